@@ -1,0 +1,3 @@
+from cedtool.cli.app import main
+
+main()

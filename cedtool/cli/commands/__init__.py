@@ -1,0 +1,1 @@
+"""One module per subcommand; each has a `register` that adds it to the program."""

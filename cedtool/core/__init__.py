@@ -1,0 +1,1 @@
+"""Data types, time, errors and compilation: what every other folder builds on."""

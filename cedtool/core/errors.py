@@ -1,0 +1,21 @@
+"""Mistakes that a user can mend. Each message names the file or option, the cause and the cure."""
+
+
+class CedtoolError(Exception):
+    """Shown on the command line as one message, with no traceback."""
+
+    exit_code = 1
+
+
+class InputError(CedtoolError, ValueError):
+    """A file or array cannot be used."""
+
+
+class OutputError(CedtoolError, OSError):
+    """A result cannot be written."""
+
+
+class UsageError(CedtoolError, ValueError):
+    """An option is wrong whatever the data."""
+
+    exit_code = 2

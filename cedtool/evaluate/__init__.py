@@ -1,0 +1,1 @@
+"""Metrics that compare results with true labels."""

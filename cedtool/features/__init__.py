@@ -1,0 +1,1 @@
+"""From frames, keypoints and samples to per-frame features."""

@@ -1,0 +1,106 @@
+"""What an output records about the run that made it, and the Parquet files that carry it."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from cedtool import __version__
+from cedtool.core.errors import InputError
+from cedtool.core.recording import Recording, Words
+
+FORMAT_VERSION = 1
+_KEY = b"cedtool"
+
+Provenance = dict[str, Any]
+
+
+def provenance_of(
+    kind: str,
+    recordings: Sequence[Recording | Words],
+    parameters: dict[str, Any],
+    *,
+    other_inputs: Iterable[Path] = (),
+    **facts: Any,
+) -> Provenance:
+    """Describe an output of this `kind`. `facts` are further keys, such as `seed`."""
+    files = dict.fromkeys([*(path for one in recordings for path in one.files), *other_inputs])
+    rates = {one.clock.fps for one in recordings}
+    return {
+        "format_version": FORMAT_VERSION,
+        "cedtool_version": __version__,
+        "kind": kind,
+        "fps": rates.pop() if len(rates) == 1 else None,
+        **facts,
+        "parameters": json.loads(json.dumps(parameters, default=_plain)),
+        "inputs": [_file_entry(path) for path in files],
+        "recordings": [_recording_entry(one) for one in recordings],
+    }
+
+
+def write_parquet(table: pa.Table, stream: BinaryIO, output: Path, provenance: Provenance) -> None:
+    """Write `table` to `stream`, which will become `output`.
+
+    Paths are stored relative to `output`, so that a study's folder can be moved or shared.
+    """
+    stored = _with_paths(provenance, lambda path: os.path.relpath(path, output.absolute().parent))
+    metadata = {_KEY: json.dumps(stored, default=_plain)}
+    pq.write_table(table.replace_schema_metadata(metadata), stream, use_dictionary=False)
+
+
+def stored_provenance(schema: pa.Schema, path: Path) -> Provenance | None:
+    """What `write_parquet` stored in the file at `path`; None for another program's file."""
+    text = (schema.metadata or {}).get(_KEY)
+    if text is None:
+        return None
+    folder = path.absolute().parent
+    try:
+        provenance = _with_paths(json.loads(text), lambda name: os.path.normpath(folder / name))
+        is_newer = provenance["format_version"] > FORMAT_VERSION
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise InputError(f"{path}: its cedtool metadata is damaged. Write it again.") from error
+    if is_newer:
+        raise InputError(f"{path}: a newer cedtool wrote this file. Upgrade cedtool to read it.")
+    return dict(provenance)
+
+
+def _file_entry(path: Path) -> dict[str, str | None]:
+    if not path.is_file():  # a pipe cannot be read twice
+        return {"path": None, "sha256": None}
+    with path.open("rb") as stream:
+        digest = hashlib.file_digest(stream, "sha256").hexdigest()
+    return {"path": str(path.absolute()), "sha256": digest}
+
+
+def _recording_entry(recording: Recording | Words) -> dict[str, Any]:
+    clock, origin = recording.clock, recording.origin
+    return {
+        "name": recording.name,
+        "frames": clock.frames,
+        "fps": clock.fps,
+        "start_s": float(clock.seconds(0)) if clock.fps else None,
+        "origin": origin
+        and {"path": str(origin.path.absolute()), "kind": origin.kind, "options": origin.options},
+    }
+
+
+def _with_paths(value: Any, change: Any) -> Any:
+    """`value` with `change` applied to the text under every key named "path"."""
+    if isinstance(value, list):
+        return [_with_paths(item, change) for item in value]
+    if isinstance(value, dict):
+        return {
+            key: change(item) if key == "path" and item else _with_paths(item, change)
+            for key, item in value.items()
+        }
+    return value
+
+
+def _plain(value: Any) -> Any:
+    """A JSON value for a numpy number or a file given as an option."""
+    return value.tolist() if hasattr(value, "tolist") else Path(value).name

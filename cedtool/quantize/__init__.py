@@ -1,0 +1,1 @@
+"""From features to words: scaling, context and codebooks."""

@@ -1,0 +1,1 @@
+"""The exact search over segments, with its measures and constraints."""

@@ -1,0 +1,53 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+ROOT = Path(__file__).resolve().parents[1]
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def samples():
+    return ROOT / "sample_data"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public recordings, which is not part of the repository."""
+    folder = ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the public recordings in ../shared/data are absent")
+    return folder
+
+
+@pytest.fixture
+def cedtool(tmp_path):
+    """Runs the program in `tmp_path` and checks its exit code."""
+
+    def run(*arguments, code=0, env=None, text=True, **options):
+        done = subprocess.run(
+            [sys.executable, "-m", "cedtool", *map(str, arguments)],
+            cwd=tmp_path,
+            env=os.environ | (env or {}),
+            capture_output=True,
+            text=text,
+            check=False,
+            **options,
+        )
+        assert done.returncode == code, done.stderr
+        assert "Traceback" not in str(done.stderr)
+        return done
+
+    return run
