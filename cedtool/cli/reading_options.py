@@ -19,17 +19,29 @@ def reading_options(
     time_column: Annotated[
         str | None, Option(metavar="NAME", help="The column that holds time, or none.")
     ] = None,
+    time_unit: Annotated[
+        str | None,
+        Option(metavar="UNIT", help="The unit of the time column: s, ms, us, ns, min, h or d."),
+    ] = None,
+    timezone: Annotated[
+        str | None, Option(metavar="ZONE", help="The zone of local dates, like Europe/London.")
+    ] = None,
     date_order: Annotated[
         str | None, Option(metavar="dmy|mdy", help="How to read a date such as 01/02/2024.")
     ] = None,
     decimal: Annotated[
         str | None, Option(metavar=".|,", help="The decimal mark, where numbers read both ways.")
     ] = None,
+    empty_rows: Annotated[
+        str | None,
+        Option(metavar="skip|missing", help="What an empty row is, in a table with no time."),
+    ] = None,
     resample: Annotated[
         float | None, Option(metavar="HZ", help="Change the rate, with anti-aliasing.")
     ] = None,
     max_gap: Annotated[
-        str | None, Option(metavar="D", help="Bridge missing data up to this duration.")
+        str | None,
+        Option(metavar="D", help="Bridge gaps up to this long. Default: 0.25s, at least 2f."),
     ] = None,
     join: Annotated[
         bool, Option("--join", help="The inputs are parts of one recording: join them on time.")

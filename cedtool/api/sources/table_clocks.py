@@ -1,0 +1,135 @@
+"""When each row of a table was recorded, and its place among even frames."""
+
+import logging
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cedtool.core.arrays import Floats, Ints
+from cedtool.core.clock import Clock
+from cedtool.core.errors import InputError
+from cedtool.core.read_options import TIME_UNITS, ReadOptions
+from cedtool.features.gridding import in_time_order, on_grid, place_rows
+from cedtool.formats.column_roles import Roles, epoch_unit, is_frame_name, stated_unit
+from cedtool.formats.columns import Columns
+from cedtool.formats.dates import read_moments
+
+log = logging.getLogger(__name__)
+
+_LARGEST_TIME = 1e19
+_SHORTEST_STEP = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class RowTimes:
+    """`values` has a time or a count for each row, or is None to go by row order.
+
+    `unit_s` is the seconds per unit, where known. `fps` is the rate that the user gave.
+    """
+
+    table: Columns
+    fps: float | None
+    values: Floats | None = None
+    unit_s: float | None = None
+    is_count: bool = False
+    counts_frames: bool = False
+
+    def place(self, values: Floats, rows: Ints) -> tuple[Floats, Clock]:
+        """`values`, which are these `rows` of the table, as even frames."""
+        if self.values is None:
+            return values, Clock(len(values), self.fps)
+        where, times = self.table.where, self.values[rows]
+        timed = ~np.isnan(times)
+        if not timed.all():
+            lost = np.flatnonzero(~timed & ~np.isnan(values).all(axis=1))
+            if len(lost) > 0.1 * len(rows) or not timed.any():
+                raise InputError(
+                    f"{where}, {self.table.place(int(rows[~timed][0]))}: this row and "
+                    f"{len(lost) - 1} more have no time. Fill them in, or give --time-column none."
+                )
+            if len(lost):
+                place = self.table.place(int(rows[lost[0]]))
+                log.warning("%s: %d rows with no time are left out (%s).", where, len(lost), place)
+            values, times, rows = values[timed], times[timed], rows[timed]
+        values, times = in_time_order(
+            values, times, where, lambda row: self.table.place(int(rows[row]))
+        )
+        if np.abs(times).max() > _LARGEST_TIME or np.any(np.diff(times) < _SHORTEST_STEP):
+            raise InputError(
+                f"{where}: its time column holds numbers that cannot be times. "
+                "Name another --time-column, or none."
+            )
+        if self.unit_s is not None:
+            return on_grid(values, times * self.unit_s, where, self.fps)
+        if self.is_count and np.all(times % 1 == 0) and np.abs(times).max() < 2**53:
+            return self._by_count(values, times.astype(np.int64))
+        grid, _ = on_grid(values, times, where)
+        return grid, Clock(len(grid), self.fps)
+
+    def _by_count(self, values: Floats, counts: Ints) -> tuple[Floats, Clock]:
+        stride = int(np.gcd.reduce(np.diff(counts))) or 1
+        grid = place_rows(values, counts // stride, self.table.where)
+        if self.fps is None:
+            return grid, Clock(len(grid))
+        # Every second frame of a video is half its rate; every second index says nothing.
+        fps = self.fps / stride if self.counts_frames else self.fps
+        assert self.values is not None
+        base = 1 if np.nanmin(self.values) == 1 else 0
+        return grid, Clock(len(grid), fps, int(counts[0] - base) / stride / fps)
+
+
+def read_row_times(table: Columns, roles: Roles, options: ReadOptions) -> RowTimes:
+    """From the time column if there is one, else from the frame or index column."""
+    by_count = _counted(table, roles, options.get("fps"))
+    if not roles.time:
+        return by_count
+    index = roles.time[0]
+    if len(roles.time) == 1 and table.is_numeric(index):
+        times, unit_s = table.numbers([index])[:, 0], stated_unit(table.names[index])
+    else:
+        times, unit_s = read_moments(table, roles.time, options)
+    known = times[np.isfinite(times)]
+    if not len(known):
+        return by_count
+    if not table.names[index] and table.is_numeric(index):
+        log.info("%s: %s only ever rises, so it is the time.", table.where, table.label(index))
+    timed = RowTimes(table, options.get("fps"), times)
+    if given := options.get("time_unit"):
+        return replace(timed, unit_s=TIME_UNITS[given])
+    if unit_s := unit_s or epoch_unit(known):
+        return replace(timed, unit_s=unit_s)
+    return _with_guessed_unit(timed, known, table.label(index))
+
+
+def _counted(table: Columns, roles: Roles, fps: float | None) -> RowTimes:
+    if roles.counter is None:
+        return RowTimes(table, fps)
+    counts = table.numbers([roles.counter])[:, 0]
+    counts_frames = is_frame_name(table.names[roles.counter])
+    # An index that was shuffled, restarted or wrapped around says nothing about time.
+    if not counts_frames and not np.all(np.diff(counts[~np.isnan(counts)]) > 0):
+        return RowTimes(table, fps)
+    return RowTimes(table, fps, counts, is_count=True, counts_frames=counts_frames)
+
+
+def _with_guessed_unit(timed: RowTimes, known: Floats, label: str) -> RowTimes:
+    """Steps of up to 1 are seconds. Larger ones could be any unit, unless the rate tells."""
+    distinct = np.unique(known)
+    step = float(np.median(np.diff(distinct))) if len(distinct) > 1 else 0.0
+    if timed.fps:
+        for unit_s in (1.0, 1e-3, 1e-6, 1e-9):
+            if abs(step * unit_s * timed.fps - 1) < 0.1:
+                return replace(timed, unit_s=unit_s)
+        if step == 1 and len(distinct) == len(known):
+            log.info("%s: %s counts frames, at the rate of --fps.", timed.table.where, label)
+            return replace(timed, is_count=True)
+    if step <= 1:
+        return replace(timed, unit_s=1.0)
+    log.warning(
+        "%s: %s steps by %g with no unit, so %s. Give --time-unit s, ms, us or ns.",
+        timed.table.where,
+        label,
+        step,
+        "--fps sets the rate, though it fits no unit" if timed.fps else "the rate is unknown",
+    )
+    return timed

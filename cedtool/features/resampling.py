@@ -1,0 +1,121 @@
+"""Changing the rate or the start of a recording without aliasing."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cedtool.core.arrays import Bools, Floats
+from cedtool.core.clock import Clock
+from cedtool.core.errors import InputError, UsageError
+from cedtool.core.recording import Recording
+from cedtool.features.gridding import is_too_large
+
+# A Kaiser-windowed sinc, in frames of the slower clock. It keeps 60% of the band below that
+# clock's Nyquist frequency, and takes what lies above it down by 50 dB or more.
+_REACH = 8
+_CUTOFF = 0.78
+_KAISER_BETA = 5.0
+_WEIGHTS_PER_BLOCK = 1 << 20
+_ON_FRAME = 1e-3
+
+
+def resample(
+    recording: Recording, fps: float, *, start_s: float | None = None, frames: int | None = None
+) -> Recording:
+    """`recording` at `fps`; by default from its own start to its own end.
+
+    Frames outside the recording, and those that cover a missing frame, are missing.
+    """
+    clock = recording.clock
+    if clock.fps is None:
+        raise UsageError(
+            f"{recording.where}: it states no frame rate to resample from. Give --fps."
+        )
+    begin_s, end_s = clock.seconds([0, clock.frames])
+    start_s = float(begin_s) if start_s is None else start_s
+    if frames is None:
+        frames = max(1, int(min((end_s - start_s) * fps + 0.5, 2.0**62)))
+    if is_too_large(frames, recording.values):
+        raise InputError(
+            f"{recording.where}: at {fps:g} Hz it would have {frames:,} frames. "
+            "Give --resample a lower rate."
+        )
+    target = Clock(frames, fps, start_s)
+    return replace(recording, values=resample_values(recording.values, clock, target), clock=target)
+
+
+def resample_values(values: Floats, clock: Clock, target: Clock) -> Floats:
+    """Frames x columns on `clock`, read at the frames of `target`. Both need a rate."""
+    assert clock.fps and target.fps
+    ratio = clock.fps / target.fps
+    positions = _positions(clock, target)
+    result = np.full((target.frames, values.shape[1]), np.nan)
+    first, stop = np.searchsorted(positions, [-0.5, clock.frames - _ON_FRAME])
+    positions = positions[first:stop]
+    nearest = np.rint(positions).astype(np.int64)
+    if ratio < 1 + _ON_FRAME and np.all(np.abs(positions - nearest) < _ON_FRAME):
+        result[first:stop] = values[np.minimum(nearest, clock.frames - 1)]
+    elif len(positions):
+        missing = np.isnan(values)
+        filtered = _filtered(_filled(values, missing), positions, ratio)
+        if missing.any():
+            filtered[_covers_missing(missing, positions, ratio)] = np.nan
+        result[first:stop] = filtered
+    return result
+
+
+def _positions(clock: Clock, target: Clock) -> Floats:
+    """Where each frame of `target` begins, in frames of `clock`."""
+    assert clock.fps and target.fps
+    if clock.times_s is None and target.times_s is None:
+        steps = np.arange(target.frames) * (clock.fps / target.fps)
+        return (target.start_s - clock.start_s) * clock.fps + steps
+    wanted = target.seconds(np.arange(target.frames))
+    edges = np.arange(-1, clock.frames + 1)
+    return np.asarray(np.interp(wanted, clock.seconds(edges), edges))
+
+
+def _filled(values: Floats, missing: Bools) -> Floats:
+    """With gaps closed by straight lines, so that the filter sees no step beside them."""
+    filled = values.copy() if missing.any() else values
+    for column in np.flatnonzero(missing.any(axis=0)):
+        known, absent = np.flatnonzero(~missing[:, column]), np.flatnonzero(missing[:, column])
+        filled[absent, column] = (
+            np.interp(absent, known, values[known, column]) if len(known) else 0
+        )
+    return filled
+
+
+def _filtered(values: Floats, positions: Floats, ratio: float) -> Floats:
+    from scipy.sparse import csr_array
+
+    stretch, cutoff = (ratio, _CUTOFF) if ratio > 1 + _ON_FRAME else (1.0, 1.0)
+    reach = min(int(np.ceil(_REACH * stretch)), len(values) + _REACH)
+    offsets = np.arange(1 - reach, reach + 1)
+    shape_at = np.linspace(0, _REACH, 4096 * _REACH + 1)
+    shape = np.sinc(cutoff * shape_at) * np.i0(_KAISER_BETA * np.sqrt(1 - (shape_at / _REACH) ** 2))
+    shape[-1] = 0
+    result = np.empty((len(positions), values.shape[1]))
+    block = max(1, _WEIGHTS_PER_BLOCK // len(offsets))
+    for start in range(0, len(positions), block):
+        centres = positions[start : start + block, None]
+        taps = np.floor(centres).astype(np.int64) + offsets
+        distances = np.abs(taps - centres) * (4096 / stretch) + 0.5
+        weights = shape.take(distances.astype(np.int64), mode="clip")
+        weights /= weights.sum(axis=1, keepdims=True)
+        rows = np.arange(len(centres) + 1) * len(offsets)
+        taps = np.clip(taps, 0, len(values) - 1)
+        matrix = csr_array((weights.ravel(), taps.ravel(), rows), (len(centres), len(values)))
+        result[start : start + block] = matrix @ values
+    # The filter rings beside a step; a count or a power must not turn negative for that.
+    return np.clip(result, values.min(axis=0), values.max(axis=0), out=result)
+
+
+def _covers_missing(missing: Bools, positions: Floats, ratio: float) -> Bools:
+    """Whether the stretch that each new frame stands for holds a missing frame."""
+    half = max(ratio, 1.0) / 2
+    first = np.clip(np.ceil(positions - half), 0, len(missing) - 1).astype(np.int64)
+    stop = np.clip(np.ceil(positions + half), first + 1, len(missing)).astype(np.int64)
+    before = np.zeros((len(missing) + 1, missing.shape[1]), dtype=np.int32)
+    np.cumsum(missing, axis=0, out=before[1:])
+    return np.asarray(before[stop] > before[first])

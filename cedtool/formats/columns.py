@@ -1,0 +1,129 @@
+"""The columns of a table from any source, and their conversion to numbers."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from cedtool.core.arrays import Floats, Ints
+from cedtool.core.errors import InputError
+from cedtool.formats.numbers import MISSING, as_floats, number_mask
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """Named columns, addressed by position, since names may repeat or be "".
+
+    `place` names a row for a message, such as "line 12". `empty_rows` are the rows that hold
+    separators only, where the reader was asked to keep them.
+    """
+
+    where: str
+    names: tuple[str, ...]
+    arrays: Sequence[pa.ChunkedArray]
+    place: Callable[[int], str] = lambda row: f"row {row}"
+    decimal: str | None = None
+    empty_rows: Ints = field(default_factory=lambda: np.empty(0, dtype=np.int64))
+    _cells: dict[int, pa.ChunkedArray] = field(default_factory=dict, init=False)
+
+    @property
+    def rows(self) -> int:
+        return len(self.arrays[0]) if self.arrays else 0
+
+    def label(self, index: int) -> str:
+        """How a message names a column."""
+        return f"column {self.names[index]!r}" if self.names[index] else f"column {index + 1}"
+
+    def is_empty(self, index: int) -> bool:
+        return bool(self.cells(index).null_count == self.rows)
+
+    def is_numeric(self, index: int) -> bool:
+        """Whether at least half of the values in a column are numbers."""
+        cells = self.cells(index)
+        if not _is_text(cells):
+            return _is_number(cells)
+        numbers = max(_count(number_mask(cells, mark)) for mark in ".,")
+        return bool(2 * numbers >= len(cells) - cells.null_count)
+
+    def text(self, index: int) -> list[str]:
+        """The trimmed cells of a column, with "" for empty ones."""
+        return [(cell or "").strip() for cell in self.arrays[index].cast("string").to_pylist()]
+
+    def numbers(self, indices: Sequence[int]) -> Floats:
+        """Rows x `indices`, with NaN for missing values. Any other text is an error."""
+        values = np.empty((self.rows, len(indices)))
+        if values.size:
+            floats = pa.table([self._floats(index) for index in indices], [""] * len(indices))
+            start = 0
+            for batch in floats.to_batches(max_chunksize=1024):  # a block that stays in the cache
+                values[start : start + len(batch)] = batch.to_tensor(null_to_nan=True).to_numpy()
+                start += len(batch)
+        return values
+
+    def cells(self, index: int) -> pa.ChunkedArray:
+        """A column as numbers where that is plain; else trimmed, with null for missing values."""
+        array = self.arrays[index]
+        if not _is_text(array):
+            return array
+        if index not in self._cells:
+            import pyarrow.compute as pc
+
+            cells = pc.utf8_trim_whitespace(array)
+            cells = pc.if_else(pc.is_in(cells, pa.array(MISSING, cells.type)), None, cells)
+            self._cells[index] = cells
+        return self._cells[index]
+
+    def _floats(self, index: int) -> pa.ChunkedArray:
+        cells = self.cells(index)
+        if not _is_text(cells):
+            return cells if cells.type == pa.float64() else cells.cast("float64", safe=False)
+        import pyarrow.compute as pc
+
+        if self.decimal == "." or (self.decimal is None and self._usual_decimal != ","):
+            with suppress(pa.ArrowInvalid):
+                return cells.cast("float64")
+        decimal = self.decimal or _decimal_of(cells) or self._usual_decimal
+        stray = pc.index(number_mask(cells, decimal or "."), False).as_py()
+        if stray >= 0:
+            mark = " with a decimal comma" if decimal == "," else ""
+            raise InputError(
+                f"{self._cell(index, stray)} is not a number{mark}. Correct it, or empty the cell."
+            )
+        comma = pc.index(pc.match_substring(cells, ","), True).as_py()
+        if decimal is None and comma >= 0:
+            raise InputError(
+                f"{self._cell(index, comma)} has a decimal comma or a thousands separator. "
+                "Say which mark is the decimal one: --decimal , or --decimal ."
+            )
+        return as_floats(cells, decimal or ".")
+
+    @cached_property
+    def _usual_decimal(self) -> str | None:
+        """The mark that the table's first rows prove, for columns that read both ways."""
+        texts = (self.cells(i) for i, array in enumerate(self.arrays) if _is_text(array))
+        return next(filter(None, (_decimal_of(cells[:5000]) for cells in texts)), None)
+
+    def _cell(self, index: int, row: int) -> str:
+        cell = self.cells(index)[row].as_py()[:40]
+        return f"{self.where}, {self.place(row)}: {cell!r} in {self.label(index)}"
+
+
+def _decimal_of(cells: pa.ChunkedArray) -> str | None:
+    with_point, with_comma = (_count(number_mask(cells, mark)) for mark in ".,")
+    return None if with_point == with_comma else "." if with_point > with_comma else ","
+
+
+def _count(mask: pa.ChunkedArray) -> int:
+    return sum(chunk.true_count for chunk in mask.chunks)
+
+
+def _is_text(array: pa.ChunkedArray) -> bool:
+    return array.type in (pa.string(), pa.large_string())
+
+
+def _is_number(array: pa.ChunkedArray) -> bool:
+    tests = (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal, pa.types.is_null)
+    return any(test(array.type) for test in tests)

@@ -1,0 +1,190 @@
+"""What the first lines of a text table show: its separator, its header and its first data row."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from cedtool.formats.numbers import MISSING, is_number
+
+BLANKS = " "
+"""The separator that stands for any run of spaces and tabs."""
+
+_SEPARATORS = ("\t", ";", "|", ",", BLANKS)  # the earlier one wins a tie
+_DATE = r"\d{1,4}[-/. ](?:\d{1,2}|[a-z]{3,9})[-/. ]\d{1,4}|[a-z]{3,9}\.? \d{1,2},? \d{4}"
+_CLOCK = r"\d+:\d\d(?::\d\d)?(?:[.,:]\d+)?(?: ?[ap]m)?(?: ?(?:z|utc|gmt|[-+]\d\d:?(?:\d\d)?))?"
+_MOMENT = re.compile(rf"(?:{_DATE})(?:(?:t|,? +){_CLOCK})?|(?:\d+ days? )?{_CLOCK}", re.IGNORECASE)
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|[mµunk]?(?:s|m|v|a|w|n|g|t|hz|pa)|cm|sec|deg|rad|px|%|°[cf]?|.+/s.{0,3}|-|",
+    re.IGNORECASE,
+)
+_SAMPLE_ROWS = 24
+
+
+class Row(NamedTuple):
+    """The trimmed cells of one row, and the line on which it begins, counted from 1."""
+
+    line: int
+    cells: list[str]
+
+
+def split_lines(lines: Iterable[str], separator: str) -> Iterator[Row]:
+    """Every row, empty ones too. Quoted cells may hold separators and line ends."""
+    if separator == BLANKS:
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), 1
+    for cells in reader:
+        yield Row(line, [cell.strip() for cell in cells])
+        line = reader.line_num + 1
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell is a number, a date or a time."""
+    return is_number(cell) or bool(_MOMENT.fullmatch(cell))
+
+
+def find_separator(lines: Sequence[str]) -> str:
+    """The separator that cuts the most numbers and dates out of the first lines of a file."""
+    filled = [line.rstrip("\r\n")[:500] for line in lines if line.strip(" \t\r\n,;|")]
+    sample = filled[-_SAMPLE_ROWS:]
+    scores: dict[str, int] = {}
+    for separator in _SEPARATORS:
+        rows = [row.cells for line in sample for row in split_lines([line], separator)]
+        cells = [cell for row in rows for cell in row if cell not in MISSING]
+        if 2 * sum(len(row) > 1 for row in rows) < len(rows):
+            continue
+        values = [cell for cell in cells if is_value(cell)]
+        # Blanks also occur inside labels, so they compete only by leaving no text behind.
+        if separator != BLANKS or not any(scores.values()) or _only_values(rows[1:]):
+            scores[separator] = sum(len(cell) + 1 for cell in values)
+    best = max(scores, key=scores.__getitem__, default=";")
+    return ";" if best != "\t" and _is_one_column(filled, best) else best
+
+
+def _only_values(rows: list[list[str]]) -> bool:
+    return all(cell in MISSING or is_value(cell) for row in rows for cell in row)
+
+
+def _is_one_column(lines: list[str], separator: str) -> bool:
+    """Whether one name stands above numbers such as `0,5`, which only look like two columns."""
+    names = [line for line in lines if not is_number(line.strip())]
+    return separator == "," and len(names) == 1 and names[0] == lines[0] and "," not in names[0]
+
+
+def filled_width(cells: Sequence[str]) -> int:
+    """The number of cells up to the last one that is not empty."""
+    return next((len(cells) - back for back, cell in enumerate(reversed(cells)) if cell), 0)
+
+
+def find_header(head: Sequence[Row]) -> tuple[list[str], int] | None:
+    """The column names ("" where there are none) and the first line of data; None with no data.
+
+    `head` holds the first rows that are not empty. Rows above the header are titles.
+    """
+    rows = [row for row in head if not is_comment(row.cells) and any(map(is_value, row.cells))]
+    sample = [row.cells for row in rows[-min(_SAMPLE_ROWS, (len(rows) + 1) // 2) :]]
+    if not sample:
+        return None
+    width = Counter(map(len, sample)).most_common(1)[0][0]
+    sample = [cells for cells in sample if len(cells) == width]
+    numeric = [i for i in range(width) if _balance(cells[i] for cells in sample) > 0]
+    if not numeric:
+        return None
+    first = _first_data_row(head, numeric, width)
+    used = max(filled_width(row.cells) for row in head[first:] if len(row.cells) <= width)
+    if _are_positions(head[first].cells, head[first + 1 :]):
+        return [""] * filled_width(head[first].cells), head[first + 1].line
+    names, last = _names_above(head[:first], numeric, used)
+    if last is None:
+        return [""] * used, head[first].line
+    if len(names) == used - 1:  # R leaves out the name of its row names
+        names = ["", *names]
+    return names, head[last].line + 1 + sum(cell.count("\n") for cell in head[last].cells)
+
+
+def is_comment(cells: Sequence[str]) -> bool:
+    return bool(cells) and cells[0].startswith(("#", "%", "//")) and cells[0][:2] not in _ERRORS
+
+
+_ERRORS = ("#N", "#D", "#V", "#R", "##")  # a spreadsheet's #N/A, #DIV/0!, #VALUE!, #REF!, ####
+
+
+def _balance(cells: Iterable[str]) -> int:
+    """How many more values than words there are."""
+    return sum(1 if is_value(cell) else -1 for cell in cells if cell not in MISSING)
+
+
+def _first_data_row(head: Sequence[Row], numeric: list[int], width: int) -> int:
+    """The start of the rows of values that run to the end of `head`."""
+
+    def balance(cells: list[str]) -> int:
+        return _balance(cells[i] for i in numeric if i < len(cells))
+
+    data = [
+        index
+        for index, (_, cells) in enumerate(head)
+        if abs(len(cells) - width) <= 1 and not is_comment(cells) and balance(cells) > 0
+    ]
+    if not data:
+        return len(head) - 1
+    first = data[0]
+    # Values among the titles, such as a date, are followed by a row of names.
+    for index in range(first + 1, min(len(head) - 1, first + 4)):
+        cells = head[index].cells
+        few = all(filled_width(head[i].cells) < width for i in data if i < index)
+        if few and filled_width(cells) >= width and balance(cells) < 0:
+            first = next((i for i in data if i > index), first)
+            break
+    while first and all(cell in MISSING for cell in head[first - 1].cells):
+        first -= 1
+    return first
+
+
+def _are_positions(cells: list[str], below: Sequence[Row]) -> bool:
+    """Whether a row is the header 0, 1, 2 ... that pandas gives to nameless columns."""
+    names = [cell for cell in cells if cell]
+    if len(names) < 2 or not below or names != [str(i) for i in range(len(names))]:
+        return False
+    return len(names) > 3 or not all(cell.isdigit() for row in below[:5] for cell in row.cells)
+
+
+def _names_above(
+    rows: Sequence[Row], numeric: list[int], used: int
+) -> tuple[list[str], int | None]:
+    """The names in the last of `rows` that could be a header, and the index of that row."""
+    found: list[tuple[int, list[str]]] = []
+    for index, (_, cells) in enumerate(rows):
+        if is_comment(cells):
+            cells = [cells[0].lstrip("#%/ "), *cells[1:]]
+            cells = cells if cells[0] or len(cells) == used else cells[1:]
+            if filled_width(cells) != used or (found and not is_comment(rows[found[-1][0]].cells)):
+                continue
+        cells = cells[: filled_width(cells)]
+        is_wide = sum(map(bool, cells)) >= max(min(used, 2 if used > 2 else 1), used // 2)
+        is_below_names = bool(found) and found[-1][0] == index - 1
+        if is_wide or is_below_names:
+            found.append((index, cells))
+    found = [one for one in found if _balance(one[1][i] for i in numeric if i < len(one[1])) <= 0]
+    if not found:
+        return [], None
+    last, names = found[-1]
+    if len(found) > 1 and len(above := found[-2][1]) >= len(names) - 3 and len(above) > 1:
+        names = _merged(above, names)
+    return names, last
+
+
+def _merged(upper: list[str], lower: list[str]) -> list[str]:
+    """One header of two rows: names above units, or groups above repeated names."""
+    if len(upper) >= len(lower) and all(upper[1:]) and all(map(_UNIT.fullmatch, lower)):
+        units = [unit.strip("()[]-") for unit in lower] + [""] * len(upper)
+        return [
+            f"{name} ({unit})" if unit else name for name, unit in zip(upper, units, strict=False)
+        ]
+    if len(set(lower)) == len(lower):
+        return lower
+    names, group = [], ""
+    for above, name in zip(upper + [""] * len(lower), lower, strict=False):
+        group = above or group
+        names.append("_".join(filter(None, (group, name))))
+    return names
