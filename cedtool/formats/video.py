@@ -6,7 +6,7 @@ import math
 import os
 import threading
 from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
+from cedtool.core import progress
 from cedtool.core.arrays import Floats
 from cedtool.core.errors import InputError
 from cedtool.formats.video_containers import is_cut_short
@@ -67,7 +68,7 @@ class Video:
     ) -> Generator[Frame]:
         """The frames that begin in [start_s, end_s); with `rate`, at most that many a second.
 
-        Reading a whole video warns if some of it is missing.
+        Reading a whole video shows progress, and warns if some of it is missing.
         """
         as_stored = gray and self._gray_first
         last_tick = -1
@@ -97,16 +98,20 @@ class Video:
         """Each frame's time, with the capture that holds the frame."""
         first = max(start_s or 0.0, 0.0) - _SAME_TIME_S
         stop = math.inf if end_s is None else end_s - _SAME_TIME_S
-        with self._capture_before(first, as_stored) as capture:
-            time_s, bad_frames = 0.0, 0
+        is_whole = start_s is None and end_s is None
+        reading = progress.task(f"Reading {self.path.name}", self.duration_s) if is_whole else None
+        with self._capture_before(first, as_stored) as capture, reading or nullcontext() as advance:
+            reached_s, bad_frames = 0.0, 0
             for time_s, skipped in self._timestamps(capture):
-                bad_frames += skipped
+                if advance:
+                    advance(time_s - reached_s)
+                reached_s, bad_frames = time_s, bad_frames + skipped
                 if time_s >= stop:
                     return
                 if time_s >= first:
                     yield time_s, capture
             if first <= 0:
-                self._warn_if_incomplete(time_s, bad_frames)
+                self._warn_if_incomplete(reached_s, bad_frames)
 
     @contextmanager
     def _capture_before(self, time_s: float, as_stored: bool) -> Iterator[cv2.VideoCapture]:

@@ -1,0 +1,33 @@
+"""Pictures brought to one working size, so that features do not depend on the video's."""
+
+import math
+from typing import Any
+
+import cv2
+
+Picture = Any  # uint8, height x width, or height x width x 3 where colour is stated
+Size = tuple[int, int]  # width, height
+
+GRID = 4  # histograms are taken in this many rows and columns of cells
+GRID_CELLS = tuple(f"r{row}c{column}" for row in range(GRID) for column in range(GRID))
+
+_SHORTEST_SIDE = 32
+
+
+def working_size(width: int, height: int, pixels: int, cell: int) -> Size:
+    """About `pixels` in the picture's own shape, and a whole number of cells each way."""
+    scale = math.sqrt(pixels / (width * height))
+    across, down = (
+        cell * round(min(max(side * scale, _SHORTEST_SIDE), pixels / _SHORTEST_SIDE) / cell)
+        for side in (width, height)
+    )
+    return across, down
+
+
+def resized(picture: Picture, size: Size) -> Picture:
+    """Halving is several times quicker than averaging over other areas, and aliases as little."""
+    while picture.shape[1] >= 2 * size[0] and picture.shape[0] >= 2 * size[1]:
+        height, width = picture.shape[0] // 2, picture.shape[1] // 2
+        even = picture[: 2 * height, : 2 * width]
+        picture = cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA)
+    return cv2.resize(picture, size, interpolation=cv2.INTER_LINEAR)
