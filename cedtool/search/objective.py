@@ -1,0 +1,97 @@
+"""What the search minimises:
+
+    cost = offset + sum over pairs of d(p_i, p_j) - sum over segments of w(L_i) merit(p_i)
+
+with `d` convex, `merit` a convex sum over bins and `w(L) = weight (L / unit_length)^power`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cedtool.core.arrays import Floats
+from cedtool.search.compiling import inlined, internal
+from cedtool.search.measures import MEASURES, SQUARE, bin_distances, floored_log
+
+NO_MERIT, DISTINCTNESS, NEGATIVE_ENTROPY, LINEAR = np.arange(4)
+
+EVENT_WEIGHT = 0.6
+EVENT_POWER = 0.3
+
+TOLERANCE = 1e-9
+
+
+class Objective(NamedTuple):
+    family: np.int64
+    scale: float
+    on_sphere: bool
+    normalised: bool
+    reference: Floats  # the background for DISTINCTNESS, the bins' weights for LINEAR
+    merit: np.int64 = NO_MERIT
+    weight: float = 0.0
+    power: float = 0.0  # from 0 to 1: the bounds need `w` to be concave
+    unit_length: float = 1.0
+    offset: float = 0.0
+
+    @property
+    def cost_is_distance(self) -> bool:
+        return bool(self.merit != DISTINCTNESS)
+
+
+def distance_objective(measure: str, counts: bool, bins: int, segments: int) -> Objective:
+    """The published objective: the measure, summed over the pairs of `segments` segments."""
+    family, scale, on_sphere = MEASURES[measure]
+    plain = Objective(family, scale, on_sphere, on_sphere or not counts, np.full(bins, 0.5))
+    partners = segments - 1.0
+    if measure == "xent":  # kl plus both entropies
+        return plain._replace(merit=NEGATIVE_ENTROPY, weight=partners)
+    if measure == "intersection" and counts:  # min(p, q) = (p + q - |p - q|) / 2
+        return plain._replace(merit=LINEAR, weight=partners, offset=segments * partners / 2)
+    return plain
+
+
+def event_objective(measure: str, background: Floats, min_length: int, segments: int) -> Objective:
+    """The measure, less a reward for long segments that are unlike the `background` counts."""
+    plain = distance_objective(measure, False, len(background), segments)
+    return plain._replace(
+        reference=background / (np.linalg.norm(background, 2 if plain.on_sphere else 1) or 1.0),
+        merit=DISTINCTNESS,
+        weight=EVENT_WEIGHT * (segments - 1),
+        power=EVENT_POWER,
+        unit_length=float(min_length),
+    )
+
+
+def linear_objective(weights: Floats, power: float, min_length: int) -> Objective:
+    """Minus a linear score of one normalised histogram, times `(L / min_length)^power`."""
+    return Objective(SQUARE, 1.0, False, True, weights, LINEAR, 1.0, power, float(min_length))
+
+
+@inlined
+def length_weight(objective: Objective, frames: float) -> float:
+    return float(objective.weight * (frames / objective.unit_length) ** objective.power)
+
+
+@internal
+def bin_merits(objective: Objective, p: Floats, out: Floats) -> float:
+    """Write each bin's term of the merit to `out`, and return their sum."""
+    if objective.merit == DISTINCTNESS:
+        bin_distances(objective.family, p, objective.reference, out)
+        for k in range(len(p)):
+            out[k] *= objective.scale
+    elif objective.merit == NEGATIVE_ENTROPY:
+        for k in range(len(p)):
+            out[k] = p[k] * floored_log(p[k])
+    else:
+        for k in range(len(p)):
+            out[k] = p[k] * objective.reference[k]
+    total = 0.0
+    for k in range(len(p)):
+        total += out[k]
+    return total
+
+
+@inlined
+def level_of(cost: float) -> float:
+    """Costs are compared in whole multiples of the tolerance, which makes ties transitive."""
+    return float(np.rint(cost * (1 / TOLERANCE)))

@@ -1,0 +1,151 @@
+"""A search as its callers see it: tracks and criteria in, matches in frames out."""
+
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from cedtool.core.arrays import Floats
+from cedtool.search.constraints import NO_LAG_LIMIT, Constraints
+from cedtool.search.engine import Found, Search
+from cedtool.search.forest import plant
+from cedtool.search.objective import TOLERANCE, Objective, distance_objective, event_objective
+from cedtool.search.segments import Track, segments_of
+
+
+@dataclass(frozen=True)
+class Criteria:
+    """What makes a match good, and how many are wanted (`top=None` for all)."""
+
+    measure: str = "hellinger"
+    rewards_events: bool = True
+    counts: bool = False
+    top: int | None = 10
+    threshold: float | None = None
+    min_score: float | None = None
+    one_to_one: bool = False
+
+
+@dataclass(frozen=True)
+class Effort:
+    """`deadline` is on `time.monotonic`. `on_match` is told of each match, for progress."""
+
+    threads: int = 1
+    deadline: float = np.inf
+    on_match: Callable[[float], None] = field(default=lambda _count: None)
+
+    @property
+    def is_late(self) -> bool:
+        return time.monotonic() >= self.deadline
+
+
+class Segment(NamedTuple):
+    track: int
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Match:
+    """`score` is minus the cost. No allowed candidate scores above `score + gap`."""
+
+    segments: tuple[Segment, ...]
+    distance: float
+    score: float
+    exact: bool = True
+    gap: float = 0.0
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`finished` is false if time ran out before the list was proven."""
+
+    matches: list[Match]
+    finished: bool = True
+    bounds_evaluated: int = 0
+
+
+class Problem:
+    """Matches that take one segment from each part; a part is one or more tracks.
+
+    With `repeats` there is one part, which gives both segments. With `max_lag`, all starts are
+    at most that many frames apart. `objective` replaces the one that `criteria` names, and
+    `background` the word counts of the parts themselves.
+    """
+
+    def __init__(
+        self,
+        parts: Sequence[Sequence[Track]],
+        criteria: Criteria,
+        threads: int = 1,
+        *,
+        repeats: bool = False,
+        max_lag: int | None = None,
+        objective: Objective | None = None,
+        background: Floats | None = None,
+    ) -> None:
+        tracks = [track for part in parts for track in part]
+        segments, totals = segments_of(tracks)
+        self._trees = [0, 0] if repeats else list(range(len(parts)))
+        size, min_length = len(self._trees), min(track.min_length for track in tracks)
+        if objective is None and criteria.rewards_events:
+            background = totals.sum(axis=0) if background is None else background
+            objective = event_objective(criteria.measure, background, min_length, size)
+        elif objective is None:
+            objective = distance_objective(criteria.measure, criteria.counts, totals.shape[1], size)
+        time_scale = None if max_lag is None else max(max_lag, min_length // 4)
+        self._forest = plant(segments, objective, [len(p) for p in parts], threads, time_scale)
+
+        threshold = np.inf if criteria.threshold is None else criteria.threshold
+        self._max_cost = np.inf if criteria.min_score is None else -criteria.min_score
+        if objective.cost_is_distance:
+            self._max_cost, threshold = min(self._max_cost, threshold), np.inf
+        self._top = criteria.top
+        self._constraints = Constraints(
+            taken=np.empty((0, size, 2), np.int64),
+            shifts=np.zeros(size, np.int64),
+            max_lag=NO_LAG_LIMIT if max_lag is None else max_lag,
+            in_order=repeats,
+            one_to_one=criteria.one_to_one,
+            max_distance=threshold + TOLERANCE / 2,
+        )
+
+    def solve(
+        self,
+        effort: Effort,
+        *,
+        first_thread: int = 0,
+        shifts: Sequence[int] | None = None,
+        period: int = 0,
+    ) -> Outcome:
+        """Search, after turning each part by its `shifts` around a circle of `period` frames.
+
+        Searches may run at the same time on different threads of those the problem was given.
+        """
+        constraints = self._constraints
+        if shifts is not None:
+            constraints = constraints._replace(shifts=np.array(shifts, np.int64), period=period)
+        threads = range(first_thread, first_thread + effort.threads)
+        matches = []
+        with ThreadPoolExecutor(effort.threads) as pool:
+            search = Search(self._forest, self._trees, threads, pool)
+            for found in search.matches(constraints, self._top, self._max_cost, effort.deadline):
+                matches.append(self._in_frames(found))
+                effort.on_match(1)
+        return Outcome(matches, search.finished, search.bounds_evaluated)
+
+    def _in_frames(self, found: Found) -> Match:
+        table = self._forest.segments
+        tracks = table.track[found.rows[:, 0]]
+        frames = table.frame[found.rows] - table.frame[table.first_row[tracks], None]
+        segments = tuple(Segment(*row) for row in np.column_stack([tracks, frames]).tolist())
+        return Match(segments, found.distance, 0.0 - found.cost, found.exact, found.gap)
+
+
+def compile_search() -> None:
+    """Compile or load the kernels, so that clocks and threads start on finished code."""
+    track = Track(np.eye(2)[[0, 1, 1, 0]], min_length=2)
+    Problem([[track], [track]], Criteria(top=2)).solve(Effort())

@@ -1,0 +1,105 @@
+"""Slow, plain versions of the searches, written from their definitions alone."""
+
+import itertools
+
+import numpy as np
+
+
+def _log(values):
+    return np.log(np.maximum(values, 1e-12))
+
+
+def _chi2(p, q):
+    return np.sum((p - q) ** 2 / np.where(p + q > 0, p + q, 1), axis=-1)
+
+
+def _cosine(p, q):
+    return 1 - np.sum(p * q, axis=-1) / (np.linalg.norm(p, axis=-1) * np.linalg.norm(q, axis=-1))
+
+
+MEASURES = {
+    "hellinger": lambda p, q: np.sum((np.sqrt(p) - np.sqrt(q)) ** 2, axis=-1),
+    "l1": lambda p, q: np.sum(np.abs(p - q), axis=-1),
+    "l2": lambda p, q: np.sum((p - q) ** 2, axis=-1),
+    "intersection": lambda p, q: 1 - np.sum(np.minimum(p, q), axis=-1),
+    "chi2": _chi2,
+    "cosine": _cosine,
+    "kl": lambda p, q: np.sum((p - q) * (_log(p) - _log(q)), axis=-1),
+    "xent": lambda p, q: np.sum(-p * _log(q) - q * _log(p), axis=-1),
+}
+
+
+def candidates(part, first_track=0):
+    """Every allowed segment of some tracks: rows of (track, start, end), and their word counts."""
+    rows, counts = [], []
+    for index, track in enumerate(part, first_track):
+        grid = range(0, len(track.weights) + 1, track.step)
+        for start, end in itertools.combinations(grid, 2):
+            total = track.weights[start:end].sum(axis=0)
+            fits = track.min_length <= end - start <= (track.max_length or end)
+            is_excluded = track.excluded is not None and track.excluded[start:end].any()
+            if fits and total.sum() > 0 and not is_excluded:  # a gap makes the sum NaN
+                rows.append((index, start, end))
+                counts.append(total)
+    words = part[0].weights.shape[1]
+    return np.array(rows, int).reshape(-1, 3), np.array(counts).reshape(-1, words)
+
+
+def best_matches(parts, criteria, repeats=False, max_lag=None, shifts=None, period=0):
+    """The top matches as (segments, distance, score), by scoring every combination."""
+    tracks = [track for part in parts for track in part]
+    firsts = np.cumsum([0, *map(len, parts)])
+    listed = [candidates(part, first) for part, first in zip(parts, firsts, strict=False)]
+    listed = listed * 2 if repeats else listed
+    picks = np.indices([len(rows) for rows, _ in listed]).reshape(len(listed), -1)
+    segments = np.stack([rows[pick] for (rows, _), pick in zip(listed, picks, strict=True)], 1)
+    shares = [counts / counts.sum(axis=1, keepdims=True) for _, counts in listed]
+    histograms = [counts for _, counts in listed] if criteria.counts else shares
+    measure = MEASURES[criteria.measure]
+    if not len(segments):
+        return []
+
+    rewards = [np.zeros(len(rows)) for rows, _ in listed]
+    if criteria.rewards_events:
+        frames = np.vstack([track.weights for track in tracks])
+        background = frames[~np.isnan(frames).any(axis=1)].sum(axis=0)
+        min_length = min(track.min_length for track in tracks)
+        for reward, (rows, _), p in zip(rewards, listed, shares, strict=True):
+            weight = 0.6 * ((rows[:, 2] - rows[:, 1]) / min_length) ** 0.3
+            reward += weight * measure(p, background / background.sum())
+
+    distance, cost = np.zeros((2, len(segments)))
+    allowed = np.ones(len(segments), bool)
+    starts = np.array([track.first_frame for track in tracks])[segments[..., 0]] + segments[..., 1]
+    starts = starts + (shifts or 0)
+    for i, j in itertools.combinations(range(len(listed)), 2):
+        between = measure(histograms[i][:, None], histograms[j][None])[picks[i], picks[j]]
+        distance += between
+        cost += between - rewards[i][picks[i]] - rewards[j][picks[j]]
+        if max_lag is not None:
+            lag = starts[:, i] - starts[:, j]
+            allowed &= (np.minimum(lag % period, -lag % period) if period else abs(lag)) <= max_lag
+    if repeats:
+        allowed &= segments[:, 0, 2] <= segments[:, 1, 1]
+    if criteria.threshold is not None:
+        allowed &= distance <= criteria.threshold + 5e-10
+    if criteria.min_score is not None:
+        allowed &= -cost >= criteria.min_score - 5e-10
+    chosen = greedy(segments, cost, allowed, criteria.top, criteria.one_to_one)
+    return [(tuple(map(tuple, segments[i].tolist())), distance[i], -cost[i]) for i in chosen]
+
+
+def greedy(segments, cost, allowed, top, one_to_one):
+    """The indices of the best candidates that no earlier one suppresses; the first wins a tie."""
+    chosen, allowed, levels = [], allowed.copy(), np.rint(cost * 1e9)
+    while allowed.any() and len(chosen) != top:
+        chosen.append(np.flatnonzero(allowed)[levels[allowed].argmin()])
+        mine, theirs = segments[:, :, None], segments[chosen[-1]][None, None]
+        overlaps = (
+            (mine[..., 0] == theirs[..., 0])
+            & (mine[..., 1] < theirs[..., 2])
+            & (mine[..., 2] > theirs[..., 1])
+        )
+        in_all = overlaps.diagonal(axis1=1, axis2=2).all(axis=1)
+        allowed &= ~(overlaps.any(axis=(1, 2)) if one_to_one else in_all)
+    return chosen
