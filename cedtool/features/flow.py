@@ -75,8 +75,7 @@ class Tracker:
             steadied = after.copy()  # what has just come into view counts as unchanged
             cv2.warpAffine(before, moved, self._size, steadied, borderMode=cv2.BORDER_TRANSPARENT)
             before, change = steadied, cell_change(steadied, after)
-            middle = np.array(self._size) / 2
-            camera = (moved @ [*middle, 1] - middle).astype(np.float32)
+            camera = self._shift_of_middle(moved)
         changed = self._order[change.ravel()[self._order] > noise_level(change)]
         chosen = changed[: self._most_points]
         points = self._centres[chosen]
@@ -86,6 +85,16 @@ class Tracker:
         shifts = points - origins
         found &= np.hypot(shifts[:, 0], shifts[:, 1]) > _LEAST_SHIFT
         return Flow(points[found], shifts[found], len(changed) / len(chosen), camera)
+
+    def pan(self, before: Picture, after: Picture) -> Floats32 | None:
+        """Only the `camera` of the flow."""
+        before = lit_like(before, after)
+        moved = self._camera(before, after, cell_change(before, after))
+        return None if moved is None else self._shift_of_middle(moved)
+
+    def _shift_of_middle(self, moved: Any) -> Floats32:
+        middle = np.array(self._size) / 2
+        return np.asarray(moved @ [*middle, 1] - middle, np.float32)
 
     def _camera(self, before: Picture, after: Picture, change: Picture) -> Any:
         """The shift, turn and zoom (2 x 3) that most of the picture agrees on, if there is one."""

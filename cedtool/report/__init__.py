@@ -1,0 +1,1 @@
+"""Pictures, pages and clips, built from results."""
