@@ -45,23 +45,32 @@ def decode(path: Path) -> int:
     return frames
 
 
+def decode_only(path: Path) -> int:
+    """Without making pictures of the frames: the least that any reader must do."""
+    capture, frames = cv2.VideoCapture(str(path), cv2.CAP_FFMPEG), 0
+    while capture.grab():
+        frames += 1
+    return frames
+
+
 def extract(path: Path) -> int:
     return len(load(path, "video", {})[0].values)
 
 
 def compare(path: Path) -> None:
     """The best of several alternating rounds, in wall time and in CPU time."""
-    best = np.full((2, 2), np.inf)
+    best = np.full((3, 2), np.inf)
     for _ in range(ROUNDS):
-        for row, work in enumerate((decode, extract)):
+        for row, work in enumerate((decode, decode_only, extract)):
             began = np.array([time.perf_counter(), time.process_time()])
             frames = work(path)
             spent = np.array([time.perf_counter(), time.process_time()]) - began
             best[row] = np.minimum(best[row], 1000 * spent / frames)
-    for clock, (decoding, features) in zip(("wall", "CPU"), best.T, strict=True):
+    for clock, (decoding, bare, features) in zip(("wall", "CPU"), best.T, strict=True):
         print(
-            f"{path.name}, {clock}: decoding {decoding:.2f} ms a frame, "
-            f"with features {features:.2f} ms, ratio {features / decoding:.2f}"
+            f"{path.name}, {clock}: features {features:.2f} ms a frame, "
+            f"{features / decoding:.2f} times decoding to pictures ({decoding:.2f} ms), "
+            f"{features / bare:.2f} times bare decoding ({bare:.2f} ms)"
         )
 
 
