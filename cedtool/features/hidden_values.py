@@ -6,44 +6,61 @@ from threadpoolctl import threadpool_limits
 from cedtool.core.arrays import Bools, Floats
 from cedtool.features.travel import interpolated
 
-_FITTED_FRAMES = 2000
-_COMPONENTS = 12
-_ROUNDS = 12
+_FITTED_FRAMES = 8000
+_RIDGE = 0.01  # of the mean variance
+_ENOUGH_COMPLETE = 0.25
 
 
 def estimate_hidden(distances: Floats, in_view: Bools) -> float:
     """Fill in distances (pairs x frames) in the frames in view; return the share filled.
 
-    Each gap gets what the frame's other distances predict through the recording's principal
-    components, plus that prediction's error as interpolated from the two ends of the gap.
+    A gap gets the linear prediction from the frame's other distances, as learnt from the rest of
+    the recording, plus the error of that prediction at the gap's two ends, interpolated.
     """
     hidden = np.isnan(distances) & in_view
     known = (hidden != in_view).any(axis=1)
     hidden[~known] = False
     if not hidden.any():
         return 0.0
-    given = distances[known].T
-    filled, gaps = interpolated(given), np.isnan(given)
-    fitted = np.flatnonzero(in_view)[:: 1 + in_view.sum() // _FITTED_FRAMES]
-    sample, sample_gaps = filled[fitted], gaps[fitted]
-    rank = min(_COMPONENTS, max(1, given.shape[1] // 4))
+    given = distances[np.ix_(known, in_view)].T
+    gaps = np.isnan(given)
+    # The frames on either side of a gap are predicted too, to learn the error there.
+    unknown = gaps.copy()
+    unknown[1:] |= gaps[:-1]
+    unknown[:-1] |= gaps[1:]
     with threadpool_limits(1):  # the same digits on any number of cores
-        for _ in range(4):
-            mean = sample.mean(axis=0)
-            basis = np.linalg.eigh((sample - mean).T @ (sample - mean))[1][:, -rank:]
-            _project_gaps(sample, sample_gaps, mean, basis)
-        rows = np.flatnonzero(hidden.any(axis=0))
-        incomplete = filled[rows]
-        _project_gaps(incomplete, gaps[rows], mean, basis)
-        filled[rows] = incomplete
-        predicted = (filled - mean) @ basis @ basis.T + mean
-    estimates = np.clip(
-        predicted + interpolated(given - predicted), np.nanmin(given, 0), np.nanmax(given, 0)
-    )
-    distances[hidden] = estimates.T[hidden[known]]
-    return float(hidden.sum() / (known.sum() * in_view.sum()))
+        predicted = _predicted(given, unknown)
+    estimates = predicted + interpolated(given - predicted)
+    np.clip(estimates, np.fmin.reduce(given), np.fmax.reduce(given), out=estimates)
+    distances[hidden] = estimates.T[gaps.T]
+    return float(gaps.mean())
 
 
-def _project_gaps(rows: Floats, gaps: Bools, mean: Floats, basis: Floats) -> None:
-    for _ in range(_ROUNDS):
-        np.copyto(rows, (rows - mean) @ basis @ basis.T + mean, where=gaps)
+def _predicted(given: Floats, unknown: Bools) -> Floats:
+    """Each unknown value as its mean under a normal model, given the known ones in its row."""
+    mean, precision = _normal_model(given)
+    centred = np.where(unknown, 0.0, given - mean)
+    incomplete = np.flatnonzero(unknown.any(axis=1))
+    alike: dict[bytes, list[int]] = {}
+    for row, pattern in zip(incomplete, np.packbits(unknown[incomplete], axis=1), strict=True):
+        alike.setdefault(pattern.tobytes(), []).append(int(row))
+    for rows in alike.values():
+        columns = np.flatnonzero(unknown[rows[0]])
+        own = precision[columns]
+        solved = np.linalg.solve(own[:, columns], own @ centred[rows].T)
+        centred[np.array(rows)[:, None], columns] = -solved.T
+    return np.asarray(centred + mean)
+
+
+def _normal_model(given: Floats) -> tuple[Floats, Floats]:
+    """Mean and inverse covariance: from the complete rows or, if they are few, pair by pair."""
+    complete = ~np.isnan(given).any(axis=1)
+    rows = given[complete] if complete.mean() >= _ENOUGH_COMPLETE else given
+    mean = np.nanmean(rows, axis=0)
+    centred = rows[:: 1 + len(rows) // _FITTED_FRAMES] - mean
+    seen = (~np.isnan(centred)).astype(np.float64)
+    centred = np.nan_to_num(centred)
+    variances, axes = np.linalg.eigh(centred.T @ centred / np.maximum(seen.T @ seen, 1))
+    # Pairs measured on different frames can disagree; the most negative variance shows how much.
+    noise = max(_RIDGE * variances.mean(), -variances[0], 1e-12)
+    return mean, axes / (np.maximum(variances, 0) + noise) @ axes.T

@@ -68,7 +68,7 @@ def _statements(lines: list[str]) -> list[tuple[int, str, list[str]]]:
         words = re.findall(r"[{}]|[^\s{}]+", line)
         for position, word in enumerate(words):
             _, last, arguments = statements[-1] if position else (0, "{", [])
-            is_name = last in ("root", "joint") and not arguments and word != "{"
+            is_name = last in ("root", "joint") and word != "{"
             if last in "{}" or (word.lower() in _KEYWORDS and not is_name):
                 statements.append((number, word.lower(), []))
             else:

@@ -177,13 +177,12 @@ def _frames(
     if not _BLOCK <= start < len(file.data):
         raise file.damaged("its frames are missing")
     room = (len(file.data) - start) // frame_bytes
-    frames = room if stated is None else min(room, stated)
-    # Zeros fill up the last block, and other sections may follow it. Neither are frames.
-    if stated is None or not _has_later_section(file, block):
-        spare = file.data[start + frames * frame_bytes :]
-        if stated is None or (len(spare) >= max(2 * _BLOCK, frame_bytes) and spare.strip(b"\0")):
-            filled = len(file.data.rstrip(b"\0")) - start
-            frames = min(room, -(-filled // frame_bytes))
+    frames = stated or 0
+    spare = file.data[start + frames * frame_bytes :]
+    has_more = len(spare) >= max(2 * _BLOCK, frame_bytes) and not _has_later_section(file, block)
+    if not 0 < frames <= room or (has_more and spare.strip(b"\0")):
+        filled = len(file.data.rstrip(b"\0")) - start  # zeros fill up the last block
+        frames = min(room, -(-filled // frame_bytes))
     check_size(file.path, frames, shape[0])
     kind = f"{file.order}{'u4' if size == 4 else 'i2'}"
     strides = (frame_bytes, shape[1] * size, size)

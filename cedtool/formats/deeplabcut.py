@@ -23,7 +23,8 @@ from cedtool.formats.point_track import (
 UNIQUE_PARTS = "single"  # DeepLabCut's individual for points that belong to no animal
 
 _Key = tuple[str, str, str]  # individual, body part, coordinate
-_ONCE_PER_BODY = re.compile(r"(?i)nose|snout|beak|head|neck|spine|thorax|abdomen|body|tail")
+_HEAD = re.compile("(?i)nose|snout|beak|head")
+_TRUNK = re.compile(f"{_HEAD.pattern}|neck|spine|thorax|abdomen|body|tail")
 _SIDES = {"l", "r", "left", "right"}
 
 _log = logging.getLogger(__name__)
@@ -88,8 +89,8 @@ def _split_by_name(
         if len(animals) < 2 or len(bodies) > 1 or _SIDES.intersection(map(str.lower, animals)):
             continue
         (body,) = bodies
-        is_whole = len(body) > 1 and any(map(_ONCE_PER_BODY.search, body))
-        if is_whole and not any(map(_ONCE_PER_BODY.search, spare)):
+        is_whole = len(body) > 1 and any(map((_TRUNK if len(body) > 3 else _HEAD).search, body))
+        if is_whole and not any(map(_TRUNK.search, spare)):
             _log.info(f"{path}: the names of its parts show the animals {', '.join(animals)}.")
             return animals | ({UNIQUE_PARTS: spare} if spare else {})
     return {"": parts}
