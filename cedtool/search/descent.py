@@ -26,7 +26,7 @@ _HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
 class Worker(NamedTuple):
     """One thread's state."""
 
-    index_: int
+    number: int  # within its search
     first_slot: int
     slot_of_hash: Ints32
     tallies: Ints
@@ -42,11 +42,11 @@ class Worker(NamedTuple):
     scratch: Floats
 
     @classmethod
-    def create(cls, forest: Forest, index: int, segments: int, parking: int) -> Self:
+    def create(cls, forest: Forest, thread: int, number: int, segments: int, parking: int) -> Self:
         depth = 3 * MOST_DEPTH * segments
         return cls(
-            index,
-            forest.first_cache_slot + index * forest.cache_slots,
+            number,
+            forest.first_cache_slot + thread * forest.cache_slots,
             np.zeros(1 << (4 * forest.cache_slots).bit_length(), np.int32),
             np.zeros(3, np.int64),
             np.empty(3),
@@ -189,7 +189,7 @@ def _visit(
         _park(worker, round_, worker.names, level, estimate)
     elif split < 0:
         _record_best(forest, worker, level)
-        round_.best_levels[worker.index_] = level
+        round_.best_levels[worker.number] = level
         _park(worker, round_, worker.names, level, estimate)
     elif may_defer and cutoff * TOLERANCE <= estimate < np.inf:
         # These tiles probably hold no better match, and proving so is cheaper once it is known.

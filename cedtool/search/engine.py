@@ -6,7 +6,6 @@ bounded: when it fills, its worse half is forgotten, and a later match that woul
 half is proven by a fresh descent from the root.
 """
 
-import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
@@ -16,6 +15,7 @@ import numpy as np
 from cedtool.core.arrays import Ints
 from cedtool.search.constraints import Constraints
 from cedtool.search.descent import BOUNDS, COST, DISTANCE, LEVEL, Round, Worker, descend
+from cedtool.search.effort import Effort
 from cedtool.search.forest import Forest
 from cedtool.search.nodes import Nodes, drop_clashing
 from cedtool.search.objective import TOLERANCE
@@ -39,21 +39,23 @@ class Found:
 
 
 class Search:
-    """Finds matches that take one segment from each of `trees`, using the given thread slots."""
+    """Finds matches that take one segment from each of `trees`."""
 
     def __init__(
         self,
         forest: Forest,
         trees: Sequence[int],
-        threads: Sequence[int],
-        pool: Executor | None = None,
+        effort: Effort,
+        pool: Executor,
     ) -> None:
         segments = len(trees)
-        parking = _PARKING_BYTES // (len(threads) * 8 * (segments + 2))
+        parking = _PARKING_BYTES // (effort.threads * 8 * (segments + 2))
         bins = (forest.cells.vectors.shape[2] + 32) * max(segments * (segments - 1) // 2, 1)
-        self._forest, self._pool = forest, pool
-        self._workers = [Worker.create(forest, thread, segments, parking) for thread in threads]
-        self._workers = [one._replace(index_=index) for index, one in enumerate(self._workers)]
+        self._forest, self._effort, self._pool = forest, effort, pool
+        self._workers = [
+            Worker.create(forest, effort.first_thread + index, index, segments, parking)
+            for index in range(effort.threads)
+        ]
         self._budget = max(_BINS_PER_ROUND // bins, 64)
         roots = forest.roots[list(trees)]
         self._root = Nodes(
@@ -70,13 +72,12 @@ class Search:
         constraints: Constraints,
         top: int | None,
         max_cost: float = np.inf,
-        deadline: float = np.inf,
     ) -> Iterator[Found]:
-        """Yield up to `top` matches, best first. `deadline` is on `time.monotonic`.
+        """Yield up to `top` matches, best first.
 
         `finished` turns false if the deadline leaves a match, or the end of the list, unproven.
         """
-        self._constraints, self._deadline, self.finished = constraints, deadline, True
+        self._constraints, self.finished = constraints, True
         self._ceiling = float(np.rint(max_cost / TOLERANCE)) + 1
         self._horizon = -np.inf  # every node below this level is open or parked
         self._open: list[Nodes] = []
@@ -150,7 +151,7 @@ class Search:
         """Work until no node is open, or (returning False) until time is up."""
         while self._open:
             budget = self._budget
-            if time.monotonic() >= self._deadline:
+            if self._effort.is_late():
                 if self._late_bounds >= _LATE_BOUNDS * (1 if self._best else 25):
                     return False
                 budget = min(budget, _LATE_BOUNDS)
@@ -175,13 +176,12 @@ class Search:
         )
         shared = self._forest, self._constraints
         others = [
-            self._pool.submit(descend, *shared, worker, round_, worker.index_)
+            self._pool.submit(descend, *shared, worker, round_, worker.number)
             for worker in workers[1:]
-            if self._pool
         ]
         stops = [descend(*shared, workers[0], round_, 0), *(one.result() for one in others)]
         for worker in workers:
-            if round_.best_levels[worker.index_] < np.inf:
+            if round_.best_levels[worker.number] < np.inf:
                 self._offer(worker)
         left = np.concatenate([np.arange(stop, batch.size, len(workers)) for stop in stops])
         self._add_open([batch.at(left), *(worker.unfinished for worker in workers)])

@@ -1,15 +1,16 @@
 """A search as its callers see it: tracks and criteria in, matches in frames out."""
 
-import time
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from cedtool.core.arrays import Floats
 from cedtool.search.constraints import NO_LAG_LIMIT, Constraints
+from cedtool.search.effort import Effort
 from cedtool.search.engine import Found, Search
 from cedtool.search.forest import plant
 from cedtool.search.objective import TOLERANCE, Objective, distance_objective, event_objective
@@ -27,19 +28,6 @@ class Criteria:
     threshold: float | None = None
     min_score: float | None = None
     one_to_one: bool = False
-
-
-@dataclass(frozen=True)
-class Effort:
-    """`deadline` is on `time.monotonic`. `on_match` is told of each match, for progress."""
-
-    threads: int = 1
-    deadline: float = np.inf
-    on_match: Callable[[float], None] = field(default=lambda _count: None)
-
-    @property
-    def is_late(self) -> bool:
-        return time.monotonic() >= self.deadline
 
 
 class Segment(NamedTuple):
@@ -80,7 +68,7 @@ class Problem:
         self,
         parts: Sequence[Sequence[Track]],
         criteria: Criteria,
-        threads: int = 1,
+        effort: Effort,
         *,
         repeats: bool = False,
         max_lag: int | None = None,
@@ -97,6 +85,7 @@ class Problem:
         elif objective is None:
             objective = distance_objective(criteria.measure, criteria.counts, totals.shape[1], size)
         time_scale = None if max_lag is None else max(max_lag, min_length // 4)
+        threads = effort.first_thread + effort.threads
         self._forest = plant(segments, objective, [len(p) for p in parts], threads, time_scale)
 
         threshold = np.inf if criteria.threshold is None else criteria.threshold
@@ -117,22 +106,17 @@ class Problem:
         self,
         effort: Effort,
         *,
-        first_thread: int = 0,
         shifts: Sequence[int] | None = None,
         period: int = 0,
     ) -> Outcome:
-        """Search, after turning each part by its `shifts` around a circle of `period` frames.
-
-        Searches may run at the same time on different threads of those the problem was given.
-        """
+        """Search, after turning each part by its `shifts` around a circle of `period` frames."""
         constraints = self._constraints
         if shifts is not None:
             constraints = constraints._replace(shifts=np.array(shifts, np.int64), period=period)
-        threads = range(first_thread, first_thread + effort.threads)
         matches = []
         with ThreadPoolExecutor(effort.threads) as pool:
-            search = Search(self._forest, self._trees, threads, pool)
-            for found in search.matches(constraints, self._top, self._max_cost, effort.deadline):
+            search = Search(self._forest, self._trees, effort, pool)
+            for found in search.matches(constraints, self._top, self._max_cost):
                 matches.append(self._in_frames(found))
                 effort.on_match(1)
         return Outcome(matches, search.finished, search.bounds_evaluated)
@@ -145,7 +129,8 @@ class Problem:
         return Match(segments, found.distance, 0.0 - found.cost, found.exact, found.gap)
 
 
+@functools.cache
 def compile_search() -> None:
     """Compile or load the kernels, so that clocks and threads start on finished code."""
     track = Track(np.eye(2)[[0, 1, 1, 0]], min_length=2)
-    Problem([[track], [track]], Criteria(top=2)).solve(Effort())
+    Problem([[track], [track]], Criteria(top=2), Effort()).solve(Effort())

@@ -68,6 +68,16 @@ def segments_of(tracks: Sequence[Track]) -> tuple[Segments, Floats]:
     return segments, totals
 
 
+def longest_stretch(track: Track) -> int:
+    """The most frames between two rows that hold no gap and no excluded frame."""
+    blocked = np.isnan(track.weights.sum(axis=1))
+    if track.excluded is not None:
+        blocked |= track.excluded
+    obstacles = np.concatenate([[-1], np.flatnonzero(blocked), [len(blocked)]])
+    rows = obstacles[1:] // track.step - obstacles[:-1] // track.step - 1
+    return max(int(rows.max()) * track.step, 0)
+
+
 def _end_ranges(track: Track, mass: Floats, blocked: Bools) -> tuple[Ints, Ints]:
     """For each start row, the ends that keep the lengths, hold some weight and span no gap."""
     frames, rows = len(blocked), np.arange(len(mass))

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from cedtool.search import engine, forest
-from cedtool.search.problem import Criteria, Effort, Problem
+from cedtool.search.effort import Effort
+from cedtool.search.problem import Criteria, Problem
 from cedtool.search.segments import Track
 from tests.oracles import best_matches
 from tests.search.cases import OBJECTIVES, assert_same, random_tracks, random_weights
@@ -25,14 +26,14 @@ def with_options(rng, criteria, parts, **shape):
 
 def check(rng, parts, criteria, **shape):
     criteria, threads = with_options(rng, criteria, parts, **shape), int(rng.integers(1, 4))
-    outcome = Problem(parts, criteria, threads, **shape).solve(Effort(threads))
+    outcome = Problem(parts, criteria, Effort(threads), **shape).solve(Effort(threads))
     assert_same(outcome, best_matches(parts, criteria, **shape))
 
 
 def test_the_worked_example():
     parts = [[Track(np.eye(4)[words], 3)] for words in ([1, 2, 2, 1], [1, 1, 3])]
     criteria = Criteria("l1", rewards_events=False, counts=True, top=1)
-    (match,) = Problem(parts, criteria).solve(Effort()).matches
+    (match,) = Problem(parts, criteria, Effort()).solve(Effort()).matches
     assert (match.segments, match.distance) == (((0, 0, 4), (1, 0, 3)), 3)
 
 
@@ -73,7 +74,7 @@ def test_circular_shifts():
         rng = np.random.default_rng([5, seed])
         parts, criteria = [[track] for track in random_tracks(rng, 2, 36)], Criteria(top=3)
         turn = {"shifts": [0, int(rng.integers(36))], "period": 36}
-        outcome = Problem(parts, criteria, max_lag=3).solve(Effort(), **turn)
+        outcome = Problem(parts, criteria, Effort(), max_lag=3).solve(Effort(), **turn)
         assert_same(outcome, best_matches(parts, criteria, max_lag=3, **turn))
 
 

@@ -1,0 +1,49 @@
+"""Everything that turns a recording's features into words."""
+
+import hashlib
+import json
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cedtool.core.arrays import Floats
+
+KERNELS = ("broad", "published", "hard")
+
+
+@dataclass(frozen=True, eq=False)
+class Codebook:
+    """Features become `(values - offsets) / scales`, gain their context, and meet the centres."""
+
+    columns: tuple[str, ...]
+    unused_columns: tuple[str, ...]  # empty in a recording that the codebook was fitted on
+    fps: float | None
+    offsets: Floats
+    scales: Floats
+    context_frames: int
+    spread_floor: float
+    centres: Floats  # words x (columns, or twice as many with context)
+    kernel: str
+    gamma: float
+    transitions: bool
+
+    @property
+    def bins(self) -> int:
+        words = len(self.centres)
+        return words + words**2 if self.transitions else words
+
+    @cached_property
+    def id(self) -> str:
+        """Equal for codebooks that give equal words."""
+        meaning = self.as_plain() | {"fps": None}
+        return hashlib.sha256(json.dumps(meaning, sort_keys=True).encode()).hexdigest()[:16]
+
+    def as_plain(self) -> dict[str, Any]:
+        """The fields as JSON values."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {
+            name: value.tolist() if isinstance(value, np.ndarray) else value
+            for name, value in values.items()
+        }

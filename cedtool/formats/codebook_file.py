@@ -1,0 +1,78 @@
+"""Codebooks as JSON, on their own or inside a model."""
+
+import json
+import math
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from cedtool.core.codebook import KERNELS, Codebook
+from cedtool.core.errors import InputError
+
+FILE_NAME = "codebook.json"
+_FORMAT_VERSION = 1
+_LARGEST_FILE = 1 << 30
+
+
+def write_codebook(stream: BinaryIO, codebook: Codebook) -> None:
+    stored = {"kind": "codebook", "format_version": _FORMAT_VERSION, **codebook.as_plain()}
+    stream.write(json.dumps(stored).encode() + b"\n")
+
+
+def read_codebook(path: Path) -> Codebook:
+    """Read a codebook file, or the one in a folder that `quantize` wrote."""
+    path = path / FILE_NAME if path.is_dir() else path
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file. Give the {FILE_NAME} of `quantize`.")
+    try:
+        with path.open("rb") as stream:
+            stored = json.loads(stream.read(_LARGEST_FILE))
+        is_newer = stored["format_version"] > _FORMAT_VERSION
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise _damaged(path) from error
+    if is_newer:
+        raise InputError(f"{path}: a newer cedtool wrote this file. Upgrade cedtool to read it.")
+    return codebook_from_plain(stored, path)
+
+
+def codebook_from_plain(stored: Any, path: Path) -> Codebook:
+    """The codebook whose `as_plain()` was stored in the file at `path`."""
+    try:
+        codebook = Codebook(
+            columns=tuple(map(str, stored["columns"])),
+            unused_columns=tuple(map(str, stored["unused_columns"])),
+            fps=None if stored["fps"] is None else float(stored["fps"]),
+            offsets=np.array(stored["offsets"], np.float64),
+            scales=np.array(stored["scales"], np.float64),
+            context_frames=int(stored["context_frames"]),
+            spread_floor=float(stored["spread_floor"]),
+            centres=np.array(stored["centres"], np.float64),
+            kernel=str(stored["kernel"]),
+            gamma=float(stored["gamma"]),
+            transitions=bool(stored["transitions"]),
+        )
+    except (ValueError, KeyError, TypeError, OverflowError) as error:
+        raise _damaged(path) from error
+    if not _is_sound(codebook):
+        raise _damaged(path)
+    return codebook
+
+
+def _is_sound(codebook: Codebook) -> bool:
+    width = len(codebook.columns)
+    positive = (codebook.gamma, codebook.spread_floor, codebook.fps or 1)
+    return (
+        codebook.offsets.shape == codebook.scales.shape == (width,)
+        and codebook.centres.shape[1:] == (width * (2 if codebook.context_frames else 1),)
+        and 0 <= codebook.context_frames < 1 << 40
+        and codebook.kernel in KERNELS
+        and all(0 < value < math.inf for value in (*positive, *codebook.scales))
+        and bool(np.isfinite(codebook.offsets).all() and np.isfinite(codebook.centres).all())
+    )
+
+
+def _damaged(path: Path) -> InputError:
+    return InputError(
+        f"{path}: this holds no whole cedtool codebook. Give the {FILE_NAME} that `quantize` wrote."
+    )

@@ -1,0 +1,143 @@
+"""Fitting a codebook on recordings, and turning a recording into words with it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cedtool.core.arrays import Bools, Floats
+from cedtool.core.codebook import Codebook
+from cedtool.core.errors import InputError
+from cedtool.core.recording import Recording
+from cedtool.quantize.clustering import fit_centres, squared_distances
+from cedtool.quantize.context import levels_and_spreads
+from cedtool.quantize.scaling import fit_scaling
+
+CONTEXT_SHARE = 0.15  # of the minimum length
+
+_BROAD_GAMMA = 0.15  # over the mean squared distance to the nearest centre
+_FLOOR_SHARE = 0.1  # of the mean spread
+_POINTS_PER_WORD = 200
+_FRAMES_PER_BLOCK = 4096
+_GRAIN = 2.0**-24  # features are rounded to this, so that equal frames get equal words
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to fit a codebook."""
+
+    context_frames: int
+    words: int = 64
+    kernel: str = "broad"
+    transitions: bool = False
+    scaling: str = "group"
+    seed: int = 0
+
+
+def fit_codebook(recordings: Sequence[Recording], recipe: Recipe) -> Codebook:
+    """Fit on recordings with equal columns. Their order and names do not matter."""
+    first = recordings[0]
+    used = ~np.any([np.isnan(one.values).all(axis=0) for one in recordings], axis=0)
+    if not used.any():
+        raise InputError(
+            f"{first.where} and the other inputs have no column that holds data in all of them. "
+            "Give recordings of the same channels."
+        )
+    tables = [one.values if used.all() else one.values[:, used] for one in recordings]
+    for recording, table in zip(recordings, tables, strict=True):
+        if not _present(table).any():
+            raise InputError(
+                f"{recording.where}: no frame has a value in every column. Leave out the sparse "
+                "columns with --columns, or bridge longer gaps with --max-gap."
+            )
+    tables.sort(key=lambda table: (len(table), table[len(table) // 2 :][:64].tobytes()))
+
+    rng = np.random.default_rng(recipe.seed)
+    share = _POINTS_PER_WORD * recipe.words / sum(map(len, tables))
+    picks = [_spread_sample(_present(table), share, rng) for table in tables]
+    whole = np.vstack([table[_present(table)] for table in tables])
+    offsets, scales = fit_scaling(whole, np.array(first.units)[used].tolist(), recipe.scaling)
+    del whole
+    parts = [
+        [part[pick] for part in _described((table - offsets) / scales, recipe.context_frames)]
+        for table, pick in zip(tables, picks, strict=True)
+    ]
+    levels, *spreads = (np.vstack(column) for column in zip(*parts, strict=True))
+    floor = max(_FLOOR_SHARE * float(spreads[0].mean()), 1e-6) if spreads else 1.0
+    points = _points([levels, *spreads], floor)
+    centres = fit_centres(points, recipe.words, rng)
+    distances = squared_distances(points, centres)
+    if recipe.kernel == "published":
+        gamma = 1 / max(float(np.median(distances)), 1e-9)
+    else:
+        gamma = _BROAD_GAMMA / max(float(distances.min(axis=1).mean()), 1e-9)
+    columns = np.array(first.columns)
+    return Codebook(
+        columns=tuple(columns[used].tolist()),
+        unused_columns=tuple(columns[~used].tolist()),
+        fps=first.clock.fps,
+        offsets=offsets,
+        scales=scales,
+        context_frames=recipe.context_frames,
+        spread_floor=floor,
+        centres=centres,
+        kernel=recipe.kernel,
+        gamma=gamma,
+        transitions=recipe.transitions,
+    )
+
+
+def word_weights(recording: Recording, codebook: Codebook) -> Floats:
+    """Frames x bins, NaN in frames that lack a value. The recording has the codebook's columns."""
+    position = {name: index for index, name in enumerate(recording.columns)}
+    table = recording.values.take([position[name] for name in codebook.columns], axis=1)
+    present = _present(table)
+    parts = _described((table - codebook.offsets) / codebook.scales, codebook.context_frames)
+    weights = np.empty((len(table), len(codebook.centres)))
+    for first in range(0, len(table), _FRAMES_PER_BLOCK):
+        block = slice(first, first + _FRAMES_PER_BLOCK)
+        points = _points([part[block] for part in parts], codebook.spread_floor)
+        weights[block] = _observations(squared_distances(points, codebook.centres), codebook)
+    weights[~present] = np.nan
+    return _with_transitions(weights, present) if codebook.transitions else weights
+
+
+def _present(table: Floats) -> Bools:
+    return np.asarray(~np.isnan(table).any(axis=1))
+
+
+def _spread_sample(present: Bools, share: float, rng: np.random.Generator) -> Bools:
+    """About `share` of the frames, one from each of equal stretches."""
+    frames = np.flatnonzero(present)
+    count = max(round(min(share, 1) * len(frames)), 1)
+    edges = np.arange(count + 1) * len(frames) // count
+    return np.asarray(frames[rng.integers(edges[:-1], edges[1:])])
+
+
+def _described(scaled: Floats, context_frames: int) -> list[Floats]:
+    if not context_frames:
+        return [scaled]
+    return list(levels_and_spreads(np.ascontiguousarray(scaled), _present(scaled), context_frames))
+
+
+def _points(parts: Sequence[Floats], spread_floor: float) -> Floats:
+    points = np.hstack([parts[0], *(np.log(spread + spread_floor) for spread in parts[1:])])
+    return np.asarray(np.rint(points / _GRAIN) * _GRAIN)
+
+
+def _observations(distances: Floats, codebook: Codebook) -> Floats:
+    if codebook.kernel == "hard":
+        return np.asarray(np.arange(distances.shape[1]) == distances.argmin(axis=1)[:, None], float)
+    if codebook.kernel == "published":
+        return np.exp(-codebook.gamma * distances)
+    distances -= distances.min(axis=1, keepdims=True)
+    distances *= -codebook.gamma
+    weights = np.exp(distances, out=distances)
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+def _with_transitions(seen: Floats, present: Bools) -> Floats:
+    """Append each frame's outer product with the next; a frame with no next one takes itself."""
+    frames = np.arange(len(seen))
+    following = seen[frames + np.append(present[1:], False)]
+    return np.hstack([seen, (seen[:, :, None] * following[:, None]).reshape(len(seen), -1)])
