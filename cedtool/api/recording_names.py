@@ -8,7 +8,10 @@ from urllib.parse import unquote
 
 from cedtool.core.errors import InputError
 
-_EXTENSION = re.compile(r"\.[a-z][a-z0-9]{1,6}$")
+_EXTENSION = re.compile(
+    r"\.(csv|tsv|txt|dat|jsonl|parquet|npy|h5|hdf5|slp|bvh|amc|c3d|trc|eaf|boris|gz|bz2|xz|zst|zip"
+    r"|mp[234g]|mpeg|m4[av]|mov|avi|mkv|webm|wmv|flv|og[gv]|m2?ts|3gp|mxf|h264|wav|flac|aiff?)$"
+)
 _WORD = "(labels?|annotations?|truth|gt|events|exclude|audacity|elan|boris)"
 _LABEL_WORDS = re.compile(rf"(?<=/){_WORD}[-_. ]+|^{_WORD}[-_. ]+|[-_. ]+{_WORD}$")
 _TRACKER_ENDING = re.compile(r"dlc_(resnet|mobnet|effnet|hrnet|dlcrnet|dekr).*|\.analysis$")
@@ -38,6 +41,7 @@ class RecordingNames:
         for spelling in _spellings_of(text):
             for known in self._spellings[: 2 if is_qualified else 3]:  # day2/take is no day1/take
                 found = known.get(_unpadded(spelling), [])
+                found = [name for name in found if source_of(name) in text] or found  # by case
                 if len({source_of(name) for name in found}) > 1:
                     raise InputError(
                         f"the labels for {text!r} could be for any of {listed(found)}. "
@@ -89,7 +93,7 @@ def _spellings_of(text: str) -> list[str]:
     whole = _folded(text)[-1000:].replace("\\", "/")
     bare = _EXTENSION.sub("", whole)
     forms = [whole, bare, _folded(unquote(bare)), _EXTENSION.sub("", bare)]
-    forms += [_LABEL_WORDS.sub("", bare)]
+    forms += [_LABEL_WORDS.sub("", forms[-1])]
     tails = [form.split("/") for form in forms]
     depths = range(min(max(map(len, tails)), 6), 0, -1)
     return list(dict.fromkeys("/".join(parts[-depth:]) for depth in depths for parts in tails))

@@ -12,12 +12,15 @@ from cedtool.core.arrays import Floats, Ints
 from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.read_options import PathName
+from cedtool.evaluate.segments import Segment
 from cedtool.formats.interval_tables import IntervalTable
 from cedtool.formats.match_tables import matches_of, read_matches
 
 ResultSource = PathName | pd.DataFrame
 
-_MOST_TIMESTAMPS = 50_000_000
+_MOST_TIMESTAMPS = 20_000_000
+_EVEN_FRAMES = 0.05  # times that stray by less than this many frames are on an even grid
+_SLOWEST_FPS = 1e-9
 
 
 def load_matches(source: ResultSource) -> pd.DataFrame:
@@ -39,6 +42,13 @@ def name_of(source: ResultSource) -> str:
 def result_files(source: ResultSource) -> list[Path]:
     """The file behind a result, which an output must not replace."""
     return [] if isinstance(source, pd.DataFrame) else [Path(source)]
+
+
+def segments_in(table: pd.DataFrame) -> list[Segment]:
+    """The rows of a match table or a label table."""
+    labels = table["label"].tolist() if "label" in table else [""] * len(table)
+    columns = (table[name].tolist() for name in ("recording", "start_frame", "end_frame"))
+    return list(map(Segment, *columns, labels))
 
 
 def stated_lengths(matches: pd.DataFrame) -> dict[str, int]:
@@ -76,8 +86,7 @@ def clocks_of(matches: pd.DataFrame, fps: float | None = None) -> dict[str, Cloc
             clocks[str(name)] = stated
             continue
         if not has_rate:
-            rate = float(f"{(known[-1] - known[0]) / (times[-1] - times[0]):.12g}")
-            stated = Clock(stated.frames, rate, round(float(times[0] - known[0] / rate), 9))
+            stated = _fitted(stated.frames, known, times)
         clocks[str(name)] = _through(stated, known, times)
     return clocks
 
@@ -94,12 +103,25 @@ def labels_for(
     return labels.on(clocks_of(matches, fps), open_ended=not stated_lengths(matches))
 
 
+def _fitted(length: int, frames: Ints, times: Floats) -> Clock:
+    """The even clock through the first and the last of these times."""
+    rate = float(f"{(frames[-1] - frames[0]) / (times[-1] - times[0]):.12g}")
+    if not _SLOWEST_FPS < rate < 1 / _SLOWEST_FPS:
+        raise InputError("the seconds in the result give no frame rate. Correct or delete them.")
+    start_s = float(times[0] - frames[0] / rate)
+    is_even = len(frames) > 2 and np.abs((times - start_s) * rate - frames).max() < _EVEN_FRAMES
+    # Uneven frames can point to a start before 0, which a video does not have.
+    if start_s < 0 <= times[0] and not (is_even and start_s * rate < -0.5):
+        start_s = 0.0
+    return Clock(length, rate, round(start_s, 9))
+
+
 def _through(clock: Clock, frames: Ints, times: Floats) -> Clock:
     """`clock`, bent to pass through these times where the source's frames were uneven."""
     assert clock.fps is not None
     drift = times - clock.seconds(frames)
     count = max(clock.frames, int(frames[-1]) + 1)
-    if np.abs(drift).max() * clock.fps < 0.05 or count > _MOST_TIMESTAMPS:
+    if np.abs(drift).max() * clock.fps < _EVEN_FRAMES or count > _MOST_TIMESTAMPS:
         return clock
     if frames[0] > 0 and clock.start_s < times[0]:
         frames, drift = np.append(0, frames), np.append(0.0, drift)

@@ -111,16 +111,18 @@ def lanes(intervals: Iterable[tuple[float, float]], *, may_touch: bool) -> list[
     return chosen
 
 
-def one_list(tracks: list[Track]) -> list[Mark]:
+def one_list(tracks: list[Track], output: Path) -> list[Mark]:
     """All marks in order of time, on one line each, for formats with no place for a recording.
 
-    Where recordings share the list, labels name their recording.
+    Labels name their recording where several share the list, or a file name cannot spell it.
     """
     marks = []
     for track in tracks:
+        is_spelled = re.fullmatch(r"\w[\w. -]{,49}", track.recording) and "~" not in output.stem
+        is_tagged = len(tracks) > 1 or not (is_spelled or output.stem == track.recording)
         for mark in track.marks:
             label = mark.label.replace("[recording: ", "[recording:\N{NO-BREAK SPACE}")
-            text = f"{label} [recording: {track.recording}]" if len(tracks) > 1 else label
+            text = f"{label} [recording: {track.recording}]" if is_tagged else label
             marks.append(mark._replace(label=" ".join(text.replace("\t", " ").splitlines())))
     return sorted(marks, key=lambda mark: (mark.start_s, mark.end_s))
 

@@ -32,8 +32,10 @@ def read_audacity(path: Path) -> list[Sheet]:
     return list(sheets.values())
 
 
-def audacity_bytes(tracks: list[Track], _output: Path) -> bytes:
-    lines = (f"{mark.start_s:.6f}\t{mark.end_s:.6f}\t{mark.label}\n" for mark in one_list(tracks))
+def audacity_bytes(tracks: list[Track], output: Path) -> bytes:
+    lines = (
+        f"{mark.start_s:.6f}\t{mark.end_s:.6f}\t{mark.label}\n" for mark in one_list(tracks, output)
+    )
     return "".join(lines).encode()
 
 

@@ -87,6 +87,12 @@ class IntervalTable:
     def of_rows(cls, where: str, headings: list[str], rows: Sequence[Row]) -> Self:
         """Rows may lack their last cells, as editors drop trailing tabs, but may not have more."""
         width = len(headings)
+        short = [row for row in rows if len(row.cells) < filled_width(headings)]
+        if len(rows) > 1 and short == [rows[-1]]:
+            raise InputError(
+                f"{where}, line {short[0].line}: {len(short[0].cells)} cells where {width} are "
+                "expected. The file looks truncated: copy it again, or complete that line."
+            )
         for line, cells in rows:
             if len(cells) > width and filled_width(cells) > width:
                 raise InputError(

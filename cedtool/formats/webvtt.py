@@ -6,9 +6,9 @@ from pathlib import Path
 from cedtool.formats.annotations import Track, one_list
 
 
-def webvtt_bytes(tracks: list[Track], _output: Path) -> bytes:
+def webvtt_bytes(tracks: list[Track], output: Path) -> bytes:
     cues = []
-    for number, mark in enumerate(one_list(tracks), 1):
+    for number, mark in enumerate(one_list(tracks, output), 1):
         start = round(mark.start_s * 1000)
         end = max(round(mark.end_s * 1000), start + 1)
         cues.append(f"\n{number}\n{_stamp(start)} --> {_stamp(end)}\n{escape(mark.label, False)}\n")

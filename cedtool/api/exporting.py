@@ -1,0 +1,183 @@
+"""`export`: a result as files that annotation tools and video players open."""
+
+import logging
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from cedtool.api.labels import media_zero_s
+from cedtool.api.recording_names import RecordingNames, listed
+from cedtool.api.results import (
+    ResultSource,
+    clocks_of,
+    load_matches,
+    name_of,
+    result_files,
+    stated_lengths,
+)
+from cedtool.core.errors import InputError, UsageError
+from cedtool.core.read_options import PathName
+from cedtool.formats.annotations import Mark, Track
+from cedtool.formats.atomic import STANDARD_STREAM, writing_together
+from cedtool.formats.audacity import audacity_bytes
+from cedtool.formats.boris import project_bytes
+from cedtool.formats.elan import eaf_bytes
+from cedtool.formats.stage_files import stage_paths
+from cedtool.formats.webvtt import webvtt_bytes
+
+
+class Format(NamedTuple):
+    """`render` gives the bytes of one file from its tracks and its path."""
+
+    extension: str
+    render: Callable[[list[Track], Path], bytes]
+    step_s: float
+    """The finest difference in time that it can hold."""
+
+
+FORMATS = {
+    "elan": Format(".eaf", eaf_bytes, 1e-3),
+    "boris": Format(".boris", project_bytes, 1e-3),
+    "audacity": Format(".txt", audacity_bytes, 1e-6),
+    "webvtt": Format(".vtt", webvtt_bytes, 1e-3),
+}
+
+_PLAYABLE = (".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mpg", ".wav", ".mp3")
+_PLACE = ["recording", "start_frame", "end_frame", "start_s", "end_s", "label"]
+
+log = logging.getLogger(__name__)
+
+
+def export(
+    result: ResultSource,
+    *,
+    output: PathName,
+    format: str | None = None,
+    media: Sequence[PathName] | None = None,
+    fps: float | None = None,
+) -> list[Path]:
+    """Write a result for ELAN, BORIS, Audacity or a WebVTT player; return the files written.
+
+    A file gets every row, in the format that its extension names. A folder gets a file per
+    recording, in `format` (default "elan"). `media` are videos or sounds to link, named after
+    their recordings; by default they are those that were searched, or that lie beside them.
+    """
+    target = Path(output)
+    is_folder = _is_folder(output)
+    chosen = _format(target, format, is_folder)
+    matches = load_matches(result)
+    tracks = _tracks(matches, name_of(result), _given(media), fps)
+    if too_fine := [one.recording for one in tracks if (one.fps or 0) * chosen.step_s > 1]:
+        log.warning("The frames of %s are finer than this format's times.", listed(too_fine))
+    if matches.empty:
+        log.warning("%s holds no match.", name_of(result))
+    files = {target: tracks}
+    if is_folder:
+        paths = stage_paths(target, [track.recording for track in tracks], one_file=False)
+        files = {
+            path.with_suffix(chosen.extension): [track]
+            for path, track in zip(paths, tracks, strict=True)
+        }
+    sources = [*result_files(result), *_searched_files(matches)]
+    with writing_together([*sources, *(one.media for one in tracks if one.media)]) as outputs:
+        for path, own in files.items():
+            with outputs.open(path) as stream:
+                stream.write(chosen.render(own, path))
+    return list(files)
+
+
+def _is_folder(output: PathName) -> bool:
+    path = Path(output)
+    if path == STANDARD_STREAM:
+        return False
+    is_new_folder = not path.suffix or os.fspath(output).endswith(("/", os.sep))
+    return path.is_dir() or (is_new_folder and not path.exists())
+
+
+def _format(output: Path, name: str | None, is_folder: bool) -> Format:
+    by_extension = {one.extension: one for one in FORMATS.values()}
+    implied = None if is_folder else by_extension.get(output.suffix.lower())
+    choices = ", ".join(f"{key} ({one.extension})" for key, one in FORMATS.items())
+    if name is None:
+        if implied is None and not is_folder:
+            raise UsageError(f"{output}: give --format, or an extension that picks one: {choices}.")
+        return implied or FORMATS["elan"]
+    named = FORMATS.get(name.lower()) or by_extension.get("." + name.lower().lstrip("."))
+    if named is None:
+        raise UsageError(f"--format: {name!r} is not known. Choose from {choices}.")
+    if implied not in (None, named):
+        raise UsageError(f"{output}: --format {name} writes {named.extension}. Change one of them.")
+    return named
+
+
+def _given(media: Sequence[PathName] | None) -> list[Path]:
+    paths = [Path(media)] if isinstance(media, str | os.PathLike) else list(map(Path, media or ()))
+    for path in paths:
+        if not path.is_file():
+            raise InputError(f"--media: there is no file {path}. Check its name and folder.")
+    return paths
+
+
+def _searched_files(matches: pd.DataFrame) -> list[Path]:
+    entries = matches.attrs["cedtool"].get("recordings", [])
+    return [Path(entry["origin"]["path"]) for entry in entries if entry["origin"]]
+
+
+def _tracks(matches: pd.DataFrame, where: str, media: list[Path], fps: float | None) -> list[Track]:
+    clocks, lengths = clocks_of(matches, fps), stated_lengths(matches)
+    linked = _media_of(matches, list(clocks), media)
+    given = matches["label"].tolist() if "label" in matches else [""] * len(matches)
+    labels = [text or f"match {n}" for text, n in zip(given, matches["match"], strict=True)]
+    notes = [
+        ", ".join(f"{key} {_short(cell)}" for key, cell in row.items() if not pd.isna(cell))
+        for row in matches.drop(columns=_PLACE, errors="ignore").astype(object).to_dict("records")
+    ]
+    frames = matches[["start_frame", "end_frame"]].to_numpy()
+    rows_of = matches.groupby("recording").indices
+    tracks = []
+    for name, clock in clocks.items():
+        rows = [int(row) for row in rows_of.get(name, ())]
+        if clock.fps is None and rows:
+            raise InputError(
+                f"{where}: {name} has no frame rate, and annotations need seconds. Give --fps."
+            )
+        zero_s = media_zero_s(float(clock.seconds(0))) if clock.fps else 0.0
+        times = (clock.seconds(frames[rows]) - zero_s).clip(0).tolist()
+        marks = [
+            Mark(labels[row], start_s, end_s, notes[row])
+            for row, (start_s, end_s) in zip(rows, times, strict=True)
+        ]
+        is_known = name in lengths and clock.fps
+        length_s = float(clock.seconds(clock.frames)) - zero_s if is_known else None
+        tracks.append(Track(name, marks, linked.get(name), length_s, clock.fps))
+    return tracks
+
+
+def _short(cell: object) -> str:
+    return f"{cell:.4g}" if isinstance(cell, float) else str(cell)
+
+
+def _media_of(matches: pd.DataFrame, names: list[str], given: list[Path]) -> dict[str, Path]:
+    """The file that shows each recording."""
+    linked = {}
+    for entry in matches.attrs["cedtool"].get("recordings", []):
+        if origin := entry["origin"]:
+            path = Path(origin["path"])
+            if origin.get("kind") == "video":
+                linked[entry["name"]] = path
+            elif beside := [one for one in map(path.with_suffix, _PLAYABLE) if one.is_file()]:
+                linked[entry["name"]] = beside[0]
+    known = RecordingNames(names)
+    for path in given:
+        # One video that is named after none of them shows them all, as for two people's sensors.
+        shown = known.find(str(path.absolute())) or (names if len(given) == 1 else [])
+        if names and not shown:
+            raise InputError(
+                f"--media: {path} is named after none of the recordings, {listed(names)}. "
+                "Rename it, or link it in the annotation tool."
+            )
+        linked |= dict.fromkeys(shown, path.absolute())
+    return linked

@@ -1,0 +1,128 @@
+import html
+import json
+from itertools import pairwise
+
+import numpy as np
+import pympi
+import pytest
+import webvtt
+
+from cedtool.api.exporting import FORMATS, export
+from cedtool.api.labels import load_labels
+from cedtool.core.clock import Clock
+from cedtool.core.errors import InputError, UsageError
+from tests.label_files import match_table, rows_of
+
+READ_BACK = ["elan", "boris", "audacity"]
+HOSTILE = ["<b>&amp;</b>", '"=1+1', "a --> b", "]]>", "日本語 ü", "x [recording: take]", "12"]
+NAMES = ["take", "take (2)", "Take", "007", "clip:left", "clip:right", "../up/take", "<i>&'\"日本"]
+
+
+def crowded(clock, names=NAMES):
+    """Rows that overlap and touch, with and without equal labels."""
+    generator = np.random.default_rng(0)
+    rows = {
+        (name, start, start + 7 * int(generator.integers(1, 4)), HOSTILE[generator.integers(7)])
+        for name in names
+        for start in (7 * generator.integers(0, 12, 25)).tolist()
+    }
+    table = match_table(*[[row] for row in sorted(rows)])
+    return table.assign(
+        start_s=clock.seconds(table["start_frame"]), end_s=clock.seconds(table["end_frame"])
+    )
+
+
+@pytest.mark.parametrize("format", READ_BACK)
+@pytest.mark.parametrize("is_folder", [False, True])
+@pytest.mark.parametrize(
+    "clock",
+    [
+        Clock(200, 29.97),
+        Clock(200, 500.0, 12.3),
+        Clock(200, 50.0, 1.7e9),
+        Clock(200, 100.0, -0.5),
+        Clock(200, 20.0, 0.0, np.arange(200) ** 1.3 / 100),
+    ],
+    ids=["video", "late", "dated", "negative", "uneven"],
+)
+def test_exports_read_back_with_the_same_labels_and_frames(tmp_path, format, is_folder, clock):
+    table = crowded(clock)
+    output = tmp_path / ("out" if is_folder else f"out{FORMATS[format].extension}")
+    written = export(table, output=output, format=format)
+    assert len(written) == (len(NAMES) if is_folder else 1)
+    assert all(path.parent == (output if is_folder else tmp_path) for path in written)
+    assert rows_of(load_labels(output, dict.fromkeys(NAMES, clock))) == rows_of(table)
+    own = table[table["recording"] == "clip:left"]
+    assert rows_of(load_labels(output, {"clip:left": clock})) == rows_of(own)
+
+
+def test_pympi_reads_every_interval_and_no_tier_overlaps(tmp_path):
+    table = crowded(Clock(200, 25.0))
+    export(table, output=tmp_path / "out.eaf")
+    document = pympi.Elan.Eaf(str(tmp_path / "out.eaf"))
+    found = []
+    for tier in document.get_tier_names():
+        spans = sorted(document.get_annotation_data_for_tier(tier))
+        assert all(one[1] <= other[0] for one, other in pairwise(spans))
+        name = document.get_parameters_for_tier(tier)["PARTICIPANT"]
+        found += [(name, start / 40, end / 40, label) for start, end, label in spans]
+    assert sorted(found) == rows_of(table)
+
+
+def test_webvtt_keeps_markup_as_text(tmp_path):
+    table = crowded(Clock(200, 25.0), ["take"])
+    table.loc[0, "label"] = "two\n\nlines"
+    export(table, output=tmp_path / "out.vtt")
+    cues = webvtt.read(str(tmp_path / "out.vtt")).captions
+    assert len(cues) == len(table)
+    assert {"<b>&amp;</b>", "a --> b", "two  lines"} <= {html.unescape(cue.text) for cue in cues}
+    assert (cues[0].start, cues[-1].start) == (
+        f"00:00:{table['start_s'].min():06.3f}",
+        f"00:00:{table['start_s'].max():06.3f}",
+    )
+
+
+def test_media_are_linked_by_relative_paths(tmp_path):
+    table = match_table([("a", 0, 10), ("b", 5, 20)])
+    table.attrs["cedtool"] = {
+        "recordings": [
+            {"name": name, "frames": 50, "fps": 25.0, "start_s": 0.0, "origin": origin}
+            for name, origin in (
+                ("a", {"path": str(tmp_path / "a.avi"), "kind": "video"}),
+                ("b", {"path": str(tmp_path / "b.csv"), "kind": "openface"}),
+            )
+        ]
+    }
+    (tmp_path / "b.mp4").touch()
+    export(table, output=tmp_path / "out" / "m.eaf")
+    links = pympi.Elan.Eaf(str(tmp_path / "out" / "m.eaf")).media_descriptors
+    assert [link["RELATIVE_MEDIA_URL"] for link in links] == ["../a.avi", "../b.mp4"]
+    export(table, output=tmp_path / "m.boris")
+    observation = json.loads((tmp_path / "m.boris").read_text())["observations"]["b"]
+    assert observation["file"]["1"] == ["b.mp4"]
+    assert observation["events"] == [
+        [0.2, "", "match 1", "", "match 1, score 1"],
+        [0.8, "", "match 1", "", ""],
+    ]
+
+
+def test_characters_that_xml_forbids_do_not_break_the_file(tmp_path):
+    export(match_table([("a", 0, 10, "x\x01y")]), output=tmp_path / "a.eaf")
+    assert load_labels(tmp_path / "a.eaf", {"a": Clock(10, 25.0)})["label"][0] == "x\ufffdy"
+
+
+def test_mistakes_leave_no_file(tmp_path):
+    table = match_table([("a", 0, 10), ("b", 5, 20)])
+    with pytest.raises(UsageError, match=r"elan \(\.eaf\)"):
+        export(table, output=tmp_path / "out.docx")
+    with pytest.raises(UsageError, match="Change one"):
+        export(table, output=tmp_path / "out.eaf", format="boris")
+    with pytest.raises(InputError, match="--fps"):
+        export(table.drop(columns=["start_s", "end_s"]), output=tmp_path / "out.eaf")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_command(cedtool, tmp_path):
+    piped = "match,recording,start_frame,end_frame\n1,a,0,10\n1,b,5,20\n"
+    cedtool("export", "-", "-o", "v1.0/", "--format", "audacity", "--fps", 10, input=piped)
+    assert (tmp_path / "v1.0" / "b.txt").read_text() == "0.500000\t2.000000\tmatch 1\n"
