@@ -10,21 +10,25 @@ import numpy as np
 from cedtool.core.errors import InputError
 from cedtool.core.recording import Recording
 
+_STATED_UNIT = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]$")
+
 
 def aligned(recordings: Sequence[Recording]) -> list[Recording]:
-    """The recordings with their columns in one order, whatever order and letter case they had.
+    """The recordings with their columns in one order, however each ordered and spelled them.
 
-    The order depends on the names alone. Names and units come back in lower case.
+    The order depends on the names alone. `Acc X (g)` comes back as `acc_x`.
     """
-    shared = set.intersection(*({name.casefold() for name in one.columns} for one in recordings))
-    ordered = [_in_order(recording, shared) for recording in recordings]
+    keys = [_keys(recording.columns) for recording in recordings]
+    shared = set(keys[0]).intersection(*keys)
+    _refuse_other_units(recordings, keys)
+    ordered = [_in_order(one, own, shared) for one, own in zip(recordings, keys, strict=True)]
     first = ordered[0]
     for other in ordered[1:]:
         if other.columns != first.columns:
             only = [
-                f"only {one.where} has {some_of(names)}"
+                f"only {one.where} has {some_of(sorted(names))}"
                 for one, rest in ((first, other), (other, first))
-                if (names := [name for name in one.columns if name not in set(rest.columns)])
+                if (names := set(one.columns) - set(rest.columns))
             ]
             raise InputError(
                 f"{first.where} and {other.where} have different columns: {'; '.join(only)}. "
@@ -35,20 +39,35 @@ def aligned(recordings: Sequence[Recording]) -> list[Recording]:
     return [replace(one, units=units) for one in ordered]
 
 
-def _in_order(recording: Recording, shared: set[str]) -> Recording:
-    names = [name.casefold() for name in recording.columns]
-    if len(set(names)) < len(names):  # such as OpenFace's x_0 and X_0
-        names = list(recording.columns)
+def _keys(names: Sequence[str]) -> list[str]:
+    """The plainest spelling of the names that keeps them distinct."""
+    folded = [name.casefold() for name in names]
+    bare = [re.sub(r"[\s_.-]+", "_", _STATED_UNIT.sub("", name)) for name in folded]
+    return next((keys for keys in (bare, folded) if len(set(keys)) == len(keys)), list(names))
 
+
+def _refuse_other_units(recordings: Sequence[Recording], keys: list[list[str]]) -> None:
+    stated: dict[str, tuple[str, str, Recording]] = {}
+    for recording, own in zip(recordings, keys, strict=True):
+        for name, key in zip(recording.columns, own, strict=True):
+            if found := _STATED_UNIT.search(name.casefold()):
+                unit, first_name, first = stated.setdefault(key, (found[1], name, recording))
+                if unit.split() != found[1].split():
+                    raise InputError(
+                        f"{first.where} has {first_name!r}, but {recording.where} has {name!r}. "
+                        "Convert them to one unit."
+                    )
+
+
+def _in_order(recording: Recording, keys: list[str], shared: set[str]) -> Recording:
     def natural(index: int) -> tuple[list[str], str]:
-        return [part.zfill(20) for part in re.split(r"(\d+)", names[index])], names[index]
+        return [part.zfill(20) for part in re.split(r"(\d+)", keys[index])], keys[index]
 
     def counts(index: int) -> bool:  # an empty column of notes is no reason to refuse
-        return names[index].casefold() in shared or not np.isnan(recording.values[:, index]).all()
+        return keys[index] in shared or not np.isnan(recording.values[:, index]).all()
 
-    order = sorted(filter(counts, range(len(names))), key=natural)
-    units = tuple(recording.units[index].casefold() for index in order)
-    return replace(taking(recording, order), columns=tuple(names[i] for i in order), units=units)
+    order = sorted(filter(counts, range(len(keys))), key=natural)
+    return replace(taking(recording, order), columns=tuple(keys[index] for index in order))
 
 
 def taking(recording: Recording, indices: Sequence[int]) -> Recording:

@@ -42,11 +42,11 @@ _STEPS = {"columns", "each_column", "join", "resample", "max_gap"}
 _TAKEN_BY = {
     **dict.fromkeys(("time_column", "time_unit", "timezone"), ("tables",)),
     **dict.fromkeys(("date_order", "empty_rows"), ("tables",)),
-    "decimal": ("tables", "tracks", "mocap", "video"),
-    "individual": ("tables", "tracks", "mocap", "video"),
-    "parts": ("tracks", "mocap", "video"),
+    "decimal": ("tables", "tracks", "mocap"),
+    "individual": ("tables", "tracks", "mocap"),
+    "parts": ("tracks", "mocap"),
     "features": ("tracks", "mocap", "video"),
-    "min_confidence": ("tracks", "video"),
+    "min_confidence": ("tracks",),
     **dict.fromkeys(("region", "landmarks"), ("video",)),
     "skeleton": ("mocap",),
 }
@@ -191,13 +191,21 @@ def _is_applied(key: str, one: _Loaded, options: ReadOptions) -> bool:
     return value == stored
 
 
+def _takes(key: str, one: _Loaded, options: ReadOptions) -> bool:
+    family = one.family
+    if family == "video" and "landmarks" in options and key not in ("region", "landmarks"):
+        family = "tracks"
+    if (key, family) == ("individual", "tables"):
+        return ":" in one.item.name
+    return family in _TAKEN_BY.get(key, ())
+
+
 def _refuse_idle_options(loaded: list[_Loaded], options: ReadOptions) -> None:
     are_words = isinstance(loaded[0].item, Words)
     for key in options:
         if key not in _TAKEN_BY and not (are_words and key in _STEPS):
             continue
-        takers = _TAKEN_BY.get(key, ())
-        if not any(one.family in takers or _is_applied(key, one, options) for one in loaded):
+        if not any(_takes(key, one, options) or _is_applied(key, one, options) for one in loaded):
             is_stage = loaded[0].family == "stage"
             raise UsageError(
                 f"--{key.replace('_', '-')} does not apply to {loaded[0].item.where}"
@@ -248,11 +256,11 @@ def _bridged(recording: Recording, max_gap: str | None) -> Recording:
     longest = (
         default_gap(fps) if max_gap is None else Duration.parse(max_gap, "--max-gap").frames(fps)
     )
-    values = bridge_gaps(recording.values, longest)
+    values = bridge_gaps(recording.values, longest, slow_columns=max_gap is None)
     before, after = map(count_missing_frames, (recording.values, values))
     if before:
         log.info(
-            "%s: %d of %d frames lack data; %d still do after bridging gaps of up to %s (--max-gap).",
+            "%s: %d of %d frames lack data, and %d after bridging gaps of up to %s (--max-gap).",
             recording.where,
             before,
             len(values),

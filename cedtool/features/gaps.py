@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cedtool.core.arrays import Floats
+from cedtool.core.arrays import Floats, Ints
 
 DEFAULT_GAP_S = 0.25
 DEFAULT_GAP_FRAMES = 2
@@ -19,10 +19,11 @@ def count_missing_frames(values: Floats) -> int:
     return int(missing[:, ~missing.all(axis=0)].any(axis=1).sum())
 
 
-def bridge_gaps(values: Floats, longest: int) -> Floats:
+def bridge_gaps(values: Floats, longest: int, *, slow_columns: bool = False) -> Floats:
     """Fill each column's gaps of up to `longest` frames with a straight line.
 
     Longer gaps, and those at either end, stay missing. With nothing to fill, returns `values`.
+    With `slow_columns`, a column that is sampled evenly but less often has no gaps for that.
     """
     missing = np.isnan(values)
     bridged = values
@@ -32,8 +33,18 @@ def bridge_gaps(values: Floats, longest: int) -> Floats:
         after = np.searchsorted(known, absent)
         inside = (after > 0) & (after < len(known))
         absent, after = absent[inside], after[inside]
-        short = absent[known[after] - known[after - 1] - 1 <= longest]
+        own = max(longest, _even_gap(known)) if slow_columns else longest
+        short = absent[known[after] - known[after - 1] - 1 <= own]
         if len(short):
             bridged = values.copy() if bridged is values else bridged
             bridged[short, column] = np.interp(short, known, values[known, column])
     return bridged
+
+
+def _even_gap(known: Ints) -> float:
+    """The longest gap that an even rhythm of the `known` frames explains; 0 with no rhythm."""
+    if len(known) < 10:
+        return 0
+    steps = np.diff(known)
+    usual = float(np.median(steps))
+    return 1.25 * usual - 1 if np.mean(np.abs(steps - usual) <= usual / 4) > 0.8 else 0

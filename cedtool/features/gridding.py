@@ -11,15 +11,16 @@ from cedtool.core.errors import InputError
 
 log = logging.getLogger(__name__)
 
-_ALWAYS_ALLOWED_CELLS = 50_000_000
-_MOST_GROWTH = 20
+# A grid may have any of these sizes: up to so many cells and so many times its rows.
+_ALLOWED = ((2_000_000, np.inf), (50_000_000, 1000), (np.inf, 20))
 _MOST_JITTER = 0.4  # of a step: rows this close to a grid are taken to be on it
 _SAME_RATE = 0.03  # how far a tidy rate may be from the typical one of uneven rows
 
 
 def is_too_large(frames: float, values: Floats) -> bool:
     """Whether so many frames, made of `values`, can only come from a mistake."""
-    return not frames * values.shape[1] <= max(_ALWAYS_ALLOWED_CELLS, _MOST_GROWTH * values.size)
+    cells = frames * values.shape[1]
+    return not any(cells <= most and frames <= growth * len(values) for most, growth in _ALLOWED)
 
 
 def place_rows(values: Floats, frames: Ints, where: str) -> Floats:
@@ -51,6 +52,7 @@ def in_time_order(
             f"{where}: every row has the same time. Name another --time-column, or none."
         )
     if np.all(steps >= 0) and len(times) > 1.2 * len(distinct):
+        _check_one_subject(values, int(np.median(counts)), where)
         log.info("%s: times are coarser than the rate, so rows are spread evenly in them.", where)
         return values, _spread(distinct, first, counts)
     if np.any(steps < 0):
@@ -59,7 +61,7 @@ def in_time_order(
     ordered = values[np.argsort(times, kind="stable")]
     if len(distinct) == len(times):
         return ordered, distinct
-    log.info("%s: %d rows repeat a time, and were averaged.", where, len(times) - len(distinct))
+    log.warning("%s: %d rows repeat a time and are averaged.", where, len(times) - len(distinct))
     starts, known = np.cumsum(counts) - counts, ~np.isnan(ordered)
     sums = np.add.reduceat(np.where(known, ordered, 0), starts)
     with np.errstate(invalid="ignore"):
@@ -103,6 +105,19 @@ def _spread(stamps: Floats, first: Ints, counts: Ints) -> Floats:
     within = np.arange(counts.sum()) - np.repeat(first, counts).astype(np.float64)
     within[: counts[0]] += slots[0] - counts[0]
     return np.asarray(np.repeat(stamps, counts) + within * np.repeat(lengths / slots, counts))
+
+
+def _check_one_subject(values: Floats, rows_per_time: int, where: str) -> None:
+    """Refuse rows that take turns: they are more like the last tick than their neighbours."""
+    lag = max(2, rows_per_time)
+    near, far = (
+        np.nansum(np.abs(values[lag:] - values[lag - by : -by]), axis=0) for by in (1, lag)
+    )
+    if np.mean(near > 1.5 * far) >= 0.5:
+        raise InputError(
+            f"{where}: rows with the same time seem to belong to different individuals or "
+            "sensors. Add a column named individual that tells them apart."
+        )
 
 
 def _check_shuffle(

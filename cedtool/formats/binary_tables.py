@@ -131,9 +131,8 @@ def _from_numpy(column: NDArray[Any], where: str) -> pa.ChunkedArray:
 
 
 def _columns(where: str, names: list[str], arrays: list[pa.ChunkedArray]) -> Columns:
-    numbered = [name for name in names if name.isdigit()]
-    if numbered == [str(index) for index in range(len(numbered))]:  # pandas' default names
-        names = ["" if name.isdigit() else name for name in names]
+    if all(name == str(index) for index, name in enumerate(names)):  # pandas' default names
+        names = [""] * len(names)
     plain = [
         array.cast(array.type.value_type) if pa.types.is_dictionary(array.type) else array
         for array in arrays

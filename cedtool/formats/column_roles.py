@@ -36,6 +36,7 @@ _LIKELY_INDEX = re.compile(
 )
 _INDIVIDUAL = re.compile(
     f"(individual|subject|participant|person|animal|track|user|device|patient|player){_NUMBER}|id"
+    "|(face|instance|object|body|skeleton|tracker|mouse|fly|fish|sensor) ?id"
 )
 _ANNOTATION = re.compile(f"(labels?|class|activity|annotation|behaviou?r|trial|session){_NUMBER}")
 
@@ -62,6 +63,8 @@ def find_roles(table: Columns, time_column: str | None) -> Roles:
     is_leading, has_header = True, any(names)
     for index, name in enumerate(names):
         if table.is_empty(index):
+            kinds = (_SURE_TIME, _FRAME, _SURE_INDEX, _INDIVIDUAL, _ANNOTATION)
+            roles.others += [index] if any(kind.fullmatch(name) for kind in kinds) else []
             continue
         if _holds_moments(table, index):
             moments.append(index)
@@ -76,9 +79,12 @@ def find_roles(table: Columns, time_column: str | None) -> Roles:
         elif is_frame_name(name) or _SURE_INDEX.fullmatch(name) or _counts(table, index, name):
             counters.append(index)
         elif not name and is_leading and (has_header or _is_bare_clock(table, index, time_column)):
-            steps = np.diff(table.numbers([index])[:, 0])
+            steps = np.diff(_known(table, index))
             is_counter = np.all(steps % 1 == 0) and (has_header or np.median(steps) == 1)
-            (counters if is_counter and not _is_epoch(table, index) else clocks).append(index)
+            if is_counter and not _is_epoch(table, index):
+                counters.append(index)
+            elif _rises(table, index):
+                clocks.append(index)
         elif _INDIVIDUAL.fullmatch(name) and roles.individual is None:
             roles.individual = index
         elif _ANNOTATION.fullmatch(name):
@@ -108,8 +114,11 @@ def list_kind(table: Columns) -> str | None:
     if np.all(first < last) and np.mean(first[1:] >= last[:-1]) > 0.8:
         return "intervals"
     steps = np.diff(first)  # of an id, while times rise within each id
-    is_grouped = width == 2 and np.all(steps >= 0) and 0 < np.mean(steps > 0) < 0.2
-    return "events" if is_grouped and np.all(np.diff(last)[steps == 0] > 0) else None
+    is_grouped = width == 2 and 0 < np.mean(steps != 0) < 0.2
+    if not is_grouped:
+        return None
+    rises = np.diff(last) > 0
+    return "events" if rises[steps == 0].all() and rises[steps != 0].mean() < 0.5 else None
 
 
 def is_frame_name(name: str) -> bool:

@@ -18,7 +18,8 @@ class Columns:
     """Named columns, addressed by position, since names may repeat or be "".
 
     `place` names a row for a message, such as "line 12". `empty_rows` are the rows that hold
-    separators only, where the reader was asked to keep them.
+    separators only, where the reader was asked to keep them. With `points_may_group`, 1.234 may
+    be a thousand and more, as in a file with semicolons.
     """
 
     where: str
@@ -27,6 +28,7 @@ class Columns:
     place: Callable[[int], str] = lambda row: f"row {row}"
     decimal: str | None = None
     empty_rows: Ints = field(default_factory=lambda: np.empty(0, dtype=np.int64))
+    points_may_group: bool = False
     _cells: dict[int, pa.ChunkedArray] = field(default_factory=dict, init=False)
 
     @property
@@ -82,6 +84,10 @@ class Columns:
             return cells if cells.type == pa.float64() else cells.cast("float64", safe=False)
         import pyarrow.compute as pc
 
+        if self.points_may_group and not (self.decimal or self._usual_decimal):
+            has_point = pc.match_substring(cells, ".")
+            if 0 < _count(has_point) < len(cells) - cells.null_count and not _decimal_of(cells):
+                raise self._reads_both_ways(index, pc.index(has_point, True).as_py())
         if self.decimal == "." or (self.decimal is None and self._usual_decimal != ","):
             with suppress(pa.ArrowInvalid):
                 return cells.cast("float64")
@@ -94,11 +100,14 @@ class Columns:
             )
         comma = pc.index(pc.match_substring(cells, ","), True).as_py()
         if decimal is None and comma >= 0:
-            raise InputError(
-                f"{self._cell(index, comma)} has a decimal comma or a thousands separator. "
-                "Say which mark is the decimal one: --decimal , or --decimal ."
-            )
+            raise self._reads_both_ways(index, comma)
         return as_floats(cells, decimal or ".")
+
+    def _reads_both_ways(self, index: int, row: int) -> InputError:
+        return InputError(
+            f"{self._cell(index, row)} has either a decimal mark or a thousands separator. "
+            "Name the decimal mark: --decimal , or --decimal ."
+        )
 
     @cached_property
     def _usual_decimal(self) -> str | None:

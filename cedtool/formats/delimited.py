@@ -6,7 +6,7 @@ also finds the line to blame.
 
 import csv
 import io
-import re
+from codecs import BOM_UTF8
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -37,8 +37,9 @@ __all__ = ["BLANKS", "DelimitedFile", "Row"]
 MOST_COLUMNS = 100_000
 _HEAD_LINES = 400
 _HEAD_CHARACTERS = 1 << 18
-_LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n|$)")
 _END = "\0end"  # follows the last line, and ends up inside a cell whose quote is never closed
+
+_Parsed = tuple[list[pa.ChunkedArray], Ints]  # the columns, and which rows are empty
 
 
 class DelimitedFile:
@@ -54,7 +55,7 @@ class DelimitedFile:
             size += len(line)
             if size > _HEAD_CHARACTERS and len(self._first_lines) > 12:
                 break
-        if not self._data.removeprefix(b"\xef\xbb\xbf")[:4096].strip() and size < 4096:
+        if len(self._first_lines) < _HEAD_LINES and not any(map(str.strip, self._first_lines)):
             raise InputError(f"{path}: the file is empty. Check the step that wrote it.")
         self.separator = separator or find_separator(self._first_lines)
 
@@ -107,11 +108,8 @@ class DelimitedFile:
                 "read. If frames run across the table, transpose it."
             )
         wanted = list(range(len(names)) if only is None else only)
-        arrays, empty = self._read_clean(first_line, len(names), wanted, decimal, text), None
-        if arrays is not None:
-            empty = self._empty_rows(first_line, arrays)
-        if arrays is None or empty is None:
-            arrays, empty = self._read_tidied(first_line, names, wanted, ragged)
+        parsed = self._read_clean(first_line, len(names), wanted, decimal, text)
+        arrays, empty = parsed or self._read_tidied(first_line, names, wanted, ragged)
         if len(empty) and not keep_empty:
             filled = np.delete(np.arange(len(arrays[0])), empty)
             arrays, empty = [array.take(filled) for array in arrays], empty[:0]
@@ -122,7 +120,7 @@ class DelimitedFile:
             return f"line {next(islice(kept, index, None), Row(first_line + index, [])).line}"
 
         chosen = tuple(names[index] for index in wanted)
-        return Columns(str(self.path), chosen, arrays, place, decimal, empty)
+        return Columns(str(self.path), chosen, arrays, place, decimal, empty, self.separator == ";")
 
     def _all_rows(self) -> Iterator[Row]:
         lines, line = chain(lines_of(self._data, self.path), [_END]), 0
@@ -143,12 +141,9 @@ class DelimitedFile:
         header = list(names) if any(names) else None
         for row in self._all_rows():
             is_blank_line = len(row.cells) < min(2, len(names)) and not any(row.cells)
-            is_skipped = is_blank_line or is_comment(row.cells) or row.cells == header
+            is_skipped = is_blank_line or _is_remark(row.cells, len(names)) or row.cells == header
             if row.line >= first_line and not is_skipped:
                 yield row
-
-    def _offset(self, line: int) -> int:
-        return next(islice(_LINE.finditer(self._data), line - 1, None), _LINE.match(b"")).start()  # type: ignore[union-attr]
 
     def _read_clean(
         self,
@@ -157,43 +152,48 @@ class DelimitedFile:
         wanted: list[int],
         decimal: str | None,
         text: Collection[int],
-    ) -> list[pa.ChunkedArray] | None:
+    ) -> _Parsed | None:
         """The columns, if all rows are like the first ones."""
         sample = [row.cells for row in self.head if row.line >= first_line][:24]
-        if not sample or any(len(cells) != len(sample[0]) for cells in sample):
+        sample = [cells for cells in sample if not _is_remark(cells, width)]
+        if not sample or any(not width <= len(cells) == len(sample[0]) for cells in sample):
             return None
-        if len(sample[0]) < width or any(map(is_comment, sample)):
-            return None
-        spare = list(range(width, len(sample[0])))  # after a trailing separator
-        types = dict.fromkeys(wanted, pa.string()) | dict.fromkeys(spare, pa.null())
-        for index in set(wanted).difference(text):
-            if all(cells[index] in MISSING or is_number(cells[index]) for cells in sample):
-                types[index] = pa.float64()
-        numbers = (cells[i] for cells in sample for i in wanted if types[i] == pa.float64())
-        start = self._offset(first_line)
+        numeric = _numeric_columns(sample, set(wanted).difference(text))
+        decimal = decimal or proven_decimal(cells[i] for cells in sample for i in numeric)
+        if decimal is None and self.separator == ";":  # 1.234 needs a look at all rows
+            numeric = {i for i in numeric if not any("." in cells[i] for cells in sample)}
+        types = {index: pa.float64() if index in numeric else pa.string() for index in wanted}
+        types |= dict.fromkeys(range(width, len(sample[0])), pa.null())  # a trailing separator
+        start = sum(len(line.encode()) for line in self._first_lines[: first_line - 1])
+        start += len(BOM_UTF8) * self._data.startswith(BOM_UTF8)
         has_quotes = self._data.find(b'"', start) >= 0
+        if not numeric or first_line > len(self._first_lines):
+            return None
         if has_quotes and self._data.count(b'"', start) % 2:
             return None
-        try:
-            arrays = _parse(
-                pa.py_buffer(self._data).slice(start),
-                len(sample[0]),
-                types,
-                arrow_csv.ParseOptions(delimiter=self.separator, newlines_in_values=has_quotes),
-                decimal or proven_decimal(numbers) or ".",
-            )
-        except (pa.ArrowInvalid, UnicodeDecodeError):
-            return None
-        return arrays[: len(wanted)]
+        options = arrow_csv.ParseOptions(delimiter=self.separator, newlines_in_values=has_quotes)
+        for body in self._bodies(start, has_quotes):
+            with suppress(pa.ArrowInvalid, UnicodeDecodeError):
+                arrays = _parse(body, len(sample[0]), types, options, decimal or ".")[: len(wanted)]
+                empty = self._empty_rows(body, arrays)
+                return None if empty is None else (arrays, empty)
+        return None
 
-    def _empty_rows(self, first_line: int, arrays: list[pa.ChunkedArray]) -> Ints | None:
+    def _bodies(self, start: int, has_quotes: bool) -> Iterator[pa.Buffer]:
+        """The bytes from `start` as they are; then without padding, blank lines and remarks."""
+        yield pa.py_buffer(self._data).slice(start)
+        if not has_quotes:
+            lines = (line for line in self._data[start:].splitlines() if line.strip(b" "))
+            lines = (line for line in lines if not line.startswith(b"# "))
+            if self.separator == BLANKS:
+                lines = (b" ".join(line.split()) for line in lines)
+            yield pa.py_buffer(b"\n".join(lines))
+
+    def _empty_rows(self, body: pa.Buffer, arrays: list[pa.ChunkedArray]) -> Ints | None:
         """The rows that hold separators only; None if that takes a reading row by row."""
-        numeric = [array for array in arrays if array.type == pa.float64()]
-        if not numeric:
-            return None
-        if not all(array.null_count for array in numeric):
+        if not all(array.null_count for array in arrays if array.type == pa.float64()):
             return np.empty(0, dtype=np.int64)
-        lines = [line for line in self._data[self._offset(first_line) :].splitlines() if line]
+        lines = [line for line in body.to_pybytes().splitlines() if line]
         if len(lines) != len(arrays[0]):
             return None
         spare = f' "{self.separator}'.encode()
@@ -201,7 +201,7 @@ class DelimitedFile:
 
     def _read_tidied(
         self, first_line: int, names: Sequence[str], wanted: list[int], ragged: bool
-    ) -> tuple[list[pa.ChunkedArray], Ints]:
+    ) -> _Parsed:
         tidy, empty, width = io.BytesIO(), [], len(names)
         stream = io.TextIOWrapper(tidy, encoding="utf-8", newline="", write_through=True)
         writer = csv.writer(stream)
@@ -229,6 +229,21 @@ class DelimitedFile:
         except pa.ArrowInvalid as error:
             raise InputError(f"{self.path}: a row is too long to be part of a table.") from error
         return arrays, np.array(empty, np.int64)
+
+
+def _is_remark(cells: list[str], width: int) -> bool:
+    """A comment line, but not a whole row whose first cell is a name such as #1."""
+    is_whole = len(cells) >= width and any(map(is_number, cells[1:]))
+    return is_comment(cells) and (not is_whole or cells[0][:2] in ("#", "# "))
+
+
+def _numeric_columns(sample: list[list[str]], indices: set[int]) -> set[int]:
+    """The columns that hold only numbers in these rows."""
+    filled = {i: [cells[i] for cells in sample if cells[i] not in MISSING] for i in indices}
+    blank = {index for index, cells in filled.items() if not cells}
+    numeric = {index for index, cells in filled.items() if all(map(is_number, cells))}
+    # A few empty columns may be notes that start later; many are a point that is not yet seen.
+    return numeric - blank if len(blank) <= 2 < len(numeric) else numeric
 
 
 def _parse(

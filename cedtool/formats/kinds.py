@@ -22,6 +22,7 @@ _VIDEO_START = re.compile(
 _EXTENSIONS = {
     **dict.fromkeys((".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg"), "video"),
     **dict.fromkeys((".wmv", ".flv", ".ogv", ".mts", ".m2ts", ".3gp", ".mxf", ".h264"), "video"),
+    **dict.fromkeys((".ts", ".hevc", ".h265", ".dv", ".vob", ".y4m"), "video"),
     **{f".{kind}": kind for kind in ("bvh", "amc", "asf", "c3d", "trc", "boris")},
     ".eaf": "elan",
     ".slp": "sleap",
@@ -141,7 +142,8 @@ def _header_kind(cells: list[str]) -> str | None:
     if has("begin_time(_.*)?") and has("end_time(_.*)?"):
         return "elan"
     unit = "(_?(frame|s|secs?|seconds|ms|time|time_s))?"
-    if has(f"(start|begin|onset){unit}") and has(f"(end|stop|offset){unit}"):
+    has_span = has(f"(start|begin|onset){unit}") and has(f"(end|stop|offset){unit}")
+    if has_span and (has("label|match") or not has("frame|time(_?stamp|_s)?")):
         return "matches" if "match" in names else "labels"
     if "frame_idx" in names and has("instance_score|track") and has(".+_x"):
         return "sleap"
@@ -177,15 +179,23 @@ def _is_elan_export(lines: list[str]) -> bool:
     separator = "\t" if lines and "\t" in lines[0] else ","
     rows = [row for row in csv.reader([line[:2000] for line in lines], delimiter=separator) if row]
     rows = [row for row in rows if not row[0].startswith("#")]
-    return bool(rows) and all(map(_is_elan_row, rows))
-
-
-def _is_elan_row(row: list[str]) -> bool:
-    if len(row) < 4 or not re.search("[a-z]", row[0]) or re.match(r"[-+]?\d|nan$", row[0]):
+    if not rows or any(len(row) < 4 or not re.match(r"(?!nan$)[^\W\d]", row[0]) for row in rows):
         return False
-    if sum(bool(_ELAN_TIME.fullmatch(cell)) for cell in row) >= 2:
+    if all(sum(bool(_ELAN_TIME.fullmatch(cell)) for cell in row) >= 2 for row in rows):
         return True
-    numbers = [parse_number(cell.strip()) if cell.strip() else None for cell in row]
-    times = [number for number in numbers[1:] if number is not None]
-    has_text = numbers[1] is None or numbers[-1] is None
-    return has_text and 2 <= len(times) <= 10 and 0 <= times[0] <= max(times[1:])
+    tiers: dict[tuple[str, ...], list[list[float]]] = {}
+    for row in rows:
+        numbers = [parse_number(cell) if cell else None for cell in row]
+        first = next((i for i, number in enumerate(numbers) if number is not None), 0)
+        times = [number for number in numbers if number is not None]
+        if len(times) < 2 or (first < 2 and numbers[-1] is not None):
+            return False
+        tiers.setdefault(tuple(row[:first]), []).append(times)
+    return any(all(_follow(spans, end) for spans in tiers.values()) for end in (1, 2, 3))
+
+
+def _follow(spans: list[list[float]], end: int) -> bool:
+    """Whether annotations follow each other, as they must on one tier."""
+    if not all(len(span) > end and 0 <= span[0] <= span[end] for span in spans):
+        return False
+    return all(one[end] <= other[0] for one, other in pairwise(spans))

@@ -73,7 +73,7 @@ def write_features(
 ) -> None:
     """Write to the open stream of `output`. `provenance` is of kind "features"."""
     table = _table(recording.values, recording.columns, recording.clock)
-    if output.suffix.lower() in set(EXTENSIONS) - {".parquet"} or output == STANDARD_STREAM:
+    if output.suffix.lower() != ".parquet":
         write_table_to(stream, table.to_pandas(), output, provenance)
         return
     facts = {"stage": _stage(recording) | {"units": list(recording.units)}}
@@ -100,6 +100,11 @@ def read_stage(path: Path) -> tuple[Recording | Words, Provenance]:
             f"{path}: its contents no longer agree with its cedtool metadata. Write it again, "
             "or save an edited table without that metadata."
         ) from error
+
+
+def has_words_layout(names: Sequence[str]) -> bool:
+    """Whether columns are those of a words file, which another program may have saved again."""
+    return tuple(names[:3]) == (*_LEADING, "word0")
 
 
 def _table(values: Floats, names: Sequence[str], clock: Clock) -> pa.Table:

@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 from cedtool.formats.numbers import MISSING, is_number
@@ -92,19 +93,25 @@ def find_header(head: Sequence[Row]) -> tuple[list[str], int] | None:
     if not numeric:
         return None
     first = _first_data_row(head, numeric, width)
-    used = max(filled_width(row.cells) for row in head[first:] if len(row.cells) <= width)
-    if _are_positions(head[first].cells, head[first + 1 :]):
-        return [""] * filled_width(head[first].cells), head[first + 1].line
+    used = min(width, max(filled_width(row.cells) for row in head[first:]))
     names, last = _names_above(head[:first], numeric, used)
+    if len(names) < used - 1 or last is None:
+        cells = head[first].cells
+        if _is_numbered_header(cells, head[first + 1 :], numeric):
+            names, last = cells[: filled_width(cells)], first
     if last is None:
         return [""] * used, head[first].line
+    if all(name == str(index) for index, name in enumerate(names)):
+        names = [""] * len(names)
     if len(names) == used - 1:  # R leaves out the name of its row names
         names = ["", *names]
     return names, head[last].line + 1 + sum(cell.count("\n") for cell in head[last].cells)
 
 
 def is_comment(cells: Sequence[str]) -> bool:
-    return bool(cells) and cells[0].startswith(("#", "%", "//")) and cells[0][:2] not in _ERRORS
+    return (
+        bool(cells) and cells[0].startswith(("#", "%", "//", "```")) and cells[0][:2] not in _ERRORS
+    )
 
 
 _ERRORS = ("#N", "#D", "#V", "#R", "##")  # a spreadsheet's #N/A, #DIV/0!, #VALUE!, #REF!, ####
@@ -137,16 +144,23 @@ def _first_data_row(head: Sequence[Row], numeric: list[int], width: int) -> int:
             first = next((i for i in data if i > index), first)
             break
     while first and all(cell in MISSING for cell in head[first - 1].cells):
+        if first == data[0] and "-" in head[first - 1].cells and first > 1:
+            break  # a row of units, with none to state
         first -= 1
     return first
 
 
-def _are_positions(cells: list[str], below: Sequence[Row]) -> bool:
-    """Whether a row is the header 0, 1, 2 ... that pandas gives to nameless columns."""
-    names = [cell for cell in cells if cell]
-    if len(names) < 2 or not below or names != [str(i) for i in range(len(names))]:
+def _is_numbered_header(cells: list[str], below: Sequence[Row], numeric: list[int]) -> bool:
+    """Whether a row is a header such as pandas' `0,1,2`, or `time,400,410,420`."""
+    numbers = [cell for cell in cells if is_value(cell)]
+    if not below or not all(map(str.isdecimal, numbers)) or max(map(len, numbers), default=9) > 8:
         return False
-    return len(names) > 3 or not all(cell.isdigit() for row in below[:5] for cell in row.cells)
+    if numeric[0] == 0 and cells[0] not in MISSING and not is_value(cells[0]):
+        return all(int(one) < int(other) for one, other in pairwise(numbers))
+    if len(numbers) < 2 or numbers != [str(index) for index in range(len(numbers))]:
+        return False
+    is_counting = all(cell.lstrip("-").isdigit() for row in below[:5] for cell in row.cells)
+    return len(numbers) > 3 or len(numbers) < len(cells) or not is_counting
 
 
 def _names_above(
@@ -161,30 +175,40 @@ def _names_above(
             if filled_width(cells) != used or (found and not is_comment(rows[found[-1][0]].cells)):
                 continue
         cells = cells[: filled_width(cells)]
-        is_wide = sum(map(bool, cells)) >= max(min(used, 2 if used > 2 else 1), used // 2)
-        is_below_names = bool(found) and found[-1][0] == index - 1
-        if is_wide or is_below_names:
+        is_wide = sum(map(bool, cells)) >= max(2 if used > 2 else 1, used // 2)
+        is_units = bool(found) and found[-1][0] == index - 1 and _are_units(cells)
+        # Below a header, a row with a value or with one word throughout is faulty data.
+        is_faulty = any(is_value(cells[i]) for i in numeric if i < len(cells))
+        is_faulty = is_faulty or len(set(cells)) == 1 < len(cells)
+        if is_units or (is_wide and not is_faulty):
             found.append((index, cells))
-    found = [one for one in found if _balance(one[1][i] for i in numeric if i < len(one[1])) <= 0]
+        elif is_wide and len(cells) >= used and _balance(cells) < 0 and not _is_named(found, used):
+            found.append((index, cells))  # a header in which a few names are numbers
     if not found:
         return [], None
     last, names = found[-1]
-    if len(found) > 1 and len(above := found[-2][1]) >= len(names) - 3 and len(above) > 1:
-        names = _merged(above, names)
+    if len(found) > 1:
+        names = _merged(found[-2][1], names)
     return names, last
+
+
+def _is_named(found: list[tuple[int, list[str]]], used: int) -> bool:
+    return bool(found) and len(found[-1][1]) >= used
+
+
+def _are_units(cells: list[str]) -> bool:
+    return all(_UNIT.fullmatch(cell) for cell in cells)
 
 
 def _merged(upper: list[str], lower: list[str]) -> list[str]:
     """One header of two rows: names above units, or groups above repeated names."""
-    if len(upper) >= len(lower) and all(upper[1:]) and all(map(_UNIT.fullmatch, lower)):
-        units = [unit.strip("()[]-") for unit in lower] + [""] * len(upper)
-        return [
-            f"{name} ({unit})" if unit else name for name, unit in zip(upper, units, strict=False)
-        ]
-    if len(set(lower)) == len(lower):
+    if len(upper) >= len(lower) and all(upper[1:]) and _are_units(lower):
+        units = [unit.strip("()[]-") for unit in lower]
+        return [f"{name} ({unit})" if unit else name for name, unit in zip_longest(upper, units)]
+    if len(set(lower)) == len(lower) or len(upper) < 2:
         return lower
     names, group = [], ""
-    for above, name in zip(upper + [""] * len(lower), lower, strict=False):
+    for above, name in zip_longest(upper[: len(lower)], lower):
         group = above or group
         names.append("_".join(filter(None, (group, name))))
     return names

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
@@ -18,6 +19,7 @@ log = logging.getLogger(__name__)
 
 _LARGEST_TIME = 1e19
 _SHORTEST_STEP = 1e-12
+_SERIAL_OF_1970 = 25569
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +53,8 @@ class RowTimes:
                 place = self.table.place(int(rows[lost[0]]))
                 log.warning("%s: %d rows with no time are left out (%s).", where, len(lost), place)
             values, times, rows = values[timed], times[timed], rows[timed]
+        if self.is_count and np.any(np.diff(times) <= 0):
+            self._refuse_repeated_frames(values, times, rows)
         values, times = in_time_order(
             values, times, where, lambda row: self.table.place(int(rows[row]))
         )
@@ -65,6 +69,17 @@ class RowTimes:
             return self._by_count(values, times.astype(np.int64))
         grid, _ = on_grid(values, times, where)
         return grid, Clock(len(grid), self.fps)
+
+    def _refuse_repeated_frames(self, values: Floats, frames: Floats, rows: Ints) -> None:
+        _, first, which = np.unique(frames, return_index=True, return_inverse=True)
+        differs = (values != values[first[which]]) & ~np.isnan(values)
+        if differs.any() or len(frames) > 1.2 * len(first):
+            row = int(np.argmax(differs.any(axis=1) if differs.any() else np.diff(frames) <= 0))
+            raise InputError(
+                f"{self.table.where}, {self.table.place(int(rows[row]))}: frame {frames[row]:.15g} "
+                "occurs twice. Add a column named individual if the rows belong to several, or "
+                "give --time-column none to go by row order."
+            )
 
     def _by_count(self, values: Floats, counts: Ints) -> tuple[Floats, Clock]:
         stride = int(np.gcd.reduce(np.diff(counts))) or 1
@@ -123,6 +138,10 @@ def _with_guessed_unit(timed: RowTimes, known: Floats, label: str) -> RowTimes:
         if step == 1 and len(distinct) == len(known):
             log.info("%s: %s counts frames, at the rate of --fps.", timed.table.where, label)
             return replace(timed, is_count=True)
+    if _are_spreadsheet_dates(distinct, label):
+        log.info("%s: %s is read as a spreadsheet's dates.", timed.table.where, label)
+        milliseconds = np.rint((cast("Floats", timed.values) - _SERIAL_OF_1970) * 86_400_000)
+        return replace(timed, values=milliseconds, unit_s=1e-3)
     if step <= 1:
         return replace(timed, unit_s=1.0)
     log.warning(
@@ -133,3 +152,12 @@ def _with_guessed_unit(timed: RowTimes, known: Floats, label: str) -> RowTimes:
         "--fps sets the rate, though it fits no unit" if timed.fps else "the rate is unknown",
     )
     return timed
+
+
+def _are_spreadsheet_dates(times: Floats, label: str) -> bool:
+    """Days since 1900, from 1995 to 2064, rather than seconds since midnight."""
+    if len(times) < 2 or not 35_000 < times[0] < 60_000:
+        return False
+    step_s = float(np.median(np.diff(times))) * 86400
+    round_steps = np.array([2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1200, 1800, 3600])
+    return "dat" in label.lower() or step_s < 1.5 or np.abs(step_s / round_steps - 1).min() < 0.01

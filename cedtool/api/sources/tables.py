@@ -21,6 +21,7 @@ from cedtool.formats.column_roles import Roles, find_roles, list_kind
 from cedtool.formats.columns import Columns
 from cedtool.formats.delimited import DelimitedFile
 from cedtool.formats.kinds import NPY_START, PARQUET_START
+from cedtool.formats.stage_files import has_words_layout
 from cedtool.formats.text import read_start, stem_of, without_compression
 
 log = logging.getLogger(__name__)
@@ -60,6 +61,12 @@ def from_columns(table: Columns, name: str, options: ReadOptions) -> list[Record
     """The recordings in a table from any source."""
     if not table.rows:
         raise InputError(f"{table.where}: it has no rows of data. Check the step that wrote it.")
+    if has_words_layout(table.names):
+        log.warning(
+            "%s: these look like words, but the metadata that says so is gone, so they count as "
+            "features. To search them as they are, use quantize --as-words.",
+            table.where,
+        )
     roles = find_roles(table, options.get("time_column"))
     times = read_row_times(table, roles, options)
     ids = _individuals(table, roles, times)
@@ -101,6 +108,7 @@ def _feature_columns(
     for index, name in enumerate(table.names):
         if index in taken or (not name and any(table.names) and table.is_empty(index)):
             continue
+        name = "" if name == str(nameless) and "0" in table.names else name  # pandas' default
         nameless += not name
         names[index] = stem = name or f"column{nameless}"
         copy = 1
