@@ -80,7 +80,7 @@ class MotionHistograms:
         prefix = "motion" if follow else "fixed"
         places = (*GRID_CELLS, "camera")
         self.columns = tuple(f"{prefix}_{place}_{way}" for place in places for way in _DIRECTIONS)
-        self.units = (prefix,) * len(self.columns)
+        self.units = ("motion share",) * len(self.columns)
         self._size, self._follow = flow_size(width, height), follow
         self._tracker = Tracker(self._size, _POINTS, camera_may_move=camera_may_move)
         self._earlier = _Earlier()
