@@ -16,7 +16,7 @@ from cedtool.features.hidden_values import estimate_hidden
 from cedtool.features.travel import travel
 
 _PARTNERS = 4  # each point starts this many pairs, and ends as many
-_SIZE_FRAMES = 256
+_SIZE_FRAMES = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +83,7 @@ def fixtures(points: Floats) -> Bools:
 
 def is_rigid(points: Floats) -> bool:
     """Whether three or more points keep their distances to within 2% of their size: a prop."""
-    sample = _some_frames(points)
+    sample = _some_frames(points)[:, :: 1 + points.shape[1] // 16]
     distances = _all_distances(sample)
     if distances.shape[1] < 3 or len(sample) < 2:
         return False
@@ -138,10 +138,10 @@ def _some_frames(points: Floats) -> Floats:
 
 def _all_distances(sample: Floats) -> Floats:
     """Frames x pairs, for the pairs (of up to 100 points) that are ever seen together."""
-    sample = sample[:, :: 1 + sample.shape[1] // 100]
-    one, other = np.triu_indices(sample.shape[1], 1)
-    distances = lengths(sample[:, one] - sample[:, other])
-    return distances[:, ~np.isnan(distances).all(axis=0)]
+    axes = np.ascontiguousarray(sample[:, :: 1 + sample.shape[1] // 100].T)
+    one, other = np.triu_indices(axes.shape[1], 1)
+    distances = np.sqrt(sum((axis[one] - axis[other]) ** 2 for axis in axes))
+    return np.asarray(distances[~np.isnan(distances).all(axis=1)].T)
 
 
 def _size(sample: Floats) -> float:

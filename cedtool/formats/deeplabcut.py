@@ -100,29 +100,28 @@ def _from_csv(path: Path, decimal: str | None) -> tuple[list[_Key], Floats, Floa
     from cedtool.formats.delimited import DelimitedFile
 
     file = DelimitedFile(path)
-    header = {}
-    for row in takewhile(lambda row: not is_number(row.cells[0]), file.head):
-        header[row.cells[0].lower()] = row
+    coords = next((row for row in file.head if "coords" in map(str.lower, row.cells)), None)
+    index = [cell.lower() for cell in coords.cells].index("coords") if coords else 0
+    rows = [row for row in file.head if len(row.cells) > index]
+    above = takewhile(lambda row: not is_number(row.cells[index]), rows)
+    header = {row.cells[index].lower(): row for row in above}
     if "bodyparts" not in header or "coords" not in header:
         raise InputError(
-            f"{path}: the header rows bodyparts and coords are missing. "
+            f"{path}: its header lacks the rows that start with bodyparts and coords. "
             "Give the table as DeepLabCut wrote it."
         )
+    if any(re.search(r"labeled-data|\.(png|jpe?g)$", title) for title in header):
+        raise _training_labels(path)
     levels = [header[name] for name in ("individuals", "bodyparts", "coords") if name in header]
-    columns = [at for at, cell in enumerate(header["coords"].cells) if at and cell]
+    columns = [at for at, cell in enumerate(header["coords"].cells) if at != index and cell]
     if not columns or any(len(row.cells) <= columns[-1] for row in levels):
         raise InputError(f"{path}: its header rows differ in length. Export the table again.")
-    if columns[0] > 1 or any(re.search(r"(?i)\.(png|jpe?g)$", name) for name in header):
-        raise _training_labels(path)
     keys = [_key([row.cells[at] for row in levels]) for at in columns]
-    names = ["frame", *[""] * columns[-1]]
-    for at, key in zip(columns, keys, strict=True):
-        names[at] = " ".join(key).strip()
-    first_line = max(
-        row.line for row in header.values() if row in levels or row.cells[0] == "scorer"
-    )
-    table = file.body(first_line + 1, names, decimal=decimal)
-    return keys, table.numbers([0])[:, 0], table.numbers(columns)
+    named = {at: " ".join(key).strip() for at, key in zip(columns, keys, strict=True)}
+    names = [named.get(at, "frame") for at in range(max(index, *columns) + 1)]
+    last_line = max(row.line for row in [*levels, header.get("scorer", levels[0])])
+    table = file.body(last_line + 1, names, decimal=decimal)
+    return keys, table.numbers([index])[:, 0], table.numbers(columns)
 
 
 def _key(levels: list[str]) -> _Key:

@@ -110,6 +110,13 @@ def test_rows_are_placed_by_frame(table):
     assert np.isnan(one.values[[0, 1, 4]]).all()
 
 
+def test_columns_in_another_order(table):
+    lines = files.dlc_text(SCORED, PAIR).splitlines()
+    path = table("\n".join(",".join(line.split(",")[::-1]) for line in lines))
+    (track,) = tracks.load_points(path, "dlc", {"individual": ["b"]})
+    np.testing.assert_array_equal(track.points, POINTS[:, 1, ::-1])
+
+
 def test_untracked_animals_are_never_merged(table):
     with pytest.raises(InputError, match=r"occurs twice.*track them"):
         load(table(files.sleap_text(POINTS, PARTS, ["", ""])))
