@@ -2,7 +2,6 @@
 
 import logging
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +11,7 @@ from cedtool.api.results import (
     ResultSource,
     clocks_of,
     load_matches,
+    matches_in,
     name_of,
     result_files,
     segments_in,
@@ -48,10 +48,8 @@ class Comparison:
         self.parameters: dict[str, Any] = provenance.get("parameters", {})
         self.description: dict[str, Any] = {"result": self.where, "truth": labels.where}
 
-        rows: dict[int, list[Segment]] = defaultdict(list)
-        for number, segment in zip(table["match"].tolist(), segments_in(table), strict=True):
-            rows[number].append(segment)
-        order = sorted(rows)
+        rows = matches_in(table)
+        order = list(rows)
         self._query: dict[str, Any] | None = provenance.get("query")
         self.is_single = all(len(own) == 1 for own in rows.values())
         if not rows:
@@ -59,7 +57,7 @@ class Comparison:
         elif self.is_single and "score" in table and table["score"].notna().all():
             scores = dict(zip(table["match"].tolist(), table["score"], strict=True))
             order.sort(key=lambda number: -scores[number])  # one list across the recordings
-        self.matches: dict[int, Match] = {number: tuple(sorted(rows[number])) for number in order}
+        self.matches = {number: rows[number] for number in order}
         if not rows:
             log.warning("%s holds no match, so every score is 0.", self.where)
 

@@ -16,6 +16,7 @@ from cedtool.api.results import (
     load_matches,
     name_of,
     result_files,
+    searched_files,
     stated_lengths,
 )
 from cedtool.core.errors import InputError, UsageError
@@ -81,7 +82,7 @@ def export(
             path.with_suffix(chosen.extension): [track]
             for path, track in zip(paths, tracks, strict=True)
         }
-    sources = [*result_files(result), *_searched_files(matches)]
+    sources = [*result_files(result), *searched_files(matches)]
     with writing_together([*sources, *(one.media for one in tracks if one.media)]) as outputs:
         for path, own in files.items():
             with outputs.open(path) as stream:
@@ -119,11 +120,6 @@ def _given(media: Sequence[PathName] | None) -> list[Path]:
         if not path.is_file():
             raise InputError(f"--media: there is no file {path}. Check its name and folder.")
     return paths
-
-
-def _searched_files(matches: pd.DataFrame) -> list[Path]:
-    entries = matches.attrs["cedtool"].get("recordings", [])
-    return [Path(entry["origin"]["path"]) for entry in entries if entry["origin"]]
 
 
 def _tracks(matches: pd.DataFrame, where: str, media: list[Path], fps: float | None) -> list[Track]:

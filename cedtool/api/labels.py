@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from os import PathLike
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -90,7 +91,7 @@ class Labels:
                 frames = frames.clip(0, None if open_ended else clocks[name].frames)
                 for index, span, (start, end) in zip(chosen, spans, frames.tolist(), strict=True):
                     if start < end:
-                        rows.append((name, span.label, start, end))
+                        rows.append((name, normalize("NFC", span.label), start, end))
                         placed.add(index)
                 uses[name] += not sheet.recording
                 meant.update(chosen if math.isinf(media.length_s) else ())
@@ -128,6 +129,10 @@ class Labels:
                 self.where,
                 outside,
             )
+        labels = sorted({row[1] for row in rows})
+        spellings = Counter(label.casefold() for label in labels)
+        if alike := [label for label in labels if spellings[label.casefold()] > 1]:
+            log.warning("%s: %s differ only in case, and stay apart.", self.where, listed(alike))
         if shared := [name for name, count in uses.items() if count > 1]:
             log.warning(
                 "%s has labels in several files or observations; all count.", listed(shared)

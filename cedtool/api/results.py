@@ -1,5 +1,6 @@
 """Results read back, for the commands that evaluate, group, export and show them."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from cedtool.core.arrays import Floats, Ints
 from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.read_options import PathName
-from cedtool.evaluate.segments import Segment
+from cedtool.evaluate.segments import Match, Segment
 from cedtool.formats.interval_tables import IntervalTable
 from cedtool.formats.match_tables import matches_of, read_matches
 
@@ -49,6 +50,20 @@ def segments_in(table: pd.DataFrame) -> list[Segment]:
     labels = table["label"].tolist() if "label" in table else [""] * len(table)
     columns = (table[name].tolist() for name in ("recording", "start_frame", "end_frame"))
     return list(map(Segment, *columns, labels))
+
+
+def matches_in(table: pd.DataFrame) -> dict[int, Match]:
+    """Each match by its number, in that order, with its segments sorted."""
+    rows = defaultdict(list)
+    for number, segment in zip(table["match"].tolist(), segments_in(table), strict=True):
+        rows[number].append(segment)
+    return {number: tuple(sorted(rows[number])) for number in sorted(rows)}
+
+
+def searched_files(matches: pd.DataFrame) -> list[Path]:
+    """The raw files that the provenance names."""
+    entries = matches.attrs.get("cedtool", {}).get("recordings", [])
+    return [Path(entry["origin"]["path"]) for entry in entries if entry["origin"]]
 
 
 def stated_lengths(matches: pd.DataFrame) -> dict[str, int]:

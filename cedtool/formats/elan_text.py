@@ -68,10 +68,12 @@ def _with_header(table: IntervalTable) -> tuple[IntervalTable, list[float], list
     for spelling in (*(f"_{one}" for one in _SPELLINGS), "(_s)?"):
         begin, end = table.find(f"begin_time{spelling}"), table.find(f"end_time{spelling}")
         if begin is not None and end is not None:
-            scale = 1000 if spelling == "_msec" else 1
-            starts, ends = (table.numbers(column) / scale for column in (begin, end))
-            if spelling == "(_s)?" and table.names[begin] == "begin_time":
+            if spelling == "_msec":
+                starts, ends = (table.numbers(i, whole=True) / 1000 for i in (begin, end))
+            elif table.names[begin] == "begin_time":
                 starts, ends = _seconds(table, begin), _seconds(table, end)
+            else:
+                starts, ends = table.numbers(begin), table.numbers(end)
             return table, starts.tolist(), ends.tolist()
     raise InputError(f"{table.where}: its times are frame codes, which lose precision. {_CURE}")
 

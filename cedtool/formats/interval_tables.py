@@ -22,10 +22,11 @@ from cedtool.formats.kinds import PARQUET_START
 from cedtool.formats.numbers import parse_number, proven_decimal
 from cedtool.formats.provenance import Provenance, stored_provenance
 from cedtool.formats.result_tables import unguard_text
-from cedtool.formats.table_layout import filled_width, is_comment
+from cedtool.formats.table_layout import filled_width, is_comment, is_value
 from cedtool.formats.text import read_start, read_text, without_compression
 
 _CLOCK_TIME = re.compile(r"(-?)(?:(\d{1,6}):)?(\d{1,6}):([0-5]?\d(?:[.,]\d{1,9})?)", re.ASCII)
+_GROUPED_BY_POINTS = re.compile(r"[1-9]\d{,2}(\.\d{3})+")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 HeaderTest = Callable[[list[str]], bool]
@@ -120,16 +121,23 @@ class IntervalTable:
         return ["" if gap else _as_text(cell) for cell, gap in zip(cells, gaps, strict=True)]
 
     def numbers(self, column: int, *, whole: bool = False) -> Floats:
-        """The cells as numbers, NaN where missing. Clock times and ISO dates become seconds."""
+        """The cells as numbers, NaN where missing. Clock times and ISO dates become seconds.
+
+        Where the numbers should be `whole`, 1,234 and 1.234 are both over a thousand.
+        """
         stored = self.columns[column]
         if not isinstance(stored, list) and stored.dtype.kind in "iuf":
             return np.asarray(stored.to_numpy(np.float64, na_value=np.nan))
         if not isinstance(stored, list) and stored.dtype.kind == "m":
             return np.asarray(stored.dt.total_seconds().to_numpy(np.float64))
         cells = self.text(column)
-        with suppress(ValueError):
-            return np.array([float(cell or "nan") for cell in cells], dtype=np.float64)
-        decimal = self._decimal(column, cells, whole)
+        grouped = list(filter(_GROUPED_BY_POINTS.fullmatch, cells)) if whole else []
+        if grouped and (len(grouped) < len(cells) or any(one[-3:] != "000" for one in grouped)):
+            decimal = proven_decimal(cells) or ","
+        else:
+            with suppress(ValueError):
+                return np.array([float(cell or "nan") for cell in cells], dtype=np.float64)
+            decimal = self._decimal(column, cells, whole)
         values = np.empty(len(cells))
         for row, cell in enumerate(cells):
             value = parse_number(cell, decimal)
@@ -192,9 +200,17 @@ def read_text_table(file: DelimitedFile, is_header: HeaderTest) -> IntervalTable
         and not (is_comment(row.cells) and len(row.cells) < filled_width(header.cells))
         and filled_width(row.cells) > (1 if is_comment(row.cells) else 0)
     ]
+    if rows and _is_total(rows[-1].cells):
+        rows.pop()
     table = IntervalTable.of_rows(str(file.path), list(map(unguard_text, header.cells)), rows)
     table.preamble = file.head[:at]
     return table
+
+
+def _is_total(cells: list[str]) -> bool:
+    """Whether a row is the sums that a spreadsheet's user puts below a table."""
+    words = [cell.lower() for cell in cells if cell and not is_value(cell)]
+    return "" in cells and words in (["total"], ["totals"], ["sum"])
 
 
 def _read_parquet(path: Path) -> IntervalTable:

@@ -20,7 +20,7 @@ _RECORDING = ("recording", "recording_(name|id)", "(file|video|clip|take)(_?name
 _LABEL = ("label", "labels|behaviou?r|action|activity|event|class|annotation|gesture")
 _LAYOUT = (
     "A label table has the columns recording, label, and start_frame and end_frame or "
-    "start_s and end_s. ELAN, BORIS and Audacity files are read too."
+    "start_s and end_s. ELAN, BORIS and Audacity files are read as those programs write them."
 )
 
 
@@ -64,7 +64,7 @@ def _times(table: IntervalTable) -> tuple[Literal["frames", "clock"], Floats, Fl
     if unit == _FRAMES:
         starts, ends = (table.whole_numbers(column).astype(np.float64) for column in pair)
         return "frames", starts, ends
-    starts, ends = (table.numbers(column) for column in pair)
+    starts, ends = (table.numbers(column, whole=unit == _MILLISECONDS) for column in pair)
     if unit == _MILLISECONDS:
         return "clock", starts / 1000, ends / 1000
     is_whole = not any(mark in cell for i in pair for cell in table.text(i) for mark in ".,:")

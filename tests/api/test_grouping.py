@@ -1,0 +1,132 @@
+from itertools import combinations, pairwise
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from cedtool.api.grouping import group, summarise_groups
+from cedtool.api.results import load_matches
+from cedtool.core.errors import UsageError
+from cedtool.evaluate.grouping import group_matches, purity_and_completeness
+from cedtool.evaluate.segments import Segment
+from tests.label_files import match_table
+
+WALKS = [("a", 0, 100), ("a", 400, 500), ("b", 200, 300), ("c", 50, 150)]
+WAVES = [("a", 200, 300), ("b", 0, 100), ("c", 300, 400)]
+
+
+def planted():
+    """True matches with ragged ends, then one that pairs a walk with a wave."""
+    generator = np.random.default_rng(0)
+    pairs = [p for kind in (WALKS, WAVES) for p in combinations(kind, 2) if p[0][0] != p[1][0]]
+    ragged = [
+        [
+            (name, start + generator.integers(10), end - generator.integers(10))
+            for name, start, end in p
+        ]
+        for p in pairs
+    ]
+    table = match_table(*ragged, [WALKS[0], WAVES[1]]).assign(score=0.5, distance=0.01)
+    table.loc[table["match"] == len(pairs) + 1, ["score", "distance"]] = 0.3, 0.2
+    return table
+
+
+def kinds(table):
+    """Each group's occurrences, rounded to the planted ones."""
+    return [
+        sorted(
+            (row.recording, row.start_frame // 50 * 50, -(-row.end_frame // 50) * 50)
+            for row in own.itertuples()
+        )
+        for _, own in table.groupby("label")
+    ]
+
+
+@pytest.mark.parametrize("objective", ["event", "distance"])
+def test_planted_kinds_are_found_despite_a_false_match(objective):
+    table = planted()
+    if objective == "distance":
+        table["score"] = -table["distance"]
+    found = group(table)
+    assert kinds(found) == [WALKS, WAVES]
+    assert found.groupby("label")["typical"].sum().tolist() == [1, 1]
+    assert found["start_s"].tolist() == pytest.approx((found["start_frame"] / 25).tolist())
+    assert group(table, tightness=0)["label"].nunique() == 1
+
+
+def test_the_order_of_rows_does_not_matter():
+    table = planted()
+    pd.testing.assert_frame_equal(group(table), group(table.sample(frac=1, random_state=0)))
+
+
+def test_the_typical_example_is_the_one_most_like_the_rest():
+    hub = ("b", 0, 50)
+    table = match_table(*[[hub, (name, 0, 50)] for name in "acd"]).assign(score=1.0)
+    found = group(table)
+    assert len(found) == 4
+    assert found[found["typical"]]["recording"].tolist() == ["b"]
+
+
+def test_pieces_of_one_event_are_counted_once_and_repeats_apart():
+    halves = [("a", 0, 50), ("a", 50, 100)]
+    pieces = match_table(*[[half, ("b", 0, 50)] for half in halves]).assign(score=1.0)
+    assert kinds(group(pieces)) == [[("a", 0, 100), ("b", 0, 50)]]
+    assert kinds(group(match_table(halves))) == [halves]
+
+
+sides = st.builds(
+    lambda name, start, length: Segment(name, start, start + length),
+    st.sampled_from("abc"),
+    st.integers(0, 30),
+    st.integers(1, 12),
+)
+
+
+@settings(max_examples=200)
+@given(st.lists(st.tuples(st.lists(sides, min_size=2, max_size=3), st.floats(0, 1)), max_size=14))
+def test_occurrences_never_overlap_or_vanish(drawn):
+    groups = group_matches([tuple(m) for m, _ in drawn], np.array([s for _, s in drawn]))
+    found = sorted(segment for members in groups for segment, _ in members)
+    assert all(len(members) > 1 for members in groups)
+    assert all(segment.length > 0 for segment in found)
+    assert all(a.recording != b.recording or a.end <= b.start for a, b in pairwise(found))
+
+
+def test_the_summary_has_zeros_and_shares():
+    table = match_table([("a", 0, 50, "x")], [("a", 100, 200, "x")], [("b", 25, 50, "y")])
+    entry = {"frames": 750, "fps": 25.0, "start_s": 0.0, "origin": None}
+    table.attrs["cedtool"] = {"recordings": [entry | {"name": name} for name in "abc"]}
+    summary = summarise_groups(group(table)).set_index(["recording", "label"])
+    assert summary["count"].tolist() == [2, 0, 0, 1, 0, 0]
+    assert summary.loc["a", "x"].tolist() == pytest.approx([2, 150, 6, 3, 3, 0, 0.2, 4])
+    assert summary.loc["c", "x"].fillna(-1).tolist() == [0, 0, 0, -1, -1, -1, 0, 0]
+
+
+def test_no_match_gives_empty_tables(tmp_path):
+    group(match_table(), output=tmp_path / "g.parquet", summary=tmp_path / "s.csv")
+    assert load_matches(tmp_path / "g.parquet").empty
+    assert (tmp_path / "s.csv").read_text().startswith("recording,label,count,")
+
+
+def test_outputs_replace_neither_the_input_nor_each_other(tmp_path):
+    planted().to_csv(source := tmp_path / "m.csv", index=False)
+    with pytest.raises(UsageError, match="also an input"):
+        group(source, summary=source)
+    with pytest.raises(UsageError, match="the output too"):
+        group(source, output=tmp_path / "g.csv", summary=tmp_path / "g.csv")
+
+
+def test_purity_and_completeness():
+    truth = [Segment("a", 0, 100, "walk"), Segment("a", 100, 200, "wave")]
+    found = [Segment("a", 0, 20, "1"), Segment("a", 40, 110, "2"), Segment("a", 190, 250, "3")]
+    expected = {"purity": 0.9, "completeness": 0.7, "coverage": 0.5}
+    assert purity_and_completeness(found, truth) == pytest.approx(expected)
+
+
+def test_the_command(cedtool, tmp_path):
+    piped = planted().to_csv(index=False)
+    done = cedtool("group", "-", "-o", "groups.csv", "--summary", "-", input=piped)
+    assert done.stdout.splitlines()[1].startswith("a,group 1,2,")
+    assert kinds(load_matches(tmp_path / "groups.csv")) == [WALKS, WAVES]
