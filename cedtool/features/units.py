@@ -17,7 +17,8 @@ _QUANTITIES = {
     "magnetic field": r"mag|magn\w*|m",
     "gravity": r"grav\w*",
     "quaternion": r"quat\w*|q",
-    "angle": r"angles?|rot|rotation|euler|roll|pitch|yaw|orient\w*|deg|rad",
+    "angle": r"angles?|rot|rotation|euler|roll|pitch|yaw|orient\w*|deg|rad|tilt|bending"
+    "|flex(ion)?|extension|a[bd]duction",
     "velocity": r"vel|veloc\w*|speed|v",
     "force": r"forces?|grf|f",
     "moment": r"moments?|torques?",

@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -65,7 +66,8 @@ def read_npy(path: Path) -> Columns:
     try:
         is_first = layout.read_magic(stream) == (1, 0)
         read_header = layout.read_array_header_1_0 if is_first else layout.read_array_header_2_0
-        shape, is_fortran, dtype = read_header(stream)
+        with warnings.catch_warnings(action="ignore"):  # about old or odd headers
+            shape, is_fortran, dtype = read_header(stream)
         if dtype.hasobject:
             raise InputError(
                 f"{path}: it holds pickled objects, which can run code and are never read. "

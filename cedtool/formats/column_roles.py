@@ -28,6 +28,7 @@ _SURE_TIME = re.compile(rf"(elapsed |unix |epoch )?({_TIME})( ?(in )?({_UNIT}|ut
 _LIKELY_TIME = re.compile(
     rf".*(time|stamp|elapsed|epoch|clock|utc|unix).*|(t|ts|tempo)( ?({_UNIT}))?|{_UNIT}"
 )
+_CALENDAR = ("year|yr", "month|mon?", "day", "hour|hr", "minute|min", "second|sec")
 _FRAME = re.compile(f"frames?{_NUMBER}")
 _SURE_INDEX = re.compile(r"index|idx|unnamed \d+|level 0|row ?names?")
 _LIKELY_INDEX = re.compile(
@@ -43,7 +44,7 @@ _ANNOTATION = re.compile(f"(labels?|class|activity|annotation|behaviou?r|trial|s
 
 @dataclass
 class Roles:
-    """Positions of columns. `time` has one, or a date and a time; `others` are spare clocks."""
+    """Positions of columns. `time` has one, a date and a time, or a year, a month and so on."""
 
     time: list[int] = field(default_factory=list)
     counter: int | None = None
@@ -60,13 +61,16 @@ def find_roles(table: Columns, time_column: str | None) -> Roles:
     """Recognise columns by name and content. `time_column` names the clock, or is "none"."""
     roles, names = Roles(), [_plain(name) for name in table.names]
     moments, clocks, counters = [], [], []
+    calendar = _calendar_columns(table, names)
     is_leading, has_header = True, any(names)
     for index, name in enumerate(names):
         if table.is_empty(index):
             kinds = (_SURE_TIME, _FRAME, _SURE_INDEX, _INDIVIDUAL, _ANNOTATION)
             roles.others += [index] if any(kind.fullmatch(name) for kind in kinds) else []
             continue
-        if _holds_moments(table, index):
+        if index in calendar:
+            roles.others.append(index)
+        elif _holds_moments(table, index):
             moments.append(index)
         elif not table.is_numeric(index):
             if _INDIVIDUAL.fullmatch(name) and roles.individual is None:
@@ -74,7 +78,7 @@ def find_roles(table: Columns, time_column: str | None) -> Roles:
             elif not name and is_leading and has_header:
                 roles.others.append(index)
             continue
-        elif _SURE_TIME.fullmatch(name) or (_LIKELY_TIME.fullmatch(name) and _rises(table, index)):
+        elif _is_named_clock(table, index, names):
             clocks.append(index)
         elif is_frame_name(name) or _SURE_INDEX.fullmatch(name) or _counts(table, index, name):
             counters.append(index)
@@ -90,10 +94,10 @@ def find_roles(table: Columns, time_column: str | None) -> Roles:
         elif _ANNOTATION.fullmatch(name):
             roles.annotations.append(index)
         else:
-            is_leading = False
+            is_leading = is_leading and not has_header and len(set(_known(table, index))) == 1
     roles.others += moments + clocks + counters
     if time_column is None:
-        roles.time = _best_clock(table, moments, clocks)
+        roles.time = _best_clock(table, moments, clocks) or calendar
     elif time_column.lower() != "none":
         roles.time = [_named(table, time_column)]
     if counters and (time_column or "").lower() != "none":
@@ -144,6 +148,29 @@ def epoch_unit(times: Floats) -> float | None:
 
 def _plain(name: str) -> str:
     return re.sub(r"[\W_]+", " ", name.casefold()).strip()
+
+
+def _calendar_columns(table: Columns, names: list[str]) -> list[int]:
+    """Year, month and day, then as many of hour, minute and second as there are."""
+    found = []
+    for part in _CALENDAR:
+        matches = (index for index, name in enumerate(names) if re.fullmatch(part, name))
+        index = next(matches, None)
+        if index is None or not table.is_numeric(index):
+            break
+        found.append(index)
+    return found if len(found) >= 3 else []
+
+
+def _is_named_clock(table: Columns, index: int, names: list[str]) -> bool:
+    if _SURE_TIME.fullmatch(names[index]):
+        return True
+    if not _LIKELY_TIME.fullmatch(names[index]) or not _rises(table, index):
+        return False
+    if len(names[index]) > 1 or not any(map(_SURE_TIME.fullmatch, names)):
+        return True
+    steps = np.diff(_known(table, index))  # beside a clock, T is more likely a temperature
+    return bool(steps.min() > 0)
 
 
 def _holds_moments(table: Columns, index: int) -> bool:

@@ -73,7 +73,7 @@ class Columns:
         if index not in self._cells:
             import pyarrow.compute as pc
 
-            cells = pc.utf8_trim_whitespace(array)
+            cells = pc.utf8_rtrim(pc.utf8_trim_whitespace(array), ";")  # some rows end in one
             cells = pc.if_else(pc.is_in(cells, pa.array(MISSING, cells.type)), None, cells)
             self._cells[index] = cells
         return self._cells[index]

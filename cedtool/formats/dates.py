@@ -29,10 +29,12 @@ _PARTS = (
 def read_moments(
     table: Columns, indices: list[int], options: ReadOptions
 ) -> tuple[Floats, float | None]:
-    """The time of each row, from one column or from a date and a time column; NaN if empty.
+    """The time of each row, from one column or from the parts in several; NaN if empty.
 
     Also returns the seconds per unit: 1, or None for `12:30`, which may be hours or minutes.
     """
+    if len(indices) > 2:
+        return _from_local(_from_calendar(table, indices), table, options.get("timezone")), 1.0
     cells = table.cells(indices[0])
     if len(indices) > 1:
         import pyarrow.compute as pc
@@ -56,6 +58,22 @@ def read_moments(
         midnights = np.cumsum(np.diff(seconds[known], prepend=-np.inf) < -0.75 * _DAY_S)
         seconds[known] += _DAY_S * midnights
     return _from_local(seconds, table, options.get("timezone")) if is_local else seconds, 1.0
+
+
+def _from_calendar(table: Columns, indices: list[int]) -> Floats:
+    """From columns of year, month, day, and perhaps hour, minute and second."""
+    parts = table.numbers(indices)
+    year, month, day, *clock = np.nan_to_num(parts, nan=1).T
+    wrong = (np.abs(year) > 9999) | (month < 1) | (month > 12) | (day < 1) | (day > 31)
+    if wrong.any():
+        place = table.place(int(np.argmax(wrong)))
+        raise InputError(
+            f"{table.where}, {place}: its year, month and day are no date. Correct it."
+        )
+    months = (12 * (year - 1970) + month - 1).astype(np.int64).astype("datetime64[M]")
+    seconds = _DAY_S * (months.astype("datetime64[D]").astype(np.int64) + day - 1)
+    seconds += sum(part * size for part, size in zip(clock, (_HOUR_S, 60, 1), strict=False))
+    return np.where(np.isnan(parts).any(axis=1), np.nan, seconds)
 
 
 def _from_iso(cells: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -6,6 +6,7 @@ also finds the line to blame.
 
 import csv
 import io
+import logging
 from codecs import BOM_UTF8
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -33,6 +34,8 @@ from cedtool.formats.table_layout import (
 from cedtool.formats.text import lines_of, read_bytes
 
 __all__ = ["BLANKS", "DelimitedFile", "Row"]
+
+log = logging.getLogger(__name__)
 
 MOST_COLUMNS = 100_000
 _HEAD_LINES = 400
@@ -83,6 +86,8 @@ class DelimitedFile:
                 "Give a table with a row per frame and a column per feature."
             )
         names, first_line = header
+        if not any(names) and first_line > self.head[0].line:
+            log.info("%s: the data is read from line %d on.", self.path, first_line)
         return self.body(first_line, names, decimal=decimal, keep_empty=keep_empty)
 
     def body(

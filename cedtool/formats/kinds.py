@@ -41,7 +41,7 @@ _SIGNATURES = {
     "amc": r"^:fully-specified\b|^1\s+root\s",
     "elan": r"<annotation_document\b",
     "boris": r'\A\s*\{.*"(?:project_format_version|behaviors_conf|time_format)"',
-    "dlc": r"^\W*bodyparts\b.*^\W*coords\b",
+    "dlc": r'^\W*bodyparts\b.*^\W*coords\b|(?:[,;\t]"?likelihood"?(?=[,;\t\n])[^\n]{0,60}?){2}',
 }
 _ELAN_TIME = re.compile(r"\d\d:\d\d:\d\d[.:]\d+")
 

@@ -123,28 +123,27 @@ def _balance(cells: Iterable[str]) -> int:
 
 
 def _first_data_row(head: Sequence[Row], numeric: list[int], width: int) -> int:
-    """The start of the rows of values that run to the end of `head`."""
+    """The index of the row in which the values begin."""
 
     def balance(cells: list[str]) -> int:
         return _balance(cells[i] for i in numeric if i < len(cells))
 
-    data = [
-        index
-        for index, (_, cells) in enumerate(head)
-        if abs(len(cells) - width) <= 1 and not is_comment(cells) and balance(cells) > 0
-    ]
-    if not data:
+    def next_data(start: int) -> int | None:
+        rows = ((index, head[index].cells) for index in range(start, len(head)))
+        fitting = (row for row in rows if abs(len(row[1]) - width) <= 1 and not is_comment(row[1]))
+        return next((index for index, cells in fitting if balance(cells) > 0), None)
+
+    first = next_data(0)
+    if first is None:
         return len(head) - 1
-    first = data[0]
-    # Values among the titles, such as a date, are followed by a row of names.
-    for index in range(first + 1, min(len(head) - 1, first + 4)):
-        cells = head[index].cells
-        few = all(filled_width(head[i].cells) < width for i in data if i < index)
-        if few and filled_width(cells) >= width and balance(cells) < 0:
-            first = next((i for i in data if i > index), first)
+    # Values among the titles, such as a date, stand in short rows and are followed by names.
+    for index in range(first, min(len(head) - 1, first + 12)):
+        if filled_width(head[index].cells) >= width:
+            if balance(head[index].cells) < 0:
+                first = next_data(index) or first
             break
     while first and all(cell in MISSING for cell in head[first - 1].cells):
-        if first == data[0] and "-" in head[first - 1].cells and first > 1:
+        if first > 1 and "-" in head[first - 1].cells and balance(head[first - 2].cells) < 0:
             break  # a row of units, with none to state
         first -= 1
     return first
@@ -159,8 +158,10 @@ def _is_numbered_header(cells: list[str], below: Sequence[Row], numeric: list[in
         return all(int(one) < int(other) for one, other in pairwise(numbers))
     if len(numbers) < 2 or numbers != [str(index) for index in range(len(numbers))]:
         return False
-    is_counting = all(cell.lstrip("-").isdigit() for row in below[:5] for cell in row.cells)
-    return len(numbers) > 3 or len(numbers) < len(cells) or not is_counting
+    if cells[0] == "0" and [row.cells[0] for row in below[:3]] == ["1", "2", "3"]:
+        return False  # a leading counter
+    are_whole = all(cell.lstrip("-").isdigit() for row in below[:5] for cell in row.cells)
+    return len(cells) > 2 or not are_whole
 
 
 def _names_above(

@@ -82,6 +82,7 @@ NAMED = {
     "trailing separator": csv(lineterminator=",\n"),
     "trailing separator in the data": csv(lineterminator=",\n").replace("power,", "power"),
     "trailing separator in the header": csv().replace("power", "power,"),
+    "rows that end in a semicolon": csv(lineterminator=";\n").replace("power;", "power"),
     "upper case": csv().upper(),
     "words for names": csv().replace("acc_", "Acc "),
     "other order": csv(CLEAN.iloc[:, ::-1]),
@@ -126,6 +127,12 @@ def test_nameless_columns(load, form):
 @pytest.mark.parametrize("options", [{}, {"header": False}, {"sep": ";", "decimal": ","}])
 def test_one_column(load, options):
     np.testing.assert_array_equal(load(csv(CLEAN[["acc_y"]], **options)).values, VALUES[:, [1]])
+
+
+def test_numbers_for_names(load):
+    assert load("0,1,2\n0,0,1\n1,0,0\n").values.tolist() == [[0, 0, 1], [1, 0, 0]]
+    assert load("0,1\n1,0\n").values.tolist() == [[0, 1], [1, 0]]
+    assert load("time,400,410\n0,5,6\n1,7,8\n").columns == ("400", "410")
 
 
 def test_groups_above_repeated_names(load):

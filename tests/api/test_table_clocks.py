@@ -73,6 +73,7 @@ def test_time_columns(load, clock, fps, start_s):
         {"when": DATES.strftime("%Y/%m/%d %H:%M:%S UTC")},
         {"Date": DATES.strftime("%d/%m/%Y"), "Time": DATES.strftime("%H:%M:%S")},
         {"Time": DATES.strftime("%H:%M"), "Date": DATES.strftime("%Y-%m-%d")},
+        {part: getattr(DATES, part) for part in ("year", "month", "day", "hour", "minute")},
         {"time": (DATES - pd.Timestamp("1899-12-30")) / pd.Timedelta(days=1)},
     ],
 )
@@ -129,6 +130,7 @@ def test_features_that_resemble_a_clock_stay(load):
         "T",
         "reaction_time",
     )
+    assert "T" in load({"time": STEP / 5, "T": np.round(20 + STEP / 99, 1)}).columns
     assert len(load({"": STEP}, header=False, time_column="none").columns) == 3
 
 

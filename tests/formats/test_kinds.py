@@ -16,6 +16,8 @@ from cedtool.formats.kinds import kind_of
         ("frame, timestamp, confidence, success, AU01_r\n1, 0, 1, 1, 0\n", "openface"),
         ("Title\n\nFRAME;TIMESTAMP;SUCCESS;AU01_R\n1;0;1;0\n", "openface"),
         ("scorer,a,a\nbodyparts,nose,nose\ncoords,x,y\n0,1,2\n", "dlc"),
+        ("a,a,a,a,a,a\nx,y,likelihood,x,y,likelihood\n1,2,1,3,4,1\n", "dlc"),
+        ("a.x,a.likelihood,b.x,b.likelihood,c.x\n1,1,3,1,0\n", "table"),
         ("track,frame_idx,instance.score,A.x,A.y\n,0,1,2,3\n", "sleap"),
         ("\ufeffRecording;Label;Start_S;End_S\na;walk;0,5;2\n", "labels"),
         ("match,recording,start_frame,end_frame\n1,a,0,5\n", "matches"),

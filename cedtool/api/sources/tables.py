@@ -179,9 +179,10 @@ def _row_groups(
     if ids is None:
         yield "", np.arange(table.rows)
         return
-    labels = np.array([label or "unnamed" for label in ids], dtype=object)
-    labels[table.empty_rows] = ""
-    present = [label for label in dict.fromkeys(labels) if label]
+    groups: dict[str, list[int]] = {}
+    for row in np.delete(np.arange(table.rows), table.empty_rows).tolist():
+        groups.setdefault(ids[row] or "unnamed", []).append(row)
+    present = list(groups)
     if len(present) > _MOST_INDIVIDUALS:
         raise InputError(f"{table.where}: it holds over {_MOST_INDIVIDUALS} individuals. Split it.")
     wanted = [str(label) for label in options.get("individual") or present]
@@ -192,7 +193,7 @@ def _row_groups(
     if len(wanted) > 1:
         log.info("%s: each individual is a recording: %s.", table.where, some_of(wanted))
     for label in dict.fromkeys(wanted):
-        yield label, np.flatnonzero(labels == label)
+        yield label, np.array(groups[label])
 
 
 def _without_spacers(table: Columns, rows: Ints, options: ReadOptions) -> Ints:
