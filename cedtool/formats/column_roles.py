@@ -113,7 +113,7 @@ def list_kind(table: Columns) -> str | None:
     if not all(table.is_numeric(index) for index in (width - 2, width - 1)):
         return None
     first, last = table.numbers([width - 2, width - 1]).T
-    if not np.all(first % 1 == 0):
+    if not np.isfinite([first, last]).all() or np.any(first % 1):
         return None
     if np.all(first < last) and np.mean(first[1:] >= last[:-1]) > 0.8:
         return "intervals"

@@ -255,6 +255,7 @@ def test_a_decimal_comma_that_shows_late(load):
         (inserted(csv(), "1,-inf,3", 500), "line 501: column 'acc_y' is infinite"),
         (inserted(csv(), "1,1e999,3", 500), "line 501: column 'acc_y' is infinite"),
         (inserted(csv(), '1,2,"3', 500), "line 501: a cell never ends"),
+        ("time,a\n0,1\n1,2\ninf,3\n", "line 4: its time is infinite"),
         (csv().encode("utf-16"), "not UTF-8"),
         ("".join(f"1 {i % 6} {50 * i} {50 * i + 40}\n" for i in range(40)), "intervals"),
         ("".join(f"{i // 20} {i % 20 / 3}\n" for i in range(100)), "events"),

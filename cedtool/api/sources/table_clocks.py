@@ -41,6 +41,9 @@ class RowTimes:
         if self.values is None:
             return values, Clock(len(values), self.fps)
         where, times = self.table.where, self.values[rows]
+        if (absurd := np.abs(times) > _LARGEST_TIME).any():
+            place = self.table.place(int(rows[absurd][0]))
+            raise InputError(f"{where}, {place}: its time is infinite or too large. Correct it.")
         timed = ~np.isnan(times)
         if not timed.all():
             lost = np.flatnonzero(~timed & ~np.isnan(values).all(axis=1))
@@ -58,7 +61,7 @@ class RowTimes:
         values, times = in_time_order(
             values, times, where, lambda row: self.table.place(int(rows[row]))
         )
-        if np.abs(times).max() > _LARGEST_TIME or np.any(np.diff(times) < _SHORTEST_STEP):
+        if np.any(np.diff(times) < _SHORTEST_STEP):
             raise InputError(
                 f"{where}: its time column holds numbers that cannot be times. "
                 "Name another --time-column, or none."
