@@ -134,16 +134,15 @@ class Comparison:
 
     def _unlabelled_class(self) -> dict[str, Class]:
         truth, name = self.truth, ", ".join(self._wanted)
-        if self._query and not self._wanted:
+        if self._query:
             query = Segment(
                 self._query["recording"], self._query["start_frame"], self._query["end_frame"]
             )
-            if (known := closest_labels([query], truth).get("")) is None:
-                raise InputError(f"the query of {self.where} has no true label. Give --label.")
-            name, truth = known, by_label(truth)[known]
-            log.info("Scored against %r, the label of the query.", name)
-            # The search leaves out the query itself, and does not look at its other frames
-            # unless its recording is a target too.
+            if not self._wanted:
+                if (known := closest_labels([query], truth).get("")) is None:
+                    raise InputError(f"the query of {self.where} has no true label. Give --label.")
+                name, truth = known, by_label(truth)[known]
+                log.info("Scored against %r, the label of the query.", name)
             truth = [one for one in truth if self._could_be_found(one, query)]
         elif self.is_single and not self._wanted and len(by_label(truth)) > 1:
             log.info("The result has no labels, so any true event counts. Narrow it with --label.")
@@ -154,6 +153,7 @@ class Comparison:
         return {name: (bare, truth)}
 
     def _could_be_found(self, true: Segment, query: Segment) -> bool:
+        """The query is no answer to itself, and the rest of its recording may be no target."""
         if true.recording != query.recording:
             return True
         is_target = any(match[0].recording == true.recording for match in self.matches.values())

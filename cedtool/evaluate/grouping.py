@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, pairwise
+from statistics import fmean
 
 import numpy as np
 
@@ -71,7 +72,7 @@ def group_matches(
     ties: dict[int, dict[int, float]] = defaultdict(dict)
     for (a, b), strength in links.items():
         ties[a][b] = ties[b][a] = strength
-    clusters = _link(occurrences, ties, tightness)
+    clusters = _join_scattered(_link(occurrences, ties, tightness), ties, tightness)
     groups = [_members(cluster, occurrences, ties) for cluster in clusters]
     groups = _without_overlaps([group for group in groups if len(group) > 1])
     ranked = (sorted(group, key=lambda one: (-one[1], one[0])) for group in groups)
@@ -180,6 +181,36 @@ def _link(
             offer(index, new)
         new += 1
     return [cluster.members for cluster in clusters.values()]
+
+
+def _join_scattered(
+    clusters: list[list[int]], ties: dict[int, dict[int, float]], tightness: float
+) -> list[list[int]]:
+    """Join each cluster that has as much strong linkage outside as inside to its best neighbour.
+
+    A frequent event has far more pairs than a search returns, so average linkage, which counts
+    the missing ones against it, leaves it in pieces.
+    """
+    while True:
+        home = {index: place for place, cluster in enumerate(clusters) for index in cluster}
+        joined, used = [], set[int]()
+        for place in sorted(range(len(clusters)), key=lambda place: len(clusters[place])):
+            if place in used or len(clusters[place]) < 2:
+                continue
+            links = defaultdict(list)
+            for index in clusters[place]:
+                for other, strength in ties[index].items():
+                    links[home[other]].append(strength)
+            inner = links.pop(place)  # each from both ends
+            floor = tightness**0.5 * fmean(inner)
+            strong = {other: sum(own) for other, own in links.items() if fmean(own) >= floor}
+            best = max(strong, key=strong.__getitem__, default=None)
+            if best is not None and best not in used and 2 * sum(strong.values()) >= sum(inner):
+                used |= {place, best}
+                joined.append(clusters[place] + clusters[best])
+        if not joined:
+            return clusters
+        clusters = joined + [one for place, one in enumerate(clusters) if place not in used]
 
 
 def _members(

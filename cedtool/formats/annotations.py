@@ -1,11 +1,12 @@
 """What every label reader returns, and what every annotation writer takes."""
 
 import heapq
+import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from cedtool.core.errors import InputError
 from cedtool.formats.text import read_start
@@ -95,6 +96,13 @@ def read_document(path: Path) -> bytes:
     if len(data) > MOST_BYTES:
         raise InputError(f"{path}: label files are read up to {MOST_BYTES >> 20} MB. Split it.")
     return data
+
+
+def parse_json(text: str | bytes) -> Any:
+    """Raises ValueError also for half of a surrogate pair, which JSON can spell but is no text."""
+    value = json.loads(text)
+    json.dumps(value, ensure_ascii=False).encode()
+    return value
 
 
 def lanes(intervals: Iterable[tuple[float, float]], *, may_touch: bool) -> list[int]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cedtool.core.errors import InputError
-from cedtool.formats.annotations import Media, Sheet, Span, Track, lanes, read_document
+from cedtool.formats.annotations import Media, Sheet, Span, Track, lanes, parse_json, read_document
 
 RECORDING_VARIABLE = "cedtool recording"
 """The independent variable in which our projects name each observation's recording."""
@@ -19,7 +19,7 @@ _EPOCH = "1970-01-01T00:00:00"  # a fixed date keeps runs identical
 def read_project(path: Path) -> list[Sheet]:
     """One sheet per observation."""
     try:
-        project = json.loads(read_document(path))
+        project = parse_json(read_document(path))
     except InputError:
         raise
     except RecursionError:

@@ -1,6 +1,5 @@
 """Tables with a row per interval, read by column name: labels, matches and coders' exports."""
 
-import json
 import math
 import re
 from collections.abc import Callable, Sequence
@@ -15,7 +14,7 @@ import pandas as pd
 
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.errors import InputError
-from cedtool.formats.annotations import LATEST
+from cedtool.formats.annotations import LATEST, parse_json
 from cedtool.formats.binary_tables import open_parquet
 from cedtool.formats.delimited import DelimitedFile, Row
 from cedtool.formats.kinds import PARQUET_START
@@ -229,7 +228,7 @@ def _read_json_lines(path: Path) -> IntervalTable:
             continue
         row = None
         with suppress(ValueError, RecursionError):
-            row = json.loads(text)
+            row = parse_json(text)
         if not isinstance(row, dict):
             raise InputError(
                 f"{path}, line {line}: this is not one whole JSON object. "

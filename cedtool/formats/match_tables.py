@@ -77,6 +77,9 @@ def _further_column(table: IntervalTable, index: int) -> Any:
 def _is_sound(provenance: Provenance) -> bool:
     """Whether the facts that readers of a result rely on have the right types."""
     try:
+        query = provenance.get("query")
+        if query and [type(query[name]) for name in _NEEDED] != [str, int, int]:
+            return False
         return isinstance(provenance.get("parameters", {}), dict) and all(
             isinstance(entry["name"], str)
             and isinstance(entry["frames"], int)

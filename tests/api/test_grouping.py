@@ -56,6 +56,18 @@ def test_planted_kinds_are_found_despite_a_false_match(objective):
     assert group(table, tightness=0)["label"].nunique() == 1
 
 
+def test_frequent_events_hold_together_on_few_of_their_pairs():
+    generator = np.random.default_rng(0)
+    events = [[("a", at, at + 50) for at in range(first, 20_000, 200)] for first in (0, 100)]
+    pairs = [
+        [kind[i] for i in generator.choice(100, 2, replace=False)]
+        for kind in events
+        for _ in range(500)
+    ]
+    table = match_table(*pairs).assign(score=np.repeat(generator.uniform(0.4, 0.6, 1000), 2))
+    assert sorted(kinds(group(table))) == events
+
+
 def test_the_order_of_rows_does_not_matter():
     table = planted()
     pd.testing.assert_frame_equal(group(table), group(table.sample(frac=1, random_state=0)))

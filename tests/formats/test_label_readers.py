@@ -38,6 +38,8 @@ def test_every_layout_gives_the_same_intervals(read, tmp_path, name):
     [
         "Study 4\n\n"
         "End (s);Label;Recording;Start (s);\n2,5;walk;take1;1;\n;;;;\n4;wave;take1;3,2;\n",
+        "recording;label;start_ms;end_ms\ntake1;walk;1.000;2.500\ntake1;wave;3.200;4.000\n",
+        "label,start_s,end_s,file\nwalk,1,2.5,take1\nwave,3.2,4,take1\nTotal,4.2,6.5,\n",
         "recording;label;start_s;end_s\ntake1;walk;1,000;2,500\ntake1;wave;3,200;4,000\n",
         "file,behavior,onset,offset\nTake1.csv,walk,0:01,0:02.5\nTake1.csv,wave,0:03.2,0:00:04\n",
         "recording label start_ms end_ms\n# a comment\n"
@@ -142,8 +144,9 @@ ENTITIES = "".join(f'<!ENTITY e{i + 1} "{f"&e{i};" * 10}">' for i in range(10))
         ("a.eaf", SAME_LABELS["coded.eaf"][:-40], "truncated"),
         ("a.boris", '{"observations":' + "[" * 500_000, "nested"),
         ("a.boris", '{"observations": 3}', "not laid out"),
+        ("a.boris", SAME_LABELS["study.boris"].replace("walk", r"\ud800"), "damaged"),
     ],
-    ids=["bomb", "external", "deep xml", "cut", "deep json", "other json"],
+    ids=["bomb", "external", "deep xml", "cut", "deep json", "other json", "surrogate"],
 )
 def test_hostile_documents_are_refused_at_once(read, name, text, message):
     with pytest.raises(InputError, match=message):
