@@ -20,6 +20,7 @@ from cedtool.report.motif_scene import animate_motif, draw_motif
 __all__ = ["Scene", "animate_motif", "count_topics", "draw_motif"]
 
 _MOST_TOPICS = 1000
+_MOST_STEPS = 10**6  # eleven days of seconds
 _FIXED_CAMERA = "Video motifs need a fixed camera. Stabilise the video, or use `discover`."
 
 _log = logging.getLogger(__name__)
@@ -74,7 +75,7 @@ def _check_shape(video: Video, size: Size, step_s: float, reference: str) -> Non
     if not 0.999 / video.fps <= step_s < np.inf:
         raise InputError(
             f"{video.path}: a step of {step_s:g}s does not hold one of its frames. "
-            f"Give a step of at least {1 / video.fps:.3g}s."
+            f"Give a --step of at least {1 / video.fps:.3g}s."
         )
 
 
@@ -82,6 +83,11 @@ def _count_words(video: Video, size: Size, step_s: float) -> SceneWords:
     counter = WordCounter(size, step_s)
     with closing(video.frames(gray=True, rate=counter.rate)) as frames:
         for frame in frames:
+            if frame.time_s > _MOST_STEPS * step_s:
+                raise InputError(
+                    f"{video.path}: its timestamps reach {frame.time_s:g}s, which is over "
+                    f"{_MOST_STEPS} steps. Split it, or give a longer --step."
+                )
             counter.add(*frame)
     words = counter.finish()
     # A camera that only trembles is steadied by the tracker, and needs no message.

@@ -8,18 +8,24 @@ from cedtool.core import progress
 from cedtool.core.arrays import Floats
 from cedtool.core.jit import kernel
 
-_FIT_ROUNDS = 30
+_FIT_ROUNDS = (4, 30)
+_STEPS_PER_ROUND = 50
 _FOLD_ROUNDS = 20
 _FOLD_STEPS = 500  # at a time, so that Ctrl-C is heard
 _TINY = 1e-30  # keeps every probability out of the slow subnormal range
 
 
 def fit_topics(counts: Any, start: Floats) -> Floats:
-    """p(word | topic) as topics x words, from sparse steps x words `counts` and a first guess."""
+    """p(word | topic) as topics x words, from sparse steps x words `counts` and a first guess.
+
+    With few steps it stops early. Otherwise topics would learn what happened to coincide, and
+    split one activity into several motifs.
+    """
+    rounds = min(_FIT_ROUNDS[0] + counts.shape[0] // _STEPS_PER_ROUND, _FIT_ROUNDS[1])
     by_word = _normalised(start.T, axis=0)
     mixtures = np.ones((counts.shape[0], len(start)))
-    with progress.task("Finding topics", _FIT_ROUNDS) as advance:
-        for _ in range(_FIT_ROUNDS):
+    with progress.task("Finding topics", rounds) as advance:
+        for _ in range(rounds):
             expected = np.zeros_like(by_word)
             _em_round(*_entries(counts), by_word, mixtures, expected)
             by_word = _normalised(expected, axis=0)

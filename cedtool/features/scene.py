@@ -21,7 +21,7 @@ _WORDS_PER_TOPIC = 8  # at least
 _RARE_SHARE = 0.02  # the rarest words that together hold this much are dropped
 _MOST_FIT_STEPS = 2000
 _TURN_CELLS = 6.0  # how far apart opposite directions are, in cells, when topics are first placed
-_STEP_OBSERVATIONS = 20  # in a typical step with motion
+_STEP_OBSERVATIONS = 40  # in a typical step with motion
 
 
 @dataclass(frozen=True, eq=False)

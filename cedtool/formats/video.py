@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 
 from cedtool.core import progress
-from cedtool.core.arrays import Floats
+from cedtool.core.arrays import Floats, Ints
 from cedtool.core.errors import InputError
 from cedtool.formats.video_containers import is_cut_short
 
@@ -29,6 +29,7 @@ _MOST_BAD_FRAMES = 300  # in a row; OpenCV reports a bad frame and the end of th
 _MOST_FRAMES = 10**9  # a larger count in a header is a placeholder
 _MOST_PIXELS = 2**27  # 16K by 8K
 _END_MARGIN_S = 0.5  # sound often runs this much longer than the picture
+_BREAK_S, _BREAK_FRAMES = 1.0, 10  # a longer wait between frames, by both, is a break in filming
 _SAME_TIME_S = 1e-6
 
 _log = logging.getLogger(__name__)
@@ -212,10 +213,17 @@ def open_video(path: Path, fps: float | None = None) -> Video:
     return Video(path, width, height, stated_fps, duration_s, has_timestamps, first_s, gray_first)
 
 
+def after_breaks(times_s: Floats) -> Ints:
+    """The frames that follow a break in filming."""
+    waits = np.diff(times_s)
+    longest = max(_BREAK_S, _BREAK_FRAMES * float(np.median(waits))) if len(waits) else 0
+    return np.flatnonzero(waits > longest) + 1
+
+
 def mean_rate(times_s: Floats, stated_fps: float) -> float:
-    """Frames per second by the timestamps: the stated rate, if they bear it out."""
-    span_s = float(times_s[-1] - times_s[0])
-    intervals = len(times_s) - 1
+    """Frames per second between breaks: the stated rate, if the timestamps bear it out."""
+    waits = np.delete(np.diff(times_s), after_breaks(times_s) - 1)
+    intervals, span_s = len(waits), float(waits.sum())
     # Containers round timestamps to a millisecond.
     return stated_fps if abs(intervals / stated_fps - span_s) <= 1e-3 else intervals / span_s
 

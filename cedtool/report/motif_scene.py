@@ -10,7 +10,7 @@ from cedtool.features.pictures import Picture
 from cedtool.features.scene import Scene
 
 _VIOLET = 275.0  # hue in degrees; red is 0
-_TAIL = 0.02  # this share of the motif at either end does not stretch the colours
+_TAIL = 0.05  # this share of the motif at either end does not stretch the colours
 _STRONGEST_TINT = 0.85
 _ARROW_CELLS = 2
 _LEGEND_HEIGHT = 24

@@ -21,11 +21,10 @@ from cedtool.features.pictures import Picture
 from cedtool.features.regions import Region
 from cedtool.formats.kinds import kind_of
 from cedtool.formats.text import stem_of
-from cedtool.formats.video import Video, has_steady_rate, mean_rate, open_video
+from cedtool.formats.video import Video, after_breaks, has_steady_rate, mean_rate, open_video
 
 _FEATURES = ("motion", "fixed-motion", "appearance", "energy")
 _MOST_SIFT_VALUES = 2**29  # 4 GB: 68 points for half an hour at 30 frames a second
-_BREAK_S, _BREAK_FRAMES = 1.0, 10  # a longer wait between frames, by both, is a break in filming
 
 _log = logging.getLogger(__name__)
 
@@ -77,7 +76,7 @@ def load(path: Path, kind: str, options: ReadOptions) -> list[Recording]:
             f"{table} goes on for {table_frames} frames, but {path} has {len(times_s)}. "
             "Give the video that was tracked."
         )
-    clock, breaks = _clock(video, times_s), _breaks(times_s)
+    clock, breaks = _clock(video, times_s), after_breaks(times_s)
     if len(breaks):
         _log.warning(
             "%s has no frames from %.1fs to %.1fs (%d such breaks in all).",
@@ -207,10 +206,3 @@ def _clock(video: Video, times_s: Floats) -> Clock:
     fps = mean_rate(times_s, video.fps)
     is_even = np.allclose(times_s, np.arange(len(times_s)) / fps, rtol=0, atol=1e-6)
     return Clock(len(times_s), fps, times_s=None if is_even else times_s)
-
-
-def _breaks(times_s: Floats) -> Any:
-    """The frames that follow a break."""
-    waits = np.diff(times_s)
-    longest = max(_BREAK_S, _BREAK_FRAMES * float(np.median(waits))) if len(waits) else 0
-    return np.flatnonzero(waits > longest) + 1

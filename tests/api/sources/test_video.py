@@ -105,7 +105,8 @@ def test_a_break_in_filming_is_missing_data(tmp_path, caplog):
     ticks = [*range(25), *range(200, 225)]
     path = write_uneven_video(tmp_path / "a.avi", list(acting("nodding")), ticks, 25)
     (video,) = load_recordings(path, {})
-    assert np.flatnonzero(np.isnan(video.values).any(axis=1)).tolist() == [25, 26, 27]
+    assert video.clock.fps == 25
+    assert np.flatnonzero(np.isnan(video.values).any(axis=1)).tolist() == [*range(25, 32)]
     assert "no frames from 1.0s to 8.0s" in caplog.text
 
 
