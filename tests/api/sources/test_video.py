@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
+from cedtool.api import discover_ced
 from cedtool.api.inputs import load_recordings
 from cedtool.api.sources.video import describe, load
 from cedtool.core import progress
@@ -55,6 +56,19 @@ def test_an_action_is_nearest_to_itself_however_it_is_filmed(tmp_path, otherwise
 
     distances = np.linalg.norm(summaries()[:, None] - summaries(**otherwise), axis=2)
     assert distances.diagonal().max() < 0.6 * distances[~np.eye(4, dtype=bool)].min()
+
+
+def test_the_best_match_between_two_bouts_of_the_sample_is_its_repeated_action(samples):
+    with (samples / "labels.csv").open() as stream:
+        truth = [
+            (int(row["start_frame"]), int(row["end_frame"]))
+            for row in csv.DictReader(stream)
+            if (row["recording"], row["label"]) == ("exercise", "jumping_jacks")
+        ]
+    matches = discover_ced(samples / "exercise.mp4", top=3)[["start_frame", "end_frame"]]
+    pairs = matches.to_numpy(int).reshape(-1, 2, 2)
+    best = next(pair for pair in pairs if pair[1, 0] - pair[0, 1] > 25)
+    assert np.abs(best - truth).max() < 20
 
 
 def test_the_fixed_grid_says_where(tmp_path):
