@@ -1,0 +1,85 @@
+"""Documents of word counts, and the single time axis on which the sampler sees them."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cedtool.core.arrays import Bools, Floats, Ints
+
+Indices = NDArray[np.uint32]  # unsigned, so that compiled code need not wrap negative ones
+
+_MOMENTS_PER_STEP = 4  # with speeds, a step straddles lags, so its counts are spread within it
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """The non-empty cells of all documents, ordered by document, step and word.
+
+    Document d has `lengths[d]` steps. `missing` holds the (document, step) rows that were not
+    recorded, as opposed to empty.
+    """
+
+    lengths: Ints
+    vocabulary_size: int
+    document: Ints
+    step: Ints
+    word: Ints
+    count: Ints | Floats  # whole numbers, for a fit
+    missing: Ints = field(default_factory=lambda: np.empty((0, 2), np.int64))
+
+    def origins(self, gap: int) -> Ints:
+        """Where each document begins when they lie end to end, `gap` steps apart."""
+        return np.cumsum(self.lengths + gap) - self.lengths
+
+
+class Observations(NamedTuple):
+    """One entry of `word` per observation, grouped into moments of rising `time`.
+
+    Moment m holds observations `first[m]` to `first[m + 1]`, equal words side by side.
+    """
+
+    word: Indices
+    first: Indices
+    time: Floats
+    document: Indices
+    lengths: Floats
+
+    @property
+    def moment(self) -> Ints:
+        """The moment of each observation."""
+        return np.repeat(np.arange(len(self.time)), np.diff(self.first))
+
+    def subset(self, kept: Bools) -> "Observations":
+        """Some of the observations, without the moments that this leaves empty."""
+        sizes = np.add.reduceat(kept, self.first[:-1], dtype=np.uint32)
+        filled = sizes > 0
+        first = np.concatenate([[0], np.cumsum(sizes[filled])]).astype(np.uint32)
+        return Observations(
+            self.word[kept], first, self.time[filled], self.document[filled], self.lengths
+        )
+
+
+def lay_out(corpus: Corpus, gap: int, *, within_steps: bool = False) -> Observations:
+    """Put all documents on one axis, so far apart that no occurrence reaches two of them."""
+    document, word, count = corpus.document, corpus.word, corpus.count.astype(np.int64)
+    time = corpus.origins(gap)[document] + corpus.step + 0.5
+    if within_steps:
+        parts = np.arange(_MOMENTS_PER_STEP)
+        turn = np.random.default_rng(0).integers(_MOMENTS_PER_STEP, size=len(count))
+        dealt = (count[:, None] + (parts + turn[:, None]) % _MOMENTS_PER_STEP) // _MOMENTS_PER_STEP
+        cell, part = np.nonzero(dealt)
+        time = time[cell] - 0.5 + (part + 0.5) / _MOMENTS_PER_STEP
+        order = np.argsort(time, kind="stable")
+        cell, part, time = cell[order], part[order], time[order]
+        document, word, count = document[cell], word[cell], dealt[cell, part]
+    opens = np.flatnonzero(np.diff(time, prepend=-np.inf))
+    before = np.concatenate([[0], np.cumsum(count)])
+    return Observations(
+        word=np.repeat(word.astype(np.uint32), count),
+        first=before[np.append(opens, len(count))].astype(np.uint32),
+        time=time[opens],
+        document=document[opens].astype(np.uint32),
+        lengths=corpus.lengths.astype(np.float64),
+    )
