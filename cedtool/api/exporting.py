@@ -1,4 +1,4 @@
-"""`export`: a result as files that annotation tools and video players open."""
+"""`export`: a result as annotations, as video clips, or as a figure."""
 
 import logging
 import os
@@ -8,17 +8,15 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from cedtool.api.labels import media_zero_s
+from cedtool.api.export_pictures import best_of, export_clips, export_figure
+from cedtool.api.labels import LabelSource, media_zero_s
 from cedtool.api.recording_names import RecordingNames, listed
 from cedtool.api.results import (
-    ResultSource,
     clocks_of,
-    load_matches,
-    name_of,
-    result_files,
     searched_files,
     stated_lengths,
 )
+from cedtool.api.shown_results import Shown, result_path
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.read_options import PathName
 from cedtool.formats.annotations import Mark, Track
@@ -31,11 +29,11 @@ from cedtool.formats.webvtt import webvtt_bytes
 
 
 class Format(NamedTuple):
-    """`render` gives the bytes of one file from its tracks and its path."""
+    """`render` gives the bytes of one file from its tracks and its path; pictures have none."""
 
     extension: str
-    render: Callable[[list[Track], Path], bytes]
-    step_s: float
+    render: Callable[[list[Track], Path], bytes] | None = None
+    step_s: float = 0.0
     """The finest difference in time that it can hold."""
 
 
@@ -44,6 +42,10 @@ FORMATS = {
     "boris": Format(".boris", project_bytes, 1e-3),
     "audacity": Format(".txt", audacity_bytes, 1e-6),
     "webvtt": Format(".vtt", webvtt_bytes, 1e-3),
+    "clips": Format(".webm"),
+    "svg": Format(".svg"),
+    "png": Format(".png"),
+    "pdf": Format(".pdf"),
 }
 
 _PLAYABLE = (".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mpg", ".wav", ".mp3")
@@ -53,28 +55,46 @@ log = logging.getLogger(__name__)
 
 
 def export(
-    result: ResultSource,
+    result: Shown,
     *,
     output: PathName,
     format: str | None = None,
     media: Sequence[PathName] | None = None,
+    top: int | None = None,
+    truth: LabelSource | None = None,
+    width: float | None = None,
     fps: float | None = None,
 ) -> list[Path]:
-    """Write a result for ELAN, BORIS, Audacity or a WebVTT player; return the files written.
+    """Write a result's first `top` matches in one of `FORMATS`; return the files written.
 
     A file gets every row, in the format that its extension names. A folder gets a file per
     recording, in `format` (default "elan"). `media` are videos or sounds to link, named after
     their recordings; by default they are those that were searched, or that lie beside them.
+    Clips are cut from those videos, a file per row in a folder. A figure is `width` millimetres
+    wide, and shows the timeline with the labels of `truth`, or the curves of an evaluation.
     """
     target = Path(output)
     is_folder = _is_folder(output)
     chosen = _format(target, format, is_folder)
-    matches = load_matches(result)
-    tracks = _tracks(matches, name_of(result), _given(media), fps)
+    if chosen.render is None and chosen is not FORMATS["clips"]:
+        if is_folder or media:
+            raise UsageError(
+                f"A figure is one file, with no --media. Write -o timeline{chosen.extension}."
+            )
+        kind = chosen.extension.removeprefix(".")
+        return export_figure(result, target, kind, truth=truth, top=top, width_mm=width, fps=fps)
+    if truth is not None or width is not None:
+        raise UsageError("--truth and --width apply to a figure only. Leave them out.")
+    if chosen.render is None:
+        videos = [media] if isinstance(media, str | os.PathLike) else media or []
+        return export_clips(result, target, is_folder=is_folder, media=videos, top=top, fps=fps)
+    matches, source = best_of(result, top), result_path(result)
+    where = str(source or "result")
+    tracks = _tracks(matches, where, _given(media), fps)
     if too_fine := [one.recording for one in tracks if (one.fps or 0) * chosen.step_s > 1]:
         log.warning("The frames of %s are finer than this format's times.", listed(too_fine))
     if matches.empty:
-        log.warning("%s holds no match.", name_of(result))
+        log.warning("%s holds no match.", where)
     files = {target: tracks}
     if is_folder:
         paths = stage_paths(target, [track.recording for track in tracks], one_file=False)
@@ -82,7 +102,7 @@ def export(
             path.with_suffix(chosen.extension): [track]
             for path, track in zip(paths, tracks, strict=True)
         }
-    sources = [*result_files(result), *searched_files(matches)]
+    sources = [*filter(None, [source]), *searched_files(matches)]
     with writing_together([*sources, *(one.media for one in tracks if one.media)]) as outputs:
         for path, own in files.items():
             with outputs.open(path) as stream:

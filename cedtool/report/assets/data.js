@@ -1,0 +1,89 @@
+// The result, from the columns that contents.py writes to objects: lanes, segments and matches.
+
+const data = JSON.parse(byId("data").textContent);
+const columns = data.columns;
+const lanes = data.lanes.map((lane, index) => ({ ...lane, index, segments: [], truth: [] }));
+
+function spansOf(table) {
+  return table.lane.map((lane, row) => ({
+    row,
+    lane: lanes[lane],
+    level: table.level[row],
+    start: table.start[row],
+    end: table.end[row],
+    label: table.labels[table.label[row]],
+  }));
+}
+
+const segments = spansOf(data.bars);
+const matchByNumber = new Map();
+for (const segment of segments) {
+  const number = data.bars.match[segment.row];
+  if (!matchByNumber.has(number)) matchByNumber.set(number, { number, segments: [] });
+  segment.match = matchByNumber.get(number);
+  segment.match.segments.push(segment);
+  segment.startFrame = data.bars.start_frame[segment.row];
+  segment.endFrame = data.bars.end_frame[segment.row];
+  segment.lane.segments.push(segment);
+}
+for (const span of spansOf(data.truth)) span.lane.truth.push(span);
+
+const query = data.has_query ? segments.at(-1) : null;
+const matches = [...matchByNumber.values()].filter((match) => match !== query?.match);
+const columnNamed = (name) => columns.find((column) => column.name === name);
+const cellOf = (name, segment) => columnNamed(name)?.values[segment.row];
+
+const kindColours = new Map(data.kinds.map((kind, at) => [kind.label, data.palette[at % data.palette.length]]));
+const colourOf = (segment) => (segment === query ? colours.ink : (kindColours.get(segment.label) ?? colours.blue));
+
+/** The true label that covers most of a segment. */
+function truthOf(segment) {
+  if (segment.truth === undefined) {
+    let most = 0;
+    segment.truth = "";
+    for (const span of segment.lane.truth) {
+      const shared = Math.min(span.end, segment.end) - Math.max(span.start, segment.start);
+      if (shared > most) [most, segment.truth] = [shared, span.label || "event"];
+    }
+  }
+  return segment.truth;
+}
+
+const typicalLength = median(segments.map((segment) => segment.end - segment.start));
+const timeDecimals = typicalLength > 120 ? 0 : typicalLength > 1 ? 1 : 3;
+const lengthText = (length) => (data.in_seconds ? lasting(length) : counted(Math.round(length), "frame"));
+
+function spanText({ lane, start, end }) {
+  if (!data.in_seconds) return `${start}–${end}`;
+  if (!data.is_dated || lane.zero > 1e11) return [start, end].map((time) => clockTime(lane.zero + time, timeDecimals)).join("–");
+  const [from, to] = [start, end].map((time) => new Date(1000 * (lane.zero + time)).toISOString().slice(0, 19).split("T"));
+  return `${from.join(" ")}–${from[0] === to[0] ? to[1] : to.join(" ")}`;
+}
+
+/** A match's values in a column: one if its rows agree. The first row of a lag is always 0. */
+function valuesIn(column, match) {
+  const own = column.name.startsWith("lag_") && match.segments.length > 1 ? match.segments.slice(1) : match.segments;
+  const values = own.map((segment) => column.values[segment.row]).filter(isGiven);
+  return new Set(values).size === 1 ? values.slice(0, 1) : values;
+}
+
+function cellText(column, value) {
+  const isLag = column.name.startsWith("lag_") && typeof value === "number";
+  const text = isLag && column.name === "lag_s" && timeDecimals < 3 ? value.toFixed(2) : spelled(value);
+  return isLag && value > 0 ? `+${text}` : text;
+}
+
+function blobBytes(number) {
+  const text = atob(byId(`blob${number}`).textContent);
+  const bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+  return bytes;
+}
+
+const blobAddresses = new Map();
+
+function blobAddress(number, type) {
+  if (!blobAddresses.has(number)) blobAddresses.set(number, URL.createObjectURL(new Blob([blobBytes(number)], { type })));
+  return blobAddresses.get(number);
+}
+

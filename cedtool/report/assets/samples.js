@@ -1,0 +1,46 @@
+// Reads what samples.py packs: for each channel a Float64Array, with NaN where data is missing.
+
+const MISSING = -32768;
+
+async function unpacked({ blob, count, steps, middles }) {
+  const inflating = new Blob([blobBytes(blob)]).stream().pipeThrough(new DecompressionStream("deflate"));
+  const bytes = new Uint8Array(await new Response(inflating).arrayBuffer());
+  const half = bytes.length / 2;
+  return steps.map((step, channel) => {
+    const values = new Float64Array(count);
+    for (let at = 0, from = channel * count, level = 0; at < count; at++, from++) {
+      const folded = bytes[from] | (bytes[half + from] << 8);
+      level = ((level + ((folded >> 1) ^ -(folded & 1))) << 16) >> 16;
+      values[at] = level === MISSING ? NaN : (level + middles[channel]) * step;
+    }
+    return values;
+  });
+}
+
+/** A segment's own samples in a view, or null if the page has none. */
+async function samplesOf(view, segment) {
+  if (!view.spans[segment.row]) return null;
+  const [index, from, to] = view.spans[segment.row];
+  const piece = view.pieces[index];
+  const first = Math.min(Math.floor(from), piece.count - 1);
+  const last = clamp(Math.ceil(to) - 1, first, piece.count - 1);
+  const channels = await (piece.channels ??= unpacked(piece));
+  return {
+    channels: channels.map((values) => values.subarray(first, last + 1)),
+    steps: piece.steps,
+    count: last + 1 - first,
+    /** Which sample, or how far between two, is on show when this share of the segment is over. */
+    at: (share) => clamp(from + share * (to - from) - first, 0, last - first),
+    shareAt: (sample) => (first + sample - from) / (to - from),
+  };
+}
+
+function extremes(values) {
+  let [low, high] = [Infinity, -Infinity];
+  for (const value of values) {
+    if (value < low) low = value;
+    if (value > high) high = value;
+  }
+  return [low, high];
+}
+

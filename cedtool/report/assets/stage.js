@@ -1,0 +1,152 @@
+// Segments side by side, playing to one clock.
+
+const USUAL_FPS = 25; // for recordings with no rate
+const WATCHABLE_S = [0.5, 60]; // segments outside these lengths play faster or slower
+const REST_S = 0.6;
+const MOST_PANELS = 12;
+
+const secondsOf = ({ lane, start, end, startFrame, endFrame }) =>
+  data.in_seconds ? end - start : (endFrame - startFrame) / (lane.fps ?? USUAL_FPS);
+
+class Stage {
+  /** `aside(segment)` gives what stands beside a segment's name. */
+  constructor(aside, { hasLags = false } = {}) {
+    Object.assign(this, { aside, panels: [], time: 0, length: 1, pace: 1, isInSight: true, request: 0 });
+    this.isPlaying = !matchMedia("(prefers-reduced-motion: reduce)").matches;
+    this.camera = { turn: 0, turnBy: (angle) => ((this.camera.turn -= angle), this.wake()) };
+    const options = (entries) => entries.map(([value, text]) => h("option", { value }, text));
+    const timings = [["together", "Start together"], ["stretched", "Stretch to fit"], ...(hasLags ? [["lagged", "With the real lag"]] : [])];
+    this.grid = h("div", { class: "panels" });
+    this.button = h("button", { class: "play", onclick: () => this.toggle() });
+    this.slider = h("input", { type: "range", max: 1000, "aria-label": "Position", oninput: () => this.hold((this.length * this.slider.value) / 1000) });
+    this.readout = h("output", { class: "quiet", "aria-live": "off" });
+    this.speed = h("select", { "aria-label": "Speed" }, options([0.25, 0.5, 1, 2, 4].map((speed) => [speed, `${speed}×`])));
+    this.speed.value = 1;
+    this.timing = h("select", { "aria-label": "Timing", onchange: () => this.schedule() }, options(timings));
+    this.transport = h("div", { class: "transport" }, this.button, this.slider, this.readout, this.speed, this.timing);
+    this.element = h("div", { class: "stage" }, this.grid, this.transport);
+    new ResizeObserver(() => this.wake()).observe(this.grid);
+    new IntersectionObserver((entries) => {
+      this.isInSight = entries.at(-1).isIntersecting;
+      this.wake();
+    }).observe(this.element);
+    document.addEventListener("visibilitychange", () => this.draw());
+  }
+
+  async show(all) {
+    const request = ++this.request;
+    const shown = all.slice(0, MOST_PANELS);
+    const load = (segment) =>
+      Promise.all(segment.lane.views.map(async (view) => ({ view, samples: view.type === "film" ? null : await samplesOf(view, segment) })));
+    const loaded = await Promise.all(shown.map(load));
+    if (request !== this.request) return;
+    const traces = sharedTraces(loaded.flat().filter(({ view, samples }) => view.type === "traces" && samples));
+    for (const view of this.views) view.close?.();
+    this.panels = shown.map((segment, at) => {
+      const views = loaded[at].flatMap(({ view, samples }) => {
+        if (view.type === "film") return view.spans[segment.row] || view.linked[segment.row] ? filmOf(view, segment, () => this.show(all)) : [];
+        if (!samples) return [];
+        return view.type === "traces" ? new TracesView(view, samples, traces) : new SkeletonView(view, samples, this.camera);
+      });
+      return this.panelOf(segment, views);
+    });
+    const count = shown.length;
+    this.grid.style.setProperty("--across", count === 4 ? 2 : count > 6 ? 4 : Math.min(count, 3));
+    this.grid.classList.toggle("crowded", count > 3);
+    this.grid.classList.toggle("layered", this.panels.some(({ views }) => views.length > 1));
+    const rest = all.length > count ? [quiet(`The first ${count} of ${all.length} segments.`)] : [];
+    this.grid.replaceChildren(...this.panels.map(({ element }) => element), ...rest);
+    this.transport.hidden = !this.views.some((view) => view.draw);
+    this.timing.hidden = count < 2;
+    this.schedule();
+  }
+
+  get views() {
+    return this.panels.flatMap(({ views }) => views);
+  }
+
+  panelOf(segment, views) {
+    const { lane } = segment;
+    const frame = h("span", { class: "quiet frame" });
+    const truth = truthOf(segment);
+    const caption = h(
+      "figcaption",
+      {},
+      h("div", {}, h("b", { class: "name" }, named(lane.name)), quiet(this.aside(segment))),
+      h("div", {}, h("span", { class: "quiet name" }, spanText(segment), truth && " · ", truth && named(truth)), frame),
+    );
+    const cause = lane.fault || "The report holds no data for this segment. Search for fewer matches to see it.";
+    const shown = views.length ? views.map((view) => view.element) : absence(cause);
+    const element = h("figure", { class: "panel", "data-frames": `${segment.startFrame} ${segment.endFrame}` }, caption, shown);
+    return { segment, views, frame, element };
+  }
+
+  /** Give each panel its `begin` and `length` on the stage's clock, and start that from 0. */
+  schedule() {
+    const startOf = ({ segment }) => (data.in_seconds ? segment.lane.zero + segment.start : segment.startFrame / USUAL_FPS);
+    const [first, longest] = [lowest(this.panels.map(startOf)), highest(this.panels.map(({ segment }) => secondsOf(segment)))];
+    for (const panel of this.panels) {
+      panel.begin = this.timing.value === "lagged" ? startOf(panel) - first : 0;
+      panel.length = this.timing.value === "stretched" ? longest : secondsOf(panel.segment);
+    }
+    this.length = highest(this.panels.map(({ begin, length }) => begin + length));
+    const hasFilm = this.views.some((view) => view.video);
+    const isWatchable = hasFilm || (this.length >= WATCHABLE_S[0] && this.length <= WATCHABLE_S[1]);
+    this.pace = isWatchable ? 1 : roundStep(this.length / (this.length < 1 ? 4 : 20));
+    this.time = 0;
+    this.wake();
+  }
+
+  toggle() {
+    this.isPlaying = !this.isPlaying;
+    if (this.isPlaying && this.time >= this.length) this.time = 0;
+    this.wake();
+  }
+
+  hold(time) {
+    [this.isPlaying, this.time] = [false, clamp(time, 0, this.length)];
+    this.wake();
+  }
+
+  /** Pause, this many frames of the first segment further on. */
+  step(frames) {
+    if (!this.panels.length) return;
+    const [{ segment, length }] = this.panels;
+    const frame = length / (segment.endFrame - segment.startFrame);
+    this.hold((Math.floor(Math.min(this.time, this.length) / frame + 1e-6) + frames) * frame);
+  }
+
+  /** Draw soon, and go on drawing for as long as anything moves. */
+  wake() {
+    this.animation ||= requestAnimationFrame((now) => {
+      const isRunning = this.isPlaying && this.isInSight && !this.transport.hidden;
+      if (isRunning && this.before && !this.views.some((view) => view.isBusy)) {
+        const rate = this.pace * this.speed.value;
+        this.time += rate * Math.min((now - this.before) / 1000, 0.25);
+        if (this.time > this.length + REST_S * rate) this.time = 0;
+      }
+      [this.before, this.animation] = [isRunning && now, 0];
+      this.draw();
+      if (isRunning || (this.isInSight && this.views.some((view) => view.isBusy))) this.wake();
+    });
+  }
+
+  draw() {
+    const isRunning = this.isPlaying && this.isInSight && !document.hidden;
+    for (const { segment, views, frame, begin, length } of this.panels) {
+      const share = clamp((this.time - begin) / length, 0, 1);
+      const pace = isRunning && this.time >= begin ? (this.pace * this.speed.value) / length : 0;
+      for (const view of views) view.draw?.(share, pace);
+      const { startFrame, endFrame } = segment;
+      const current = Math.min(startFrame + Math.floor(share * (endFrame - startFrame) + 1e-6), endFrame - 1);
+      frame.textContent = views.some((view) => view.draw) ? `frame ${current}` : "";
+    }
+    const time = Math.min(this.time, this.length);
+    const clock = this.length < 100 ? `${time.toFixed(timeDecimals || 1)} s` : clockTime(time, 0);
+    this.readout.textContent = data.in_seconds ? clock + (this.pace === 1 ? "" : ` at ${Number(this.pace.toPrecision(1))}×`) : "";
+    this.slider.value = (1000 * time) / this.length;
+    const verb = this.isPlaying ? "Pause" : "Play";
+    if (this.button.textContent !== verb) this.button.textContent = verb;
+  }
+}
+

@@ -1,0 +1,289 @@
+// A lane for each recording, with the segments of a match linked across them.
+
+const AXIS_HEIGHT = 24;
+const TRUTH_HEIGHT = 15;
+const MOST_LINKS = 40;
+const MOST_KEYS = 8;
+
+class Timeline {
+  constructor(choose) {
+    this.frame = byId("lanes");
+    this.canvas = this.frame.querySelector("canvas");
+    this.whole = [lowest(lanes.map((lane) => lane.start)), highest(lanes.map((lane) => lane.end))];
+    this.range = [...this.whole];
+    this.shown = new Set();
+    this.chosen = null;
+    this.layOut();
+    this.explain();
+    this.listen(choose);
+  }
+
+  layOut() {
+    const levels = (spans) => highest(spans.map((span) => span.level + 1));
+    const [gap, thickest, thinnest] = lanes.length > 4 ? [8, 14, 6] : [26, 22, 12];
+    let top = 0;
+    for (const lane of lanes) {
+      const hasArcs = new Set(lane.segments.map((segment) => segment.match)).size < lane.segments.length;
+      const count = Math.max(levels(lane.segments), 1);
+      lane.top = top + (hasArcs ? (lanes.length > 1 ? 26 : 48) : lane.index ? gap : 4);
+      lane.rise = lane.top - top - 4;
+      lane.step = clamp((2 * thickest) / count, thinnest, thickest);
+      lane.bottom = lane.top + count * lane.step;
+      top = lane.bottom + Math.max(levels(lane.truth), 0) * TRUTH_HEIGHT;
+    }
+    this.height = top + AXIS_HEIGHT + 6;
+    this.canvas.parentElement.style.height = `${this.height}px`;
+  }
+
+  explain() {
+    const kinds = [...kindColours];
+    const keys = kinds.length > MOST_KEYS ? [] : kinds.map(([label, colour]) => legendKey(colour, label));
+    if (!kinds.length && matches.length) keys.push(legendKey("var(--blue)", "match"), legendKey("var(--orange)", "chosen"));
+    if (query) keys.push(legendKey("var(--ink)", "query"));
+    if (data.truth.lane.length) keys.push(legendKey("var(--truth)", "true label"));
+    byId("legend").append(...keys, data.in_seconds ? data.origin && `Time ${data.origin}` : "In frames");
+  }
+
+  listen(choose) {
+    const { canvas } = this;
+    onDrag(
+      canvas,
+      (dx) => this.view(this.range[0] - dx / this.scale, this.span),
+      (event) => this.segmentAt(event) && choose(this.segmentAt(event).match),
+    );
+    canvas.addEventListener("mousemove", (event) => {
+      const segment = this.segmentAt(event);
+      const span = segment ?? this.truthAt(event);
+      canvas.style.cursor = segment ? "pointer" : "";
+      const parts = span ? [segment && `Match ${segment.match.number}`, span.label, span.lane.name, spanText(span)] : [];
+      canvas.title = parts.filter(Boolean).join(" · ");
+    });
+    const wheel = (event) => {
+      if (event.ctrlKey || event.metaKey) this.zoom(Math.exp(clamp(event.deltaY, -50, 50) / 100), this.timeAt(event));
+      else if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) this.view(this.range[0] + event.deltaX / this.scale, this.span);
+      else return;
+      event.preventDefault();
+    };
+    canvas.addEventListener("wheel", wheel, { passive: false });
+    byId("zoom-in").onclick = () => this.zoom(1 / 2);
+    byId("zoom-out").onclick = () => this.zoom(2);
+    byId("zoom-all").onclick = () => this.zoom(Infinity);
+    this.frame.addEventListener("scroll", () => this.draw());
+    new ResizeObserver(() => this.draw()).observe(this.frame);
+  }
+
+  get span() {
+    return this.range[1] - this.range[0];
+  }
+
+  view(start, span) {
+    const [first, last] = this.whole;
+    span = Math.min(Math.max(span, (typicalLength || 1) / 2), last - first);
+    start = clamp(start, first, last - span);
+    this.range = [start, start + span];
+    this.draw();
+  }
+
+  /** By default around the chosen match, if that is in sight. */
+  zoom(factor, around = null) {
+    const middles = (this.chosen?.segments ?? []).map((segment) => (segment.start + segment.end) / 2);
+    around ??= middles.find((time) => time > this.range[0] && time < this.range[1]) ?? this.range[0] + this.span / 2;
+    const span = Math.min(this.span * factor, this.whole[1] - this.whole[0]);
+    this.view(around - ((around - this.range[0]) * span) / this.span, span);
+  }
+
+  choose(match) {
+    this.chosen = match;
+    const [{ start, end, lane }] = match.segments;
+    const { scrollTop, clientHeight } = this.frame;
+    if (lane.top < scrollTop || lane.bottom > scrollTop + clientHeight - AXIS_HEIGHT) this.frame.scrollTop = lane.top - 30;
+    const isInSight = match.segments.some((segment) => segment.end > this.range[0] && segment.start < this.range[1]);
+    this.view(isInSight ? this.range[0] : (start + end - this.span) / 2, this.span);
+  }
+
+  show(shown) {
+    this.shown = new Set(shown);
+    this.draw();
+  }
+
+  x(time) {
+    return this.left + (time - this.range[0]) * this.scale;
+  }
+
+  timeAt(event) {
+    return this.range[0] + (event.offsetX - this.left) / this.scale;
+  }
+
+  /** Left, top, width and height; never too thin to see. */
+  box({ lane, start, end, level }, least = 1.5) {
+    const [from, to] = [Math.max(this.x(start), -20), Math.min(this.x(end), this.width + 20)];
+    const width = Math.max(to - from, least);
+    return [(from + to - width) / 2, lane.top + level * lane.step, width, lane.step - 1];
+  }
+
+  isInSight({ start, end }) {
+    return end > this.range[0] && start < this.range[1];
+  }
+
+  /** The nearest segment, if one is near enough for a finger. */
+  segmentAt(event) {
+    const [x, y] = [event.offsetX, event.offsetY + this.frame.scrollTop];
+    const lane = lanes.find(({ top, bottom }) => y >= top - 3 && y <= bottom + 1);
+    let [nearest, least] = [null, 10];
+    for (const segment of lane?.segments ?? []) {
+      if (!this.shown.has(segment.match) || !this.isInSight(segment)) continue;
+      const [left, top, width, height] = this.box(segment);
+      const distance = Math.hypot(x - clamp(x, left, left + width), y - clamp(y, top, top + height));
+      if (distance < least) [nearest, least] = [segment, distance];
+    }
+    return nearest;
+  }
+
+  truthAt(event) {
+    const [time, y] = [this.timeAt(event), event.offsetY + this.frame.scrollTop];
+    const lane = lanes.findLast(({ bottom }) => y >= bottom);
+    const level = lane && Math.floor((y - lane.bottom) / TRUTH_HEIGHT);
+    return lane?.truth.find((span) => span.level === level && span.start <= time && time < span.end);
+  }
+
+  draw() {
+    this.canvas.style.height = `${Math.min(this.height, this.frame.clientHeight)}px`;
+    const { pen, width, height } = penFor(this.canvas);
+    const scrolled = this.frame.scrollTop;
+    pen.font = `12px ${colours.font}`;
+    pen.textBaseline = "middle";
+    this.nameWidth ??= highest(lanes.map((lane) => pen.measureText(lane.name).width));
+    this.left = Math.min(this.nameWidth + 12, width * 0.22);
+    this.width = width;
+    this.scale = (width - this.left - 2) / this.span;
+    this.drawAxis(pen, height);
+
+    const inSight = lanes.filter((lane) => lane.bottom + 5 * TRUTH_HEIGHT > scrolled && lane.top < scrolled + height);
+    const within = (left, draw) => {
+      pen.save();
+      pen.beginPath();
+      pen.rect(left, 0, width, height - AXIS_HEIGHT + 4);
+      pen.clip();
+      pen.translate(0, -scrolled);
+      draw();
+      pen.restore();
+    };
+    within(0, () => {
+      pen.fillStyle = colours.ink;
+      pen.textAlign = "left";
+      for (const lane of inSight) pen.fillText(fitted(pen, lane.name, this.left - 8), 0, (lane.top + lane.bottom) / 2);
+    });
+    within(this.left - 2, () => this.drawLanes(pen, inSight));
+  }
+
+  drawAxis(pen, height) {
+    const step = timeStep((this.range[1] > 86400 ? 110 : this.width < 500 ? 48 : 80) / this.scale);
+    pen.strokeStyle = colours.rule;
+    pen.fillStyle = colours.quiet;
+    pen.textAlign = "center";
+    for (const time of ticksOf(this.range, step)) {
+      const [x, label] = [Math.round(this.x(time)) + 0.5, timeTick(time, step)];
+      const half = pen.measureText(label).width / 2;
+      strokeLine(pen, [x, 0], [x, height - AXIS_HEIGHT + 4]);
+      pen.fillText(label, Math.min(x, this.width - half), height - 10);
+    }
+  }
+
+  drawLanes(pen, inSight) {
+    pen.font = `11px ${colours.font}`;
+    pen.textAlign = "center";
+    pen.fillStyle = colours.well;
+    for (const lane of inSight) {
+      const [left, , width] = this.box({ lane, start: lane.start, end: lane.end, level: 0 });
+      pen.fillRect(left, lane.top, width, lane.bottom - lane.top - 1);
+    }
+    let links = 0;
+    for (const match of this.shown) {
+      if (match.segments.length < 2 || !match.segments.every((segment) => this.isInSight(segment))) continue;
+      this.drawLinks(pen, match.segments, colourOf(match.segments[0]), 0.1);
+      if (++links === MOST_LINKS) break;
+    }
+    const chosen = this.chosen?.segments ?? [];
+    this.drawLinks(pen, chosen, colours.orange, 0.3);
+    for (const lane of inSight) {
+      for (const span of lane.truth.filter((span) => this.isInSight(span))) {
+        const [left, , width] = this.box(span);
+        const box = [left, lane.bottom + span.level * TRUTH_HEIGHT, width, TRUTH_HEIGHT - 1];
+        drawBar(pen, box, colours.truth, span.label, colours.ink);
+      }
+      for (const segment of lane.segments.toReversed()) {
+        if (!this.isInSight(segment)) continue;
+        pen.globalAlpha = this.shown.has(segment.match) || segment === query ? 1 : 0.15;
+        this.drawSegment(pen, segment, this.box(segment), colourOf(segment));
+      }
+      pen.globalAlpha = 1;
+    }
+    for (const segment of chosen.filter((own) => this.isInSight(own))) {
+      const box = this.box(segment, 5);
+      this.drawSegment(pen, segment, box, kindColours.get(segment.label) ?? colours.orange);
+      pen.strokeStyle = colours.ink;
+      pen.lineWidth = 2;
+      pen.strokeRect(...box);
+    }
+  }
+
+  drawSegment(pen, segment, box, colour) {
+    const text = segment === query ? "query" : segment.label || String(segment.match.number);
+    drawBar(pen, box, colour, text, inkOn(colour));
+  }
+
+  /** Bands between lanes, and arcs within one. */
+  drawLinks(pen, own, colour, strength) {
+    const ordered = own.toSorted((a, b) => a.lane.index - b.lane.index || a.start - b.start);
+    pen.fillStyle = pen.strokeStyle = colour;
+    for (const [at, next] of ordered.slice(1).entries()) {
+      const [[x0, y0, w0, h0], [x1, y1, w1]] = [this.box(ordered[at]), this.box(next)];
+      pen.beginPath();
+      if (ordered[at].lane === next.lane) {
+        const top = next.lane.top - Math.min(1.3 * next.lane.rise, 10 + Math.abs(x1 - x0) / 6);
+        pen.moveTo(x0 + w0 / 2, y0);
+        pen.bezierCurveTo(x0 + w0 / 2, top, x1 + w1 / 2, top, x1 + w1 / 2, y1);
+        [pen.globalAlpha, pen.lineWidth] = [Math.min(4 * strength, 1), 1 + 4 * strength];
+      } else {
+        const middle = (y0 + h0 + y1) / 2;
+        pen.moveTo(x0, y0 + h0);
+        pen.bezierCurveTo(x0, middle, x1, middle, x1, y1);
+        pen.lineTo(x1 + w1, y1);
+        pen.bezierCurveTo(x1 + w1, middle, x0 + w0, middle, x0 + w0, y0 + h0);
+        [pen.globalAlpha, pen.lineWidth] = [strength, 1];
+        pen.fill();
+        pen.globalAlpha = 2.5 * strength;
+      }
+      pen.stroke();
+    }
+    pen.globalAlpha = 1;
+  }
+}
+
+function drawBar(pen, [left, top, width, height], colour, text, ink) {
+  pen.fillStyle = colour;
+  pen.fillRect(left, top, width > 4 ? width - 1 : width, height);
+  if (width < 12 || height < 10) return;
+  const shown = fitted(pen, text, width - 4);
+  if (shown !== text && (shown.length < 4 || /^[\d…]+$/.test(shown))) return;
+  pen.fillStyle = ink;
+  pen.fillText(shown, left + width / 2, top + height / 2 + 0.5);
+}
+
+/** `text`, without its middle if it is too wide: names tend to differ at their ends. */
+function fitted(pen, text, width) {
+  const letters = [...text];
+  const whole = pen.measureText(text).width;
+  if (whole <= width) return text;
+  for (let kept = Math.min(Math.floor((letters.length * width) / whole), 60); kept > 1; kept--) {
+    const short = `${letters.slice(0, kept - (kept >> 1)).join("")}…${letters.slice(-(kept >> 1)).join("")}`;
+    if (pen.measureText(short).width <= width) return short;
+  }
+  return "";
+}
+
+function inkOn(colour) {
+  const [red, green, blue] = [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
+  return 0.3 * red + 0.59 * green + 0.11 * blue > 130 ? "#000" : "#fff";
+}
+

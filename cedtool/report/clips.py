@@ -1,0 +1,196 @@
+"""Stretches of video as WebM files, which browsers and slide programs play. Each is one seek."""
+
+import math
+import os
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from cedtool.core import progress
+from cedtool.core.errors import InputError, OutputError
+from cedtool.core.threads import thread_count
+from cedtool.features.pictures import Picture
+from cedtool.formats.video import open_video, silence_ffmpeg
+from cedtool.formats.video_containers import is_cut_short
+from cedtool.report.views import Film
+
+
+class Quality(NamedTuple):
+    most_pixels: float
+    most_fps: float
+    crf: int
+    """VP8's scale: 4 is the finest and 63 the smallest."""
+
+
+FOR_PAGE = Quality(400 * 225, 15.5, 36)
+FULL = Quality(math.inf, math.inf, 10)
+
+_REEL_SIZE = (1280, 720)
+_REEL_FPS = 30.0
+_CAPTION_HEIGHT = 32
+_PAUSE_S = 0.6
+
+_stderr = threading.Lock()
+
+
+class Cut(NamedTuple):
+    film: Film
+    start_s: float
+    end_s: float
+
+
+class Scene(NamedTuple):
+    """Cuts that play side by side, each above its caption."""
+
+    cuts: Sequence[Cut]
+    captions: Sequence[str]
+
+
+def write_clips(cuts: Mapping[Path, Cut], quality: Quality) -> None:
+    """Write each cut to its path. A clip's time 0 is its cut's `start_s`."""
+    lengths_s = [cut.end_s - cut.start_s for cut in cuts.values()]
+    pool = ThreadPoolExecutor(thread_count(None))
+    try:
+        with progress.task("Cutting clips", sum(lengths_s)) as advance:
+            written = pool.map(partial(_write_clip, quality=quality), cuts, cuts.values())
+            for length_s, _ in zip(lengths_s, written, strict=True):
+                advance(length_s)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _write_clip(path: Path, cut: Cut, quality: Quality) -> None:
+    width, height = _size_of(cut.film)
+    scale = min(math.sqrt(quality.most_pixels / (width * height)), 1.0)
+    fps = cut.film.video.fps / max(math.ceil(cut.film.video.fps / quality.most_fps), 1)
+    _write(path, _pictures(cut, fps, _even(width * scale, height * scale)), fps, quality.crf)
+
+
+def write_reel(path: Path, scenes: Sequence[Scene]) -> None:
+    """One scene after another, on a grid with room for the largest."""
+    example = max(scenes, key=lambda scene: len(scene.cuts))
+    count = len(example.cuts)
+    columns = count if count <= 3 else math.ceil(math.sqrt(count))
+    rows = math.ceil(count / columns)
+    width, height = _size_of(example.cuts[0].film)
+    scale = min(_REEL_SIZE[0] / columns / width, _REEL_SIZE[1] / rows / height)
+    cell = _even(width * scale, height * scale)
+    fps = min(max(cut.film.video.fps for cut in example.cuts), _REEL_FPS)
+
+    def pictures(advance: progress.Advance) -> Iterator[Picture]:
+        for scene in scenes:
+            yield from _tiled(scene, fps, cell, columns, rows)
+            advance(1)
+
+    with progress.task("Cutting clips", len(scenes)) as advance:
+        _write(path, pictures(advance), fps, FULL.crf)
+
+
+def _tiled(
+    scene: Scene, fps: float, cell: tuple[int, int], columns: int, rows: int
+) -> Iterator[Picture]:
+    width, height = cell
+    sheet = np.zeros((rows * (height + _CAPTION_HEIGHT), columns * width, 3), np.uint8)
+    playing = []
+    for index, (cut, caption) in enumerate(zip(*scene, strict=True)):
+        left, top = index % columns * width, index // columns * (height + _CAPTION_HEIGHT)
+        strip = sheet[top + height : top + height + _CAPTION_HEIGHT, left : left + width]
+        blank = strip.copy()
+        font, white = cv2.FONT_HERSHEY_SIMPLEX, (255, 255, 255)
+        strip[:] = cv2.putText(blank, caption, (8, 21), font, 0.55, white, 1, cv2.LINE_AA)
+        own_width, own_height = _size_of(cut.film)
+        scale = min(width / own_width, height / own_height)
+        size = _even(own_width * scale, own_height * scale)
+        left, top = left + (width - size[0]) // 2, top + (height - size[1]) // 2
+        place = sheet[top : top + size[1], left : left + size[0]]
+        playing.append((place, _pictures(cut, fps, size)))
+    longest_s = max(cut.end_s - cut.start_s for cut in scene.cuts)
+    for _ in range(math.ceil((longest_s + _PAUSE_S) * fps)):
+        for place, pictures in playing:
+            place[:] = next(pictures, place)
+        yield sheet
+
+
+def _pictures(cut: Cut, fps: float, size: tuple[int, int]) -> Iterator[Picture]:
+    """The frame on show at each tick of `fps`, so that uneven videos keep their timing."""
+    film, start_s, end_s = cut
+    ticks, tick = max(math.ceil((end_s - start_s) * fps - 0.05), 1), 0
+    early_s = 0.25 / film.video.fps  # containers round their timestamps
+    shown = None
+
+    def fitted(image: Picture) -> Any:
+        image = film.region.crop(image) if film.region else image
+        return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+    with closing(film.video.frames(start_s - early_s, end_s - early_s)) as frames:
+        for time_s, image in frames:
+            due = min(math.ceil((time_s - start_s - early_s) * fps), ticks)
+            if shown is not None and due > tick:
+                yield from [fitted(shown)] * (due - tick)
+                tick = due
+            shown = image
+    if shown is None:
+        raise InputError(
+            f"{film.video.path} has no frame from {start_s:.2f}s to {end_s:.2f}s. "
+            "Give the video that was searched, in full."
+        )
+    yield from [fitted(shown)] * (ticks - tick)
+
+
+def _write(path: Path, pictures: Iterator[Picture], fps: float, crf: int) -> None:
+    silence_ffmpeg()
+    first = next(pictures)
+    name: Any = os.fsencode(path.absolute())
+    codec, settings = cv2.VideoWriter.fourcc(*"VP80"), [cv2.VIDEOWRITER_PROP_CRF, crf]
+    with _without_stderr():
+        writer = cv2.VideoWriter(name, cv2.CAP_FFMPEG, codec, fps, first.shape[1::-1], settings)
+    count = 0
+    try:
+        for picture in chain([first], pictures) if writer.isOpened() else ():
+            writer.write(picture)
+            count += 1
+    finally:
+        writer.release()
+    if not (count and _is_whole(path, count / fps)):
+        raise OutputError(
+            f"{path.parent}: a video cannot be written there. "
+            "Check the folder's permissions and free space."
+        )
+
+
+@contextmanager
+def _without_stderr() -> Iterator[None]:
+    """For every WebM file, OpenCV prints from C that its tag "is not supported", to no effect."""
+    with _stderr, Path(os.devnull).open("wb") as nowhere:
+        kept = os.dup(2)
+        try:
+            os.dup2(nowhere.fileno(), 2)
+            yield
+        finally:
+            os.dup2(kept, 2)
+            os.close(kept)
+
+
+def _is_whole(path: Path, duration_s: float) -> bool:
+    """OpenCV's writer says nothing when the disk fills."""
+    try:
+        return (open_video(path).duration_s or 0) > duration_s / 2 and not is_cut_short(path)
+    except InputError:
+        return False
+
+
+def _size_of(film: Film) -> tuple[int, int]:
+    shown = film.region or film.video
+    return shown.width, shown.height
+
+
+def _even(width: float, height: float) -> tuple[int, int]:
+    return max(2 * int(width / 2 + 1e-6), 2), max(2 * int(height / 2 + 1e-6), 2)

@@ -1,0 +1,97 @@
+"""A result as the plain values that the page reads (see assets/data.js)."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cedtool.core.arrays import Ints
+from cedtool.core.clock import Clock
+from cedtool.report.timeline import PALETTE, Timeline
+
+EXAMPLES = 6
+_PLACE = ("match", "recording", "start_frame", "end_frame", "start_s", "end_s", "label")
+
+
+def contents_of(
+    matches: pd.DataFrame, rows: pd.DataFrame, timeline: Timeline, clocks: Mapping[str, Clock]
+) -> dict[str, Any]:
+    """`rows` is `with_query(matches)`."""
+    bars = _spans(timeline.bars) | {
+        name: rows[name].tolist() for name in ("match", "start_frame", "end_frame")
+    }
+    return {
+        "palette": PALETTE,
+        "in_seconds": timeline.in_seconds,
+        "is_dated": timeline.is_dated,
+        "origin": timeline.origin,
+        "lanes": [lane._asdict() | {"fps": clocks[lane.name].fps} for lane in timeline.lanes],
+        "bars": bars,
+        "truth": _spans(timeline.truth),
+        "columns": [
+            {"name": str(name), "values": _cells(matches[name])}
+            for name in matches
+            if name not in _PLACE and matches[name].notna().any()
+        ],
+    }
+
+
+def examples_of(matches: pd.DataFrame, labels: list[str]) -> dict[str, list[int]]:
+    """For each label, the rows to show: the typical one, then the best that do not overlap."""
+    if not labels:
+        return {}
+    ordered = matches.reset_index(drop=True)
+    if keys := [key for key in ("typical", "score", "observations") if key in ordered]:
+        ordered = ordered.sort_values(keys, ascending=False, kind="stable")
+    examples: dict[str, list[int]] = {label: [] for label in labels}
+    taken: dict[str, list[tuple[str, int, int]]] = {label: [] for label in labels}
+    places = ordered[["label", "recording", "start_frame", "end_frame"]]
+    for row, label, name, start, end in places.itertuples(name=None):
+        if label in examples and len(examples[label]) < EXAMPLES:
+            shared = (min(end, b) - max(start, a) for other, a, b in taken[label] if other == name)
+            if all(2 * frames < end - start for frames in shared):
+                examples[label].append(row)
+                taken[label].append((name, start, end))
+    return examples
+
+
+def ranks_of(rows: pd.DataFrame, examples: Mapping[str, list[int]]) -> Ints:
+    """The order in which rows get room for playback, from 0; those of one match are equal.
+
+    The examples of every label come first, and the best of every pair before any second best.
+    """
+    recordings = rows.groupby("match", sort=False)["recording"].agg(tuple)
+    is_joint = recordings.map(len) > 1
+    order = pd.DataFrame(
+        {
+            "is_query": -(recordings.index == 0).astype(int),
+            "example": EXAMPLES,
+            "place": recordings.groupby(recordings).cumcount() * is_joint,
+        },
+        index=recordings.index,
+    )
+    for own in examples.values():
+        order.loc[rows["match"].to_numpy()[own], "example"] = np.arange(len(own))
+    numbers = order.sort_values(list(order.columns), kind="stable").index
+    ranks = np.asarray(numbers.get_indexer(pd.Index(rows["match"])), np.int64)
+    return (ranks - (0 in numbers)).clip(0)  # a query is of no use without its best match
+
+
+def _spans(table: pd.DataFrame) -> dict[str, Any]:
+    codes, labels = pd.factorize(table["label"])
+    return {
+        "lane": table["lane"].tolist(),
+        "level": table["level"].tolist(),
+        "start": table["start"].round(5).tolist(),
+        "end": table["end"].round(5).tolist(),
+        "label": codes.tolist(),
+        "labels": labels.tolist(),
+    }
+
+
+def _cells(column: pd.Series) -> list[Any]:
+    if column.dtype.kind == "f":
+        return [float(f"{cell:.10g}") for cell in column.to_numpy(np.float64, na_value=np.nan)]
+    cells = column.astype(object).where(column.notna(), None).tolist()
+    return [cell if isinstance(cell, int | float | None) else str(cell) for cell in cells]

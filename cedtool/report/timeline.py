@@ -1,0 +1,158 @@
+"""A result laid out on one axis, a lane per recording: what every picture of it draws."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cedtool.core.arrays import Floats, Ints
+from cedtool.core.clock import Clock
+
+# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")
+
+_UNITS = {"d": 86400, "h": 3600, "min": 60, "s": 1}
+_EARLIEST_DATE_S = 1e8
+_MOST_EMPTY = 3.0  # a shared axis may be this many times as long as the longest recording
+
+
+class Lane(NamedTuple):
+    """A recording from `start` to `end` on the axis. Its own clock reads `zero` at the axis' 0."""
+
+    name: str
+    start: float
+    end: float
+    zero: float
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """`bars` (a row per segment) and `truth` have `lane`, `start`, `end`, `label` and `level`.
+
+    Bars that overlap in a lane are on different levels. `bars` also has `match`; a query is the
+    last bar, with match 0.
+    """
+
+    lanes: list[Lane]
+    in_seconds: bool
+    bars: pd.DataFrame
+    truth: pd.DataFrame
+
+    @property
+    def extent(self) -> tuple[float, float]:
+        starts, ends = [lane.start for lane in self.lanes], [lane.end for lane in self.lanes]
+        return min(starts, default=0.0), max(ends, default=1.0)
+
+    @property
+    def labels(self) -> list[str]:
+        """The result's own labels, with "motif 2" before "motif 10". Their order picks colours."""
+        own = self.bars["label"][(self.bars["label"] != "") & (self.bars["match"] != 0)]
+        return sorted(set(own), key=lambda label: re.sub(r"\d+", lambda n: n[0].zfill(20), label))
+
+    @property
+    def is_dated(self) -> bool:
+        return self.in_seconds and all(lane.zero > _EARLIEST_DATE_S for lane in self.lanes)
+
+    @property
+    def origin(self) -> str:
+        """What the axis counts from, unless that is 0 on every recording's own clock."""
+        zeros = {lane.zero for lane in self.lanes}
+        if zeros <= {0.0}:
+            return ""
+        if len(zeros) > 1:
+            return "from the start of each recording"
+        zero = zeros.pop()
+        if self.is_dated and zero < 1e11:
+            return f"from {str(np.datetime64(int(zero), 's')).replace('T', ' ')} UTC"
+        return f"from {zero:.10g} s"
+
+
+def with_query(matches: pd.DataFrame) -> pd.DataFrame:
+    """Where each row lies, and after them the query of `discover vs`, as match 0."""
+    rows = matches[["match", "recording", "start_frame", "end_frame"]].reset_index(drop=True)
+    rows["label"] = matches["label"].fillna("").to_numpy() if "label" in matches else ""
+    if query := matches.attrs.get("cedtool", {}).get("query"):
+        place = [query[key] for key in ("recording", "start_frame", "end_frame")]
+        rows.loc[len(rows)] = [0, *place, ""]
+    return rows
+
+
+def timeline_of(
+    matches: pd.DataFrame, clocks: Mapping[str, Clock], truth: pd.DataFrame | None = None
+) -> Timeline:
+    """The axis is in seconds if every recording has a rate, and otherwise in frames."""
+    in_seconds = all(clock.fps for clock in clocks.values())
+    if not in_seconds:
+        clocks = {name: Clock(clock.frames, 1.0) for name, clock in clocks.items()}
+    rows = with_query(matches)
+    truth = rows.iloc[:0] if truth is None else truth
+    last = pd.concat([rows, truth]).groupby("recording")["end_frame"].max()
+    extents = np.array(
+        [clock.seconds([0, max(clock.frames, last.get(name, 0))]) for name, clock in clocks.items()]
+    ).reshape(-1, 2)
+    lanes = [
+        Lane(name, start - zero, end - zero, zero)
+        for name, (start, end), zero in zip(
+            clocks, extents.tolist(), _zeros(extents).tolist(), strict=True
+        )
+    ]
+    bars = _placed(rows, lanes, clocks).assign(match=rows["match"].to_numpy())
+    return Timeline(lanes, in_seconds, bars, _placed(truth, lanes, clocks))
+
+
+def _zeros(extents: Floats) -> Floats:
+    """One clock for all lanes, unless that would leave most of the axis empty."""
+    if not len(extents):
+        return np.zeros(0)
+    starts, ends = extents.T
+    room = _MOST_EMPTY * (ends - starts).max()
+    if ends.max() - min(starts.min(), 0) <= room:
+        return np.zeros(len(starts))
+    if ends.max() - starts.min() <= room:
+        return np.full(len(starts), np.floor(starts.min()))
+    return np.asarray(starts)
+
+
+def _placed(rows: pd.DataFrame, lanes: list[Lane], clocks: Mapping[str, Clock]) -> pd.DataFrame:
+    frames = rows[["start_frame", "end_frame"]].to_numpy(np.int64)
+    spans = np.zeros(frames.shape)
+    lane_of, level = np.zeros((2, len(rows)), np.int64)
+    rows_of = rows.groupby("recording").indices
+    for number, lane in enumerate(lanes):
+        if (own := rows_of.get(lane.name)) is not None:
+            spans[own] = clocks[lane.name].seconds(frames[own]) - lane.zero
+            lane_of[own], level[own] = number, _levels(frames[own])
+    placed = {"lane": lane_of, "start": spans[:, 0], "end": spans[:, 1], "level": level}
+    return pd.DataFrame(placed | {"label": rows["label"].to_numpy()})
+
+
+def _levels(frames: Ints, most: int = 5) -> Ints:
+    """For each span in turn, the first level with room for it; the last level takes the rest."""
+    edges, ranks = np.unique(frames, return_inverse=True)
+    taken = np.zeros((most - 1, len(edges)), bool)
+    levels = np.full(len(frames), most - 1)
+    for row, (start, end) in enumerate(ranks.reshape(-1, 2).tolist()):
+        for level, own in enumerate(taken):
+            if not own[start:end].any():
+                own[start:end], levels[row] = True, level
+                break
+    return levels
+
+
+def ticks_of(timeline: Timeline, most: int) -> tuple[str, list[tuple[float, str]]]:
+    """A unit that suits the axis, and up to about `most` round places on it, in that unit."""
+    first, last = timeline.extent
+    units = _UNITS if timeline.in_seconds else {"f": 1}
+    unit, size = next(
+        (one for one in units.items() if last - first >= 4 * one[1]), list(units.items())[-1]
+    )
+    least = (last - first) / size / most
+    power = 10.0 ** math.floor(math.log10(least))
+    step = power * next(factor for factor in (1, 2, 5, 10) if factor * power >= least)
+    step = step if timeline.in_seconds else max(step, 1)
+    counts = range(math.ceil(first / size / step), math.floor(last / size / step) + 1)
+    return unit, [(count * step * size, f"{count * step:.12g}") for count in counts]
