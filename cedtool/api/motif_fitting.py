@@ -107,7 +107,7 @@ def motifs_fit(
     if folder:
         checkpoint = Checkpoint(folder, corpus, prior, effort)
         found = fit(
-            corpus, prior, effort, threads=threads, resume=checkpoint.load(), save=checkpoint.save
+            corpus, prior, effort, threads=threads, chains=checkpoint.load(), save=checkpoint.save
         )
     else:
         found = fit(corpus, prior, effort, threads=threads)

@@ -137,7 +137,7 @@ class Course:
     def _close(self, chain: Chain, random: np.random.Generator) -> Chain:
         search = Search(self.data, self.prior, random)
         counted = search.merge(self._swept(self.data, self.prior, chain.state, random))
-        counted = search.recentre(search.prune(counted), to_first_lag=True)
+        counted = search.align(search.prune(counted))
         return Chain(counted.state, Stage.SAMPLING, level=chain.level)
 
     def _sample(self, chain: Chain, random: np.random.Generator) -> Chain:

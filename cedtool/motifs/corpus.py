@@ -10,7 +10,7 @@ from cedtool.core.arrays import Bools, Floats, Ints
 
 Indices = NDArray[np.uint32]  # unsigned, so that compiled code need not wrap negative ones
 
-_MOMENTS_PER_STEP = 4  # with speeds, a step straddles lags, so its counts are spread within it
+_MOMENTS_PER_STEP = 8  # with speeds, a step straddles lags, so its counts are spread within it
 
 
 @dataclass(frozen=True, eq=False)

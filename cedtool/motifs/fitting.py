@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cedtool.core import progress
-from cedtool.core.arrays import Floats
+from cedtool.core.arrays import Bools, Floats
 from cedtool.motifs.chain import Chain, Course, Stage
 from cedtool.motifs.corpus import Corpus, lay_out
 from cedtool.motifs.model import Motifs, Occurrences, above_noise, pooled, sizeable, typical_sizes
+from cedtool.motifs.moves import Search
 from cedtool.motifs.portions import Portions
 from cedtool.motifs.prior import Prior
 from cedtool.motifs.shapes import blurred, likeness, normalised, stretched
@@ -18,7 +19,7 @@ from cedtool.motifs.state import RESERVED, State, Tally
 from cedtool.motifs.threads import run_all
 
 _SAVE_SECONDS = 20.0
-_MAJOR = 0.02  # of the observations: chains are compared on motifs this large
+_MAJOR = 0.02  # of the observations
 _AGREEING = 0.7
 _FEWEST_OBSERVATIONS = 10
 
@@ -52,20 +53,21 @@ def fit(
     effort: Effort,
     *,
     threads: int = 1,
-    resume: Sequence[Chain] = (),
+    chains: list[Chain] | None = None,
     save: Callable[[Sequence[Chain]], None] = lambda _chains: None,
 ) -> Fit:
     """Find the motifs of a corpus. A prior with no background runs the published sampler.
 
-    `save` is given the chains now and then, and when the fit is interrupted. Passing them as
-    `resume` gives the result of an uninterrupted fit.
+    The list `chains` is kept up to date, and `save` is given it now and then, and when the fit is
+    interrupted. Starting from saved chains gives the result of an uninterrupted fit.
     """
     data = lay_out(corpus, prior.reach, within_steps=len(prior.speeds) > 1)
     portions = Portions(corpus, data, prior, effort.seed) if prior.background else None
     stop = np.zeros(1, np.bool_)
     course = Course(data, prior, portions, effort.rounds, effort.sweeps, effort.seed, stop)
     unseated = Chain(State.unseated(len(course.observations(0).word)))
-    chains = list(resume) or [unseated] * effort.chains
+    chains = [] if chains is None else chains
+    chains += [unseated] * (effort.chains - len(chains))
     saved = time.monotonic()
 
     def save_when_due() -> None:
@@ -109,6 +111,10 @@ def _compile(course: Course) -> None:
     tiny.advance(0, Chain(State.unseated(1)))
 
 
+def _is_major(counted: Tally) -> Bools:
+    return counted.tables.sum(axis=(1, 2)) >= _MAJOR * len(counted.state.seat)
+
+
 def _agreement(one: Tally, other: Tally, speeds: Floats) -> float:
     """How well the worst-matched major motif of either chain is matched in the other.
 
@@ -125,8 +131,8 @@ def _agreement(one: Tally, other: Tally, speeds: Floats) -> float:
     held, other_held = shared.sum(axis=1)[1:], shared.sum(axis=0)[1:]
     alike = np.maximum(alike, shared[1:, 1:] / np.sqrt(np.outer(held, other_held)))
     matches = (
-        alike[held >= _MAJOR * len(rows)].max(axis=1, initial=0),
-        alike[:, other_held >= _MAJOR * len(rows)].max(axis=0, initial=0),
+        alike[_is_major(one)].max(axis=1, initial=0),
+        alike[:, _is_major(other)].max(axis=0, initial=0),
     )
     return float(np.concatenate(matches).min(initial=1))
 
@@ -134,8 +140,12 @@ def _agreement(one: Tally, other: Tally, speeds: Floats) -> float:
 def _summary(corpus: Corpus, course: Course, chain: Chain) -> tuple[Motifs, Occurrences]:
     """The mean tables of the motifs that last and recur, and the last sample's occurrences."""
     prior, counted = course.prior, course.tally(chain)
+    tables, lasting = chain.sums / chain.samples[:, None, None], chain.samples == course.sweeps
+    if course.portions:  # heavy counts that misfit a little can make copies even while sampling
+        merged = Search(course.data, prior, np.random.default_rng(0)).merge_copies(counted)
+        if _is_major(merged).sum() < _is_major(counted).sum():
+            counted, tables, lasting = merged, merged.tables, _is_major(merged)
     state, steps = counted.state, corpus.lengths.sum() - len(corpus.missing)
-    tables = chain.sums / chain.samples[:, None, None]
     held = tables.sum(axis=(1, 2))
     clear = above_noise(tables, counted.background_words / steps, counted.uses)
     is_clear = clear.sum(axis=(1, 2)) > 0
@@ -152,7 +162,7 @@ def _summary(corpus: Corpus, course: Course, chain: Chain) -> tuple[Motifs, Occu
     found = sizeable(found, typical)
 
     uses = np.bincount(found.motif, minlength=len(tables))
-    lasting = is_clear & (chain.samples == course.sweeps)
+    lasting = is_clear & (lasting | _is_major(counted))
     kept = np.flatnonzero(lasting & (uses >= 2) & (held >= _FEWEST_OBSERVATIONS))
     kept = kept[np.argsort(-held[kept], kind="stable")]
     number = np.full(len(tables), -1)

@@ -10,6 +10,7 @@ import numpy as np
 from cedtool.core.arrays import Floats, Ints
 from cedtool.motifs.corpus import Observations
 from cedtool.motifs.evidence import log_evidence
+from cedtool.motifs.model import above_noise
 from cedtool.motifs.prior import Prior
 from cedtool.motifs.shapes import blurred, likeness, normalised, stretched
 from cedtool.motifs.state import (
@@ -29,15 +30,16 @@ _RELATED = 0.4  # motifs this alike, or this often together, are worth a trial m
 _TRIAL_MERGES = 6
 _SPLIT_SAMPLE = 200  # occurrences; the sampler sorts the rest
 _SPLIT_PASSES = 6
-_LAGS_PER_WIDENING = 16
+_SPLIT_BONUS = 0.3  # per occurrence: seats drawn from the mixture hide part of the difference
+_EDGE_MASS = 0.04  # what recentring may give up
+_LEADING_MASS = 0.015  # and aligning
 _SEEDS = 3
 _MOST_ANCHORS = 400
-_PARTS = 4
-_COMPOUND = 0.9
-_SPLIT_BONUS = 0.3  # per occurrence: seats drawn from the mixture hide part of the difference
-_WEAK = 0.03
+_LAGS_PER_WIDENING = 16
+_PARTS = 4  # that a compound motif may consist of
+_COMPOUND = 0.9  # its likeness to their mixture
+_WEAK = 0.03  # of the observations: only motifs below this are pruned
 _TRIAL_PRUNES = 12
-_EDGE_MASS = 0.04  # what recentring may give up
 
 
 @dataclass(frozen=True)
@@ -58,19 +60,21 @@ class Search:
             into[np.isin(state.motif, dropped)] = -1
         return tally(self.data, self.prior, state, into)
 
-    def merge(self, counted: Tally) -> Tally:
-        """Join motifs that are shifted or stretched copies, or that keep a fixed distance."""
-        while len(counted.tables) > 1:
-            alike, linked = self._alike(counted), self._linked(counted)
-            state, pairs = counted.state, _best_pairs(alike, SAME)
+    def merge_copies(self, counted: Tally) -> Tally:
+        """Join motifs that are shifted or stretched copies."""
+        while len(counted.tables) > 1 and (pairs := _best_pairs(self._alike(counted), SAME)):
+            state = counted.state
             for pair in pairs:
                 state = self._joined(counted, state, *pair)
-            if not pairs:
-                break
             counted = self.fused(state)
-        else:
+        return counted
+
+    def merge(self, counted: Tally) -> Tally:
+        """Join copies, and where it explains the data better, motifs that go together."""
+        counted = self.merge_copies(counted)
+        if len(counted.tables) < 2:
             return counted
-        pairs = _best_pairs(np.maximum(alike, linked), _RELATED)
+        pairs = _best_pairs(np.maximum(self._alike(counted), self._linked(counted)), _RELATED)
         if not pairs:
             return counted
         state, best, score = counted.state, counted, log_evidence(self.data, self.prior, counted)
@@ -98,7 +102,7 @@ class Search:
         begin = start / speeds[speed]
         order = np.argsort(begin, kind="stable")
         reach = np.searchsorted(begin[order], begin[order] + (length - 0.5) / speeds[speed[order]])
-        earlier, later = ranges(np.arange(len(reach)) + 1, reach)
+        earlier, later = _ranges(np.arange(len(reach)) + 1, reach)
         earlier, later = order[earlier], order[later]
         k, other = np.concatenate([earlier, later]), np.concatenate([later, earlier])
         stretch = speed[k] - speed[other] + len(speeds) // 2
@@ -198,17 +202,22 @@ class Search:
             return None
         return np.flatnonzero(leaves)
 
-    def recentre(self, counted: Tally, *, to_first_lag: bool = False) -> Tally:
+    def recentre(self, counted: Tally) -> Tally:
         """Slide each motif over its nearly empty edges, so that it may grow where it was cut."""
         if len(self.prior.speeds) > 1:
             counted = self._at_middle_speed(counted)
-        length, state = self.prior.length, counted.state
-        shifts = np.zeros(len(counted.tables), np.int64)
-        for k, mass in enumerate(counted.tables.sum(axis=1)):
-            kept = np.convolve(mass, np.ones(length))
-            allowed = np.flatnonzero(kept >= (1 - _EDGE_MASS) * mass.sum()) + 1 - length
-            shifts[k] = allowed[-1] if to_first_lag else self.random.choice(allowed)
-        return self.fused(state._replace(start=state.start + shifts[state.motif]))
+        shifts = [self.random.choice(_shifts(table, _EDGE_MASS)) for table in counted.tables]
+        return self._shifted(counted.state, shifts)
+
+    def align(self, counted: Tally) -> Tally:
+        """Make each motif begin at lag 0."""
+        rate = counted.background_words / self.data.lengths.sum()
+        tables = above_noise(counted.tables, rate, counted.uses) + 1e-9 * counted.tables
+        return self._shifted(counted.state, [_shifts(table, _LEADING_MASS)[-1] for table in tables])
+
+    def _shifted(self, state: State, shifts: list[int]) -> Tally:
+        start = state.start + np.array(shifts, np.int64)[state.motif]
+        return self.fused(state._replace(start=start))
 
     def _at_middle_speed(self, counted: Tally) -> Tally:
         """Stretch each motif by a notch if its occurrences crowd one end of the speeds."""
@@ -264,7 +273,7 @@ class Search:
         """
         length = self.prior.length
         near = np.searchsorted(step, [anchors - length + 1, anchors + length])
-        occurrence, member = ranges(*near)
+        occurrence, member = _ranges(*near)
         lag = step[member] - anchors[occurrence] + length - 1
         cell = lag * len(rate) + word[member]
         seen = np.bincount(cell, minlength=(2 * length - 1) * len(rate)).reshape(-1, len(rate))
@@ -327,7 +336,13 @@ class Search:
         return best
 
 
-def ranges(low: Ints, high: Ints) -> tuple[Ints, Ints]:
+def _shifts(table: Floats, loss: float) -> list[int]:
+    """The lags at which a motif's window could begin and lose at most this share of it."""
+    kept = np.convolve(table.sum(axis=0), np.ones(table.shape[1]))
+    return [int(x) + 1 - table.shape[1] for x in np.flatnonzero(kept >= (1 - loss) * table.sum())]
+
+
+def _ranges(low: Ints, high: Ints) -> tuple[Ints, Ints]:
     """All (i, j) with low[i] <= j < high[i]."""
     sizes = np.maximum(high - low, 0)
     i = np.repeat(np.arange(len(low)), sizes)

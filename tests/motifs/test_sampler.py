@@ -126,7 +126,7 @@ def misfit(seen, exact):
     sweeps = seen.total()
     pairs = [(seen[key], sweeps * p) for key, p in exact.items() if sweeps * p >= 10]
     rest = (sweeps - sum(pair[0] for pair in pairs), sweeps - sum(pair[1] for pair in pairs))
-    pairs += [rest] * (rest[1] >= 10)
+    pairs += [rest] if rest[1] >= 10 else []
     return sum((count - mean) ** 2 / mean for count, mean in pairs) / len(pairs)
 
 

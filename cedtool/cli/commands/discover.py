@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from typer import Option, Typer
 
+from cedtool.cli.detection import ed
 from cedtool.cli.options import Inputs, TableOutput
 from cedtool.cli.reading_options import reading_options
 from cedtool.cli.running import command
@@ -16,7 +17,7 @@ _comparing = command(limit_options, measure_options, word_options, reading_optio
 def register(app: Typer) -> None:
     searches = Typer(no_args_is_help=True)
     searches.callback()(discover)
-    for search in (ced,):
+    for search in (ced, ed):
         searches.command()(search)
     app.add_typer(searches, name="discover")
 

@@ -1,0 +1,1 @@
+"""The experiments of the papers that cedtool follows. Run `python -m reproduce --help`."""

@@ -1,0 +1,158 @@
+"""Training the detection baselines as `ed` is trained: on its folds, by its measure of quality."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import TypeVar
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from cedtool.core.arrays import Bools, Floats, Ints
+from cedtool.core.detector import Detector
+from cedtool.search.effort import Effort
+from cedtool.search.held_back import (
+    Detections,
+    Piece,
+    choose_threshold,
+    covered_before,
+    folds_of,
+    near_best,
+    qualities,
+)
+from cedtool.search.svm import fit_svm
+from cedtool.search.training import MARGIN, SHAPES, Limits, fold_svms
+from reproduce.baselines.decoding import maximum_subarrays, segment_by_frame_scores, viterbi
+
+FRAME_COST = 3000.0
+
+_FRAMES, _HARD_FRAMES, _MINING_ROUNDS = 1500, 500, 2
+_LIFTS = np.linspace(-1.5, 1, 21)  # added to frame scores
+_TRUSTS = (
+    1.0,
+    0.3,
+    0.1,
+    0.03,
+    0.01,
+)  # below 1, as neighbouring frames are not independent evidence
+_THRESHOLDS = np.linspace(-0.5, 2.5, 25)  # of a segment, for dynamic programming
+
+Shape = TypeVar("Shape")
+Decoder = Callable[[Floats], Ints]
+"""From a recording's words to its events."""
+
+
+@dataclass(frozen=True)
+class FrameScores:
+    """A linear SVM on single frames, and each piece's scores from the SVM that did not see it."""
+
+    weights: Floats
+    pieces: list[Piece]
+    held_back: list[Floats]
+
+
+def train_frame_scores(recordings: Sequence[Piece], rng: np.random.Generator) -> FrameScores:
+    pieces, folds = folds_of(recordings)
+    svms, held_back = [], {}
+    for fold in folds:
+        seen = [one for number, one in enumerate(pieces) if number not in fold] or pieces
+        words, inside = np.vstack([one.weights for one in seen]), _inside(seen)
+        background = words[~inside]
+        positives, negatives = _some(words[inside], _FRAMES, rng), _some(background, _FRAMES, rng)
+        usual = len(negatives)
+        svm = fit_svm(positives, negatives, FRAME_COST, usual)
+        for _ in range(_MINING_ROUNDS):
+            hard = _some(background[background @ svm > MARGIN], _HARD_FRAMES, rng)
+            negatives = np.vstack([negatives, hard])
+            svm = fit_svm(positives, negatives, FRAME_COST, usual)
+        svms.append(svm)
+        held_back |= {number: pieces[number].weights @ svms[-1] for number in fold}
+    return FrameScores(np.mean(svms, axis=0), pieces, [held_back[n] for n in range(len(pieces))])
+
+
+def tune_kadane(frames: FrameScores) -> Decoder:
+    """Chooses what is added to the frame scores, and the least sum of an event."""
+    tried = []
+    for lift in _LIFTS:
+        segments, sums = zip(
+            *(maximum_subarrays(one + lift) for one in frames.held_back), strict=True
+        )
+        found = Detections(_numbered(segments), np.concatenate(sums))
+        threshold, quality = choose_threshold(found, frames.pieces, 0.0)
+        tried.append((quality, lift, threshold))
+    _, lift, threshold = max(tried)
+
+    def decode(words: Floats) -> Ints:
+        segments, sums = maximum_subarrays(words @ frames.weights + lift)
+        return segments[sums >= threshold]
+
+    return decode
+
+
+def tune_hmm(frames: FrameScores) -> Decoder:
+    """Platt scaling and counted transitions. Chooses the weight and the bias of the evidence."""
+    inside, events = _inside(frames.pieces), sum(len(one.examples) for one in frames.pieces)
+    platt = LogisticRegression(class_weight="balanced")  # so that the odds are a likelihood ratio
+    platt.fit(np.concatenate(frames.held_back)[::4, None], inside[::4])
+    slope, intercept = platt.coef_[0, 0], platt.intercept_[0]
+    enter, leave = events / (~inside).sum(), events / inside.sum()
+
+    def events_of(scores: Floats, trust: float, bias: float) -> Ints:
+        return viterbi(trust * (slope * (scores + bias) + intercept), enter, leave)
+
+    def held_back(trust: float, bias: float) -> list[Ints]:
+        return [events_of(scores, trust, bias) for scores in frames.held_back]
+
+    trust, bias = _best_setting(_TRUSTS, _LIFTS, held_back, frames.pieces)
+    return lambda words: events_of(words @ frames.weights, trust, bias)
+
+
+def tune_dynamic_programming(
+    recordings: Sequence[Piece], limits: Limits, rng: np.random.Generator
+) -> Detector:
+    """The segment SVM of `ed`. Chooses the length reward and the threshold for this decoder."""
+    pieces, folds = folds_of(recordings)
+    svms, _ = fold_svms(pieces, folds, limits, rng, Effort())
+    scores = {
+        n: pieces[n].weights @ svm for fold, svm in zip(folds, svms, strict=True) for n in fold
+    }
+    plain = Detector(np.mean(svms, axis=0), 0.0, limits.least, 0.0, *limits)
+
+    def held_back(shape: tuple[float, float], threshold: float) -> list[Ints]:
+        detector = replace(plain, power=shape[1], threshold=threshold)
+        return [
+            segment_by_frame_scores(scores[number] + shape[0], detector, limits.step)
+            for number in range(len(pieces))
+        ]
+
+    (lift, power), threshold = _best_setting(SHAPES, _THRESHOLDS, held_back, pieces)
+    return replace(plain, weights=plain.weights + lift, power=power, threshold=threshold)
+
+
+def _best_setting(
+    shapes: Sequence[Shape],
+    levels: Floats,
+    events_of: Callable[[Shape, float], list[Ints]],
+    pieces: Sequence[Piece],
+) -> tuple[Shape, float]:
+    """The best shape, and the middle of its best levels."""
+    quality = np.zeros((len(shapes), len(levels)))
+    for row, column in product(range(len(shapes)), range(len(levels))):
+        if len(segments := _numbered(events_of(shapes[row], levels[column]))):
+            quality[row, column] = qualities(Detections(segments, np.ones(len(segments))), pieces)[
+                -1
+            ]
+    best = int(quality.max(axis=1).argmax())
+    return shapes[best], near_best(levels, quality[best])
+
+
+def _some(rows: Floats, count: int, rng: np.random.Generator) -> Floats:
+    return rows[rng.permutation(len(rows))[:count]]
+
+
+def _numbered(segments: Sequence[Ints]) -> Ints:
+    return np.vstack([np.insert(own, 0, number, axis=1) for number, own in enumerate(segments)])
+
+
+def _inside(pieces: Sequence[Piece]) -> Bools:
+    return np.concatenate([np.diff(covered_before(one)) > 0 for one in pieces])
