@@ -69,7 +69,7 @@ class SearchRun:
         self.criteria, self.wording = criteria_of(self.options), Wording(self.options)
         self.threads = thread_count(self.options.get("jobs"))
         self.min_length, self._step = self._duration("min_length"), self._duration("step")
-        self._is_unbounded = str(self.options.get("max_length")).strip().lower() == "none"
+        self._is_unbounded = str(self.options.get("max_length", "")).strip().lower() == "none"
         self.max_length = None if self._is_unbounded else self._duration("max_length")
         self._time_limit = self._duration("time_limit")
         if self._time_limit and self._time_limit.in_frames:
