@@ -13,6 +13,8 @@ from .motif_fitting import motifs_fit as motifs_fit
 from .motif_inference import motifs_apply as motifs_apply
 from .motif_inference import motifs_predict as motifs_predict
 from .quantization import quantize as quantize
+from .query_search import discover_vs as discover_vs
 from .reporting import report as report
 from .results import load_matches as load_matches
+from .synchrony import discover_sd as discover_sd
 from .training import train as train

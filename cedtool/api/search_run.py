@@ -94,11 +94,15 @@ class SearchRun:
     def load(self, inputs: Inputs) -> list[Recording] | list[Words]:
         """Read the inputs, and the intervals to exclude from them."""
         recordings = load_inputs(inputs, self.wording.reading(self.options))
+        self.adopt(recordings)
+        return recordings
+
+    def adopt(self, recordings: Sequence[Recording | Words]) -> None:
+        """Take as inputs the recordings that were read elsewhere."""
         self.files += [path for one in recordings for path in one.files]
         if "exclude" in self.options:
             self._read_exclusions(recordings)
         self._check_outputs()
-        return recordings
 
     def _read_exclusions(self, recordings: Sequence[Recording | Words]) -> None:
         from cedtool.api.labels import label_files, load_labels
@@ -148,7 +152,9 @@ class SearchRun:
 
     def track(self, words: Words, lengths: Lengths, needed: int = 1) -> Track:
         """The words as the engine takes them, if they have room for `needed` segments."""
-        track = self.any_track(words, lengths)
+        return self.roomy(self.any_track(words, lengths), words, lengths, needed)
+
+    def roomy(self, track: Track, words: Words, lengths: Lengths, needed: int = 1) -> Track:
         least = describe_frames(lengths.least, lengths.fps)
         if words.clock.frames < needed * lengths.least:
             wanted = "two segments of the minimum length" if needed > 1 else "the minimum length"

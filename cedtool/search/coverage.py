@@ -1,0 +1,54 @@
+"""How much of the shared time is spent in synchrony, and who leads in it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cedtool.core.arrays import Floats
+from cedtool.search.band import Listing
+from cedtool.search.objective import TOLERANCE
+
+CHANCE_SHARE = 0.1
+
+
+class Shares(NamedTuple):
+    """`synchrony` is a share of the shared time, and the leads are shares of that. Lag in frames."""
+
+    synchrony: float
+    first_leads: float
+    second_leads: float
+    mean_lag: float
+
+
+def chance_cutoff(listings: Sequence[Listing], frames: int) -> float:
+    """The score down to which the median search must go to cover `CHANCE_SHARE` of the time."""
+    levels = []
+    for one in listings:
+        covered = _newly_covered(one, frames).mean(axis=1).cumsum()
+        enough = np.flatnonzero(covered >= CHANCE_SHARE)
+        levels.append(one.scores[enough[0]] if len(enough) else one.floor)
+    return float(np.sort(levels)[len(levels) // 2])
+
+
+def pair_shares(listing: Listing, cutoff: float, frames: int, first: int, second: int) -> Shares:
+    """What the matches that score at least `cutoff` say of two of their tracks."""
+    kept = listing.scores >= cutoff - TOLERANCE
+    weights = _newly_covered(listing, frames)[kept][:, [first, second]].mean(axis=1)
+    if not (total := float(weights.sum())):
+        return Shares(0.0, np.nan, np.nan, np.nan)
+    lags = listing.lags[kept, second] - listing.lags[kept, first]
+    return Shares(
+        min(total, 1.0), *(float(weights @ one / total) for one in (lags > 0, lags < 0, lags))
+    )
+
+
+def _newly_covered(listing: Listing, frames: int) -> Floats:
+    """Matches x tracks: the share of the time that each segment adds to those of better matches."""
+    is_free = np.ones((listing.spans.shape[1], frames), bool)
+    added = np.zeros(listing.spans.shape[:2])
+    for match, spans in enumerate(listing.spans.clip(0, frames).tolist()):
+        for track, (start, end) in enumerate(spans):
+            added[match, track] = np.count_nonzero(is_free[track, start:end])
+            is_free[track, start:end] = False
+    return added / frames

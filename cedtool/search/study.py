@@ -1,0 +1,177 @@
+"""Synchrony in the sessions of a study, each tested against chance."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cedtool.core.arrays import Floats
+from cedtool.search import surrogates
+from cedtool.search.band import Band, Listing, circle_of
+from cedtool.search.coverage import CHANCE_SHARE, Shares, chance_cutoff, pair_shares
+from cedtool.search.effort import Effort, in_parallel
+from cedtool.search.objective import TOLERANCE
+from cedtool.search.problem import Criteria, Outcome
+from cedtool.search.segments import Track
+from cedtool.search.surrogates import Choice
+
+_FEWEST_LISTED = 10
+
+Pair = tuple[int, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Chance:
+    """A session against its surrogates. Matches that score `cutoff` count as time in synchrony."""
+
+    p_values: Floats
+    effect_sizes: Floats
+    best_scores: list[float]  # minus infinity for a surrogate with no match
+    cutoff: float
+    shares: dict[Pair, float]
+    share_p_values: dict[Pair, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Synchrony:
+    outcome: Outcome
+    shares: dict[Pair, Shares]
+    chance: Chance | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """`track_of(session, role)` is asked only for the tracks that are being searched.
+
+    `times` holds the shared time of each session.
+    """
+
+    track_of: Callable[[int, int], Track]
+    times: Sequence[range]
+    size: int
+    criteria: Criteria
+    max_lag: int
+
+    def tracks(self, session: int) -> list[Track]:
+        return [self.track_of(session, role) for role in range(self.size)]
+
+    def search(self, session: int, effort: Effort) -> Listing:
+        return Band(self.tracks(session), self.criteria, self.max_lag, effort).solve(effort)
+
+    def described(self, session: int, effort: Effort) -> Synchrony:
+        """The matches of a session, and the time that they cover."""
+        found = self.search(session, effort)
+        return Synchrony(found.outcome, self.shares(session, found, -np.inf))
+
+    def shares(self, session: int, listing: Listing, cutoff: float) -> dict[Pair, Shares]:
+        frames, pairs = len(self.times[session]), itertools.combinations(range(self.size), 2)
+        return {pair: pair_shares(listing, cutoff, frames, *pair) for pair in pairs}
+
+
+class ChanceTest:
+    """Reruns each session's search on up to `count` circular shifts, or groups of false partners."""
+
+    def __init__(self, study: Study, count: int, with_partners: bool, seed: int) -> None:
+        self._study, self._count, self._seed = study, count, seed
+        self._groups: list[list[Choice]] = []
+        if with_partners:
+            rng = np.random.default_rng(seed)
+            self._groups = surrogates.false_groups(len(study.times), study.size, count, rng)
+        self._known: dict[tuple[Choice, int], Listing] = {}  # by group and length
+        self._bounds, self._finished = 0, True
+
+    def of(self, session: int, effort: Effort) -> Synchrony:
+        """`effort.on_match` is told of each surrogate."""
+        study, frames = self._study, len(self._study.times[session])
+        tracks, silent = study.tracks(session), replace(effort, on_match=lambda _count: None)
+        found = study.search(session, silent)
+        self._bounds, self._finished = found.outcome.bounds_evaluated, found.outcome.finished
+        choices: list[Choice | None] = [None, *self._choices(session, tracks)]
+        listed = max(math.ceil(CHANCE_SHARE * frames / tracks[0].min_length / 2), _FEWEST_LISTED)
+        lists = self._searched(session, choices, listed, None, effort)
+        real = lists.pop(None, found)
+
+        cutoff = study.criteria.min_score
+        if cutoff is None:
+            cutoff = chance_cutoff([real, *lists.values()], frames)
+        tested = surrogates.against_chance(found, list(lists.values()), not self._groups)
+        best_scores = [float(one.scores.max(initial=-np.inf)) for one in lists.values()]
+        every = {None: real} | lists
+        short = [choice for choice, one in every.items() if -np.inf < one.floor >= cutoff]
+        every |= self._searched(session, short, None, cutoff if cutoff > -np.inf else None, silent)
+
+        shares = study.shares(session, every.pop(None), cutoff)
+        others = [study.shares(session, one, cutoff) for one in every.values()]
+        means, p_values = {}, {}
+        for pair, own in shares.items() if others else ():
+            by_chance = np.array([one[pair].synchrony for one in others])
+            means[pair] = float(by_chance.mean())
+            p_values[pair] = surrogates.p_value_of(by_chance >= own.synchrony - TOLERANCE)
+        outcome = Outcome(found.outcome.matches, self._finished, self._bounds)
+        return Synchrony(outcome, shares, Chance(*tested, best_scores, cutoff, means, p_values))
+
+    def _choices(self, session: int, tracks: Sequence[Track]) -> list[Choice]:
+        if self._groups:
+            return self._groups[session]
+        period, rng = circle_of(tracks, self._study.max_lag), np.random.default_rng(self._seed)
+        return surrogates.circular_shifts(len(tracks), period, tracks[0].step, self._count, rng)
+
+    def _searched(
+        self,
+        session: int,
+        choices: Sequence[Choice | None],
+        top: int | None,
+        min_score: float | None,
+        effort: Effort,
+    ) -> dict[Choice | None, Listing]:
+        """The searches that finish in time. None is the session as it is."""
+        if not choices:
+            return {}
+        study, frames = self._study, len(self._study.times[session])
+        criteria = replace(study.criteria, top=top, min_score=min_score)
+        band = Band(study.tracks(session), criteria, study.max_lag, effort)
+
+        def search(choice: Choice | None, share: Effort) -> Listing | None:
+            if share.is_late():
+                return None
+            share = replace(share, on_match=lambda _count: None)
+            if choice is None or not self._groups:
+                listing = band.solve(share, choice)
+            elif top and (known := self._known.get((choice, frames))):
+                listing = replace(known, outcome=Outcome([]))
+            else:
+                listing = self._false_band(choice, frames, criteria, share).solve(share)
+                if top and listing.outcome.finished:
+                    self._known[choice, frames] = listing
+            effort.on_match(choice is not None)
+            return listing
+
+        lists = {}
+        for choice, listing in zip(choices, in_parallel(search, choices, effort), strict=True):
+            self._bounds += listing.outcome.bounds_evaluated if listing else 0
+            if listing and listing.outcome.finished:
+                lists[choice] = listing
+        self._finished &= len(lists) == len(choices)
+        return lists
+
+    def _false_band(self, group: Choice, frames: int, criteria: Criteria, effort: Effort) -> Band:
+        study = self._study
+        tracks = [study.track_of(session, role) for role, session in enumerate(group)]
+        background = np.sum([np.nansum(one.weights, axis=0) for one in tracks], axis=0)
+        fitted = [
+            _fitted(track, study.times[session], frames)
+            for track, session in zip(tracks, group, strict=True)
+        ]
+        return Band(fitted, criteria, study.max_lag, effort, background)
+
+
+def _fitted(track: Track, time: range, frames: int) -> Track:
+    """The track's shared time, cut or repeated to `frames`: a longer search finds better matches."""
+    places = np.arange(frames)
+    own = time.start - track.first_frame + places % len(time)
+    excluded = (places % len(time) == 0) & (places > 0)  # no match spans a seam
+    if track.excluded is not None:
+        excluded |= track.excluded[own]
+    return replace(track, weights=track.weights[own], excluded=excluded, first_frame=0)
