@@ -41,6 +41,11 @@ def best_of(result: Shown, top: int | None) -> pd.DataFrame:
     """The rows of a result's first `top` matches."""
     if top is not None and top < 1:
         raise UsageError(f"--top: {top} leaves nothing to export. Give 1 or more.")
+    if is_evaluation(result):
+        raise UsageError(
+            "An evaluation holds no segments. Export it as a figure (.svg, .png or .pdf), or give "
+            "the result that was scored."
+        )
     matches = load_shown_matches(result)
     return matches[matches["match"].isin(matches["match"].unique()[:top])].reset_index(drop=True)
 

@@ -17,6 +17,7 @@ from cedtool.api.labels import LabelSource, label_files
 from cedtool.api.recording_names import listed
 from cedtool.api.results import clocks_of, labels_for, load_matches, stated_lengths
 from cedtool.api.shown_results import (
+    MOTIF_MATCHES,
     Shown,
     is_evaluation,
     load_evaluation,
@@ -35,7 +36,7 @@ from cedtool.report.contents import contents_of, examples_of, ranks_of
 from cedtool.report.curves import evaluation_contents
 from cedtool.report.page import Blobs, page_bytes
 from cedtool.report.playback import playback_of
-from cedtool.report.timeline import timeline_of, with_query
+from cedtool.report.timeline import Timeline, timeline_of, with_query
 from cedtool.report.views import View
 
 _HEADINGS = {
@@ -45,6 +46,11 @@ _HEADINGS = {
     "ed": "Detected events",
     "group": "Groups of events",
     "motifs": "Motifs",
+}
+_NOUNS = {
+    "ed": ("detection", "detections"),
+    "group": ("occurrence", "occurrences"),
+    "motifs": ("occurrence", "occurrences"),
 }
 _PICTURE_TYPES = {".png": "image/png", ".gif": "image/gif", ".svg": "image/svg+xml"}
 _MOST_PICTURE_BYTES = 12_000_000
@@ -127,11 +133,16 @@ def report(
     heading = title or ("Evaluation" if is_scores_only else _heading(task, len(clocks)))
     path = result_path(result)
     where = path.name if path and path != STANDARD_STREAM else ""
+    if path and task == "motifs" and where == MOTIF_MATCHES:
+        where = path.absolute().parent.name
+    nouns = _NOUNS.get(task, ("match", "matches"))
+    summary = [] if is_scores_only else [_summary(timeline, nouns)]
     data |= {
         "version": __version__,
         "task": task,
         "heading": heading,
-        "summary": where if is_scores_only else _summary(matches, len(clocks), examples, where),
+        "summary": " \N{MIDDLE DOT} ".join(filter(None, [*summary, where])),
+        "nouns": nouns,
         "notes": notes,
         "has_query": len(rows) > len(matches),
         "kinds": [
@@ -193,16 +204,19 @@ def _heading(task: str, recordings: int) -> str:
     return "Repeated events" if (task, recordings) == ("ced", 1) else _HEADINGS.get(task, "Matches")
 
 
-def _summary(matches: pd.DataFrame, recordings: int, kinds: Mapping[str, Any], where: str) -> str:
+def _summary(timeline: Timeline, nouns: tuple[str, str]) -> str:
     def counted(count: int, one: str, many: str) -> str:
         return f"{count:,} {one if count == 1 else many}"
 
-    found = counted(matches["match"].nunique(), "match", "matches")
-    if len(kinds) > 1:
-        found += f" of {len(kinds):,} kinds"
-    if recordings:
-        found += f" in {counted(recordings, 'recording', 'recordings')}"
-    return f"{found} \N{MIDDLE DOT} {where}" if where else found
+    firsts = timeline.bars[timeline.bars["match"] != 0].drop_duplicates("match")
+    found = counted(len(firsts), *nouns)
+    if len(timeline.labels) > 1:
+        found += f" of {len(timeline.labels):,} kinds"
+    if timeline.lanes:
+        found += f" in {counted(len(timeline.lanes), 'recording', 'recordings')}"
+    if firsts["is_weak"].any():
+        found += f", {(~firsts['is_weak']).sum():,} above chance"
+    return found
 
 
 def _footage(sources: Sources, names: list[str]) -> tuple[dict[str, list[View]], dict[str, str]]:

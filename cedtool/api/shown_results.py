@@ -16,7 +16,7 @@ from cedtool.report.curves import evaluation_contents
 
 Shown = ResultSource | Mapping[str, Any]
 
-_MOTIF_MATCHES = "matches.parquet"
+MOTIF_MATCHES = "matches.parquet"
 
 _log = logging.getLogger(__name__)
 
@@ -27,14 +27,14 @@ def result_path(result: Shown) -> Path | None:
         return None
     path = Path(result)
     if path.is_dir():
-        if not (path / _MOTIF_MATCHES).is_file():
+        if not (path / MOTIF_MATCHES).is_file():
             raise InputError(
-                f"{path} is a folder with no {_MOTIF_MATCHES}. Give a result, or a folder that "
+                f"{path} is a folder with no {MOTIF_MATCHES}. Give a result, or a folder that "
                 "`motifs fit` or `motifs apply` has finished."
             )
-        return path / _MOTIF_MATCHES
+        return path / MOTIF_MATCHES
     is_of_motifs = provenance_in(path).get("kind") in ("motifs", "occurrences")
-    return path.with_name(_MOTIF_MATCHES) if is_of_motifs else path
+    return path.with_name(MOTIF_MATCHES) if is_of_motifs else path
 
 
 def provenance_in(path: Path) -> Provenance:

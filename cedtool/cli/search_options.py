@@ -8,6 +8,7 @@ from typer import Exit, Option
 from cedtool.cli.options import Jobs
 from cedtool.cli.running import NOT_PROVEN
 from cedtool.cli.tables import show_table
+from cedtool.cli.timeline import show_timeline
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -80,5 +81,6 @@ def conclude(matches: "pd.DataFrame", output: Path | None) -> None:
     """Print the matches unless they went to a file, and exit with 3 if they are not proven."""
     if output is None:
         show_table(matches)
+        show_timeline(matches)
     if not matches.attrs["cedtool"]["finished"]:
         raise Exit(NOT_PROVEN)

@@ -1,7 +1,11 @@
 """A result's timeline in a few lines of a terminal, under its table."""
 
 import sys
+from itertools import groupby
+from operator import itemgetter
 from typing import TYPE_CHECKING
+
+from cedtool.cli.tables import printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -13,6 +17,7 @@ _MOST_LANES = 12
 _MOST_LEVELS = 3
 _WIDEST = 120
 _NARROWEST = 30
+_STROKES = "\N{BOX DRAWINGS HEAVY HORIZONTAL}\N{BOX DRAWINGS LIGHT HORIZONTAL}\N{MIDDLE DOT}"
 
 
 def show_timeline(matches: "pd.DataFrame") -> None:
@@ -33,6 +38,7 @@ def show_timeline(matches: "pd.DataFrame") -> None:
 def timeline_lines(matches: "pd.DataFrame", width: int, ascii_only: bool = False) -> list["Text"]:
     """Each segment is a bar that begins with its match's number, in that match's colour.
 
+    Bars of matches that are no better than chance are faint.
     Better matches are placed first. One that finds no free line in its lane is left out.
     """
     from rich.cells import cell_len, set_cell_size
@@ -42,12 +48,10 @@ def timeline_lines(matches: "pd.DataFrame", width: int, ascii_only: bool = False
     from cedtool.report.timeline import PALETTE, timeline_of
 
     timeline = timeline_of(matches, clocks_of(matches))
-    bar, idle = (
-        ("=", ".") if ascii_only else ("\N{BOX DRAWINGS HEAVY HORIZONTAL}", "\N{MIDDLE DOT}")
-    )
+    bar, faint, idle = "=-." if ascii_only else _STROKES
     used = list(dict.fromkeys(timeline.bars["lane"]))
     shown = sorted(list(dict.fromkeys([*used, *range(len(timeline.lanes))]))[:_MOST_LANES])
-    names = ["".join(filter(str.isprintable, timeline.lanes[lane].name)) for lane in shown]
+    names = [printable(timeline.lanes[lane].name) for lane in shown]
     margin = min(max(map(cell_len, names)), width // 4) + 1
     cells, (first, last) = width - margin, timeline.extent
     colours = {label: index for index, label in enumerate(timeline.labels)}
@@ -59,23 +63,27 @@ def timeline_lines(matches: "pd.DataFrame", width: int, ascii_only: bool = False
     for index, name in zip(shown, names, strict=True):
         lane, own = timeline.lanes[index], timeline.bars[timeline.bars["lane"] == index]
         levels: list[list[tuple[str, str] | None]] = [[None] * cells for _ in range(_MOST_LEVELS)]
-        own = own.sort_values("match", kind="stable")[["match", "label", "start", "end"]]
-        for number, label, start, end in own.itertuples(index=False):
-            text = (str(number) if number else "Q").ljust(cell(end) - cell(start), bar)
+        own = own.sort_values("match", kind="stable")[["match", "label", "start", "end", "is_weak"]]
+        for number, label, start, end, is_weak in own.itertuples(index=False):
+            text = str(number or "Q").ljust(cell(end) - cell(start), faint if is_weak else bar)
             left = min(cell(start), cells - len(text))
             place = slice(left, left + len(text))
             level = next((one for one in levels if _has_room(one, place, text)), None)
             if level is None:
                 hidden += 1
                 continue
-            colour = PALETTE[colours.get(label, number - 1) % (len(PALETTE) - 1)]  # not yellow
-            level[place] = [(letter, f"bold {colour}" if number else "bold") for letter in text]
+            colour = PALETTE[colours.get(label, number - 1) % len(PALETTE)]
+            style = "dim" if is_weak else f"bold {colour}" if number else "bold"
+            level[place] = [(letter, style) for letter in text]
         for depth, level in enumerate(levels):
             if depth == 0 or any(level):
                 inside = range(cell(lane.start), cell(lane.end)) if depth == 0 else range(0)
                 line = Text(set_cell_size("" if depth else name, margin - 1) + " ")
-                for at, own_cell in enumerate(level):
-                    line.append(*(own_cell or (idle if at in inside else " ", "dim")))
+                filled = (
+                    one or (idle if at in inside else " ", "dim") for at, one in enumerate(level)
+                )
+                for style, run in groupby(filled, key=itemgetter(1)):
+                    line.append("".join(letter for letter, _ in run), style)
                 line.rstrip()
                 lines.append(line)
     lines.append(Text(" " * margin + _axis(timeline, cells), "dim"))

@@ -28,6 +28,7 @@ def contents_of(
         "origin": timeline.origin,
         "lanes": [lane._asdict() | {"fps": clocks[lane.name].fps} for lane in timeline.lanes],
         "bars": bars,
+        "weak": timeline.bars["match"][timeline.bars["is_weak"]].unique().tolist(),
         "truth": _spans(timeline.truth),
         "columns": [
             {"name": str(name), "values": _cells(matches[name])}

@@ -41,7 +41,8 @@ _MOST_INCHES = 60
 _CHART_INCHES = 2.2
 _MOST_LINKS = 40
 _HATCHES = ("", "////", "....")
-_TRUTH_COLOUR, _QUERY_COLOUR = "#d3d9df", "#17212b"
+_TRUTH_COLOUR, _QUERY_COLOUR, _WEAK_COLOUR = "#d3d9df", "#17212b", "#b3d5e8"
+_DARK_COLOURS = (PALETTE[0], PALETTE[-1], _QUERY_COLOUR)
 _LINES = ((PALETTE[0], "-"), (PALETTE[5], "--"), ("#566370", ":"))
 
 _log = logging.getLogger(__name__)
@@ -125,6 +126,10 @@ class _Lanes:
         gaps[:1] = np.where(gaps[:1] < 2, 0.2, 2)
         bottoms = np.cumsum(gaps + self._found + levels(timeline.truth))
         self._tops = bottoms - self._found - levels(timeline.truth)
+        self._truth_tops = self._tops + self._found
+        if count > 1 and gaps[0] < 2:  # out of the way of the links
+            self._truth_tops[0] = self._tops[0]
+            self._tops[0] = bottoms[0] - self._found[0]
         self.height = float(bottoms.max(initial=1)) + 0.2
 
     def draw(self, figure: Figure, axes: Axes) -> None:
@@ -133,16 +138,17 @@ class _Lanes:
         for lane, top, depth in zip(timeline.lanes, self._tops, self._found, strict=True):
             axes.fill_between([lane.start, lane.end], top, top + depth, color="#f3f5f7", lw=0)
         bars = bars.assign(top=self._tops[bars["lane"]] + bars["level"])
-        truth = truth.assign(top=(self._tops + self._found)[truth["lane"]] + truth["level"])
-        self._draw_links(axes, bars)
+        truth = truth.assign(top=self._truth_tops[truth["lane"]] + truth["level"])
+        self._draw_links(axes, bars[~bars["is_weak"]])
         is_query, keys = bars["match"] == 0, []
         groups = [
             ("true label", truth, _TRUTH_COLOUR, ""),
             ("query", bars[is_query], _QUERY_COLOUR, ""),
+            ("not above chance", bars[bars["is_weak"]], _WEAK_COLOUR, ""),
         ]
         for index, label in enumerate([*timeline.labels, ""]):
             lap, turn = divmod(index if label else 0, len(PALETTE))
-            own = bars[(bars["label"] == label) & ~is_query]
+            own = bars[(bars["label"] == label) & ~is_query & ~bars["is_weak"]]
             groups.append((label or "match", own, PALETTE[turn], _HATCHES[lap % len(_HATCHES)]))
         texts = []
         for name, own, colour, hatch in groups:
@@ -151,7 +157,7 @@ class _Lanes:
                 width = np.where(own["end"] - own["start"] > np.ptp(timeline.extent) / 200, 0.5, 0)
                 axes.add_collection(PolyCollection(list(_boxes(own)), linewidths=width, **look))
                 keys.append(Patch(label=_plain(name), **look))
-                texts.append((own, "white" if colour in (PALETTE[0], _QUERY_COLOUR) else "black"))
+                texts.append((own, "white" if colour in _DARK_COLOURS else "black"))
         names = [_plain(lane.name) for lane in timeline.lanes]
         axes.set_yticks(self._tops + self._found / 2, names)
         axes.set_ylim(self.height, 0)

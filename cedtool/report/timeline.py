@@ -12,8 +12,9 @@ import pandas as pd
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.clock import Clock
 
-# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
-PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")
+# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness. A purple
+# stands in for their yellow, which fades on white.
+PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#6a2c91")
 
 _UNITS = {"d": 86400, "h": 3600, "min": 60, "s": 1}
 _EARLIEST_DATE_S = 1e8
@@ -33,8 +34,8 @@ class Lane(NamedTuple):
 class Timeline:
     """`bars` (a row per segment) and `truth` have `lane`, `start`, `end`, `label` and `level`.
 
-    Bars that overlap in a lane are on different levels. `bars` also has `match`; a query is the
-    last bar, with match 0.
+    Bars that overlap in a lane are on different levels. `bars` also has `match`, and `is_weak`
+    for a match that is no better than chance. A query is the last bar, with match 0.
     """
 
     lanes: list[Lane]
@@ -101,6 +102,8 @@ def timeline_of(
         )
     ]
     bars = _placed(rows, lanes, clocks).assign(match=rows["match"].to_numpy())
+    verdicts = matches.reindex(columns=["above_chance"])["above_chance"]
+    bars["is_weak"] = bars["match"].isin(matches["match"][verdicts.isin([False])])
     return Timeline(lanes, in_seconds, bars, _placed(truth, lanes, clocks))
 
 

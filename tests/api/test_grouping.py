@@ -116,6 +116,14 @@ def test_the_summary_has_zeros_and_shares():
     assert summary.loc["c", "x"].fillna(-1).tolist() == [0, 0, 0, -1, -1, -1, 0, 0]
 
 
+def test_names_stay_text_in_a_spreadsheet(tmp_path):
+    labelled = match_table([("=1+1", 0, 10, "@x")], [("=1+1", 20, 30, "@x")])
+    group(labelled, output=tmp_path / "groups.csv", summary=tmp_path / "counts.csv")
+    assert (tmp_path / "counts.csv").read_text().splitlines()[1].startswith("'=1+1,'@x,2,")
+    again = group(tmp_path / "groups.csv")
+    assert (again["recording"][0], again["label"][0]) == ("=1+1", "@x")
+
+
 def test_no_match_gives_empty_tables(tmp_path):
     group(match_table(), output=tmp_path / "g.parquet", summary=tmp_path / "s.csv")
     assert load_matches(tmp_path / "g.parquet").empty

@@ -16,10 +16,11 @@ function spansOf(table) {
 }
 
 const segments = spansOf(data.bars);
+const weak = new Set(data.weak);
 const matchByNumber = new Map();
 for (const segment of segments) {
   const number = data.bars.match[segment.row];
-  if (!matchByNumber.has(number)) matchByNumber.set(number, { number, segments: [] });
+  if (!matchByNumber.has(number)) matchByNumber.set(number, { number, segments: [], isWeak: weak.has(number) });
   segment.match = matchByNumber.get(number);
   segment.match.segments.push(segment);
   segment.startFrame = data.bars.start_frame[segment.row];
@@ -34,7 +35,12 @@ const columnNamed = (name) => columns.find((column) => column.name === name);
 const cellOf = (name, segment) => columnNamed(name)?.values[segment.row];
 
 const kindColours = new Map(data.kinds.map((kind, at) => [kind.label, data.palette[at % data.palette.length]]));
-const colourOf = (segment) => (segment === query ? colours.ink : (kindColours.get(segment.label) ?? colours.blue));
+const stripedKinds = new Set(data.kinds.filter((_, at) => Math.floor(at / data.palette.length) % 2).map((kind) => kind.label));
+const kindSwatch = (label) => swatch(kindColours.get(label), stripedKinds.has(label));
+const colourOf = (segment) =>
+  segment === query ? colours.ink : segment.match.isWeak ? colours.weak : (kindColours.get(segment.label) ?? colours.blue);
+const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
+const titleOf = (match) => `${capitalised(data.nouns[0])} ${match.number}`;
 
 /** The true label that covers most of a segment. */
 function truthOf(segment) {

@@ -5,7 +5,10 @@ const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 const lowest = (values) => values.reduce((a, b) => Math.min(a, b), Infinity);
 const highest = (values) => values.reduce((a, b) => Math.max(a, b), -Infinity);
 const sum = (values) => values.reduce((a, b) => a + b, 0);
-const median = (values) => Float64Array.from(values).sort()[values.length >> 1];
+const median = (values) => {
+  const sorted = Float64Array.from(values).sort();
+  return (sorted[(values.length - 1) >> 1] + sorted[values.length >> 1]) / 2;
+};
 const isGiven = (value) => value !== null && value !== undefined && value !== "";
 
 function furnished(element, attributes, children) {
@@ -23,17 +26,22 @@ const drawn = (tag, attributes = {}, ...children) =>
   furnished(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 const quiet = (...text) => h("span", { class: "quiet" }, ...text);
-const named = (text) => h("bdi", { class: "name", title: text }, text);
-const swatch = (colour) => h("span", { class: "swatch", style: { background: colour } });
-const legendKey = (colour, text) => h("span", { class: "key" }, swatch(colour), h("bdi", {}, text));
+const named = (text, shown = text) => h("bdi", { class: "name", title: text }, shown);
+/** `kept` letters from the two ends, which is where names tend to differ. */
+const withoutMiddle = (letters, kept) => `${letters.slice(0, kept - (kept >> 1)).join("")}…${letters.slice(-(kept >> 1)).join("")}`;
+const shortened = (text, most) => ([...text].length > most ? withoutMiddle([...text], most - 1) : text);
+const swatch = (colour, isStriped) => h("span", { class: isStriped ? "swatch striped" : "swatch", style: { "background-color": colour } });
+const legendKey = (mark, text) => h("span", { class: "key" }, mark, h("bdi", {}, text));
 const counted = (count, one, many = `${one}s`) => `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
 
-function spelled(value) {
+/** Numbers get three digits, or with `inFull` all that they need. */
+function spelled(value, inFull = false) {
   if (!isGiven(value)) return "";
   if (typeof value === "boolean") return value ? "yes" : "no";
-  if (Array.isArray(value)) return value.map(spelled).join(", ");
-  if (typeof value === "object") return Object.entries(value).map(([key, own]) => `${key}: ${spelled(own)}`).join("; ");
+  if (Array.isArray(value)) return value.map((own) => spelled(own, inFull)).join(", ");
+  if (typeof value === "object") return Object.entries(value).map(([key, own]) => `${key}: ${spelled(own, inFull)}`).join("; ");
   if (typeof value !== "number" || Number.isInteger(value)) return String(value);
+  if (inFull) return String(Number(value.toPrecision(12)));
   const size = Math.abs(value);
   return size >= 1000 ? value.toFixed(0) : size < 1e-4 ? value.toExponential(1) : value.toPrecision(3);
 }
@@ -54,7 +62,7 @@ function lasting(seconds) {
 }
 
 function tableOf(names, rows) {
-  const isAmount = (value) => typeof value === "number" || /^-?[\d.,]+(%| [a-z]+|\.\d+)$/.test(value);
+  const isAmount = (value) => typeof value === "number" || /^-?[\d.,]+(%| [a-z]+)?$/.test(value);
   const isNumber = names.map((_, at) => at > 0 && rows.some((row) => isAmount(row[at])));
   const kind = (at) => ({ class: isNumber[at] ? "number" : null });
   const cell = (value, at) => h("td", kind(at), value instanceof Node ? value : h("bdi", {}, spelled(value)));
@@ -72,7 +80,7 @@ const colours = {};
 
 function readColours() {
   const style = getComputedStyle(document.documentElement);
-  for (const name of ["card", "ink", "quiet", "rule", "well", "truth", "blue", "orange"]) {
+  for (const name of ["card", "ink", "quiet", "rule", "well", "truth", "weak", "blue", "orange"]) {
     colours[name] = style.getPropertyValue(`--${name}`).trim();
   }
   colours.font = style.fontFamily;

@@ -29,7 +29,7 @@ function evaluationOf({ metric, scores, settings, charts, details }) {
   return h(
     "section",
     { class: "card evaluation" },
-    h("div", { class: "bar" }, h("h2", {}, `Evaluation: ${metric}`), quiet(spelled(settings))),
+    h("div", { class: "bar" }, h("h2", {}, `Evaluation: ${metric}`), quiet(spelled(settings, true))),
     tilesOf(tiles),
     h("div", { class: "columns" }, figures),
     details.length > 1 && tableOf(names, details.map((row) => names.map((name) => row[name]))),

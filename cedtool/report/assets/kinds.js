@@ -4,6 +4,13 @@ function pictureOf({ blob, type }, label) {
   return h("img", { src: blobAddress(blob, type), alt: `A picture of ${label}` });
 }
 
+/** A picture that fills its column when pressed. */
+function enlargeable(picture) {
+  const onclick = () => button.classList.toggle("large");
+  const button = h("button", { onclick, title: "Larger or smaller" }, picture);
+  return button;
+}
+
 function countsTable(own) {
   const rows = [...Map.groupBy(own, (segment) => segment.lane)].sort(([a], [b]) => a.index - b.index).map(([lane, found]) => {
     const lengths = found.map(({ start, end }) => end - start);
@@ -17,11 +24,11 @@ function showKinds(reveal) {
   const byLabel = Map.groupBy(segments, (segment) => segment.label);
   const about = h("div");
   const link = ({ match }) => h("button", { onclick: () => reveal(match), title: "Show it on the timeline" }, `#${match.number}`);
-  const stage = new Stage((segment) => [cellOf("typical", segment) === true && "most typical ", link(segment)]);
+  const stage = new Stage((segment) => [cellOf("typical", segment) === true && "most typical ", link(segment)], { isGallery: true });
   const choose = (kind, at) => {
     chips.forEach((chip, own) => chip.setAttribute("aria-pressed", own === at));
-    const pictures = h("div", { class: "pictures" }, kind.pictures.map((picture) => pictureOf(picture, kind.label)));
-    about.replaceChildren(h("h3", {}, kind.label), pictures, countsTable(byLabel.get(kind.label) ?? []));
+    const pictures = h("div", { class: "pictures" }, kind.pictures.map((picture) => enlargeable(pictureOf(picture, kind.label))));
+    about.replaceChildren(h("h3", {}, kind.label), countsTable(byLabel.get(kind.label) ?? []), pictures);
     stage.element.hidden = !kind.examples.length;
     if (kind.examples.length) stage.show(kind.examples.map((row) => segments[row]));
   };
@@ -30,7 +37,7 @@ function showKinds(reveal) {
       "button",
       { onclick: () => choose(kind, at) },
       kind.pictures.slice(0, 1).map((picture) => pictureOf(picture, kind.label)),
-      h("div", { class: "name" }, swatch(kindColours.get(kind.label)), h("b", {}, named(kind.label))),
+      h("div", { class: "name" }, kindSwatch(kind.label), h("b", {}, named(kind.label))),
       quiet(counted(byLabel.get(kind.label)?.length ?? 0, "time")),
     ),
   );

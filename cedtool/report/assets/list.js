@@ -2,12 +2,16 @@
 
 const PAGE_ROWS = 100;
 const MOST_LINES = 3;
+// On a phone these give way; the player still states them.
+const SPARE = ["distance", "above_chance", "effect_size", "leader"];
 const collator = new Intl.Collator("en", { numeric: true });
 
-/** The columns of the result that say something; `exact` does not when all are. */
+/** The columns of the result that say something; `exact` and `gap` do not when all is proven. */
 const tellingColumns = columns.filter(
   ({ name, values }) =>
-    !(name === "exact" && values.every(Boolean)) && !(name === "lag_frames" && columnNamed("lag_s")),
+    !(name === "exact" && values.every(Boolean)) &&
+    !(name === "gap" && !values.some(Boolean)) &&
+    !(name === "lag_frames" && columnNamed("lag_s")),
 );
 
 function linesOf(items, show) {
@@ -24,18 +28,18 @@ function listColumns() {
     key: (match) => key(match.segments[0]),
     cell: (match) => linesOf(match.segments, show),
   });
-  const labelled = ({ label }) => label && [swatch(kindColours.get(label)), named(label)];
+  const labelled = ({ label }) => label && [kindSwatch(label), named(label)];
   const length = ({ start, end }) => end - start;
   const own = [
     { name: "#", look: "number", key: (match) => match.number, cell: (match) => String(match.number) },
     kindColours.size && { name: "label", key: (match) => match.segments[0].label, cell: (match) => labelled(match.segments[0]) },
-    lanes.length > 1 && ofSegments("recording", ({ lane }) => lane.name, ({ lane }) => named(lane.name)),
+    lanes.length > 1 && ofSegments("recording", ({ lane }) => lane.name, ({ lane }) => named(lane.name, shortened(lane.name, 19))),
     ofSegments(data.in_seconds ? "time" : "frames", ({ lane, start }) => lane.zero + start, spanText),
     ofSegments("length", length, (one) => (data.in_seconds ? lasting(length(one)) : String(length(one))), "number spare"),
   ];
   const further = tellingColumns.map((column) => ({
-    name: column.name,
-    look: column.values.some((value) => typeof value === "number") ? "number" : null,
+    name: column.name.replace("above_chance", "above chance"),
+    look: `${column.values.some((value) => typeof value === "number") ? "number" : ""} ${SPARE.includes(column.name) ? "spare" : ""}`,
     key: (match) => valuesIn(column, match)[0],
     cell: (match) => linesOf(valuesIn(column, match), (value) => h("bdi", {}, cellText(column, value))),
   }));
@@ -57,6 +61,7 @@ class MatchList {
       h("th", { class: column.look }, h("button", { onclick: () => this.sortBy(column) }, column.name)),
     );
     byId("list").querySelector("thead").append(h("tr", {}, this.heads));
+    byId("list").querySelector("h2").textContent = capitalised(data.nouns[1]);
     byId("filter").oninput = () => this.filter();
     byId("page-back").onclick = () => this.turnTo(this.page - 1);
     byId("page-on").onclick = () => this.turnTo(this.page + 1);
@@ -109,7 +114,7 @@ class MatchList {
       this.onChoose(match);
       byId("player").scrollIntoView({ block: "nearest" });
     };
-    return h("tr", { "data-match": match.number, "aria-selected": match === this.chosen, onclick }, cells);
+    return h("tr", { "data-match": match.number, class: match.isWeak ? "quiet" : null, "aria-selected": match === this.chosen, onclick }, cells);
   }
 
   choose(match) {

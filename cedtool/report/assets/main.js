@@ -21,9 +21,11 @@ function choose(match) {
   stage.show(query ? [query, ...match.segments] : match.segments);
   const facts = tellingColumns.flatMap((column) => {
     const values = valuesIn(column, match);
-    return values.length === 1 && values[0] !== false ? `${column.name} ${cellText(column, values[0])}` : [];
+    if (values.length !== 1) return [];
+    if (typeof values[0] === "boolean") return `${values[0] ? "" : "not "}${column.name.replaceAll("_", " ")}`;
+    return `${column.name} ${cellText(column, values[0])}`;
   });
-  byId("chosen").textContent = `Match ${match.number}`;
+  byId("chosen").textContent = titleOf(match);
   byId("chosen-facts").textContent = [match.segments[0].label, ...facts].filter(Boolean).join(" · ");
 }
 

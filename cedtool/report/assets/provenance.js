@@ -1,10 +1,11 @@
 // The settings and inputs that made the result.
 
 function showProvenance() {
-  const settings = Object.entries(data.settings).flatMap(([name, value]) => [h("dt", {}, name), h("dd", {}, h("bdi", {}, spelled(value)))]);
+  const settings = Object.entries(data.settings).flatMap(([name, value]) => [h("dt", {}, name), h("dd", {}, h("bdi", {}, spelled(value, true)))]);
   const digest = (text) => h("span", { title: text }, text ? text.slice(0, 12) : "");
   const inputs = data.inputs.map(({ path, state, sha256 }) => [path, state, digest(sha256)]);
-  const recordings = lanes.map((lane) => [lane.name, lane.frames, lane.fps, lane.frames && lengthText(lane.end - lane.start), lane.segments.length]);
+  const recordings = lanes.map((lane) => [lane.name, lane.frames, lane.fps && String(Number(lane.fps.toPrecision(6))), lane.frames && lengthText(lane.end - lane.start), lane.segments.length]);
+  byId("provenance").hidden = !settings.length && !lanes.length && data.evaluations.length > 0;
   const unknown = h("p", { class: "quiet" }, "This result does not record its settings. Only a .parquet result does.");
   byId("provenance").append(
     h("div", { class: "bar" }, h("h2", {}, "Settings and inputs"), quiet(`Report by cedtool ${data.version}`)),

@@ -9,9 +9,9 @@ const secondsOf = ({ lane, start, end, startFrame, endFrame }) =>
   data.in_seconds ? end - start : (endFrame - startFrame) / (lane.fps ?? USUAL_FPS);
 
 class Stage {
-  /** `aside(segment)` gives what stands beside a segment's name. */
-  constructor(aside, { hasLags = false } = {}) {
-    Object.assign(this, { aside, panels: [], time: 0, length: 1, pace: 1, isInSight: true, request: 0 });
+  /** `aside(segment)` gives what stands beside a segment's name. A gallery shows one view of each. */
+  constructor(aside, { hasLags = false, isGallery = false } = {}) {
+    Object.assign(this, { aside, isGallery, panels: [], time: 0, length: 1, pace: 1, isInSight: true, request: 0 });
     this.isPlaying = !matchMedia("(prefers-reduced-motion: reduce)").matches;
     this.camera = { turn: 0, turnBy: (angle) => ((this.camera.turn -= angle), this.wake()) };
     const options = (entries) => entries.map(([value, text]) => h("option", { value }, text));
@@ -37,7 +37,7 @@ class Stage {
     const request = ++this.request;
     const shown = all.slice(0, MOST_PANELS);
     const load = (segment) =>
-      Promise.all(segment.lane.views.map(async (view) => ({ view, samples: view.type === "film" ? null : await samplesOf(view, segment) })));
+      Promise.all(segment.lane.views.slice(0, this.isGallery ? 1 : Infinity).map(async (view) => ({ view, samples: view.type === "film" ? null : await samplesOf(view, segment) })));
     const loaded = await Promise.all(shown.map(load));
     if (request !== this.request) return;
     const traces = sharedTraces(loaded.flat().filter(({ view, samples }) => view.type === "traces" && samples));
@@ -51,7 +51,7 @@ class Stage {
       return this.panelOf(segment, views);
     });
     const count = shown.length;
-    this.grid.style.setProperty("--across", count === 4 ? 2 : count > 6 ? 4 : Math.min(count, 3));
+    this.grid.style.setProperty("--across", count === 4 && !this.isGallery ? 2 : count === 4 || count > 6 ? 4 : Math.min(count, 3));
     this.grid.classList.toggle("crowded", count > 3);
     this.grid.classList.toggle("layered", this.panels.some(({ views }) => views.length > 1));
     const rest = all.length > count ? [quiet(`The first ${count} of ${all.length} segments.`)] : [];

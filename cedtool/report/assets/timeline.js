@@ -3,7 +3,7 @@
 const AXIS_HEIGHT = 24;
 const TRUTH_HEIGHT = 15;
 const MOST_LINKS = 40;
-const MOST_KEYS = 8;
+const MOST_KEYS = 10;
 
 class Timeline {
   constructor(choose) {
@@ -20,27 +20,37 @@ class Timeline {
 
   layOut() {
     const levels = (spans) => highest(spans.map((span) => span.level + 1));
-    const [gap, thickest, thinnest] = lanes.length > 4 ? [8, 14, 6] : [26, 22, 12];
+    const [gap, thickest, thinnest] = lanes.length > 4 ? [8, 14, 6] : [34, 22, 13];
     let top = 0;
     for (const lane of lanes) {
       const hasArcs = new Set(lane.segments.map((segment) => segment.match)).size < lane.segments.length;
       const count = Math.max(levels(lane.segments), 1);
-      lane.top = top + (hasArcs ? (lanes.length > 1 ? 26 : 48) : lane.index ? gap : 4);
-      lane.rise = lane.top - top - 4;
+      const truthHeight = Math.max(levels(lane.truth), 0) * TRUTH_HEIGHT;
+      const isTruthAbove = !lane.index && !hasArcs && lanes.length > 1; // out of the way of the links
+      const room = hasArcs ? (lanes.length > 1 ? 26 : 48) : lane.index ? gap : 4;
+      lane.top = top + room + (isTruthAbove ? truthHeight : 0);
+      lane.rise = room - 4;
       lane.step = clamp((2 * thickest) / count, thinnest, thickest);
       lane.bottom = lane.top + count * lane.step;
-      top = lane.bottom + Math.max(levels(lane.truth), 0) * TRUTH_HEIGHT;
+      lane.truthTop = isTruthAbove ? top + room : lane.bottom;
+      top += room + truthHeight + count * lane.step;
     }
     this.height = top + AXIS_HEIGHT + 6;
     this.canvas.parentElement.style.height = `${this.height}px`;
   }
 
   explain() {
-    const kinds = [...kindColours];
-    const keys = kinds.length > MOST_KEYS ? [] : kinds.map(([label, colour]) => legendKey(colour, label));
-    if (!kinds.length && matches.length) keys.push(legendKey("var(--blue)", "match"), legendKey("var(--orange)", "chosen"));
-    if (query) keys.push(legendKey("var(--ink)", "query"));
-    if (data.truth.lane.length) keys.push(legendKey("var(--truth)", "true label"));
+    const kinds = [...kindColours.keys()];
+    const keys = kinds.length > MOST_KEYS ? [] : kinds.map((label) => legendKey(kindSwatch(label), label));
+    const isPlain = !kinds.length && matches.length;
+    const others = [
+      [isPlain, "blue", "match"],
+      [isPlain, "orange", "chosen"],
+      [weak.size, "weak", "not above chance"],
+      [query, "ink", "query"],
+      [data.truth.lane.length, "truth", "true label"],
+    ];
+    for (const [isUsed, colour, text] of others) if (isUsed) keys.push(legendKey(swatch(`var(--${colour})`), text));
     byId("legend").append(...keys, data.in_seconds ? data.origin && `Time ${data.origin}` : "In frames");
   }
 
@@ -55,7 +65,7 @@ class Timeline {
       const segment = this.segmentAt(event);
       const span = segment ?? this.truthAt(event);
       canvas.style.cursor = segment ? "pointer" : "";
-      const parts = span ? [segment && `Match ${segment.match.number}`, span.label, span.lane.name, spanText(span)] : [];
+      const parts = span ? [segment && titleOf(segment.match), span.label, span.lane.name, spanText(span)] : [];
       canvas.title = parts.filter(Boolean).join(" · ");
     });
     const wheel = (event) => {
@@ -141,8 +151,8 @@ class Timeline {
 
   truthAt(event) {
     const [time, y] = [this.timeAt(event), event.offsetY + this.frame.scrollTop];
-    const lane = lanes.findLast(({ bottom }) => y >= bottom);
-    const level = lane && Math.floor((y - lane.bottom) / TRUTH_HEIGHT);
+    const lane = lanes.findLast(({ truthTop }) => y >= truthTop);
+    const level = lane && Math.floor((y - lane.truthTop) / TRUTH_HEIGHT);
     return lane?.truth.find((span) => span.level === level && span.start <= time && time < span.end);
   }
 
@@ -199,7 +209,7 @@ class Timeline {
     }
     let links = 0;
     for (const match of this.shown) {
-      if (match.segments.length < 2 || !match.segments.every((segment) => this.isInSight(segment))) continue;
+      if (match.isWeak || match.segments.length < 2 || !match.segments.every((segment) => this.isInSight(segment))) continue;
       this.drawLinks(pen, match.segments, colourOf(match.segments[0]), 0.1);
       if (++links === MOST_LINKS) break;
     }
@@ -208,7 +218,7 @@ class Timeline {
     for (const lane of inSight) {
       for (const span of lane.truth.filter((span) => this.isInSight(span))) {
         const [left, , width] = this.box(span);
-        const box = [left, lane.bottom + span.level * TRUTH_HEIGHT, width, TRUTH_HEIGHT - 1];
+        const box = [left, lane.truthTop + span.level * TRUTH_HEIGHT, width, TRUTH_HEIGHT - 1];
         drawBar(pen, box, colours.truth, span.label, colours.ink);
       }
       for (const segment of lane.segments.toReversed()) {
@@ -229,7 +239,7 @@ class Timeline {
 
   drawSegment(pen, segment, box, colour) {
     const text = segment === query ? "query" : segment.label || String(segment.match.number);
-    drawBar(pen, box, colour, text, inkOn(colour));
+    drawBar(pen, box, colour, text, inkOn(colour), stripedKinds.has(segment.label));
   }
 
   /** Bands between lanes, and arcs within one. */
@@ -260,9 +270,11 @@ class Timeline {
   }
 }
 
-function drawBar(pen, [left, top, width, height], colour, text, ink) {
+function drawBar(pen, [left, top, width, height], colour, text, ink, isStriped = false) {
   pen.fillStyle = colour;
   pen.fillRect(left, top, width > 4 ? width - 1 : width, height);
+  pen.fillStyle = "#ffffff59";
+  for (let at = 3; isStriped && at < width - 3; at += 6) pen.fillRect(left + at, top, 2, height);
   if (width < 12 || height < 10) return;
   const shown = fitted(pen, text, width - 4);
   if (shown !== text && (shown.length < 4 || /^[\d…]+$/.test(shown))) return;
@@ -270,13 +282,13 @@ function drawBar(pen, [left, top, width, height], colour, text, ink) {
   pen.fillText(shown, left + width / 2, top + height / 2 + 0.5);
 }
 
-/** `text`, without its middle if it is too wide: names tend to differ at their ends. */
+/** `text`, without its middle if it is too wide. */
 function fitted(pen, text, width) {
   const letters = [...text];
   const whole = pen.measureText(text).width;
   if (whole <= width) return text;
   for (let kept = Math.min(Math.floor((letters.length * width) / whole), 60); kept > 1; kept--) {
-    const short = `${letters.slice(0, kept - (kept >> 1)).join("")}…${letters.slice(-(kept >> 1)).join("")}`;
+    const short = withoutMiddle(letters, kept);
     if (pen.measureText(short).width <= width) return short;
   }
   return "";
