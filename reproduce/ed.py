@@ -18,8 +18,7 @@ from cedtool.core.arrays import Floats, Ints
 from cedtool.core.detector import Detector, Model
 from cedtool.search.effort import Effort
 from cedtool.search.held_back import Piece
-from cedtool.search.linear import detect, two_bins
-from cedtool.search.segments import Track
+from cedtool.search.linear import detect, frame_scores
 from cedtool.search.training import Limits, generator_for
 from reproduce import datasets
 from reproduce.baselines import decoding, detectors
@@ -137,9 +136,9 @@ def _methods(model: Model, words: dict[str, Floats], truth: pd.DataFrame) -> dic
 
 def _search(words: Floats, trained: Sequence[Detector]) -> list[Ints]:
     """What `discover ed` does between the words and its table."""
-    events = []
-    for one, bins in zip(trained, two_bins(words, [one.weights for one in trained]), strict=True):
-        matches = detect([Track(bins, one.min_length, one.max_length)], one, Effort()).matches
+    events, scored = [], frame_scores(words, [one.weights for one in trained])
+    for one, scores in zip(trained, scored, strict=True):
+        matches = detect([scores], one, Effort()).matches
         events.append(np.array([match.segments[0][1:] for match in matches]))
     return events
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack, cast
 
+import numpy as np
 import pandas as pd
 
 from cedtool.api.inputs import Inputs, aligned
@@ -22,9 +23,9 @@ from cedtool.core.read_options import PathName, ReadOptions
 from cedtool.core.recording import Recording, Words
 from cedtool.formats.model_file import read_model
 from cedtool.search.effort import Effort, in_parallel
-from cedtool.search.linear import detect, rank_of, two_bins
+from cedtool.search.linear import FrameScores, compile_detection, detect, frame_scores, rank_of
 from cedtool.search.problem import Outcome
-from cedtool.search.segments import Track, longest_stretch
+from cedtool.search.segments import longest_stretch
 
 _log = logging.getLogger(__name__)
 
@@ -58,16 +59,19 @@ def discover_ed(
     recordings: Sequence[Recording | Words] = run.load(inputs)
     detectors = {name: model.detectors[name] for name in names}
     lengths = {name: _lengths(run, recordings, one) for name, one in detectors.items()}
-    tracks = _tracks(run, recordings, model, where, lengths)
+    scores = _frame_scores(run, recordings, model, where, lengths)
     top, min_score = run.criteria.top, run.criteria.min_score
     if top is None and min_score is None:
         min_score = 0.0
 
     def search(name: str, effort: Effort) -> Outcome:
-        return detect(tracks[name], detectors[name], effort, top=top, min_score=min_score)
+        own = lengths[name]
+        detector = replace(detectors[name], min_length=own.least, max_length=own.most)
+        return detect(scores[name], detector, effort, step=own.step, top=top, min_score=min_score)
 
     if len(names) == 1:
         run.state(lengths.values())
+    compile_detection()
     with run.searching(top and top * len(names)) as effort:
         outcomes = [run.count(outcome) for outcome in in_parallel(search, names, effort)]
     found = [(m, name) for name, one in zip(names, outcomes, strict=True) for m in one.matches]
@@ -85,32 +89,34 @@ def _lengths(
     return run.lengths(recordings, (detector.min_length, detector.max_length or unbounded))
 
 
-def _tracks(
+def _frame_scores(
     run: SearchRun,
     recordings: Sequence[Recording | Words],
     model: Model,
     where: str,
     lengths: Mapping[str, Lengths],
-) -> dict[str, list[Track]]:
-    """For each label, every recording in two bins. Only one is held as words at a time."""
+) -> dict[str, list[FrameScores]]:
+    """For each label, the scores of every recording. Only one is held as words at a time."""
     if not isinstance(recordings[0], Words):
         recordings = aligned(cast("list[Recording]", recordings))
     weights = [model.detectors[name].weights for name in lengths]
-    tracks: dict[str, list[Track]] = {name: [] for name in lengths}
+    scores: dict[str, list[FrameScores]] = {name: [] for name in lengths}
     briefest, cramped = min(lengths, key=lambda name: lengths[name].least), []
     for recording in recordings:
         words = _words(recording, model, where, run)
         with run.timed():
-            narrow = two_bins(words.weights, weights)
-        for name, bins in zip(lengths, narrow, strict=True):
-            tracks[name].append(run.any_track(replace(words, weights=bins), lengths[name]))
-        if longest_stretch(tracks[briefest][-1]) < lengths[briefest].least:
+            scored = frame_scores(words.weights, weights)
+        if (excluded := run.excluded(words.name)) is not None:
+            scored[0].mass[excluded] = np.nan  # the labels share this array
+        for name, own in zip(lengths, scored, strict=True):
+            scores[name].append(own)
+        if longest_stretch(run.any_track(words, lengths[briefest])) < lengths[briefest].least:
             cramped.append(words)
     if len(cramped) == len(recordings):
         run.track(cramped[0], lengths[briefest])  # raises, and names the cause
     for words in cramped:
         _log.warning("%s has no stretch of %df to search.", words.where, lengths[briefest].least)
-    return tracks
+    return scores
 
 
 def _words(recording: Recording | Words, model: Model, where: str, run: SearchRun) -> Words:

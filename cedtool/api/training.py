@@ -31,7 +31,7 @@ from cedtool.formats.provenance import provenance_of
 from cedtool.quantize.words import CONTEXT_SHARE
 from cedtool.search.effort import Effort, in_parallel
 from cedtool.search.held_back import Piece, runs_of
-from cedtool.search.problem import compile_search
+from cedtool.search.linear import compile_detection
 from cedtool.search.training import (
     Limits,
     NoNegativesError,
@@ -154,7 +154,7 @@ def _train_each(
         advance(1)
         return trained
 
-    compile_search()
+    compile_detection()
     with threadpool_limits(1), progress.task("Training", len(names)) as advance:
         results = in_parallel(learn, names, Effort(run.threads))
     trained = {name: (one, len(tasks[name][1])) for name, one in zip(names, results, strict=True)}

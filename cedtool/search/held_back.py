@@ -83,11 +83,16 @@ def runs_of(holds: Bools) -> Ints:
     return np.flatnonzero(np.diff(holds, prepend=False, append=False)).reshape(-1, 2)
 
 
+def inside_examples(piece: Piece) -> Bools:
+    inside = np.zeros(len(piece.weights), bool)
+    for start, end in piece.examples.tolist():
+        inside[start:end] = True
+    return inside
+
+
 def covered_before(piece: Piece) -> Ints:
     """For each boundary between frames, how many earlier frames lie in an example."""
-    changes = np.zeros(len(piece.weights) + 1, np.int64)
-    np.add.at(changes, piece.examples, [1, -1])
-    return np.concatenate([[0], np.cumsum(changes.cumsum()[:-1] > 0)])
+    return np.concatenate([[0], inside_examples(piece).cumsum()])
 
 
 def qualities(found: Detections, pieces: Sequence[Piece]) -> Floats:

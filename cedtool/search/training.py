@@ -19,10 +19,10 @@ from cedtool.search.held_back import (
     choose_threshold,
     covered_before,
     folds_of,
+    inside_examples,
     runs_of,
 )
-from cedtool.search.linear import detect, two_bins
-from cedtool.search.segments import Track
+from cedtool.search.linear import detect, frame_scores
 from cedtool.search.svm import fit_svm
 
 COST = 3000.0
@@ -160,17 +160,12 @@ def _found(
     effort: Effort,
     in_background: bool = False,
 ) -> Detections:
-    limits = Limits(detector.min_length, detector.max_length)
-    tracks = [
-        Track(
-            two_bins(piece.weights, [detector.weights])[0],
-            *limits,
-            limits.step,
-            np.diff(covered_before(piece)) > 0 if in_background else None,
-        )
-        for piece in pieces
-    ]
-    matches = detect(tracks, detector, effort, top=top, min_score=min_score).matches
+    scores = [frame_scores(piece.weights, [detector.weights])[0] for piece in pieces]
+    if in_background:
+        for own, piece in zip(scores, pieces, strict=True):
+            own.mass[inside_examples(piece)] = np.nan
+    step = Limits(detector.min_length, detector.max_length).step
+    matches = detect(scores, detector, effort, step=step, top=top, min_score=min_score).matches
     segments = np.array([match.segments[0] for match in matches], np.int64).reshape(-1, 3)
     return Detections(segments, np.array([match.score for match in matches]))
 

@@ -15,8 +15,8 @@ from cedtool.search.held_back import (
     Detections,
     Piece,
     choose_threshold,
-    covered_before,
     folds_of,
+    inside_examples,
     near_best,
     qualities,
 )
@@ -28,13 +28,7 @@ FRAME_COST = 3000.0
 
 _FRAMES, _HARD_FRAMES, _MINING_ROUNDS = 1500, 500, 2
 _LIFTS = np.linspace(-1.5, 1, 21)  # added to frame scores
-_TRUSTS = (
-    1.0,
-    0.3,
-    0.1,
-    0.03,
-    0.01,
-)  # below 1, as neighbouring frames are not independent evidence
+_TRUSTS = (1.0, 0.3, 0.1, 0.03, 0.01)  # neighbouring frames are not independent evidence
 _THRESHOLDS = np.linspace(-0.5, 2.5, 25)  # of a segment, for dynamic programming
 
 Shape = TypeVar("Shape")
@@ -155,4 +149,4 @@ def _numbered(segments: Sequence[Ints]) -> Ints:
 
 
 def _inside(pieces: Sequence[Piece]) -> Bools:
-    return np.concatenate([np.diff(covered_before(one)) > 0 for one in pieces])
+    return np.concatenate([inside_examples(one) for one in pieces])
