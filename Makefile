@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint clean
+.PHONY: demo test lint reproduce clean
 
 demo: .venv/installed
 	$(BIN)/cedtool discover ced sample_data/take1.csv sample_data/take2.csv
@@ -15,6 +15,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reproduce: .venv/installed
+	$(BIN)/python -m reproduce --out out/reproduce $(if $(DATA),--data "$(DATA)")
 
 clean:
 	rm -rf .venv out dist
