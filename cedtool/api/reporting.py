@@ -215,7 +215,7 @@ def _summary(timeline: Timeline, nouns: tuple[str, str]) -> str:
     if timeline.lanes:
         found += f" in {counted(len(timeline.lanes), 'recording', 'recordings')}"
     if firsts["is_weak"].any():
-        found += f", {(~firsts['is_weak']).sum():,} above chance"
+        found += f", {firsts['is_weak'].sum():,} {timeline.weakness}"
     return found
 
 
@@ -286,7 +286,10 @@ def _motif_pictures(
                 room -= file.stat().st_size
                 blob = blobs.add(file.read_bytes())
                 pictures[label].append({"blob": blob, "type": _PICTURE_TYPES[extension]})
-    return pictures
+    return {
+        label: sorted(own, key=lambda one: one["type"] == _PICTURE_TYPES[".svg"])
+        for label, own in pictures.items()
+    }
 
 
 def _settings(provenance: Provenance) -> dict[str, Any]:

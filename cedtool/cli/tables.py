@@ -76,4 +76,6 @@ def _rounded(column: str, value: Any) -> str:
         return printable(str(value))
     if column.endswith("_s"):
         return f"{value:.2f}"
-    return f"{value:.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+    if 1e4 <= abs(value) < 1e12:
+        return f"{value:.0f}"
+    return f"{value:.3g}" if abs(value) < 0.01 else f"{value:.4g}"

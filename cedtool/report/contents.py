@@ -29,6 +29,7 @@ def contents_of(
         "lanes": [lane._asdict() | {"fps": clocks[lane.name].fps} for lane in timeline.lanes],
         "bars": bars,
         "weak": timeline.bars["match"][timeline.bars["is_weak"]].unique().tolist(),
+        "weakness": timeline.weakness,
         "truth": _spans(timeline.truth),
         "columns": [
             {"name": str(name), "values": _cells(matches[name])}

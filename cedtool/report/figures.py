@@ -57,7 +57,7 @@ def result_figure(timeline: Timeline, matches: pd.DataFrame, kind: str, width_mm
         if "lag_frames" in matches or "lag_s" in matches:
             panels.append(lambda axes: _draw_lags(axes, timeline, matches))
         if chance and "score" in matches:
-            panels.append(lambda axes: _draw_chance(axes, chance, matches))
+            panels.append(lambda axes: _draw_chance(axes, chance, timeline, matches))
 
     def draw() -> Figure:
         lanes = _Lanes(timeline)
@@ -127,7 +127,7 @@ class _Lanes:
         bottoms = np.cumsum(gaps + self._found + levels(timeline.truth))
         self._tops = bottoms - self._found - levels(timeline.truth)
         self._truth_tops = self._tops + self._found
-        if count > 1 and gaps[0] < 2:  # out of the way of the links
+        if count == 2 and gaps[0] < 2:  # out of the way of the links
             self._truth_tops[0] = self._tops[0]
             self._tops[0] = bottoms[0] - self._found[0]
         self.height = float(bottoms.max(initial=1)) + 0.2
@@ -144,7 +144,7 @@ class _Lanes:
         groups = [
             ("true label", truth, _TRUTH_COLOUR, ""),
             ("query", bars[is_query], _QUERY_COLOUR, ""),
-            ("not above chance", bars[bars["is_weak"]], _WEAK_COLOUR, ""),
+            (timeline.weakness, bars[bars["is_weak"]], _WEAK_COLOUR, ""),
         ]
         for index, label in enumerate([*timeline.labels, ""]):
             lap, turn = divmod(index if label else 0, len(PALETTE))
@@ -193,6 +193,8 @@ class _Lanes:
 
     def _draw_links(self, axes: Axes, bars: pd.DataFrame) -> None:
         """Bands between lanes and arcs within one, for the best matches."""
+        if len(self._timeline.lanes) > 4 and bars["match"].nunique() > _MOST_LINKS:
+            return  # they would only make a fog
         best = bars[bars["match"].isin(bars["match"].unique()[:_MOST_LINKS])]
         along = np.linspace(0, 1, 21)
         eased, bands, arcs = along**2 * (3 - 2 * along), [], []
@@ -230,32 +232,34 @@ def _draw_lags(axes: Axes, timeline: Timeline, matches: pd.DataFrame) -> None:
     follows = matches["match"].duplicated().to_numpy()
     lags = matches["lag_s" if in_seconds else "lag_frames"].to_numpy(np.float64)[follows]
     axes.axhline(0, color="#566370", lw=0.6)
-    axes.plot(
-        timeline.bars["start"].to_numpy()[: len(matches)][follows],
-        lags,
-        "o",
-        color=PALETTE[0],
-        ms=4,
-    )
+    bars = timeline.bars.iloc[: len(matches)][follows]
+    axes.scatter(bars["start"], lags, 16, _tones(bars))
     reach = 1.2 * np.nanmax(np.abs(lags), initial=0) or 1
     title = f"Lag behind {_plain(str(matches['recording'].iloc[0]))}"
     axes.set(title=title, ylabel=f"lag ({'s' if in_seconds else 'frames'})", ylim=(-reach, reach))
     _time_axis(axes, timeline, 5)
 
 
-def _draw_chance(axes: Axes, surrogates: Sequence[float | None], matches: pd.DataFrame) -> None:
+def _draw_chance(
+    axes: Axes, surrogates: Sequence[float | None], timeline: Timeline, matches: pd.DataFrame
+) -> None:
     chance = np.array(surrogates, np.float64)
     scores = matches.drop_duplicates("match")["score"].to_numpy(np.float64)
+    bars = timeline.bars.drop_duplicates("match")[: len(scores)][np.isfinite(scores)]
     chance, scores = chance[np.isfinite(chance)], scores[np.isfinite(scores)]
     counts, edges = np.histogram(chance, np.histogram_bin_edges(np.append(chance, scores), 40))
     axes.stairs(counts, edges, fill=True, color="#a3adb7", label="best of each surrogate")
     top = max(counts.max(), 1)
-    axes.plot(scores, np.full(len(scores), 1.1 * top), "v", color=PALETTE[0], ms=4, label="matches")
+    axes.scatter(scores, [1.1 * top] * len(scores), 16, _tones(bars), marker="v", label="matches")
     axes.set(
         title="Scores against chance", xlabel="score", ylabel="surrogates", ylim=(0, 1.6 * top)
     )
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.legend(loc="upper left", borderaxespad=0)
+
+
+def _tones(bars: pd.DataFrame) -> list[str]:
+    return [_WEAK_COLOUR if is_weak else PALETTE[0] for is_weak in bars["is_weak"]]
 
 
 def _plain(text: str, most: int = 32) -> str:

@@ -12,11 +12,12 @@ import pandas as pd
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.clock import Clock
 
-# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness. A purple
+# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness. A wine red
 # stands in for their yellow, which fades on white.
-PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#6a2c91")
+PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#882255")
 
 _UNITS = {"d": 86400, "h": 3600, "min": 60, "s": 1}
+_SIGNIFICANCE = 0.05
 _EARLIEST_DATE_S = 1e8
 _MOST_EMPTY = 3.0  # a shared axis may be this many times as long as the longest recording
 
@@ -42,6 +43,8 @@ class Timeline:
     in_seconds: bool
     bars: pd.DataFrame
     truth: pd.DataFrame
+    weakness: str
+    """What a key says about the weak bars."""
 
     @property
     def extent(self) -> tuple[float, float]:
@@ -102,9 +105,17 @@ def timeline_of(
         )
     ]
     bars = _placed(rows, lanes, clocks).assign(match=rows["match"].to_numpy())
-    verdicts = matches.reindex(columns=["above_chance"])["above_chance"]
-    bars["is_weak"] = bars["match"].isin(matches["match"][verdicts.isin([False])])
-    return Timeline(lanes, in_seconds, bars, _placed(truth, lanes, clocks))
+    is_weak, weakness = _weak_rows(matches)
+    bars["is_weak"] = bars["match"].isin(matches["match"][is_weak])
+    return Timeline(lanes, in_seconds, bars, _placed(truth, lanes, clocks), weakness)
+
+
+def _weak_rows(matches: pd.DataFrame) -> tuple[pd.Series, str]:
+    tests = matches.reindex(columns=["p_value", "above_chance"])
+    if "p_value" in matches:
+        p_values = pd.to_numeric(tests["p_value"], errors="coerce")
+        return p_values > _SIGNIFICANCE, f"not significant (p > {_SIGNIFICANCE})"
+    return tests["above_chance"].isin([False]), "not above chance"
 
 
 def _zeros(extents: Floats) -> Floats:

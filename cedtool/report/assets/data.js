@@ -32,6 +32,8 @@ for (const span of spansOf(data.truth)) span.lane.truth.push(span);
 const query = data.has_query ? segments.at(-1) : null;
 const matches = [...matchByNumber.values()].filter((match) => match !== query?.match);
 const columnNamed = (name) => columns.find((column) => column.name === name);
+const HEADS = { lag_s: "lag (s)", lag_frames: "lag (frames)", p_value: "p", effect_size: "effect" };
+const headOf = ({ name }) => (Object.hasOwn(HEADS, name) ? HEADS[name] : name.replaceAll("_", " "));
 const cellOf = (name, segment) => columnNamed(name)?.values[segment.row];
 
 const kindColours = new Map(data.kinds.map((kind, at) => [kind.label, data.palette[at % data.palette.length]]));

@@ -28,7 +28,7 @@ function showKinds(reveal) {
   const choose = (kind, at) => {
     chips.forEach((chip, own) => chip.setAttribute("aria-pressed", own === at));
     const pictures = h("div", { class: "pictures" }, kind.pictures.map((picture) => enlargeable(pictureOf(picture, kind.label))));
-    about.replaceChildren(h("h3", {}, kind.label), countsTable(byLabel.get(kind.label) ?? []), pictures);
+    about.replaceChildren(h("h3", {}, kind.label), pictures, countsTable(byLabel.get(kind.label) ?? []));
     stage.element.hidden = !kind.examples.length;
     if (kind.examples.length) stage.show(kind.examples.map((row) => segments[row]));
   };

@@ -37,8 +37,8 @@ function listColumns() {
     ofSegments(data.in_seconds ? "time" : "frames", ({ lane, start }) => lane.zero + start, spanText),
     ofSegments("length", length, (one) => (data.in_seconds ? lasting(length(one)) : String(length(one))), "number spare"),
   ];
-  const further = tellingColumns.map((column) => ({
-    name: column.name.replace("above_chance", "above chance"),
+  const further = tellingColumns.filter(({ name }) => name !== "distance" || tellingColumns.length < 5).map((column) => ({
+    name: headOf(column),
     look: `${column.values.some((value) => typeof value === "number") ? "number" : ""} ${SPARE.includes(column.name) ? "spare" : ""}`,
     key: (match) => valuesIn(column, match)[0],
     cell: (match) => linesOf(valuesIn(column, match), (value) => h("bdi", {}, cellText(column, value))),

@@ -21,9 +21,9 @@ function choose(match) {
   stage.show(query ? [query, ...match.segments] : match.segments);
   const facts = tellingColumns.flatMap((column) => {
     const values = valuesIn(column, match);
-    if (values.length !== 1) return [];
-    if (typeof values[0] === "boolean") return `${values[0] ? "" : "not "}${column.name.replaceAll("_", " ")}`;
-    return `${column.name} ${cellText(column, values[0])}`;
+    if (values.length !== 1 || /^(leader|lag_s|lag_frames)$/.test(column.name)) return []; // the panels tell those
+    if (typeof values[0] === "boolean") return `${values[0] ? "" : "not "}${headOf(column)}`;
+    return `${headOf(column)} ${cellText(column, values[0])}`;
   });
   byId("chosen").textContent = titleOf(match);
   byId("chosen-facts").textContent = [match.segments[0].label, ...facts].filter(Boolean).join(" · ");

@@ -16,8 +16,8 @@ function showProvenance() {
       h(
         "div",
         {},
-        inputs.length > 0 && [h("h3", {}, "Files"), tableOf(["file", "when reported", "SHA-256"], inputs)],
-        lanes.length > 0 && [h("h3", {}, "Recordings"), tableOf(["name", "frames", "per second", "length", "segments"], recordings)],
+        inputs.length > 0 && [h("h3", {}, counted(inputs.length, "file")), tableOf(["file", "when reported", "SHA-256"], inputs)],
+        lanes.length > 0 && [h("h3", {}, counted(lanes.length, "recording")), tableOf(["name", "frames", "per second", "length", "segments"], recordings)],
       ),
     ),
   );

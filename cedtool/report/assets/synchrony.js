@@ -13,7 +13,7 @@ class Synchrony {
     this.menu = h("select", { "aria-label": "Session", onchange: () => this.show(this.sessions[this.menu.value]) }, options);
     this.menu.hidden = options.length < 2;
     this.body = h("div");
-    byId("synchrony").append(h("div", { class: "bar" }, h("h2", {}, "Synchrony"), this.menu), this.body);
+    byId("synchrony").append(h("div", { class: "bar" }, h("h2", {}, "Lags and chance"), this.menu), this.body);
     byId("synchrony").hidden = false;
     this.show(this.sessions[0]);
   }
@@ -52,7 +52,7 @@ class Synchrony {
 
   dot(match, cx, cy, tip) {
     const isChosen = match === this.chosen;
-    const look = isChosen ? { r: 7, fill: "var(--orange)", stroke: "var(--ink)", "stroke-width": 2 } : { r: 5, fill: "var(--blue)", opacity: 0.75 };
+    const look = isChosen ? { r: 7, fill: "var(--orange)", stroke: "var(--ink)", "stroke-width": 2 } : { r: 5, fill: match.isWeak ? "var(--card)" : "var(--blue)", stroke: "var(--blue)", opacity: 0.8 };
     return drawn("circle", { class: "pick", cx, cy, ...look, onclick: () => this.onChoose(match) }, drawn("title", {}, `Match ${match.number}: ${tip}`));
   }
 
@@ -96,8 +96,9 @@ class Synchrony {
         return [...(match === this.chosen ? [stem] : []), this.dot(match, place, y(top), spelled(scoreOf(match)))];
       }),
     ];
-    const caption = `Dots: the real matches. Bars: the best score in each of ${counted(surrogates.length, "search", "searches")} of ${NULLS[session.null] ?? "surrogates"}.`;
-    return chartOf("Real scores against chance", { title: "score", range }, { title: "surrogates", range: [0, top], isWhole: true }, marks, caption);
+    const caption = `Dots: the real matches${weak.size ? `, hollow if ${data.weakness}` : ""}. Bars: the best score in each of ${counted(session.surrogate_scores.length, "search", "searches")} of ${NULLS[session.null] ?? "surrogates"}.`;
+    const stepDown = session.null === "shifts" && scored.length > 1 && " For a match's p-value, the better matches are first set aside in those searches.";
+    return chartOf("Real scores against chance", { title: "score", range }, { title: "surrogates", range: [0, top], isWhole: true }, marks, caption, stepDown);
   }
 
   pairsTable(pairs) {

@@ -26,7 +26,7 @@ class Timeline {
       const hasArcs = new Set(lane.segments.map((segment) => segment.match)).size < lane.segments.length;
       const count = Math.max(levels(lane.segments), 1);
       const truthHeight = Math.max(levels(lane.truth), 0) * TRUTH_HEIGHT;
-      const isTruthAbove = !lane.index && !hasArcs && lanes.length > 1; // out of the way of the links
+      const isTruthAbove = !lane.index && !hasArcs && lanes.length === 2; // out of the way of the links
       const room = hasArcs ? (lanes.length > 1 ? 26 : 48) : lane.index ? gap : 4;
       lane.top = top + room + (isTruthAbove ? truthHeight : 0);
       lane.rise = room - 4;
@@ -46,7 +46,7 @@ class Timeline {
     const others = [
       [isPlain, "blue", "match"],
       [isPlain, "orange", "chosen"],
-      [weak.size, "weak", "not above chance"],
+      [weak.size, "weak", data.weakness],
       [query, "ink", "query"],
       [data.truth.lane.length, "truth", "true label"],
     ];
@@ -208,7 +208,8 @@ class Timeline {
       pen.fillRect(left, lane.top, width, lane.bottom - lane.top - 1);
     }
     let links = 0;
-    for (const match of this.shown) {
+    // Across many lanes, many links would only make a fog.
+    for (const match of lanes.length > 4 && this.shown.size > MOST_LINKS ? [] : this.shown) {
       if (match.isWeak || match.segments.length < 2 || !match.segments.every((segment) => this.isInSight(segment))) continue;
       this.drawLinks(pen, match.segments, colourOf(match.segments[0]), 0.1);
       if (++links === MOST_LINKS) break;
@@ -278,6 +279,11 @@ function drawBar(pen, [left, top, width, height], colour, text, ink, isStriped =
   if (width < 12 || height < 10) return;
   const shown = fitted(pen, text, width - 4);
   if (shown !== text && (shown.length < 4 || /^[\d…]+$/.test(shown))) return;
+  if (isStriped) {
+    const wide = pen.measureText(shown).width + 4;
+    pen.fillStyle = colour;
+    pen.fillRect(left + (width - wide) / 2, top, wide, height);
+  }
   pen.fillStyle = ink;
   pen.fillText(shown, left + width / 2, top + height / 2 + 0.5);
 }

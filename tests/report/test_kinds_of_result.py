@@ -1,0 +1,133 @@
+"""Real results of every command, in headless Chromium."""
+
+from xml.etree import ElementTree
+
+import pytest
+from playwright.sync_api import expect
+
+from cedtool import api
+from tests.label_files import match_table
+
+QUICK = {"step": "5f", "jobs": 1}
+
+
+@pytest.fixture(scope="module")
+def results(samples, tmp_path_factory):
+    folder, truth = tmp_path_factory.mktemp("results"), samples / "labels.csv"
+    takes = [samples / f"take{number}.csv" for number in (1, 2, 3)]
+    pair = [samples / "leader.csv", samples / "follower.csv"]
+    ced = api.discover_ced(takes, all_pairs=True, top=4, **QUICK)
+    api.train(takes[::2], labels=truth, label="wave", output=folder / "wave.model")
+    api.motifs_fit(takes[:2], length="4s", chains=1, rounds=2, jobs=1, output=folder / "motifs")
+    return {
+        "ced": ced,
+        "sd": api.discover_sd(pair, max_lag="2s", surrogates=19, top=5, **QUICK),
+        "vs": api.discover_vs(takes[0], takes[1:], start="725f", end="900f", top=3, **QUICK),
+        "ed": api.discover_ed(pair, model=folder / "wave.model", jobs=1),
+        "group": api.group(ced),
+        "motifs": folder / "motifs",
+        "evaluation": api.evaluate_overlap(ced, truth=truth),
+    }
+
+
+def tile(page, name):
+    return page.locator(".tiles div", has=page.get_by_text(name, exact=True)).locator("dd")
+
+
+@pytest.mark.parametrize(
+    ("kind", "heading"),
+    [
+        ("ced", "Shared events"),
+        ("sd", "Synchrony"),
+        ("vs", "Look-alikes of a query"),
+        ("ed", "Detected events"),
+        ("group", "Groups of events"),
+        ("motifs", "Motifs"),
+        ("evaluation", "Evaluation"),
+    ],
+)
+def test_every_kind_fits_a_phone_and_makes_a_figure(show, results, tmp_path, kind, heading):
+    page = show(results[kind], phone=True)
+    expect(page.locator("h1")).to_have_text(heading)
+    expect(page.locator("#notes")).to_be_hidden()
+    expect(page.locator("#player .skeleton, .evaluation circle").first).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    (figure,) = api.export(results[kind], output=tmp_path / "figure.svg")
+    assert ElementTree.parse(figure).find(".//{*}text") is not None
+
+
+def test_synchrony_shows_lags_leaders_and_surrogates(show, results):
+    matches = results["sd"]
+    page, best = show(matches), matches.iloc[1]
+    expect(page.locator("#player figcaption")).to_contain_text(["leads", "0.8 s later"])
+    expect(tile(page, "Best score")).to_have_text(f"{best['score']:#.3g}")
+    expect(tile(page, "Its p-value")).to_have_text(f"{best['p_value']:#.3g}")
+    expect(tile(page, "Leads most")).to_have_text("leader")
+    lags, chance = page.locator("#synchrony .chart").all()
+    expect(chance).to_contain_text("19 searches of the recordings shifted in time")
+    expect(chance.locator("circle")).to_have_count(5)
+    hollow = chance.locator("circle[fill='var(--card)']")
+    expect(hollow).to_have_count(sum(matches["p_value"][2::2] > 0.05))
+    lags.locator("circle", has_text="Match 2:").dispatch_event("click")
+    expect(page.locator("#chosen")).to_have_text("Match 2")
+
+    page.get_by_label("Timing").select_option("lagged")
+    page.locator("#player [type=range]").fill("500")
+    first, second = (int(text.split()[1]) for text in page.locator(".frame").all_inner_texts())
+    assert first == second > matches["start_frame"][3]
+
+
+def test_a_query_plays_beside_each_match(show, results):
+    page = show(results["vs"])
+    for row in results["vs"].itertuples():
+        page.click(f"tr[data-match='{row.match}']")
+        expect(page.locator(".frame")).to_have_text(["frame 725", f"frame {row.start_frame}"])
+        expect(page.locator("figcaption")).to_contain_text(["query", row.recording])
+
+
+def test_motifs_show_their_pictures_and_examples(show, results):
+    matches = api.load_matches(results["motifs"] / "matches.parquet")
+    page = show(results["motifs"])
+    expect(page.locator(".chips button")).to_have_count(matches["label"].nunique())
+    page.locator(".chips button").nth(1).click()
+    own = matches[matches["label"] == "motif 2"]
+    spans = [f"{row.start_frame} {row.end_frame}" for row in own.itertuples()]
+    examples = page.locator("#kinds .panel")
+    expect(examples.first).to_have_attribute("data-frames", spans[0])
+    assert {one.get_attribute("data-frames") for one in examples.all()} <= set(spans)
+    picture = page.locator(".pictures").get_by_alt_text("A picture of motif 2")
+    assert picture.evaluate("image => image.decode().then(() => image.naturalWidth)") > 0
+    examples.first.get_by_role("button").click()
+    expect(page.locator("#chosen")).to_have_text(f"Occurrence {own['match'].iloc[0]}")
+
+
+def test_kinds_are_counted_per_recording(show):
+    page = show(match_table([("a", 0, 25, "x")], [("a", 50, 125, "x")], [("b", 0, 100, "x")]))
+    cells = ["a", "2", "4.0 s", "2.0 s", "b", "1", "4.0 s", "4.0 s"]
+    expect(page.locator("#kinds td")).to_have_text(cells)
+
+
+def test_evaluations_show_their_scores_and_curves(show, results, samples):
+    truth = samples / "labels.csv"
+    scorers = (api.evaluate_overlap, api.evaluate_events, api.evaluate_consistency)
+    evaluations = [score(results["ced"], truth=truth) for score in scorers]
+    page = show(results["ced"], evaluation=evaluations)
+    expect(tile(page, "Average precision")).to_have_text(f"{evaluations[0]['ap']:.3f}")
+    expect(tile(page, "F1-event")).to_have_text(f"{evaluations[1]['f1_event']:.3f}")
+    expect(tile(page, "Consistency")).to_have_text(f"{evaluations[2]['consistency']:.3f}")
+    expect(page.locator(".evaluation polyline")).to_have_count(8)
+
+
+def test_matches_that_are_not_above_chance_are_marked(show):
+    matches = match_table([("a", 0, 25), ("b", 0, 25)], [("a", 50, 75), ("b", 50, 75)])
+    page = show(matches.assign(above_chance=matches["match"] == 1), address="#match=2")
+    for place in ("#summary", "#legend", "#chosen-facts"):
+        expect(page.locator(place)).to_contain_text("not above chance")
+    expect(page.locator("tr.quiet")).to_have_attribute("data-match", "2")
+
+
+def test_a_result_with_no_match_says_so(show, results):
+    for kind in ("ced", "sd", "vs"):
+        page = show(results[kind].iloc[:0])
+        expect(page.locator("#notes")).to_contain_text("holds no match")
+        expect(page.locator("#provenance")).to_contain_text("--min-length")
