@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, cast
 
@@ -21,11 +21,13 @@ from cedtool.core.read_options import PathName, ReadOptions
 from cedtool.core.recording import Origin, Recording
 from cedtool.features.point_pose import steady_links
 from cedtool.formats.kinds import kind_of
+from cedtool.formats.motif_files import MODEL
 from cedtool.formats.provenance import Provenance
-from cedtool.report.views import Film, Skeleton, Traces, View, as_seen, skeleton_in, upright
+from cedtool.report.views import Film, Raster, Skeleton, Traces, View, as_seen, skeleton_in, upright
 
 _NOT_RECORDINGS = ("labels", "matches", "elan", "boris", "audacity", "asf", "words", "evaluation")
 _CURE = "Give --source with the file or its folder."
+_UNKNOWN = f"The result does not say which file it came from. {_CURE}"
 
 
 @dataclass
@@ -61,6 +63,13 @@ class Sources:
             for name, entry in self._entries.items()
             if (origin := entry["origin"])
         }
+        is_joined = bool(reading.get("join") or self._parameters.get("join"))
+        is_of_motifs = provenance.get("search", provenance).get("task") == "motifs"
+        self._is_counted = is_of_motifs and not (
+            is_joined or self._origins or provenance.get("codebook")
+        )
+        self._is_pooled = is_joined or self._is_counted
+        self._rasters: dict[str, Raster] = {}
         self._films: dict[tuple[Path, str, float], Film] = {}
         self._given: dict[str, list[Path]] = {name: [] for name in clocks}
         paths = [Path(given)] if isinstance(given, str | os.PathLike) else map(Path, given or ())
@@ -89,8 +98,14 @@ class Sources:
             found.views.append(self._film(name, given["video"]))
         if only_film and (found.views or not origin or origin.kind != "video"):
             return found
-        if self._reading.get("join") or self._parameters.get("join"):
-            return self._joined(name, found)
+        if self._is_pooled:
+            try:
+                pooled = self._pooled(name)
+            except (CedtoolError, OSError) as error:
+                if "data" in given:
+                    raise
+                pooled = Footage(fault=str(error))
+            return Footage(found.views + pooled.views, pooled.fault)
         if "data" in given and not only_film:
             found.views += self._views(name, given["data"], kind_of(given["data"]))
         elif origin and not (origin.kind == "video" and found.views):
@@ -100,7 +115,7 @@ class Sources:
             except (CedtoolError, OSError) as error:
                 found.fault = str(error).replace(f"{origin.path.parent}{os.sep}", "")
         elif not found.views:
-            found.fault = f"The result does not say which file it came from. {_CURE}"
+            found.fault = _UNKNOWN
         return found
 
     def _note_inputs(self, provenance: Provenance) -> None:
@@ -132,7 +147,7 @@ class Sources:
         is_alone = len(self._paths) == 1 and (
             kind_of(path) == "video" or len(set(map(source_of, self._clocks))) == 1
         )
-        if is_alone or self._reading.get("join") or self._parameters.get("join"):
+        if is_alone or self._is_pooled:
             names = names or list(self._clocks)
         if not names and self._entries:  # with no provenance, it may just have had no match
             raise InputError(
@@ -145,6 +160,13 @@ class Sources:
     def _assign_folder(self, folder: Path) -> None:
         files = sorted(path for path in folder.iterdir() if path.is_file())
         for path in files:
+            if self._is_pooled and any(
+                part.name == path.name and self.digests[part] == self._digest(path)
+                for part in self._parts
+            ):
+                for own in self._given.values():
+                    own.append(path)
+                continue
             for name in self._named_by(path):
                 if self._can_stand_for(name, path):
                     self._given[name].insert(0, path)
@@ -166,6 +188,8 @@ class Sources:
             return False
         origin = self._origins.get(name)
         if origin is None or (kind == "video" and origin.kind != "video"):
+            if self._is_pooled and self._parts:
+                return kind == "video"
             return kind not in _NOT_RECORDINGS and path.stem.casefold() != "labels"
         digest = self.digests.get(origin.path)
         return digest == self._digest(path) if digest else path.name == origin.path.name
@@ -191,21 +215,46 @@ class Sources:
         skeleton = skeleton_in(recording)
         return [skeleton, Traces(recording)] if skeleton else [Traces(recording)]
 
-    def _joined(self, name: str, found: Footage) -> Footage:
+    def _pooled(self, name: str) -> Footage:
+        """A recording that is made from all the inputs together."""
+        if name in self._rasters:
+            return Footage([self._rasters[name]])
         given = [path for path in self._given[name] if kind_of(path) != "video"]
-        faults = [] if given else list(filter(None, map(self._fault_of, self.digests)))
-        parts = given or [
-            path for path in self.digests if not faults and kind_of(path) not in _NOT_RECORDINGS
-        ]
-        if not parts:
-            return Footage(found.views, (faults or [_CURE])[0])
+        parts = [self._stand_in(path, given) for path in self._parts] or given
+        faults = (self._fault_of(path) for path in parts if path not in given)
+        if fault := next(filter(None, faults), "" if parts else _UNKNOWN):
+            return Footage(fault=fault)
+        if self._is_counted:
+            from cedtool.api.footage_counts import rasters_in
+
+            self._rasters = self._rasters or rasters_in(
+                parts, self._parameters, self._clocks[name].fps
+            )
+            if name not in self._rasters:
+                return Footage(fault=f"The files do not hold it. {_CURE}")
+            return Footage([self._rasters[name]])
         stated = {
             key: value
             for key, value in self._parameters.items()
             if key in ReadOptions.__annotations__ and key not in ("skeleton", "landmarks")
         }
         options = cast("ReadOptions", {**stated, **self._reading})
-        return Footage(found.views + self._traces(self._recording(name, parts, options)))
+        return Footage(self._traces(self._recording(name, parts, options)))
+
+    @cached_property
+    def _parts(self) -> list[Path]:
+        """The inputs that hold data, and no model, labels or earlier stage."""
+        named = [self._parameters.get(key) for key in ("model", "codebook", "exclude")]
+        others = {Path(one).name for one in named if isinstance(one, str)} | {MODEL}
+        return [
+            path
+            for path in self.digests
+            if path.name not in others and (not path.is_file() or _holds_data(path))
+        ]
+
+    def _stand_in(self, path: Path, given: list[Path]) -> Path:
+        same = [one for one in given if self._digest(one) == self.digests[path]]
+        return [*same, *(one for one in given if one.name == path.name), path][0]
 
     def _recording(self, name: str, paths: Path | list[Path], options: ReadOptions) -> Recording:
         """The one that the result calls `name`, of those in the files."""
@@ -283,6 +332,13 @@ class Sources:
                 )
             self._films[key] = Film(video, region, zero_s)
         return self._films[key]
+
+
+def _holds_data(path: Path) -> bool:
+    try:
+        return kind_of(path) not in _NOT_RECORDINGS
+    except InputError:
+        return False
 
 
 def _digest(path: Path) -> str:

@@ -19,6 +19,9 @@ MinLength = Annotated[
         metavar="D", help="The shortest segment, such as 4.8s or 120f. The run states its default."
     ),
 ]
+ExcludeTier = Annotated[
+    list[str] | None, Option(metavar="GLOB", help="Only these ELAN tiers of --exclude; repeatable.")
+]
 
 
 def limit_options(
@@ -36,6 +39,7 @@ def limit_options(
     exclude: Annotated[
         Path | None, Option(metavar="FILE", help="Labelled intervals that no match may touch.")
     ] = None,
+    exclude_tier: ExcludeTier = None,
     time_limit: Annotated[
         str | None,
         Option(metavar="D", help="Then give the best so far, with a proven gap, and exit with 3."),

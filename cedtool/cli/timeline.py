@@ -48,7 +48,7 @@ def timeline_lines(matches: "pd.DataFrame", width: int, ascii_only: bool = False
     from cedtool.report.timeline import PALETTE, timeline_of
 
     timeline = timeline_of(matches, clocks_of(matches))
-    bar, faint, idle = "=-." if ascii_only else _STROKES
+    bar, faint, idle = tuple("=-." if ascii_only else _STROKES)
     used = list(dict.fromkeys(timeline.bars["lane"]))
     shown = sorted(list(dict.fromkeys([*used, *range(len(timeline.lanes))]))[:_MOST_LANES])
     names = [printable(timeline.lanes[lane].name) for lane in shown]

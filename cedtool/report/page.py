@@ -18,6 +18,7 @@ _SCRIPTS = (
     "timeline",
     "list",
     "traces",
+    "raster",
     "skeleton",
     "film",
     "stage",

@@ -4,11 +4,14 @@ A view's stretches are its `pieces`. `spans` tells, for each row of the result t
 its piece and where in it the row begins and ends: in samples, or for film in seconds.
 """
 
+import json
 import os
+import zlib
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -21,7 +24,7 @@ from cedtool.core.arrays import Floats, Ints
 from cedtool.core.clock import Clock
 from cedtool.report.page import Blobs
 from cedtool.report.samples import envelope, packed
-from cedtool.report.views import Film, Skeleton, Traces, View, own_frames
+from cedtool.report.views import Film, Raster, Skeleton, Traces, View, own_frames
 
 _USUAL_VALUES = 2_500_000  # more than this are thinned and rounded
 _MOST_VALUES = 8_000_000  # matches beyond this are left out
@@ -56,6 +59,9 @@ class _Shown:
         return float(np.diff(self.cover(limit)).sum())
 
     def values(self, limit: int) -> float:
+        if isinstance(self.view, Raster):
+            edges = np.searchsorted(self.view.cells[:, 0], self.cover(limit))
+            return 3.0 * float(np.diff(edges).sum())
         if isinstance(self.view, Traces):
             channels = min(len(self.view.recording.columns), _MOST_TRACES)
         else:
@@ -125,9 +131,18 @@ def _series(series: list[_Shown], count: int, blobs: Blobs) -> dict[_Shown, dict
         if cost(count) <= _USUAL_VALUES:
             break
     limit = max(_affordable(count, cost, _MOST_VALUES), 1)
-    described = {}
+    described: dict[_Shown, dict[str, Any]] = {}
+    stored = cache(lambda words: blobs.add(json.dumps(words).encode()))
     for one in series:
         stretches = [slice(*span) for span in one.cover(limit).astype(int).tolist()]
+        if isinstance(one.view, Raster):
+            described[one] = {
+                "type": "raster",
+                "words": stored(one.view.words),
+                "pieces": [{"blob": blobs.add(_cells(one.view, own))} for own in stretches],
+                "spans": one.placed(limit),
+            }
+            continue
         if isinstance(one.view, Skeleton):
             facts, samples, steps = _poses(one.view, stretches, one.stride)
         else:
@@ -141,7 +156,15 @@ def _series(series: list[_Shown], count: int, blobs: Blobs) -> dict[_Shown, dict
     return described
 
 
+def _cells(view: Raster, stretch: slice) -> bytes:
+    """What assets/raster.js reads: a column after another, with frames from the stretch's start."""
+    own = view.cells[slice(*np.searchsorted(view.cells[:, 0], [stretch.start, stretch.stop]))]
+    return zlib.compress((own - [stretch.start, 0, 0]).T.astype("<f4").tobytes())
+
+
 def _stride(one: _Shown, thrift: int) -> int:
+    if isinstance(one.view, Raster):
+        return 1
     typical = float(np.median(np.diff(one.spans)))
     if isinstance(one.view, Skeleton):
         by_rate = round((one.view.clock.fps or 30) / _POSES_PER_SECOND[thrift] + 0.01)

@@ -1,4 +1,4 @@
-"""The ways to watch a recording: as traces, as a moving skeleton, or on film."""
+"""The ways to watch a recording: as traces, as a raster, as a moving skeleton, or on film."""
 
 import re
 from collections import defaultdict
@@ -33,6 +33,15 @@ class Traces:
     @property
     def clock(self) -> Clock:
         return self.recording.clock
+
+
+@dataclass(frozen=True, eq=False)
+class Raster:
+    """`cells` has a row (frame, index in `words`, count) for each count, in order of time."""
+
+    cells: Floats
+    words: tuple[str, ...]
+    clock: Clock
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,10 +84,10 @@ class Film:
         return clock.seconds(frames) - self.zero_s if clock.fps else frames / self.video.fps
 
 
-View: TypeAlias = Traces | Skeleton | Film
+View: TypeAlias = Traces | Raster | Skeleton | Film
 
 
-def own_frames(view: Traces | Skeleton, clock: Clock, frames: Ints) -> Ints:
+def own_frames(view: Traces | Raster | Skeleton, clock: Clock, frames: Ints) -> Ints:
     """The view's frames for those of a result, which may have been searched at another rate."""
     if clock.fps and view.clock.fps:
         frames = view.clock.frames_at(clock.seconds(frames))

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from cedtool import api
+from cedtool.api.inputs import load_recordings
 from cedtool.core.errors import CedtoolError, InputError, UsageError
 from cedtool.formats import video
 from cedtool.formats.result_tables import write_table
@@ -63,6 +64,28 @@ def test_words_lead_back_to_their_recordings(samples, tmp_path):
     api.quantize([samples / "actor1.bvh", samples / "actor2.bvh"], output=tmp_path)
     result = api.discover_ced(sorted(tmp_path.glob("*.parquet")), top=1, step="10f")
     assert views_in(api.report(result)) == {"actor1": ["skeleton"], "actor2": ["skeleton"]}
+
+
+def test_joined_parts_are_told_from_a_model_and_found_again(tmp_path):
+    parts = [tmp_path / "arm_take.csv", tmp_path / "leg_take.csv"]
+    for part in parts:
+        counting_table(part, column=part.stem[:3])
+    model = tmp_path / "wave.model"
+    model.write_text("{}")
+    joined = load_recordings(parts, {"join": True})
+    result = result_of(joined, [("take", 0, 30)], task="ed", other_inputs=[model])
+    result.attrs["cedtool"]["parameters"] |= {"join": True, "model": model.name}
+
+    def columns(**options):
+        (lane,) = data_in(api.report(result, **options))["lanes"]
+        return [view["columns"] for view in lane["views"]]
+
+    assert columns() == [2]
+    model.unlink()
+    (tmp_path / "moved").mkdir()
+    moved = parts[0].rename(tmp_path / "moved" / parts[0].name)
+    assert columns() == []
+    assert columns(source=moved) == columns(source=moved.parent) == [2]
 
 
 def test_clips_are_cut_by_seeking(tmp_path, monkeypatch):

@@ -101,6 +101,27 @@ def test_motifs_show_their_pictures_and_examples(show, results):
     expect(page.locator("#chosen")).to_have_text(f"Occurrence {own['match'].iloc[0]}")
 
 
+@pytest.mark.parametrize(("column", "unit", "origin"), [("step", 1, 5000), ("time_s", 0.25, 0)])
+def test_motifs_of_counts_show_rasters_in_order_of_time(show, tmp_path, column, unit, origin):
+    starts, words = range(origin + 7, origin + 300, 23), ["z", "<m>", "a"]
+    rows = [
+        f"{name},{(start + lag) * unit},{word},6\n"
+        for name in ("one", "two")
+        for start in starts
+        for lag, word in enumerate(words)
+    ]
+    (tmp_path / "counts.csv").write_text(f"document,{column},word,count\n{''.join(rows)}")
+    api.motifs_fit(tmp_path / "counts.csv", length=4, chains=1, jobs=1, output=tmp_path / "fit")
+    rasters = show(tmp_path / "fit").locator("#kinds .raster canvas")
+    expect(rasters).to_have_count(6)
+    expect(rasters.first).to_have_attribute("aria-label", "Counts of z, <m>, a")
+
+    (tmp_path / "counts.csv").rename(tmp_path / "renamed.csv")
+    expect(show(tmp_path / "fit").locator("#notes")).to_contain_text("counts.csv has moved")
+    page = show(tmp_path / "fit", source=tmp_path / "renamed.csv")
+    expect(page.locator("#player .raster")).to_be_visible()
+
+
 def test_kinds_are_counted_per_recording(show):
     page = show(match_table([("a", 0, 25, "x")], [("a", 50, 125, "x")], [("b", 0, 100, "x")]))
     cells = ["a", "2", "4.0 s", "2.0 s", "b", "1", "4.0 s", "4.0 s"]

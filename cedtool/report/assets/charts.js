@@ -44,7 +44,7 @@ function chartOf(title, across, up, marks, ...caption) {
     return ticksOf(axis.range, step).map((value) => [value, axis.isTime ? timeTick(value, step) : String(value)]);
   };
   figure.redraw = () => {
-    const [left, right, top, bottom] = [50, picture.clientWidth - 14, 16, picture.clientHeight - 36];
+    const [left, right, top, bottom] = [50, picture.clientWidth - 22, 16, picture.clientHeight - 36];
     if (right <= left) return;
     const [x, y] = [scale(across, left, right), scale(up, bottom, top)];
     const text = (content, attributes) => drawn("text", { "text-anchor": "middle", ...attributes }, content);

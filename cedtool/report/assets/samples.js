@@ -2,9 +2,10 @@
 
 const MISSING = -32768;
 
+const inflated = (blob) => new Response(new Blob([blobBytes(blob)]).stream().pipeThrough(new DecompressionStream("deflate"))).arrayBuffer();
+
 async function unpacked({ blob, count, steps, middles }) {
-  const inflating = new Blob([blobBytes(blob)]).stream().pipeThrough(new DecompressionStream("deflate"));
-  const bytes = new Uint8Array(await new Response(inflating).arrayBuffer());
+  const bytes = new Uint8Array(await inflated(blob));
   const half = bytes.length / 2;
   return steps.map((step, channel) => {
     const values = new Float64Array(count);

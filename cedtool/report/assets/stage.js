@@ -4,6 +4,7 @@ const USUAL_FPS = 25; // for recordings with no rate
 const WATCHABLE_S = [0.5, 60]; // segments outside these lengths play faster or slower
 const REST_S = 0.6;
 const MOST_PANELS = 12;
+const LOADERS = { traces: samplesOf, skeleton: samplesOf, raster: cellsOf };
 
 const secondsOf = ({ lane, start, end, startFrame, endFrame }) =>
   data.in_seconds ? end - start : (endFrame - startFrame) / (lane.fps ?? USUAL_FPS);
@@ -37,15 +38,17 @@ class Stage {
     const request = ++this.request;
     const shown = all.slice(0, MOST_PANELS);
     const load = (segment) =>
-      Promise.all(segment.lane.views.slice(0, this.isGallery ? 1 : Infinity).map(async (view) => ({ view, samples: view.type === "film" ? null : await samplesOf(view, segment) })));
+      Promise.all(segment.lane.views.slice(0, this.isGallery ? 1 : Infinity).map(async (view) => ({ view, samples: await LOADERS[view.type]?.(view, segment) })));
     const loaded = await Promise.all(shown.map(load));
     if (request !== this.request) return;
-    const traces = sharedTraces(loaded.flat().filter(({ view, samples }) => view.type === "traces" && samples));
+    const ofType = (type) => loaded.flat().filter(({ view, samples }) => view.type === type && samples);
+    const [traces, words] = [sharedTraces(ofType("traces")), sharedWords(ofType("raster"))];
     for (const view of this.views) view.close?.();
     this.panels = shown.map((segment, at) => {
       const views = loaded[at].flatMap(({ view, samples }) => {
         if (view.type === "film") return view.spans[segment.row] || view.linked[segment.row] ? filmOf(view, segment, () => this.show(all)) : [];
         if (!samples) return [];
+        if (view.type === "raster") return new RasterView(samples, words);
         return view.type === "traces" ? new TracesView(view, samples, traces) : new SkeletonView(view, samples, this.camera);
       });
       return this.panelOf(segment, views);

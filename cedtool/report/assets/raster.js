@@ -1,0 +1,59 @@
+// Counts of words as a raster. Segments side by side share their rows, in order of time.
+
+const MOST_WORDS = 60;
+const vocabularies = new Map();
+
+/** A segment's cells, with `at` in frames from its start; null if the page has none. */
+async function cellsOf(view, segment) {
+  if (!view.spans[segment.row]) return null;
+  const [index, from, to] = view.spans[segment.row];
+  const piece = view.pieces[index];
+  const values = new Float32Array(await (piece.buffer ??= inflated(piece.blob)));
+  if (!vocabularies.has(view.words)) vocabularies.set(view.words, JSON.parse(new TextDecoder().decode(blobBytes(view.words))));
+  const [names, count, cells] = [vocabularies.get(view.words), values.length / 3, []];
+  for (let cell = 0; cell < count; cell++) {
+    const [frame, word, amount] = [0, 1, 2].map((column) => values[column * count + cell]);
+    if (frame >= from && frame < to) cells.push({ at: frame - from, word: names[word], amount });
+  }
+  return { cells, frames: to - from };
+}
+
+/** The words with the most counts in these segments, earliest first, and the largest count. */
+function sharedWords(loaded) {
+  const cells = loaded.flatMap(({ samples }) => samples.cells);
+  const words = [...Map.groupBy(cells, (cell) => cell.word)].map(([word, own]) => {
+    const total = sum(own.map((cell) => cell.amount));
+    return { word, total, time: sum(own.map((cell) => cell.at * cell.amount)) / total };
+  });
+  const kept = words.sort((a, b) => b.total - a.total).slice(0, MOST_WORDS);
+  // Sorted by its own times, any one segment would look like a sequence.
+  kept.sort((a, b) => (loaded.length > 1 ? a.time - b.time : collator.compare(a.word, b.word)));
+  return { rows: new Map(kept.map(({ word }, row) => [word, row])), most: highest(cells.map((cell) => cell.amount)) };
+}
+
+class RasterView {
+  constructor(samples, shared) {
+    Object.assign(this, samples, shared);
+    this.canvas = h("canvas", { role: "img", "aria-label": `Counts of ${[...this.rows.keys()].join(", ")}` });
+    this.element = h("div", { class: "view raster" }, this.canvas);
+  }
+
+  draw(share) {
+    const { pen, width, height } = penFor(this.canvas);
+    const thickness = Math.min((height - 8) / this.rows.size, 28);
+    const [top, left] = [(height - thickness * this.rows.size) / 2, thickness >= 10 ? Math.min(width / 4, 70) : 0];
+    const step = (width - left) / this.frames;
+    [pen.font, pen.textBaseline, pen.fillStyle] = [`${Math.min(thickness, 11)}px ${colours.font}`, "middle", colours.quiet];
+    if (left) for (const [word, row] of this.rows) pen.fillText(fitted(pen, word, left - 8), 5, top + (row + 0.5) * thickness);
+    pen.fillStyle = colours.blue;
+    for (const { at, word, amount } of this.cells) {
+      if (!this.rows.has(word)) continue;
+      pen.globalAlpha = 0.2 + (0.8 * amount) / this.most;
+      pen.fillRect(left + at * step, top + this.rows.get(word) * thickness, Math.max(step - 0.5, 1.5), thickness - 0.5);
+    }
+    [pen.globalAlpha, pen.strokeStyle, pen.lineWidth] = [1, colours.orange, 1.5];
+    const cursor = left + share * (width - left);
+    strokeLine(pen, [cursor, 0], [cursor, height]);
+  }
+}
+
