@@ -54,6 +54,8 @@ def read_model(path: Path) -> Model:
             dict(stored["training"]),
         )
         is_sound = _is_sound(model)
+    except InputError:
+        raise
     except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
         raise _damaged(path) from error
     if not is_sound:

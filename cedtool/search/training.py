@@ -1,7 +1,8 @@
 """Learning a detector of one label: an SVM on segment histograms, with hard negatives.
 
 One SVM is fitted without each fold, and is run on that fold. These held-back detections choose
-the length reward and the threshold. The detector is the mean of the SVMs.
+whether to learn parts of events, the length reward and the threshold. The detector is the mean of
+the SVMs.
 """
 
 from collections.abc import Sequence
@@ -28,12 +29,13 @@ from cedtool.search.svm import fit_svm
 COST = 3000.0
 # Pairs of a lift, added to the SVM's value, and a power of the length. Together they say how far
 # a detection grows: while a further frame scores above (1 - power) times its mean.
-SHAPES = ((0.5, 0.7), (0.0, 1.0), (0.5, 0.35))
+SHAPES = ((0.5, 0.7), (0.0, 1.0), (0.5, 0.35), (0.5, 1.0), (1.0, 0.7), (1.0, 1.0), (1.0, 0.35))
 MARGIN = -1.0  # an SVM has nothing to learn from a negative below this
 
 _SHORT_QUANTILE, _SHORTER, _LONGER = 0.1, 0.9, 1.25
 _POSITIVES, _COPIES, _MOST_POSITIVES = 200, 3, 6000
 _SHIFT = 0.1  # of an example's length: how far the ends of its copies move
+_PART, _FLANKS = 0.25, 5  # a share of an example's length, and how many lie on each side
 _NEGATIVES, _NEGATIVES_PER_EXAMPLE = 600, 10
 _MOST_COVERED = 0.25  # of a negative, by examples
 _MINING_ROUNDS = 2
@@ -84,7 +86,22 @@ def train_detector(
 ) -> Trained:
     """Learn from recordings whose examples hold weight and no unusable frame."""
     pieces, folds = folds_of(recordings)
-    svms, hard_negatives = fold_svms(pieces, folds, limits, rng, effort)
+    tried = []
+    for by_parts in (False, True) if len(folds) > 1 else (False,):
+        svms, hard_negatives = fold_svms(pieces, folds, limits, rng, effort, by_parts)
+        tried.append((*_shaped(svms, pieces, folds, limits, effort), hard_negatives))
+    quality, detector, hard_negatives = max(tried, key=lambda one: one[0])
+    return Trained(detector, quality if len(folds) > 1 else None, len(folds), hard_negatives)
+
+
+def _shaped(
+    svms: Sequence[Floats],
+    pieces: Sequence[Piece],
+    folds: Sequence[Sequence[int]],
+    limits: Limits,
+    effort: Effort,
+) -> tuple[float, Detector]:
+    """The best held-back quality of any shape and threshold, and the detector that has them."""
     held = [[pieces[number] for number in fold] for fold in folds]
     tried = []
     for lift, power in SHAPES:
@@ -95,8 +112,7 @@ def train_detector(
             parts.append(_found(own, replace(plain, weights=svm + lift), top, floor, effort))
         threshold, quality = choose_threshold(Detections.joined(parts, folds), pieces, floor)
         tried.append((quality, replace(plain, threshold=threshold)))
-    quality, detector = max(tried, key=lambda pair: pair[0])
-    return Trained(detector, quality if len(folds) > 1 else None, len(folds), hard_negatives)
+    return max(tried, key=lambda pair: pair[0])
 
 
 def fold_svms(
@@ -105,16 +121,25 @@ def fold_svms(
     limits: Limits,
     rng: np.random.Generator,
     effort: Effort,
+    by_parts: bool = False,
 ) -> tuple[list[Floats], int]:
-    """For each fold the weights learnt without it, and how many hard negatives they took."""
+    """For each fold the weights learnt without it, and how many hard negatives they took.
+
+    `by_parts` also tells short parts of the examples from their flanks. That finds the edges of
+    an event whose parts are all its own, and misleads where only their mixture is.
+    """
     examples = sum(len(piece.examples) for piece in pieces)
     copies = max(_POSITIVES // examples, min(_COPIES, _MOST_POSITIVES // examples))
     wanted = min(_NEGATIVES + _NEGATIVES_PER_EXAMPLE * examples, 3 * _MOST_POSITIVES)
     density = wanted / sum(len(piece.weights) for piece in pieces)
     positives, negatives = [], []
     for piece in pieces:
-        positives.append(_histograms(piece, _shifted(piece, copies, rng)))
-        negatives.append(_histograms(piece, _background(piece, limits, density, rng)))
+        inside, outside = _shifted(piece, copies, rng), _background(piece, limits, density, rng)
+        if by_parts:
+            inside = np.vstack([inside, _parts(piece, copies, rng)])
+            outside = np.vstack([outside, _flanks(piece, rng)])
+        positives.append(_histograms(piece, inside))
+        negatives.append(_histograms(piece, outside))
     if not sum(map(len, negatives)):
         raise NoNegativesError
     svms, hard_negatives = [], 0
@@ -175,6 +200,24 @@ def _shifted(piece: Piece, copies: int, rng: np.random.Generator) -> Ints:
     examples = piece.examples.repeat(copies, axis=0)
     moved = examples + np.rint(rng.uniform(-_SHIFT, _SHIFT, examples.shape) * np.diff(examples))
     return np.vstack([piece.examples, moved.clip(0, len(piece.weights)).astype(np.int64)])
+
+
+def _parts(piece: Piece, copies: int, rng: np.random.Generator) -> Ints:
+    """Short stretches of the examples, many of them at an edge."""
+    starts, ends = piece.examples.repeat(copies, axis=0).T
+    lengths = np.ceil(_PART * (ends - starts)).astype(np.int64)
+    places = rng.uniform(-_PART, 1 + _PART, len(starts)).clip(0, 1)
+    starts = starts + np.rint(places * (ends - starts - lengths)).astype(np.int64)
+    return np.column_stack([starts, starts + lengths])
+
+
+def _flanks(piece: Piece, rng: np.random.Generator) -> Ints:
+    """Short stretches of background that touch an example."""
+    starts, ends = piece.examples.repeat(_FLANKS, axis=0).T
+    lengths = np.ceil(_PART * (ends - starts) * rng.uniform(0.5, 1.5, len(starts))).astype(np.int64)
+    flanks = np.column_stack([starts - lengths, starts, ends, ends + lengths]).reshape(-1, 2)
+    flanks = flanks.clip(0, len(piece.weights))
+    return np.asarray(flanks[np.diff(covered_before(piece)[flanks])[:, 0] == 0])
 
 
 def _background(piece: Piece, limits: Limits, density: float, rng: np.random.Generator) -> Ints:

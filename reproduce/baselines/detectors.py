@@ -1,7 +1,7 @@
 """Training the detection baselines as `ed` is trained: on its folds, by its measure of quality."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from typing import TypeVar
 
@@ -29,7 +29,7 @@ FRAME_COST = 3000.0
 _FRAMES, _HARD_FRAMES, _MINING_ROUNDS = 1500, 500, 2
 _LIFTS = np.linspace(-1.5, 1, 21)  # added to frame scores
 _TRUSTS = (1.0, 0.3, 0.1, 0.03, 0.01)  # neighbouring frames are not independent evidence
-_THRESHOLDS = np.linspace(-0.5, 2.5, 25)  # of a segment, for dynamic programming
+_THRESHOLDS = np.linspace(-0.5, 3.5, 21)  # of a segment, for dynamic programming
 
 Shape = TypeVar("Shape")
 Decoder = Callable[[Floats], Ints]
@@ -104,23 +104,28 @@ def tune_hmm(frames: FrameScores) -> Decoder:
 def tune_dynamic_programming(
     recordings: Sequence[Piece], limits: Limits, rng: np.random.Generator
 ) -> Detector:
-    """The segment SVM of `ed`. Chooses the length reward and the threshold for this decoder."""
+    """The segment SVMs of `ed`. Chooses one, a length reward and a threshold for this decoder."""
     pieces, folds = folds_of(recordings)
-    svms, _ = fold_svms(pieces, folds, limits, rng, Effort())
-    scores = {
-        n: pieces[n].weights @ svm for fold, svm in zip(folds, svms, strict=True) for n in fold
-    }
-    plain = Detector(np.mean(svms, axis=0), 0.0, limits.least, 0.0, *limits)
+    shapes, scores, weights = [], {}, {}
+    for by_parts in (False, True) if len(folds) > 1 else (False,):
+        svms, _ = fold_svms(pieces, folds, limits, rng, Effort(), by_parts)
+        shapes += [(by_parts, lift, power) for lift, power in SHAPES]
+        weights[by_parts] = np.mean(svms, axis=0)
+        for fold, svm in zip(folds, svms, strict=True):
+            scores |= {(by_parts, number): pieces[number].weights @ svm for number in fold}
 
-    def held_back(shape: tuple[float, float], threshold: float) -> list[Ints]:
-        detector = replace(plain, power=shape[1], threshold=threshold)
+    def detector_of(shape: tuple[bool, float, float], threshold: float) -> Detector:
+        by_parts, lift, power = shape
+        return Detector(weights[by_parts] + lift, power, limits.least, threshold, *limits)
+
+    def held_back(shape: tuple[bool, float, float], threshold: float) -> list[Ints]:
+        (by_parts, lift, _), detector = shape, detector_of(shape, threshold)
         return [
-            segment_by_frame_scores(scores[number] + shape[0], detector, limits.step)
+            segment_by_frame_scores(scores[by_parts, number] + lift, detector, limits.step)
             for number in range(len(pieces))
         ]
 
-    (lift, power), threshold = _best_setting(SHAPES, _THRESHOLDS, held_back, pieces)
-    return replace(plain, weights=plain.weights + lift, power=power, threshold=threshold)
+    return detector_of(*_best_setting(shapes, _THRESHOLDS, held_back, pieces))
 
 
 def _best_setting(

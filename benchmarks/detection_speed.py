@@ -1,0 +1,68 @@
+"""Time `discover ed` against dynamic programming, from the same words and detectors to events.
+
+Run from the top of a checkout: python -m benchmarks.detection_speed
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from cedtool import api
+from cedtool.core.clock import Clock
+from cedtool.core.detector import Model
+from cedtool.core.recording import Words
+from reproduce.baselines import decoding
+
+SAMPLES = Path(__file__).resolve().parents[1] / "sample_data"
+TAKES = [SAMPLES / f"take{number}.csv" for number in (1, 2, 3)]
+FPS, RUNS = 25.0, 3
+
+
+def words_for(minutes: int, model: Model) -> Words:
+    """The sample takes over and over, with fresh noise."""
+    takes = api.extract(TAKES)
+    frames, once = round(minutes * 60 * FPS), np.vstack([take.values for take in takes])
+    values = once[np.arange(frames) % len(once)]
+    values += np.random.default_rng(0).normal(0, 0.02 * once.std(axis=0), values.shape)
+    long = replace(takes[0], values=values, clock=Clock(frames, FPS), files=(), origin=None)
+    return api.quantize(long, codebook=model.codebook).words[0]
+
+
+def least_seconds(work: Callable[[], object]) -> float:
+    times = []
+    for _ in range(RUNS):
+        began = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - began)
+    return min(times)
+
+
+def compare(minutes: int, model: Model) -> None:
+    words, detectors = words_for(minutes, model), list(model.detectors.values())
+
+    def published() -> object:
+        sums = decoding.prefix_sums(words.weights)
+        return [decoding.segment_by_histograms(sums, one) for one in detectors]
+
+    def fastest() -> object:
+        scores = np.array([one.weights for one in detectors]) @ words.weights.T
+        return list(map(decoding.segment_by_frame_scores, scores, detectors))
+
+    found = [api.discover_ed(words, model=model, jobs=1) for _ in range(RUNS)]
+    ours = min(table.attrs["stats"]["search_seconds"] for table in found)
+    print(f"{minutes} minutes, {len(detectors)} labels, {len(found[0])} detections")
+    print(f"  {'ed':28}{ours:8.4f} s")
+    for name, work in (("DP on histograms", published), ("DP on frame scores", fastest)):
+        seconds = least_seconds(work)
+        print(f"  {name:28}{seconds:8.4f} s  {seconds / ours:6.1f} times as long")
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        trained = api.train(TAKES, labels=SAMPLES / "labels.csv", label=["squat", "walk", "wave"])
+        for length in (6, 60):
+            compare(length, trained)
