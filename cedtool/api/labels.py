@@ -17,7 +17,7 @@ import pandas as pd
 from cedtool.api.input_files import regular_file
 from cedtool.api.recording_names import RecordingNames, is_individual, listed, source_of
 from cedtool.api.sources.labels import read_sheets
-from cedtool.core.arrays import Ints
+from cedtool.core.arrays import Floats, Ints
 from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError
 from cedtool.core.read_options import PathName
@@ -33,6 +33,7 @@ _COLUMNS = {"recording": "str", "label": "str", "start_frame": "int64", "end_fra
 _KINDS = {"labels", "elan", "boris", "audacity"}
 _EXTENSIONS = {".csv", ".tsv", ".txt", ".jsonl", ".parquet", ".eaf", ".boris"}
 _EARLIEST_DATE_S = 1e8  # a clock that starts later tells the date
+_SAME_RATE, _FRAMES_OF_ROUNDING = 0.01, 3
 
 log = logging.getLogger(__name__)
 
@@ -290,7 +291,10 @@ def _frames(
     """A start and an end frame for each span. One shorter than a frame still gets a frame."""
     times = np.array([(span.start, span.end) for span in spans])
     if sheet.unit == "frames":
-        return times.astype(np.int64)
+        seconds = _seconds_of_frames(spans, times.astype(np.int64), name, clock, where)
+        if seconds is None:
+            return times.astype(np.int64)
+        times = seconds
     if clock.fps is None:
         raise InputError(
             f"{where}: its times are in seconds, but {name} has no frame rate. Give --fps."
@@ -307,3 +311,25 @@ def _frames(
     frames = clock.frames_at(times.clip(-1e12, 1e12))
     frames[:, 1] = np.maximum(frames[:, 1], frames[:, 0] + (times[:, 1] > times[:, 0]))
     return frames
+
+
+def _seconds_of_frames(
+    spans: list[Span], frames: Ints, name: str, clock: Clock, where: str
+) -> Floats | None:
+    """The times of spans whose frames are not those of `clock`; None if they are."""
+    if clock.fps and all(span.seconds for span in spans):
+        seconds = np.array([span.seconds for span in spans])
+        counted, expected = np.ptp(frames), np.ptp(clock.frames_at(seconds.clip(-1e12, 1e12)))
+        if abs(counted - expected) > max(_SAME_RATE * expected, _FRAMES_OF_ROUNDING):
+            log.info("%s: its frames have another rate than %s, so its seconds count.", where, name)
+            return seconds
+        return seconds if clock.source else None
+    if clock.source is None:
+        return None
+    if clock.source.fps is None:
+        raise InputError(
+            f"{where}: it counts frames, but {name} had uneven frames and was resampled. "
+            "Give the labels as start_s and end_s, or leave out --resample."
+        )
+    log.info("%s: its frames are taken as those of %s before --resample.", where, name)
+    return clock.source.seconds(frames)

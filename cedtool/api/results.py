@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 
 from cedtool.api.input_files import regular_file
 from cedtool.api.labels import Labels, LabelSource
+from cedtool.api.lengths import same_rate
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError, UsageError
@@ -16,6 +18,7 @@ from cedtool.core.read_options import PathName
 from cedtool.evaluate.segments import Match, Segment
 from cedtool.formats.interval_tables import IntervalTable
 from cedtool.formats.match_tables import matches_of, read_matches
+from cedtool.formats.provenance import stored_source
 
 ResultSource = PathName | pd.DataFrame
 
@@ -81,7 +84,12 @@ def clocks_of(matches: pd.DataFrame, fps: float | None = None) -> dict[str, Cloc
         raise UsageError(f"--fps: {fps} is not a rate. Give a number above 0.")
     entries = {one["name"]: one for one in matches.attrs.get("cedtool", {}).get("recordings", [])}
     clocks = {
-        name: Clock(entry["frames"], entry["fps"] or fps, entry["start_s"] or 0.0)
+        name: Clock(
+            entry["frames"],
+            entry["fps"] or fps,
+            entry["start_s"] or 0.0,
+            source=stored_source(entry),
+        )
         for name, entry in entries.items()
     }
     frames = matches[["start_frame", "end_frame"]].to_numpy()
@@ -102,6 +110,8 @@ def clocks_of(matches: pd.DataFrame, fps: float | None = None) -> dict[str, Cloc
             continue
         if not has_rate:
             stated = _fitted(stated.frames, known, times)
+            if fps and not same_rate(fps, stated.fps):  # the result was resampled from that rate
+                stated = replace(stated, source=Clock(stated.frames, fps, stated.start_s))
         clocks[str(name)] = _through(stated, known, times)
     return clocks
 
@@ -142,4 +152,4 @@ def _through(clock: Clock, frames: Ints, times: Floats) -> Clock:
         frames, drift = np.append(0, frames), np.append(0.0, drift)
     every = np.arange(count)
     times_s = clock.seconds(every) + np.interp(every, frames, drift)
-    return Clock(count, clock.fps, float(times_s[0]), times_s)
+    return Clock(count, clock.fps, float(times_s[0]), times_s, clock.source)

@@ -1,7 +1,7 @@
 """The options that every search takes, and their checks."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from cedtool.api.word_options import WordOptions
@@ -29,6 +29,8 @@ class LimitOptions(TypedDict, total=False):
     step: str | None
     exclude: "LabelSource | None"
     """Intervals that no match may touch."""
+    exclude_tier: Sequence[str] | None
+    """Globs of the ELAN tiers of `exclude` that count."""
     time_limit: str | None
     jobs: int | None
     stats: PathName | None

@@ -102,6 +102,8 @@ class SearchRun:
         self.files += [path for one in recordings for path in one.files]
         if "exclude" in self.options:
             self._read_exclusions(recordings)
+        elif self.options.get("exclude_tier"):
+            raise UsageError("--exclude-tier chooses from the file of --exclude. Give that too.")
         self._check_outputs()
 
     def _read_exclusions(self, recordings: Sequence[Recording | Words]) -> None:
@@ -109,7 +111,7 @@ class SearchRun:
 
         clocks = {one.name: one.clock for one in recordings}
         self.files += label_files(self.options["exclude"])
-        table = load_labels(self.options["exclude"], clocks)
+        table = load_labels(self.options["exclude"], clocks, tiers=self.options.get("exclude_tier"))
         for name, start, end in table[["recording", "start_frame", "end_frame"]].to_numpy():
             self._excluded.setdefault(name, np.zeros(clocks[name].frames, bool))[start:end] = True
 

@@ -56,6 +56,7 @@ class TrainOptions(WordOptions, ReadOptions, total=False):
     """Limits on detections of every label; by default each label's are learnt."""
     exclude: LabelSource | None
     """Intervals to learn nothing from, such as those that nobody coded."""
+    exclude_tier: Sequence[str] | None
     jobs: int | None
 
 

@@ -20,6 +20,8 @@ class Clock:
     fps: float | None = None
     start_s: float = 0.0
     times_s: Floats | None = None
+    source: "Clock | None" = None
+    """After resampling, the clock of the input's own frames; it has no rate if they were uneven."""
 
     def seconds(self, frames: ArrayLike) -> Floats:
         """The time at which each of `frames` begins; NaN with no rate.

@@ -11,7 +11,7 @@ from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError
 from cedtool.core.recording import Recording
 from cedtool.features.gridding import is_too_large
-from cedtool.features.resampling import resample
+from cedtool.features.resampling import resample, source_of
 from cedtool.features.units import UNKNOWN
 
 _MOST_OVERLAP = 0.1  # of the shorter part, for parts that follow each other
@@ -55,7 +55,9 @@ def join(parts: Sequence[Recording], fps: float | None = None) -> Recording:
             block = values[first:stop, left : left + len(order)]
             np.copyto(block, placed.values[:, order], where=np.isnan(block))
         left += len(track[0].columns)
-    clock = Clock(frames) if None in rates else Clock(frames, rate, start_s)
+    own_rate = max(source_of(part.clock).fps or 0 for part in parts) or rate
+    source = None if own_rate == rate else Clock(round(frames * own_rate / rate), own_rate, start_s)
+    clock = Clock(frames) if None in rates else Clock(frames, rate, start_s, source=source)
     name = _shared_and_own([part.name for part in parts])[0] or tracks[0][0].name
     return Recording(name, values, columns, units, clock, files)
 

@@ -40,8 +40,18 @@ def resample(
             f"{recording.where}: at {fps:g} Hz it would have {frames:,} frames. "
             "Give --resample a lower rate."
         )
-    target = Clock(frames, fps, start_s)
+    target = Clock(frames, fps, start_s, source=source_of(clock))
     return replace(recording, values=resample_values(recording.values, clock, target), clock=target)
+
+
+def source_of(clock: Clock) -> Clock:
+    """What a resampled clock remembers of this one, so that labels in frames can be placed."""
+    if clock.source:
+        return clock.source
+    even = Clock(clock.frames, clock.fps, float(clock.seconds(0)))
+    if clock.times_s is not None and (even.frames_at(clock.times_s) != range(clock.frames)).any():
+        return Clock(clock.frames)
+    return even
 
 
 def resample_values(values: Floats, clock: Clock, target: Clock) -> Floats:

@@ -18,13 +18,17 @@ _TAGGED = re.compile(r"(.*?) ?\[recording: (.+)\]", re.DOTALL)
 
 
 class Span(NamedTuple):
-    """One labelled interval. `subject` is who did it, and `tier` its ELAN tier."""
+    """One labelled interval. `subject` is who did it, and `tier` its ELAN tier.
+
+    `seconds` are its start and end again, where a table gives them beside frames.
+    """
 
     label: str
     start: float
     end: float
     subject: str = ""
     tier: str = ""
+    seconds: tuple[float, float] | None = None
 
 
 class Media(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 
 from cedtool.core.arrays import Floats
 from cedtool.core.errors import InputError
-from cedtool.formats.annotations import Sheet, Span
+from cedtool.formats.annotations import LATEST, Sheet, Span
 from cedtool.formats.interval_tables import IntervalTable, find_column, read_table
 
 _START, _END = "(start|begin|onset)", "(end|stop|offset)"
@@ -39,19 +39,29 @@ def sheets_of(table: IntervalTable) -> list[Sheet]:
     named = table.find(*_RECORDING)
     columns = [named, table.find(*_LABEL), table.find("subject|individual"), table.find("tier")]
     sheets: dict[str, Sheet] = {}
+    seconds = _seconds(table) if unit == "frames" else {}
     rows = zip(starts.tolist(), ends.tolist(), *map(table.text, columns), strict=True)
     for row, (start, end, recording, label, subject, tier) in enumerate(rows):
         if named is not None and not recording:
             raise InputError(f"{table.place(row)}: the recording is empty. Name it in every row.")
         if recording not in sheets:
             sheets[recording] = Sheet(unit=unit, recording=recording)
-        sheets[recording].add(Span(label, start, end, subject, tier), table.place(row))
+        span = Span(label, start, end, subject, tier, seconds.get(row))
+        sheets[recording].add(span, table.place(row))
     return list(sheets.values())
 
 
 def _limits(names: list[str], unit: str) -> tuple[int, int] | None:
     start, end = find_column(names, _START + unit), find_column(names, _END + unit)
     return None if start is None or end is None else (start, end)
+
+
+def _seconds(table: IntervalTable) -> dict[int, tuple[float, float]]:
+    """The start and end of the rows that state them in seconds."""
+    if not (pair := _limits(table.names, _SECONDS)):
+        return {}
+    rows = enumerate(zip(*(table.numbers(column).tolist() for column in pair), strict=True))
+    return {row: (start, end) for row, (start, end) in rows if -LATEST < start < end < LATEST}
 
 
 def _times(table: IntervalTable) -> tuple[Literal["frames", "clock"], Floats, Floats]:

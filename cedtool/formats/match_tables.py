@@ -10,7 +10,7 @@ import pandas as pd
 
 from cedtool.core.errors import InputError
 from cedtool.formats.interval_tables import IntervalTable, read_table
-from cedtool.formats.provenance import Provenance
+from cedtool.formats.provenance import Provenance, stored_source
 
 _NEEDED = ("recording", "start_frame", "end_frame")
 _TEXT = ("recording", "label", "leader", "query")
@@ -80,6 +80,8 @@ def _is_sound(provenance: Provenance) -> bool:
         query = provenance.get("query")
         if query and [type(query[name]) for name in _NEEDED] != [str, int, int]:
             return False
+        for entry in provenance.get("recordings", []):
+            stored_source(entry)
         return isinstance(provenance.get("parameters", {}), dict) and all(
             isinstance(entry["name"], str)
             and isinstance(entry["frames"], int)
@@ -88,5 +90,5 @@ def _is_sound(provenance: Provenance) -> bool:
             and (not entry["origin"] or isinstance(entry["origin"]["path"], str))
             for entry in provenance.get("recordings", [])
         )
-    except (KeyError, TypeError):
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
         return False

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cedtool import __version__
+from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError
 from cedtool.core.recording import Recording, Words
 
@@ -69,6 +71,23 @@ def stored_provenance(schema: pa.Schema, path: Path) -> Provenance | None:
     return dict(provenance)
 
 
+def source_entry(clock: Clock) -> dict[str, Any]:
+    """How the clock before resampling is stored, beside the keys of a recording."""
+    own = clock.source
+    facts = own and {"frames": own.frames, "fps": own.fps, "start_s": own.start_s}
+    return {"resampled_from": facts} if facts else {}
+
+
+def stored_source(entry: dict[str, Any]) -> Clock | None:
+    """What `source_entry` stored. Raises ValueError, KeyError or TypeError if it is damaged."""
+    if not (stored := entry.get("resampled_from")):
+        return None
+    clock = Clock(int(stored["frames"]), stored["fps"] or None, float(stored["start_s"]))
+    if not (0 < (clock.fps or 1) < math.inf and math.isfinite(clock.start_s)):
+        raise ValueError("not a clock")
+    return clock
+
+
 def _file_entry(path: Path) -> dict[str, str | None]:
     if not path.is_file():  # a pipe cannot be read twice
         return {"path": None, "sha256": None}
@@ -84,6 +103,7 @@ def _recording_entry(recording: Recording | Words) -> dict[str, Any]:
         "frames": clock.frames,
         "fps": clock.fps,
         "start_s": float(clock.seconds(0)) if clock.fps else None,
+        **source_entry(clock),
         "origin": origin
         and {"path": str(origin.path.absolute()), "kind": origin.kind, "options": origin.options},
     }

@@ -20,7 +20,13 @@ from cedtool.core.recording import Origin, Recording, Words
 from cedtool.formats.atomic import STANDARD_STREAM, check_output
 from cedtool.formats.binary_tables import open_parquet
 from cedtool.formats.columns import Columns
-from cedtool.formats.provenance import Provenance, stored_provenance, write_parquet
+from cedtool.formats.provenance import (
+    Provenance,
+    source_entry,
+    stored_provenance,
+    stored_source,
+    write_parquet,
+)
 from cedtool.formats.result_tables import EXTENSIONS, write_table_to
 
 _LEADING = ("frame", "time_s")
@@ -128,6 +134,7 @@ def _stage(recording: Recording | Words) -> dict[str, Any]:
         "fps": clock.fps,
         "start_s": clock.start_s,
         "timestamps": clock.times_s is not None,
+        **source_entry(clock),
         "origin": source,
     }
 
@@ -140,7 +147,7 @@ def _restored(
     values = columns.numbers(range(len(_LEADING), len(names)))
     fps = None if stage["fps"] is None else float(stage["fps"])
     times = columns.numbers([1])[:, 0] if stage["timestamps"] and fps else None
-    clock = Clock(len(values), fps, float(stage["start_s"]), times)
+    clock = Clock(len(values), fps, float(stage["start_s"]), times, stored_source(stage))
     is_whole = len(values) == stage["frames"] and np.all(np.diff(columns.numbers([0])[:, 0]) == 1)
     if names[:2] != _LEADING or not values.size or not is_whole or not 0 < (fps or 1) < math.inf:
         raise ValueError("rows or columns were changed")

@@ -10,6 +10,7 @@ from cedtool.core.errors import InputError, UsageError
 from cedtool.formats.model_file import read_model
 from cedtool.search.segments import Track
 from tests.detection_oracle import best_detections
+from tests.label_files import eaf
 
 LABELS = ["squat", "walk", "wave"]
 
@@ -153,9 +154,9 @@ def test_gaps_are_neither_learnt_nor_spanned(samples, truth):
     take = pd.read_csv(samples / "take1.csv")
     take.iloc[330:345, 1:] = np.nan
     model = api.train({"take1": take}, labels=truth, label="wave", max_gap="0f")
-    found = api.discover_ed(take, model=model, max_gap="0f", top=5)
+    found = api.discover_ed({"take1": take}, model=model, max_gap="0f", top=5)
     assert not ((found["start_frame"] < 345) & (found["end_frame"] > 330)).any()
-    assert (found["score"] > 0).sum() == 2
+    assert api.evaluate_events(found[:2], truth)["event_precision"] == 1
 
 
 @pytest.mark.parametrize(
@@ -236,3 +237,17 @@ def test_other_files_are_no_model(model, tmp_path):
     path.write_text(json.dumps(json.loads(text) | {"format_version": 2}))
     with pytest.raises(InputError, match="newer cedtool"):
         read_model(path)
+
+
+def test_elan_tiers_are_chosen_for_labels_and_for_exclusions(samples, truth, tmp_path):
+    take, coded = samples / "take1.csv", tmp_path / "take1.eaf"
+    waves = truth.query("recording == 'take1' and label == 'wave'")
+    spans = [(40 * row.start_frame, 40 * row.end_frame, "wave") for row in waves.itertuples()]
+    coded.write_text(eaf({("arms", ""): spans, ("blurred", ""): [(*spans[0][:2], "blur")]}))
+    model = api.train(take, labels=coded, tier=["arms"])
+    assert list(model.detectors) == ["wave"]
+    assert len(api.discover_ed(take, model=model)) == 2
+    (start,) = api.discover_ed(take, model=model, exclude=coded, exclude_tier=["b*"])["start_frame"]
+    assert abs(start - waves["start_frame"].iloc[1]) < 30
+    with pytest.raises(UsageError, match="--exclude-tier"):
+        api.discover_ed(take, model=model, exclude_tier=["arms"])

@@ -8,6 +8,7 @@ from typer import Option, Typer
 from cedtool.cli.options import Inputs, Jobs
 from cedtool.cli.reading_options import reading_options
 from cedtool.cli.running import command
+from cedtool.cli.search_options import ExcludeTier
 from cedtool.cli.word_options import word_options
 
 
@@ -45,6 +46,7 @@ def train(
         Path | None,
         Option(metavar="FILE", help="Intervals to learn nothing from, such as uncoded ones."),
     ] = None,
+    exclude_tier: ExcludeTier = None,
     jobs: Jobs = None,
     **options: Any,
 ) -> None:
@@ -59,5 +61,6 @@ def train(
     """
     from cedtool import api
 
-    options |= {"min_length": min_length, "max_length": max_length, "exclude": exclude}
+    options |= {"min_length": min_length, "max_length": max_length}
+    options |= {"exclude": exclude, "exclude_tier": exclude_tier}
     api.train(inputs, labels=labels, label=label, tier=tier, output=output, jobs=jobs, **options)
