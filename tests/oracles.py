@@ -68,6 +68,9 @@ def best_matches(parts, criteria, repeats=False, max_lag=None, shifts=None, peri
             weight = 0.6 * ((rows[:, 2] - rows[:, 1]) / min_length) ** 0.3
             reward += weight * measure(p, background / background.sum())
 
+    for reward, (rows, _) in zip(rewards, listed, strict=True):
+        reward += [0 if tracks[t].rewards is None else tracks[t].rewards[at] for t, at, _ in rows]
+
     distance, cost = np.zeros((2, len(segments)))
     allowed = np.ones(len(segments), bool)
     starts = np.array([track.first_frame for track in tracks])[segments[..., 0]] + segments[..., 1]

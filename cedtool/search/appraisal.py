@@ -1,143 +1,208 @@
 """What a node of the search can cost at best: the cheap bounds first, then the tight ones."""
 
-import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from cedtool.core.arrays import Floats, Ints
-from cedtool.search.bounds import (
-    AT_CENTRE,
-    WITH_X,
-    WITH_Y,
-    WITH_Z,
-    add_plane,
-    anchor_distance,
-    box_bound,
-)
+from cedtool.core.arrays import Floats, Floats32, Ints
+from cedtool.search.approach import LIMIT_COLUMNS, approach, set_limits
+from cedtool.search.boxes import box_bound
 from cedtool.search.cells import (
     CORNERS,
     FIRST_END,
     FIRST_START,
+    FLAT,
     GROUP,
     MOST_REWARD,
     REWARD,
+    REWARD_X,
+    REWARD_Y,
     SIZE,
-    SPREAD,
     TYPICAL_REWARD,
     X,
     Y,
-    Z,
 )
 from cedtool.search.compiling import inlined, internal
+from cedtool.search.enclosure import Workspace
 from cedtool.search.forest import Forest
-from cedtool.search.measures import bin_distances
-from cedtool.search.objective import NO_MERIT, Objective, bin_merits, length_weight
-from cedtool.search.segments import Segments, histogram
+from cedtool.search.measures import family_sum
+from cedtool.search.objective import NO_MERIT, Objective, length_weight
+from cedtool.search.patches import lay_patch
+from cedtool.search.planes import (
+    AT_CENTRE,
+    AT_X,
+    AT_Y,
+    PLANE_COLUMNS,
+    WITH_SLACK,
+    WITH_X,
+    WITH_Y,
+    add_curvature,
+    add_plane,
+)
+from cedtool.search.rewards import merit_of
+from cedtool.search.segments import Prefixes, histogram
 
-# Cells whose histograms differ by less than this hold one histogram, but for rounding.
-_FLAT_SPREAD = 2e-11
+_MOST_PLANES = 3
 
 
 class Appraisal(NamedTuple):
-    bound: float  # infinite if every combination is too distant; the cost, for single segments
-    estimate: float  # the cost near the middle; infinite if the node holds a group
+    bound: float  # infinite if every combination is too distant
+    estimate: float  # the least cost, roughly; infinite if unknown
     split: int  # the cell to split next; -1 if all are single segments and `bound` is their cost
+
+
+class Model(NamedTuple):
+    """Scratch for the cost as a function of the x and y of each cell."""
+
+    planes: Floats
+    gradient: Floats
+    curvature: Floats
+    limits: Floats
+
+    @classmethod
+    def create(cls, segments: int) -> Self:
+        return cls(
+            np.empty((segments, PLANE_COLUMNS)),
+            np.empty(2 * segments),
+            np.empty((2 * segments, 2 * segments)),
+            np.empty((segments, LIMIT_COLUMNS)),
+        )
 
 
 @inlined
 def appraise(
-    forest: Forest,
-    slots: Ints,
-    cutoff: float,
-    max_distance: float,
-    planes: Floats,
-    scratch: Floats,
+    forest: Forest, space: Workspace, model: Model, slots: Ints, cutoff: float, max_distance: float
 ) -> Appraisal:
     """Bound the node, and stop tightening once the bound is above `cutoff`."""
-    objective, vectors, numbers = forest.objective, forest.cells.vectors, forest.cells.numbers
-    without_distance = estimate = objective.offset
-    spread, largest, split, grouped = 0.0, -1.0, 0, False
+    segments, chords, objective, cells = forest[:4]
+    without_distance = objective.offset
+    largest, split, grouped, boxed = -1.0, 0, False, True
     for i in range(len(slots)):
-        without_distance -= numbers[slots[i], MOST_REWARD]
-        is_group = forest.cells.keys[slots[i]] == GROUP
-        if is_group > grouped or (is_group == grouped and numbers[slots[i], SIZE] > largest):
-            largest, split, grouped = numbers[slots[i], SIZE], i, is_group
-        if not is_group:
-            estimate -= numbers[slots[i], TYPICAL_REWARD]
-            spread += numbers[slots[i], SPREAD]
+        without_distance -= cells.numbers[slots[i], MOST_REWARD]
+        size, is_group = cells.numbers[slots[i], SIZE], cells.keys[slots[i]] == GROUP
+        if is_group > grouped or (is_group == grouped and size > largest):
+            largest, split, grouped = size, i, is_group
+        boxed &= slots[i] < forest.first_cache_slot
     distance = 0.0
-    for i in range(len(slots)):
+    for i in range(len(slots) if boxed else 0):
         for j in range(i):
-            distance += box_bound(objective, vectors, slots[j], slots[i])
-    if distance > max_distance:
-        return Appraisal(np.inf, np.inf, split)
-    bound = without_distance + distance
-    if grouped or bound > cutoff:
-        return Appraisal(bound, np.inf, split)
-
-    if spread <= _FLAT_SPREAD or largest == 0:
-        distance, cost = evaluate(forest.segments, objective, forest.cells.spans, slots, scratch)
-        if distance > max_distance:
-            return Appraisal(np.inf, np.inf, split)
-        if largest == 0:
-            return Appraisal(cost, cost, -1)
-        return Appraisal(without_distance + distance, cost, split)
-
-    between_anchors = 0.0
-    for i in range(len(slots)):
-        for j in range(i):
-            between_anchors += anchor_distance(objective, vectors, slots[j], slots[i])
-    to_prove = min(cutoff - without_distance, max_distance)
-    shrink = math.sqrt(to_prove / between_anchors) if to_prove < between_anchors else 1.0
-    distance, cost = _plane_bounds(forest, slots, shrink, planes)
-    if distance > max_distance:
-        return Appraisal(np.inf, np.inf, split)
-    for tighter in (without_distance + distance, cost):
-        if tighter > bound:  # false for NaN, which extreme weights can bring
-            bound = tighter
-    return Appraisal(bound, estimate + between_anchors, split)
+            distance += box_bound(objective, cells.boxes, slots[j], slots[i])
+    bound, estimate = without_distance + distance, np.inf
+    if not grouped and bound <= cutoff and distance <= max_distance:
+        for i in range(len(slots) if len(slots) > 1 else 0):
+            key, numbers = cells.keys[slots[i]], cells.numbers[slots[i]]
+            if space.laid[i] != key:
+                space.laid[i] = key
+                lay_patch(segments, chords, space.chords, objective, key, numbers, space.patches[i])
+        limits = cutoff, max_distance
+        nearest, cost, estimate = _tighten(
+            objective, cells.numbers, slots, space.patches, model, limits
+        )
+        distance = max(distance, nearest)
+        bound = max(without_distance + distance, cost)
+        if largest < FLAT and bound <= cutoff and distance <= max_distance:
+            distance, estimate = evaluate(
+                segments.prefixes, segments.frame, objective, cells.spans, slots, space.histograms
+            )
+            bound, split = (without_distance + distance, split) if largest else (estimate, -1)
+    return Appraisal(bound if distance <= max_distance else np.inf, estimate, split)
 
 
 @inlined
-def _plane_bounds(
-    forest: Forest, slots: Ints, shrink: float, planes: Floats
-) -> tuple[float, float]:
-    """Bounds on the distance and on the cost: a plane less a convex reward is least at corners."""
-    objective = forest.objective
-    for i in range(len(slots)):
-        for part in range(planes.shape[1]):
-            planes[i, part] = 0.0
-        for j in range(i):
-            a, b = slots[j], slots[i]
-            add_plane(objective.family, forest.cells.vectors, a, b, shrink, planes[j], planes[i])
-    distance, cost = 0.0, objective.offset
-    for i in range(len(slots)):
-        numbers, plane = forest.cells.numbers[slots[i]], planes[i]
-        least_distance = least_cost = np.inf
-        for corner in range(CORNERS):
-            height = plane[AT_CENTRE] - plane[WITH_Z] * numbers[Z + corner]
-            height += plane[WITH_X] * numbers[X + corner] + plane[WITH_Y] * numbers[Y + corner]
-            least_distance = min(least_distance, objective.scale * height)
-            least_cost = min(least_cost, objective.scale * height - numbers[REWARD + corner])
-        distance += least_distance
-        cost += least_cost
-    return distance, cost
+def _tighten(
+    objective: Objective,
+    numbers: Floats,
+    slots: Ints,
+    patches: Floats32,
+    model: Model,
+    limits: tuple[float, float],
+) -> tuple[float, float, float]:
+    """Bounds on the distance and on the cost, and an estimate of the cost.
+
+    Each plane touches nearer to the least cost, for as long as one may yet rule the node out.
+    """
+    planes, gradient, curvature = model[:3]
+    cutoff, max_distance = limits
+    dilution = 1.0 if objective.normalised else 0.0
+    best_distance, best_cost, estimate = 0.0, -np.inf, np.inf
+    for attempt in range(_MOST_PLANES):
+        for i in range(len(slots)):
+            planes[i, AT_CENTRE] = planes[i, WITH_X] = planes[i, WITH_Y] = planes[i, WITH_SLACK] = 0
+            if attempt == 0:
+                planes[i, AT_X] = planes[i, AT_Y] = 0.0
+            for j in range(i):
+                add_plane(objective.family, patches, j, i, planes)
+        # A plane less a linear reward is least at the corners.
+        distance = distance_here = 0.0
+        cost = cost_here = estimate = objective.offset
+        for i in range(len(slots)):
+            cell, plane = numbers[slots[i]], planes[i]
+            slack = objective.scale * plane[WITH_SLACK]
+            height = objective.scale * plane[AT_CENTRE] - slack
+            by_x = objective.scale * plane[WITH_X] - dilution * slack
+            by_y = objective.scale * plane[WITH_Y] + dilution * slack
+            gradient[2 * i], gradient[2 * i + 1] = by_x - cell[REWARD_X], by_y - cell[REWARD_Y]
+            distance += height + _least_at_corners(cell, by_x, by_y)
+            cost += (
+                height
+                - cell[REWARD]
+                + _least_at_corners(cell, gradient[2 * i], gradient[2 * i + 1])
+            )
+            distance_here += height + by_x * plane[AT_X] + by_y * plane[AT_Y]
+            here = height + gradient[2 * i] * plane[AT_X] + gradient[2 * i + 1] * plane[AT_Y]
+            cost_here += here - cell[REWARD]
+            estimate += here + slack - cell[TYPICAL_REWARD]
+        if not abs(cost) < np.inf:  # extreme weights overflow float32
+            return best_distance, best_cost, np.inf
+        best_distance, best_cost = max(best_distance, distance), max(best_cost, cost)
+        is_distant = distance_here > max_distance
+        if cost > cutoff or distance > max_distance or attempt == _MOST_PLANES - 1:
+            break
+        if cost_here <= cutoff and not is_distant:
+            break
+        if attempt == 0:
+            for row in range(len(gradient)):
+                for column in range(len(gradient)):
+                    curvature[row, column] = 0.0
+            for i in range(len(slots)):
+                for j in range(i):
+                    add_curvature(objective.family, patches, j, i, curvature)
+            set_limits(numbers, slots, curvature, model.limits)
+        for i in range(len(slots)):
+            for side, column in enumerate((REWARD_X, REWARD_Y)):
+                gradient[2 * i + side] += numbers[slots[i], column] if is_distant else 0.0
+                gradient[2 * i + side] /= objective.scale
+        change = objective.scale * approach(curvature, model.limits, gradient, planes)
+        if not is_distant:
+            estimate += change
+            if cost_here + change <= cutoff:
+                break
+    return best_distance, best_cost, estimate
+
+
+@inlined
+def _least_at_corners(cell: Floats, by_x: float, by_y: float) -> float:
+    least = by_x * cell[X] + by_y * cell[Y]
+    for corner in range(1, CORNERS):
+        least = min(least, by_x * cell[X + corner] + by_y * cell[Y + corner])
+    return float(least)
 
 
 @internal
 def evaluate(
-    segments: Segments, objective: Objective, spans: Ints, slots: Ints, scratch: Floats
+    prefixes: Prefixes, frame: Ints, objective: Objective, spans: Ints, slots: Ints, out: Floats
 ) -> tuple[float, float]:
     """The distance and the cost, in float64, of the first segment of each cell."""
-    distance, reward, terms = 0.0, 0.0, scratch[len(slots)]
+    distance = reward = 0.0
     for i in range(len(slots)):
         start, end = spans[slots[i], FIRST_START], spans[slots[i], FIRST_END]
-        histogram(segments, start, end, objective.normalised, objective.on_sphere, scratch[i])
+        histogram(prefixes, start, end, objective.normalised, objective.on_sphere, out[i])
         for j in range(i):
-            distance += bin_distances(objective.family, scratch[j], scratch[i], terms)
+            distance += family_sum(objective.family, out[j], out[i])
         if objective.merit != NO_MERIT:
-            weight = length_weight(objective, float(segments.frame[end] - segments.frame[start]))
-            reward += weight * bin_merits(objective, scratch[i], terms)
+            weight = length_weight(objective, float(frame[end] - frame[start]))
+            reward += weight * merit_of(objective, out[i])
+        if len(objective.start_rewards):
+            reward += objective.start_rewards[start]
     distance *= objective.scale
     return distance, objective.offset + distance - reward

@@ -11,21 +11,23 @@ and a negative one is `~slot`, for the cells that stay stored throughout.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cedtool.core.arrays import Floats, Floats32, Ints, Ints32
-from cedtool.search.chords import last_row
+from cedtool.core.arrays import Floats, Ints, Ints32
 from cedtool.search.compiling import inlined
+from cedtool.search.lanes import aligned
 from cedtool.search.segments import Segments
 
-# Rows of `vectors`. Each histogram of a cell lies in the box from LOW to HIGH. For a square it is
-# also CENTRE + x BY_START + y BY_END, give or take z SLACK in each bin, for some (x, y, z)
-# in the convex hull of the corners. The measure is linearised at ANCHOR.
-LOW, HIGH, ANCHOR, LOG_ANCHOR, CENTRE, BY_START, BY_END, SLACK = range(8)
-
-# Columns of `numbers`; the last four each begin a run of one value per corner.
+# Columns of `numbers`. A square's segments have coordinates (x, y), by which their start and end
+# lie after those of its middle, in mass; for normalised histograms, as a share of their own mass.
+# These lie within six corners, and the reward is at most REWARD + x REWARD_X + y REWARD_Y.
+MOST_REWARD, SIZE, REWARD, REWARD_X, REWARD_Y, TYPICAL_REWARD = range(6)
+MIDDLE_START, MIDDLE_END, MOST_X, MOST_Y, LEAST_Z, MOST_Z = range(6, 12)
 CORNERS = 6
-MOST_REWARD, TYPICAL_REWARD, SIZE, SPREAD = range(4)
-X, Y, Z, REWARD = range(4, 4 + 4 * CORNERS, CORNERS)
+X, Y = 12, 12 + CORNERS
+
+# A SIZE below this marks a cell of one histogram, 0 a single segment, and -1 no segment.
+FLAT = 1e-20
 
 # Columns of `spans`.
 FIRST_START, LAST_START, FIRST_END, LAST_END = range(4)
@@ -36,31 +38,27 @@ MOST_ROWS = 1 << _ROW_BITS
 
 
 class Cells(NamedTuple):
-    vectors: Floats32
+    """Only the cells that stay stored have `boxes` and `members`."""
+
     numbers: Floats
     spans: Ints32
     keys: Ints
+    boxes: NDArray[np.uint32]  # the range of each bin
     members: Ints32  # the slots in a group, then -1
 
 
-def allocate_cells(slots: int, words: int) -> Cells:
+def allocate_cells(stored: int, cached: int, bins: int) -> Cells:
     return Cells(
-        _aligned(slots * (SLACK + 1) * words).reshape(slots, SLACK + 1, words),
-        np.empty((slots, REWARD + CORNERS)),
-        np.empty((slots, 4), np.int32),
-        np.empty(slots, np.int64),
-        np.empty((slots, 4), np.int32),
+        aligned((stored + cached, Y + CORNERS), np.float64),
+        np.empty((stored + cached, 4), np.int32),
+        np.empty(stored + cached, np.int64),
+        aligned((stored, bins), np.uint32),
+        np.empty((stored, 4), np.int32),
     )
 
 
-def bytes_per_cell(words: int) -> int:
-    return sum(part.nbytes for part in allocate_cells(1, words))
-
-
-def _aligned(length: int) -> Floats32:
-    """Vector loads that straddle cache lines cost double."""
-    padded = np.empty(length + 16, np.float32)
-    return padded[-padded.ctypes.data % 64 // 4 :][:length]
+def bytes_per_cell(bins: int) -> int:
+    return 8 * (Y + CORNERS) + 40 + 4 * bins
 
 
 @inlined
@@ -91,17 +89,18 @@ def survey(segments: Segments, key: int, span: Ints32) -> tuple[float, float, in
     The most frames are 0 if it holds no segment.
     """
     level, starts, ends = unpack(key)
-    last_end = last_row(segments, ends, level)
+    stop, mass = segments.first_row[segments.track[starts] + 1], segments.prefixes.mass
+    last_end = ends + (1 << level) - 1
     lightest, heaviest, shortest, longest = np.inf, 0.0, 1 << 62, 0
-    for start in range(starts, last_row(segments, starts, level) + 1):
+    for start in range(starts, min(starts + (1 << level), stop)):
         first = max(segments.first_end[start], ends)
         last = min(segments.last_end[start], last_end)
         if first <= last:
             if longest == 0:
                 span[FIRST_START], span[FIRST_END] = start, first
             span[LAST_START], span[LAST_END] = start, last
-            lightest = min(lightest, segments.mass[first] - segments.mass[start])
-            heaviest = max(heaviest, segments.mass[last] - segments.mass[start])
+            lightest = min(lightest, mass[first] - mass[start])
+            heaviest = max(heaviest, mass[last] - mass[start])
             shortest = min(shortest, segments.frame[first] - segments.frame[start])
             longest = max(longest, segments.frame[last] - segments.frame[start])
     return lightest, heaviest, shortest, longest

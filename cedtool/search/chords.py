@@ -1,58 +1,93 @@
-"""How far the prefix sums stray from a straight line over an interval of rows.
+"""How far the prefix sums stray from a straight line over an interval of `2^level` rows.
 
-The line, or chord, joins the interval's first and last rows, and advances with mass. The
-straying shrinks with the square of the width where words change smoothly.
+The line, or chord, joins the interval's ends, and advances with mass. The straying shrinks with
+the square of the width where words change smoothly. Intervals of whole blocks are tabulated.
+Narrower ones are measured as a search reaches them, and each thread keeps the latest.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32, Ints
 from cedtool.search.compiling import compiled, inlined, internal
-from cedtool.search.segments import Segments
+from cedtool.search.lanes import (
+    WIDTH,
+    Lanes,
+    aligned,
+    load,
+    maximum,
+    minimum,
+    single,
+    store,
+)
+from cedtool.search.segments import BLOCK, BLOCK_LEVEL, Prefixes, Segments, advance, prefix
 
-SLOPE, BELOW, ABOVE = range(3)
+# Rows of a chord's shape. The line rises by SHARE, and the sums stray from it by BULGE, give or
+# take WOBBLE. All are shares of the interval's mass.
+SHARE, BULGE, WOBBLE = range(3)
 
-_FIRST_KEPT_LEVEL = 3  # narrower intervals are quicker to measure again than to store
+_CACHE_BYTES = 512 << 10
 
 
 class Chords(NamedTuple):
-    """The straying of every interval of `2^level` rows, counted from its track's first row."""
-
-    straying: Floats32  # intervals x (below, above) x words
+    shapes: Floats32  # intervals x rows x words
     level_start: Ints
 
 
+class ChordCache(NamedTuple):
+    """Half for intervals of starts and half for ends, so that a cell's two never collide."""
+
+    keys: Ints
+    sums: Floats
+    shapes: Floats32
+
+    @classmethod
+    def create(cls, bins: int) -> Self:
+        room = 1 << max(_CACHE_BYTES // (20 * bins), 4).bit_length()
+        return cls(
+            np.full(room, -1),
+            aligned((room, bins), np.float64),
+            aligned((room, 3, bins), np.float32),
+        )
+
+
 def chords_of(segments: Segments, top_level: int) -> Chords:
-    rows, words = segments.sums.shape
     counts = [
-        (rows >> level) + len(segments.first_row) if level >= _FIRST_KEPT_LEVEL else 0
-        for level in range(top_level + 1)
+        (len(segments.frame) >> level) + len(segments.first_row) if level >= BLOCK_LEVEL else 0
+        for level in range(max(top_level, BLOCK_LEVEL) + 1)
     ]
-    level_start = np.cumsum([0, *counts])
-    chords = Chords(np.empty((level_start[-1], 2, words), np.float32), level_start)
-    _tabulate(segments, chords, np.empty((3, words)))
+    level_start, bins = np.cumsum([0, *counts]), segments.prefixes.sums.shape[1]
+    chords = Chords(aligned((int(level_start[-1]), 3, bins), np.float32), level_start)
+    _tabulate(segments, chords)
     return chords
 
 
 @inlined
-def last_row(segments: Segments, first: int, level: int) -> int:
-    return int(min(first + (1 << level), segments.first_row[segments.track[first] + 1]) - 1)
+def look_up(
+    segments: Segments, chords: Chords, cache: ChordCache, first: int, level: int, side: int
+) -> tuple[Floats, Floats32, float]:
+    """The sums at the interval's first row, its shape and its mass. `side` is 1 for ends."""
+    prefixes = segments.prefixes
+    last = _far_end(segments, first, level)
+    mass = prefixes.mass[last] - prefixes.mass[first]
+    if level >= BLOCK_LEVEL:
+        shape = chords.shapes[_entry(segments, chords, first, level)]
+        return prefixes.sums[first >> BLOCK_LEVEL], shape, mass
+    key = 2 * first + (1 << level)
+    place = (2 * ((first >> level) + 5 * level) + side) & (len(cache.keys) - 1)
+    if cache.keys[place] != key:
+        cache.keys[place] = key
+        _measure(prefixes, first, last, cache.sums[place], cache.shapes[place])
+    return cache.sums[place], cache.shapes[place], mass
 
 
 @inlined
-def look_up(segments: Segments, chords: Chords, first: int, level: int, out: Floats) -> None:
-    """Write the SLOPE, BELOW and ABOVE rows of the interval that begins at row `first`."""
-    last = last_row(segments, first, level)
-    _begin(segments.sums, segments.mass, first, last, out)
-    if level < _FIRST_KEPT_LEVEL:
-        _measure(segments.sums, segments.mass, first, last, out)
-    else:
-        entry = _entry(segments, chords, first, level)
-        for k in range(out.shape[1]):
-            out[BELOW, k] = chords.straying[entry, 0, k]
-            out[ABOVE, k] = chords.straying[entry, 1, k]
+def _far_end(segments: Segments, first: int, level: int) -> int:
+    """Tabulated chords go one row further, to where the sums are kept."""
+    if level < BLOCK_LEVEL:
+        return first + (1 << level) - 1
+    return int(min(first + (1 << level), segments.first_row[segments.track[first] + 1] - BLOCK))
 
 
 @inlined
@@ -60,35 +95,70 @@ def _entry(segments: Segments, chords: Chords, first: int, level: int) -> int:
     return int(chords.level_start[level] + (first >> level) + segments.track[first])
 
 
-@internal
-def _begin(sums: Floats, mass: Floats, first: int, last: int, out: Floats) -> None:
-    per_mass = 1 / (mass[last] - mass[first]) if mass[last] > mass[first] else 0.0
-    for k in range(out.shape[1]):
-        out[SLOPE, k] = (sums[last, k] - sums[first, k]) * per_mass
-        out[BELOW, k] = out[ABOVE, k] = 0.0
+@inlined
+def _per_mass(mass: Floats, first: int, last: int) -> float:
+    return 1 / max(float(mass[last] - mass[first]), 1e-300)
+
+
+@inlined
+def _store_shape(shape: Floats32, k: int, slope: Lanes, below: Lanes, above: Lanes) -> None:
+    store(shape, (SHARE, k), slope)
+    store(shape, (BULGE, k), 0.5 * (above + below))
+    store(shape, (WOBBLE, k), 0.5 * (above - below))
 
 
 @internal
-def _measure(sums: Floats, mass: Floats, first: int, last: int, out: Floats) -> None:
-    for row in range(first + 1, last):
-        advance = mass[row] - mass[first]
-        for k in range(out.shape[1]):
-            stray = sums[row, k] - sums[first, k] - advance * out[SLOPE, k]
-            out[BELOW, k] = min(out[BELOW, k], stray)
-            out[ABOVE, k] = max(out[ABOVE, k], stray)
+def _measure(prefixes: Prefixes, first: int, last: int, sums: Floats, shape: Floats32) -> None:
+    mass, per_mass = prefixes.mass, _per_mass(prefixes.mass, first, last)
+    for k in range(0, prefixes.words, WIDTH):
+        reached = origin = prefix(prefixes, first, k)
+        store(sums, k, origin)
+        if last - first == BLOCK:
+            end = load(prefixes.sums, (last >> BLOCK_LEVEL, k))
+        else:
+            end = advance(prefixes, origin, first, last, k)
+        slope = single((end - origin) * per_mass)
+        below = above = single(0.0)
+        for row in range(first + 1, last):
+            reached = advance(prefixes, reached, row - 1, row, k)
+            on_line = (mass[row] - mass[first]) * per_mass * slope
+            stray = single((reached - origin) * per_mass) - on_line
+            below, above = minimum(below, stray), maximum(above, stray)
+        _store_shape(shape, k, slope, below, above)
 
 
 @compiled
-def _tabulate(segments: Segments, chords: Chords, scratch: Floats) -> None:
-    outward = 1 + 2.0**-22  # survives the rounding to float32
-    for level in range(_FIRST_KEPT_LEVEL, len(chords.level_start) - 1):
-        first = segments.first_row[0]
-        while first < len(segments.mass):
-            last = last_row(segments, first, level)
-            _begin(segments.sums, segments.mass, first, last, scratch)
-            _measure(segments.sums, segments.mass, first, last, scratch)
-            entry = _entry(segments, chords, first, level)
-            for k in range(scratch.shape[1]):
-                chords.straying[entry, 0, k] = scratch[BELOW, k] * outward
-                chords.straying[entry, 1, k] = scratch[ABOVE, k] * outward
-            first = last + 1
+def _tabulate(segments: Segments, chords: Chords) -> None:
+    prefixes = segments.prefixes
+    for level in range(BLOCK_LEVEL, len(chords.level_start) - 1):
+        for track in range(len(segments.first_row) - 1):
+            for first in range(
+                segments.first_row[track], segments.first_row[track + 1], 1 << level
+            ):
+                last = _far_end(segments, first, level)
+                shape = chords.shapes[_entry(segments, chords, first, level)]
+                if level == BLOCK_LEVEL:
+                    _measure(prefixes, first, last, prefixes.sums[first >> BLOCK_LEVEL], shape)
+                else:
+                    blocks = chords.shapes[_entry(segments, chords, first, BLOCK_LEVEL) :]
+                    _join(prefixes, first, last, blocks, shape)
+
+
+@inlined
+def _join(prefixes: Prefixes, first: int, last: int, blocks: Floats32, shape: Floats32) -> None:
+    """Shape a wide chord from those of its blocks."""
+    sums, mass, per_mass = prefixes.sums, prefixes.mass, _per_mass(prefixes.mass, first, last)
+    for k in range(0, prefixes.words, WIDTH):
+        origin = load(sums, (first >> BLOCK_LEVEL, k))
+        slope = single((load(sums, (last >> BLOCK_LEVEL, k)) - origin) * per_mass)
+        below = above = before = single(0.0)
+        for block in range((last - first) >> BLOCK_LEVEL):
+            row = first + (block + 1) * BLOCK
+            after = single((load(sums, (row >> BLOCK_LEVEL, k)) - origin) * per_mass)
+            after -= (mass[row] - mass[first]) * per_mass * slope
+            share = (mass[row] - mass[row - BLOCK]) * per_mass
+            bulge, wobble = load(blocks, (block, BULGE, k)), load(blocks, (block, WOBBLE, k))
+            below = minimum(below, minimum(before, after) + share * (bulge - wobble))
+            above = maximum(above, maximum(before, after) + share * (bulge + wobble))
+            before = after
+        _store_shape(shape, k, slope, below, above)

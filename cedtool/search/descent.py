@@ -5,11 +5,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints, Ints32
-from cedtool.search.appraisal import appraise, evaluate
+from cedtool.search.appraisal import Model, appraise, evaluate
 from cedtool.search.cells import FIRST_END, FIRST_START, GROUP, SIZE, quarter
 from cedtool.search.compiling import compiled, inlined
 from cedtool.search.constraints import Constraints, allows
-from cedtool.search.enclosure import SCRATCH_ROWS, enclose
+from cedtool.search.enclosure import Workspace, enclose
 from cedtool.search.forest import MOST_DEPTH, Forest
 from cedtool.search.nodes import Nodes, append
 from cedtool.search.objective import TOLERANCE, level_of
@@ -17,9 +17,10 @@ from cedtool.search.objective import TOLERANCE, level_of
 LEVEL, COST, DISTANCE = range(3)  # of `Worker.best`
 BOUNDS, ENCLOSED, CACHED = range(3)  # of `Worker.tallies`
 
-_BOUNDS_PER_ENCLOSURE = 8  # their rough ratio of time
+_BOUNDS_PER_ENCLOSURE = 2  # their rough ratio of time
 _LEAST_SHARE = 1500  # bounds before a worker stops to share its nodes with an idle one
 _DEFERRED_ROOM = 1 << 15
+_FIRST_PARKING = 1 << 16
 _HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -38,11 +39,11 @@ class Worker(NamedTuple):
     parked: Nodes  # cannot hold this match, but may hold a later one
     names: Ints
     slots: Ints
-    planes: Floats
-    scratch: Floats
+    space: Workspace
+    model: Model
 
     @classmethod
-    def create(cls, forest: Forest, thread: int, number: int, segments: int, parking: int) -> Self:
+    def create(cls, forest: Forest, thread: int, number: int, segments: int) -> Self:
         depth = 3 * MOST_DEPTH * segments
         return cls(
             number,
@@ -54,11 +55,11 @@ class Worker(NamedTuple):
             Nodes.with_room(depth, segments),
             np.empty(depth, np.int64),
             Nodes.with_room(_DEFERRED_ROOM + depth + 8, segments),
-            Nodes.with_room(parking + 8, segments),
+            Nodes.with_room(_FIRST_PARKING, segments),
             np.empty(segments, np.int64),
             np.empty(segments, np.int64),
-            np.empty((segments, 4)),
-            np.empty((max(SCRATCH_ROWS, segments + 1), forest.cells.vectors.shape[2])),
+            Workspace.create(segments, forest.cells.boxes.shape[1]),
+            Model.create(segments),
         )
 
 
@@ -93,20 +94,23 @@ def descend(
         else:
             stack.used[0] -= 1
             source, index, split = stack, stack.used[0], worker.splits[stack.used[0]]
-        level, cutoff = source.levels[index], worker.best[LEVEL]
+        level, estimate, cutoff = source.levels[index], source.estimates[index], worker.best[LEVEL]
         for other in round_.best_levels:
             cutoff = min(cutoff, other)
         if level > cutoff:
-            _park(worker, round_, source.names[index], level, source.estimates[index])
+            _park(worker, round_, source.names[index], level, estimate)
             continue
         if tallies[CACHED] + len(names) + 4 > forest.cache_slots:
             tallies[CACHED] = 0
         for i in range(len(names)):
             names[i] = source.names[index, i]
-            slots[i] = _slot_of(forest, worker, names[i])
+            slots[i] = _slot_of(forest, worker, i)
 
         parent = -1 if from_batch else slots[split]
         first_child = stack.used[0]
+        may_defer = not from_batch and (
+            estimate < cutoff * TOLERANCE or cells.keys[parent] == GROUP
+        )
         for which in range(1 if from_batch else 4):
             if not from_batch:
                 if cells.keys[parent] == GROUP:
@@ -117,11 +121,10 @@ def descend(
                     names[split] = quarter(forest.segments, cells.keys[parent], which)
                     if names[split] < 0:
                         continue
-                slots[split] = _slot_of(forest, worker, names[split])
+                slots[split] = _slot_of(forest, worker, split)
                 if cells.numbers[slots[split], SIZE] < 0:
                     continue
             if allows(constraints, forest.segments.frame, cells.spans, slots):
-                may_defer = not from_batch and cells.keys[parent] == GROUP
                 _visit(forest, constraints, worker, round_, level, cutoff, may_defer, first_child)
     for index in range(stack.used[0] - 1, -1, -1):
         append(worker.unfinished, stack.names[index], stack.levels[index], stack.estimates[index])
@@ -144,8 +147,9 @@ def _may_go_on(worker: Worker, round_: Round, work: int) -> bool:
 
 
 @inlined
-def _slot_of(forest: Forest, worker: Worker, name: int) -> int:
-    """Where the cell is stored, after enclosing it if need be."""
+def _slot_of(forest: Forest, worker: Worker, part: int) -> int:
+    """Where the cell of `part` is stored, after enclosing it if need be."""
+    name = worker.names[part]
     if name < 0:
         return ~name
     bucket = ((np.uint64(name) * _HASH_FACTOR) >> np.uint64(40)) & np.uint64(
@@ -157,7 +161,9 @@ def _slot_of(forest: Forest, worker: Worker, name: int) -> int:
         worker.tallies[CACHED] += 1
         worker.tallies[ENCLOSED] += 1
         segments, chords, objective, cells = forest[:4]
-        enclose(segments, chords, objective, cells, name, worker.first_slot + place, worker.scratch)
+        slot = worker.first_slot + place
+        cells.keys[slot], span, numbers = name, cells.spans[slot], cells.numbers[slot]
+        enclose(segments, chords, objective, worker.space, part, name, span, numbers)
     return int(worker.first_slot + place)
 
 
@@ -176,11 +182,11 @@ def _visit(
     worker.tallies[BOUNDS] += 1
     bound, estimate, split = appraise(
         forest,
+        worker.space,
+        worker.model,
         worker.slots,
         (cutoff + 1) * TOLERANCE,
         constraints.max_distance,
-        worker.planes,
-        worker.scratch,
     )
     if bound == np.inf:
         return
@@ -192,7 +198,7 @@ def _visit(
         round_.best_levels[worker.number] = level
         _park(worker, round_, worker.names, level, estimate)
     elif may_defer and cutoff * TOLERANCE <= estimate < np.inf:
-        # These tiles probably hold no better match, and proving so is cheaper once it is known.
+        # This node probably holds no better match, and proving so is cheaper once it is known.
         append(worker.unfinished, worker.names, level, estimate)
     else:
         _push(worker, level, estimate, split, first_sibling)
@@ -214,7 +220,14 @@ def _precedes_best(worker: Worker, level: float, spans: Ints32) -> bool:
 @inlined
 def _record_best(forest: Forest, worker: Worker, level: float) -> None:
     spans, slots = forest.cells.spans, worker.slots
-    distance, cost = evaluate(forest.segments, forest.objective, spans, slots, worker.scratch)
+    distance, cost = evaluate(
+        forest.segments.prefixes,
+        forest.segments.frame,
+        forest.objective,
+        spans,
+        slots,
+        worker.space.histograms,
+    )
     worker.best[LEVEL], worker.best[COST], worker.best[DISTANCE] = level, cost, distance
     for i in range(len(slots)):
         worker.best_rows[i, 0] = spans[slots[i], FIRST_START]

@@ -49,11 +49,11 @@ class Search:
         pool: Executor,
     ) -> None:
         segments = len(trees)
-        parking = _PARKING_BYTES // (effort.threads * 8 * (segments + 2))
-        bins = (forest.cells.vectors.shape[2] + 32) * max(segments * (segments - 1) // 2, 1)
+        self._parking = _PARKING_BYTES // (effort.threads * 8 * (segments + 2))
+        bins = (forest.cells.boxes.shape[1] + 32) * max(segments * (segments - 1) // 2, 1)
         self._forest, self._effort, self._pool = forest, effort, pool
         self._workers = [
-            Worker.create(forest, effort.first_thread + index, index, segments, parking)
+            Worker.create(forest, effort.first_thread + index, index, segments)
             for index in range(effort.threads)
         ]
         self._budget = max(_BINS_PER_ROUND // bins, 64)
@@ -160,9 +160,9 @@ class Search:
         return True
 
     def _run_round(self, batch: Nodes, budget: int) -> None:
+        self._make_room()
         workers = self._workers[: max(batch.size, 1)]
         for worker in workers:
-            self._make_room(worker)
             worker.unfinished.used[0] = 0
             worker.best[LEVEL] = self._best_level
             worker.best_rows[:] = self._best.rows if self._best else -1
@@ -193,13 +193,17 @@ class Search:
             is_cost = self._forest.objective.cost_is_distance
             self._best, self._best_level = Found(rows, cost, cost if is_cost else distance), level
 
-    def _make_room(self, worker: Worker) -> None:
-        parked = worker.parked
-        if parked.size + 8 >= len(parked.levels):
-            sample = parked.levels[: parked.size : 1 + parked.size // 1000]
-            self._horizon = min(self._horizon, float(np.sort(sample)[len(sample) // 2]))
-            for one in self._workers:
-                one.parked.keep_below(self._horizon)
+    def _make_room(self) -> None:
+        for index, worker in enumerate(self._workers):
+            parked = worker.parked
+            if parked.size >= self._parking:
+                sample = parked.levels[: parked.size : 1 + parked.size // 1000]
+                self._horizon = min(self._horizon, float(np.sort(sample)[len(sample) // 2]))
+                for one in self._workers:
+                    one.parked.keep_below(self._horizon)
+            elif parked.size + 8 >= len(parked.levels):
+                room = min(4 * parked.size, self._parking + 16)
+                self._workers[index] = worker._replace(parked=parked.moved_to(room))
 
 
 def _withdraw(parked: Nodes, indices: Ints) -> Nodes:

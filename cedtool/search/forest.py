@@ -10,17 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cedtool.core.arrays import Floats, Floats32, Ints, Ints32
+from cedtool.core.arrays import Ints, Ints32
+from cedtool.search.boxes import fit_box
 from cedtool.search.cells import (
-    FIRST_END,
-    FIRST_START,
-    GROUP,
-    HIGH,
-    LAST_END,
-    LAST_START,
-    LOW,
-    MOST_REWARD,
-    SIZE,
     Cells,
     allocate_cells,
     bytes_per_cell,
@@ -30,17 +22,17 @@ from cedtool.search.cells import (
     unpack,
 )
 from cedtool.search.chords import Chords, chords_of
-from cedtool.search.compiling import compiled, inlined, internal
-from cedtool.search.enclosure import SCRATCH_ROWS, enclose
+from cedtool.search.compiling import compiled
+from cedtool.search.enclosure import Workspace, enclose
+from cedtool.search.groups import UNBALANCED_DEPTH, group
 from cedtool.search.objective import Objective
 from cedtool.search.segments import Segments
 
 _WIDTHS_PER_LENGTH = 3.0
-_TILE_BYTES = 256 << 20  # past this, or the size of the prefix sums, tiles are made wider
-_CACHE_BYTES = 24 << 20  # for each thread
-_TILES_PER_CALL = 1 << 14  # between two looks at Ctrl-C
-_UNBALANCED_DEPTH = 32
-MOST_DEPTH = _UNBALANCED_DEPTH + 64  # of groups and squares together
+_TILE_BYTES = 64 << 20  # past this, and a quarter of the words' size, tiles are made wider
+_CACHE_SLOTS = 1 << 12  # for each thread
+_TILES_PER_CALL = 1 << 16  # between two looks at Ctrl-C
+MOST_DEPTH = UNBALANCED_DEPTH + 64  # of groups and squares together
 
 
 class Forest(NamedTuple):
@@ -63,18 +55,20 @@ def plant(
     """Build the trees. With a `time_scale`, groups span about that many frames before they are
     formed by likeness, so that a search within a band of lags takes linear time.
     """
-    words = segments.sums.shape[1]
-    cell_bytes = bytes_per_cell(words)
-    tiles = _tiles(segments, max(_TILE_BYTES, segments.sums.nbytes) // cell_bytes)
+    bins = segments.prefixes.sums.shape[1]
+    tiles = _tiles(
+        segments, max(_TILE_BYTES, 2 * bins * len(segments.frame)) // bytes_per_cell(bins)
+    )
+    objective = objective._replace(reference=np.append(objective.reference, np.zeros(bins))[:bins])
     levels, starts, _ = unpack.py_func(tiles)  # type: ignore[attr-defined]
     chords = chords_of(segments, int(levels.max(initial=0)))
-    cache_slots = max(_CACHE_BYTES // cell_bytes, 8 * len(tracks_per_tree) + 64)
-    cells = allocate_cells(2 * len(tiles) + threads * cache_slots, words)
+    cache_slots = max(_CACHE_SLOTS, 8 * len(tracks_per_tree) + 64)
+    cells = allocate_cells(2 * len(tiles), threads * cache_slots, bins)
     roots = np.full(len(tracks_per_tree), -1)
     forest = Forest(segments, chords, objective, cells, roots, 2 * len(tiles), cache_slots)
-    scratch = np.empty((SCRATCH_ROWS, words))
+    space = Workspace.create(1, bins)
     for first in range(0, len(tiles), _TILES_PER_CALL):
-        _enclose_tiles(forest, tiles[first : first + _TILES_PER_CALL], first, scratch)
+        _enclose_tiles(forest, tiles[first : first + _TILES_PER_CALL], first, space)
     tree_of_tile = np.repeat(np.arange(len(roots)), tracks_per_tree)[segments.track[starts]]
     free_slot = len(tiles)
     for tree in range(len(roots)):
@@ -83,7 +77,7 @@ def plant(
             roots[tree] = members[0]
         elif len(members):
             roots[tree] = free_slot
-            free_slot = _group(
+            free_slot = group(
                 cells,
                 segments.frame,
                 np.iinfo(np.int64).max if time_scale is None else time_scale,
@@ -91,7 +85,7 @@ def plant(
                 free_slot,
                 np.empty((len(members), 3), np.int64),
                 np.empty(len(members)),
-                np.empty(words, np.float32),
+                np.empty(bins, np.float32),
             )
     return forest
 
@@ -138,123 +132,10 @@ def _list_tiles(
 
 
 @compiled
-def _enclose_tiles(forest: Forest, keys: Ints, first_slot: int, scratch: Floats) -> None:
+def _enclose_tiles(forest: Forest, keys: Ints, first_slot: int, space: Workspace) -> None:
     segments, chords, objective, cells = forest[:4]
     for index in range(len(keys)):
-        enclose(segments, chords, objective, cells, keys[index], first_slot + index, scratch)
-
-
-@compiled
-def _group(
-    cells: Cells,
-    frame: Ints,
-    time_scale: int,
-    tiles: Ints,
-    root: int,
-    ranges: Ints,
-    places: Floats,
-    direction: Floats32,
-) -> int:
-    """Group `tiles` under the slot `root` and those after it. Returns the next free slot."""
-    ranges[0, 0], ranges[0, 1], ranges[0, 2] = 0, len(tiles), 0
-    groups, done = 1, 0
-    while done < groups:
-        first, stop, depth = ranges[done, 0], ranges[done, 1], ranges[done, 2]
-        evenly = depth >= _UNBALANCED_DEPTH
-        half = first + _halve(
-            cells, frame, time_scale, tiles[first:stop], evenly, places, direction
-        )
-        count = 0
-        for low, high in ((first, half), (half, stop)):
-            cut = low + _halve(cells, frame, time_scale, tiles[low:high], evenly, places, direction)
-            for begin, end in ((low, cut), (cut, high)):
-                if end - begin == 1:
-                    cells.members[root + done, count] = tiles[begin]
-                elif end > begin:
-                    cells.members[root + done, count] = root + groups
-                    ranges[groups, 0], ranges[groups, 1], ranges[groups, 2] = begin, end, depth + 1
-                    groups += 1
-                count += end > begin
-        for unused in range(count, 4):
-            cells.members[root + done, unused] = -1
-        done += 1
-    for slot in range(root + groups - 1, root - 1, -1):
-        _enclose_members(cells, slot)
-    return root + groups
-
-
-@internal
-def _halve(
-    cells: Cells,
-    frame: Ints,
-    time_scale: int,
-    tiles: Ints,
-    evenly: bool,
-    places: Floats,
-    direction: Floats32,
-) -> int:
-    """Reorder `tiles` into two parts, and return the size of the first."""
-    count = len(tiles)
-    if count <= 2 or evenly:
-        return count // 2
-    earliest, latest = np.inf, -np.inf
-    for index in range(count):
-        places[index] = frame[cells.spans[tiles[index], FIRST_START]]
-        earliest, latest = min(earliest, places[index]), max(latest, places[index])
-    if latest - earliest <= time_scale:
-        _place_by_likeness(cells, tiles, places, direction)
-    mean = 0.0
-    for index in range(count):
-        mean += places[index] / count
-    cut = 0
-    for index in range(count):
-        if places[index] < mean:
-            tiles[cut], tiles[index] = tiles[index], tiles[cut]
-            cut += 1
-    return cut if 0 < cut < count else count // 2
-
-
-@inlined
-def _place_by_likeness(cells: Cells, tiles: Ints, places: Floats, direction: Floats32) -> None:
-    """Project the tiles on the line between two that lie far apart."""
-    vectors, bins = cells.vectors, range(len(direction))
-    one = other = tiles[0]
-    for _ in range(2):
-        one, farthest = other, -1.0
-        for index in range(0, len(tiles), 1 + len(tiles) // 32):
-            distance = np.float32(0)
-            for k in bins:
-                difference = vectors[tiles[index], HIGH, k] - vectors[one, HIGH, k]
-                distance += difference * difference
-            if distance > farthest:
-                other, farthest = tiles[index], distance
-    for k in bins:
-        direction[k] = vectors[other, HIGH, k] - vectors[one, HIGH, k]
-    by_reward = cells.numbers[other, MOST_REWARD] - cells.numbers[one, MOST_REWARD]
-    for index in range(len(tiles)):
-        place = np.float32(0)
-        for k in bins:
-            place += direction[k] * vectors[tiles[index], HIGH, k]
-        places[index] = place + by_reward * cells.numbers[tiles[index], MOST_REWARD]
-
-
-@inlined
-def _enclose_members(cells: Cells, slot: int) -> None:
-    box, span, numbers = cells.vectors[slot], cells.spans[slot], cells.numbers[slot]
-    cells.keys[slot] = GROUP
-    numbers[MOST_REWARD], numbers[SIZE] = -np.inf, 0.0
-    span[FIRST_START] = span[FIRST_END] = np.iinfo(np.int32).max
-    span[LAST_START] = span[LAST_END] = 0
-    for k in range(box.shape[1]):
-        box[LOW, k], box[HIGH, k] = np.inf, 0.0
-    for member in cells.members[slot]:
-        if member >= 0:
-            numbers[MOST_REWARD] = max(numbers[MOST_REWARD], cells.numbers[member, MOST_REWARD])
-            for first, last in ((FIRST_START, LAST_START), (FIRST_END, LAST_END)):
-                span[first] = min(span[first], cells.spans[member, first])
-                span[last] = max(span[last], cells.spans[member, last])
-            for k in range(box.shape[1]):
-                box[LOW, k] = min(box[LOW, k], cells.vectors[member, LOW, k])
-                box[HIGH, k] = max(box[HIGH, k], cells.vectors[member, HIGH, k])
-    for k in range(box.shape[1]):
-        numbers[SIZE] += (box[HIGH, k] - box[LOW, k]) ** 2
+        slot, part = first_slot + index, np.int64(0)
+        cells.keys[slot], numbers = keys[index], cells.numbers[slot]
+        enclose(segments, chords, objective, space, part, keys[index], cells.spans[slot], numbers)
+        fit_box(objective, numbers, space.patches[part], cells.boxes, slot)

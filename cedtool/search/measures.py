@@ -4,13 +4,13 @@ Every measure is a multiple of one of five sums over bins (its family), and for 
 `intersection` on counts a term of each histogram alone; `objective.py` adds those.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from cedtool.core.arrays import Floats
-from cedtool.search.compiling import inlined
+from cedtool.search.compiling import compiled, inlined, internal
+from cedtool.search.lanes import WIDTH, Lanes, load, log, magnitude, maximum, padded, sqrt, total
 
 # numpy integers, as numba would compile a callee once more for each Python integer.
 ABSOLUTE, SQUARE, CHI2, HELLINGER, KL = np.arange(5)
@@ -37,30 +37,40 @@ MEASURES = {
 
 
 @inlined
-def floored_log(value: float) -> float:
-    return math.log(max(value, LOG_FLOOR))
-
-
-@inlined
-def bin_distances(family: np.int64, p: Floats, q: Floats, out: Floats) -> float:
-    """Write each bin's term of the family's sum to `out`, and return the sum."""
-    bins = range(len(p))
+def bin_distances(family: np.int64, p: Lanes, q: Lanes) -> Lanes:
+    """Each bin's term of the family's sum."""
+    difference = p - q
     if family == HELLINGER:
-        for k in bins:
-            out[k] = (math.sqrt(p[k]) - math.sqrt(q[k])) ** 2
+        difference = sqrt(p) - sqrt(q)
     elif family == ABSOLUTE:
-        for k in bins:
-            out[k] = abs(p[k] - q[k])
-    elif family == SQUARE:
-        for k in bins:
-            out[k] = (p[k] - q[k]) ** 2
+        return magnitude(difference)
     elif family == CHI2:
-        for k in bins:
-            out[k] = (p[k] - q[k]) ** 2 / max(p[k] + q[k], 1e-300)
-    else:
-        for k in bins:
-            out[k] = (p[k] - q[k]) * math.log(max(p[k], LOG_FLOOR) / max(q[k], LOG_FLOOR))
-    total = 0.0
-    for k in bins:
-        total += out[k]
-    return total
+        return difference * difference / maximum(p + q, 1e-36)
+    elif family == KL:
+        return difference * log(maximum(p, LOG_FLOOR) / maximum(q, LOG_FLOOR))
+    return difference * difference
+
+
+@internal
+def family_sum(family: np.int64, p: Floats, q: Floats) -> float:
+    distance = 0.0
+    for k in range(0, len(p), WIDTH):
+        distance += total(bin_distances(family, load(p, k), load(q, k)))
+    return distance
+
+
+def distances(measure: str, counts: Floats, other: Floats) -> Floats:
+    """From each row of `counts` to `other`, both normalised, without the entropies of `xent`."""
+    family, scale, on_sphere = MEASURES[measure]
+    shares = np.zeros((len(counts) + 1, padded(len(other))))
+    shares[:-1, : len(other)], shares[-1, : len(other)] = counts, other
+    shares /= np.linalg.norm(shares, 2 if on_sphere else 1, axis=1, keepdims=True).clip(1e-300)
+    sums = np.empty(len(counts))
+    _sums_to_last(family, shares, sums)
+    return scale * sums
+
+
+@compiled
+def _sums_to_last(family: np.int64, shares: Floats, sums: Floats) -> None:
+    for index in range(len(sums)):
+        sums[index] = family_sum(family, shares[index], shares[-1])

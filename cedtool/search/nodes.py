@@ -36,8 +36,15 @@ class Nodes(NamedTuple):
         return int(self.used[0])
 
     def keep_below(self, horizon: float) -> None:
-        kept = self.at(np.flatnonzero(self.levels[: self.size] < horizon))
-        for mine, theirs in zip(self, kept, strict=True):
+        self._fill(self.at(np.flatnonzero(self.levels[: self.size] < horizon)))
+
+    def moved_to(self, room: int) -> "Nodes":
+        larger = self.with_room(room, self.names.shape[1])
+        larger._fill(self)
+        return larger
+
+    def _fill(self, nodes: "Nodes") -> None:
+        for mine, theirs in zip(self, nodes, strict=True):
             mine[: len(theirs)] = theirs
 
     def at(self, indices: Ints) -> "Nodes":

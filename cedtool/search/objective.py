@@ -1,8 +1,9 @@
 """What the search minimises:
 
-    cost = offset + sum over pairs of d(p_i, p_j) - sum over segments of w(L_i) merit(p_i)
+    cost = offset + sum over pairs of d(p_i, p_j) - sum over segments of (w(L_i) merit(p_i) + r_i)
 
-with `d` convex, `merit` a convex sum over bins and `w(L) = weight (L / unit_length)^power`.
+with `d` convex, `merit` a convex sum over bins, `w(L) = weight (L / unit_length)^power`, and `r` a
+reward for the frame at which a segment starts.
 """
 
 from typing import NamedTuple
@@ -10,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cedtool.core.arrays import Floats
-from cedtool.search.compiling import inlined, internal
-from cedtool.search.measures import MEASURES, SQUARE, bin_distances, floored_log
+from cedtool.search.compiling import inlined
+from cedtool.search.lanes import Lanes, log, maximum
+from cedtool.search.measures import LOG_FLOOR, MEASURES, SQUARE, bin_distances
 
 NO_MERIT, DISTINCTNESS, NEGATIVE_ENTROPY, LINEAR = np.arange(4)
 
@@ -29,13 +31,14 @@ class Objective(NamedTuple):
     reference: Floats  # the background for DISTINCTNESS, the bins' weights for LINEAR
     merit: np.int64 = NO_MERIT
     weight: float = 0.0
-    power: float = 0.0  # from 0 to 1: the bounds need `w` to be concave
+    power: float = 0.0  # 0 or more
     unit_length: float = 1.0
     offset: float = 0.0
+    start_rewards: Floats = np.empty(0)  # for each row, or for none
 
     @property
     def cost_is_distance(self) -> bool:
-        return bool(self.merit != DISTINCTNESS)
+        return bool(self.merit != DISTINCTNESS and not len(self.start_rewards))
 
 
 def distance_objective(measure: str, counts: bool, bins: int, segments: int) -> Objective:
@@ -72,23 +75,14 @@ def length_weight(objective: Objective, frames: float) -> float:
     return float(objective.weight * (frames / objective.unit_length) ** objective.power)
 
 
-@internal
-def bin_merits(objective: Objective, p: Floats, out: Floats) -> float:
-    """Write each bin's term of the merit to `out`, and return their sum."""
+@inlined
+def bin_merits(objective: Objective, p: Lanes, reference: Lanes) -> Lanes:
+    """Each bin's term of the merit."""
     if objective.merit == DISTINCTNESS:
-        bin_distances(objective.family, p, objective.reference, out)
-        for k in range(len(p)):
-            out[k] *= objective.scale
-    elif objective.merit == NEGATIVE_ENTROPY:
-        for k in range(len(p)):
-            out[k] = p[k] * floored_log(p[k])
-    else:
-        for k in range(len(p)):
-            out[k] = p[k] * objective.reference[k]
-    total = 0.0
-    for k in range(len(p)):
-        total += out[k]
-    return total
+        return objective.scale * bin_distances(objective.family, p, reference)
+    if objective.merit == NEGATIVE_ENTROPY:
+        return p * log(maximum(p, LOG_FLOOR))
+    return p * reference
 
 
 @inlined

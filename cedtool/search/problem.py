@@ -14,7 +14,7 @@ from cedtool.search.effort import Effort
 from cedtool.search.engine import Found, Search
 from cedtool.search.forest import plant
 from cedtool.search.objective import TOLERANCE, Objective, distance_objective, event_objective
-from cedtool.search.segments import Track, segments_of
+from cedtool.search.segments import Track, segments_of, start_rewards
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Problem:
         background: Floats | None = None,
     ) -> None:
         tracks = [track for part in parts for track in part]
-        segments, totals = segments_of(tracks)
+        segments, totals, self._borrowed = segments_of(tracks)
         self._trees = [0, 0] if repeats else list(range(len(parts)))
         size, min_length = len(self._trees), min(track.min_length for track in tracks)
         if objective is None and criteria.rewards_events:
@@ -84,6 +84,7 @@ class Problem:
             objective = event_objective(criteria.measure, background, min_length, size)
         elif objective is None:
             objective = distance_objective(criteria.measure, criteria.counts, totals.shape[1], size)
+        objective = objective._replace(start_rewards=(size - 1) * start_rewards(tracks, segments))
         time_scale = None if max_lag is None else max(max_lag, min_length // 4)
         threads = effort.first_thread + effort.threads
         self._forest = plant(segments, objective, [len(p) for p in parts], threads, time_scale)

@@ -9,7 +9,7 @@ from cedtool.search import engine, forest
 from cedtool.search.effort import Effort
 from cedtool.search.problem import Criteria, Problem
 from cedtool.search.segments import Track
-from tests.oracles import best_matches
+from tests.oracles import MEASURES, best_matches
 from tests.search.cases import OBJECTIVES, assert_same, random_tracks, random_weights
 
 SEEDS = range(25)
@@ -69,6 +69,26 @@ def test_a_band_of_lags(criteria):
         check(rng, parts, criteria, max_lag=int(rng.integers(8)))
 
 
+@pytest.mark.parametrize("measure", [name for name in MEASURES if name != "xent"])
+def test_rewards_for_starts(measure):
+    for seed in SEEDS[:12]:
+        criteria = Criteria(measure, rewards_events=seed > 8)
+        rng = np.random.default_rng([8, seed])
+        tracks = random_tracks(rng, 2, 30) if seed % 3 else random_tracks(rng, 3, 12)
+        limits = {"min_length": 1, "max_length": 1, "step": 1} if seed % 2 else {}
+        tracks = [replace(t, rewards=rng.normal(0, 0.3, len(t.weights)), **limits) for t in tracks]
+        check(rng, [[track] for track in tracks], criteria)
+
+
+@pytest.mark.parametrize("criteria", OBJECTIVES)
+def test_many_words_and_extreme_weights(criteria):
+    for seed, scale in enumerate([1, 1e-40, 1e3 if criteria.counts else 1e12]):
+        rng = np.random.default_rng([9, seed])
+        weights = [scale * random_weights(rng, 50, 37, "smooth") ** (1 + seed) for _ in range(2)]
+        if not (criteria.counts and scale < 1):  # there every cost is a tie at 0
+            check(rng, [[Track(one, 30)] for one in weights], criteria)
+
+
 def test_circular_shifts():
     for seed in SEEDS:
         rng = np.random.default_rng([5, seed])
@@ -90,7 +110,7 @@ def test_scarce_memory_changes_nothing(monkeypatch):
     monkeypatch.setattr(engine, "_PARKING_BYTES", 2000)
     monkeypatch.setattr(engine, "_BINS_PER_ROUND", 1)
     monkeypatch.setattr(engine, "_BATCH", 4)
-    monkeypatch.setattr(forest, "_CACHE_BYTES", 0)
+    monkeypatch.setattr(forest, "_CACHE_SLOTS", 0)
     monkeypatch.setattr(forest, "_TILE_BYTES", 0)
     for seed in SEEDS:
         rng = np.random.default_rng([7, seed])
