@@ -1,4 +1,4 @@
-"""Recordings of different rates and start times on one clock, and their matches back on their own."""
+"""Recordings of different rates and start times on one clock, and their matches back again."""
 
 import logging
 from collections.abc import Sequence

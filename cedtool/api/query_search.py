@@ -17,12 +17,12 @@ from cedtool.api.search_options import DiscoverOptions
 from cedtool.api.search_run import Lengths, SearchRun
 from cedtool.api.shelf import Shelf, named_inputs, shelf
 from cedtool.api.word_source import WordSource
-from cedtool.core.arrays import Bools, Floats
+from cedtool.core.arrays import Floats
 from cedtool.core.durations import Duration, describe_frames
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.read_options import PathName
 from cedtool.core.recording import Recording, Words
-from cedtool.search.query import look_alikes
+from cedtool.search.query import look_alikes, word_counts
 from cedtool.search.segments import Track, longest_stretch
 
 _log = logging.getLogger(__name__)
@@ -76,7 +76,7 @@ def discover_vs(
         background, cramped = np.zeros(weights.shape[1]), []
         for index in sorted({asked, *searched}):
             words = source.words(index)
-            background += _word_counts(words.weights)
+            background += word_counts(words.weights)
             if index in searched and longest_stretch(track_of(words)) < lengths.least:
                 cramped.append(recordings[index])
         _check_room(cramped, len(searched), recordings[asked], lengths)
@@ -170,18 +170,9 @@ def _span(recording: Recording | Words, start: Duration | None, end: Duration | 
     return span
 
 
-def _word_counts(weights: Floats) -> Floats:
-    total = weights.sum(axis=0)
-    return np.asarray(weights[_present(weights)].sum(axis=0) if np.isnan(total).any() else total)
-
-
-def _present(weights: Floats) -> Bools:
-    return np.asarray(~np.isnan(weights.sum(axis=1)))
-
-
 def _query_weights(words: Words, span: range) -> Floats:
     weights = words.weights[span.start : span.stop]
-    weights = weights[_present(weights)]
+    weights = weights[~np.isnan(weights.sum(axis=1))]
     missing = f"{len(span) - len(weights)} of the query's {len(span)} frames lack data"
     if 2 * len(weights) < len(span):
         raise InputError(f"{words.where}: {missing}. Cut it elsewhere, or raise --max-gap.")

@@ -1,6 +1,7 @@
 """Which recordings were made together, and the role of each."""
 
 import os
+import re
 from collections.abc import Hashable, Sequence
 from pathlib import Path
 
@@ -81,5 +82,6 @@ def _by_role(sessions: list[Session]) -> list[Session]:
 
 def _roles(session: Session) -> list[str]:
     """What tells the names apart: `pat` and `th` for `200:pat` and `200:th`."""
-    common = os.path.commonprefix([one.name for one in session])
-    return [one.name.removeprefix(common).casefold() for one in session]
+    names = [re.findall(r"[^\W_]+", one.name.casefold()) for one in session]
+    common = set(names[0]).intersection(*names)
+    return [" ".join(part for part in name if part not in common) for name in names]

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
-from os.path import isfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -82,7 +81,8 @@ def _holding(one: Recording | Words, table: Floats) -> Recording | Words:
 def _batches(inputs: Sequence[Named]) -> "Iterator[Inputs]":
     batches, total = list[list[Named]](), 0
     for name, one in inputs:
-        size = Path(one).stat().st_size if isinstance(one, str | PathLike) and isfile(one) else 0
+        path = Path(one) if isinstance(one, str | PathLike) else None
+        size = path.stat().st_size if path and path.is_file() else 0
         if not batches or (size and total + size > _FILE_BYTES_AT_ONCE):
             batches.append([])
             total = 0

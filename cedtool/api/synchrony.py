@@ -11,6 +11,7 @@ import pandas as pd
 
 from cedtool.api.common_clock import Placed, on_one_clock, time_in_common
 from cedtool.api.inputs import Inputs
+from cedtool.api.many_recordings import check_request, fewest_holders, with_holders
 from cedtool.api.search_options import DiscoverOptions
 from cedtool.api.search_run import Lengths, SearchRun
 from cedtool.api.sessions import checked_sessions, sessions_of
@@ -39,6 +40,7 @@ class _Plan:
     same_start: bool
     surrogates: int
     null: str | None
+    fewest: int | None = None  # recordings in a match
 
 
 def discover_sd(
@@ -50,6 +52,8 @@ def discover_sd(
     sessions: int | str | None = None,
     same_start: bool = False,
     all_pairs: bool = False,
+    min_recordings: int | None = None,
+    exact: bool = False,
     output: PathName | None = None,
     summary: PathName | None = None,
     **options: Unpack[DiscoverOptions],
@@ -63,6 +67,12 @@ def discover_sd(
     """
     run = SearchRun("sd", options, DiscoverOptions.__optional_keys__, output, summary=summary)
     plan = _Plan(Duration.parse(max_lag, "--max-lag"), same_start, *_test(surrogates, null))
+    check_request(min_recordings, exact, all_pairs)
+    if min_recordings and plan.surrogates:
+        raise UsageError(
+            "--surrogates tests only the exact search, and not --min-recordings. "
+            "Give --all-pairs to test each pair."
+        )
     rule = checked_sessions(sessions)
     recordings = run.load(inputs)
     grouped = sessions_of(recordings, rule)
@@ -76,6 +86,9 @@ def discover_sd(
         for cast in casts
     ]
     lengths = [run.lengths([one.even for session in study for one in session]) for study in studies]
+    frames = [one.even.clock.frames for one in studies[0][0]]
+    lag, exact = plan.max_lag.frames(lengths[0].fps), exact or plan.surrogates > 0
+    plan = replace(plan, fewest=fewest_holders(min_recordings, exact, frames, lengths[0], lag))
     searched = [
         _search(run, study, own, plan, lengths if study is studies[0] else ())
         for study, own in zip(studies, lengths, strict=True)
@@ -91,9 +104,11 @@ def discover_sd(
         "sessions": rule,
         "same_start": same_start,
         "all_pairs": all_pairs,
+        "min_recordings": plan.fewest,
     }
+    table = synchrony_table(findings, is_tested=plan.surrogates > 0)
     return run.finish(
-        synchrony_table(findings, is_tested=plan.surrogates > 0),
+        with_holders(table) if plan.fewest else table,
         recordings,
         own,
         {"summary": summary_table(facts)},
@@ -148,16 +163,13 @@ def _search(
         with run.searching(count * len(sessions)) as effort:
             found = [test.of(session, effort) for session in range(len(sessions))]
     else:
+        search = functools.partial(study.held_by, plan.fewest) if plan.fewest else study.described
         with run.searching(run.criteria.top and run.criteria.top * len(sessions)) as effort:
-            found = _each(study, effort)
+            found = in_parallel(search, range(len(sessions)), effort)
     for one in found:
         run.count(one.outcome)
     each = zip(sessions, times, found, strict=True)
     return [Finding(*one, null) for one in each], source.codebook_id
-
-
-def _each(study: Study, effort: Effort) -> list[Synchrony]:
-    return in_parallel(study.described, range(len(study.times)), effort)
 
 
 def _null(plan: _Plan, study: Study, lengths: Lengths) -> tuple[str, int]:

@@ -64,17 +64,22 @@ class Band:
 
     def solve(self, effort: Effort, shifts: Sequence[int] | None = None) -> Listing:
         outcome = self._problem.solve(effort, shifts=shifts, period=self._period)
-        scores = np.array([match.score for match in outcome.matches])
-        segments = np.array([match.segments for match in outcome.matches], np.int64)
-        spans = segments.reshape(-1, len(self._offsets), 3)[..., 1:] + self._offsets[:, None]
-        starts = spans[..., 0] + np.array(shifts or 0)
-        lags = starts - starts[:, :1]
+        listing, half = listing_of(outcome, self._offsets), self._period // 2
         if shifts is not None:
-            lags = (lags + self._period // 2) % self._period - self._period // 2
-        floor = -np.inf if self._criteria.min_score is None else self._criteria.min_score
-        if len(scores) == self._criteria.top:
-            floor = scores[-1]
-        return Listing(outcome, scores, spans, lags, floor)
+            lags = listing.lags + np.subtract(shifts, shifts[0])
+            listing = replace(listing, lags=(lags + half) % self._period - half)
+        if len(listing.scores) == self._criteria.top:
+            return replace(listing, floor=listing.scores[-1])
+        least = self._criteria.min_score
+        return listing if least is None else replace(listing, floor=least)
+
+
+def listing_of(outcome: Outcome, offsets: Ints) -> Listing:
+    """`offsets` holds the frame of the shared time at which each track begins."""
+    segments = np.array([match.segments for match in outcome.matches], np.int64)
+    spans = segments.reshape(-1, len(offsets), 3)[..., 1:] + offsets[:, None]
+    scores = np.array([match.score for match in outcome.matches])
+    return Listing(outcome, scores, spans, spans[..., 0] - spans[:, :1, 0], -np.inf)
 
 
 def _within_reach(track: Track, starts: range) -> Track:

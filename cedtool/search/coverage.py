@@ -13,7 +13,7 @@ CHANCE_SHARE = 0.1
 
 
 class Shares(NamedTuple):
-    """`synchrony` is a share of the shared time, and the leads are shares of that. Lag in frames."""
+    """`synchrony` is a share of the shared time, and the leads of that. The lag is in frames."""
 
     synchrony: float
     first_leads: float

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from cedtool.core.arrays import Floats
 from cedtool.search.effort import Effort, in_parallel
 from cedtool.search.linear import rank_of
@@ -12,9 +14,17 @@ from cedtool.search.segments import Track
 _FRAMES_PER_BATCH = 50_000
 
 
-def fixed_track(weights: Floats, first_frame: int = 0) -> Track:
-    """A track whose only segment is all of `weights`."""
-    return Track(weights, len(weights), len(weights), first_frame=first_frame)
+def fixed_track(weights: Floats, min_length: int) -> Track:
+    """A track whose only segment is all of `weights`. Rewards still count from `min_length`."""
+    return Track(weights, min(min_length, len(weights)), step=len(weights))
+
+
+def word_counts(weights: Floats) -> Floats:
+    """The total of each word over the frames that are not missing."""
+    total = weights.sum(axis=0)
+    if np.isnan(total).any():
+        total = weights[~np.isnan(weights.sum(axis=1))].sum(axis=0)
+    return np.asarray(total)
 
 
 def look_alikes(
@@ -34,7 +44,8 @@ def look_alikes(
     criteria = replace(criteria, one_to_one=False)
 
     def search(batch: range, share: Effort) -> Outcome:
-        parts = [[fixed_track(query)], [target(index) for index in batch]]
+        targets = [target(index) for index in batch]
+        parts = [[fixed_track(query, targets[0].min_length)], targets]
         outcome = Problem(parts, criteria, share, background=background).solve(share)
         return replace(outcome, matches=[_in_target(match, batch) for match in outcome.matches])
 

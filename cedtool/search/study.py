@@ -9,11 +9,13 @@ import numpy as np
 
 from cedtool.core.arrays import Floats
 from cedtool.search import surrogates
-from cedtool.search.band import Band, Listing, circle_of
+from cedtool.search.band import Band, Listing, circle_of, listing_of
 from cedtool.search.coverage import CHANCE_SHARE, Shares, chance_cutoff, pair_shares
 from cedtool.search.effort import Effort, in_parallel
 from cedtool.search.objective import TOLERANCE
+from cedtool.search.partial import held_events
 from cedtool.search.problem import Criteria, Outcome
+from cedtool.search.query import word_counts
 from cedtool.search.segments import Track
 from cedtool.search.surrogates import Choice
 
@@ -65,13 +67,27 @@ class Study:
         found = self.search(session, effort)
         return Synchrony(found.outcome, self.shares(session, found, -np.inf))
 
+    def held_by(self, fewest: int, session: int, effort: Effort) -> Synchrony:
+        """The same for matches that may leave out all but `fewest` of the recordings."""
+        tracks, time, shares = self.tracks(session), self.times[session], {}
+        outcome = held_events(tracks, self.criteria, fewest, effort, self.max_lag)
+        for pair in itertools.combinations(range(self.size), 2):
+            both = [
+                replace(match, segments=own)
+                for match in outcome.matches
+                if len(own := tuple(one for one in match.segments if one.track in pair)) == 2
+            ]
+            offsets = np.array([tracks[role].first_frame - time.start for role in pair])
+            shares[pair] = pair_shares(listing_of(Outcome(both), offsets), -np.inf, len(time), 0, 1)
+        return Synchrony(outcome, shares)
+
     def shares(self, session: int, listing: Listing, cutoff: float) -> dict[Pair, Shares]:
         frames, pairs = len(self.times[session]), itertools.combinations(range(self.size), 2)
         return {pair: pair_shares(listing, cutoff, frames, *pair) for pair in pairs}
 
 
 class ChanceTest:
-    """Reruns each session's search on up to `count` circular shifts, or groups of false partners."""
+    """Reruns each session's search on up to `count` circular shifts or false groups."""
 
     def __init__(self, study: Study, count: int, with_partners: bool, seed: int) -> None:
         self._study, self._count, self._seed = study, count, seed
@@ -159,7 +175,7 @@ class ChanceTest:
     def _false_band(self, group: Choice, frames: int, criteria: Criteria, effort: Effort) -> Band:
         study = self._study
         tracks = [study.track_of(session, role) for role, session in enumerate(group)]
-        background = np.sum([np.nansum(one.weights, axis=0) for one in tracks], axis=0)
+        background = np.sum([word_counts(one.weights) for one in tracks], axis=0)
         fitted = [
             _fitted(track, study.times[session], frames)
             for track, session in zip(tracks, group, strict=True)
@@ -168,7 +184,7 @@ class ChanceTest:
 
 
 def _fitted(track: Track, time: range, frames: int) -> Track:
-    """The track's shared time, cut or repeated to `frames`: a longer search finds better matches."""
+    """The shared time, cut or repeated to `frames`, as a longer search finds better matches."""
     places = np.arange(frames)
     own = time.start - track.first_frame + places % len(time)
     excluded = (places % len(time) == 0) & (places > 0)  # no match spans a seam

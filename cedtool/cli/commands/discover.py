@@ -12,7 +12,20 @@ from cedtool.cli.running import command
 from cedtool.cli.search_options import conclude, limit_options, measure_options
 from cedtool.cli.word_options import word_options
 
-_comparing = command(limit_options, measure_options, word_options, reading_options)
+
+def _many_recordings(
+    min_recordings: Annotated[
+        int | None,
+        Option(metavar="N", help="Rank events by how many recordings hold them, at least N."),
+    ] = None,
+    exact: Annotated[
+        bool, Option("--exact", help="Search all recordings exactly, however many there are.")
+    ] = False,
+) -> None:
+    """Events that some recordings lack."""
+
+
+_groups = (limit_options, measure_options, word_options, reading_options)
 
 
 def register(app: Typer) -> None:
@@ -32,7 +45,7 @@ def discover() -> None:
     """
 
 
-@_comparing
+@command(_many_recordings, *_groups)
 def ced(
     inputs: Inputs,
     output: TableOutput = None,
@@ -45,14 +58,14 @@ def ced(
 
     \b
     Example:
-      cedtool discover ced take1.csv take2.csv --min-length 4s -o matches.csv
+      cedtool discover ced take1.csv take2.csv --min-length 4s -o matches.parquet
     """
     from cedtool import api
 
     conclude(api.discover_ced(inputs, output=output, all_pairs=all_pairs, **options), output)
 
 
-@_comparing
+@command(_many_recordings, *_groups)
 def sd(
     inputs: Inputs,
     max_lag: Annotated[
@@ -115,7 +128,7 @@ def sd(
     conclude(matches, output)
 
 
-@_comparing
+@command(*_groups)
 def vs(
     query: Annotated[
         Path, Argument(metavar="QUERY", help="The recording that the query is, or is cut from.")
