@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from cedtool.api.columns import aligned, matching, taking
 from cedtool.api.input_files import distinct_names, refuse_repeats, regular_file
 from cedtool.api.sources import FAMILIES, family_of, tables
+from cedtool.core.arrays import Floats
 from cedtool.core.clock import Clock
 from cedtool.core.durations import Duration, describe_frames
 from cedtool.core.errors import InputError, UsageError
@@ -145,8 +146,9 @@ def _load_file(given: Path, name: str | None, options: ReadOptions) -> list[_Loa
             loaded = [_Loaded(replace(item, name=name or item.name), "stage", applied)]
         elif FAMILIES.get(kind, "labels") == "labels":
             holds = f"{kind} annotations" if kind in ("elan", "boris", "audacity") else kind
+            is_one = kind in ("model", "codebook")
             raise InputError(
-                f"{path}: this is a file of {holds}, not a recording. "
+                f"{path}: this is a {kind if is_one else f'file of {holds}'}, not a recording. "
                 "Give a table, a video, or a motion capture or tracking file."
             )
         else:
@@ -226,6 +228,8 @@ def _finished(one: _Loaded, options: ReadOptions) -> list[Recording]:
         _refuse_unusable(recording)
         if "max_gap" in todo or one.family != "stage":
             recording = _bridged(recording, options.get("max_gap"))
+    if len(recording.values) > 1 and _is_constant(recording.values):
+        log.warning("%s: no value ever changes, so there is nothing to find.", recording.where)
     if "resample" in todo:
         recording = resample(recording, options["resample"] or 0)
     if recording.origin:
@@ -249,6 +253,13 @@ def _refuse_unusable(recording: Recording) -> None:
         )
     if np.isnan(recording.values).all():
         raise InputError(f"{recording.where}: every value is missing. Check the file.")
+
+
+def _is_constant(values: Floats) -> bool:
+    def never_changes(rows: Floats) -> bool:
+        return not (np.fmax.reduce(rows) > np.fmin.reduce(rows)).any()
+
+    return never_changes(values[:: 1 + len(values) // 100]) and never_changes(values)
 
 
 def _bridged(recording: Recording, max_gap: str | None) -> Recording:

@@ -6,11 +6,14 @@ from typing import Any, Unpack
 
 from cedtool.api.input_files import regular_file
 from cedtool.api.sources import FAMILIES, family_of
+from cedtool.core.codebook import Codebook
 from cedtool.core.read_options import PathName, ReadOptions, checked_options
 from cedtool.core.recording import Words
 from cedtool.features.gaps import count_missing_frames
 from cedtool.formats.binary_tables import open_parquet
+from cedtool.formats.codebook_file import read_codebook
 from cedtool.formats.kinds import PARQUET_START, kind_of
+from cedtool.formats.model_file import read_model
 from cedtool.formats.provenance import stored_provenance
 from cedtool.formats.stage_files import read_stage
 from cedtool.formats.text import read_start
@@ -30,6 +33,10 @@ def info(path: PathName, **reading: Unpack[ReadOptions]) -> dict[str, Any]:
             facts |= family_of(kind).describe(file, kind, options)
         elif kind in ("features", "words"):
             facts |= _describe_stage(file, options)
+        elif kind == "model":
+            facts |= _describe_model(file)
+        elif kind == "codebook":
+            facts |= _describe_codebook(read_codebook(file))
         if read_start(file, len(PARQUET_START)) == PARQUET_START:
             facts = _with_provenance(facts, file)
     # Numpy numbers become plain ones, and NaN, which JSON lacks, becomes null.
@@ -50,6 +57,26 @@ def _describe_stage(path: Path, options: ReadOptions) -> dict[str, Any]:
     if isinstance(item, Words):
         return facts | {"words": values.shape[1], "codebook": item.codebook}
     return facts | {"columns": item.columns, "units": item.units}
+
+
+def _describe_model(path: Path) -> dict[str, Any]:
+    model = read_model(path)
+    lengths = {
+        label: {"min_frames": one.min_length, "max_frames": one.max_length}
+        for label, one in model.detectors.items()
+    }
+    words = _describe_codebook(model.codebook) if model.codebook else {}
+    own = {"fps": model.fps, "words": model.bins, "codebook": model.codebook_id}
+    return words | own | {"labels": lengths, "training": model.training}
+
+
+def _describe_codebook(codebook: Codebook) -> dict[str, Any]:
+    return {
+        "fps": codebook.fps,
+        "words": codebook.bins,
+        "codebook": codebook.id,
+        "columns": codebook.columns,
+    }
 
 
 def _with_provenance(facts: dict[str, Any], path: Path) -> dict[str, Any]:

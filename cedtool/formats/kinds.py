@@ -43,6 +43,7 @@ _SIGNATURES = {
     "boris": r'\A\s*\{.*"(?:project_format_version|behaviors_conf|time_format)"',
     "dlc": r'^\W*bodyparts\b.*^\W*coords\b|(?:[,;\t]"?likelihood"?(?=[,;\t\n])[^\n]{0,60}?){2}',
 }
+_OUR_JSON = re.compile(r'\s*\{\s*"kind":\s*"(model|codebook)"')
 _ELAN_TIME = re.compile(r"\d\d:\d\d:\d\d[.:]\d+")
 
 
@@ -50,7 +51,7 @@ def kind_of(path: Path) -> str:
     """The kind of the regular file at `path`.
 
     One of table, features, words, matches, bvh, amc, asf, c3d, trc, openface, dlc, sleap, video,
-    labels, elan, boris and audacity, or whatever a Parquet file of ours states.
+    labels, elan, boris, audacity, model and codebook, or whatever a Parquet file of ours states.
     """
     extension = without_compression(path).suffix.lower()
     if extension in _REFUSED:
@@ -105,6 +106,8 @@ def _text_kind(text: str, path: Path) -> str:
     for kind, signature in _SIGNATURES.items():
         if re.search(signature, first, re.MULTILINE | re.DOTALL):
             return kind
+    if ours := _OUR_JSON.match(first):
+        return ours[1]
     if first.lstrip().startswith("{"):
         kind_named = _header_kind([_plain(key) for key in re.findall(r'"([^"]*)":', lines[0])])
         if kind_named is None:

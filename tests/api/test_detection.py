@@ -251,3 +251,13 @@ def test_elan_tiers_are_chosen_for_labels_and_for_exclusions(samples, truth, tmp
     assert abs(start - waves["start_frame"].iloc[1]) < 30
     with pytest.raises(UsageError, match="--exclude-tier"):
         api.discover_ed(take, model=model, exclude_tier=["arms"])
+
+
+def test_info_describes_a_model_and_a_codebook(model, unseen, tmp_path):
+    facts = api.info(model)
+    assert (facts["kind"], facts["fps"], list(facts["labels"])) == ("model", 25, LABELS)
+    api.quantize(unseen, codebook=read_model(model).codebook, output=tmp_path)
+    stored = api.info(tmp_path / "codebook.json")
+    assert (stored["kind"], stored["codebook"]) == ("codebook", facts["codebook"])
+    with pytest.raises(InputError, match="this is a model, not a recording"):
+        api.extract(model)

@@ -173,3 +173,12 @@ def test_join_refuses_to_guess():
     apart = [pd.DataFrame({"time_s": [t, t + 1], name: [1, 2]}) for t, name in ((0, "a"), (9, "b"))]
     with pytest.raises(InputError, match="neither their columns nor any time"):
         load_recordings(apart, {"join": True})
+
+
+def test_a_recording_that_never_changes_is_reported(caplog):
+    values = np.zeros((1000, 2))
+    values[501, 1] = 1
+    load_recordings({"blip": values}, {})
+    assert not caplog.records
+    load_recordings({"flat": values[:500]}, {})
+    assert "flat: no value ever changes" in caplog.text

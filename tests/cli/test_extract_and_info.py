@@ -44,10 +44,11 @@ def test_a_failure_leaves_earlier_files(cedtool, tmp_path):
 
 
 def test_info_agrees_with_the_facts_of_real_files(shared):
-    one_offs = ("_gt.csv", "labels.txt", "full_3.tsv", ".mat", "README.txt", "spikes.txt")
+    one_offs = ("_gt.csv", "labels.txt", "full_3.tsv", ".mat", "README.txt")
     with (shared / "real" / "facts.csv").open() as stream:
         rows = list(csv.DictReader(stream))
     assert len(rows) == 100
+    assert info(shared / "real/spikes/songbird_spikes.txt")["events"] == 3336
     for row in rows:
         path = shared / "real" / row["path"]
         if path.name.endswith(one_offs):

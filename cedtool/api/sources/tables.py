@@ -19,6 +19,7 @@ from cedtool.features.units import guess_units
 from cedtool.formats.binary_tables import read_npy, read_parquet
 from cedtool.formats.column_roles import Roles, find_roles, list_kind
 from cedtool.formats.columns import Columns
+from cedtool.formats.count_tables import read_word_rows
 from cedtool.formats.delimited import DelimitedFile
 from cedtool.formats.kinds import NPY_START, PARQUET_START
 from cedtool.formats.stage_files import has_words_layout
@@ -29,6 +30,10 @@ log = logging.getLogger(__name__)
 _MOST_SPACER_ROWS = 2
 _MOST_UNNAMED_INDIVIDUALS = 12
 _MOST_INDIVIDUALS = 1000
+
+
+class EventListError(InputError):
+    """The rows are events, which only `motifs` takes."""
 
 
 def load(path: Path, kind: str, options: ReadOptions) -> list[Recording]:
@@ -43,7 +48,12 @@ def load(path: Path, kind: str, options: ReadOptions) -> list[Recording]:
 
 def describe(path: Path, kind: str, options: ReadOptions) -> dict[str, Any]:
     """`frames` counts the frames that hold data, and `missing_frames` those that lack some."""
-    recordings = load(path, kind, options)
+    try:
+        recordings = load(path, kind, options)
+    except EventListError:
+        if (rows := read_word_rows(path, None, options)) is None:
+            raise
+        return {"kind": "events", "events": len(rows.word), "words": len(rows.words)}
     first = recordings[0]
     facts = {
         "frames": max(int((~np.isnan(one.values).all(axis=1)).sum()) for one in recordings),
@@ -92,10 +102,12 @@ def _read(path: Path, options: ReadOptions) -> Columns:
         return read_npy(path)
     table = DelimitedFile(path).table(decimal=options.get("decimal"), keep_empty=True)
     if "time_column" not in options and (listed := list_kind(table)):
-        raise InputError(
-            f"{path}: its rows look like {listed}, not frames. Give labels a header (recording, "
-            "label, start_frame, end_frame), or give --time-column none if they are frames."
-        )
+        said = f"{path}: its rows look like {listed}, not frames."
+        otherwise = "or give --time-column none if they are frames."
+        if listed == "events":
+            raise EventListError(f"{said} Give them to `motifs fit`, {otherwise}")
+        header = "(recording, label, start_frame, end_frame)"
+        raise InputError(f"{said} Give labels a header {header}, {otherwise}")
     return table
 
 
