@@ -25,7 +25,18 @@ from cedtool.formats.motif_files import MODEL
 from cedtool.formats.provenance import Provenance
 from cedtool.report.views import Film, Raster, Skeleton, Traces, View, as_seen, skeleton_in, upright
 
-_NOT_RECORDINGS = ("labels", "matches", "elan", "boris", "audacity", "asf", "words", "evaluation")
+_NOT_RECORDINGS = (
+    "labels",
+    "matches",
+    "elan",
+    "boris",
+    "audacity",
+    "asf",
+    "words",
+    "evaluation",
+    "model",
+    "codebook",
+)
 _CURE = "Give --source with the file or its folder."
 _UNKNOWN = f"The result does not say which file it came from. {_CURE}"
 
