@@ -98,6 +98,8 @@ def find_roles(table: Columns, time_column: str | None) -> Roles:
     roles.others += moments + clocks + counters
     if time_column is None:
         roles.time = _best_clock(table, moments, clocks) or calendar
+        if not roles.time:
+            _refuse_unread_times(table, names)
     elif time_column.lower() != "none":
         roles.time = [_named(table, time_column)]
     if counters and (time_column or "").lower() != "none":
@@ -248,6 +250,18 @@ def _best_clock(table: Columns, moments: list[int], clocks: list[int]) -> list[i
         return round(changes / len(first), 1), has_unit
 
     return max(choices, key=merit)
+
+
+def _refuse_unread_times(table: Columns, names: list[str]) -> None:
+    """Leaving out a clock such as "0.04 s" as text would lose the rate and the gaps."""
+    for index, name in enumerate(names):
+        if _SURE_TIME.fullmatch(name) and not table.is_empty(index):
+            cells = [cell for cell in table.text(index) if cell]
+            if cells and cells[0][0].isdigit() and 2 * len(set(cells)) > len(cells):
+                raise InputError(
+                    f"{table.where}: {table.label(index)} holds {cells[0][:40]!r}, which is no "
+                    "time. Write plain numbers or dates, or give --time-column none."
+                )
 
 
 def _named(table: Columns, wanted: str) -> int:

@@ -25,6 +25,7 @@ UNIQUE_PARTS = "single"  # DeepLabCut's individual for points that belong to no 
 _Key = tuple[str, str, str]  # individual, body part, coordinate
 _HEAD = re.compile("(?i)nose|snout|beak|head")
 _TRUNK = re.compile(f"{_HEAD.pattern}|neck|spine|thorax|abdomen|body|tail")
+_COORDS = {"x", "y", "z", "likelihood"}
 _SIDES = {"l", "r", "left", "right"}
 
 _log = logging.getLogger(__name__)
@@ -98,6 +99,7 @@ def _split_by_name(
 
 def _from_csv(path: Path, decimal: str | None) -> tuple[list[_Key], Floats, Floats]:
     from cedtool.formats.delimited import DelimitedFile
+    from cedtool.formats.table_layout import filled_width
 
     file = DelimitedFile(path)
     coords = next((row for row in file.head if "coords" in map(str.lower, row.cells)), None)
@@ -113,12 +115,12 @@ def _from_csv(path: Path, decimal: str | None) -> tuple[list[_Key], Floats, Floa
     if any(re.search(r"labeled-data|\.(png|jpe?g)$", title) for title in header):
         raise _training_labels(path)
     levels = [header[name] for name in ("individuals", "bodyparts", "coords") if name in header]
-    columns = [at for at, cell in enumerate(header["coords"].cells) if at != index and cell]
+    columns = [at for at, cell in enumerate(header["coords"].cells) if cell.lower() in _COORDS]
     if not columns or any(len(row.cells) <= columns[-1] for row in levels):
         raise InputError(f"{path}: its header rows differ in length. Export the table again.")
     keys = [_key([row.cells[at] for row in levels]) for at in columns]
     named = {at: " ".join(key).strip() for at, key in zip(columns, keys, strict=True)}
-    names = [named.get(at, "frame") for at in range(max(index, *columns) + 1)]
+    names = [named.get(at, "frame") for at in range(filled_width(header["coords"].cells))]
     last_line = max(row.line for row in [*levels, header.get("scorer", levels[0])])
     table = file.body(last_line + 1, names, decimal=decimal)
     return keys, table.numbers([index])[:, 0], table.numbers(columns)

@@ -114,9 +114,9 @@ def _text_kind(text: str, path: Path) -> str:
             raise InputError(f"{path}: this JSON layout is not read. {_SAVE_AS_TABLE}")
         return kind_named
     for line in lines[:60]:
-        if not re.search("[a-df-z]{3}", line[:2000]):
+        if not re.search("[a-df-z]{3}", line):
             continue
-        cells = re.split(r"[,;\t|]" if re.search(r"[,;\t|]", line) else r"\s+", line[:2000])
+        cells = re.split(r"[,;\t|]" if re.search(r"[,;\t|]", line) else r"\s+", line)
         if kind_named := _header_kind([_plain(cell) for cell in cells]):
             return kind_named
     whole = lines if len(text) < _LOOK_BYTES // 2 else lines[:-1]

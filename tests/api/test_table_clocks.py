@@ -226,3 +226,11 @@ def test_a_slower_sensor_in_the_same_table(load):
 
 def test_an_empty_time_column_is_no_feature(load):
     assert load({"frame": STEP, "time_s": np.full(N, np.nan)}).columns == ("a", "b")
+
+
+def test_times_with_a_unit_in_each_cell_are_not_dropped(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text("time,x\n" + "".join(f"{row / 10} s,{row % 3}\n" for row in range(30)))
+    with pytest.raises(InputError, match=r"'time' holds '0\.0 s'"):
+        load_recordings(path, {})
+    assert load_recordings(path, {"time_column": "none"})[0].columns == ("x",)

@@ -15,6 +15,7 @@ from cedtool.formats.kinds import kind_of
         ("PathFileType\t4\t(X/Y/Z)\ta.trc\n", "trc"),
         ("frame, timestamp, confidence, success, AU01_r\n1, 0, 1, 1, 0\n", "openface"),
         ("Title\n\nFRAME;TIMESTAMP;SUCCESS;AU01_R\n1;0;1;0\n", "openface"),
+        ("".join(f"eye_lmk_x_{i}," for i in range(300)) + "AU01_r,success,frame\n1\n", "openface"),
         ("scorer,a,a\nbodyparts,nose,nose\ncoords,x,y\n0,1,2\n", "dlc"),
         ("a,a,a,a,a,a\nx,y,likelihood,x,y,likelihood\n1,2,1,3,4,1\n", "dlc"),
         ("a.x,a.likelihood,b.x,b.likelihood,c.x\n1,1,3,1,0\n", "table"),

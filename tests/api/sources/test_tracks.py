@@ -153,3 +153,11 @@ def test_hdf5_cannot_point_elsewhere_or_claim_vast_sizes(tmp_path):
     for name, message in (("link.h5", "not stored in it"), ("vast.h5", "claims more values")):
         with pytest.raises(InputError, match=message):
             load(tmp_path / name)
+
+
+def test_a_column_of_notes_beside_deeplabcut_points_is_left_out(tmp_path):
+    header = "scorer,a,a,a,notes\nbodyparts,nose,nose,nose,notes\ncoords,x,y,likelihood,notes\n"
+    rows = "".join(f"{row},{row + 5},7,0.99,checked\n" for row in range(9))
+    (tmp_path / "a.csv").write_text(header + rows)
+    (track,) = tracks.load_points(tmp_path / "a.csv", "dlc", {})
+    assert track.points[:, 0].tolist() == [[row + 5, 7] for row in range(9)]
