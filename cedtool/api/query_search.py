@@ -180,7 +180,7 @@ def _query_weights(words: Words, span: range) -> Floats:
         raise InputError(f"{words.where}: the query holds no words at all. Cut it elsewhere.")
     if len(weights) < len(span):
         _log.warning("%s: %s, and are left out.", words.where, missing)
-    return weights
+    return np.asarray(weights)
 
 
 def _check_room(

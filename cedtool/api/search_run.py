@@ -66,7 +66,8 @@ class SearchRun:
     ) -> None:
         refuse_unknown(options, known)
         self.task, self.options = task, given(options, known)
-        self.criteria, self.wording = criteria_of(self.options), Wording(self.options)
+        self.criteria = criteria_of(self.options)
+        self.wording = Wording(self.options, prefers_shapes=task == "sd")
         self.threads = thread_count(self.options.get("jobs"))
         self.min_length, self._step = self._duration("min_length"), self._duration("step")
         self._is_unbounded = str(self.options.get("max_length", "")).strip().lower() == "none"

@@ -21,7 +21,7 @@ from cedtool.core.durations import Duration, describe_frames
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.options import one_of
 from cedtool.core.read_options import PathName
-from cedtool.search.effort import Effort, in_parallel
+from cedtool.search.effort import in_parallel
 from cedtool.search.segments import Track
 from cedtool.search.study import ChanceTest, Study, Synchrony
 from cedtool.search.surrogates import false_groups_of_each

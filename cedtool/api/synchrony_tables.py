@@ -91,8 +91,8 @@ def facts_of(finding: Finding) -> dict[str, Any]:
         lead = shares.first_leads - shares.second_leads
         numbers = {
             "synchrony_share": shares.synchrony,
-            "chance_share": chance and chance.shares.get((first, second)),
-            "share_p_value": chance and chance.share_p_values.get((first, second)),
+            "chance_share": chance.shares.get((first, second)) if chance else None,
+            "share_p_value": chance.share_p_values.get((first, second)) if chance else None,
             "first_leads_share": shares.first_leads,
             "second_leads_share": shares.second_leads,
             "mean_lag_s": shares.mean_lag / fps,
@@ -105,10 +105,10 @@ def facts_of(finding: Finding) -> dict[str, Any]:
     best = found.outcome.matches[0] if found.outcome.matches else None
     numbers = {
         "shared_s": len(finding.time) / fps,
-        "best_score": best and best.score,
-        "best_p_value": best and chance and chance.p_values[0],
-        "best_effect_size": best and chance and chance.effect_sizes[0],
-        "synchrony_cutoff": chance and chance.cutoff,
+        "best_score": best.score if best else None,
+        "best_p_value": chance.p_values[0] if best and chance else None,
+        "best_effect_size": chance.effect_sizes[0] if best and chance else None,
+        "synchrony_cutoff": chance.cutoff if chance else None,
     }
     return {
         "recordings": names,

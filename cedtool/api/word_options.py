@@ -3,6 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypedDict, cast
 
@@ -26,7 +27,8 @@ _log = logging.getLogger(__name__)
 _WORDS, _WORDS_WITH_TRANSITIONS = 64, 16
 _MOST_BINS = 20_000
 _LARGEST_WEIGHT = 1e12
-_FITTING = ("words", "transitions", "kernel", "context", "scale")
+_FITTING = ("words", "transitions", "kernel", "context", "scale", "describe")
+_OF_LEVELS = ("transitions", "kernel", "scale")
 
 
 class WordOptions(TypedDict, total=False):
@@ -42,6 +44,8 @@ class WordOptions(TypedDict, total=False):
     """The duration over which each frame is described; "0" for none."""
     scale: str | None
     """One scale for each "group" of columns with one unit (the default), "column", or "none"."""
+    describe: str | None
+    """"level", or "shape": the default for one channel in `discover_sd` or from `each_column`."""
     codebook: PathName | Codebook | None
     """Apply this codebook, and fit none."""
     as_words: bool
@@ -52,7 +56,8 @@ class WordOptions(TypedDict, total=False):
 class Wording:
     """Checked word options, ready to turn recordings into words."""
 
-    def __init__(self, options: Mapping[str, Any]) -> None:
+    def __init__(self, options: Mapping[str, Any], prefers_shapes: bool = False) -> None:
+        self._prefers_shapes = prefers_shapes
         self.options = cast("WordOptions", given(options, WordOptions.__optional_keys__))
         self.seed = self.options.get("seed") or 0
         self._kernel = one_of(self.options.get("kernel"), KERNELS, "--kernel")
@@ -74,6 +79,11 @@ class Wording:
         if self._words < 2 or self._words ** (1 + self._transitions) > _MOST_BINS:
             most = int(_MOST_BINS**0.5) if self._transitions else _MOST_BINS
             raise UsageError(f"--words: {self._words} is out of range. Give 2 to {most}.")
+        describe = one_of(self.options.get("describe"), ("level", "shape"), "--describe")
+        if describe == "shape" and (idle := given(self.options, _OF_LEVELS)):
+            raise UsageError(
+                f"--{next(iter(idle))} has no effect with --describe shape. Leave one of them out."
+            )
         for ready, others in (("as_words", (*_FITTING, "codebook")), ("codebook", _FITTING)):
             if ready in self.options and (idle := given(self.options, others)):
                 raise UsageError(
@@ -106,6 +116,30 @@ class Wording:
         name = str(self.files[0]) if self.files else "the codebook"
         return [apply_codebook(one, codebook, name) for one in recordings], codebook
 
+    def codebook_for(self, inputs: Sequence[Recording | Words], min_length: int) -> Codebook | None:
+        """The codebook that `words_of` would apply, after the same checks."""
+        if isinstance(inputs[0], Words):
+            self._checked(cast("list[Words]", list(inputs)))
+            return None
+        recordings = aligned(cast("list[Recording]", list(inputs)))
+        if "as_words" in self.options:
+            return None
+        return self._codebook or self._fitted(recordings, min_length)
+
+    def _wants_shapes(self, first: Recording, context: int) -> bool:
+        if "describe" not in self.options:
+            is_person = self._prefers_shapes or first.units == first.columns == ("value",)
+            is_free = context > 0 and not given(self.options, _OF_LEVELS)
+            return is_person and is_free and len(first.columns) == 1
+        if str(self.options["describe"]).lower() == "level":
+            return False
+        if len(first.columns) > 1:
+            raise InputError(
+                f"--describe shape takes one channel, and {first.where} has {len(first.columns)}. "
+                "Choose one with --columns, or give --each-column."
+            )
+        return True
+
     def _fitted(self, recordings: Sequence[Recording], min_length: int) -> Codebook:
         context = max(round(CONTEXT_SHARE * min_length), 1)
         if self._context:
@@ -113,6 +147,7 @@ class Wording:
         recipe = Recipe(
             context, self._words, self._kernel, self._transitions, self._scaling, self.seed
         )
+        recipe = replace(recipe, shapes=self._wants_shapes(recordings[0], context))
         codebook = fit_codebook(recordings, recipe)
         if (unused := codebook.unused_columns) and not self._has_noted_columns:
             self._has_noted_columns = True

@@ -1,5 +1,6 @@
 """Words of one codebook for more recordings than fit in memory as words."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import cast
@@ -11,8 +12,8 @@ from cedtool.api.word_options import Wording, apply_codebook
 from cedtool.core.clock import Clock
 from cedtool.core.recording import Recording, Words
 
-_FRAMES_AT_ONCE = 400_000
-_VALUES_AT_ONCE = 24_000_000
+_FRAMES_AS_WORDS = 200_000
+_VALUES_AT_ONCE = 8_000_000
 _LENGTHS_PER_EXCERPT = 8
 
 
@@ -32,22 +33,22 @@ class WordSource:
         self._wording, self._read = wording, read
         first = read(0)
         width = (first.weights if isinstance(first, Words) else first.values).shape[1]
-        share = min(_FRAMES_AT_ONCE, _VALUES_AT_ONCE / width) / sum(one.frames for one in clocks)
+        share = _VALUES_AT_ONCE / width / sum(one.frames for one in clocks)
         sample = [_excerpts(read(index), share, min_length) for index in range(len(clocks))]
-        words, self._codebook = wording.words_of(sample, min_length)
-        self._first, self._kept = sample[0], words if share >= 1 else []
-        self.codebook_id = words[0].codebook
+        self._first, self._codebook = sample[0], wording.codebook_for(sample, min_length)
+        self._name = str(wording.files[0]) if wording.files else "the codebook"
+        fits = sum(one.frames for one in clocks) <= _FRAMES_AS_WORDS
+        self.words = functools.lru_cache(None if fits else 1)(self._words)
+        self.codebook_id = self.words(0).codebook
 
-    def words(self, index: int) -> Words:
-        if self._kept:
-            return self._kept[index]
+    def _words(self, index: int) -> Words:
         one = self._read(index)
         if isinstance(one, Words):
             return one
         if self._codebook is None:
             return self._wording.words_of([self._first, one], 1)[0][1]
         _, one = aligned([cast("Recording", self._first), one])
-        return apply_codebook(one, self._codebook, "the codebook")
+        return apply_codebook(one, self._codebook, self._name)
 
 
 def _excerpts(one: Recording | Words, share: float, min_length: int) -> Recording | Words:

@@ -34,6 +34,14 @@ def word_options(
             help="Which columns share a scale. Default: each group with one unit.",
         ),
     ] = None,
+    describe: Annotated[
+        str | None,
+        Option(
+            metavar="level|shape",
+            help="What a word stands for. Default: level, but for one channel in `discover sd` "
+            "or from --each-column, the shape of its rise and fall.",
+        ),
+    ] = None,
     codebook: Annotated[
         Path | None, Option(metavar="FILE", help="Apply this saved codebook, and fit none.")
     ] = None,

@@ -11,11 +11,15 @@ import numpy as np
 from cedtool.core.arrays import Floats
 
 KERNELS = ("broad", "published", "hard")
+SHAPE_TAPS = 9
 
 
 @dataclass(frozen=True, eq=False)
 class Codebook:
-    """Features become `(values - offsets) / scales`, gain their context, and meet the centres."""
+    """Features become `(values - offsets) / scales`, gain their context, and meet the centres.
+
+    With `resting`, the words are instead the shapes of one channel (`quantize/shapes.py`).
+    """
 
     columns: tuple[str, ...]
     unused_columns: tuple[str, ...]  # empty in a recording that the codebook was fitted on
@@ -28,6 +32,7 @@ class Codebook:
     kernel: str
     gamma: float
     transitions: bool
+    resting: Floats | None = None  # the word weights of a frame at rest
 
     @property
     def bins(self) -> int:

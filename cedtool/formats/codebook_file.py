@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from cedtool.core.codebook import KERNELS, Codebook
+from cedtool.core.codebook import KERNELS, SHAPE_TAPS, Codebook
 from cedtool.core.errors import InputError
 
 FILE_NAME = "codebook.json"
@@ -51,6 +51,7 @@ def codebook_from_plain(stored: Any, path: Path) -> Codebook:
             kernel=str(stored["kernel"]),
             gamma=float(stored["gamma"]),
             transitions=bool(stored["transitions"]),
+            resting=None if stored["resting"] is None else np.array(stored["resting"], np.float64),
         )
     except (ValueError, KeyError, TypeError, OverflowError) as error:
         raise _damaged(path) from error
@@ -62,9 +63,15 @@ def codebook_from_plain(stored: Any, path: Path) -> Codebook:
 def _is_sound(codebook: Codebook) -> bool:
     width = len(codebook.columns)
     positive = (codebook.gamma, codebook.spread_floor, codebook.fps or 1)
+    described = width * (2 if codebook.context_frames else 1)
+    if (resting := codebook.resting) is not None:
+        described = SHAPE_TAPS
+        is_shares = ((resting >= 0) & (resting <= 1)).all()
+        if not (is_shares and width == 1 and resting.shape == codebook.centres.shape[:1]):
+            return False
     return (
         codebook.offsets.shape == codebook.scales.shape == (width,)
-        and codebook.centres.shape[1:] == (width * (2 if codebook.context_frames else 1),)
+        and codebook.centres.shape[1:] == (described,)
         and 0 <= codebook.context_frames < 1 << 40
         and codebook.kernel in KERNELS
         and all(0 < value < math.inf for value in (*positive, *codebook.scales))

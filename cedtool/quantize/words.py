@@ -12,6 +12,7 @@ from cedtool.core.recording import Recording
 from cedtool.quantize.clustering import fit_centres, squared_distances
 from cedtool.quantize.context import levels_and_spreads
 from cedtool.quantize.scaling import fit_scaling
+from cedtool.quantize.shapes import fit_shapes, shape_weights
 
 CONTEXT_SHARE = 0.15  # of the minimum length
 
@@ -32,6 +33,7 @@ class Recipe:
     transitions: bool = False
     scaling: str = "group"
     seed: int = 0
+    shapes: bool = False
 
 
 def fit_codebook(recordings: Sequence[Recording], recipe: Recipe) -> Codebook:
@@ -53,6 +55,8 @@ def fit_codebook(recordings: Sequence[Recording], recipe: Recipe) -> Codebook:
     tables.sort(key=lambda table: (len(table), table[len(table) // 2 :][:64].tobytes()))
 
     rng = np.random.default_rng(recipe.seed)
+    if recipe.shapes:
+        return fit_shapes(first, tables, recipe.context_frames, recipe.words, rng)
     share = _POINTS_PER_WORD * recipe.words / sum(map(len, tables))
     picks = [_spread_sample(_present(table), share, rng) for table in tables]
     whole = np.vstack([table[_present(table)] for table in tables])
@@ -91,6 +95,8 @@ def word_weights(recording: Recording, codebook: Codebook) -> Floats:
     """Frames x bins, NaN in frames that lack a value. The recording has the codebook's columns."""
     position = {name: index for index, name in enumerate(recording.columns)}
     table = recording.values.take([position[name] for name in codebook.columns], axis=1)
+    if codebook.resting is not None:
+        return shape_weights(table[:, 0], codebook)
     present = _present(table)
     parts = _described((table - codebook.offsets) / codebook.scales, codebook.context_frames)
     weights = np.empty((len(table), len(codebook.centres)))

@@ -20,6 +20,7 @@ from cedtool.search.segments import Track
 
 _FEWEST_SEEDS = 10  # from each pair
 _EVENTS_PER_MATCH = 4  # that are grown, for each one wanted
+_SEED_NEARNESS = 0.5  # the mean of two unlike segments is near to much else
 
 Members = tuple[Segment, ...]
 
@@ -94,7 +95,8 @@ class _Search:
                 continue
             first, second = map(self._counts, seed)
             if self._criteria.threshold is None and not (
-                self._is_nearer(first, second) and self._is_nearer(second, first)
+                self._is_nearer(first, second, _SEED_NEARNESS)
+                and self._is_nearer(second, first, _SEED_NEARNESS)
             ):
                 continue
             members = self._holders(seed)
@@ -167,14 +169,14 @@ class _Search:
         match = replace(scored, segments=members, exact=False, gap=np.nan)
         return -len(members), _level(match), members, match
 
-    def _is_nearer(self, counts: Floats, event: Floats) -> bool:
-        """Whether a histogram is nearer to the event's than to the background."""
+    def _is_nearer(self, counts: Floats, event: Floats, share: float = 1.0) -> bool:
+        """Whether the distance to the event is below `share` of that to the background."""
         plain = Criteria(self._criteria.measure, rewards_events=False, top=1)
         near, far = (
             self._scored([counts[None], other[None]], plain).distance
             for other in (event, self._background)
         )
-        return near < far
+        return near < share * far
 
     def _scored(self, weights: Sequence[Floats], criteria: Criteria) -> Match:
         """The one match of these whole segments."""
