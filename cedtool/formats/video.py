@@ -137,15 +137,19 @@ class Video:
         """From the frame now held: each frame's time, and the bad frames just before it."""
         origin_s = self._first_s
         time_s = _stamp(capture) - origin_s
+        step_s = 1 / self.fps
         yield time_s, 0
         while (skipped := _grab(capture)) is not None:
             stamp = _stamp(capture)
             if stamp == 0:  # none stored, as for the last frames of many AVI files
-                time_s += 1 / self.fps
+                time_s += step_s
             elif stamp - origin_s < time_s - 1:  # joined files, where the clock starts again
                 time_s += 1 / self.fps
                 origin_s = stamp - time_s
             else:
+                wait_s = stamp - origin_s - time_s
+                if 0.5 / self.fps < wait_s < _BREAK_S:
+                    step_s = wait_s
                 time_s = max(stamp - origin_s, time_s + 0.01 / self.fps)
             yield time_s, skipped
 

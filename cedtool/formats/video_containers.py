@@ -9,10 +9,14 @@ from typing import BinaryIO
 
 _MP4_FIRST_BOXES = (b"ftyp", b"moov", b"mdat", b"free", b"wide", b"skip")
 _MP4_BOXES = (*_MP4_FIRST_BOXES, b"moof")
-_MATROSKA = b"\x1a\x45\xdf\xa3"
+_MATROSKA, _SEGMENT = b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67"
 _ASF = bytes.fromhex("3026b2758e66cf11a6d900aa0062ce6c")
 _ASF_DATA = bytes.fromhex("3626b2758e66cf11a6d900aa0062ce6c")
 _TRANSPORT_SYNC, _TRANSPORT_PACKET = b"\x47", 188
+_START_CODE = b"\0\0\1"
+_PACK, _PROGRAM_END = _START_CODE + b"\xba", _START_CODE + b"\xb9"
+_OGG_PAGE, _OGG_HEADER, _OGG_LAST_PAGE = b"OggS\0", 27, 4
+_TAIL_BYTES = 1 << 18  # a few of the longest packets or pages
 
 
 def is_cut_short(path: Path) -> bool:
@@ -25,9 +29,16 @@ def is_cut_short(path: Path) -> bool:
         if head.startswith(b"RIFF"):
             return _avi_end(stream) > size
         if head.startswith(_MATROSKA):
-            return _matroska_end(head) > size
+            return _matroska_end(stream, size) > size
+        if head.startswith(b"GIF8"):
+            stream.seek(max(size - _TAIL_BYTES, 0))
+            return not stream.read().rstrip(b"\0\r\n").endswith(b"\0;")
         if head.startswith(_ASF):
             return _asf_end(stream, int.from_bytes(head[16:24], "little"), size) > size
+        if head.startswith((_PACK, _OGG_PAGE)):
+            stream.seek(max(size - _TAIL_BYTES, 0))
+            is_cut = _ends_inside_a_packet if head.startswith(_PACK) else _lacks_the_last_page
+            return is_cut(stream.read())
     for prefix in (0, 4):  # camcorders put a time code before each transport packet
         packet = _TRANSPORT_PACKET + prefix
         if head[prefix::packet] == 3 * _TRANSPORT_SYNC:
@@ -63,20 +74,21 @@ def _avi_end(stream: BinaryIO) -> int:
         end += end % 2 + 8 + length
 
 
-def _matroska_end(head: bytes) -> int:
-    """The end of the second element, the segment. A length of all ones means "unknown"."""
+def _matroska_end(stream: BinaryIO, size: int) -> int:
+    """The end of the segment, or where a live recording states none, that of its last element."""
     end = 0
-    for _ in range(2):
-        start = end + 4
-        if start >= len(head):
-            return 0
-        width = 9 - head[start].bit_length()
+    while True:
+        stream.seek(min(end, size))
+        header = stream.read(12)
+        if not header or header[0] < 0x10:  # no element begins so
+            return end
+        start = 9 - header[0].bit_length()  # both fields tell their width by their leading zeros
+        width = 9 - header[start].bit_length() if start < len(header) else 1
         unknown = (1 << 7 * width) - 1
-        length = int.from_bytes(head[start : start + width]) & unknown
-        if length == unknown:
-            return 0
-        end = start + width + length
-    return end
+        length = int.from_bytes(header[start : start + width]) & unknown
+        end += start + width + (0 if length == unknown else length)
+        if width > 8 or (header.startswith(_SEGMENT) and length != unknown):
+            return end
 
 
 def _asf_end(stream: BinaryIO, header_length: int, size: int) -> int:
@@ -84,3 +96,24 @@ def _asf_end(stream: BinaryIO, header_length: int, size: int) -> int:
     stream.seek(min(header_length, size))
     data = stream.read(24)
     return header_length + (int.from_bytes(data[16:], "little") if data[:16] == _ASF_DATA else 0)
+
+
+def _ends_inside_a_packet(tail: bytes) -> bool:
+    """Follows the packets of an MPEG program stream from its last pack."""
+    position = tail.rfind(_PACK)
+    if position < 0:
+        return False
+    header = tail[position : position + 14].ljust(14, b"\0")
+    position += 14 + (header[13] & 7) if header[4] >> 6 == 1 else 12  # MPEG-2, or MPEG-1
+    while tail.startswith(_START_CODE, position) and not tail.startswith(_PROGRAM_END, position):
+        position += 6 + int.from_bytes(tail[position + 4 : position + 6])
+    return position > len(tail)
+
+
+def _lacks_the_last_page(tail: bytes) -> bool:
+    """A whole Ogg file ends with a whole page that is marked as its stream's last."""
+    start = tail.rfind(_OGG_PAGE)
+    if start < 0 or len(page := tail[start:]) < _OGG_HEADER:
+        return True
+    body = _OGG_HEADER + page[_OGG_HEADER - 1]
+    return not page[5] & _OGG_LAST_PAGE or body + sum(page[_OGG_HEADER:body]) > len(page)

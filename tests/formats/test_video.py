@@ -66,7 +66,7 @@ def test_a_lower_rate_follows_the_timestamps(uneven):
     assert times == pytest.approx(np.arange(60) / 5)
 
 
-@pytest.mark.parametrize(("name", "codec"), [*FORMATS[1:], ("a.ts", "mp4v")])
+@pytest.mark.parametrize(("name", "codec"), [*FORMATS[1:], ("a.ts", "mp4v"), ("a.mpg", "PIM1")])
 @pytest.mark.parametrize("kept", [0.5, 0.93])
 def test_a_truncated_video_is_reported(tmp_path, name, codec, kept, caplog):
     path = write_video(tmp_path / name, pictures(), codec=codec)
@@ -74,6 +74,22 @@ def test_a_truncated_video_is_reported(tmp_path, name, codec, kept, caplog):
     os.truncate(path, int(kept * path.stat().st_size) | 1)
     assert len(list(open_video(path).frames())) > 10
     assert f"{path} is truncated" in caplog.text
+
+
+_UNSIZED = b"\x1a\x45\xdf\xa3\x80\x18\x53\x80\x67\xff\x1f\x43\xb6\x75\xff"
+_PAGE = b"OggS\0%c" + bytes(20) + b"\x01\x09" + b"9 of data"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [_UNSIZED + 3 * b"\xa3\x89a picture", _PAGE % 2 + _PAGE % 4, b"GIF89a, a picture\0;"],
+    ids=["live WebM", "Ogg", "GIF"],
+)
+def test_a_cut_shows_in_containers_that_state_no_size(tmp_path, content):
+    (tmp_path / "whole").write_bytes(content)
+    (tmp_path / "cut").write_bytes(content[:-4])
+    assert not is_cut_short(tmp_path / "whole")
+    assert is_cut_short(tmp_path / "cut")
 
 
 def test_a_video_that_lost_its_index_is_refused(tmp_path):
