@@ -1,9 +1,11 @@
 """Branch and bound for one segment with a linear score.
 
 Such a score needs one number from each frame in place of a histogram, so this search works on two
-prefix sums. Their rows are cut into blocks. A cell holds the segments that start in one block and
-end in another, and is bounded by how far the sums stray from the chords of the two blocks. Cells
-wait in a heap, and are tried segment by segment only when they come to its top.
+prefix sums. The engine's trees pay off only when segments are paired: it takes six times as long.
+
+The rows are cut into blocks. A cell holds the segments that start in one block and end in another,
+and is bounded by how far the sums stray from the chords of the two blocks. Cells wait in a heap,
+and are tried segment by segment only when they come to its top.
 """
 
 from typing import NamedTuple
