@@ -107,7 +107,7 @@ def _ends_inside_a_packet(tail: bytes) -> bool:
     position += 14 + (header[13] & 7) if header[4] >> 6 == 1 else 12  # MPEG-2, or MPEG-1
     while tail.startswith(_START_CODE, position) and not tail.startswith(_PROGRAM_END, position):
         position += 6 + int.from_bytes(tail[position + 4 : position + 6])
-    return position > len(tail)
+    return position > len(tail) or tail[position:] in (_START_CODE[:1], _START_CODE[:2])
 
 
 def _lacks_the_last_page(tail: bytes) -> bool:
