@@ -21,6 +21,7 @@ from cedtool.search.cells import (
     TYPICAL_REWARD,
     X,
     Y,
+    fitted,
 )
 from cedtool.search.compiling import inlined, internal
 from cedtool.search.enclosure import Workspace
@@ -42,7 +43,8 @@ from cedtool.search.planes import (
 from cedtool.search.rewards import merit_of
 from cedtool.search.segments import Prefixes, histogram
 
-_MOST_PLANES = 3
+_MOST_PLANES = 4
+_UNUSED_SLACK = 0.7  # the share that the best real segments typically leave
 
 
 class Appraisal(NamedTuple):
@@ -74,7 +76,7 @@ def appraise(
     forest: Forest, space: Workspace, model: Model, slots: Ints, cutoff: float, max_distance: float
 ) -> Appraisal:
     """Bound the node, and stop tightening once the bound is above `cutoff`."""
-    segments, chords, objective, cells = forest[:4]
+    segments, objective, cells = forest.segments, forest.objective, forest.cells
     without_distance = objective.offset
     largest, split, grouped, boxed = -1.0, 0, False, True
     for i in range(len(slots)):
@@ -90,10 +92,7 @@ def appraise(
     bound, estimate = without_distance + distance, np.inf
     if not grouped and bound <= cutoff and distance <= max_distance:
         for i in range(len(slots) if len(slots) > 1 else 0):
-            key, numbers = cells.keys[slots[i]], cells.numbers[slots[i]]
-            if space.laid[i] != key:
-                space.laid[i] = key
-                lay_patch(segments, chords, space.chords, objective, key, numbers, space.patches[i])
+            _lay(forest, space, i, slots[i])
         limits = cutoff, max_distance
         nearest, cost, estimate = _tighten(
             objective, cells.numbers, slots, space.patches, model, limits
@@ -106,6 +105,16 @@ def appraise(
             )
             bound, split = (without_distance + distance, split) if largest else (estimate, -1)
     return Appraisal(bound if distance <= max_distance else np.inf, estimate, split)
+
+
+@inlined
+def _lay(forest: Forest, space: Workspace, part: int, slot: int) -> None:
+    segments, chords, objective, cells = forest[:4]
+    if space.laid[part] != cells.keys[slot]:
+        space.laid[part] = cells.keys[slot]
+        key, numbers = fitted(cells.keys[slot], cells.spans[slot]), cells.numbers[slot]
+        patch = space.patches[part]
+        lay_patch(segments, chords, space.chords, objective, key, numbers, patch, np.bool_(False))
 
 
 @inlined
@@ -151,7 +160,7 @@ def _tighten(
             distance_here += height + by_x * plane[AT_X] + by_y * plane[AT_Y]
             here = height + gradient[2 * i] * plane[AT_X] + gradient[2 * i + 1] * plane[AT_Y]
             cost_here += here - cell[REWARD]
-            estimate += here + slack - cell[TYPICAL_REWARD]
+            estimate += here + _UNUSED_SLACK * slack - cell[TYPICAL_REWARD]
         if not abs(cost) < np.inf:  # extreme weights overflow float32
             return best_distance, best_cost, np.inf
         best_distance, best_cost = max(best_distance, distance), max(best_cost, cost)

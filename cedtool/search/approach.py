@@ -8,7 +8,7 @@ from cedtool.search.cells import CORNERS, X, Y
 from cedtool.search.compiling import inlined, internal
 from cedtool.search.planes import AT_X, AT_Y
 
-_SWEEPS = 3
+_SWEEPS = 2
 
 # Columns of `limits`: the range of x, of y and of y - x, and the inverse curvature of three moves.
 _LEAST_X, _MOST_X, _LEAST_Y, _MOST_Y, _LEAST_GAP, _MOST_GAP, _PER_X, _PER_Y, _PER_BOTH = range(9)

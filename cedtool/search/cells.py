@@ -1,8 +1,8 @@
 """Cells: sets of segments that are bounded together, and where they are stored.
 
-A square cell holds the segments that start in one interval of `2^level` rows and end in another.
-Its key packs the level and the first row of each interval. It splits into four, down to single
-segments. A group joins up to four stored cells; `forest.py` makes those.
+A cell holds the segments that start in one interval of `2^level` rows and end in another. Its key
+packs the level and the first row of each interval. It splits by halving one interval or both, down
+to single segments. A group joins up to four stored cells; `groups.py` makes those.
 
 A node of the search names one cell for each segment of a match. A name of 0 or more is a key,
 and a negative one is `~slot`, for the cells that stay stored throughout.
@@ -11,6 +11,7 @@ and a negative one is `~slot`, for the cells that stay stored throughout.
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import leading_zeros
 from numpy.typing import NDArray
 
 from cedtool.core.arrays import Floats, Ints, Ints32
@@ -18,7 +19,7 @@ from cedtool.search.compiling import inlined
 from cedtool.search.lanes import aligned
 from cedtool.search.segments import Segments
 
-# Columns of `numbers`. A square's segments have coordinates (x, y), by which their start and end
+# Columns of `numbers`. A cell's segments have coordinates (x, y), by which their start and end
 # lie after those of its middle, in mass; for normalised histograms, as a share of their own mass.
 # These lie within six corners, and the reward is at most REWARD + x REWARD_X + y REWARD_Y.
 MOST_REWARD, SIZE, REWARD, REWARD_X, REWARD_Y, TYPICAL_REWARD = range(6)
@@ -30,10 +31,12 @@ X, Y = 12, 12 + CORNERS
 FLAT = 1e-20
 
 # Columns of `spans`.
-FIRST_START, LAST_START, FIRST_END, LAST_END = range(4)
+FIRST_START, LAST_START, FIRST_END, LAST_END, HALVED = range(5)
 
 GROUP = -1  # in place of a key
-_ROW_BITS = 29
+ENDS, STARTS = 1, 2  # which intervals a split halves
+_ROW_BITS = 26
+_INTERVAL_BITS = _ROW_BITS + 5
 MOST_ROWS = 1 << _ROW_BITS
 
 
@@ -50,7 +53,7 @@ class Cells(NamedTuple):
 def allocate_cells(stored: int, cached: int, bins: int) -> Cells:
     return Cells(
         aligned((stored + cached, Y + CORNERS), np.float64),
-        np.empty((stored + cached, 4), np.int32),
+        np.empty((stored + cached, 5), np.int32),
         np.empty(stored + cached, np.int64),
         aligned((stored, bins), np.uint32),
         np.empty((stored, 4), np.int32),
@@ -62,37 +65,58 @@ def bytes_per_cell(bins: int) -> int:
 
 
 @inlined
-def key_of(level: int, start: int, end: int) -> int:
-    return (level << 2 * _ROW_BITS) | (start << _ROW_BITS) | end
+def key_of(start_level: int, start: int, end_level: int, end: int) -> int:
+    return ((start_level << _ROW_BITS | start) << _INTERVAL_BITS) | end_level << _ROW_BITS | end
 
 
 @inlined
-def unpack(key: int) -> tuple[int, int, int]:
-    """The level, and the first rows of the starts and of the ends."""
-    return key >> 2 * _ROW_BITS, (key >> _ROW_BITS) & (MOST_ROWS - 1), key & (MOST_ROWS - 1)
+def unpack(key: int) -> tuple[int, int, int, int]:
+    """The level and the first row of the starts, then of the ends."""
+    starts, ends = key >> _INTERVAL_BITS, key & ((1 << _INTERVAL_BITS) - 1)
+    return starts >> _ROW_BITS, starts & (MOST_ROWS - 1), ends >> _ROW_BITS, ends & (MOST_ROWS - 1)
 
 
 @inlined
-def quarter(segments: Segments, key: int, which: int) -> int:
-    """The key of one of a square's four parts, or -1 if it lies beyond the track."""
-    level, start, end = unpack(key)
+def part_of(segments: Segments, key: int, halved: int, which: int) -> int:
+    """The key of a cell's part 0 to 3 after halving STARTS, ENDS or both; -1 if there is none."""
+    start_level, start, end_level, end = unpack(key)
     stop = segments.first_row[segments.track[start] + 1]
-    start += (which >> 1) << (level - 1)
-    end += (which & 1) << (level - 1)
-    return key_of(level - 1, start, end) if start <= end < stop else -1
+    if halved & STARTS:
+        start_level -= 1
+        start += (which >> 1) << start_level
+    if halved & ENDS:
+        end_level -= 1
+        end += (which & 1) << end_level
+    exists = which & halved == which and start < stop and end < stop
+    return key_of(start_level, start, end_level, end) if exists else -1
+
+
+@inlined
+def fitted(key: int, span: Ints32) -> int:
+    """The key of the smallest cell that holds the same segments."""
+    _, start, _, end = unpack(key)
+    start_level, start = _narrowest(start, span[FIRST_START], span[LAST_START])
+    end_level, end = _narrowest(end, span[FIRST_END], span[LAST_END])
+    return key_of(start_level, start, end_level, end)
+
+
+@inlined
+def _narrowest(origin: int, first: int, last: int) -> tuple[int, int]:
+    level = 64 - leading_zeros((first - origin) ^ (last - origin))
+    return level, origin + ((first - origin) >> level << level)
 
 
 @inlined
 def survey(segments: Segments, key: int, span: Ints32) -> tuple[float, float, int, int]:
-    """Write the span of a square's segments, and return their least and most mass and frames.
+    """Write the span of a cell's segments, and return their least and most mass and frames.
 
     The most frames are 0 if it holds no segment.
     """
-    level, starts, ends = unpack(key)
+    start_level, starts, end_level, ends = unpack(key)
     stop, mass = segments.first_row[segments.track[starts] + 1], segments.prefixes.mass
-    last_end = ends + (1 << level) - 1
+    last_end = ends + (1 << end_level) - 1
     lightest, heaviest, shortest, longest = np.inf, 0.0, 1 << 62, 0
-    for start in range(starts, min(starts + (1 << level), stop)):
+    for start in range(starts, min(starts + (1 << start_level), stop)):
         first = max(segments.first_end[start], ends)
         last = min(segments.last_end[start], last_end)
         if first <= last:

@@ -6,7 +6,7 @@ import numpy as np
 
 from cedtool.core.arrays import Floats, Ints, Ints32
 from cedtool.search.appraisal import Model, appraise, evaluate
-from cedtool.search.cells import FIRST_END, FIRST_START, GROUP, SIZE, quarter
+from cedtool.search.cells import FIRST_END, FIRST_START, GROUP, HALVED, SIZE, fitted, part_of
 from cedtool.search.compiling import compiled, inlined
 from cedtool.search.constraints import Constraints, allows
 from cedtool.search.enclosure import Workspace, enclose
@@ -14,11 +14,12 @@ from cedtool.search.forest import MOST_DEPTH, Forest
 from cedtool.search.nodes import Nodes, append
 from cedtool.search.objective import TOLERANCE, level_of
 
-LEVEL, COST, DISTANCE = range(3)  # of `Worker.best`
+LEVEL, COST, DISTANCE, HOPE = range(4)  # of `Worker.best`
 BOUNDS, ENCLOSED, CACHED = range(3)  # of `Worker.tallies`
 
 _BOUNDS_PER_ENCLOSURE = 2  # their rough ratio of time
 _LEAST_SHARE = 1500  # bounds before a worker stops to share its nodes with an idle one
+_HOPED_GAIN = 0.6  # by how much a match may undercut the estimate of its tiles
 _DEFERRED_ROOM = 1 << 15
 _FIRST_PARKING = 1 << 16
 _HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
@@ -50,7 +51,7 @@ class Worker(NamedTuple):
             forest.first_cache_slot + thread * forest.cache_slots,
             np.zeros(1 << (4 * forest.cache_slots).bit_length(), np.int32),
             np.zeros(3, np.int64),
-            np.empty(3),
+            np.empty(4),
             np.zeros((segments, 2), np.int64),
             Nodes.with_room(depth, segments),
             np.empty(depth, np.int64),
@@ -74,6 +75,15 @@ class Round(NamedTuple):
     someone_idle: Ints
 
 
+class Origin(NamedTuple):
+    """The node that is being split."""
+
+    level: float
+    is_group: bool
+    is_promising: bool
+    first_child: int  # on the stack
+
+
 @compiled
 def descend(
     forest: Forest, constraints: Constraints, worker: Worker, round_: Round, position: int
@@ -81,6 +91,7 @@ def descend(
     """Search the batch from `position` on. Returns the position of the first node not taken."""
     batch, stack, names, slots = round_.batch, worker.stack, worker.names, worker.slots
     cells, tallies = forest.cells, worker.tallies
+    worker.best[HOPE] = np.inf
     began = _work(tallies)
     while _may_go_on(worker, round_, _work(tallies) - began):
         # A node of the batch is bounded afresh, as the cutoff and the earlier matches have changed.
@@ -107,25 +118,18 @@ def descend(
             slots[i] = _slot_of(forest, worker, i)
 
         parent = -1 if from_batch else slots[split]
-        first_child = stack.used[0]
-        may_defer = not from_batch and (
-            estimate < cutoff * TOLERANCE or cells.keys[parent] == GROUP
-        )
+        is_group = not from_batch and cells.keys[parent] == GROUP
+        is_promising = not from_batch and estimate < cutoff * TOLERANCE
+        origin = Origin(level, is_group, is_promising, stack.used[0])
         for which in range(1 if from_batch else 4):
             if not from_batch:
-                if cells.keys[parent] == GROUP:
-                    if cells.members[parent, which] < 0:
-                        continue
-                    names[split] = ~cells.members[parent, which]
-                else:
-                    names[split] = quarter(forest.segments, cells.keys[parent], which)
-                    if names[split] < 0:
-                        continue
+                if not _name_part(forest, parent, which, names[split:]):
+                    continue
                 slots[split] = _slot_of(forest, worker, split)
                 if cells.numbers[slots[split], SIZE] < 0:
                     continue
             if allows(constraints, forest.segments.frame, cells.spans, slots):
-                _visit(forest, constraints, worker, round_, level, cutoff, may_defer, first_child)
+                _visit(forest, constraints, worker, round_, cutoff, origin)
     for index in range(stack.used[0] - 1, -1, -1):
         append(worker.unfinished, stack.names[index], stack.levels[index], stack.estimates[index])
     stack.used[0] = 0
@@ -144,6 +148,17 @@ def _may_go_on(worker: Worker, round_: Round, work: int) -> bool:
         and worker.unfinished.used[0] < _DEFERRED_ROOM
         and worker.parked.used[0] + 4 < len(worker.parked.levels)
     )
+
+
+@inlined
+def _name_part(forest: Forest, slot: int, which: int, name: Ints) -> bool:
+    """Write the name of a cell's part 0 to 3, if there is one."""
+    key, span = forest.cells.keys[slot], forest.cells.spans[slot]
+    if key == GROUP:
+        name[0] = ~forest.cells.members[slot, which]
+        return bool(name[0] < 0)
+    name[0] = part_of(forest.segments, fitted(key, span), span[HALVED], which)
+    return bool(name[0] >= 0)
 
 
 @inlined
@@ -173,35 +188,39 @@ def _visit(
     constraints: Constraints,
     worker: Worker,
     round_: Round,
-    parent_level: float,
     cutoff: float,
-    may_defer: bool,
-    first_sibling: int,
+    origin: Origin,
 ) -> None:
     """Bound the node in `worker.names`, and put it where it belongs."""
     worker.tallies[BOUNDS] += 1
+    aim = min(cutoff, worker.best[HOPE]) if origin.is_group else cutoff
     bound, estimate, split = appraise(
         forest,
         worker.space,
         worker.model,
         worker.slots,
-        (cutoff + 1) * TOLERANCE,
+        (aim + 1) * TOLERANCE,
         constraints.max_distance,
     )
     if bound == np.inf:
         return
-    level = level_of(bound) if split < 0 else max(level_of(bound), parent_level)
+    level = level_of(bound) if split < 0 else max(level_of(bound), origin.level)
     if level > cutoff or not _precedes_best(worker, level, forest.cells.spans):
         _park(worker, round_, worker.names, level, estimate)
     elif split < 0:
         _record_best(forest, worker, level)
         round_.best_levels[worker.number] = level
         _park(worker, round_, worker.names, level, estimate)
-    elif may_defer and cutoff * TOLERANCE <= estimate < np.inf:
+    elif origin.is_group and (estimate < np.inf or level > aim):
+        # Tiles wait until they can be taken best first. Until then, a hope stands in for a match.
+        hope = level_of(estimate - _HOPED_GAIN * abs(estimate)) if estimate < np.inf else aim
+        worker.best[HOPE] = min(worker.best[HOPE], hope)
+        append(worker.unfinished, worker.names, level, estimate)
+    elif origin.is_promising and cutoff * TOLERANCE <= estimate < np.inf:
         # This node probably holds no better match, and proving so is cheaper once it is known.
         append(worker.unfinished, worker.names, level, estimate)
     else:
-        _push(worker, level, estimate, split, first_sibling)
+        _push(worker, level, estimate, split, origin.first_child)
 
 
 @inlined

@@ -1,4 +1,4 @@
-"""Working out what `cells.py` stores of a square cell."""
+"""Working out what `cells.py` stores of a cell."""
 
 from typing import NamedTuple, Self
 
@@ -7,9 +7,11 @@ import numpy as np
 from cedtool.core.arrays import Floats, Floats32, Ints, Ints32
 from cedtool.search.cells import (
     CORNERS,
+    ENDS,
     FIRST_END,
     FIRST_START,
     FLAT,
+    HALVED,
     LAST_END,
     LAST_START,
     LEAST_Z,
@@ -23,10 +25,13 @@ from cedtool.search.cells import (
     REWARD_X,
     REWARD_Y,
     SIZE,
+    STARTS,
     TYPICAL_REWARD,
     X,
     Y,
+    fitted,
     survey,
+    unpack,
 )
 from cedtool.search.chords import ChordCache, Chords
 from cedtool.search.compiling import inlined, internal
@@ -35,6 +40,8 @@ from cedtool.search.objective import NO_MERIT, Objective
 from cedtool.search.patches import CENTRE, PATCH_ROWS, REACH, lay_patch
 from cedtool.search.rewards import bound_merit, excess_frames, fix_merit, weigh_merit
 from cedtool.search.segments import Segments
+
+_MOST_LEVELS_APART = 3
 
 
 class Workspace(NamedTuple):
@@ -66,14 +73,18 @@ def enclose(
     span: Ints32,
     numbers: Floats,
 ) -> None:
-    """Fill a square's `span` and `numbers`, and lay its patch as that of `part`."""
+    """Fill a cell's `span` and `numbers`, and lay its patch as that of `part`."""
     lightest, heaviest, shortest, longest = survey(segments, key, span)
     if longest == 0:
         numbers[SIZE] = -1.0
         return
     mass, patch = segments.prefixes.mass, space.patches[part]
     _place_corners(mass, span, lightest, heaviest, objective.normalised, numbers)
-    lay_patch(segments, chords, space.chords, objective, key, numbers, patch)
+    tight = fitted(key, span)
+    from_starts, from_ends = lay_patch(
+        segments, chords, space.chords, objective, tight, numbers, patch, np.bool_(True)
+    )
+    span[HALVED] = _to_halve(tight, from_starts, from_ends)
     space.laid[part] = key
     rows = span[LAST_START] - span[FIRST_START] + span[LAST_END] - span[FIRST_END]
     is_flat = objective.normalised and segments.run[span[LAST_END]] <= span[FIRST_START]
@@ -96,6 +107,17 @@ def enclose(
             most = max(most, objective.start_rewards[row])
         for column in (MOST_REWARD, TYPICAL_REWARD, REWARD):
             numbers[column] += most
+
+
+@inlined
+def _to_halve(key: int, start_slack: float, end_slack: float) -> int:
+    """One interval alone if it brings most of the slack, unless the cell gets too oblong."""
+    start_level, _, end_level, _ = unpack(key)
+    if end_level == 0 or start_level >= end_level + _MOST_LEVELS_APART:
+        return STARTS
+    if start_level == 0 or end_level >= start_level + _MOST_LEVELS_APART:
+        return ENDS
+    return STARTS * (2 * start_slack >= end_slack) + ENDS * (2 * end_slack >= start_slack)
 
 
 @inlined

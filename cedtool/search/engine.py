@@ -6,6 +6,8 @@ bounded: when it fills, its worse half is forgotten, and a later match that woul
 half is proven by a fresh descent from the root.
 """
 
+import logging
+import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
@@ -25,6 +27,10 @@ _BINS_PER_ROUND = 30_000_000  # some tens of milliseconds
 _BATCH = 1 << 15
 _SEEDS = 8
 _LATE_BOUNDS = 4000  # spent on each match after the deadline
+_USUAL_BOUNDS = 2_000_000  # with _USUAL_BOUNDS_PER_ROW, several times what ten matches take
+_USUAL_BOUNDS_PER_ROW = 10
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +67,8 @@ class Search:
         self._root = Nodes(
             ~roots[None], np.array([-np.inf]), np.array([np.inf]), np.array([int(roots.min() >= 0)])
         )
+        self._usual_bounds = _USUAL_BOUNDS + _USUAL_BOUNDS_PER_ROW * len(forest.segments.frame)
+        self._has_warned = effort.deadline < math.inf
         self.finished = True
 
     @property
@@ -157,7 +165,18 @@ class Search:
                 budget = min(budget, _LATE_BOUNDS)
                 self._late_bounds += budget
             self._run_round(self._open.pop(), budget)
+            self._warn_if_long()
         return True
+
+    def _warn_if_long(self) -> None:
+        usual = self._usual_bounds * max(len(self._constraints.taken) / 10, 1)
+        if not self._has_warned and self.bounds_evaluated > usual:
+            self._has_warned = True
+            _log.warning(
+                "This search will be long: very many candidates nearly tie, as in periodic, still "
+                "or featureless data. A coarser --step or narrower lengths shorten it, and "
+                "--time-limit gives the best so far with a proven gap."
+            )
 
     def _run_round(self, batch: Nodes, budget: int) -> None:
         self._make_room()

@@ -1,7 +1,7 @@
 """A tree of cells over each set of tracks, built once and used by every search on them.
 
 The segments are tiled with squares that are narrow beside their lengths. Groups above the tiles
-join those that look alike, so that whole kinds of behaviour are ruled out at once. The squares
+join those that look alike, so that whole kinds of behaviour are ruled out at once. The cells
 below the tiles are enclosed as a search reaches them.
 """
 
@@ -11,13 +11,17 @@ from typing import NamedTuple
 import numpy as np
 
 from cedtool.core.arrays import Ints, Ints32
+from cedtool.core.errors import InputError
 from cedtool.search.boxes import fit_box
 from cedtool.search.cells import (
+    ENDS,
+    MOST_ROWS,
+    STARTS,
     Cells,
     allocate_cells,
     bytes_per_cell,
     key_of,
-    quarter,
+    part_of,
     survey,
     unpack,
 )
@@ -32,7 +36,7 @@ _WIDTHS_PER_LENGTH = 3.0
 _TILE_BYTES = 64 << 20  # past this, and a quarter of the words' size, tiles are made wider
 _CACHE_SLOTS = 1 << 12  # for each thread
 _TILES_PER_CALL = 1 << 16  # between two looks at Ctrl-C
-MOST_DEPTH = UNBALANCED_DEPTH + 64  # of groups and squares together
+MOST_DEPTH = UNBALANCED_DEPTH + 96  # of groups and cells together
 
 
 class Forest(NamedTuple):
@@ -55,12 +59,16 @@ def plant(
     """Build the trees. With a `time_scale`, groups span about that many frames before they are
     formed by likeness, so that a search within a band of lags takes linear time.
     """
+    if len(segments.frame) >= MOST_ROWS:
+        raise InputError(
+            f"One search takes at most {MOST_ROWS:,} frames in all. Give a coarser --step."
+        )
     bins = segments.prefixes.sums.shape[1]
     tiles = _tiles(
         segments, max(_TILE_BYTES, 2 * bins * len(segments.frame)) // bytes_per_cell(bins)
     )
     objective = objective._replace(reference=np.append(objective.reference, np.zeros(bins))[:bins])
-    levels, starts, _ = unpack.py_func(tiles)  # type: ignore[attr-defined]
+    levels, starts, _, _ = unpack.py_func(tiles)  # type: ignore[attr-defined]
     chords = chords_of(segments, int(levels.max(initial=0)))
     cache_slots = max(_CACHE_SLOTS, 8 * len(tracks_per_tree) + 64)
     cells = allocate_cells(2 * len(tiles), threads * cache_slots, bins)
@@ -111,7 +119,7 @@ def _list_tiles(
         level = 0
         while first + (1 << level) < stop:
             level += 1
-        stack[0], depth = key_of(level, first, first), 1
+        stack[0], depth = key_of(level, first, level, first), 1
         while depth:
             depth -= 1
             key = stack[depth]
@@ -126,7 +134,7 @@ def _list_tiles(
                 count += 1
                 continue
             for which in range(3, -1, -1):
-                stack[depth] = quarter(segments, key, which)
+                stack[depth] = part_of(segments, key, STARTS + ENDS, which)
                 depth += stack[depth] >= 0
     return count
 

@@ -75,7 +75,7 @@ def drop_clashing(
                 spans[i, LAST_START] = stored[~names[i], LAST_START]
                 spans[i, FIRST_END] = stored[~names[i], FIRST_END]
             else:
-                level, start, end = unpack(names[i])
+                level, start, _, end = unpack(names[i])
                 spans[i, LAST_START], spans[i, FIRST_END] = start + (1 << level) - 1, end
         if nodes.levels[index] < np.inf and not clashes(match, one_to_one, spans, slots):
             append(nodes, names, nodes.levels[index], nodes.estimates[index])

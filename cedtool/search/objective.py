@@ -13,7 +13,7 @@ import numpy as np
 from cedtool.core.arrays import Floats
 from cedtool.search.compiling import inlined
 from cedtool.search.lanes import Lanes, log, maximum
-from cedtool.search.measures import LOG_FLOOR, MEASURES, SQUARE, bin_distances
+from cedtool.search.measures import LOG_FLOOR, MEASURES, bin_distances
 
 NO_MERIT, DISTINCTNESS, NEGATIVE_ENTROPY, LINEAR = np.arange(4)
 
@@ -63,11 +63,6 @@ def event_objective(measure: str, background: Floats, min_length: int, segments:
         power=EVENT_POWER,
         unit_length=float(min_length),
     )
-
-
-def linear_objective(weights: Floats, power: float, min_length: int) -> Objective:
-    """Minus a linear score of one normalised histogram, times `(L / min_length)^power`."""
-    return Objective(SQUARE, 1.0, False, True, weights, LINEAR, 1.0, power, float(min_length))
 
 
 @inlined

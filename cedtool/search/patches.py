@@ -1,4 +1,4 @@
-"""The histograms of a square cell, as a flat patch with some slack.
+"""The histograms of a cell, as a flat patch with some slack.
 
 Prefix sums follow their chords closely, so each histogram is CENTRE + x BY_START + y BY_END, give
 or take z SLACK in each bin. Here z is 1 + x - y for normalised histograms, and 1 for counts.
@@ -39,9 +39,10 @@ from cedtool.search.measures import KL, LOG_FLOOR
 from cedtool.search.objective import Objective
 from cedtool.search.segments import Segments
 
-# No histogram is further than REACH from CENTRE. SLOPE is scratch for a plane over the patch.
-CENTRE, BY_START, BY_END, SLACK, REACH, SLOPE = range(6)
-PATCH_ROWS = 6
+# REACH is the farthest that a histogram lies from CENTRE. LEAST and MOST are the published limits,
+# from the shortest and the longest segment. SLOPE is scratch for a plane over the patch.
+CENTRE, BY_START, BY_END, SLACK, REACH, LEAST, MOST, SLOPE = range(8)
+PATCH_ROWS = 8
 
 
 @inlined
@@ -59,10 +60,14 @@ def lay_patch(
     key: int,
     numbers: Floats,
     patch: Floats32,
-) -> None:
-    level, starts, ends = unpack(key)
-    before_starts, start_shape, start_mass = look_up(segments, chords, cache, starts, level, 0)
-    before_ends, end_shape, end_mass = look_up(segments, chords, cache, ends, level, 1)
+    with_limits: bool,
+) -> tuple[float, float]:
+    """Lay the patch of the `fitted` key. Returns the slack that its starts and its ends bring."""
+    start_level, starts, end_level, ends = unpack(key)
+    before_starts, start_shape, start_mass = look_up(
+        segments, chords, cache, starts, start_level, 0
+    )
+    before_ends, end_shape, end_mass = look_up(segments, chords, cache, ends, end_level, 1)
     dilution = 1.0 if objective.normalised else 0.0  # a longer segment shrinks every bin's share
     per_mass = 1 / (numbers[MIDDLE_END] - numbers[MIDDLE_START]) if dilution else 1.0
     into_starts = (numbers[MIDDLE_START] - segments.prefixes.mass[starts]) * per_mass
@@ -75,14 +80,20 @@ def lay_patch(
     centre_error = margin * (1 + dilution * (most_x + most_y))
     start_error = margin * (2 * abs(into_starts) + 2 * start_mass + most_x) * most_z
     end_error = margin * (2 * abs(into_ends) + 2 * end_mass + most_y) * most_z
+    from_starts = from_ends = single(0.0)
     for k in range(0, patch.shape[1], WIDTH):
         start_slope, end_slope = load(start_shape, (SHARE, k)), load(end_shape, (SHARE, k))
         centre = single((load(before_ends, k) - load(before_starts, k)) * per_mass)
+        if with_limits:
+            head, tail = start_mass * start_slope, end_mass * end_slope
+            error = margin * (magnitude(centre) + head + tail)
+            least, most = centre - head - error, centre + tail + error
+            _store_limits(patch, k, numbers[LEAST_Z] * least, most_z * most)
         centre += into_ends * end_slope + end_mass * load(end_shape, (BULGE, k))
         centre -= into_starts * start_slope + start_mass * load(start_shape, (BULGE, k))
-        slack = start_mass * load(start_shape, (WOBBLE, k)) + end_mass * load(
-            end_shape, (WOBBLE, k)
-        )
+        start_wobble, end_wobble = load(start_shape, (WOBBLE, k)), load(end_shape, (WOBBLE, k))
+        from_starts, from_ends = from_starts + start_wobble, from_ends + end_wobble
+        slack = start_mass * start_wobble + end_mass * end_wobble
         slack += (
             centre_error * magnitude(centre) + start_error * start_slope + end_error * end_slope
         )
@@ -93,6 +104,7 @@ def lay_patch(
         _project_on_sphere(numbers, patch)
     elif objective.family == KL:
         _raise_to_floor(numbers, patch)
+    return start_mass * total(from_starts), end_mass * total(from_ends)
 
 
 @inlined
@@ -113,60 +125,84 @@ def _store_patch(
 
 
 @inlined
+def _store_limits(patch: Floats32, k: int, least: Lanes, most: Lanes) -> None:
+    store(patch, (LEAST, k), least)
+    store(patch, (MOST, k), most)
+
+
+@inlined
 def bin_ranges(
     objective: Objective, numbers: Floats, patch: Floats32, k: int
 ) -> tuple[Lanes, Lanes]:
-    """The least and the most of each bin."""
+    """The least and the most of each bin, for a patch that was laid with its limits."""
     by_start, by_end = load(patch, (BY_START, k)), load(patch, (BY_END, k))
     least = most = numbers[X] * by_start + numbers[Y] * by_end
     for corner in range(1, CORNERS):
         offset = numbers[X + corner] * by_start + numbers[Y + corner] * by_end
         least, most = minimum(least, offset), maximum(most, offset)
     centre, slack = load(patch, (CENTRE, k)), numbers[MOST_Z] * load(patch, (SLACK, k))
-    low = maximum(centre + least - slack, LOG_FLOOR if objective.family == KL else 0.0)
-    high = minimum(centre + most + slack, 1.0 if objective.normalised else math.inf)
+    low = maximum(centre + least - slack, load(patch, (LEAST, k)))
+    high = minimum(centre + most + slack, load(patch, (MOST, k)))
+    low = maximum(low, LOG_FLOOR if objective.family == KL else 0.0)
+    high = minimum(high, 1.0 if objective.normalised else math.inf)
     return low, maximum(high, low)
 
 
 @internal
 def _project_on_sphere(numbers: Floats, patch: Floats32) -> None:
-    """Enclose p / |p| in place of p: linearise 1 / |p| at the centre, and add the remainder."""
-    squares = starts = ends = slacks = reaches = lows = single(0.0)
+    """Enclose p / |p| in place of p.
+
+    With p = (1 + a) c + d, and d at right angles to the centre c, that is (m c + k d) / |c|,
+    where m = (1 + |d|^2 / |(1 + a) c|^2)^(-1/2) and k = m / (1 + a) are both near 1.
+    """
+    squares = starts = ends = slacks = slack_squares = xx = xy = yy = single(0.0)
     for k in range(0, patch.shape[1], WIDTH):
-        centre, moved = load(patch, (CENTRE, k)), load(patch, (REACH, k))
-        low = maximum(centre - moved, 0.0)
+        centre, slack = load(patch, (CENTRE, k)), load(patch, (SLACK, k))
+        by_start, by_end = load(patch, (BY_START, k)), load(patch, (BY_END, k))
         squares += centre * centre
-        starts += centre * load(patch, (BY_START, k))
-        ends += centre * load(patch, (BY_END, k))
-        slacks += magnitude(centre) * load(patch, (SLACK, k))
-        reaches += moved * moved
-        lows += low * low
-    squared = total(squares)
+        starts, ends = starts + centre * by_start, ends + centre * by_end
+        slacks, slack_squares = slacks + magnitude(centre) * slack, slack_squares + slack * slack
+        xx, xy, yy = xx + by_start * by_start, xy + by_start * by_end, yy + by_end * by_end
+    squared, margin = total(squares), rounding_margin(patch.shape[1])
     start_share, end_share = total(starts) / squared, total(ends) / squared
-    slack_share, reach = total(slacks) / squared, total(reaches) / squared
-    along = 0.0  # the most that p moves along the centre, as a share of the centre's length
+    slack_share = total(slacks) / squared
+    along = across = blur = 0.0  # the most of |a| and of |d / c|^2, and their rounding
     for corner in range(CORNERS):
-        along = max(along, abs(numbers[X + corner] * start_share + numbers[Y + corner] * end_share))
-    along += numbers[MOST_Z] * slack_share
-    factor = 1 / math.sqrt(squared)
-    least = 1 / math.sqrt(min(squared * (1 + 2 * along + reach), 1.0))
-    most = 1 / math.sqrt(max(squared * max(1 - along, 0.0) ** 2, total(lows), 1 / patch.shape[1]))
-    change = max(most - factor, factor - least, 0.0)
-    remainder = change + factor * along
-    if along < 1:
-        remainder = min(remainder, factor * max(reach / 2, along**2 / (1 - along)))
-    error = rounding_margin(patch.shape[1]) * (most + factor) * (1 + along + reach)
-    change, remainder = (change + error) / numbers[LEAST_Z], (remainder + error) / numbers[LEAST_Z]
-    for k in range(0, patch.shape[1], WIDTH):
-        centre, moved = load(patch, (CENTRE, k)), load(patch, (REACH, k))
-        slack = factor * load(patch, (SLACK, k)) + change * moved
-        slack += (factor * slack_share + remainder) * magnitude(centre)
-        by_start = factor * (load(patch, (BY_START, k)) - start_share * centre)
-        by_end = factor * (load(patch, (BY_END, k)) - end_share * centre)
-        moved = numbers[MOST_X] * magnitude(by_start) + numbers[MOST_Y] * magnitude(by_end)
-        _store_patch(
-            patch, k, factor * centre, by_start, by_end, slack, moved + numbers[MOST_Z] * slack
+        x, y = numbers[X + corner], numbers[Y + corner]
+        a, apart = (
+            x * start_share + y * end_share,
+            (x * x * total(xx) + y * y * total(yy)) / squared,
         )
+        along, across = (
+            max(along, abs(a)),
+            max(across, apart + 2 * x * y * total(xy) / squared - a * a),
+        )
+        blur = max(blur, margin * (1 + 4 * apart))
+    along += numbers[MOST_Z] * slack_share + blur
+    if not along < 0.9:
+        for k in range(0, patch.shape[1], WIDTH):
+            half, zero = single(0.5), single(0.0)
+            _store_patch(patch, k, half, zero, zero, half * (1.01 / numbers[LEAST_Z]), half)
+            _store_limits(patch, k, zero, single(1.0))
+        return
+    across = math.sqrt(across + blur) + numbers[MOST_Z] * math.sqrt(total(slack_squares) / squared)
+    least_m = 1 / math.sqrt(1 + (across / (1 - along)) ** 2) - 2 * blur
+    least_k, most_k = least_m / (1 + along), (1 + 2 * blur) / (1 - along)
+    factor, per_z = 1 / math.sqrt(squared), 1 / numbers[LEAST_Z]
+    radial = most_k * slack_share + per_z * ((1 - least_m) / 2 + 2 * blur * most_k)
+    stretch = per_z * max(most_k - 1, 1 - least_k)
+    for k in range(0, patch.shape[1], WIDTH):
+        centre = factor * load(patch, (CENTRE, k))
+        by_start = factor * load(patch, (BY_START, k)) - start_share * centre
+        by_end = factor * load(patch, (BY_END, k)) - end_share * centre
+        moved = numbers[MOST_X] * magnitude(by_start) + numbers[MOST_Y] * magnitude(by_end)
+        slack = (
+            factor * most_k * load(patch, (SLACK, k)) + radial * magnitude(centre) + stretch * moved
+        )
+        reach = moved + numbers[MOST_Z] * slack
+        _store_patch(patch, k, (1 + least_m) / 2 * centre, by_start, by_end, slack, reach)
+        least, most = load(patch, (LEAST, k)), load(patch, (MOST, k))
+        _store_limits(patch, k, factor * least_k * least, factor * most_k * most)
 
 
 @internal

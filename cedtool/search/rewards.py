@@ -1,4 +1,4 @@
-"""An upper bound on the reward `w(L) * merit` over a square cell, linear in its coordinates."""
+"""An upper bound on the reward `w(L) * merit` over a cell, linear in its coordinates."""
 
 import math
 
@@ -23,7 +23,8 @@ from cedtool.search.cells import (
 )
 from cedtool.search.compiling import inlined, internal
 from cedtool.search.lanes import WIDTH, load, magnitude, maximum, single, store, total
-from cedtool.search.objective import Objective, bin_merits, length_weight
+from cedtool.search.measures import ABSOLUTE, KL, LOG_FLOOR
+from cedtool.search.objective import DISTINCTNESS, Objective, bin_merits, length_weight
 from cedtool.search.patches import (
     BY_END,
     BY_START,
@@ -42,7 +43,7 @@ def bound_merit(objective: Objective, numbers: Floats, patch: Floats32) -> None:
 
     Each bin's term is convex, so it lies below its secant across the bin's range.
     """
-    heights = middles = in_box = sizes = tilts = slacks = single(0.0)
+    heights = middles = in_box = sizes = apart = tilts = slacks = single(0.0)
     for k in range(0, patch.shape[1], WIDTH):
         low, high = bin_ranges(objective, numbers, patch, k)
         reference = single(load(objective.reference, k))
@@ -56,6 +57,7 @@ def bound_merit(objective: Objective, numbers: Floats, patch: Floats32) -> None:
         middles += at_low + at_high
         in_box += maximum(at_low, at_high)
         sizes += maximum(magnitude(at_low), magnitude(at_high))
+        apart += magnitude(low - reference) + magnitude(high - reference)
         tilts += slope * load(patch, (SLACK, k))
         slacks += load(patch, (SLACK, k))
     # Bins that sum to 1 let a common slope cancel, so that the slack counts for less.
@@ -69,7 +71,12 @@ def bound_merit(objective: Objective, numbers: Floats, patch: Floats32) -> None:
         starts += slope * load(patch, (BY_START, k))
         ends += slope * load(patch, (BY_END, k))
         slacks += magnitude(slope) * load(patch, (SLACK, k))
-    error = rounding_margin(patch.shape[1]) * (total(sizes) + abs(tilt) + 0.5)
+    # Where the merit is smooth, its rounding shrinks with it, so that faint differences count.
+    is_smooth = objective.merit == DISTINCTNESS and objective.family != ABSOLUTE
+    error = total(sizes) + abs(tilt) + (total(apart) + 1e-6 if is_smooth else 0.5)
+    error *= rounding_margin(patch.shape[1])
+    if objective.family == KL:  # the patch was raised to the floor
+        error += patch.shape[1] * LOG_FLOOR * (1 - 2 * math.log(LOG_FLOOR))
     slack = total(slacks)
     by_z = slack if objective.normalised else 0.0
     numbers[REWARD] = total(heights) + tilt + slack + error
