@@ -48,6 +48,12 @@ class Length:
         """In frames: one, unless a duration would then have needlessly many lags."""
         return max(1, int(self.duration.frames(fps) / _LAGS)) if self.duration else 1
 
+    def usual_video_step_s(self, fps: float) -> float:
+        """The paper's second; less for a short duration, in which few lags would blur all paths."""
+        wanted = self.duration.seconds(fps) / _LAGS if self.duration else 1.0
+        fifths = min(max(int(5 * wanted + 1e-9), 1), 5)  # the tracker takes five samples a second
+        return max(fifths / 5, 1 / fps)
+
     def in_steps(self, fps: float | None, step_frames: int) -> int:
         if self.duration is None:
             return self.steps or 1

@@ -212,10 +212,10 @@ def _report(found: Fit) -> None:
     elif chains > 1:
         _log.log(
             logging.INFO if found.agreeing_chains > 1 else logging.WARNING,
-            "%d of the other %d chains agree with the most probable one, which is reported. "
-            "More --rounds or --chains may find better motifs.",
-            found.agreeing_chains - 1,
-            chains - 1,
+            "Only %d of %d chains found these motifs, which are the most probable. "
+            "More --rounds, --chains or data may give better ones.",
+            found.agreeing_chains,
+            chains,
         )
 
 
@@ -233,7 +233,7 @@ def _summary(model: MotifModel, found: Fit) -> pd.DataFrame:
             "share": motifs.share,
             "occurrences": np.bincount(found.occurrences.motif, minlength=len(steps)),
             "steps": steps,
-            "duration_s": steps * (model.vocabulary.step_s or np.nan),
+            "duration_s": (steps * (model.vocabulary.step_s or np.nan)).round(9),
             "words": pd.array(chief, dtype="str"),
         }
     )

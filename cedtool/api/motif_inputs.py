@@ -84,7 +84,7 @@ def read_documents(
             listed = cast("list[Listed]", sorted_out)
             documents = table_documents(listed, length, step, reading.get("fps"), known)
         elif source == "video":
-            documents = _video_documents(cast("list[Path]", items), step, options, known)
+            documents = _video_documents(cast("list[Path]", items), length, step, options, known)
         else:
             again = dict(zip(names, items, strict=True)) if isinstance(inputs, Mapping) else items
             documents = _recording_documents(again, length, step, options, known)
@@ -158,16 +158,21 @@ def _one_source(
 
 
 def _video_documents(
-    paths: list[Path], step: Duration | None, options: Mapping[str, Any], known: Vocabulary | None
+    paths: list[Path],
+    length: Length | None,
+    step: Duration | None,
+    options: Mapping[str, Any],
+    known: Vocabulary | None,
 ) -> Documents:
     from cedtool.api.motif_video import count_topics
     from cedtool.formats.video import open_video
 
-    videos = [open_video(path) for path in paths]
+    fps = open_video(paths[0]).fps
+    step_s = step.seconds(fps) if step else length.usual_video_step_s(fps) if length else None
     scene, counted = count_topics(
         paths,
         scene=known.scene if known else None,
-        step_s=step.seconds(videos[0].fps) if step else None,
+        step_s=step_s,
         topics=options.get("topics"),
         seed=options.get("seed") or 0,
     )

@@ -18,6 +18,7 @@ from cedtool.motifs.model import Motifs
 MOST_LAGS = 500
 MOST_CELLS = 1_000_000  # words x lags of one motif
 FASTEST = 3.0
+_FACTS = ("share", "size", "rate", "spread")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,7 @@ def save_model(model: MotifModel, folder: Path, outputs: Outputs) -> None:
     entries = []
     for k, table in enumerate(motifs.tables):
         word, lag = np.nonzero(table)
-        facts = {"share": motifs.share[k], "size": motifs.size[k], "rate": motifs.rate[k]}
+        facts = {key: getattr(motifs, key)[k] for key in _FACTS}
         entries.append(facts | {"word_index": word, "lag": lag, "probability": table[word, lag]})
     fields = {
         "source": vocabulary.source,
@@ -110,10 +111,9 @@ def _motifs(stored: dict[str, Any]) -> Motifs:
     speeds, background = _amounts(stored["speeds"]), _amounts(stored["background"])
     _require(bool(np.allclose(tables.sum(axis=(1, 2)), 1)) and len(background) == words)
     _require(speeds[0] * FASTEST > 0.99 and len(speeds) < 100 and bool(np.all(np.diff(speeds) > 0)))
-    share, size, rate = (
-        _amounts([one[key] for one in entries]) for key in ("share", "size", "rate")
-    )
-    return Motifs(tables, share, size, rate, background, speeds)
+    share, size, rate, spread = (_amounts([one[key] for one in entries]) for key in _FACTS)
+    _require(bool(np.all(spread <= length)))
+    return Motifs(tables, share, size, rate, spread.astype(np.int64), background, speeds)
 
 
 def _amounts(values: Any) -> Floats:

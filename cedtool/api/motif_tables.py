@@ -101,9 +101,9 @@ def table_documents(
 def _filled(inputs: Sequence[Listed]) -> Sequence[Listed]:
     empty = [one.rows.where for one in inputs if not len(one.rows.count)]
     if len(empty) == len(inputs):
-        raise InputError(f"{some_of(empty)}: there are no rows. Check the step that wrote them.")
-    if empty:
-        _log.warning("Leaving out what has no rows: %s.", some_of(empty))
+        raise InputError(f"{empty[0]}: there are no rows. Check the step that wrote them.")
+    for where in empty:
+        _log.warning("%s has no rows, so it is left out.", where)
     return [one for one in inputs if len(one.rows.count)]
 
 

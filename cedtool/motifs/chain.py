@@ -18,7 +18,7 @@ from cedtool.motifs.portions import Portions
 from cedtool.motifs.prior import Prior
 from cedtool.motifs.sampler import sweep
 from cedtool.motifs.state import BACKGROUND, State, Tally, tally
-from cedtool.motifs.workspace import Workspace, open_workspace, read_tally
+from cedtool.motifs.workspace import Workspace, open_workspace, read_tally, tables_of
 
 SWEEPS_PER_ROUND = 4
 _PLACE_EVERY = 5  # rounds
@@ -145,8 +145,8 @@ class Course:
         prior, done = self.prior, chain.rounds * SWEEPS_PER_ROUND
         work = self._workspace(self.data, prior, chain.state, random)
         uses = work.motifs.uses
-        table = work.motifs.table.reshape(len(uses), prior.vocabulary_size, prior.length)
-        sums, samples = np.zeros_like(table), np.zeros_like(uses)
+        table = tables_of(prior, work.motifs.table)
+        sums, samples = np.zeros(table.shape), np.zeros_like(uses)
         if done:
             sums[: len(chain.sums)], samples[: len(chain.sums)] = chain.sums, chain.samples
         for _ in range(min(SWEEPS_PER_ROUND, self.sweeps - done)):

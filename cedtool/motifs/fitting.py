@@ -10,7 +10,16 @@ from cedtool.core import progress
 from cedtool.core.arrays import Bools, Floats
 from cedtool.motifs.chain import Chain, Course, Stage
 from cedtool.motifs.corpus import Corpus, lay_out
-from cedtool.motifs.model import Motifs, Occurrences, above_noise, pooled, sizeable, typical_sizes
+from cedtool.motifs.model import (
+    Motifs,
+    Occurrences,
+    above_noise,
+    from_lag_0,
+    pooled,
+    sizeable,
+    spreads,
+    typical_sizes,
+)
 from cedtool.motifs.moves import Search
 from cedtool.motifs.portions import Portions
 from cedtool.motifs.prior import Prior
@@ -112,7 +121,7 @@ def _compile(course: Course) -> None:
 
 
 def _is_major(counted: Tally) -> Bools:
-    return counted.tables.sum(axis=(1, 2)) >= _MAJOR * len(counted.state.seat)
+    return np.asarray(counted.tables.sum(axis=(1, 2)) >= _MAJOR * len(counted.state.seat))
 
 
 def _agreement(one: Tally, other: Tally, speeds: Floats) -> float:
@@ -149,15 +158,16 @@ def _summary(corpus: Corpus, course: Course, chain: Chain) -> tuple[Motifs, Occu
     held = tables.sum(axis=(1, 2))
     clear = above_noise(tables, counted.background_words / steps, counted.uses)
     is_clear = clear.sum(axis=(1, 2)) > 0
-    tables = normalised(np.where(is_clear[:, None, None], clear, tables))
+    tables, late = from_lag_0(normalised(np.where(is_clear[:, None, None], clear, tables)))
 
-    begin = np.rint(state.start / prior.speeds[state.speed]).astype(np.int64)
+    begin = np.rint((state.start + late[state.motif]) / prior.speeds[state.speed]).astype(np.int64)
     origins = corpus.origins(prior.reach)
     document = np.searchsorted(origins + corpus.lengths, begin + 0.5, "right")
     document = np.minimum(document, len(origins) - 1)
     size = counted.size.astype(np.float64)
     found = Occurrences(document, state.motif, begin - origins[document], state.speed, size)
-    found = pooled(found, tables, prior.speeds)
+    spread = spreads(found, len(tables), prior.length)
+    found = pooled(found, tables, prior.speeds, spread)
     typical = typical_sizes(found.motif, found.size, len(tables))
     found = sizeable(found, typical)
 
@@ -173,6 +183,7 @@ def _summary(corpus: Corpus, course: Course, chain: Chain) -> tuple[Motifs, Occu
         share=held[kept] / corpus.count.sum(),
         size=typical[kept],
         rate=uses[kept] / steps,
+        spread=spread[kept],
         background=(counted.background_words + counted.tables[number < 0].sum(axis=(0, 2))) / steps,
         speeds=prior.speeds,
     )

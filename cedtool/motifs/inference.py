@@ -66,7 +66,8 @@ def explain(corpus: Corpus, motifs: Motifs, threads: int = 1) -> Explanation:
         parts = [solve(jobs[0]), *run_all(solve, jobs[1:], threads)]  # the first may compile
     found = Occurrences(*map(np.concatenate, zip(*parts, strict=True)))
     by_step[:, cells.missing] = np.nan
-    return Explanation(sizeable(pooled(found, motifs.tables, motifs.speeds), motifs.size), *by_step)
+    found = pooled(found, motifs.tables, motifs.speeds, motifs.spread)
+    return Explanation(sizeable(found, motifs.size), *by_step)
 
 
 def predict(

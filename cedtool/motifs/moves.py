@@ -10,7 +10,7 @@ import numpy as np
 from cedtool.core.arrays import Floats, Ints
 from cedtool.motifs.corpus import Observations
 from cedtool.motifs.evidence import log_evidence
-from cedtool.motifs.model import above_noise
+from cedtool.motifs.model import above_noise, ranges
 from cedtool.motifs.prior import Prior
 from cedtool.motifs.shapes import blurred, likeness, normalised, stretched
 from cedtool.motifs.state import (
@@ -102,7 +102,7 @@ class Search:
         begin = start / speeds[speed]
         order = np.argsort(begin, kind="stable")
         reach = np.searchsorted(begin[order], begin[order] + (length - 0.5) / speeds[speed[order]])
-        earlier, later = _ranges(np.arange(len(reach)) + 1, reach)
+        earlier, later = ranges(np.arange(len(reach)) + 1, reach)
         earlier, later = order[earlier], order[later]
         k, other = np.concatenate([earlier, later]), np.concatenate([later, earlier])
         stretch = speed[k] - speed[other] + len(speeds) // 2
@@ -273,7 +273,7 @@ class Search:
         """
         length = self.prior.length
         near = np.searchsorted(step, [anchors - length + 1, anchors + length])
-        occurrence, member = _ranges(*near)
+        occurrence, member = ranges(*near)
         lag = step[member] - anchors[occurrence] + length - 1
         cell = lag * len(rate) + word[member]
         seen = np.bincount(cell, minlength=(2 * length - 1) * len(rate)).reshape(-1, len(rate))
@@ -340,13 +340,6 @@ def _shifts(table: Floats, loss: float) -> list[int]:
     """The lags at which a motif's window could begin and lose at most this share of it."""
     kept = np.convolve(table.sum(axis=0), np.ones(table.shape[1]))
     return [int(x) + 1 - table.shape[1] for x in np.flatnonzero(kept >= (1 - loss) * table.sum())]
-
-
-def _ranges(low: Ints, high: Ints) -> tuple[Ints, Ints]:
-    """All (i, j) with low[i] <= j < high[i]."""
-    sizes = np.maximum(high - low, 0)
-    i = np.repeat(np.arange(len(low)), sizes)
-    return i, np.arange(len(i)) + (low - np.cumsum(sizes) + sizes)[i]
 
 
 def _best_pairs(fit: Floats, least: float) -> list[tuple[int, int, int, int]]:

@@ -33,8 +33,9 @@ def placed(
     tables = normalised(np.where(clear.any(axis=(1, 2), keepdims=True), clear, known.tables))
     heavier = len(data.word) / data.lengths.sum() / (len(known.state.seat) / known_steps)
     size = heavier * typical_sizes(known.state.motif, known.size, len(tables))
-    unused = np.ones(len(tables))
-    dictionary = dictionary_of(Motifs(tables, unused, size, unused, heavier * noise, prior.speeds))
+    unused, spread = np.ones(len(tables)), np.zeros(len(tables), np.int64)
+    motifs = Motifs(tables, unused, size, unused, spread, heavier * noise, prior.speeds)
+    dictionary = dictionary_of(motifs)
 
     moment = data.moment
     first = np.flatnonzero(np.diff(moment * prior.vocabulary_size + data.word, prepend=-1))
@@ -56,7 +57,7 @@ def placed(
     start, template, explained = map(np.concatenate, zip(*parts, strict=True))
     motif, speed = np.divmod(template, len(prior.speeds))
     found = Occurrences(np.zeros_like(start), motif, start, speed, explained)
-    found = sizeable(pooled(found, tables, prior.speeds), size)
+    found = sizeable(pooled(found, tables, prior.speeds, spread), size)
     ticks = np.rint(found.start * prior.speeds[found.speed]).astype(np.int64)
     state = State(state.seat, found.motif, ticks, found.speed)
     background = np.full(len(data.lengths), heavier * noise.sum())

@@ -7,11 +7,12 @@ import numpy as np
 from cedtool.core.jit import kernel
 from cedtool.motifs.corpus import Observations
 from cedtool.motifs.prior import Prior
-from cedtool.motifs.state import BACKGROUND, RESERVED
-from cedtool.motifs.workspace import LIVE, MOTIFS, SEATS, Workspace, pick, uniform, vacant_motif
+from cedtool.motifs.products import WIDTH, products
+from cedtool.motifs.state import BACKGROUND
+from cedtool.motifs.workspace import LIVE, MOTIFS, Workspace, pick, uniform, vacant_motif
 
 _CHUNK = 32  # a product of this many counts cannot overflow
-_UNSEEN = 2**32 - 1
+_NO_OFFSETS, _RISING = np.zeros(_CHUNK, np.uint32), np.arange(float(_CHUNK))
 
 
 @kernel(_nrt=False)
@@ -22,180 +23,165 @@ def relabel(data: Observations, prior: Prior, work: Workspace) -> None:
     what is being redrawn, and bias the chain.
     """
     motifs, occurrences, scratch = work.motifs, work.occurrences, work.scratch
-    cells = prior.vocabulary_size * len(prior.eta)
-    _gather_members(data, work)
+    stride, room = len(motifs.uses), len(motifs.shift)
+    _link_members(work)
     for x in range(work.extent[LIVE]):
         if work.stop[0]:
             return
         o = scratch.live[x]
         size, old, speed = int(occurrences.size[o]), occurrences.motif[o], occurrences.speed[o]
-        first = occurrences.cursor[o] - size
-        tick = _place_members(data, prior, work, first, size, speed)
-        _add_members(work, size, old, old * cells + tick - occurrences.start[o], -1.0)
+        begins, ends = _place_members(data, prior, work, o, speed)
+        old_lag, old_speed = int(begins * speed) - occurrences.start[o], speed
+        _add_members(work, size, old, old_lag * stride + old, -1.0)
 
-        vacant, options = vacant_motif(work), 0
-        rows = min(max(work.extent[MOTIFS], vacant + 1), len(motifs.shift))
+        vacant, options, same = vacant_motif(work), 0, 0
+        rows = max(work.extent[MOTIFS], vacant + 1)
+        motifs.uses[vacant] = prior.gamma if vacant < room else 0.0  # while it is an option
         for speed in prior.speeds:
-            last = int(data.time[scratch.member_moment[first + size - 1]] * speed)
-            shifts = len(prior.eta) - last + int(data.time[scratch.member_moment[first]] * speed)
+            shifts = len(prior.eta) - int(ends * speed) + int(begins * speed)
             if shifts <= 0:
                 continue
             if len(prior.speeds) > 1:
-                _place_members(data, prior, work, first, size, speed)
-            begin, options = options, _list_options(prior, work, options, rows, vacant, shifts)
-            _weigh_options(work, begin, options, rows, size, speed)
-            for option in range(begin, options):
-                scratch.option_speed[option] = speed
-        option = _draw_option(work, options, size)
+                _place_members(data, prior, work, o, speed)
+            if speed == old_speed:
+                same = options + (old // WIDTH * shifts + old_lag) * WIDTH + old % WIDTH
+            for k in range(0, rows, WIDTH):
+                _weigh_options(work, options, k, shifts, size, speed)
+                options += shifts * WIDTH
+        motifs.uses[vacant] = 0.0
+        option = _draw_option(work, options, same, size > _CHUNK)
 
-        new, speed = scratch.option_motif[option], scratch.option_speed[option]
+        group = np.uint64(option // WIDTH)
+        new, lag = scratch.group_motif[group] + option % WIDTH, scratch.group_lag[group]
+        speed = scratch.group_speed[group]
         if len(prior.speeds) > 1:
-            tick = _place_members(data, prior, work, first, size, speed)
-        _add_members(work, size, new, int(np.int64(scratch.option_cell[option])), 1.0)
+            _place_members(data, prior, work, o, speed)
+        _add_members(work, size, new, lag * stride + new, 1.0)
         occurrences.motif[o], occurrences.speed[o] = new, speed
-        occurrences.start[o] = tick - (scratch.option_cell[option] - new * cells)
+        occurrences.start[o] = int(begins * speed) - lag
         if new != old:
             work.extent[MOTIFS] = max(work.extent[MOTIFS], new + 1)
-            for member in range(first, first + size):
-                motifs.by_word[scratch.member_word[member], old] -= 1
-                motifs.by_word[scratch.member_word[member], new] += 1
+            i = occurrences.head[o]
+            for _ in range(size):
+                motifs.by_word[data.word[i], old] -= 1
+                motifs.by_word[data.word[i], new] += 1
+                i = scratch.next_member[i]
     while work.extent[MOTIFS] > 0 and motifs.uses[work.extent[MOTIFS] - 1] == 0:
         work.extent[MOTIFS] -= 1
 
 
 @kernel(_nrt=False, forceinline=True)
-def _gather_members(data: Observations, work: Workspace) -> None:
-    """List the live occurrences, and the observations of each; `cursor` ends after its own."""
-    cursor, scratch = work.occurrences.cursor, work.scratch
-    for o in range(RESERVED, work.extent[SEATS]):
-        cursor[o] = _UNSEEN
-    cursor[BACKGROUND] = 0  # its members overwrite each other in a place that nobody reads
-    live, taken = 0, 1
-    for moment in range(len(data.time)):
-        for i in range(data.first[moment], data.first[moment + 1]):
-            own = work.seat[i]
-            if cursor[own] == _UNSEEN:
-                cursor[own], scratch.live[live] = taken, own
-                live, taken = live + 1, taken + int(work.occurrences.size[own])
-            place = cursor[own]
-            scratch.member_word[place], scratch.member_moment[place] = data.word[i], moment
-            cursor[own] = place + (own != BACKGROUND)
+def _link_members(work: Workspace) -> None:
+    """Chain the observations of each occurrence from its `head`, and list the live ones."""
+    seat, head, scratch = work.seat, work.occurrences.head, work.scratch
+    for back in range(len(seat)):
+        i = np.uint64(len(seat) - 1 - back)
+        scratch.next_member[i], head[seat[i]] = head[seat[i]], i
+    head[BACKGROUND], live = len(seat), 0
+    for first in range(len(seat)):
+        scratch.live[np.uint64(live)] = seat[first]
+        live += head[seat[first]] == first
     work.extent[LIVE] = live
 
 
 @kernel(_nrt=False, forceinline=True)
 def _place_members(
-    data: Observations, prior: Prior, work: Workspace, first: int, size: int, speed: float
-) -> int:
+    data: Observations, prior: Prior, work: Workspace, o: int, speed: float
+) -> tuple[float, float]:
     """Find each member's cell, with the first at lag 0, and how many earlier ones share it.
 
-    Returns the tick of the first member.
+    Returns the times of the first member and the last.
     """
-    scratch = work.scratch
-    tick = int(data.time[scratch.member_moment[first]] * speed)
+    scratch, stride, size = work.scratch, len(work.motifs.uses), int(work.occurrences.size[o])
+    i, run, previous = work.occurrences.head[o], -1, np.uint32(0)
+    begins = time = data.time[work.moment[i]]
     for e in range(size):
-        member = np.uint64(first + e)
-        lag = int(data.time[scratch.member_moment[member]] * speed) - tick
-        cell = np.uint32(scratch.member_word[member] * len(prior.eta) + lag)
-        scratch.member_cell[e], scratch.member_repeat[e] = cell, scratch.repeats[cell]
-        scratch.repeats[cell] += 1
-    for e in range(size):
-        scratch.repeats[scratch.member_cell[e]] = 0
-    return tick
+        time = data.time[work.moment[i]]
+        lag = int(time * speed) - int(begins * speed)
+        cell = np.uint32((data.word[i] * len(prior.eta) + lag) * stride)
+        run, previous, i = (run + 1) & -int(cell == previous), cell, scratch.next_member[i]
+        scratch.member_cell[e], scratch.member_repeat[e] = cell, run
+    if len(prior.speeds) > 1:  # a lag then spans several moments, so equal cells lie apart
+        for e in range(size):
+            scratch.member_repeat[e] = scratch.repeats[scratch.member_cell[e]]
+            scratch.repeats[scratch.member_cell[e]] += 1
+        for e in range(size):
+            scratch.repeats[scratch.member_cell[e]] = 0
+    return begins, time
 
 
 @kernel(_nrt=False, forceinline=True)
 def _add_members(work: Workspace, size: int, k: int, origin: int, amount: float) -> None:
     for e in range(size):
         work.motifs.table[np.uint64(origin + work.scratch.member_cell[e])] += amount
-    work.motifs.total[k] += amount * size
-    work.motifs.uses[k] += amount
-
-
-@kernel(_nrt=False, forceinline=True)
-def _list_options(
-    prior: Prior, work: Workspace, options: int, rows: int, vacant: int, shifts: int
-) -> int:
-    """Append every motif, and a new one, with the first member at each of `shifts` lags."""
-    scratch = work.scratch
-    for k in range(rows):
-        weight = prior.gamma if k == vacant else work.motifs.uses[k]
-        if weight > 0:
-            for lag in range(shifts):
-                option = np.uint64(options + lag)
-                scratch.option_cell[option] = k * prior.vocabulary_size * len(prior.eta) + lag
-                scratch.option_motif[option] = k
-                scratch.option_weight[option], scratch.option_log[option] = weight, 0.0
-            options += shifts
-    for padding in range(options, options + 3):
-        scratch.option_cell[padding] = 0
-    return options
+    work.motifs.total[np.uint64(k)] += amount * size
+    work.motifs.uses[np.uint64(k)] += amount
 
 
 @kernel(_nrt=False, forceinline=True)
 def _weigh_options(
-    work: Workspace, begin: int, end: int, rows: int, size: int, speed: float
+    work: Workspace, begin: int, k: int, shifts: int, size: int, speed: float
 ) -> None:
-    """Multiply in the Dirichlet-multinomial likelihood, four independent products at a time."""
-    table, total, scratch = work.motifs.table, work.motifs.total, work.scratch
-    weight, cell = scratch.option_weight, scratch.option_cell
+    """Weigh `WIDTH` motifs from k on, with the first member at each of `shifts` lags.
+
+    The likelihood is the Dirichlet-multinomial one. Beyond one chunk, weights are logarithms.
+    """
+    motifs, scratch = work.motifs, work.scratch
+    factor, product = scratch.factor, scratch.product
+    uses, totals = motifs.uses[k:], motifs.total[k:]
     for low in range(0, size, _CHUNK):
-        high = min(low + _CHUNK, size)
-        density = 1.0 if speed == 1 else speed ** float(high - low - (low == 0))
-        for k in range(0, rows, 4):
-            a = b = c = d = 1.0
-            for e in range(low, high):
-                a, b = a * (total[k] + e), b * (total[min(k + 1, rows)] + e)
-                c, d = c * (total[min(k + 2, rows)] + e), d * (total[min(k + 3, rows)] + e)
-            scratch.divisor[k], scratch.divisor[k + 1] = density / a, density / b
-            scratch.divisor[k + 2], scratch.divisor[k + 3] = density / c, density / d
-        for x in range(begin, end, 4):
-            a = b = c = d = 1.0
-            at_a, at_b, at_c, at_d = cell[x], cell[x + 1], cell[x + 2], cell[x + 3]
-            for member in range(np.uint64(low), np.uint64(high)):
-                at, repeat = scratch.member_cell[member], scratch.member_repeat[member]
-                a, b = a * (table[at_a + at] + repeat), b * (table[at_b + at] + repeat)
-                c, d = c * (table[at_c + at] + repeat), d * (table[at_d + at] + repeat)
-            weight[x], weight[x + 1] = weight[x] * a, weight[x + 1] * b
-            weight[x + 2], weight[x + 3] = weight[x + 2] * c, weight[x + 3] * d
-        for option in range(np.uint64(begin), np.uint64(end)):
-            weight[option] *= scratch.divisor[scratch.option_motif[option]]
-            if size > _CHUNK:
-                scratch.option_log[option] += np.log(weight[option])
-                weight[option] = 1.0
+        count = min(_CHUNK, size - low)
+        density = 1.0 if speed == 1 else speed ** float(count - (low == 0))
+        for j in range(WIDTH):
+            factor[j] = totals[j] + low
+        products(factor, factor, _NO_OFFSETS, _RISING, count)
+        for j in range(WIDTH):
+            factor[j] = density * (1.0 if low else uses[j]) / factor[j]
+        cells, repeats = scratch.member_cell[low:], scratch.member_repeat[low:]
+        for lag in range(shifts):
+            products(product, motifs.table[lag * len(motifs.uses) + k :], cells, repeats, count)
+            option = np.uint64(begin + lag * WIDTH)
+            for j in range(np.uint64(WIDTH)):
+                weight = product[j] * factor[j]
+                if size > _CHUNK:
+                    weight = np.log(weight) if uses[j] else -np.inf
+                    weight += scratch.option_weight[option + j] if low else 0.0
+                scratch.option_weight[option + j] = weight
+            group = option // np.uint64(WIDTH)
+            scratch.group_motif[group], scratch.group_lag[group] = k, lag
+            scratch.group_speed[group] = speed
 
 
-@kernel(_nrt=False, forceinline=True)
-def _draw_option(work: Workspace, options: int, size: int) -> int:
+@kernel(_nrt=False, forceinline=True, vector_math=True)
+def _draw_option(work: Workspace, options: int, likeliest: int, are_logs: bool) -> int:
     weight = work.scratch.option_weight
-    if size > _CHUNK:
-        _exponentiate(work, options)
+    if are_logs:
+        best = -np.inf
+        for option in range(options):
+            best = max(best, weight[option])
+        for option in range(options):
+            below = weight[option] - best
+            weight[option] = math.exp(below) if below > -50 else 0.0
     total = 0.0
     for option in range(options):
         total += weight[option]
-    return pick(weight, options, uniform(work.random) * total)
-
-
-@kernel(_nrt=False, forceinline=True)
-def _exponentiate(work: Workspace, options: int) -> None:
-    logs, best = work.scratch.option_log, -np.inf
-    for option in range(options):
-        best = max(best, logs[option])
-    for option in range(options):
-        below = logs[option] - best
-        work.scratch.option_weight[option] = math.exp(below) if below > -50 else 0.0
+    point = uniform(work.random) * total - weight[likeliest]
+    if point < 0:
+        return likeliest
+    weight[likeliest] = 0.0
+    return pick(weight, options, point)
 
 
 @kernel(_nrt=False)
 def shift_motifs(prior: Prior, work: Workspace) -> None:
     """Slide each motif over its empty edge lags, moving all its starts the other way."""
-    motifs, logs, eta = work.motifs, work.scratch.option_log, prior.eta
+    motifs, logs, eta = work.motifs, work.scratch.option_weight, prior.eta
     length, cells = len(eta), prior.vocabulary_size * len(eta)
     for k in range(len(motifs.shift)):
         motifs.shift[k] = 0
         if motifs.uses[k] == 0:
             continue
-        table = motifs.table[k * cells : (k + 1) * cells]
+        table = motifs.table[k :: len(motifs.uses)]
         low, high = length, 0
         for row in range(0, cells, length):
             for lag in range(length):
@@ -212,7 +198,7 @@ def shift_motifs(prior: Prior, work: Workspace) -> None:
                 for place in range(places if count > 0 else 0):
                     base = eta[lag - low + place]
                     logs[place] += math.lgamma(base + count) - math.lgamma(base)
-        shift = motifs.shift[k] = low - _draw_option(work, places, _CHUNK + 1)
+        shift = motifs.shift[k] = low - _draw_option(work, places, low, True)
         for row in range(0, cells, length):
             for lag in range(length):
                 inside = low <= lag + shift < high

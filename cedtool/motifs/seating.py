@@ -1,8 +1,8 @@
 """Step 1 of a sweep: each observation redraws its occurrence.
 
-Most observations stay where they are. The weights of a cell are summed once, with nothing taken
-out, and they bound each observation's chance of staying from below. Only a draw above that bound
-takes the observation out and weighs the seats exactly, so the result is the plain Gibbs step.
+This is the plain Gibbs step, drawn by rejection. The weights with nothing taken out bound the true
+ones from above, and nearly always so closely that their proposal is accepted unseen. Only
+otherwise is the observation taken out and every seat weighed exactly.
 """
 
 import numpy as np
@@ -13,14 +13,17 @@ from cedtool.motifs.prior import Prior
 from cedtool.motifs.state import BACKGROUND, RESERVED, UNSEATED
 from cedtool.motifs.workspace import LIVE, MOTIFS, SEATS, Workspace, pick, uniform, vacant_motif
 
-_FEW_SEATS = 4  # summing these again is quicker than a branch on whether the word repeats
+# Seats are taken this many at a time, padded with the weightless `UNSEATED`: a loop whose length
+# keeps changing is mispredicted. Indices are unsigned, so that none is checked for wrapping.
+_LANES = np.uint64(4)
 
 
-@kernel(_nrt=False, vector_math=True)
+@kernel(_nrt=False)
 def reseat(data: Observations, prior: Prior, work: Workspace) -> None:
     """Redraw the seat of every observation, in order of time."""
-    motifs, occurrences, active = work.motifs, work.occurrences, work.scratch.active
-    length, vocabulary_size = np.uint32(len(prior.eta)), prior.vocabulary_size
+    motifs, occurrences, scratch = work.motifs, work.occurrences, work.scratch
+    active, weight = scratch.active, scratch.weight
+    per_word = np.uint64(len(prior.eta) * len(motifs.uses))
     waiting, arrived = work.extent[LIVE], 0
     spare = _list_free_seats(work)
     _order_by_start(work)
@@ -28,90 +31,105 @@ def reseat(data: Observations, prior: Prior, work: Workspace) -> None:
         _refresh_motif(work, k)
     opened = float(waiting)  # occurrences in all documents
     opening = prior.alpha / (opened + prior.gamma)
-    new_motif = prior.gamma / vocabulary_size
-    active[0], seats, document, lift = BACKGROUND, 1, -1, 1.0
+    # The weight of all motifs for a word is at most its `last_known` plus the `drift`.
+    new_motif = drift = prior.gamma / prior.vocabulary_size
+    for word in range(prior.vocabulary_size):
+        scratch.last_known[word] = opened
+    active[0], seats, draw = BACKGROUND, 1, uniform(work.random)
 
     for moment in range(len(data.time)):
         if work.stop[0]:
             return
-        time = data.time[moment]
-        if data.document[moment] != document:
-            document = data.document[moment]
-            occurrences.size[BACKGROUND] = work.in_background[document] + 1
-            lift = _refresh_background(data, prior, work, document)
+        time, document = data.time[moment], data.document[moment]
+        occurrences.size[BACKGROUND] = work.in_background[document] + 1
+        slack = _refresh_background(data, prior, work, document)
         while arrived < waiting:
-            o = work.scratch.live[arrived]
+            o = scratch.live[arrived]
             if int(time * occurrences.speed[o]) < occurrences.start[o]:
                 break
             active[seats] = o
             seats, arrived = seats + 1, arrived + 1
         seats = _keep_covering(prior, work, seats, time)
+        _scale_seats(work, seats)
 
-        summed_word, total = -1, 0.0
         for i in range(data.first[moment], data.first[moment + 1]):
             word, own = data.word[i], work.seat[i]
-            row = word * length
-            if (word != summed_word) | (seats <= _FEW_SEATS):
-                summed_word = word
-                total = _weigh_seats(work, seats, row)
-                total += opening * (_weigh_motifs(work, word) + new_motif)
-
-            k, size = occurrences.motif[own], occurrences.size[own]
+            row, size, unit = word * per_word, occurrences.size[own], occurrences.unit[own]
             count = motifs.table[occurrences.cell[own] + row]
-            held = size * occurrences.speed[own] * motifs.inverse[k] * count
-            stay = (size - 1) * occurrences.speed[own] * motifs.inverse_without[k] * (count - 1)
-            # Taking it out raises no other weight by more than this factor.
-            rise = lift * (1 + motifs.inverse_without[k])
-            draw = uniform(work.random)
-            if draw * (stay + (total - held) * rise) < stay:
+            # Taking it out raises its own weight by some factor. No other rises more, but for the
+            # background's `slack`.
+            stay = (size - 1) * (1 - slack) * unit * (count - 1)
+            to_open = opening * (scratch.last_known[word] + drift)
+            total = _weigh_seats(work, seats, row) + (stay + (to_open - size * unit * count))
+            if draw * total < stay:
+                draw *= total / stay  # uniform again, for the next observation
                 continue
 
-            summed_word = -1
+            weight[occurrences.place[own]], point = 0.0, draw * total - stay - to_open
+            place = seats if point < 0 else pick(weight, (seats + 3) // 4 * 4, point)
+            luck, chosen = uniform(work.random), active[np.uint64(place)]
             if own != UNSEATED:
-                _add(work, own, word, row, document, -1.0)
-                if occurrences.size[own] == 0:
-                    motifs.uses[k] -= 1
+                drift += _add(work, own, word, row, document, -1.0)
+            if size == 1 or point < 0 or (1 - luck - 2 * slack) * count < 2:
+                needed = np.inf  # the bounds do not hold for an occurrence that closes
+                if size > 1:
+                    rise = 1 + 1 / motifs.total[occurrences.motif[own]]
+                    needed = luck * (to_open if point < 0 else weight[place]) * rise / (1 - slack)
+                elif own != UNSEATED:
+                    motifs.uses[occurrences.motif[own]] -= 1
+                    _refresh_motif(work, occurrences.motif[own])
                     opened -= 1
-                    opening = prior.alpha / (opened + prior.gamma)
-                _refresh_motif(work, k)
                 _refresh_background(data, prior, work, document)
-            joining = _weigh_seats(work, seats, row)
-            known = _weigh_motifs(work, word)
-            point = draw * (joining + opening * (known + new_motif)) - stay
-            if point < 0:
-                chosen = int(np.int64(own))
-            elif point < joining - stay:
-                chosen = _pick_other_seat(work, seats, row, own, point)
-            else:
-                if spare:
-                    spare -= 1
-                    chosen = int(np.int64(work.scratch.free[spare]))
-                else:
-                    chosen = work.extent[SEATS]
-                    work.extent[SEATS] += 1
-                _open(prior, work, chosen, word, time, known, new_motif)
-                active[seats] = chosen
-                seats += 1
-                opened += 1
-                opening = prior.alpha / (opened + prior.gamma)
+                _scale_seats(work, seats)
+                known, total = _weigh_motifs(work, word), _weigh_seats(work, seats, row)
+                scratch.last_known[word] = known + new_motif - drift
+                weight[seats] = prior.alpha / (opened + prior.gamma) * (known + new_motif)
+                if weight[place] <= needed:
+                    place = pick(weight, seats + 1, uniform(work.random) * (total + weight[seats]))
+                if place == seats:
+                    if spare:
+                        spare -= 1
+                        active[seats] = scratch.free[spare]
+                    else:
+                        active[seats] = work.extent[SEATS]
+                        work.extent[SEATS] += 1
+                    _open(prior, work, active[seats], word, time, known, new_motif)
+                    seats, opened, drift = seats + 1, opened + 1, drift + 1
+                chosen, opening = active[place], prior.alpha / (opened + prior.gamma)
             work.seat[i] = chosen
-            _add(work, work.seat[i], word, row, document, 1.0)
-            _refresh_motif(work, occurrences.motif[work.seat[i]])
-            lift = _refresh_background(data, prior, work, document)
-
-
-@kernel(_nrt=False, forceinline=True, vector_math=True)
-def _seat_weight(work: Workspace, o: int, row: int) -> float:
-    occurrences, motifs = work.occurrences, work.motifs
-    scale = occurrences.size[o] * occurrences.speed[o] * motifs.inverse[occurrences.motif[o]]
-    return float(scale * motifs.table[occurrences.cell[o] + row])
+            drift += _add(work, chosen, word, row, document, 1.0)
+            slack = _refresh_background(data, prior, work, document)
+            _scale_seats(work, seats)
+            draw = uniform(work.random)
 
 
 @kernel(_nrt=False, forceinline=True)
+def _scale_seats(work: Workspace, seats: int) -> None:
+    """Lay out what turns each active seat's count into its weight."""
+    occurrences, scratch, first = work.occurrences, work.scratch, np.uint64(0)
+    for x in range(_LANES):
+        scratch.active[np.uint64(seats) + x] = UNSEATED
+    occurrences.place[UNSEATED] = seats
+    while first < np.uint64(seats):
+        for x in range(_LANES):
+            o = scratch.active[first + x]
+            unit = occurrences.speed[o] * work.motifs.inverse[occurrences.motif[o]]
+            occurrences.unit[o], occurrences.place[o] = unit, first + x
+            scratch.seat_scale[first + x] = unit * occurrences.size[o]
+            scratch.seat_cell[first + x] = occurrences.cell[o]
+        first += _LANES
+
+
+@kernel(_nrt=False, forceinline=True, vector_math=True)
 def _weigh_seats(work: Workspace, seats: int, row: int) -> float:
-    total = 0.0
-    for x in range(seats):
-        total += _seat_weight(work, work.scratch.active[x], row)
+    """Fill `weight` for the active seats, and return their sum."""
+    scratch, total, first = work.scratch, 0.0, np.uint64(0)
+    while first < np.uint64(seats):
+        for x in range(_LANES):
+            count = work.motifs.table[scratch.seat_cell[first + x] + row]
+            scratch.weight[first + x] = weight = scratch.seat_scale[first + x] * count
+            total += weight
+        first += _LANES
     return total
 
 
@@ -121,14 +139,6 @@ def _weigh_motifs(work: Workspace, word: int) -> float:
     for k in range(work.extent[MOTIFS]):
         total += work.motifs.pull[k] * work.motifs.by_word[word, k]
     return total
-
-
-@kernel(_nrt=False, forceinline=True)
-def _pick_other_seat(work: Workspace, seats: int, row: int, own: int, point: float) -> int:
-    active, weight = work.scratch.active, work.scratch.weight
-    for x in range(seats):
-        weight[x] = _seat_weight(work, active[x], row) * (active[x] != own)
-    return int(np.int64(active[pick(weight, seats, point)]))
 
 
 @kernel(_nrt=False, forceinline=True)
@@ -146,48 +156,49 @@ def _open(
     if k == rows:
         k = vacant
         work.extent[MOTIFS] = max(rows, k + 1)
-    origin = k * prior.vocabulary_size * length
     for lag in range(length):
-        weight[lag] = motifs.table[origin + word * length + lag]
+        weight[lag] = motifs.table[(word * length + lag) * len(motifs.uses) + k]
     lag = pick(weight, length, uniform(work.random) * motifs.by_word[word, k])
     speed = prior.speeds[int(uniform(work.random) * len(prior.speeds))]
     occurrences.motif[o] = k
     occurrences.speed[o] = speed
     occurrences.start[o] = int(time * speed) - lag
     occurrences.size[o] = 0
-    occurrences.cell[o] = origin + lag
+    occurrences.cell[o] = lag * len(motifs.uses) + k
     motifs.uses[k] += 1
 
 
 @kernel(_nrt=False, forceinline=True)
-def _add(work: Workspace, o: int, word: int, row: int, document: int, amount: float) -> None:
+def _add(work: Workspace, o: int, word: int, row: int, document: int, amount: float) -> float:
+    """Returns the most that this raises `_weigh_motifs` of any word."""
     k = work.occurrences.motif[o]
     work.occurrences.size[o] += amount
     work.motifs.table[work.occurrences.cell[o] + row] += amount
     work.motifs.by_word[word, k] += amount
     work.motifs.total[k] += amount
-    work.in_background[document] += amount * (o == BACKGROUND)
-    work.in_motifs[document] += amount * (o != BACKGROUND)
+    to_background = work.occurrences.size[BACKGROUND] - 1 - work.in_background[document]
+    work.in_background[document] += to_background
+    work.in_motifs[document] += amount - to_background
+    _refresh_motif(work, k)
+    return float(work.motifs.pull[k])
 
 
 @kernel(_nrt=False, forceinline=True)
 def _refresh_motif(work: Workspace, k: int) -> None:
     motifs = work.motifs
     motifs.inverse[k] = 1 / motifs.total[k]
-    motifs.inverse_without[k] = 1 / max(motifs.total[k] - 1, 1e-30)
     motifs.pull[k] = motifs.uses[k] * motifs.inverse[k]
 
 
 @kernel(_nrt=False, forceinline=True)
 def _refresh_background(data: Observations, prior: Prior, work: Workspace, document: int) -> float:
-    """Scale the background's weight; return the most it can rise when a motif loses one."""
+    """Scale the background's weight; return the most, as a share, that a motif's loss moves it."""
     motifs, steps, in_motifs = work.motifs, data.lengths[document], work.in_motifs[document]
-    row = len(motifs.shift)
+    row = np.uint64(len(motifs.shift))
     alpha = prior.alpha * (steps + len(prior.eta) - 1)
     mass, scale = prior.background * (in_motifs + alpha), (in_motifs + 1) * steps
     motifs.inverse[row] = mass / (scale * motifs.total[row])
-    motifs.inverse_without[row] = mass / (scale * max(motifs.total[row] - 1, 1.0))
-    return float(1 + 1 / max(in_motifs, 1.0))
+    return float(1 / max(in_motifs, 2.0))
 
 
 @kernel(_nrt=False, forceinline=True)
@@ -198,7 +209,7 @@ def _keep_covering(prior: Prior, work: Workspace, seats: int, time: float) -> in
     for x in range(1, seats):
         o = active[x]
         lag = int(time * occurrences.speed[o]) - occurrences.start[o]
-        occurrences.cell[o] = occurrences.motif[o] * prior.vocabulary_size * length + lag
+        occurrences.cell[o] = lag * len(work.motifs.uses) + occurrences.motif[o]
         active[kept] = o
         kept += (lag < length) & (occurrences.size[o] > 0)
     return kept

@@ -9,10 +9,11 @@ from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.core.jit import kernel
 from cedtool.motifs.corpus import Indices, Observations
 from cedtool.motifs.prior import Prior
+from cedtool.motifs.products import WIDTH
 from cedtool.motifs.state import RESERVED, State, Tally
 
 MOST_MOTIFS = 250
-_SPARE_MOTIFS = 32  # room to open new ones before the counts are next laid out
+_SPARE_MOTIFS = 28  # room to open new ones before the counts are next laid out
 
 Random = NDArray[np.uint64]
 
@@ -20,12 +21,11 @@ Random = NDArray[np.uint64]
 class Motifs(NamedTuple):
     """Arrays by motif; the row after the last motif's is the background's, with one lag."""
 
-    table: Floats  # flat motifs x words x lags: counts plus eta
+    table: Floats  # flat words x lags x motifs: counts plus eta
     by_word: Floats  # words x motifs: `table` summed over lags
     total: Floats  # `table` summed over words and lags
     uses: Floats  # occurrences
     inverse: Floats  # 1 / total
-    inverse_without: Floats  # the same, with one observation taken out
     pull: Floats  # uses / total
     shift: Ints  # how far the last sweep moved the starts
 
@@ -37,30 +37,35 @@ class Occurrences(NamedTuple):
     start: Ints
     speed: Floats
     size: Floats
+    unit: Floats  # of an active seat: its weight per observation and count
+    place: Indices  # in the list of active seats
     cell: Indices  # where `table` has word 0 at this moment's lag
-    cursor: Indices  # into the members
+    head: Indices  # its first observation
 
 
 class Scratch(NamedTuple):
     live: Indices  # the seat numbers in use, roughly in order of time
     free: Indices
     active: Indices
+    seat_scale: Floats
+    seat_cell: Indices
+    last_known: Floats
     weight: Floats
-    member_word: Indices
-    member_moment: Indices
+    next_member: Indices
     member_cell: Indices
     member_repeat: Floats
-    repeats: Floats
-    option_cell: Indices
-    option_motif: Indices
-    option_speed: Floats
+    repeats: Indices
+    group_motif: Ints  # a group is `WIDTH` options: motifs from this one on, at one lag and speed
+    group_lag: Ints
+    group_speed: Floats
     option_weight: Floats
-    option_log: Floats
-    divisor: Floats
+    factor: Floats
+    product: Floats
 
 
 class Workspace(NamedTuple):
     seat: Indices
+    moment: Indices
     motifs: Motifs
     occurrences: Occurrences
     scratch: Scratch
@@ -79,65 +84,71 @@ def open_workspace(
 ) -> Workspace:
     """Lay out `counted` for sweeps, which then change it in place of recounting."""
     state, known = counted.state, len(counted.tables)
-    room = max(min(known + _SPARE_MOTIFS, MOST_MOTIFS), known)
-    table = np.tile(prior.eta, (room + 1, prior.vocabulary_size, 1))
+    room = max(min(known + _SPARE_MOTIFS, MOST_MOTIFS), known) // WIDTH * WIDTH + WIDTH - 1
+    flat = np.tile(np.repeat(prior.eta, room + 1), prior.vocabulary_size)
+    table = tables_of(prior, flat)
     table[:known] += counted.tables
     table[room] = 0
     table[room, :, 0] = counted.background_words + 1
     by_word = table.sum(axis=2)
-    uses, inverse, inverse_without, pull = np.zeros((4, room + 1))
+    uses, inverse, pull = np.zeros((3, room + 1))
     uses[:known] = counted.uses
     motifs = Motifs(
-        table=table.ravel(),
+        table=flat,
         by_word=by_word.T.copy(),
         total=by_word.sum(axis=1),
         uses=uses,
         inverse=inverse,
-        inverse_without=inverse_without,
         pull=pull,
         shift=np.zeros(room, np.int64),
     )
 
     # Room for the worst case; memory that is never touched costs nothing.
-    count, seats = len(state.motif), RESERVED + 2 * len(data.word) + 1
+    count, seats = len(state.motif), RESERVED + 2 * len(data.word) + 8
     occurrences = Occurrences(
         motif=np.empty(seats, np.uint32),
         start=np.empty(seats, np.int64),
         speed=np.empty(seats),
         size=np.empty(seats),
+        unit=np.empty(seats),
+        place=np.empty(seats, np.uint32),
         cell=np.empty(seats, np.uint32),
-        cursor=np.empty(seats, np.uint32),
+        head=np.empty(seats, np.uint32),
     )
     used = slice(RESERVED, RESERVED + count)
     occurrences.motif[:RESERVED], occurrences.motif[used] = room, state.motif
-    occurrences.speed[:RESERVED], occurrences.speed[used] = 1, prior.speeds[state.speed]
+    occurrences.speed[:RESERVED], occurrences.speed[used] = (1, 0), prior.speeds[state.speed]
     occurrences.size[:RESERVED], occurrences.size[used] = 1, counted.size
-    occurrences.cell[:RESERVED] = room * table[0].size
+    occurrences.cell[:RESERVED] = room
+    occurrences.unit[:RESERVED] = 0
     occurrences.start[used] = state.start
 
-    options = len(prior.speeds) * (room + 1) * prior.length + 4
+    groups = len(prior.speeds) * (room + 1) // WIDTH * prior.length
     scratch = Scratch(
         live=np.empty(seats, np.uint32),
         free=np.empty(seats, np.uint32),
         active=np.empty(seats, np.uint32),
+        seat_scale=np.empty(seats),
+        seat_cell=np.empty(seats, np.uint32),
+        last_known=np.empty(prior.vocabulary_size),
         weight=np.empty(seats + room + prior.length),
-        member_word=np.empty(seats, np.uint32),
-        member_moment=np.empty(seats, np.uint32),
+        next_member=np.empty(seats, np.uint32),
         member_cell=np.empty(seats, np.uint32),
         member_repeat=np.empty(seats),
-        repeats=np.zeros(table[0].size),
-        option_cell=np.zeros(options, np.uint32),
-        option_motif=np.zeros(options, np.uint32),
-        option_speed=np.zeros(options),
-        option_weight=np.zeros(options),
-        option_log=np.zeros(options),
-        divisor=np.zeros(room + 4),
+        repeats=np.zeros(table.size, np.uint32),
+        group_motif=np.empty(groups, np.int64),
+        group_lag=np.empty(groups, np.int64),
+        group_speed=np.empty(groups),
+        option_weight=np.empty(groups * WIDTH),
+        factor=np.empty(WIDTH),
+        product=np.empty(WIDTH),
     )
     scratch.live[:count] = RESERVED + np.argsort(
         state.start / prior.speeds[state.speed], kind="stable"
     )
     return Workspace(
         seat=state.seat.copy(),
+        moment=np.repeat(np.arange(len(data.time), dtype=np.uint32), np.diff(data.first)),
         motifs=motifs,
         occurrences=occurrences,
         scratch=scratch,
@@ -147,6 +158,11 @@ def open_workspace(
         random=np.array([seed], np.uint64),
         stop=stop,
     )
+
+
+def tables_of(prior: Prior, table: Floats) -> Floats:
+    """A motifs x words x lags view of `Motifs.table`."""
+    return table.reshape(prior.vocabulary_size, prior.length, -1).transpose(2, 0, 1)
 
 
 def read_tally(prior: Prior, work: Workspace) -> Tally:
@@ -162,11 +178,11 @@ def read_tally(prior: Prior, work: Workspace) -> Tally:
         start=occurrences.start[live],
         speed=np.searchsorted(prior.speeds, occurrences.speed[live]),
     )
-    table = motifs.table.reshape(len(used), prior.vocabulary_size, prior.length)
+    table = tables_of(prior, motifs.table)
     return Tally(
         state=state,
         size=occurrences.size[live].astype(np.int64),
-        tables=table[used] - prior.eta,
+        tables=np.subtract(table[used], prior.eta, order="C"),
         background_words=table[-1, :, 0] - 1,
         in_background=work.in_background.copy(),
         in_motifs=work.in_motifs.copy(),

@@ -9,8 +9,8 @@ from html import escape
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
+from cedtool.report.timeline import PALETTE
 
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#aa3377", "#e69f00", "#332288", "#56b4e9", "#666666")
 _MOST_WORDS = 80
 _SHOWN_MASS = 0.99
 _MOST_LANES = 240
@@ -123,7 +123,7 @@ def _axis(y: float, begin: float, span: float, width: float, is_whole: bool) -> 
 
 
 def _paint(motif: int, opacity: float) -> str:
-    return f'fill="{_COLOURS[motif % len(_COLOURS)]}" fill-opacity="{opacity:.2f}"'
+    return f'fill="{PALETTE[motif % len(PALETTE)]}" fill-opacity="{opacity:.2f}"'
 
 
 def _box(x: float, y: float, width: float, height: float, style: str) -> str:

@@ -9,7 +9,10 @@ from cedtool.core.arrays import Floats
 from cedtool.features.pictures import Picture
 from cedtool.features.scene import Scene
 
-_VIOLET = 275.0  # hue in degrees; red is 0
+# Violet, blue, pale blue, yellow, orange and red, as BGR. Green is left out for the colour-blind.
+_RAMP = np.array(
+    [(200, 20, 120), (240, 110, 30), (255, 225, 130), (60, 235, 255), (20, 140, 255), (20, 10, 220)]
+)
 _TAIL = 0.05  # this share of the motif at either end does not stretch the colours
 _STRONGEST_TINT = 0.85
 _ARROW_CELLS = 2
@@ -64,8 +67,7 @@ class _Canvas:
 
     def _colours(self, lags: Floats) -> Any:
         done = ((lags - self._first) / max(self._last - self._first, 1)).clip(0, 1)
-        hsv = np.dstack([_VIOLET * (1 - done), np.ones_like(done), np.ones_like(done)])
-        return 255 * cv2.cvtColor(hsv.astype(np.float32), cv2.COLOR_HSV2BGR)
+        return np.dstack([np.interp(done, np.linspace(0, 1, len(_RAMP)), x) for x in _RAMP.T])
 
     def _draw_arrows(self, picture: Picture, heading: Any) -> None:
         rows, columns = heading.shape
@@ -85,7 +87,7 @@ class _Canvas:
         """A bar of the lags' colours between their first and last times."""
         width = self._size[0]
         lags = self._first + np.arange(width) * (self._last + 1 - self._first) // width
-        bar = self._colours(lags[None]) * (0.25 + 0.45 * shown[lags, None])
+        bar = self._colours(lags[None]) * (0.3 + 0.55 * shown[lags, None])
         legend = np.repeat(bar, _LEGEND_HEIGHT, axis=0).astype(np.uint8)
         font, white = cv2.FONT_HERSHEY_SIMPLEX, (255, 255, 255)
         for lag, side in ((self._first, 0), (self._last + 1, 1)):

@@ -11,8 +11,9 @@ from cedtool.motifs.corpus import Corpus, lay_out
 from cedtool.motifs.prior import make_prior
 from cedtool.motifs.relabelling import relabel
 from cedtool.motifs.sampler import Stopped, sweep
+from cedtool.motifs.seating import reseat
 from cedtool.motifs.state import BACKGROUND, RESERVED, State, log_joint, tally
-from cedtool.motifs.workspace import open_workspace, read_tally
+from cedtool.motifs.workspace import open_workspace, read_tally, tables_of
 
 SWEEPS = 20_000
 
@@ -179,6 +180,46 @@ def test_a_large_occurrence_takes_each_start_as_often_as_it_should():
     assert [seen[x] / 4000 for x in starts] == pytest.approx(exact / exact.sum(), abs=0.03)
 
 
+def test_two_large_occurrences_share_a_motif_as_often_as_they_should():
+    prior = make_prior(1, 2, alpha=1e-6, eta=0.4, background=False)
+    cells = [(0, 0, 0, 45), (0, 0, 1, 25), (0, 1, 0, 36), (0, 1, 1, 44)]
+    data = lay_out(corpus_of([2], 2, cells), prior.reach)
+    seat, starts = (RESERVED + data.moment).astype(np.uint32), data.time.astype(int)
+    together, apart = (State(seat, np.array([0, k]), starts, np.zeros(2, int)) for k in (0, 1))
+    odds = probability(data, prior, together) / probability(data, prior, apart)
+    work, shared = open_workspace(data, prior, tally(data, prior, apart), 0, np.zeros(1, bool)), 0
+    for _ in range(4000):
+        relabel(data, prior, work)
+        shared += work.occurrences.motif[RESERVED] == work.occurrences.motif[RESERVED + 1]
+    assert 0.2 < odds < 5
+    assert shared / 4000 == pytest.approx(odds / (1 + odds), abs=0.03)
+
+
+@pytest.mark.parametrize("own", [BACKGROUND, RESERVED, RESERVED + 2])
+def test_a_seat_is_drawn_exactly_where_counts_are_large(own):
+    """Only there are proposals accepted unseen. Two of the occurrences coincide."""
+    prior = make_prior(1, 2, alpha=2.0, eta=0.3)
+    data = lay_out(corpus_of([1], 2, [(0, 0, 0, 17), (0, 0, 1, 6)]), prior.reach)
+    seat = np.array([own, *np.repeat([BACKGROUND, 2, 3, 4] * 2, [5, 3, 3, 5, 1, 1, 2, 2])])
+    motif, starts, speed = np.array([0, 0, 1, 0]), np.full(4, int(data.time[0])), np.zeros(4, int)
+
+    def chance(first, new_motif=0):
+        state = State(np.array([first, *seat[1:]]), np.append(motif[:3], new_motif), starts, speed)
+        return probability(data, prior, state)
+
+    exact = np.array([*map(chance, [BACKGROUND, 2, 3, 4]), sum(chance(5, k) for k in range(3))])
+    counted = tally(data, prior, State(seat.astype(np.uint32), motif, starts, speed))
+    work, seen = open_workspace(data, prior, counted, 0, np.zeros(1, bool)), Counter()
+    changing = [work.seat, *work.motifs, *work.occurrences, work.scratch.live, *work[5:8]]
+    saved = [array.copy() for array in changing]
+    for _ in range(SWEEPS):
+        for array, original in zip(changing, saved, strict=True):
+            array[:] = original
+        reseat(data, prior, work)
+        seen[int(work.seat[0])] += 1
+    assert misfit(seen, dict(zip([BACKGROUND, 2, 3, 4, 5], exact / exact.sum(), strict=True))) < 3
+
+
 @pytest.mark.parametrize("max_speed", [1.0, 1.4])
 def test_the_running_counts_equal_a_recount(max_speed):
     step, word = np.nonzero(counts := np.random.default_rng(0).poisson(0.8, (200, 6)) ** 2)
@@ -190,7 +231,7 @@ def test_the_running_counts_equal_a_recount(max_speed):
     running = read_tally(prior, work)
     for kept, fresh in zip(running[1:], tally(data, prior, running.state)[1:], strict=True):
         np.testing.assert_array_equal(kept, fresh)
-    by_word = work.motifs.table.reshape(-1, 6, 6).sum(axis=2)
+    by_word = tables_of(prior, work.motifs.table).sum(axis=2)
     np.testing.assert_array_equal(work.motifs.by_word.T, by_word)
     assert running.size.sum() + running.in_background.sum() == counts.sum()
 

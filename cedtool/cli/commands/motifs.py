@@ -9,6 +9,7 @@ from cedtool.cli.options import Inputs, Jobs, TableOutput
 from cedtool.cli.reading_options import reading_options
 from cedtool.cli.running import command
 from cedtool.cli.tables import show_table
+from cedtool.cli.timeline import show_timeline
 from cedtool.cli.word_options import word_options
 
 Model = Annotated[Path, Option(metavar="DIR", help="The folder that `motifs fit` wrote.")]
@@ -133,8 +134,11 @@ def apply(
     found = motifs_apply(
         inputs, model=model, output=output, word_column=word_column, jobs=jobs, **options
     )
-    if by_step or output is None:
-        show_table(found.steps if by_step else found.matches)
+    if by_step:
+        show_table(found.steps)
+    elif output is None:
+        show_table(found.matches)
+        show_timeline(found.matches)
 
 
 @command(reading_options)
