@@ -1,14 +1,21 @@
 """Time the motif sampler: one sweep beside tomotopy's HDP, and whole fits as the data grows.
 
-python -m benchmarks.motifs_speed [--peer PYTHON]
+python -m benchmarks.motifs_speed [--peer PYTHON] [--rival SCRIPT]
 
-PYTHON is an interpreter that has tomotopy. All times are CPU seconds on one core.
+PYTHON is an interpreter that has tomotopy. SCRIPT is another sampler with the options of
+`motifs fit`. Sweeps and fits are timed on one core, and whole commands as they run by default.
 """
 
 import argparse
 import json
+import os
 import subprocess
+import sys
+import tempfile
 import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -60,33 +67,64 @@ def peer_rate(corpus: Corpus, python: str) -> float:
     return float(done.stdout)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peer", metavar="PYTHON")
-    parser.add_argument("--sweeps-only", action="store_true")
-    arguments = parser.parse_args()
+def run(command: Sequence[str | Path]) -> tuple[float, float, float]:
+    """Wall seconds, CPU seconds and peak megabytes."""
+    began = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        _, status, used = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{command[1]} failed")
+    return time.perf_counter() - began, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024
+
+
+def compare_commands(rival: Path | None) -> None:
+    print("The whole command on 420 documents with 50% noise, after a small run that compiles")
+    programs = {"cedtool": ["-m", "cedtool", "motifs", "fit", "--quiet"]}
+    with tempfile.TemporaryDirectory() as folder:
+        counts = Path(folder, "counts.parquet")
+        for name, program in (programs | ({rival.name: [str(rival)]} if rival else {})).items():
+            for documents in (5, 420):
+                plant(1, documents=documents, noise=0.5).table().to_parquet(counts)
+                options = ["--length", str(LAGS), "--seed", "1", "-o", f"{folder}/model"]
+                wall, cpu, peak = run([sys.executable, *program, counts, *options])
+            print(f"{name}: {wall:.1f} s, {cpu:.1f} s of CPU, {peak:.0f} MB")
+
+
+def compare_sweeps(peer: str | None) -> None:
     print("Millions of observations a second in a sweep")
     for noise in (0.0, 0.5):
         corpus = plant(1, documents=420, noise=noise).corpus()
-        theirs = peer_rate(corpus, arguments.peer) if arguments.peer else np.nan
+        theirs = peer_rate(corpus, peer) if peer else np.nan
         for length in (5, 15):
             ours = sweep_rate(corpus, length)
             print(
                 f"noise {noise:.0%}, L = {length}: {ours / 1e6:.1f}, "
                 f"tomotopy {theirs / 1e6:.1f}, ratio {ours / theirs:.2f}"
             )
-    if arguments.sweeps_only:
-        return
-    print("Seconds for a whole fit, with 50% noise")
+
+
+def compare_sizes() -> None:
+    print("CPU seconds for a whole fit, with 50% noise")
     for documents, steps in ((42, 100), (420, 100), (1, 42_000), (4200, 100), (1, 420_000)):
         planted = plant(2, documents=documents, steps=steps, noise=0.5)
         corpus, began = planted.corpus(), time.process_time()
         found = fit(corpus, make_prior(LAGS, WORDS), Effort()).motifs
+        seconds = time.process_time() - began
+        worst = planted.similarities(replace(planted.model(), motifs=found)).min()
         print(
             f"{documents} x {steps} steps, {corpus.count.sum():,} observations: "
-            f"{time.process_time() - began:.2f}, {len(found.tables)} motifs, "
-            f"worst similarity {planted.similarities(found.tables).min():.3f}"
+            f"{seconds:.2f}, {len(found.tables)} motifs, worst similarity {worst:.3f}"
         )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peer", metavar="PYTHON")
+    parser.add_argument("--rival", metavar="SCRIPT", type=Path)
+    arguments = parser.parse_args()
+    compare_commands(arguments.rival)  # first, as a child's peak memory starts at this process's
+    compare_sweeps(arguments.peer)
+    compare_sizes()
 
 
 if __name__ == "__main__":

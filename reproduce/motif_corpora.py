@@ -1,17 +1,21 @@
 """Corpora with planted motifs, as in the synthetic experiments of Emonet et al. (2011)."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
+from cedtool.api.motif_documents import Vocabulary
+from cedtool.api.motif_model import MotifModel
 from cedtool.core.arrays import Floats, Ints
 from cedtool.motifs.corpus import Corpus
-from cedtool.motifs.shapes import likeness
+from cedtool.motifs.model import Motifs
+from cedtool.motifs.shapes import likeness, stretched
 
 WORDS, LAGS = 25, 5
-RATE = 0.4  # occurrences per step
+_OVERLAP = 2.0  # occurrences under way at a typical step
 
 
 @dataclass(frozen=True)
@@ -35,9 +39,23 @@ class Planted:
         names = ("document", "step", "word", "count")
         return pd.DataFrame({name: getattr(corpus, name) for name in names})
 
-    def similarities(self, found: Floats) -> Floats:
+    def model(self) -> MotifModel:
+        """The model that generated the counts."""
+        each = np.ones(len(self.tables))
+        rate = _OVERLAP / self.tables.shape[2] / len(each)
+        share = self.size * self.starts.sum(axis=(0, 1)) / self.counts.sum()
+        noise, spread = np.full(WORDS, self.noise), np.zeros(len(each), np.int64)
+        motifs = Motifs(
+            self.tables, share, self.size * each, rate * each, spread, noise, np.ones(1)
+        )
+        return MotifModel(motifs, Vocabulary("table", np.arange(WORDS), None))
+
+    def similarities(self, model: MotifModel) -> Floats:
         """For each planted motif, its likeness to the found one that it is paired with, or 0."""
-        alike = likeness(self.tables, found).max(axis=2)
+        tables, speeds = model.motifs.tables, model.motifs.speeds
+        found = np.zeros((len(tables), WORDS, tables.shape[2]))
+        found[:, model.vocabulary.words] = tables
+        alike = np.max([likeness(self.tables, stretched(found, x)).max(axis=2) for x in speeds], 0)
         planted, paired = linear_sum_assignment(alike, maximize=True)
         return np.bincount(planted, alike[planted, paired], len(self.tables))
 
@@ -50,18 +68,25 @@ def plant(
     steps: int = 100,
     size: int = 20,
     noise: float = 0.0,
+    lags: int = LAGS,
+    speeds: tuple[float, float] = (1.0, 1.0),
 ) -> Planted:
-    """Occurrences of `size` observations, and `noise` uniform ones for each of theirs."""
+    """Occurrences of `size` observations, and `noise` uniform ones for each of theirs.
+
+    Each occurrence has its own speed in the range `speeds`.
+    """
     random = np.random.default_rng(seed)
-    rank = random.random((motifs, WORDS, LAGS)).argsort(axis=1)
-    is_used = rank < random.integers(1, 4, (motifs, 1, LAGS))
+    rank = random.random((motifs, WORDS, lags)).argsort(axis=1)
+    is_used = rank < random.integers(1, 4, (motifs, 1, lags))
     tables = is_used * random.uniform(1, 3, is_used.shape)
     tables /= tables.sum(axis=(1, 2), keepdims=True)
-    starts = random.poisson(RATE / motifs, (documents, steps, motifs))
-    starts[:, steps - LAGS + 1 :] = 0
-    per_cell = noise * RATE * size / WORDS
+    rate = _OVERLAP / lags
+    starts = random.poisson(rate / motifs, (documents, steps, motifs))
+    starts[:, steps - math.ceil(lags / speeds[0]) + 1 :] = 0
+    per_cell = noise * rate * size / WORDS
     counts = random.poisson(per_cell, (documents, steps, WORDS))
     for document, step, k in np.argwhere(starts):
-        drawn = random.multinomial(size * starts[document, step, k], tables[k].T.ravel())
-        counts[document, step : step + LAGS] += drawn.reshape(LAGS, WORDS)
+        shape = stretched(tables[k : k + 1], 1 / random.uniform(*speeds))[0].T
+        drawn = random.multinomial(size * starts[document, step, k], shape.ravel())
+        counts[document, step : step + len(shape)] += drawn.reshape(shape.shape)
     return Planted(tables, counts, starts, size, per_cell)
