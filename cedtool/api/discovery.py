@@ -1,24 +1,38 @@
 """`discover ced`: the events that recordings share, or that one repeats."""
 
 import itertools
+import logging
 from collections.abc import Sequence
-from typing import Unpack
+from typing import Unpack, cast
 
+import numpy as np
 import pandas as pd
 
+from cedtool.api.columns import some_of
 from cedtool.api.inputs import Inputs
+from cedtool.api.lengths import EVENT_RANGE, SEGMENT_RANGE
 from cedtool.api.many_recordings import check_request, fewest_holders, with_holders
 from cedtool.api.match_table import match_table
-from cedtool.api.search_many import search_many
+from cedtool.api.search_many import Group, search_many
 from cedtool.api.search_options import DiscoverOptions
 from cedtool.api.search_run import SearchRun
+from cedtool.api.word_options import are_given_words
+from cedtool.core.arrays import Bools
 from cedtool.core.errors import UsageError
+from cedtool.core.options import one_of
 from cedtool.core.read_options import PathName
 from cedtool.core.recording import Recording, Words
-from cedtool.search.effort import Effort
+from cedtool.search.chance import JudgedMatch, judged
+from cedtool.search.cutting import compile_cutting, cut
+from cedtool.search.effort import Effort, in_parallel
 from cedtool.search.partial import held_events
-from cedtool.search.problem import Outcome, Problem
+from cedtool.search.problem import Criteria, Outcome, Problem
 from cedtool.search.segments import Track
+from cedtool.search.whole_events import event_tracks, in_frames
+
+_log = logging.getLogger(__name__)
+
+_BOUNDARIES = ("events", "any")
 
 
 def discover_ced(
@@ -26,12 +40,15 @@ def discover_ced(
     *,
     output: PathName | None = None,
     all_pairs: bool = False,
+    boundaries: str | None = None,
     min_recordings: int | None = None,
     exact: bool = False,
     **options: Unpack[DiscoverOptions],
 ) -> pd.DataFrame:
     """The events common to all `inputs`, or the repeats of a single one, as a match table.
 
+    `boundaries` is "events" to match each recording's whole events, or "any" for all segments: the
+    default for the objective "distance" and for `as_words`.
     With `all_pairs`, each pair of inputs is searched as if it were alone. With `min_recordings`,
     events are ranked by how many inputs hold them, and not proven best; five or more long inputs
     get that too, unless `exact`. The table's `attrs["cedtool"]` holds its provenance, and
@@ -39,20 +56,58 @@ def discover_ced(
     """
     run = SearchRun("ced", options, DiscoverOptions.__optional_keys__, output)
     check_request(min_recordings, exact, all_pairs)
+    chosen = boundaries and one_of(boundaries, _BOUNDARIES, "--boundaries")
     recordings: Sequence[Recording | Words] = run.load(inputs)
     if all_pairs and len(recordings) < 2:
         raise UsageError("--all-pairs needs two or more recordings. Give more, or leave it out.")
     groups = list(itertools.combinations(recordings, 2)) if all_pairs else [tuple(recordings)]
+    is_quantized = not are_given_words(recordings[0], run.options)
+    is_judged = run.criteria.rewards_events
+    chosen = chosen or ("events" if is_judged and is_quantized else "any")
+    reach = EVENT_RANGE if chosen == "events" else SEGMENT_RANGE
+    lengths = [run.lengths(group, reach=reach) for group in groups]
     frames = [one.clock.frames for one in groups[0]]
-    fewest = fewest_holders(min_recordings, exact, frames, run.lengths(groups[0]))
+    fewest = fewest_holders(min_recordings, exact, frames, lengths[0], is_cut=chosen == "events")
+
+    def solve(tracks: Sequence[Track], criteria: Criteria, effort: Effort) -> Outcome:
+        if fewest:
+            return held_events(tracks, criteria, fewest, effort)
+        parts = [[track] for track in tracks]
+        return Problem(parts, criteria, effort, repeats=len(tracks) == 1).solve(effort)
 
     def search(tracks: Sequence[Track], effort: Effort) -> Outcome:
-        if fewest:
-            return held_events(tracks, run.criteria, fewest, effort)
-        parts = [[track] for track in tracks]
-        return Problem(parts, run.criteria, effort, repeats=len(tracks) == 1).solve(effort)
+        events = in_parallel(cut, tracks, effort) if is_judged or chosen == "events" else []
+        if chosen == "events" and all(len(own) >= 1 + (len(tracks) == 1) for own in events):
+            whole, criteria = event_tracks(tracks, events, run.criteria, is_quantized)
+            outcome = in_frames(solve(whole, criteria, effort), events)
+        else:
+            outcome = solve(tracks, run.criteria, effort)
+        return judged(outcome, tracks, events) if is_judged else outcome
 
-    outcomes, codebook = search_many(run, groups, search)
+    if is_judged or chosen == "events":
+        compile_cutting()
+    outcomes, codebook = search_many(run, groups, lengths, search)
     table = match_table(zip((outcome.matches for outcome in outcomes), groups, strict=True))
-    own = {"all_pairs": all_pairs, "min_recordings": fewest}
+    if is_judged:
+        table["above_chance"] = _verdicts(outcomes, groups)
+    own = {"all_pairs": all_pairs, "boundaries": chosen, "min_recordings": fewest}
     return run.finish(with_holders(table) if fewest else table, recordings, own, codebook=codebook)
+
+
+def _verdicts(outcomes: Sequence[Outcome], groups: Sequence[Group]) -> Bools:
+    """Whether each row is above chance. Says so where no match of a search is."""
+    verdicts, barren = [], []
+    for outcome, group in zip(outcomes, groups, strict=True):
+        matches = cast("list[JudgedMatch]", outcome.matches)
+        verdicts += [match.above_chance for match in matches for _ in match.segments]
+        if matches and not any(match.above_chance for match in matches):
+            barren.append(" and ".join(one.name for one in group))
+    if barren:
+        _log.warning(
+            "No match is better than chance in %s: %s. Their rows have above_chance false.",
+            some_of(barren, 4),
+            "nothing seems to repeat, or nothing happens"
+            if len(groups[0]) == 1
+            else "they seem to have no event in common, or nothing happens in them",
+        )
+    return np.array(verdicts, bool)

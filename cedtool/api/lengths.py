@@ -8,11 +8,14 @@ from cedtool.core.recording import Recording, Words
 
 _SAME_RATE = 0.002  # 29.97 and 30 Hz pass as one rate
 
-_USUAL_SECONDS = 3.0
-_USUAL_FRAMES = 75  # with no known rate
+_USUAL_SECONDS = 2.0
+_USUAL_FRAMES = 50  # with no known rate
 _FEWEST_FRAMES = 12  # a histogram of fewer says little
 _EVENTS_PER_RECORDING = 8
-_LONGEST_PER_SHORTEST = 6
+
+# The default maximum, in minimum lengths. The work on all segments grows with it; that on whole
+# events hardly does.
+SEGMENT_RANGE, EVENT_RANGE = 6, 12
 
 
 def same_rate(one: float | None, other: float | None) -> bool:
@@ -45,10 +48,6 @@ def min_length_of(recordings: Sequence[Recording | Words], given: Duration | Non
     usual = max(round(_USUAL_SECONDS * fps), _FEWEST_FRAMES) if fps else _USUAL_FRAMES
     shortest = min(one.clock.frames for one in recordings)
     return min(usual, max(shortest // _EVENTS_PER_RECORDING, _FEWEST_FRAMES // 3))
-
-
-def default_max_length(min_length: int) -> int:
-    return _LONGEST_PER_SHORTEST * min_length
 
 
 def at_least_one_frame(duration: Duration, fps: float | None) -> int:

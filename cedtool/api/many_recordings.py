@@ -13,6 +13,7 @@ _log = logging.getLogger(__name__)
 
 _ALWAYS_EXACT = 4
 _EASY_DIGITS = 21  # of the number of candidates; about what the exact search does in seconds
+_EASY_EVENT_DIGITS = 10
 _RECORDINGS_PER_HOLDER = 4
 
 
@@ -32,8 +33,12 @@ def fewest_holders(
     frames: Sequence[int],
     lengths: Lengths,
     max_lag: int | None = None,
+    is_cut: bool = False,
 ) -> int | None:
-    """How many recordings must hold an event, or None for the exact search. Says which it is."""
+    """How many recordings must hold an event, or None for the exact search. Says which it is.
+
+    `is_cut` says that only whole events are candidates.
+    """
     count = len(frames)
     if min_recordings is not None:
         if min_recordings > count:
@@ -42,7 +47,10 @@ def fewest_holders(
                 "Give more recordings, or a lower number."
             )
         return min_recordings
-    if count < _ALWAYS_EXACT or _digits(frames, lengths, max_lag) <= _EASY_DIGITS:
+    is_easy = _digits(frames, lengths, max_lag) <= _EASY_DIGITS
+    if is_cut:
+        is_easy = sum(math.log10(own / lengths.least + 1) for own in frames) <= _EASY_EVENT_DIGITS
+    if count < _ALWAYS_EXACT or is_easy:
         return None
     if exact or count == _ALWAYS_EXACT:
         _log.warning(

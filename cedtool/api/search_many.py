@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from cedtool.api.search_run import SearchRun
+from cedtool.api.search_run import Lengths, SearchRun
 from cedtool.core import progress
 from cedtool.core.recording import Recording, Words
 from cedtool.search.effort import Effort, in_parallel
@@ -15,10 +15,12 @@ _FRAMES_AT_ONCE = 200_000  # the words of about this many are in memory together
 
 
 def search_many(
-    run: SearchRun, groups: Sequence[Group], search: Callable[[Sequence[Track], Effort], Outcome]
+    run: SearchRun,
+    groups: Sequence[Group],
+    lengths: Sequence[Lengths],
+    search: Callable[[Sequence[Track], Effort], Outcome],
 ) -> tuple[list[Outcome], str | None]:
     """The outcome for each group, and the id of the codebook if all used the same."""
-    lengths = [run.lengths(group) for group in groups]
     codebooks: set[str] = set()
 
     def tracks_of(index: int, _effort: Effort) -> list[Track]:

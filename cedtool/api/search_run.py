@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from cedtool.api.inputs import Inputs, load_inputs
-from cedtool.api.lengths import at_least_one_frame, common_rate, default_max_length, min_length_of
+from cedtool.api.lengths import SEGMENT_RANGE, at_least_one_frame, common_rate, min_length_of
 from cedtool.api.search_options import LimitOptions, MeasureOptions, criteria_of
 from cedtool.api.word_options import Wording
 from cedtool.core import progress
@@ -120,9 +120,15 @@ class SearchRun:
         return self._excluded.get(name)
 
     def lengths(
-        self, recordings: Sequence[Recording | Words], usual: tuple[int, int] | None = None
+        self,
+        recordings: Sequence[Recording | Words],
+        usual: tuple[int, int] | None = None,
+        reach: int = SEGMENT_RANGE,
     ) -> Lengths:
-        """The limits for these recordings; `usual` replaces the default least and most."""
+        """The limits for these recordings; the default most is `reach` times the least.
+
+        `usual` replaces the default least and most.
+        """
         fps = common_rate(recordings)
         most = at_least_one_frame(self.max_length, fps) if self.max_length else None
         least = min_length_of(recordings, self.min_length)
@@ -136,7 +142,7 @@ class SearchRun:
             )
         step = at_least_one_frame(self._step, fps) if self._step else 1
         if most is None and not self._is_unbounded:
-            most = max(usual[1] if usual and usual[1] >= least else default_max_length(least), step)
+            most = max(usual[1] if usual and usual[1] >= least else reach * least, step)
         if most is not None and most // step * step < least:
             raise UsageError(
                 f"--step: no multiple of {step}f is a length from {least}f to {most}f, which "

@@ -3,12 +3,12 @@
 import hashlib
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypedDict, cast
 
 import numpy as np
 
+from cedtool.api.columns import some_of
 from cedtool.api.inputs import aligned
 from cedtool.api.lengths import common_rate, describe_rate, same_rate
 from cedtool.core.arrays import Floats
@@ -27,7 +27,8 @@ _log = logging.getLogger(__name__)
 _WORDS, _WORDS_WITH_TRANSITIONS = 64, 16
 _MOST_BINS = 20_000
 _LARGEST_WEIGHT = 1e12
-_FITTING = ("words", "transitions", "kernel", "context", "scale", "describe")
+_GIVEN = "as-words-"  # begins the id of their codebook
+_FITTING = ("words", "transitions", "kernel", "context", "scale", "describe", "as_recorded")
 _OF_LEVELS = ("transitions", "kernel", "scale")
 
 
@@ -39,11 +40,13 @@ class WordOptions(TypedDict, total=False):
     transitions: bool
     """Add a bin for each pair of consecutive words."""
     kernel: str | None
-    """"broad" (the default), "published" or "hard"."""
+    """"adaptive" (the default), "published" or "hard"."""
     context: str | None
     """The duration over which each frame is described; "0" for none."""
     scale: str | None
     """One scale for each "group" of columns with one unit (the default), "column", or "none"."""
+    as_recorded: bool
+    """Do not fit each recording's gains and offsets to those of the longest."""
     describe: str | None
     """"level", or "shape": the default for one channel in `discover_sd` or from `each_column`."""
     codebook: PathName | Codebook | None
@@ -145,13 +148,19 @@ class Wording:
         if self._context:
             context = self._context.frames(common_rate(recordings))
         recipe = Recipe(
-            context, self._words, self._kernel, self._transitions, self._scaling, self.seed
+            context,
+            self._words,
+            self._kernel,
+            self._transitions,
+            self._scaling,
+            self.seed,
+            shapes=self._wants_shapes(recordings[0], context),
+            calibrates="as_recorded" not in self.options,
         )
-        recipe = replace(recipe, shapes=self._wants_shapes(recordings[0], context))
         codebook = fit_codebook(recordings, recipe)
         if (unused := codebook.unused_columns) and not self._has_noted_columns:
             self._has_noted_columns = True
-            _log.info("Leaving out %d columns that are empty in an input: %s.", *_some(unused))
+            _log.info("Leaving out the columns that are empty in an input: %s.", some_of(unused))
         return codebook
 
     def _checked(self, words: list[Words]) -> list[Words]:
@@ -180,17 +189,14 @@ def apply_codebook(recording: Recording, codebook: Codebook, name: str) -> Words
     """The words of a recording that went through `aligned`. Messages call the codebook `name`."""
     if absent := sorted(set(codebook.columns) - set(recording.columns)):
         raise InputError(
-            "{} does not fit {}: it lacks {} of its columns ({}). ".format(
-                recording.where, name, *_some(absent)
-            )
-            + "Give a recording of the same channels, read with the same options."
+            f"{recording.where} does not fit {name}: it lacks {len(absent)} of its columns "
+            f"({some_of(absent)}). "
+            "Give a recording of the same channels, read with the same options."
         )
     if extra := sorted(set(recording.columns) - {*codebook.columns, *codebook.unused_columns}):
         raise InputError(
-            "{} does not fit {}: it has {} other columns ({}). ".format(
-                recording.where, name, *_some(extra)
-            )
-            + "Choose the same channels with --columns."
+            f"{recording.where} does not fit {name}: it has {len(extra)} other columns "
+            f"({some_of(extra)}). Choose the same channels with --columns."
         )
     fps = recording.clock.fps
     if fps and codebook.fps and not same_rate(fps, codebook.fps):
@@ -217,7 +223,7 @@ def _as_words(recording: Recording) -> Words:
             "Leave out --as-words to have the columns quantized."
         )
     names = hashlib.sha256(repr(recording.columns).encode()).hexdigest()
-    return _words(recording, weights, f"as-words-{names[:16]}")
+    return _words(recording, weights, _GIVEN + names[:16])
 
 
 def _words(recording: Recording, weights: Floats, codebook: str) -> Words:
@@ -226,5 +232,6 @@ def _words(recording: Recording, weights: Floats, codebook: str) -> Words:
     )
 
 
-def _some(names: Sequence[str]) -> tuple[int, str]:
-    return len(names), ", ".join(names[:4]) + (", ..." if len(names) > 4 else "")
+def are_given_words(one: Recording | Words, options: Mapping[str, Any]) -> bool:
+    """Whether an input's words are the user's own, from `as_words` now or in `quantize`."""
+    return one.codebook.startswith(_GIVEN) if isinstance(one, Words) else "as_words" in options

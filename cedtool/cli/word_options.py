@@ -17,7 +17,9 @@ def word_options(
     ] = False,
     kernel: Annotated[
         str | None,
-        Option(metavar="broad|published|hard", help="How a frame weighs words. Default: broad."),
+        Option(
+            metavar="adaptive|published|hard", help="How a frame weighs words. Default: adaptive."
+        ),
     ] = None,
     context: Annotated[
         str | None,
@@ -34,6 +36,10 @@ def word_options(
             help="Which columns share a scale. Default: each group with one unit.",
         ),
     ] = None,
+    as_recorded: Annotated[
+        bool,
+        Option("--as-recorded", help="Keep differences in gain and offset between the recordings."),
+    ] = False,
     describe: Annotated[
         str | None,
         Option(

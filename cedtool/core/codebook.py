@@ -10,7 +10,7 @@ import numpy as np
 
 from cedtool.core.arrays import Floats
 
-KERNELS = ("broad", "published", "hard")
+KERNELS = ("adaptive", "published", "hard")
 SHAPE_TAPS = 9
 
 
@@ -18,6 +18,8 @@ SHAPE_TAPS = 9
 class Codebook:
     """Features become `(values - offsets) / scales`, gain their context, and meet the centres.
 
+    They are first calibrated against the `anchors`, and last turned onto the `axes`, where those
+    are given. The centres run from the stillest to the liveliest.
     With `resting`, the words are instead the shapes of one channel (`quantize/shapes.py`).
     """
 
@@ -28,11 +30,14 @@ class Codebook:
     scales: Floats
     context_frames: int
     spread_floor: float
-    centres: Floats  # words x (columns, or twice as many with context)
+    centres: Floats  # words x (axes; without them, columns, or twice as many with context)
     kernel: str
     gamma: float
     transitions: bool
     resting: Floats | None = None  # the word weights of a frame at rest
+    axes: Floats | None = None
+    anchors: Floats | None = None  # (levels, spreads) x sampled frames x columns, unscaled
+    units: tuple[str, ...] = ()  # of the columns, with `anchors`
 
     @property
     def bins(self) -> int:

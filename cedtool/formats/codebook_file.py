@@ -7,6 +7,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from cedtool.core.arrays import Floats
 from cedtool.core.codebook import KERNELS, SHAPE_TAPS, Codebook
 from cedtool.core.errors import InputError
 
@@ -51,13 +52,20 @@ def codebook_from_plain(stored: Any, path: Path) -> Codebook:
             kernel=str(stored["kernel"]),
             gamma=float(stored["gamma"]),
             transitions=bool(stored["transitions"]),
-            resting=None if stored["resting"] is None else np.array(stored["resting"], np.float64),
+            resting=_array_or_none(stored["resting"]),
+            axes=_array_or_none(stored["axes"]),
+            anchors=_array_or_none(stored["anchors"]),
+            units=tuple(map(str, stored["units"])),
         )
     except (ValueError, KeyError, TypeError, OverflowError) as error:
         raise _damaged(path) from error
     if not _is_sound(codebook):
         raise _damaged(path)
     return codebook
+
+
+def _array_or_none(stored: Any) -> Floats | None:
+    return None if stored is None else np.array(stored, np.float64)
 
 
 def _is_sound(codebook: Codebook) -> bool:
@@ -69,13 +77,26 @@ def _is_sound(codebook: Codebook) -> bool:
         is_shares = ((resting >= 0) & (resting <= 1)).all()
         if not (is_shares and width == 1 and resting.shape == codebook.centres.shape[:1]):
             return False
+    if (axes := codebook.axes) is not None:
+        if axes.ndim != 2 or len(axes) != described:
+            return False
+        described = axes.shape[1]
+    if (anchors := codebook.anchors) is not None and not (
+        anchors.shape[::2] == (2, width)
+        and anchors.ndim == 3
+        and len(codebook.units) == width
+        and codebook.context_frames > 0
+        and (anchors[1] >= 0).all()
+    ):
+        return False
+    arrays = (codebook.offsets, codebook.centres, axes, anchors)
     return (
         codebook.offsets.shape == codebook.scales.shape == (width,)
         and codebook.centres.shape[1:] == (described,)
         and 0 <= codebook.context_frames < 1 << 40
         and codebook.kernel in KERNELS
         and all(0 < value < math.inf for value in (*positive, *codebook.scales))
-        and bool(np.isfinite(codebook.offsets).all() and np.isfinite(codebook.centres).all())
+        and all(np.isfinite(one).all() for one in arrays if one is not None)
     )
 
 

@@ -37,7 +37,7 @@ def squared_distances(points: Floats, centres: Floats) -> Floats:
 
 
 def _seed(points: Floats32, count: int, rng: np.random.Generator) -> Floats32:
-    """Greedy k-means++: of a few points drawn far from the centres, take the one that helps most."""
+    """Greedy k-means++: of a few points drawn far from the centres, take the most helpful."""
     lengths = np.einsum("ij,ij->i", points, points)
     rounding = 1e-5 * lengths
     chosen: list[int] = []

@@ -6,6 +6,17 @@ from cedtool.core.arrays import Bools, Floats
 from cedtool.core.jit import kernel
 
 _LEAST_VARIANCE = 1e-10  # of scaled features; less is the rounding of the running sums
+_FLOOR_SHARE = 0.13  # of the mean spread
+
+
+def present_in(table: Floats) -> Bools:
+    """The frames that have a value in every column."""
+    return np.asarray(~np.isnan(table).any(axis=1))
+
+
+def spread_floor(spreads: Floats) -> float:
+    """What is added to spreads before their logarithm, so that all stillness looks alike."""
+    return max(_FLOOR_SHARE * float(spreads.mean()), 1e-6)
 
 
 def levels_and_spreads(values: Floats, present: Bools, width: int) -> tuple[Floats, Floats]:

@@ -1,4 +1,4 @@
-"""One scale for each group of columns that share a unit."""
+"""One scale for each group of columns that share a unit, and then for each principal axis."""
 
 from collections.abc import Sequence
 
@@ -10,6 +10,9 @@ SCALINGS = ("group", "column", "none")
 
 # A column of unknown unit is scaled this far from the common scale towards its own.
 _OWN_SHARE = 0.5
+
+_MOST_AXES = 32
+_KNEE = 3.0  # in mean variances: axes well above it all get one variance, those below keep theirs
 
 
 def fit_scaling(values: Floats, units: Sequence[str], scaling: str) -> tuple[Floats, Floats]:
@@ -31,6 +34,23 @@ def fit_scaling(values: Floats, units: Sequence[str], scaling: str) -> tuple[Flo
             blended = own**_OWN_SHARE
             scales[members] = blended * _root_mean_square(own ** (1 - _OWN_SHARE))
     return (values / size).mean(axis=0) * size, np.where(scales > 0, scales, size.clip(min=1))
+
+
+def fit_axes(points: Floats) -> Floats:
+    """Columns x axes: a matrix that keeps the main directions and damps the dominant ones.
+
+    Many columns rise and fall together, above all with the amount of movement, and would drown
+    the few that tell one action from another.
+    """
+    centred = points - points.mean(axis=0)
+    is_wide = centred.shape[1] > len(centred)
+    squares, axes = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
+    knee = _KNEE * squares.sum() / centred.shape[1]
+    if not knee > 1e-12:
+        return np.eye(centred.shape[1], 1)
+    kept = np.flatnonzero(squares > 1e-9 * knee)[::-1][:_MOST_AXES]
+    axes = centred.T @ axes[:, kept] / np.sqrt(squares[kept]) if is_wide else axes[:, kept]
+    return np.asarray(axes * np.sqrt(knee / (squares[kept] + knee)))
 
 
 def _root_mean_square(values: Floats) -> float:

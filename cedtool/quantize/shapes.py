@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cedtool.core.arrays import Floats
-from cedtool.core.codebook import SHAPE_TAPS, Codebook
+from cedtool.core.codebook import KERNELS, SHAPE_TAPS, Codebook
 from cedtool.core.recording import Recording
 from cedtool.quantize.clustering import fit_centres, squared_distances
 from cedtool.quantize.context import levels_and_spreads
@@ -49,7 +49,7 @@ def fit_shapes(
         context_frames=context_frames,
         spread_floor=1.0,
         centres=centres,
-        kernel="broad",
+        kernel=KERNELS[0],
         gamma=gamma,
         transitions=False,
         resting=_nearness(points, centres, gamma).mean(axis=0),

@@ -5,19 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cedtool.core.arrays import Bools, Floats
-from cedtool.core.codebook import Codebook
+from cedtool.core.arrays import Bools, Floats, Ints
+from cedtool.core.codebook import KERNELS, Codebook
 from cedtool.core.errors import InputError
 from cedtool.core.recording import Recording
+from cedtool.quantize.calibration import anchors_of, calibrated
 from cedtool.quantize.clustering import fit_centres, squared_distances
-from cedtool.quantize.context import levels_and_spreads
-from cedtool.quantize.scaling import fit_scaling
+from cedtool.quantize.context import levels_and_spreads, present_in, spread_floor
+from cedtool.quantize.scaling import fit_axes, fit_scaling
 from cedtool.quantize.shapes import fit_shapes, shape_weights
 
 CONTEXT_SHARE = 0.15  # of the minimum length
 
-_BROAD_GAMMA = 0.15  # over the mean squared distance to the nearest centre
-_FLOOR_SHARE = 0.1  # of the mean spread
+_ADAPTIVE_GAMMA = 3.0  # over the squared distance that reaches a fifth of the centres
+_REACHED_SHARE = 0.19
 _POINTS_PER_WORD = 200
 _FRAMES_PER_BLOCK = 4096
 _GRAIN = 2.0**-24  # features are rounded to this, so that equal frames get equal words
@@ -29,11 +30,12 @@ class Recipe:
 
     context_frames: int
     words: int = 64
-    kernel: str = "broad"
+    kernel: str = KERNELS[0]
     transitions: bool = False
     scaling: str = "group"
     seed: int = 0
     shapes: bool = False
+    calibrates: bool = True
 
 
 def fit_codebook(recordings: Sequence[Recording], recipe: Recipe) -> Codebook:
@@ -47,7 +49,7 @@ def fit_codebook(recordings: Sequence[Recording], recipe: Recipe) -> Codebook:
         )
     tables = [one.values if used.all() else one.values[:, used] for one in recordings]
     for recording, table in zip(recordings, tables, strict=True):
-        if not _present(table).any():
+        if not present_in(table).any():
             raise InputError(
                 f"{recording.where}: no frame has a value in every column. Leave out the sparse "
                 "columns with --columns, or bridge longer gaps with --max-gap."
@@ -57,24 +59,32 @@ def fit_codebook(recordings: Sequence[Recording], recipe: Recipe) -> Codebook:
     rng = np.random.default_rng(recipe.seed)
     if recipe.shapes:
         return fit_shapes(first, tables, recipe.context_frames, recipe.words, rng)
+    units, context = np.array(first.units)[used].tolist(), recipe.context_frames
+    is_refined = context > 0 and recipe.scaling != "none"
+    anchors = anchors_of(tables[-1], context) if is_refined and recipe.calibrates else None
+    if anchors is not None:
+        tables[:-1] = [calibrated(table, anchors, units, context) for table in tables[:-1]]
     share = _POINTS_PER_WORD * recipe.words / sum(map(len, tables))
-    picks = [_spread_sample(_present(table), share, rng) for table in tables]
-    whole = np.vstack([table[_present(table)] for table in tables])
-    offsets, scales = fit_scaling(whole, np.array(first.units)[used].tolist(), recipe.scaling)
+    picks = [_spread_sample(present_in(table), share, rng) for table in tables]
+    whole = np.vstack([table[present_in(table)] for table in tables])
+    offsets, scales = fit_scaling(whole, units, recipe.scaling)
     del whole
     parts = [
-        [part[pick] for part in _described((table - offsets) / scales, recipe.context_frames)]
+        [part[pick] for part in _described((table - offsets) / scales, context)]
         for table, pick in zip(tables, picks, strict=True)
     ]
     levels, *spreads = (np.vstack(column) for column in zip(*parts, strict=True))
-    floor = max(_FLOOR_SHARE * float(spreads[0].mean()), 1e-6) if spreads else 1.0
-    points = _points([levels, *spreads], floor)
+    floor = spread_floor(spreads[0]) if spreads else 1.0
+    points = _points([levels, *spreads], floor, None)
+    axes = fit_axes(points) if is_refined else None
+    points = _points([levels, *spreads], floor, axes)
     centres = fit_centres(points, recipe.words, rng)
     distances = squared_distances(points, centres)
+    movement = np.linalg.norm(spreads[0] if spreads else _steps(tables, picks, scales), axis=1)
+    centres = centres[_stillest_first(distances, movement)]
+    gamma = _ADAPTIVE_GAMMA
     if recipe.kernel == "published":
         gamma = 1 / max(float(np.median(distances)), 1e-9)
-    else:
-        gamma = _BROAD_GAMMA / max(float(distances.min(axis=1).mean()), 1e-9)
     columns = np.array(first.columns)
     return Codebook(
         columns=tuple(columns[used].tolist()),
@@ -88,6 +98,9 @@ def fit_codebook(recordings: Sequence[Recording], recipe: Recipe) -> Codebook:
         kernel=recipe.kernel,
         gamma=gamma,
         transitions=recipe.transitions,
+        axes=axes,
+        anchors=anchors,
+        units=() if anchors is None else tuple(units),
     )
 
 
@@ -97,22 +110,20 @@ def word_weights(recording: Recording, codebook: Codebook) -> Floats:
     table = recording.values.take([position[name] for name in codebook.columns], axis=1)
     if codebook.resting is not None:
         return shape_weights(table[:, 0], codebook)
-    present = _present(table)
+    if codebook.anchors is not None:
+        table = calibrated(table, codebook.anchors, codebook.units, codebook.context_frames)
+    present = present_in(table)
     parts = _described((table - codebook.offsets) / codebook.scales, codebook.context_frames)
     weights = np.empty((len(table), len(codebook.centres)))
     for first in range(0, len(table), _FRAMES_PER_BLOCK):
         block = slice(first, first + _FRAMES_PER_BLOCK)
-        points = _points([part[block] for part in parts], codebook.spread_floor)
+        points = _points([part[block] for part in parts], codebook.spread_floor, codebook.axes)
         weights[block] = _observations(squared_distances(points, codebook.centres), codebook)
     weights[~present] = np.nan
     return _with_transitions(weights, present) if codebook.transitions else weights
 
 
-def _present(table: Floats) -> Bools:
-    return np.asarray(~np.isnan(table).any(axis=1))
-
-
-def _spread_sample(present: Bools, share: float, rng: np.random.Generator) -> Bools:
+def _spread_sample(present: Bools, share: float, rng: np.random.Generator) -> Ints:
     """About `share` of the frames, one from each of equal stretches."""
     frames = np.flatnonzero(present)
     count = max(round(min(share, 1) * len(frames)), 1)
@@ -123,12 +134,31 @@ def _spread_sample(present: Bools, share: float, rng: np.random.Generator) -> Bo
 def _described(scaled: Floats, context_frames: int) -> list[Floats]:
     if not context_frames:
         return [scaled]
-    return list(levels_and_spreads(np.ascontiguousarray(scaled), _present(scaled), context_frames))
+    return list(
+        levels_and_spreads(np.ascontiguousarray(scaled), present_in(scaled), context_frames)
+    )
 
 
-def _points(parts: Sequence[Floats], spread_floor: float) -> Floats:
-    points = np.hstack([parts[0], *(np.log(spread + spread_floor) for spread in parts[1:])])
-    return np.asarray(np.rint(points / _GRAIN) * _GRAIN)
+def _points(parts: Sequence[Floats], floor: float, axes: Floats | None) -> Floats:
+    points = np.hstack([parts[0], *(np.log(spread + floor) for spread in parts[1:])])
+    points = np.rint(points / _GRAIN) * _GRAIN
+    return np.asarray(points if axes is None else points @ axes)
+
+
+def _steps(tables: Sequence[Floats], picks: Sequence[Ints], scales: Floats) -> Floats:
+    """The scaled change from the frame before each picked one."""
+    steps = [
+        table[pick] / scales - table[(pick - 1).clip(0)] / scales
+        for table, pick in zip(tables, picks, strict=True)
+    ]
+    return np.nan_to_num(np.vstack(steps))
+
+
+def _stillest_first(distances: Floats, movement: Floats) -> Ints:
+    """The centres in order of the mean movement of the points that are nearest to each."""
+    nearest, count = distances.argmin(axis=1), distances.shape[1]
+    sizes = np.bincount(nearest, minlength=count).clip(1)
+    return np.argsort(np.bincount(nearest, movement, count) / sizes, kind="stable")
 
 
 def _observations(distances: Floats, codebook: Codebook) -> Floats:
@@ -137,7 +167,8 @@ def _observations(distances: Floats, codebook: Codebook) -> Floats:
     if codebook.kernel == "published":
         return np.exp(-codebook.gamma * distances)
     distances -= distances.min(axis=1, keepdims=True)
-    distances *= -codebook.gamma
+    reached = round(_REACHED_SHARE * distances.shape[1]) or distances.shape[1] - 1
+    distances *= -codebook.gamma / (np.partition(distances, reached)[:, reached, None] + 1e-9)
     weights = np.exp(distances, out=distances)
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 

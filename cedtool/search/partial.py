@@ -166,7 +166,10 @@ class _Search:
     def _entry(self, members: Members) -> tuple[int, int, Members, Match]:
         weights = [self._tracks[track].weights[start:end] for track, start, end in members]
         scored = self._scored(weights, replace(self._best_one, threshold=None))
-        match = replace(scored, segments=members, exact=False, gap=np.nan)
+        rewards = [(self._tracks[track].rewards, start) for track, start, _ in members]
+        earned = sum(float(own[start]) for own, start in rewards if own is not None)
+        score = scored.score + (len(members) - 1) * earned
+        match = replace(scored, segments=members, score=score, exact=False, gap=np.nan)
         return -len(members), _level(match), members, match
 
     def _is_nearer(self, counts: Floats, event: Floats, share: float = 1.0) -> bool:

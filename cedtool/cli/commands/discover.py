@@ -52,6 +52,14 @@ def ced(
     all_pairs: Annotated[
         bool, Option("--all-pairs", help="Search each pair of inputs, as if it were alone.")
     ] = False,
+    boundaries: Annotated[
+        str | None,
+        Option(
+            metavar="events|any",
+            help="Match each recording's whole events (the default), or any segments (the "
+            "default with --objective distance or --as-words).",
+        ),
+    ] = None,
     **options: Any,
 ) -> None:
     """Find the events that recordings share, or the repeats in one.
@@ -62,7 +70,10 @@ def ced(
     """
     from cedtool import api
 
-    conclude(api.discover_ced(inputs, output=output, all_pairs=all_pairs, **options), output)
+    matches = api.discover_ced(
+        inputs, output=output, all_pairs=all_pairs, boundaries=boundaries, **options
+    )
+    conclude(matches, output)
 
 
 @command(_many_recordings, *_groups)

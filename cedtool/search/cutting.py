@@ -1,0 +1,143 @@
+"""Cutting a recording into whole events, by its own words alone.
+
+The events are the disjoint segments with the largest sum of `length^POWER * distinctness`, where
+distinctness is the Hellinger distance from the whole recording. Halving an event lowers that sum
+by the power, and joining two unlike events lowers it by making their mixture ordinary.
+"""
+
+import functools
+
+import numpy as np
+
+from cedtool.core.arrays import Bools, Floats, Floats32, Ints
+from cedtool.core.jit import kernel
+from cedtool.search.effort import Effort
+from cedtool.search.segments import Track
+
+POWER = 1.24
+LEAST_DISTINCTNESS = 1e-4  # is added, so that rounding does not decide where nothing changes
+
+_CELLS_PER_MIN_LENGTH = 12
+_REFINEMENT = 4  # each pass has a grid this much finer than the last
+_STARTS_PER_STRIDE = 32
+_BINS_AT_ONCE = 1 << 19  # about a tenth of a second
+
+_compiled = kernel(_nrt=False, vector_math=True)
+
+
+def cut(track: Track, effort: Effort) -> Ints:
+    """Rows of (start, end), in order, that keep the track's limits.
+
+    A dynamic programme finds the best events on a coarse grid, and then on ever finer grids around
+    their boundaries. The time is linear in the frames, with one more logarithm for long events.
+    """
+    weights, step = np.ascontiguousarray(track.weights, np.float64).view(), track.step
+    weights.flags.writeable = False  # one compiled version for arrays of either kind
+    frames = len(weights)
+    blocked = np.isnan(weights @ np.ones(weights.shape[1]))
+    if track.excluded is not None:
+        blocked |= track.excluded
+    least, most = -(-track.min_length // step), min(track.max_length or frames, frames) // step
+    edges = np.flatnonzero(np.diff(blocked, prepend=True, append=True))
+    stretches = np.column_stack([-(-edges[::2] // step), edges[1::2] // step])
+    stretches = stretches[stretches[:, 1] - stretches[:, 0] >= least]
+    if not len(stretches) or most < least:
+        return np.empty((0, 2), np.int64)
+    obstacles, factors = np.append(0, blocked.cumsum()), np.arange(most + 1) ** POWER
+
+    def best_among(cuts: Ints) -> Ints:
+        cuts = np.unique(cuts.clip(0, frames // step))
+        sums = np.zeros((len(cuts) + 1, weights.shape[1]))
+        _sum_up_to(weights, blocked, np.append(cuts * step, frames), sums)
+        usual = np.sqrt(sums[-1] / (sums[-1].sum() or 1.0)).astype(np.float32)
+        passed = obstacles[cuts * step]
+        earliest = np.maximum(cuts.searchsorted(cuts - most), passed.searchsorted(passed))
+        latest = cuts.searchsorted(cuts - least, "right") - 1
+        starts, gains = np.empty(len(cuts), np.int64), np.empty(len(cuts))
+        at_once = max(_BINS_AT_ONCE // len(usual), 1)
+        for first in range(0, len(cuts), at_once):
+            effort.is_late()  # notices Ctrl-C; there is no match without all the events
+            _best_starts(
+                sums,
+                usual,
+                cuts,
+                earliest,
+                latest[: first + at_once],
+                first,
+                factors,
+                gains,
+                starts,
+            )
+        return cuts[_traced(starts)]
+
+    spacing = max(min(least // _CELLS_PER_MIN_LENGTH, most - least + 1), 1)
+    grids = [np.append(np.arange(first, last, spacing), last) for first, last in stretches]
+    events = best_among(np.concatenate(grids))
+    while spacing > 1 and len(events):
+        spacing = -(-spacing // _REFINEMENT)
+        events = best_among(
+            events.reshape(-1, 1) + spacing * np.arange(-_REFINEMENT, _REFINEMENT + 1)
+        )
+    return events * step
+
+
+@functools.cache
+def compile_cutting() -> None:
+    """Compile or load the kernels, so that clocks and threads start on finished code."""
+    cut(Track(np.eye(2), min_length=1), Effort())
+
+
+def _traced(starts: Ints) -> Ints:
+    """Follow the starts back from the last cut."""
+    events, end, firsts = [], len(starts) - 1, starts.tolist()
+    while end > 0:
+        if firsts[end] < 0:
+            end -= 1
+        else:
+            events.append((firsts[end], end))
+            end = firsts[end]
+    return np.array(events[::-1], np.int64).reshape(-1, 2)
+
+
+@_compiled
+def _sum_up_to(weights: Floats, blocked: Bools, frames: Ints, sums: Floats) -> None:
+    for row in range(len(frames)):
+        if row:
+            for k in range(weights.shape[1]):
+                sums[row, k] = sums[row - 1, k]
+        for frame in range(frames[row - 1] if row else 0, frames[row]):
+            if not blocked[frame]:
+                for k in range(weights.shape[1]):
+                    sums[row, k] += weights[frame, k]
+
+
+@_compiled
+def _best_starts(
+    sums: Floats,
+    usual: Floats32,
+    cuts: Ints,
+    earliest: Ints,
+    latest: Ints,
+    first: int,
+    factors: Floats,
+    gains: Floats,
+    starts: Ints,
+) -> None:
+    """From cut `first` on: the best gain so far, and the start of the event that ends, or -1."""
+    for end in range(first, len(latest)):
+        gains[end], starts[end] = gains[end - 1] if end else 0.0, -1
+        start, stride = latest[end], 1
+        while start >= earliest[end]:
+            mass = overlap = np.float32(0)
+            for k in range(len(usual)):
+                count = np.float32(sums[end, k] - sums[start, k])
+                mass += count
+                overlap += np.sqrt(count) * usual[k]
+            if mass > 0:
+                distinctness = 2 - 2 * overlap / np.sqrt(mass) + LEAST_DISTINCTNESS
+                gain = gains[start] + factors[cuts[end] - cuts[start]] * distinctness
+                if gain > gains[end]:
+                    gains[end], starts[end] = gain, start
+            if latest[end] - start >= 2 * _STARTS_PER_STRIDE * stride:
+                stride *= 2  # a long event needs no fine grid
+            start = (start - 1) & -stride

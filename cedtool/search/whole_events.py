@@ -1,0 +1,69 @@
+"""Searching among the whole events of each track, in place of all its segments.
+
+The engine gets one frame for each event, which carries the event's word counts and its reward:
+
+    reward = DISTINCTNESS * d(event, g) + mean d(event, g) * (LENGTH * ln(L / min_length)
+             + LIVELINESS * (2 a / (a + 1/2) - 1))
+
+`g` is the histogram of all the tracks' events, and `a` the event's liveliness, from 0 to 1.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cedtool.core.arrays import Floats, Ints
+from cedtool.search.measures import distances
+from cedtool.search.problem import Criteria, Outcome, Segment
+from cedtool.search.segments import Track
+
+DISTINCTNESS = 0.3
+LENGTH = 0.2
+LIVELINESS = 0.3
+
+
+def event_tracks(
+    tracks: Sequence[Track], events: Sequence[Ints], criteria: Criteria, by_liveliness: bool
+) -> tuple[list[Track], Criteria]:
+    """A track of each track's `events`, and the criteria to search them by.
+
+    `by_liveliness` says that the bins run from the stillest to the liveliest.
+    """
+    counts = np.array(
+        [
+            track.weights[start:end].sum(axis=0, dtype=np.float64)
+            for track, own in zip(tracks, events, strict=True)
+            for start, end in own.tolist()
+        ]
+    )
+    firsts = np.cumsum([len(own) for own in events])[:-1]
+    plain = [Track(own, min_length=1, max_length=1) for own in np.split(counts, firsts)]
+    if not criteria.rewards_events:
+        return plain, criteria
+    lengths = np.diff(np.vstack(events))[:, 0] / min(track.min_length for track in tracks)
+    distinctness = distances(criteria.measure, counts, counts.sum(axis=0))
+    bonus = LENGTH * np.log(lengths)
+    if by_liveliness:
+        liveliness = _liveliness(counts)
+        bonus += LIVELINESS * (2 * liveliness / (liveliness + 0.5) - 1)
+    rewards = DISTINCTNESS * distinctness + np.average(distinctness, weights=lengths) * bonus
+    each = zip(plain, np.split(rewards, firsts), strict=True)
+    rewarded = [replace(track, rewards=earned) for track, earned in each]
+    return rewarded, replace(criteria, rewards_events=False)
+
+
+def in_frames(outcome: Outcome, events: Sequence[Ints]) -> Outcome:
+    """The outcome of a search on `event_tracks`, with each event's own frames."""
+
+    def placed(segments: Sequence[Segment]) -> tuple[Segment, ...]:
+        return tuple(Segment(track, *events[track][at].tolist()) for track, at, _ in segments)
+
+    matches = [replace(match, segments=placed(match.segments)) for match in outcome.matches]
+    return replace(outcome, matches=matches)
+
+
+def _liveliness(counts: Floats) -> Floats:
+    """The mean place of each row's words among the bins."""
+    places = (np.arange(counts.shape[1]) + 0.5) / counts.shape[1]
+    return np.asarray(counts @ places / counts.sum(axis=1))
