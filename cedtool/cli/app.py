@@ -1,8 +1,7 @@
 """The program: its commands, and how it ends."""
 
-import importlib
+import gc
 import os
-import pkgutil
 import signal
 import sys
 from types import FrameType
@@ -11,7 +10,18 @@ from typing import Annotated
 import typer
 
 from cedtool import __version__
-from cedtool.cli import commands
+from cedtool.cli.commands import (
+    discover,
+    evaluate,
+    export,
+    extract,
+    group,
+    info,
+    motifs,
+    quantize,
+    report,
+    train,
+)
 
 app = typer.Typer(
     name="cedtool",
@@ -43,8 +53,8 @@ def _program(
     """
 
 
-for _module in pkgutil.iter_modules(commands.__path__):
-    importlib.import_module(f"{commands.__name__}.{_module.name}").register(app)
+for _module in (discover, motifs, evaluate, extract, quantize, train, report, group, export, info):
+    _module.register(app)
 
 
 def _unwind(number: int, _frame: FrameType | None) -> None:
@@ -55,4 +65,9 @@ def main() -> None:
     # Our own threads do the parallel work; idle BLAS threads would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, _unwind)
-    app(prog_name="cedtool")
+    # Searching the libraries' objects for cycles would take a fifth of a short run.
+    gc.set_threshold(200_000)
+    try:
+        app(prog_name="cedtool")
+    finally:
+        gc.freeze()

@@ -11,9 +11,15 @@ from cedtool.core import progress
 class _Messages(logging.Handler):
     """Writes to the current `sys.stderr`, which rich redirects to keep text above its bar."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()  # each of a run's many searches may give the same advice
+
     def emit(self, record: logging.LogRecord) -> None:
-        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        print(prefix + record.getMessage(), file=sys.stderr, flush=True)
+        text = ("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
+        if text not in self._said:
+            self._said.add(text)
+            print(text, file=sys.stderr, flush=True)
 
 
 @contextmanager
