@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from cedtool.core.arrays import Floats, Floats32, Ints
+from cedtool.core.arrays import Floats, Floats32, Ints, Ints32
 from cedtool.search.approach import LIMIT_COLUMNS, approach, set_limits
 from cedtool.search.boxes import box_bound
 from cedtool.search.cells import (
@@ -114,7 +114,7 @@ def _lay(forest: Forest, space: Workspace, part: int, slot: int) -> None:
         space.laid[part] = cells.keys[slot]
         key, numbers = fitted(cells.keys[slot], cells.spans[slot]), cells.numbers[slot]
         patch = space.patches[part]
-        lay_patch(segments, chords, space.chords, objective, key, numbers, patch, np.bool_(False))
+        lay_patch(segments, chords, space.chords, objective, key, numbers, patch, np.False_)
 
 
 @inlined
@@ -199,7 +199,7 @@ def _least_at_corners(cell: Floats, by_x: float, by_y: float) -> float:
 
 @internal
 def evaluate(
-    prefixes: Prefixes, frame: Ints, objective: Objective, spans: Ints, slots: Ints, out: Floats
+    prefixes: Prefixes, frame: Ints, objective: Objective, spans: Ints32, slots: Ints, out: Floats
 ) -> tuple[float, float]:
     """The distance and the cost, in float64, of the first segment of each cell."""
     distance = reward = 0.0

@@ -166,7 +166,7 @@ def _slot_of(forest: Forest, worker: Worker, part: int) -> int:
     """Where the cell of `part` is stored, after enclosing it if need be."""
     name = worker.names[part]
     if name < 0:
-        return ~name
+        return int(~name)
     bucket = ((np.uint64(name) * _HASH_FACTOR) >> np.uint64(40)) & np.uint64(
         len(worker.slot_of_hash) - 1
     )

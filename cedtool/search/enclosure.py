@@ -82,7 +82,7 @@ def enclose(
     _place_corners(mass, span, lightest, heaviest, objective.normalised, numbers)
     tight = fitted(key, span)
     from_starts, from_ends = lay_patch(
-        segments, chords, space.chords, objective, tight, numbers, patch, np.bool_(True)
+        segments, chords, space.chords, objective, tight, numbers, patch, np.True_
     )
     span[HALVED] = _to_halve(tight, from_starts, from_ends)
     space.laid[part] = key

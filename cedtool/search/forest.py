@@ -143,7 +143,8 @@ def _list_tiles(
 def _enclose_tiles(forest: Forest, keys: Ints, first_slot: int, space: Workspace) -> None:
     segments, chords, objective, cells = forest[:4]
     for index in range(len(keys)):
-        slot, part = first_slot + index, np.int64(0)
+        slot = first_slot + index
+        part = slot % len(space.laid)  # 0, but a constant would compile `enclose` once more
         cells.keys[slot], numbers = keys[index], cells.numbers[slot]
         enclose(segments, chords, objective, space, part, keys[index], cells.spans[slot], numbers)
         fit_box(objective, numbers, space.patches[part], cells.boxes, slot)

@@ -34,7 +34,7 @@ class _LanesType(types.Type):  # type: ignore[misc]
 _SINGLE, _DOUBLE = _LanesType(32), _LanesType(64)
 
 
-@register_model(_LanesType)  # type: ignore[untyped-decorator]
+@register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, lanes: _LanesType) -> None:
         super().__init__(manager, lanes, _vector(lanes))

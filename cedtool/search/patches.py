@@ -9,6 +9,8 @@ from a table of all cells.
 
 import math
 
+import numpy as np
+
 from cedtool.core.arrays import Floats, Floats32
 from cedtool.search.cells import (
     CORNERS,
@@ -60,7 +62,7 @@ def lay_patch(
     key: int,
     numbers: Floats,
     patch: Floats32,
-    with_limits: bool,
+    with_limits: np.bool_,
 ) -> tuple[float, float]:
     """Lay the patch of the `fitted` key. Returns the slack that its starts and its ends bring."""
     start_level, starts, end_level, ends = unpack(key)
