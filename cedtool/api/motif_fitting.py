@@ -97,6 +97,7 @@ def motifs_fit(
     prior = make_prior(
         lags,
         corpus.vocabulary_size,
+        density=corpus.count.sum() / corpus.lengths.sum(),
         alpha=alpha,
         gamma=gamma,
         eta=eta,

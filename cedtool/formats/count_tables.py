@@ -32,6 +32,7 @@ _SPELLINGS = {
     "count": "counts?|n|weights?",
 }
 _LARGEST_WHOLE = 2**53
+_ROWS_BEFORE_TOTAL = 10  # with fewer, the last count may equal their sum by chance
 
 Roles = dict[str, int]
 Labels = NDArray[Any]  # integers, or text as objects
@@ -161,6 +162,9 @@ def _checked(table: Columns, roles: Roles, options: ReadOptions) -> WordRows:
         count = table.numbers([roles["count"]])[:, 0]
         refuse(~np.isfinite(count), "count", "is empty or infinite")
         refuse(count < 0, "count", "is negative, and a count cannot be")
+        if table.rows > _ROWS_BEFORE_TOTAL and count[-1] > 2 * count[:-1].max():
+            is_total = (np.arange(table.rows) == table.rows - 1) & (2 * count == count.sum())
+            refuse(is_total, "count", "is the total of the rows above")
     word, words = _labels(table, roles["word"], as_written=False)
     refuse(word < 0, "word", "is empty")
     document, documents = np.zeros(table.rows, np.int64), None

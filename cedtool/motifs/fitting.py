@@ -148,10 +148,11 @@ def _agreement(one: Tally, other: Tally, speeds: Floats) -> float:
 
 def _summary(corpus: Corpus, course: Course, chain: Chain) -> tuple[Motifs, Occurrences]:
     """The mean tables of the motifs that last and recur, and the last sample's occurrences."""
-    prior, counted = course.prior, course.tally(chain)
+    prior, search = course.prior, Search(course.data, course.prior, np.random.default_rng(0))
+    counted = search.fused(chain.state)
     tables, lasting = chain.sums / chain.samples[:, None, None], chain.samples == course.sweeps
     if course.portions:  # heavy counts that misfit a little can make copies even while sampling
-        merged = Search(course.data, prior, np.random.default_rng(0)).merge_copies(counted)
+        merged = search.merge_copies(counted)
         if _is_major(merged).sum() < _is_major(counted).sum():
             counted, tables, lasting = merged, merged.tables, _is_major(merged)
     state, steps = counted.state, corpus.lengths.sum() - len(corpus.missing)

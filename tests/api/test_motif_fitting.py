@@ -52,6 +52,16 @@ def test_planted_motifs_and_their_starts_are_found(corpus, options):
     assert 2 * len(true & found) / (len(true) + len(found)) > 0.9
 
 
+def test_rare_sequences_in_a_sparse_log_do_not_soak_up_its_stray_events():
+    random = np.random.default_rng(1)
+    steps = random.integers(30_000, size=(25, 1)) + np.array([0, 2, 3, 7, 8, 12, 15, 19])
+    stray = pd.DataFrame(random.integers((30_000, 40), size=(1500, 2)), columns=["step", "event"])
+    log = pd.DataFrame({"step": steps.ravel(), "event": np.tile(np.arange(8), 25)})
+    summary = api.motifs_fit(pd.concat([log, stray]), length=30, chains=2).summary
+    assert summary["occurrences"].tolist() == pytest.approx([25], abs=2)
+    assert summary["share"][0] == pytest.approx(200 / 1700, abs=0.04)
+
+
 def test_noise_alone_has_no_motif(tmp_path):
     step, word = np.nonzero(counts := np.random.default_rng(0).poisson(0.3, (600, 20)))
     table = pd.DataFrame({"step": step, "word": word, "count": counts[step, word]})
@@ -183,6 +193,7 @@ def test_an_empty_document_is_named_and_the_rest_fitted(planted, caplog):
         ("0,1,2\n9,1,\n", r"line 3: .*empty"),
         ("0,1,2\n9,,1\n", r"line 3: .*empty"),
         ("0,1,2\n9.5,1,1\n", r"line 3: .*not a whole number"),
+        ("".join(f"{x},1,2\n" for x in range(11)) + "55,Total,22\n", "line 13: .*total"),
         ("", "no rows"),
         ("0,1,0\n9,1,0\n", "every count is 0"),
         ("0,1,2\n3,1,1\n", "--length is 5 steps, but the longest document has only 4"),
