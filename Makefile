@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint reproduce clean
+.PHONY: demo test lint reproduce bench clean
 
 demo: .venv/installed
 	$(BIN)/cedtool discover ced sample_data/take1.csv sample_data/take2.csv
@@ -18,6 +18,10 @@ lint: .venv/installed-dev
 
 reproduce: .venv/installed
 	$(BIN)/python -m reproduce --out out/reproduce $(if $(DATA),--data "$(DATA)")
+
+bench: .venv/installed-dev
+	$(BIN)/pip install --quiet --editable '.[peers]'
+	$(BIN)/python -m benchmarks $(if $(DATA),--data "$(DATA)") $(if $(ONLY),--only $(ONLY))
 
 clean:
 	rm -rf .venv out dist
