@@ -1,7 +1,7 @@
 """Documents of word weights, whatever they came from, and how their steps lie in time."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
+from cedtool.core.clock import Clock
 from cedtool.core.codebook import Codebook
 from cedtool.core.durations import Duration
 from cedtool.core.errors import InputError, UsageError
@@ -102,14 +103,24 @@ class Documents:
     def frames(self, document: Ints, step: Ints | Floats) -> Ints:
         """The input's frame at which each step begins."""
         exact = (self.first_steps[document] + step) * self.vocabulary.step_frames
-        return np.rint(exact).astype(np.int64)
+        if not self.vocabulary.scene:
+            return np.rint(exact).astype(np.int64)
+        frames = np.empty(len(exact), np.int64)
+        for clock, rows in self._clocks(document):
+            frames[rows] = clock.frames_at(exact[rows] * self.vocabulary.scene.step_s)
+        return frames
 
     def seconds(self, document: Ints, frames: Ints) -> Floats:
-        seconds, order = np.empty(len(frames)), np.argsort(document, kind="stable")
-        edges = np.searchsorted(document[order], np.arange(1, len(self.sources)))
-        for source, rows in zip(self.sources, np.split(order, edges), strict=True):
-            seconds[rows] = source.clock.seconds(frames[rows])
+        seconds = np.empty(len(frames))
+        for clock, rows in self._clocks(document):
+            seconds[rows] = clock.seconds(frames[rows])
         return seconds
+
+    def _clocks(self, document: Ints) -> Iterator[tuple[Clock, Ints]]:
+        """Each document's clock, and the places where `document` names it."""
+        order = np.argsort(document, kind="stable")
+        edges = np.searchsorted(document[order], np.arange(1, len(self.sources)))
+        return zip((one.clock for one in self.sources), np.split(order, edges), strict=True)
 
     def scaled(self) -> Corpus:
         """The weights in the model's unit."""

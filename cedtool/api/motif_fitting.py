@@ -208,6 +208,7 @@ def _report(found: Fit) -> None:
         _log.info("%d motif%s %.0f%% of the observations.", len(share), plural, 100 * share.sum())
     else:
         _log.info("No motif recurs clearly. More data or another --length may show some.")
+        return
     if found.agreeing_chains == chains > 1:
         _log.info("All %d chains agree.", chains)
     elif chains > 1:

@@ -179,7 +179,12 @@ def _video_documents(
     names = distinct_names(counted)
     sources = [replace(one, name=name) for one, name in zip(counted, names, strict=True)]
     vocabulary = known or Vocabulary("video", as_labels(scene.names), 1 / scene.step_s, scene=scene)
-    return _dense_documents(sources, vocabulary)
+    # Results count the video's own frames, as in every other command.
+    filmed = [
+        Words(one.name, np.empty((0, 0)), "", one.clock.source or one.clock, one.files, one.origin)
+        for one in sources
+    ]
+    return replace(_dense_documents(sources, vocabulary), sources=filmed)
 
 
 def _recording_documents(

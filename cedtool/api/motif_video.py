@@ -1,6 +1,7 @@
 """Videos of a fixed camera as count tables for motifs, and motifs as pictures of the scene."""
 
 import logging
+from array import array
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -14,7 +15,7 @@ from cedtool.features.pictures import Picture, Size, resized
 from cedtool.features.scene import Scene
 from cedtool.features.scene_words import SceneWords, WordCounter, background_size
 from cedtool.formats.text import stem_of
-from cedtool.formats.video import Video, open_video
+from cedtool.formats.video import Video, mean_rate, open_video
 from cedtool.report.motif_scene import animate_motif, draw_motif
 
 __all__ = ["Scene", "animate_motif", "count_topics", "draw_motif"]
@@ -47,7 +48,7 @@ def count_topics(
     reference = "the model's video" if scene else str(paths[0])
     for video in videos:
         _check_shape(video, size, step_s, reference)
-    counted = [_count_words(video, size, step_s) for video in videos]
+    counted, clocks = zip(*(_count_words(video, size, step_s) for video in videos), strict=True)
     scene = scene or Scene.fit(counted, step_s, topics, seed)
     if scene is None:
         raise InputError(
@@ -55,10 +56,13 @@ def count_topics(
             "motifs to find. Give a longer video."
         )
     recordings = []
-    for path, words in zip(paths, counted, strict=True):
+    for path, words, own_clock in zip(paths, counted, clocks, strict=True):
         values = scene.count(words)
         _check_view(path, words, scene, reference)
-        units, clock = ("count",) * len(scene.names), Clock(len(values), 1 / step_s)
+        units, clock = (
+            ("count",) * len(scene.names),
+            Clock(len(values), 1 / step_s, source=own_clock),
+        )
         origin = Origin(path, "video")
         recordings.append(
             Recording(stem_of(path), values, scene.names, units, clock, (path,), origin)
@@ -79,9 +83,10 @@ def _check_shape(video: Video, size: Size, step_s: float, reference: str) -> Non
         )
 
 
-def _count_words(video: Video, size: Size, step_s: float) -> SceneWords:
-    counter = WordCounter(size, step_s)
-    with closing(video.frames(gray=True, rate=counter.rate)) as frames:
+def _count_words(video: Video, size: Size, step_s: float) -> tuple[SceneWords, Clock]:
+    """The video's words, and the clock of its frames."""
+    counter, times_s = WordCounter(size, step_s), array("d")
+    with closing(video.frames(gray=True)) as frames:
         for frame in frames:
             if frame.time_s > _MOST_STEPS * step_s:
                 raise InputError(
@@ -89,6 +94,7 @@ def _count_words(video: Video, size: Size, step_s: float) -> SceneWords:
                     f"{_MOST_STEPS} steps. Split it, or give a longer --step."
                 )
             counter.add(*frame)
+            times_s.append(frame.time_s)
     words = counter.finish()
     # A camera that only trembles is steadied by the tracker, and needs no message.
     if words.camera_travel > 0.1 and words.camera_share > 0.25:
@@ -105,7 +111,8 @@ def _count_words(video: Video, size: Size, step_s: float) -> SceneWords:
             "%s: the camera seems to move at times. Activities before and after will differ.",
             video.path,
         )
-    return words
+    times = np.array(times_s)
+    return words, Clock(len(times), mean_rate(times, video.fps), times_s=times)
 
 
 def _check_view(path: Path, words: SceneWords, scene: Scene, reference: str) -> None:

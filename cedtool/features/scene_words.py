@@ -55,20 +55,17 @@ def word_grid(background: Size) -> Size:
 
 
 class WordCounter:
-    """Counts words in each step of `step_s` seconds, from gray pictures.
-
-    It needs no more than `rate` pictures a second.
-    """
+    """Counts words in each step of `step_s` seconds, from gray pictures."""
 
     def __init__(self, background: Size, step_s: float) -> None:
         self._step_s, self._still_size, self._grid = step_s, background, word_grid(background)
         self._size = (self._grid[0] * _WORD_CELL, self._grid[1] * _WORD_CELL)
         self._tracker = Tracker(self._size, _MOST_POINTS, camera_may_move=True)
         self._samples_per_s = max(_SAMPLES_PER_S, 1 / step_s)
-        self.rate = max(_PICTURES_PER_S, self._samples_per_s)
+        self._pictures_per_s = max(_PICTURES_PER_S, self._samples_per_s)
         self._previous: tuple[float, Picture] | None = None
         self._sampled: tuple[float, Picture] | None = None
-        self._tick = 0
+        self._tick, self._picture_tick = 0, -1
         self._open_step = np.zeros(math.prod(self._grid) * DIRECTIONS, np.float32)
         self._words: list[Any] = []  # for each closed step
         self._counts: list[Any] = []
@@ -78,7 +75,10 @@ class WordCounter:
         self._samples, self._still_stride = 0, 1
 
     def add(self, time_s: float, picture: Picture) -> None:
-        small = resized(picture, self._size)
+        picture_tick = math.floor((time_s + 1e-6) * self._pictures_per_s)
+        if picture_tick == self._picture_tick:
+            return
+        small, self._picture_tick = resized(picture, self._size), picture_tick
         previous, self._previous = self._previous, (time_s, small)
         tick = math.floor((time_s + 1e-6) * self._samples_per_s)
         if self._sampled and tick == self._tick:

@@ -44,3 +44,5 @@ def test_each_path_is_one_motif(tmp_path, speeds, max_speed):
     trips = crossing_paths(tmp_path / "junction.mp4", 120, seed=1, speeds=speeds)
     fitted = motifs_fit(tmp_path / "junction.mp4", length="10s", max_speed=max_speed)
     check_each_path_is_one_motif(fitted, trips)
+    matches = fitted.matches
+    assert matches["end_frame"].tolist() == pytest.approx((10 * matches["end_s"]).tolist())
