@@ -11,6 +11,7 @@ import typer
 
 from cedtool import __version__
 from cedtool.cli.commands import (
+    batch,
     discover,
     evaluate,
     export,
@@ -53,7 +54,8 @@ def _program(
     """
 
 
-for _module in (discover, motifs, evaluate, extract, quantize, train, report, group, export, info):
+_in_order = discover, motifs, evaluate, extract, quantize, train, report, group, export, batch, info
+for _module in _in_order:
     _module.register(app)
 
 

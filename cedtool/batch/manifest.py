@@ -1,0 +1,201 @@
+"""Reading a manifest: sets of recordings, and the jobs on them."""
+
+import difflib
+import glob
+import re
+import tomllib
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, cast
+
+from cedtool.api.many_recordings import check_request
+from cedtool.api.search_run import SearchRun
+from cedtool.batch import commands
+from cedtool.batch.commands import COMMANDS, MOTIFS, READ_FOR_THEMSELVES, READING, REQUIRED
+from cedtool.core.errors import InputError, UsageError
+from cedtool.core.options import one_of
+from cedtool.core.read_options import ReadOptions, checked_options
+from cedtool.formats.result_tables import EXTENSIONS
+
+FAILURES = "failures"
+
+_NAME = re.compile(r"\w[\w-]{0,99}")
+_MOST_BYTES = 64 << 20
+_OF_JOBS = {"command": str, "inputs": READING["columns"], "for_each": int | str, "format": str}
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """The files that are read together (one, unless they are joined), and their options."""
+
+    files: tuple[Path, ...]
+    reading: dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """The command runs once on each of the `groups`. Options that name files are paths."""
+
+    name: str
+    command: str
+    groups: list[list[Source]]
+    options: dict[str, Any]
+    extension: str
+
+
+def read_manifest(path: Path, skipped: Collection[Path] = ()) -> list[Job]:
+    """The jobs in the file at `path`. No pattern matches the resolved paths in `skipped`."""
+    with _within(f"{path}:"):
+        stated = _parsed(path)
+        _refuse_unknown(stated, ("recordings", "jobs"))
+        folder, jobs = path.absolute().parent, _sections(stated, "jobs")
+        sets = {}
+        for name, table in _sections(stated, "recordings").items():
+            with _within(f"[recordings.{name}]"):
+                sets[name] = _sources(table, folder, skipped)
+        names = [FAILURES]
+        for name in jobs:
+            if not _NAME.fullmatch(name) or name.casefold() in names:
+                raise UsageError(
+                    f"{name!r} cannot name a job and its file. Use letters, digits, - and _, "
+                    f"and differ from other jobs and from {FAILURES!r} by more than case."
+                )
+            names.append(name.casefold())
+        return [_job(name, table, sets, folder) for name, table in jobs.items()]
+
+
+@contextmanager
+def _within(where: str) -> Iterator[None]:
+    try:
+        yield
+    except (UsageError, InputError) as error:
+        raise InputError(f"{where} {error}") from None
+
+
+def _parsed(path: Path) -> dict[str, Any]:
+    if not path.is_file() or path.stat().st_size > _MOST_BYTES:
+        raise InputError("there is no manifest of that name. Give a TOML file of jobs.")
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f'this is not TOML in UTF-8: {error}. Write text in quotes, like min_length = "4s", '
+            "and paths with /."
+        ) from None
+
+
+def _sections(stated: Mapping[str, Any], kind: str) -> dict[str, dict[str, Any]]:
+    tables = stated.get(kind)
+    if not (isinstance(tables, dict) and {type(one) for one in tables.values()} == {dict}):
+        raise UsageError(f"it needs one or more sections that begin like [{kind}.NAME].")
+    return tables
+
+
+def _refuse_unknown(keys: Collection[str], known: Collection[str], what: str = "a key") -> None:
+    for key in keys:
+        if key not in known:
+            near = difflib.get_close_matches(key, sorted(known), 1)
+            cure = f"Is it {near[0]}?" if near else f"Choose from {', '.join(sorted(known))}."
+            raise UsageError(f"{key!r} is not {what} here. {cure}")
+
+
+def _options(table: Mapping[str, Any], types: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    for spelling, value in table.items():
+        key = commands.KEYWORDS.get(spelling, spelling.replace("-", "_"))
+        if key in READING and key not in types:
+            raise UsageError(f"{spelling} is a reading option. Move it to the [recordings.NAME].")
+        _refuse_unknown([key], types)
+        if key in options:
+            raise UsageError(f"{spelling} is given twice. Remove one.")
+        with _within(f"{spelling} cannot be {value!r}."):
+            options[key] = commands.typed(value, types[key])
+        if commands.names_a_file(types[key]):
+            options[key] = _path(str(options[key]), folder)
+    return options
+
+
+def _path(text: str, folder: Path) -> Path:
+    if not text or "\0" in text:
+        raise UsageError(f"{text!r} is not a file name. Correct it.")
+    return folder / (Path.home() / text[2:] if text.startswith("~/") else text)
+
+
+def _sources(table: Mapping[str, Any], folder: Path, skipped: Collection[Path]) -> list[Source]:
+    reading = _options(table, READING | {"files": READING["columns"]}, folder)
+    if not (patterns := reading.pop("files", None)):
+        raise UsageError('it names no files. Add a line like files = "data/*.csv".')
+    reading = dict(checked_options(cast("ReadOptions", reading)))
+    files = list(dict.fromkeys(f for one in patterns for f in _matches(one, folder, skipped)))
+    if reading.get("join"):
+        return [Source(tuple(files), reading)]
+    return [Source((file,), reading) for file in files]
+
+
+def _matches(pattern: str, folder: Path, skipped: Collection[Path]) -> list[Path]:
+    """A file that is named in full and absent is a bad file, and no fault of the manifest."""
+    if (named := _path(pattern, folder)).is_file() or not set(pattern) & set("*?["):
+        return [named]
+    root, pattern = (Path.home(), pattern[2:]) if pattern.startswith("~/") else (folder, pattern)
+    found = (root / name for name in glob.iglob(pattern, root_dir=root, recursive=True))  # noqa: PTH207
+    if files := sorted(one for one in found if not one.is_dir() and one.resolve() not in skipped):
+        return files
+    raise InputError(f"no file matches {pattern!r}. Patterns begin in {root}.")
+
+
+def _job(name: str, table: Mapping[str, Any], sets: dict[str, list[Source]], folder: Path) -> Job:
+    with _within(f"[jobs.{name}]"):
+        if "command" not in table:
+            raise UsageError(f'it has no command. Add a line like command = "{COMMANDS[0]}".')
+        command = one_of(" ".join(str(table["command"]).split()), COMMANDS, "command")
+        options = _options(table, commands.options_of(command) | _OF_JOBS, folder)
+        own = {key: options.pop(key, None) for key in _OF_JOBS}
+        if command in REQUIRED and REQUIRED[command] not in options:
+            raise UsageError(f"{command} needs {REQUIRED[command]}. Add it.")
+        if not own["inputs"] and len(sets) > 1:
+            raise UsageError(f'it names no recordings. Add a line like inputs = "{min(sets)}".')
+        chosen = list(dict.fromkeys(own["inputs"] or sets))
+        _refuse_unknown(chosen, sets, "a set of recordings")
+        _check(command, options, own, [sets[one][0].reading for one in chosen])
+        groups = _groups([source for one in chosen for source in sets[one]], own["for_each"])
+        extension = one_of(own["format"], [one[1:] for one in EXTENSIONS], "format")
+        return Job(name, command, groups, options, f".{extension}")
+
+
+def _check(
+    command: str, options: dict[str, Any], own: dict[str, Any], readings: list[dict[str, Any]]
+) -> None:
+    """Refuse, before any work, the options that are wrong whatever the recordings."""
+    if command in READ_FOR_THEMSELVES and any(one != readings[0] for one in readings):
+        raise UsageError(
+            f"{command} reads all its inputs alike. Give sets with the same options, or extract "
+            "their features first."
+        )
+    if command == MOTIFS:
+        if own["for_each"] is not None or own["format"]:
+            raise UsageError(f"{command} writes one folder. Leave out for_each and format.")
+        return
+    SearchRun(command.split()[1], options, options, None)
+    check_request(
+        options.get("min_recordings"), *map(bool, map(options.get, ("exact", "all_pairs")))
+    )
+
+
+def _groups(sources: list[Source], for_each: int | str | None) -> list[list[Source]]:
+    if for_each is None:
+        return [sources]
+    if for_each == "folder":
+        folders: dict[Path, list[Source]] = {}
+        for source in sources:
+            folders.setdefault(source.files[0].parent, []).append(source)
+        return list(folders.values())
+    size = 1 if for_each == "file" else for_each
+    if isinstance(size, str) or size < 1:
+        raise UsageError(f'for_each cannot be {size!r}. Give "file", "folder" or a count of files.')
+    if len(sources) % size:
+        raise InputError(
+            f"for_each: {len(sources)} files do not make groups of {size}. Add what is missing."
+        )
+    return [sources[first : first + size] for first in range(0, len(sources), size)]

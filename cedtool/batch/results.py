@@ -1,0 +1,189 @@
+"""The results of a job's calls as the files that the plain command writes, and what failed."""
+
+import io
+import json
+import os
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cedtool.api.synchrony_tables import summary_table
+from cedtool.batch.commands import MOTIFS, SD
+from cedtool.batch.manifest import FAILURES, Job
+from cedtool.batch.planning import LOST, Plan, agreed
+from cedtool.batch.store import Store
+from cedtool.core.errors import UsageError
+from cedtool.formats.atomic import check_output, writing
+from cedtool.formats.provenance import Provenance
+from cedtool.formats.result_tables import write_table_to
+
+_WRITTEN = "written.json"
+_NULLABLE = {"int64": "Int64", "bool": "boolean"}  # for a column that only some calls give
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A part of a job that has no result, the files that it is about, and why."""
+
+    job: str
+    files: tuple[Path, ...]
+    cause: str
+
+
+@dataclass(frozen=True)
+class BatchResult:
+    """`outputs` holds the file or folder of each job that has any result.
+
+    `computed` and `reused` count calls: a file read, a pair searched, a model fitted. `unproven`
+    names the jobs that met their `time_limit`.
+    """
+
+    outputs: dict[str, Path]
+    failures: list[Failure]
+    computed: int
+    reused: int
+    unproven: list[str]
+
+
+def earlier_results(store: Store, folder: Path) -> set[Path]:
+    """The files that batches wrote into `folder`, which a pattern must not take for recordings."""
+    with suppress(OSError, ValueError, TypeError):
+        names = json.loads((store.folder / _WRITTEN).read_bytes())
+        return {(folder / name).resolve() for name in names}
+    return set()
+
+
+class Publisher:
+    """Writes the results of `jobs` into `folder`. It refuses at once to write over `inputs`."""
+
+    def __init__(
+        self, store: Store, folder: Path, jobs: Sequence[Job], inputs: Collection[Path]
+    ) -> None:
+        self._store, self._folder, self._written = store, folder, earlier_results(store, folder)
+        self._failures_file = folder / f"{FAILURES}.csv"
+        check_output(self._failures_file, inputs)
+        for job in jobs:
+            for path in self._paths(job):
+                if job.command != MOTIFS:
+                    check_output(path, inputs)
+                elif any(one.resolve().is_relative_to(path.resolve()) for one in inputs):
+                    raise UsageError(f"{path} holds inputs, and would get a model. Rename the job.")
+        self.outputs: dict[str, Path] = {}
+        self.failures: list[Failure] = []
+        self.unproven: list[str] = []
+
+    def _paths(self, job: Job) -> list[Path]:
+        endings = ["", ".summary"] if job.command == SD else [""]
+        extension = "" if job.command == MOTIFS else job.extension
+        return [self._folder / f"{job.name}{ending}{extension}" for ending in endings]
+
+    def publish(self, plan: Plan, errors: dict[str, str]) -> None:
+        job, merged = plan.job, _Merged()
+        faults, (path, *summaries) = list(plan.faults), self._paths(job)
+        for call in plan.calls:
+            if call.key in errors or not (result := self._store.get(call.key)):
+                faults.append((plan.files_of(call), errors.get(call.key, LOST)))
+            elif job.command == MOTIFS:
+                self.outputs[job.name] = path
+                self._written |= {(path / name).resolve() for name in result["files"]}
+            else:
+                merged.add(result)
+        self.failures += [Failure(job.name, *fault) for fault in faults]
+        if not merged.calls:
+            return
+        provenance = merged.provenance(plan.known)
+        if faults:
+            provenance["failures"] = len(faults)
+        if not provenance["finished"]:
+            self.unproven.append(job.name)
+        self.outputs[job.name] = path
+        self._write(merged.table(), path, provenance)
+        for path in summaries:
+            self._write(
+                summary_table(provenance["sessions"]), path, provenance | {"kind": "summary"}
+            )
+
+    def finish(self) -> None:
+        """List the failures, and note which files are results."""
+        rows = [(one.job, "; ".join(map(str, one.files)), one.cause) for one in self.failures]
+        self._write(pd.DataFrame(rows, columns=["job", "files", "cause"]), self._failures_file, {})
+        names = sorted(os.path.relpath(path, self._folder.resolve()) for path in self._written)
+        with writing(self._store.folder / _WRITTEN) as stream:
+            stream.write(json.dumps(names).encode())
+
+    def _write(self, table: pd.DataFrame, path: Path, provenance: Provenance) -> None:
+        """A file that would not change keeps its date, for `make`."""
+        self._written.add(path.resolve())
+        write_table_to(contents := io.BytesIO(), table, path, provenance)
+        if not path.is_file() or path.read_bytes() != contents.getbuffer():
+            with writing(path) as stream:
+                stream.write(contents.getbuffer())
+
+
+class _Merged:
+    """The tables of some calls after each other, with the matches numbered on."""
+
+    def __init__(self) -> None:
+        self.calls = self._rows = self._matches = 0
+        self._columns: dict[str, list[Any]] = {}
+        self._types: dict[str, str] = {}
+        self._facts: Provenance = {}
+        self._lists: dict[str, list[Any]] = defaultdict(list)
+
+    def add(self, result: dict[str, Any]) -> None:
+        columns, facts = result["columns"], result["provenance"]
+        numbers = columns["match"] = [number + self._matches for number in columns["match"]]
+        self._types |= result["types"]
+        for name in self._types:
+            column = self._columns.setdefault(name, [])
+            column += [None] * (self._rows - len(column)) + columns.get(name, [])
+        self._rows, self._matches = self._rows + len(numbers), max(numbers, default=self._matches)
+        self._lists["sessions"] += facts.get("sessions", [])
+        if facts["inputs"]:
+            self._lists["inputs"] += facts["inputs"]
+            self._lists["recordings"] += facts["recordings"]
+        before = self._facts or facts
+        self._facts = dict.fromkeys(before) | agreed([before, facts])
+        self._facts["parameters"] = agreed([before["parameters"], facts["parameters"]])
+        self._facts["finished"] = before["finished"] and facts["finished"]
+        self.calls += 1
+
+    def table(self) -> pd.DataFrame:
+        columns = {}
+        for name, values in self._columns.items():
+            values += [None] * (self._rows - len(values))
+            kind = self._types[name]
+            is_partial = kind in ("int64", "bool") and None in values
+            columns[name] = pd.Series(values, dtype=_NULLABLE[kind] if is_partial else kind)
+        return pd.DataFrame(columns)
+
+    def provenance(self, known: Provenance) -> Provenance:
+        """What all calls agree on, and None for the rest."""
+        facts = self._facts | {name: self._lists[name] for name in ("inputs", "recordings")} | known
+        facts["parameters"] = self._facts["parameters"] | known.get("parameters", {})
+        facts["inputs"] = _distinct(facts["inputs"], "path")
+        facts["recordings"] = _distinct(facts["recordings"], "name")
+        return facts | ({"sessions": self._lists["sessions"]} if "sessions" in facts else {})
+
+
+def _distinct(entries: Iterable[dict[str, Any]], key: str) -> list[dict[str, Any]]:
+    return list({entry[key]: entry for entry in entries}.values())
+
+
+def failure_lines(failures: Sequence[Failure]) -> list[str]:
+    """One line for each cause, with the jobs that it struck."""
+    by_cause = defaultdict(list)
+    for one in failures:
+        by_cause[one.cause].append(one)
+    lines = []
+    for cause, struck in by_cause.items():
+        jobs = ", ".join(dict.fromkeys(one.job for one in struck))
+        common = [file for file in struck[0].files if all(file in one.files for one in struck)]
+        is_named = not 0 < len(common) <= 2 or any(str(file) in cause for file in common)
+        lines.append(f"[{jobs}] {'' if is_named else ' and '.join(map(str, common)) + ': '}{cause}")
+    return lines

@@ -1,0 +1,101 @@
+"""`batch`: from a manifest to a folder of results."""
+
+import errno
+import logging
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from cedtool.batch.calls import Call, folder_digests
+from cedtool.batch.commands import MOTIFS
+from cedtool.batch.dispatch import Dispatcher
+from cedtool.batch.manifest import read_manifest
+from cedtool.batch.planning import Planner
+from cedtool.batch.results import BatchResult, Publisher, earlier_results
+from cedtool.batch.store import Store
+from cedtool.batch.workers import Workers
+from cedtool.core.errors import UsageError
+from cedtool.core.read_options import PathName
+from cedtool.core.threads import thread_count
+from cedtool.formats.atomic import STANDARD_STREAM
+
+_log = logging.getLogger(__name__)
+
+WORK = ".work"
+
+
+def run_batch(
+    manifest: PathName,
+    *,
+    output: PathName,
+    scheduler: str | None = None,
+    jobs: int | None = None,
+) -> BatchResult:
+    """Run the jobs of a TOML `manifest`, and write a result for each into the folder `output`.
+
+    They run in `jobs` local processes (by default one for each processor), or on the Dask cluster
+    at the address `scheduler`. Finished work is kept in `output`, and a rerun does only the rest.
+    What fails is listed in the result, and stops nothing else.
+    """
+    folder = Path(output).absolute()
+    if Path(output) == STANDARD_STREAM or (folder.exists() and not folder.is_dir()):
+        raise UsageError(f"{output} is not a folder. Give -o a folder to write into.")
+    if scheduler is not None and jobs is not None:
+        raise UsageError("--jobs counts local processes, and --scheduler has its own. Give one.")
+    processes, store = thread_count(jobs), Store(folder / WORK)
+    wanted = read_manifest(Path(manifest), earlier_results(store, folder))
+    with _turn(store.folder) as has_waited:
+        if has_waited:
+            wanted = read_manifest(Path(manifest), earlier_results(store, folder))
+        planner, needed = Planner(wanted, store, folder), set[str]()
+        publisher = Publisher(store, folder, wanted, [*planner.files, Path(manifest)])
+
+        def unfinished(calls: Sequence[Call]) -> list[Call]:
+            distinct = {call.key: call for call in calls}
+            needed.update(distinct)
+            return [call for call in distinct.values() if not _is_done(store, call)]
+
+        with Workers(scheduler, processes) as workers:
+            dispatcher = Dispatcher(store, workers)
+            dispatcher.run(unfinished(planner.reads), "Reading")
+            plans = [planner.plan(job, dispatcher.errors) for job in wanted]
+            dispatcher.run(unfinished([call for one in plans for call in one.calls]), "Computing")
+        for plan in plans:
+            publisher.publish(plan, dispatcher.errors)
+        publisher.finish()
+    reused = len(needed) - dispatcher.done - len(dispatcher.errors)
+    _log.info("%d calls computed, and %d reused.", dispatcher.done, reused)
+    return BatchResult(
+        publisher.outputs, publisher.failures, dispatcher.done, reused, publisher.unproven
+    )
+
+
+def _is_done(store: Store, call: Call) -> bool:
+    result = store.get(call.key)
+    if result and call.command == MOTIFS:  # it writes its own files, which may have changed since
+        return bool(
+            result["files"].items() <= folder_digests(store, call.options["output"]).items()
+        )
+    return bool(result)
+
+
+@contextmanager
+def _turn(folder: Path) -> Iterator[bool]:
+    """Wait for an earlier run on this folder, and tell whether there was one.
+
+    Runs side by side would do no harm, but the same work twice. The lock ends with its process.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "lock").open("a") as lock:
+        has_waited = False
+        if sys.platform != "win32":
+            import fcntl
+
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except OSError as error:  # any other error is of a file system without locks
+                if has_waited := error.errno in (errno.EAGAIN, errno.EACCES):
+                    _log.info("Another run is writing %s. Waiting for it to end.", folder.parent)
+                    fcntl.flock(lock, fcntl.LOCK_EX)
+        yield has_waited

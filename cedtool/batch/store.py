@@ -1,0 +1,172 @@
+"""Finished work, each piece in a file named after all that decides it.
+
+A file is a zip of JSON and plain arrays. It can name only the data classes listed here, so reading
+runs no code. One that is damaged counts as absent.
+"""
+
+import dataclasses
+import enum
+import functools
+import hashlib
+import importlib
+import json
+import os
+import secrets
+import time
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import cedtool
+
+_CLASSES = {
+    "Chain": "motifs.chain",
+    "Stage": "motifs.chain",
+    "State": "motifs.state",
+    "Clock": "core.clock",
+    "Origin": "core.recording",
+    "Recording": "core.recording",
+    "Words": "core.recording",
+    "Listing": "search.band",
+    "Shares": "search.coverage",
+    "Match": "search.problem",
+    "Outcome": "search.problem",
+    "Segment": "search.problem",
+    "Chance": "search.study",
+    "Synchrony": "search.study",
+}
+_SETTLED_NS = 2_000_000_000  # a newer file may change again within one tick of its timestamp
+
+Arrays = dict[str, NDArray[Any]]
+
+
+@functools.cache
+def code_version() -> str:
+    """Part of every key, so that no result or stored format outlives the code that made it."""
+    digest = hashlib.sha256()
+    for source in sorted(Path(cedtool.__file__).parent.rglob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def key_of(*values: Any) -> str:
+    arrays: Arrays = {}
+    digest = hashlib.sha256(json.dumps([code_version(), _encoded(values, arrays)]).encode())
+    for array in arrays.values():
+        digest.update(f"{array.dtype}{array.shape}".encode())
+        digest.update(np.ascontiguousarray(array).reshape(-1).data)
+    return digest.hexdigest()[:40]
+
+
+class Store:
+    """Any number of processes may write at once, as equal keys have equal contents."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def get(self, key: str) -> Any:
+        """None if absent."""
+        try:
+            with zipfile.ZipFile(self._path(key)) as archive:
+                return _decoded(json.loads(archive.read("value.json")), archive)
+        except (OSError, EOFError, zipfile.BadZipFile, LookupError, ValueError, TypeError):
+            return None
+        except (RuntimeError, AttributeError):  # zip features and JSON shapes that we never write
+            return None
+
+    def put(self, key: str, value: Any) -> None:
+        """There is no fsync: the zip's checksums show what a power cut has left unfinished."""
+        path, arrays = self._path(key), Arrays()
+        draft = path.with_name(f".{secrets.token_hex(8)}.part")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with zipfile.ZipFile(draft, "w") as archive:
+                archive.writestr("value.json", json.dumps(_encoded(value, arrays)))
+                for name, array in arrays.items():
+                    with archive.open(name, "w", force_zip64=True) as stream:
+                        np.lib.format.write_array(stream, array, allow_pickle=False)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def forget(self, key: str) -> None:
+        self._path(key).unlink(missing_ok=True)
+
+    def file_digest(self, path: Path) -> str | None:
+        """The SHA-256 of a file, which is read only if it was touched. None if it cannot be."""
+        with suppress(OSError):
+            if path.is_file():
+                status = path.stat()
+                key = key_of(path, stamp_of(path), status.st_ctime_ns, status.st_ino)
+                if not isinstance(digest := self.get(key), str):
+                    with path.open("rb") as stream:
+                        digest = hashlib.file_digest(stream, "sha256").hexdigest()
+                    if time.time_ns() - status.st_ctime_ns > _SETTLED_NS:
+                        with suppress(OSError):
+                            self.put(key, digest)
+                return digest
+        return None
+
+    def _path(self, key: str) -> Path:
+        if not key.isalnum():
+            raise ValueError("not a key")
+        return self.folder / code_version() / key[:2] / f"{key[2:]}.zip"
+
+
+def stamp_of(path: Path) -> tuple[int, int] | None:
+    """What changes when a file is written."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
+
+
+def _encoded(value: Any, arrays: Arrays) -> Any:
+    """A JSON value, in which each object holds one entry: a type's name and its contents."""
+
+    def each(items: Any) -> list[Any]:
+        return [_encoded(item, arrays) for item in items]
+
+    kind = type(value).__name__
+    if value is None or type(value) in (str, int, float, bool):
+        return value
+    if kind in _CLASSES and dataclasses.is_dataclass(value):
+        return {kind: each(getattr(value, field.name) for field in dataclasses.fields(value))}
+    if kind in _CLASSES:
+        return {kind: [value.value] if isinstance(value, enum.Enum) else each(value)}
+    if isinstance(value, np.ndarray):
+        arrays[name := f"{len(arrays)}.npy"] = value
+        return {"array": name}
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, os.PathLike):
+        return {"path": os.fspath(value)}
+    if isinstance(value, dict):
+        return {"dict": [each(value), each(value.values())]}
+    if type(value) in (list, tuple):
+        return each(value) if kind == "list" else {"tuple": each(value)}
+    raise TypeError(f"a {kind} cannot be stored")
+
+
+def _decoded(value: Any, archive: zipfile.ZipFile) -> Any:
+    if isinstance(value, list):
+        return [_decoded(item, archive) for item in value]
+    if not isinstance(value, dict):
+        return value
+    ((kind, contents),) = value.items()
+    if kind == "array":
+        with archive.open(contents) as stream:
+            return np.lib.format.read_array(stream, allow_pickle=False)
+    if kind == "path":
+        return Path(contents)
+    contents = _decoded(contents, archive)
+    if kind == "dict":
+        return dict(zip(*contents, strict=True))
+    if kind == "tuple":
+        return tuple(contents)
+    return getattr(importlib.import_module(f"cedtool.{_CLASSES[kind]}"), kind)(*contents)

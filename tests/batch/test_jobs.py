@@ -1,0 +1,185 @@
+"""Batches in one process, beside the plain commands."""
+
+import json
+import os
+import shutil
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from threadpoolctl import threadpool_limits
+
+from cedtool import api
+from cedtool.batch import run_batch
+from cedtool.batch.store import Store, key_of
+
+PAIRS = '[jobs.pairs]\ncommand = "discover ced"\nall_pairs = true\nmin_length = "4s"\ntop = 3\n'
+
+
+@pytest.fixture(autouse=True)
+def one_blas_thread():
+    """As on the command line: the last digits of a codebook depend on it."""
+    with threadpool_limits(1):
+        yield
+
+
+def run(manifest):
+    return run_batch(manifest, output=manifest.parent / "out", jobs=1)
+
+
+def assert_same(path, plain):
+    """`plain` wrote its own file in the same folder, so even the paths agree."""
+    pd.testing.assert_frame_equal(pd.read_parquet(path), pd.read_parquet(plain), check_exact=True)
+    assert api.load_matches(path).attrs == api.load_matches(plain).attrs
+
+
+def test_all_pairs_equal_the_plain_command(study):
+    exclude = study.data.parent / "skip.csv"
+    exclude.write_text("recording,start_frame,end_frame\ntake1,100,700\n")
+    recordings = '[recordings.takes]\nfiles = "data/*.csv"\nresample = 10\ncolumns = ["*y", "*z"]'
+    result = run(study(PAIRS + 'exclude = "skip.csv"', recordings))
+    options = {"resample": 10, "columns": ["*y", "*z"], "min_length": "4s", "top": 3}
+    plain, takes = study.out / "plain.parquet", sorted(study.data.iterdir())
+    api.discover_ced(takes, all_pairs=True, exclude=exclude, output=plain, **options)
+    assert_same(result.outputs["pairs"], plain)
+    assert not result.failures
+
+
+def test_sessions_with_surrogates_equal_the_plain_command(study, samples):
+    for session in "ab":
+        (study.data / session).mkdir()
+        for person in ("leader", "follower"):
+            table = pd.read_csv(samples / f"{person}.csv")
+            half = table[:900] if session == "a" else table[900:]
+            half.to_csv(study.data / session / f"{person}.csv", index=False)
+    job = 'command = "discover sd"\nmax_lag = "2s"\nsurrogates = 5\ntop = 2\nstep = "5f"\n'
+    jobs = f'[jobs.all]\n{job}sessions = "folder"\n[jobs.each]\n{job}for_each = "folder"'
+    result = run(study(jobs, '[recordings.dyads]\nfiles = "data/*/*.csv"'))
+    files, plain = sorted(study.data.glob("*/*.csv")), study.out / "plain.parquet"
+    options = {"max_lag": "2s", "surrogates": 5, "top": 2, "step": "5f"}
+    summary = study.out / "summary.parquet"
+    api.discover_sd(files, sessions="folder", output=plain, summary=summary, **options)
+    assert_same(result.outputs["all"], plain)
+    assert pd.read_parquet(study.out / "all.summary.parquet").equals(pd.read_parquet(summary))
+    alone = pd.concat([api.discover_sd(pair, **options) for pair in (files[:2], files[2:])])
+    each = pd.read_parquet(result.outputs["each"])
+    numbers = ["start_frame", "end_frame", "score", "p_value"]
+    assert np.array_equal(each[numbers], alone[numbers])
+    assert each["match"].tolist() == [1, 1, 2, 2, 3, 3, 4, 4]
+
+
+def test_queries_and_detections_equal_the_plain_commands(study, samples):
+    takes, model = sorted(study.data.iterdir()), study.data.parent / "wave.model"
+    api.train(takes[:2], labels=samples / "labels.csv", label="wave", output=model)
+    jobs = """
+        [jobs.like]
+        command = "discover vs"
+        query = "data/take1.csv"
+        from = "2s"
+        to = "8s"
+        [jobs.waves]
+        command = "discover ed"
+        model = "wave.model"
+    """
+    result, plain = run(study(jobs)), study.out / "plain.parquet"
+    api.discover_vs(takes[0], takes, start="2s", end="8s", output=plain)
+    assert_same(result.outputs["like"], plain)
+    api.discover_ed(takes, model=model, output=plain)
+    assert_same(result.outputs["waves"], plain)
+
+
+def test_a_motif_model_equals_the_plain_one_and_is_restored(study, samples):
+    days = sorted(samples.glob("spikes/day*.csv"))
+    job = '[jobs.fit]\ncommand = "motifs fit"\nlength = "1s"\nchains = 2\nrounds = 6\nsweeps = 2'
+    manifest = study(job, f"[recordings.days]\nfiles = {json.dumps(list(map(str, days)))}")
+    model = run(manifest).outputs["fit"] / "model.json"
+    api.motifs_fit(days, length="1s", chains=2, rounds=6, sweeps=2, output=study.out / "plain")
+    assert run(manifest).computed == 0
+    model.unlink()
+    assert run(manifest).computed == 1
+    assert model.read_bytes() == (study.out / "plain" / "model.json").read_bytes()
+
+
+def test_only_new_work_is_done(study, samples, tmp_path):
+    manifest = study(PAIRS)
+    first = run(manifest)
+    written = first.outputs["pairs"].stat().st_mtime_ns
+    assert (first.computed, first.reused) == (3 + 3, 0)
+    os.utime(study.data / "take1.csv")
+    assert (run(manifest).computed, first.outputs["pairs"].stat().st_mtime_ns) == (0, written)
+    shutil.copy(samples / "leader.csv", study.data / "take4.csv")
+    assert run(manifest).computed == 1 + 3
+
+    changed, before = study.data / "take4.csv", (study.data / "take4.csv").stat()
+    head, *rows = changed.read_text().splitlines()
+    swapped = head.split(",")
+    swapped[1:3] = swapped[2:0:-1]
+    changed.write_text("\n".join([",".join(swapped), *rows]) + "\n")
+    os.utime(changed, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert run(manifest).computed == 1 + 3
+
+    moved = shutil.move(manifest.parent, tmp_path / "moved")
+    result = run(moved / manifest.name)
+    assert result.computed == 4  # the files are read again, and no pair is searched
+    told = api.load_matches(result.outputs["pairs"]).attrs["cedtool"]
+    assert told["recordings"][0]["origin"]["path"] == str(moved / "data" / "take1.csv")
+
+
+def test_a_bad_file_fails_only_its_own_work(study, cedtool):
+    good = sorted(study.data.iterdir())
+    (study.data / "broken.csv").write_bytes(b"\x00\x01\x02" * 100)
+    pd.read_csv(good[0])[:30].to_csv(study.data / "short.csv", index=False)
+    manifest = study(PAIRS + '[jobs.together]\ncommand = "discover ced"')
+    said = cedtool("batch", manifest, "-o", study.out, "--jobs", 1, "-q", code=1).stderr
+    assert "[pairs, together]" in said and "broken.csv" in said and "short.csv" in said
+    failures = pd.read_csv(study.out / "failures.csv")
+    assert failures["job"].tolist() == ["pairs"] * 4 + ["together"]
+    plain = api.discover_ced(good, all_pairs=True, min_length="4s", top=3)
+    assert pd.read_parquet(study.out / "pairs.parquet").equals(plain)
+    assert not (study.out / "together.parquet").exists()
+
+    (study.data / "broken.csv").unlink()
+    (study.data / "short.csv").unlink()
+    assert run(study(PAIRS)).computed == 0
+    assert pd.read_csv(study.out / "failures.csv").empty
+
+
+def test_results_beside_the_recordings_are_not_taken_for_more(study):
+    manifest = study(PAIRS + 'format = "csv"')
+    for computed in (6, 0):
+        result = run_batch(manifest, output=study.data, jobs=1)
+        assert (result.computed, result.failures) == (computed, [])
+
+
+def test_a_result_never_replaces_a_recording(study):
+    before = (study.data / "take1.csv").read_bytes()
+    job = PAIRS.replace("pairs]", "take1]") + 'format = "csv"'
+    with pytest.raises(ValueError, match="also an input"):
+        run_batch(study(job), output=study.data, jobs=1)
+    assert (study.data / "take1.csv").read_bytes() == before
+
+
+def test_damaged_work_is_done_again(study):
+    manifest = study(PAIRS)
+    result = run(manifest).outputs["pairs"]
+    before = result.read_bytes()
+    for number, file in enumerate(sorted((study.out / ".work").rglob("*.zip"))):
+        data = file.read_bytes()
+        file.write_bytes(data[:-30] if number % 2 else data[:60] + b"?" + data[61:])
+    result.unlink()
+    assert run(manifest).computed == 6
+    assert result.read_bytes() == before
+
+
+def test_kept_work_cannot_name_code(tmp_path):
+    store, key = Store(tmp_path), key_of("x")
+    store.put(key, {(0, 1): [np.arange(3.0), float("inf")]})
+    assert store.get(key)[0, 1][0].tolist() == [0, 1, 2]
+    (file,) = tmp_path.rglob("*.zip")
+    for value in ({"array": "0.npy"}, {"Path": ["x"]}, {"builtins.print": []}, {}):
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.writestr("value.json", json.dumps(value))
+            with archive.open("0.npy", "w") as stream:
+                np.save(stream, np.array([{"pickled": 1}], object))
+        assert store.get(key) is None
