@@ -26,7 +26,7 @@ PAPER = {
 }
 
 _LIMITS = {"min_length": f"{MIN_LENGTH}f", "max_length": f"{4 * MIN_LENGTH}f", "top": TOP}
-_SHOWN = ("precision_at_1", "precision", "recall", "ap")
+_SHOWN = ("precision_at_1", "precision", "recall", "ap", "consistency_at_1")
 
 
 def run(data: Path | None, out: Path) -> None:
@@ -40,6 +40,7 @@ def run(data: Path | None, out: Path) -> None:
             seconds[method] += time.process_time() - began
     scores = {
         method: api.evaluate_overlap(table_of(own), dataset.labels, top=TOP)
+        | {"consistency_at_1": _top_consistency(own, dataset.labels)}
         for method, own in found.items()
     }
     table = pd.DataFrame(
@@ -56,6 +57,12 @@ def run(data: Path | None, out: Path) -> None:
         panel.axhline(0.81, color="grey", linestyle=":", label="the paper's precision, chi2")
         panel.set(title=title, xlabel="recall", ylabel="precision at IoU 0.5", ylim=(0, 1.02))
         panel.legend(fontsize="small")
+
+
+def _top_consistency(found: Sequence[tuple[Sequence[str], Ints]], labels: pd.DataFrame) -> float:
+    """High where first matches show one action, even if too little of it to count as right."""
+    firsts = table_of((names, boxes[:1]) for names, boxes in found)
+    return float(api.evaluate_consistency(firsts, labels)["consistency"])
 
 
 def _methods(pair: Sequence[Recording]) -> dict[str, Callable[[], Ints]]:
