@@ -9,7 +9,7 @@ from cedtool.core.arrays import Floats
 from cedtool.search.band import Listing
 from cedtool.search.objective import TOLERANCE
 
-CHANCE_SHARE = 0.1
+CHANCE_SHARE = 0.05
 
 
 class Shares(NamedTuple):

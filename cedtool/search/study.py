@@ -19,7 +19,8 @@ from cedtool.search.query import word_counts
 from cedtool.search.segments import Track
 from cedtool.search.surrogates import Choice
 
-_FEWEST_LISTED = 10
+_PILOTS = 7  # searches that set the cutoff
+_MOST_FOR_SHARES = 39  # surrogates
 
 Pair = tuple[int, int]
 
@@ -105,21 +106,34 @@ class ChanceTest:
         found = study.search(session, silent)
         self._bounds, self._finished = found.outcome.bounds_evaluated, found.outcome.finished
         choices: list[Choice | None] = [None, *self._choices(session, tracks)]
-        listed = max(math.ceil(CHANCE_SHARE * frames / tracks[0].min_length / 2), _FEWEST_LISTED)
-        lists = self._searched(session, choices, listed, None, effort)
-        real = lists.pop(None, found)
-
         cutoff = study.criteria.min_score
         if cutoff is None:
-            cutoff = chance_cutoff([real, *lists.values()], frames)
-        tested = surrogates.against_chance(found, list(lists.values()), not self._groups)
-        best_scores = [float(one.scores.max(initial=-np.inf)) for one in lists.values()]
-        every = {None: real} | lists
-        short = [choice for choice, one in every.items() if -np.inf < one.floor >= cutoff]
-        every |= self._searched(session, short, None, cutoff if cutoff > -np.inf else None, silent)
+            enough = math.ceil(CHANCE_SHARE * frames / tracks[0].min_length)
+            pilots = self._searched(session, choices[:_PILOTS], silent, top=enough)
+            cutoff = chance_cutoff(list(pilots.values()) or [found], frames)
+        # A best match is cheap. Whole lists are for the shares, and for what lies behind a real
+        # match that a shift finds again.
+        lists = self._searched(session, choices[1:], effort, top=1)
+        for_shares = list(lists)[:_MOST_FOR_SHARES]
+        deeper = [
+            choice
+            for choice, one in lists.items()
+            if one.floor >= cutoff
+            and (choice in for_shares or (not self._groups and surrogates.finds_again(one, found)))
+        ]
+        whole = self._searched(session, [None, *deeper], silent, cutoff=cutoff)
+        real = whole.pop(None, found)
+        lists |= whole
+        listings = list(lists.values())
 
-        shares = study.shares(session, every.pop(None), cutoff)
-        others = [study.shares(session, one, cutoff) for one in every.values()]
+        tested = surrogates.against_chance(found, listings, same_recordings=not self._groups)
+        best_scores = [float(one.scores.max(initial=-np.inf)) for one in listings]
+        shares = study.shares(session, real, cutoff)
+        others = [
+            study.shares(session, lists[choice], cutoff)
+            for choice in for_shares
+            if choice in whole or choice not in deeper
+        ]
         means, p_values = {}, {}
         for pair, own in shares.items() if others else ():
             by_chance = np.array([one[pair].synchrony for one in others])
@@ -138,15 +152,15 @@ class ChanceTest:
         self,
         session: int,
         choices: Sequence[Choice | None],
-        top: int | None,
-        min_score: float | None,
         effort: Effort,
+        top: int | None = None,
+        cutoff: float = -np.inf,
     ) -> dict[Choice | None, Listing]:
         """The searches that finish in time. None is the session as it is."""
         if not choices:
             return {}
         study, frames = self._study, len(self._study.times[session])
-        criteria = replace(study.criteria, top=top, min_score=min_score)
+        criteria = replace(study.criteria, top=top, min_score=cutoff if cutoff > -np.inf else None)
         band = Band(study.tracks(session), criteria, study.max_lag, effort)
 
         def search(choice: Choice | None, share: Effort) -> Listing | None:
@@ -155,11 +169,13 @@ class ChanceTest:
             share = replace(share, on_match=lambda _count: None)
             if choice is None or not self._groups:
                 listing = band.solve(share, choice)
-            elif top and (known := self._known.get((choice, frames))):
+            elif (known := self._known.get((choice, frames))) and (
+                len(known.scores) >= top if top else known.floor < cutoff
+            ):
                 listing = replace(known, outcome=Outcome([]))
             else:
                 listing = self._false_band(choice, frames, criteria, share).solve(share)
-                if top and listing.outcome.finished:
+                if listing.outcome.finished:
                     self._known[choice, frames] = listing
             effort.on_match(choice is not None)
             return listing

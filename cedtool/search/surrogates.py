@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cedtool.core.arrays import Bools, Floats
+from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.search.band import Listing
 from cedtool.search.objective import TOLERANCE
 
@@ -87,9 +87,17 @@ def against_chance(
         p_values[index] = p_value_of(is_as_good)
         effects[index] = _effect_size(score, scores[best])
         if same_recordings:
-            starts, ends = real.spans[index].T
-            is_new &= is_floor | ((spans[..., 0] >= ends) | (spans[..., 1] <= starts)).any(axis=2)
+            is_new &= is_floor | ~_overlap(spans, real.spans[index])
     return np.maximum.accumulate(p_values), effects
+
+
+def finds_again(surrogate: Listing, real: Listing) -> bool:
+    return bool(_overlap(surrogate.spans[:, None], real.spans).any())
+
+
+def _overlap(one: Ints, other: Ints) -> Bools:
+    """Whether matches overlap in every track."""
+    return np.asarray(((one[..., 0] < other[..., 1]) & (one[..., 1] > other[..., 0])).all(axis=-1))
 
 
 def p_value_of(is_as_good: Bools) -> float:
