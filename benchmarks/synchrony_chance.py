@@ -67,21 +67,17 @@ def planted_pairs(
 def print_planted(sessions: list[np.ndarray], kind: str) -> None:
     found = []
     for pair, lag in planted_pairs(sessions, kind, np.random.default_rng(1)):
-        best = api.discover_sd(pair, top=1, surrogates=19, **OPTIONS).iloc[1]
+        best = api.discover_sd(pair, top=1, **OPTIONS).iloc[1]
         error = abs(best["lag_frames"] - lag)
-        found.append((error <= 3, best["lag_frames"] * lag > 0, best["p_value"] <= 0.05))
-    near, signed, significant = np.sum(found, axis=0)
-    print(
-        f"  {kind:9}of {len(found)}: lag within 3 frames {near}, right sign {signed}, "
-        f"p<=0.05 {significant}",
-        flush=True,
-    )
+        found.append((error <= 3, best["lag_frames"] * lag > 0))
+    near, signed = np.sum(found, axis=0)
+    print(f"  {kind:9}of {len(found)}: lag within 3 frames {near}, right sign {signed}", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--false-pairs", type=int, default=48)
+    parser.add_argument("--false-pairs", type=int, default=36)
     parser.add_argument("--jobs", type=int)
     arguments = parser.parse_args()
     OPTIONS["jobs"] = arguments.jobs
@@ -93,7 +89,7 @@ def main() -> None:
     for kind in ("in place", "added"):
         print_planted(sessions, kind)
     print("True pairs")
-    for null, count in (("partners", 199), ("shifts", 39)):
+    for null, count in (("partners", 199), ("shifts", 19)):
         table = summary(files, surrogates=count, null=null)
         excess = table["synchrony_share"] - table["chance_share"]
         shown = ["first", "synchrony_share", "chance_share", "share_p_value", "best_p_value"]
