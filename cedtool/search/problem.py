@@ -75,7 +75,7 @@ class Problem:
         objective: Objective | None = None,
         background: Floats | None = None,
     ) -> None:
-        tracks = [track for part in parts for track in part]
+        tracks = self._tracks = [track for part in parts for track in part]
         segments, totals, self._borrowed = segments_of(tracks)
         self._trees = [0, 0] if repeats else list(range(len(parts)))
         size, min_length = len(self._trees), min(track.min_length for track in tracks)
@@ -109,9 +109,15 @@ class Problem:
         *,
         shifts: Sequence[int] | None = None,
         period: int = 0,
+        taken: Sequence[Sequence[Segment]] = (),
     ) -> Outcome:
-        """Search, after turning each part by its `shifts` around a circle of `period` frames."""
+        """Search, after turning each part by its `shifts` around a circle of `period` frames.
+
+        The matches in `taken` count as found before. They may reach beyond the tracks.
+        """
         constraints = self._constraints
+        if rows := [own for match in taken if (own := self._rows_of(match))]:
+            constraints = constraints._replace(taken=np.array(rows, np.int64))
         if shifts is not None:
             constraints = constraints._replace(shifts=np.array(shifts, np.int64), period=period)
         matches = []
@@ -121,6 +127,17 @@ class Problem:
                 matches.append(self._in_frames(found))
                 effort.on_match(1)
         return Outcome(matches, search.finished, search.bounds_evaluated)
+
+    def _rows_of(self, match: Sequence[Segment]) -> list[list[int]] | None:
+        """None if a segment lies wholly outside its track."""
+        rows = []
+        for number, start, end in match:
+            track, first = self._tracks[number], self._forest.segments.first_row[number]
+            start, end = max(start, 0) // track.step, min(end, len(track.weights)) // track.step
+            if start >= end:
+                return None
+            rows.append([first + start, first + end])
+        return rows
 
     def _in_frames(self, found: Found) -> Match:
         table = self._forest.segments

@@ -1,0 +1,43 @@
+"""Amounts of memory as users type them (`2GB`, `512MiB`), and how much the machine allows."""
+
+import functools
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from cedtool.core.errors import UsageError
+
+_SPELLING = re.compile(r"(\d{1,12}(?:\.\d*)?|\.\d+)\s*([mgt])(i?)b?")
+_UNKNOWN = 8 << 30  # on a system that does not tell
+_CGROUPS = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # versions 2 and 1
+
+
+def parse_size(text: str, option: str) -> int:
+    """In bytes. A GB is 10^9 of them, and a GiB 2^30."""
+    if not (spelled := _SPELLING.fullmatch(str(text).strip().lower())):
+        raise UsageError(f"{option}: {text!r} is not a size. Write it like 2GB or 800MB.")
+    number, unit, is_binary = spelled.groups()
+    base: int = 1024 if is_binary else 1000
+    return int(float(number) * base ** (2 + "mgt".index(unit)))
+
+
+def describe_size(size: float) -> str:
+    """Rounded up, in a spelling that `parse_size` reads."""
+    return f"{-(-size // 1e7) * 10:.0f}MB" if size < 995e6 else f"{-(-size // 1e8) / 10:g}GB"
+
+
+@functools.cache
+def allowed_bytes(root: Path = Path("/")) -> int:
+    """The machine's memory, or less where a container or a SLURM job limits this process."""
+    limits = [_UNKNOWN]
+    with suppress(AttributeError, ValueError, OSError):
+        limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    with suppress(OSError):
+        for line in (root / "proc/self/cgroup").read_text().splitlines():
+            _, controller, own = line.split(":", 2)
+            for group in (Path(own), *Path(own).parents) if controller in _CGROUPS else ():
+                folder = root / "sys/fs/cgroup" / controller / group.relative_to("/")
+                with suppress(OSError, ValueError):  # no file, or the word "max"
+                    limits.append(int((folder / _CGROUPS[controller]).read_text()))
+    return min(limits)
