@@ -20,9 +20,10 @@ from cedtool.api.word_source import WordSource
 from cedtool.core.arrays import Floats
 from cedtool.core.durations import Duration, describe_frames
 from cedtool.core.errors import InputError, UsageError
+from cedtool.core.lazy_weights import word_counts
 from cedtool.core.read_options import PathName
 from cedtool.core.recording import Recording, Words
-from cedtool.search.query import look_alikes, word_counts
+from cedtool.search.query import look_alikes
 from cedtool.search.segments import Track, longest_stretch
 
 _log = logging.getLogger(__name__)

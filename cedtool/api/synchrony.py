@@ -20,10 +20,11 @@ from cedtool.api.word_source import WordSource
 from cedtool.core.durations import Duration, describe_frames
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.options import one_of
+from cedtool.core.parts import elsewhere
 from cedtool.core.read_options import PathName
 from cedtool.search.effort import in_parallel
 from cedtool.search.segments import Track
-from cedtool.search.study import ChanceTest, Study, Synchrony
+from cedtool.search.study import ChanceTest, Study
 from cedtool.search.surrogates import false_groups_of_each
 
 _log = logging.getLogger(__name__)
@@ -156,16 +157,18 @@ def _search(
         study.tracks(session)
     if to_state:
         run.state(to_state)
-    null, found = None, list[Synchrony]()
+    null, numbers = None, range(len(sessions))
     if plan.surrogates:
         null, count = _null(plan, study, lengths)
         test = ChanceTest(study, count, null == "partners", run.wording.seed)
         with run.searching(count * len(sessions)) as effort:
-            found = [test.of(session, effort) for session in range(len(sessions))]
+            of_session = functools.partial(test.of, effort=effort)
+            found = elsewhere(of_session, numbers) or list(map(of_session, numbers))
     else:
         search = functools.partial(study.held_by, plan.fewest) if plan.fewest else study.described
         with run.searching(run.criteria.top and run.criteria.top * len(sessions)) as effort:
-            found = in_parallel(search, range(len(sessions)), effort)
+            shared = elsewhere(lambda session: search(session, effort), numbers)
+            found = shared or in_parallel(search, numbers, effort)
     for one in found:
         run.count(one.outcome)
     each = zip(sessions, times, found, strict=True)

@@ -125,7 +125,8 @@ class _Parts:
 def _result(store: Store, call: Call) -> dict[str, Any]:
     if call.command == READ:
         return _read(store, call)
-    function, options = function_of(call.command), dict(call.options, jobs=1)
+    function = function_of(call.command)
+    options: dict[str, Any] = {**call.options, "jobs": 1}
     inputs = [recording_of(store, one) if isinstance(one, Kept) else one for one in call.inputs]
     if call.command == MOTIFS:
         function(inputs, **options)

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
+from cedtool.search.blocks import problem_of
 from cedtool.search.effort import Effort
-from cedtool.search.problem import Criteria, Outcome, Problem
+from cedtool.search.problem import Criteria, Outcome
 from cedtool.search.segments import Track
 
 
@@ -58,7 +59,7 @@ class Band:
     ) -> None:
         starts = starts_in_reach(tracks, max_lag)
         parts = [[_within_reach(one, starts)] for one in tracks]
-        self._problem = Problem(parts, criteria, effort, max_lag=max_lag, background=background)
+        self._problem = problem_of(parts, criteria, effort, max_lag=max_lag, background=background)
         self._criteria, self._period = criteria, circle_of(tracks, max_lag)
         self._offsets = np.array([one.first_frame for one in tracks]) - shared_time(tracks).start
 

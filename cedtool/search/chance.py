@@ -14,8 +14,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
+from cedtool.core.lazy_weights import word_counts
 from cedtool.search.problem import Match, Outcome
-from cedtool.search.query import word_counts
 from cedtool.search.segments import Track
 
 _MOST_MISMATCH = 0.3

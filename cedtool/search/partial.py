@@ -12,10 +12,12 @@ from dataclasses import replace
 import numpy as np
 
 from cedtool.core.arrays import Floats
+from cedtool.core.lazy_weights import word_counts
+from cedtool.search.blocks import Blocks, problem_of
 from cedtool.search.effort import Effort, in_parallel
 from cedtool.search.objective import TOLERANCE
 from cedtool.search.problem import Criteria, Match, Outcome, Problem, Segment
-from cedtool.search.query import fixed_track, word_counts
+from cedtool.search.query import fixed_track
 from cedtool.search.segments import Track
 
 _FEWEST_SEEDS = 10  # from each pair
@@ -72,7 +74,7 @@ class _Search:
 
         def search(pair: tuple[int, int], effort: Effort) -> list[tuple[int, Members]]:
             parts = [[self._tracks[index]] for index in pair]
-            problem = Problem(parts, criteria, effort, max_lag=self._max_lag)
+            problem = problem_of(parts, criteria, effort, max_lag=self._max_lag)
             return [
                 (
                     _level(match),
@@ -135,7 +137,7 @@ class _Search:
             excluded = None if track.excluded is None else track.excluded[own]
             track = replace(track, weights=track.weights[own], excluded=excluded, first_frame=0)
         effort = replace(effort, threads=1)
-        problem = Problem(
+        problem = problem_of(
             [[query], [track]], self._best_one, effort, max_lag=max_lag, background=self._background
         )
         for match in self._solve(problem, effort):
@@ -184,13 +186,13 @@ class _Search:
     def _scored(self, weights: Sequence[Floats], criteria: Criteria) -> Match:
         """The one match of these whole segments."""
         parts = [[fixed_track(one, self._least)] for one in weights]
-        problem = Problem(parts, criteria, Effort(), background=self._background)
+        problem = problem_of(parts, criteria, Effort(), background=self._background)
         return problem.solve(Effort()).matches[0]
 
     def _counts(self, segment: Segment) -> Floats:
         return word_counts(self._tracks[segment.track].weights[segment.start : segment.end])
 
-    def _solve(self, problem: Problem, effort: Effort) -> list[Match]:
+    def _solve(self, problem: Problem | Blocks, effort: Effort) -> list[Match]:
         outcome = problem.solve(effort)
         self.finished.append(outcome.finished)
         self.bounds.append(outcome.bounds_evaluated)

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from cedtool.core.arrays import Floats
+from cedtool.search.blocks import problem_of
 from cedtool.search.effort import Effort, in_parallel
 from cedtool.search.linear import rank_of
-from cedtool.search.problem import Criteria, Match, Outcome, Problem, Segment
+from cedtool.search.problem import Criteria, Match, Outcome, Segment
 from cedtool.search.segments import Track
 
 _FRAMES_PER_BATCH = 50_000
@@ -17,14 +16,6 @@ _FRAMES_PER_BATCH = 50_000
 def fixed_track(weights: Floats, min_length: int) -> Track:
     """A track whose only segment is all of `weights`. Rewards still count from `min_length`."""
     return Track(weights, min(min_length, len(weights)), step=len(weights))
-
-
-def word_counts(weights: Floats) -> Floats:
-    """The total of each word over the frames that are not missing."""
-    total = weights.sum(axis=0)
-    if np.isnan(total).any():
-        total = weights[~np.isnan(weights.sum(axis=1))].sum(axis=0)
-    return np.asarray(total)
 
 
 def look_alikes(
@@ -46,7 +37,7 @@ def look_alikes(
     def search(batch: range, share: Effort) -> Outcome:
         targets = [target(index) for index in batch]
         parts = [[fixed_track(query, targets[0].min_length)], targets]
-        outcome = Problem(parts, criteria, share, background=background).solve(share)
+        outcome = problem_of(parts, criteria, share, background=background).solve(share)
         return replace(outcome, matches=[_in_target(match, batch) for match in outcome.matches])
 
     batches, matches = list(_batches(frames)), list[Match]()

@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cedtool.core.arrays import Floats
+from cedtool.core.lazy_weights import word_counts
+from cedtool.core.parts import elsewhere
 from cedtool.search import surrogates
 from cedtool.search.band import Band, Listing, circle_of, listing_of
 from cedtool.search.coverage import CHANCE_SHARE, Shares, chance_cutoff, pair_shares
@@ -15,7 +17,6 @@ from cedtool.search.effort import Effort, in_parallel
 from cedtool.search.objective import TOLERANCE
 from cedtool.search.partial import held_events
 from cedtool.search.problem import Criteria, Outcome
-from cedtool.search.query import word_counts
 from cedtool.search.segments import Track
 from cedtool.search.surrogates import Choice
 
@@ -180,8 +181,9 @@ class ChanceTest:
             effort.on_match(choice is not None)
             return listing
 
-        lists = {}
-        for choice, listing in zip(choices, in_parallel(search, choices, effort), strict=True):
+        lists, listings = {}, elsewhere(lambda choice: search(choice, effort), choices)
+        listings = listings or in_parallel(search, choices, effort)
+        for choice, listing in zip(choices, listings, strict=True):
             self._bounds += listing.outcome.bounds_evaluated if listing else 0
             if listing and listing.outcome.finished:
                 lists[choice] = listing
