@@ -3,42 +3,27 @@
 Run from the top of a checkout: python -m benchmarks.detection_speed
 """
 
-import time
-from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks.common import SAMPLES, TAKES, least_seconds, long_recording, sample_takes
 from cedtool import api
 from cedtool.core.clock import Clock
 from cedtool.core.detector import Model
 from cedtool.core.recording import Words
 from reproduce.baselines import decoding
 
-SAMPLES = Path(__file__).resolve().parents[1] / "sample_data"
-TAKES = [SAMPLES / f"take{number}.csv" for number in (1, 2, 3)]
 FPS, RUNS = 25.0, 3
 
 
 def words_for(minutes: int, model: Model) -> Words:
-    """The sample takes over and over, with fresh noise."""
-    takes = api.extract(TAKES)
-    frames, once = round(minutes * 60 * FPS), np.vstack([take.values for take in takes])
-    values = once[np.arange(frames) % len(once)]
-    values += np.random.default_rng(0).normal(0, 0.02 * once.std(axis=0), values.shape)
-    long = replace(takes[0], values=values, clock=Clock(frames, FPS), files=(), origin=None)
+    frames = round(minutes * 60 * FPS)
+    values = long_recording(sample_takes(), frames, seed=0)
+    (take,) = api.extract(TAKES[0])
+    long = replace(take, values=values, clock=Clock(frames, FPS), files=(), origin=None)
     return api.quantize(long, codebook=model.codebook).words[0]
-
-
-def least_seconds(work: Callable[[], object]) -> float:
-    times = []
-    for _ in range(RUNS):
-        began = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - began)
-    return min(times)
 
 
 def compare(minutes: int, model: Model) -> None:

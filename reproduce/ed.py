@@ -109,9 +109,12 @@ def _methods(model: Model, words: dict[str, Floats], truth: pd.DataFrame) -> dic
             )
             for name, weights in words.items()
         ]
-        frames = detectors.train_frame_scores(pieces, generator_for(label, 0))
-        kadane.append(detectors.tune_kadane(frames))
-        hmm.append(detectors.tune_hmm(frames))
+        svms = [
+            detectors.train_frame_scores(pieces, cost, generator_for(label, 0))
+            for cost in detectors.FRAME_COSTS
+        ]
+        for decoders, tune in ((kadane, detectors.tune_kadane), (hmm, detectors.tune_hmm)):
+            decoders.append(max(map(tune, svms), key=lambda tuned: tuned.quality).decode)
         limits = Limits(detector.min_length, detector.max_length)
         programmed.append(
             detectors.tune_dynamic_programming(pieces, limits, generator_for(label, 0))

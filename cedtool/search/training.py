@@ -26,7 +26,7 @@ from cedtool.search.held_back import (
 from cedtool.search.linear import detect, frame_scores
 from cedtool.search.svm import fit_svm
 
-COST = 3000.0
+COST = 100.0  # higher ones fit sharp words too closely to carry over to other people
 # Pairs of a lift, added to the SVM's value, and a power of the length. Together they say how far
 # a detection grows: while a further frame scores above (1 - power) times its mean.
 SHAPES = ((0.5, 0.7), (0.0, 1.0), (0.5, 0.35), (0.5, 1.0), (1.0, 0.7), (1.0, 1.0), (1.0, 0.35))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -24,7 +24,7 @@ from cedtool.search.svm import fit_svm
 from cedtool.search.training import MARGIN, SHAPES, Limits, fold_svms
 from reproduce.baselines.decoding import maximum_subarrays, segment_by_frame_scores, viterbi
 
-FRAME_COST = 3000.0
+FRAME_COSTS = (3000.0, 100.0)  # held-back data chooses, for each label and method
 
 _FRAMES, _HARD_FRAMES, _MINING_ROUNDS = 1500, 500, 2
 _LIFTS = np.linspace(-1.5, 1, 21)  # added to frame scores
@@ -36,6 +36,11 @@ Decoder = Callable[[Floats], Ints]
 """From a recording's words to its events."""
 
 
+class Tuned(NamedTuple):
+    quality: float  # on held-back data
+    decode: Decoder
+
+
 @dataclass(frozen=True)
 class FrameScores:
     """A linear SVM on single frames, and each piece's scores from the SVM that did not see it."""
@@ -45,7 +50,9 @@ class FrameScores:
     held_back: list[Floats]
 
 
-def train_frame_scores(recordings: Sequence[Piece], rng: np.random.Generator) -> FrameScores:
+def train_frame_scores(
+    recordings: Sequence[Piece], cost: float, rng: np.random.Generator
+) -> FrameScores:
     pieces, folds = folds_of(recordings)
     svms, held_back = [], {}
     for fold in folds:
@@ -54,17 +61,17 @@ def train_frame_scores(recordings: Sequence[Piece], rng: np.random.Generator) ->
         background = words[~inside]
         positives, negatives = _some(words[inside], _FRAMES, rng), _some(background, _FRAMES, rng)
         usual = len(negatives)
-        svm = fit_svm(positives, negatives, FRAME_COST, usual)
+        svm = fit_svm(positives, negatives, cost, usual)
         for _ in range(_MINING_ROUNDS):
             hard = _some(background[background @ svm > MARGIN], _HARD_FRAMES, rng)
             negatives = np.vstack([negatives, hard])
-            svm = fit_svm(positives, negatives, FRAME_COST, usual)
+            svm = fit_svm(positives, negatives, cost, usual)
         svms.append(svm)
         held_back |= {number: pieces[number].weights @ svms[-1] for number in fold}
     return FrameScores(np.mean(svms, axis=0), pieces, [held_back[n] for n in range(len(pieces))])
 
 
-def tune_kadane(frames: FrameScores) -> Decoder:
+def tune_kadane(frames: FrameScores) -> Tuned:
     """Chooses what is added to the frame scores, and the least sum of an event."""
     tried = []
     for lift in _LIFTS:
@@ -74,16 +81,16 @@ def tune_kadane(frames: FrameScores) -> Decoder:
         found = Detections(_numbered(segments), np.concatenate(sums))
         threshold, quality = choose_threshold(found, frames.pieces, 0.0)
         tried.append((quality, lift, threshold))
-    _, lift, threshold = max(tried)
+    quality, lift, threshold = max(tried)
 
     def decode(words: Floats) -> Ints:
         segments, sums = maximum_subarrays(words @ frames.weights + lift)
         return segments[sums >= threshold]
 
-    return decode
+    return Tuned(quality, decode)
 
 
-def tune_hmm(frames: FrameScores) -> Decoder:
+def tune_hmm(frames: FrameScores) -> Tuned:
     """Platt scaling and counted transitions. Chooses the weight and the bias of the evidence."""
     inside, events = _inside(frames.pieces), sum(len(one.examples) for one in frames.pieces)
     platt = LogisticRegression(class_weight="balanced")  # so that the odds are a likelihood ratio
@@ -97,8 +104,8 @@ def tune_hmm(frames: FrameScores) -> Decoder:
     def held_back(trust: float, bias: float) -> list[Ints]:
         return [events_of(scores, trust, bias) for scores in frames.held_back]
 
-    trust, bias = _best_setting(_TRUSTS, _LIFTS, held_back, frames.pieces)
-    return lambda words: events_of(words @ frames.weights, trust, bias)
+    quality, trust, bias = _best_setting(_TRUSTS, _LIFTS, held_back, frames.pieces)
+    return Tuned(quality, lambda words: events_of(words @ frames.weights, trust, bias))
 
 
 def tune_dynamic_programming(
@@ -125,7 +132,7 @@ def tune_dynamic_programming(
             for number in range(len(pieces))
         ]
 
-    return detector_of(*_best_setting(shapes, _THRESHOLDS, held_back, pieces))
+    return detector_of(*_best_setting(shapes, _THRESHOLDS, held_back, pieces)[1:])
 
 
 def _best_setting(
@@ -133,8 +140,8 @@ def _best_setting(
     levels: Floats,
     events_of: Callable[[Shape, float], list[Ints]],
     pieces: Sequence[Piece],
-) -> tuple[Shape, float]:
-    """The best shape, and the middle of its best levels."""
+) -> tuple[float, Shape, float]:
+    """The best quality, its shape, and the middle of that shape's best levels."""
     quality = np.zeros((len(shapes), len(levels)))
     for row, column in product(range(len(shapes)), range(len(levels))):
         if len(segments := _numbered(events_of(shapes[row], levels[column]))):
@@ -142,7 +149,7 @@ def _best_setting(
                 -1
             ]
     best = int(quality.max(axis=1).argmax())
-    return shapes[best], near_best(levels, quality[best])
+    return float(quality.max()), shapes[best], near_best(levels, quality[best])
 
 
 def _some(rows: Floats, count: int, rng: np.random.Generator) -> Floats:
