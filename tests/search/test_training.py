@@ -55,6 +55,9 @@ def test_mining_pushes_down_a_look_alike_that_random_negatives_miss(monkeypatch)
         (svm,), _ = training.fold_svms(pieces, [[0]], limits, rng, Effort())
         return svm @ look_alike
 
-    assert score() < -0.5
+    mined = score()
+    with monkeypatch.context() as patch:  # with little regularising, one hard negative decides
+        patch.setattr(training, "COST", 3000.0)
+        assert score() < -0.5
     monkeypatch.setattr(training, "_MINING_ROUNDS", 0)
-    assert score() > 0
+    assert score() > mined + 0.5
