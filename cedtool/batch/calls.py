@@ -17,6 +17,7 @@ from cedtool.batch.commands import MOTIFS, READ, VS, function_of
 from cedtool.batch.store import Store, code_version, key_of, stamp_of
 from cedtool.core import parts, progress
 from cedtool.core.errors import CedtoolError, InputError
+from cedtool.core.memory import usually
 from cedtool.core.read_options import ReadOptions
 from cedtool.core.recording import Origin, Recording, Words
 from cedtool.formats.provenance import provenance_of
@@ -60,18 +61,19 @@ class _Pause(BaseException):
 
 
 def perform(
-    folder: Path, version: str, calls: Sequence[Call], share: frozenset[str] | None
+    folder: Path, version: str, memory: int, calls: Sequence[Call], share: frozenset[str] | None
 ) -> tuple[list[Reply], float]:
     """Do the calls, keeping each result at once, and tell the seconds that it took.
 
-    `share` holds the keys of the parts to do here; None stands for all.
+    `share` holds the keys of the parts to do here; None stands for all. `memory` is the default
+    of `max_memory`.
     """
     if version != code_version():
         raise CedtoolError("a worker runs another version of cedtool")
     if not folder.is_dir():
         raise CedtoolError(f"a worker cannot see {folder}")
     began = time.monotonic()
-    with threadpool_limits(1), progress.reporting_to(None):
+    with threadpool_limits(1), progress.reporting_to(None), usually(memory):
         return [_reply(Store(folder), call, share) for call in calls], time.monotonic() - began
 
 

@@ -50,6 +50,7 @@ class Dispatcher:
         self._open_shares: dict[str, int] = {}
         self._waited_for = set[tuple[str, ...]]()
         self._bundle, counted = 1.0, -math.inf
+        shared = self._store.folder, code_version(), self._workers.memory()
         ended = queue.SimpleQueue[tuple[_Task, Future[tuple[list[Reply], float]]]]()
         under_way, left, began, has_estimated = 0, len(calls), time.monotonic(), False
         with progress.task(description, len(calls)) as advance:
@@ -59,9 +60,7 @@ class Dispatcher:
                 room = 1 if self._workers.is_this_process else _TASKS_PER_WORKER * self._count
                 while (self._calls or self._tasks) and under_way < room:
                     task = self._next()
-                    future = self._workers.submit(
-                        perform, self._store.folder, code_version(), task.calls, task.share
-                    )
+                    future = self._workers.submit(perform, *shared, task.calls, task.share)
                     future.add_done_callback(lambda one, task=task: ended.put((task, one)))  # type: ignore[misc]
                     under_way += 1
                 try:

@@ -16,6 +16,7 @@ from cedtool.batch.results import BatchResult, Publisher, earlier_results
 from cedtool.batch.store import Store
 from cedtool.batch.workers import Workers
 from cedtool.core.errors import UsageError
+from cedtool.core.memory import allowed_bytes
 from cedtool.core.read_options import PathName
 from cedtool.core.threads import thread_count
 from cedtool.formats.atomic import STANDARD_STREAM
@@ -23,6 +24,7 @@ from cedtool.formats.atomic import STANDARD_STREAM
 _log = logging.getLogger(__name__)
 
 WORK = ".work"
+_BYTES_PER_PROCESS = 10**9
 
 
 def run_batch(
@@ -34,8 +36,8 @@ def run_batch(
 ) -> BatchResult:
     """Run the jobs of a TOML `manifest`, and write a result for each into the folder `output`.
 
-    They run in `jobs` local processes (by default one for each processor), or on the Dask cluster
-    at the address `scheduler`. Finished work is kept in `output`, and a rerun does only the rest.
+    They run in `jobs` local processes (by default one for each processor and GB), or on the Dask
+    cluster at `scheduler`. Finished work is kept in `output`, and a rerun does only the rest.
     What fails is listed in the result, and stops nothing else.
     """
     folder = Path(output).absolute()
@@ -44,6 +46,8 @@ def run_batch(
     if scheduler is not None and jobs is not None:
         raise UsageError("--jobs counts local processes, and --scheduler has its own. Give one.")
     processes, store = thread_count(jobs), Store(folder / WORK)
+    if jobs is None:
+        processes = min(processes, max(allowed_bytes() // _BYTES_PER_PROCESS, 1))
     wanted = read_manifest(Path(manifest), earlier_results(store, folder))
     with _turn(store.folder) as has_waited:
         if has_waited:

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from cedtool.core.errors import CedtoolError, UsageError
+from cedtool.core.memory import usual_bytes
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 
 _LOOPBACK = "127.0.0.1"
+_UNPAUSED_SHARE = 0.75  # Dask pauses a worker at 0.8 of its limit
+_UNSTATED_MEMORY = 2 * 10**9
 _LOCAL_SETTINGS = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
@@ -43,6 +46,14 @@ class Workers(ExitStack):
         if self._scheduler is None:
             return self._processes
         return max(sum(self._connected().nthreads().values()), 1)  # type: ignore[no-untyped-call]
+
+    def memory(self) -> int:
+        """The bytes that each task should keep to."""
+        if self._scheduler is None:
+            return usual_bytes() // self._processes
+        workers = self._connected().scheduler_info(n_workers=-1)["workers"].values()
+        limits = [one["memory_limit"] / one["nthreads"] for one in workers if one["memory_limit"]]
+        return int(_UNPAUSED_SHARE * min(limits)) if limits else _UNSTATED_MEMORY
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
         future: Future[Any] = Future()

@@ -3,7 +3,9 @@
 import functools
 import os
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from cedtool.core.errors import UsageError
@@ -11,6 +13,8 @@ from cedtool.core.errors import UsageError
 _SPELLING = re.compile(r"(\d{1,12}(?:\.\d*)?|\.\d+)\s*([mgt])(i?)b?")
 _UNKNOWN = 8 << 30  # on a system that does not tell
 _CGROUPS = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # versions 2 and 1
+
+_usual: ContextVar[int | None] = ContextVar("usual", default=None)
 
 
 def parse_size(text: str, option: str) -> int:
@@ -25,6 +29,21 @@ def parse_size(text: str, option: str) -> int:
 def describe_size(size: float) -> str:
     """Rounded up, in a spelling that `parse_size` reads."""
     return f"{-(-size // 1e7) * 10:.0f}MB" if size < 995e6 else f"{-(-size // 1e8) / 10:g}GB"
+
+
+def usual_bytes() -> int:
+    """The default of `--max-memory`."""
+    return _usual.get() or allowed_bytes() // 2
+
+
+@contextmanager
+def usually(size: int) -> Iterator[None]:
+    """Another default, for one of several workers on a machine."""
+    token = _usual.set(size)
+    try:
+        yield
+    finally:
+        _usual.reset(token)
 
 
 @functools.cache

@@ -8,6 +8,7 @@ import numpy as np
 
 from cedtool.core import progress
 from cedtool.core.arrays import Bools, Floats
+from cedtool.core.parts import elsewhere
 from cedtool.motifs.chain import Chain, Course, Stage
 from cedtool.motifs.corpus import Corpus, lay_out
 from cedtool.motifs.model import (
@@ -94,7 +95,12 @@ def fit(
         with progress.task(description, rounds) as advance:
             run_all(finish, indices, threads, stop, save_when_due)
 
+    def explore(index: int) -> Chain:
+        run([index], "Searching for motifs", effort.rounds)
+        return chains[index]
+
     _compile(course)
+    chains[: effort.chains] = elsewhere(explore, range(effort.chains)) or chains[: effort.chains]
     try:
         run(range(effort.chains), "Searching for motifs", effort.chains * effort.rounds)
         explored = chains[: effort.chains]
