@@ -133,7 +133,9 @@ def test_a_query_over_batches_of_targets(criteria, monkeypatch):
             (((track - 1, start, end),), distance, score)
             for (_, (track, start, end)), distance, score in best_matches([[fixed], targets], own)
         ]
-        background = sum(query.word_counts(one.weights) for one in [fixed, *targets])
+        background = sum(
+            one.weights[~np.isnan(one.weights).any(axis=1)].sum(axis=0) for one in [fixed, *targets]
+        )
         frames, effort = [len(one.weights) for one in targets], Effort(1 + seed // 2)
         found = query.look_alikes(asked, targets.__getitem__, frames, own, background, effort)
         assert_same(found, expected)
