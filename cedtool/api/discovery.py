@@ -7,6 +7,7 @@ from typing import Unpack, cast
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from cedtool.api.columns import some_of
 from cedtool.api.inputs import Inputs
@@ -17,22 +18,24 @@ from cedtool.api.search_many import Group, search_many
 from cedtool.api.search_options import DiscoverOptions
 from cedtool.api.search_run import SearchRun
 from cedtool.api.word_options import are_given_words
-from cedtool.core.arrays import Bools
+from cedtool.core.arrays import Bools, Ints
 from cedtool.core.errors import UsageError
 from cedtool.core.options import one_of
 from cedtool.core.read_options import PathName
 from cedtool.core.recording import Recording, Words
-from cedtool.search.chance import JudgedMatch, judged
+from cedtool.search.chance import JudgedMatch, judged, restlessness
 from cedtool.search.cutting import compile_cutting, cut
 from cedtool.search.effort import Effort, in_parallel
 from cedtool.search.partial import held_events
 from cedtool.search.problem import Criteria, Outcome, Problem
 from cedtool.search.segments import Track
-from cedtool.search.whole_events import event_tracks, in_frames
+from cedtool.search.whole_events import event_tracks, in_frames, lively_tracks
 
 _log = logging.getLogger(__name__)
 
 _BOUNDARIES = ("events", "any")
+_UNBROKEN = 0.75  # restlessness
+_BRIEF = 20  # minimum lengths; all segments of this much are searched in a moment
 
 
 def discover_ced(
@@ -48,7 +51,7 @@ def discover_ced(
     """The events common to all `inputs`, or the repeats of a single one, as a match table.
 
     `boundaries` is "events" to match each recording's whole events, or "any" for all segments: the
-    default for the objective "distance" and for `as_words`.
+    default for the objective "distance", for `as_words` and for one brief, unbroken movement.
     With `all_pairs`, each pair of inputs is searched as if it were alone. With `min_recordings`,
     events are ranked by how many inputs hold them, and not proven best; five or more long inputs
     get that too, unless `exact`. The table's `attrs["cedtool"]` holds its provenance, and
@@ -69,6 +72,8 @@ def discover_ced(
     frames = [one.clock.frames for one in groups[0]]
     fewest = fewest_holders(min_recordings, exact, frames, lengths[0], is_cut=chosen == "events")
 
+    unbroken: list[bool] = []  # threads append to this
+
     def solve(tracks: Sequence[Track], criteria: Criteria, effort: Effort) -> Outcome:
         if fewest:
             return held_events(tracks, criteria, fewest, effort)
@@ -77,7 +82,13 @@ def discover_ced(
 
     def search(tracks: Sequence[Track], effort: Effort) -> Outcome:
         events = in_parallel(cut, tracks, effort) if is_judged or chosen == "events" else []
-        if chosen == "events" and all(len(own) >= 1 + (len(tracks) == 1) for own in events):
+        if not all(map(len, events)):  # a recording has no allowed segment
+            return Outcome([])
+        if chosen == "events" and not boundaries and not fewest and _is_unbroken(tracks, events):
+            unbroken.append(True)
+            lively = lively_tracks(tracks, events, run.criteria.measure)
+            outcome = solve(lively, run.criteria, effort)
+        elif chosen == "events":
             whole, criteria = event_tracks(tracks, events, run.criteria, is_quantized)
             outcome = in_frames(solve(whole, criteria, effort), events)
         else:
@@ -86,12 +97,24 @@ def discover_ced(
 
     if is_judged or chosen == "events":
         compile_cutting()
-    outcomes, codebook = search_many(run, groups, lengths, search)
+    with threadpool_limits(1):  # the same digits on any number of cores
+        outcomes, codebook = search_many(run, groups, lengths, search)
+    if unbroken:
+        which = f"In {len(unbroken)} of the pairs the" if all_pairs else "The"
+        _log.info("%s movement has no clear breaks, so all segments were searched.", which)
     table = match_table(zip((outcome.matches for outcome in outcomes), groups, strict=True))
     if is_judged:
         table["above_chance"] = _verdicts(outcomes, groups)
     own = {"all_pairs": all_pairs, "boundaries": chosen, "min_recordings": fewest}
     return run.finish(with_holders(table) if fewest else table, recordings, own, codebook=codebook)
+
+
+def _is_unbroken(tracks: Sequence[Track], events: Sequence[Ints]) -> bool:
+    """Whether the cuts have nothing to go by, as in a clip of dancing, or leave no two events."""
+    is_brief = len(tracks) <= 2 and all(
+        len(one.weights) <= _BRIEF * one.min_length for one in tracks
+    )
+    return sum(map(len, events)) < 2 or (is_brief and restlessness(tracks, events) > _UNBROKEN)
 
 
 def _verdicts(outcomes: Sequence[Outcome], groups: Sequence[Group]) -> Bools:

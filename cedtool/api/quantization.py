@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
 
+from threadpoolctl import threadpool_limits
+
 from cedtool.api.inputs import Inputs, load_inputs
 from cedtool.api.lengths import min_length_of
 from cedtool.api.word_options import Wording, WordOptions
@@ -55,7 +57,8 @@ def quantize(
             f"{recordings[0].where} holds words already. Search it as it is, or give the "
             "recording that it was made from."
         )
-    result = Quantized(*wording.words_of(recordings, min_length_of(recordings, shortest)))
+    with threadpool_limits(1):  # the same digits on any number of cores
+        result = Quantized(*wording.words_of(recordings, min_length_of(recordings, shortest)))
     if output is not None:
         parameters = {**checked_options(reading), **wording.parameters, "min_length": min_length}
         _write(result, Path(output), parameters, wording)

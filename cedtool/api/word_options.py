@@ -13,6 +13,7 @@ from cedtool.api.inputs import aligned
 from cedtool.api.lengths import common_rate, describe_rate, same_rate
 from cedtool.core.arrays import Floats
 from cedtool.core.codebook import KERNELS, Codebook
+from cedtool.core.detector import AS_WORDS
 from cedtool.core.durations import Duration
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.options import given, one_of
@@ -27,7 +28,6 @@ _log = logging.getLogger(__name__)
 _WORDS, _WORDS_WITH_TRANSITIONS = 64, 16
 _MOST_BINS = 20_000
 _LARGEST_WEIGHT = 1e12
-_GIVEN = "as-words-"  # begins the id of their codebook
 _FITTING = ("words", "transitions", "kernel", "context", "scale", "describe", "as_recorded")
 _OF_LEVELS = ("transitions", "kernel", "scale")
 
@@ -223,7 +223,7 @@ def _as_words(recording: Recording) -> Words:
             "Leave out --as-words to have the columns quantized."
         )
     names = hashlib.sha256(repr(recording.columns).encode()).hexdigest()
-    return _words(recording, weights, _GIVEN + names[:16])
+    return _words(recording, weights, AS_WORDS + names[:16])
 
 
 def _words(recording: Recording, weights: Floats, codebook: str) -> Words:
@@ -234,4 +234,4 @@ def _words(recording: Recording, weights: Floats, codebook: str) -> Words:
 
 def are_given_words(one: Recording | Words, options: Mapping[str, Any]) -> bool:
     """Whether an input's words are the user's own, from `as_words` now or in `quantize`."""
-    return one.codebook.startswith(_GIVEN) if isinstance(one, Words) else "as_words" in options
+    return one.codebook.startswith(AS_WORDS) if isinstance(one, Words) else "as_words" in options

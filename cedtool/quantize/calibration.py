@@ -18,12 +18,12 @@ from cedtool.quantize.scaling import fit_axes, fit_scaling
 _SAMPLED_FRAMES = 384
 _FEWEST_CONTEXTS = 30  # a shorter recording may hold one action, which says nothing of the sensor
 _ROUNDS = 6
-_MOST_DRIFT = 3.0  # of a gain from its first guess, so that a silent column's noise stays small
+_MOST_DRIFT = 1.5  # of a gain from its first guess, so that a silent column's noise stays small
 _SHARED_PART = 1 / 3  # of the frames, by which a fit is judged
 
 # Any two recordings can be pushed nearer. A fit counts if it clearly lowers the misfit and ends
 # close, or else if it lowers the misfit by far more than content can.
-_CLEAR, _CLOSE, _GROSS = 0.85, 0.4, 0.3
+_CLEAR, _CLOSE, _GROSS = 0.9, 0.6, 0.3
 
 
 class _Fit(NamedTuple):

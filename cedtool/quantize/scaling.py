@@ -12,7 +12,7 @@ SCALINGS = ("group", "column", "none")
 _OWN_SHARE = 0.5
 
 _MOST_AXES = 32
-_KNEE = 3.0  # in mean variances: axes well above it all get one variance, those below keep theirs
+_KNEE = 2.0  # in mean variances: axes well above it all get one variance, those below keep theirs
 
 
 def fit_scaling(values: Floats, units: Sequence[str], scaling: str) -> tuple[Floats, Floats]:

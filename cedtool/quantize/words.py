@@ -17,7 +17,7 @@ from cedtool.quantize.shapes import fit_shapes, shape_weights
 
 CONTEXT_SHARE = 0.15  # of the minimum length
 
-_ADAPTIVE_GAMMA = 3.0  # over the squared distance that reaches a fifth of the centres
+_ADAPTIVE_GAMMA = 3.3  # over the squared distance that reaches a fifth of the centres
 _REACHED_SHARE = 0.19
 _POINTS_PER_WORD = 200
 _FRAMES_PER_BLOCK = 4096
@@ -151,7 +151,7 @@ def _steps(tables: Sequence[Floats], picks: Sequence[Ints], scales: Floats) -> F
         table[pick] / scales - table[(pick - 1).clip(0)] / scales
         for table, pick in zip(tables, picks, strict=True)
     ]
-    return np.nan_to_num(np.vstack(steps))
+    return np.asarray(np.nan_to_num(np.vstack(steps)))
 
 
 def _stillest_first(distances: Floats, movement: Floats) -> Ints:

@@ -43,7 +43,10 @@ def cut(track: Track, effort: Effort) -> Ints:
     stretches = stretches[stretches[:, 1] - stretches[:, 0] >= least]
     if not len(stretches) or most < least:
         return np.empty((0, 2), np.int64)
-    obstacles, factors = np.append(0, blocked.cumsum()), np.arange(most + 1) ** POWER
+    obstacles, factors = (
+        np.append(0, blocked.cumsum()),
+        np.arange(most + 1, dtype=np.float64) ** POWER,
+    )
 
     def best_among(cuts: Ints) -> Ints:
         cuts = np.unique(cuts.clip(0, frames // step))
