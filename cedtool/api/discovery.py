@@ -14,20 +14,23 @@ from cedtool.api.inputs import Inputs
 from cedtool.api.lengths import EVENT_RANGE, SEGMENT_RANGE
 from cedtool.api.many_recordings import check_request, fewest_holders, with_holders
 from cedtool.api.match_table import match_table
-from cedtool.api.search_many import Group, search_many
+from cedtool.api.memory_plan import Kind
+from cedtool.api.search_many import FRAMES_AT_ONCE, Group, search_many
 from cedtool.api.search_options import DiscoverOptions
 from cedtool.api.search_run import SearchRun
 from cedtool.api.word_options import are_given_words
 from cedtool.core.arrays import Bools, Ints
 from cedtool.core.errors import UsageError
 from cedtool.core.options import one_of
+from cedtool.core.parts import elsewhere
 from cedtool.core.read_options import PathName
 from cedtool.core.recording import Recording, Words
+from cedtool.search.blocks import problem_of
 from cedtool.search.chance import JudgedMatch, judged, restlessness
 from cedtool.search.cutting import compile_cutting, cut
 from cedtool.search.effort import Effort, in_parallel
 from cedtool.search.partial import held_events
-from cedtool.search.problem import Criteria, Outcome, Problem
+from cedtool.search.problem import Criteria, Outcome
 from cedtool.search.segments import Track
 from cedtool.search.whole_events import event_tracks, in_frames, lively_tracks
 
@@ -71,6 +74,12 @@ def discover_ced(
     lengths = [run.lengths(group, reach=reach) for group in groups]
     frames = [one.clock.frames for one in groups[0]]
     fewest = fewest_holders(min_recordings, exact, frames, lengths[0], is_cut=chosen == "events")
+    sizes = [sum(one.clock.frames for one in group) for group in groups]
+    kind: Kind = "events" if chosen == "events" else "segments"
+    largest = int(np.argmax(sizes))
+    waiting = min(FRAMES_AT_ONCE, sum(sizes) - sizes[largest])
+    searches = len(frames) if fewest and chosen == "any" else len(groups)
+    run.plan(kind, groups[largest], lengths[largest], searches, kept_frames=waiting)
 
     unbroken: list[bool] = []  # threads append to this
 
@@ -78,10 +87,16 @@ def discover_ced(
         if fewest:
             return held_events(tracks, criteria, fewest, effort)
         parts = [[track] for track in tracks]
-        return Problem(parts, criteria, effort, repeats=len(tracks) == 1).solve(effort)
+        return problem_of(parts, criteria, effort, repeats=len(tracks) == 1).solve(effort)
+
+    def events_of(tracks: Sequence[Track], effort: Effort) -> list[Ints]:
+        if not run.wording.frames_at_once:
+            return in_parallel(cut, tracks, effort)
+        shared = elsewhere(lambda index: cut(tracks[index], effort), range(len(tracks)))
+        return shared or [cut(track, effort) for track in tracks]  # the sums of one at a time
 
     def search(tracks: Sequence[Track], effort: Effort) -> Outcome:
-        events = in_parallel(cut, tracks, effort) if is_judged or chosen == "events" else []
+        events = events_of(tracks, effort) if is_judged or chosen == "events" else []
         if not all(map(len, events)):  # a recording has no allowed segment
             return Outcome([])
         if chosen == "events" and not boundaries and not fewest and _is_unbroken(tracks, events):

@@ -16,7 +16,7 @@ from cedtool.api.match_table import match_table
 from cedtool.api.search_options import DiscoverOptions
 from cedtool.api.search_run import Lengths, SearchRun
 from cedtool.api.shelf import Shelf, named_inputs, shelf
-from cedtool.api.word_source import WordSource
+from cedtool.api.word_source import FRAMES_AS_WORDS, WordSource
 from cedtool.core.arrays import Floats
 from cedtool.core.durations import Duration, describe_frames
 from cedtool.core.errors import InputError, UsageError
@@ -61,6 +61,18 @@ def discover_vs(
         span = _span(recordings[asked], *cut)
         usual = max(round(len(span) / _STRETCH), 1), round(len(span) * _STRETCH)
         lengths = run.lengths(recordings, usual)
+        longest = max((recordings[index] for index in searched), key=lambda one: one.clock.frames)
+        total = sum(one.clock.frames for one in recordings)
+        run.plan(
+            "query",
+            [longest],
+            lengths,
+            len(searched),
+            sampled_frames=total,
+            kept_frames=min(
+                total - longest.clock.frames, max(FRAMES_AS_WORDS, longest.clock.frames)
+            ),
+        )
         source = WordSource(run.wording, store.read, [r.clock for r in recordings], lengths.least)
         weights = _query_weights(source.words(asked), span)
 

@@ -11,7 +11,7 @@ from cedtool.search.segments import Track
 
 Group = Sequence[Recording | Words]
 
-_FRAMES_AT_ONCE = 200_000  # the words of about this many are in memory together
+FRAMES_AT_ONCE = 200_000  # the words of about this many are in memory together
 
 
 def search_many(
@@ -29,7 +29,7 @@ def search_many(
         return [run.track(one, lengths[index], 2 if len(words) == 1 else 1) for one in words]
 
     frames = max(sum(one.clock.frames for one in group) for group in groups)
-    at_once = max(_FRAMES_AT_ONCE // frames, run.threads)
+    at_once = max(FRAMES_AT_ONCE // frames, run.threads)
     chunks = [range(len(groups))[first:][:at_once] for first in range(0, len(groups), at_once)]
     tracks = [tracks_of(0, Effort())]  # unusable inputs fail before anything else is said
     run.state(lengths)

@@ -32,6 +32,8 @@ class LimitOptions(TypedDict, total=False):
     exclude_tier: Sequence[str] | None
     """Globs of the ELAN tiers of `exclude` that count."""
     time_limit: str | None
+    max_memory: str | None
+    """A size such as "2GB". By default half of what the machine allows."""
     jobs: int | None
     stats: PathName | None
     """A JSON file for the search's time, work and memory."""

@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,12 +17,15 @@ import pandas as pd
 
 from cedtool.api.inputs import Inputs, load_inputs
 from cedtool.api.lengths import SEGMENT_RANGE, at_least_one_frame, common_rate, min_length_of
+from cedtool.api.memory_plan import Kind, Load, plan_for
 from cedtool.api.search_options import LimitOptions, MeasureOptions, criteria_of
 from cedtool.api.word_options import Wording
 from cedtool.core import progress
-from cedtool.core.arrays import Bools
+from cedtool.core.arrays import Bools, Floats
 from cedtool.core.durations import Duration, describe_frames
 from cedtool.core.errors import InputError, UsageError
+from cedtool.core.lazy_weights import limited
+from cedtool.core.memory import parse_size
 from cedtool.core.options import given, refuse_unknown
 from cedtool.core.read_options import PathName, checked_options
 from cedtool.core.recording import Recording, Words
@@ -75,6 +78,8 @@ class SearchRun:
         self._time_limit = self._duration("time_limit")
         if self._time_limit and self._time_limit.in_frames:
             raise UsageError("--time-limit is time on the clock. Write it like 30s or 5m.")
+        memory = self.options.get("max_memory")
+        self._max_memory = None if memory is None else parse_size(memory, "--max-memory")
         named = {"matches": output, "stats": self.options.get("stats"), **other_tables}
         self._outputs = {name: Path(path) for name, path in named.items() if path is not None}
         self.files = list(self.wording.files)
@@ -101,6 +106,7 @@ class SearchRun:
     def adopt(self, recordings: Sequence[Recording | Words]) -> None:
         """Take as inputs the recordings that were read elsewhere."""
         self.files += [path for one in recordings for path in one.files]
+        self._input_bytes = sum(_table_of(one).nbytes + 8 * one.clock.frames for one in recordings)
         if "exclude" in self.options:
             self._read_exclusions(recordings)
         elif self.options.get("exclude_tier"):
@@ -150,6 +156,28 @@ class SearchRun:
             )
         return Lengths(least, most, step, fps)
 
+    def plan(
+        self,
+        kind: Kind,
+        largest: Sequence[Recording | Words],
+        lengths: Lengths,
+        searches: int = 1,
+        **facts: int,
+    ) -> None:
+        """Fit some searches like the `largest` into memory, and say what a long run will take.
+
+        `facts` are further fields of `Load`.
+        """
+        width = max(_table_of(one).shape[1] for one in largest)
+        is_given = isinstance(largest[0], Words) or "as_words" in self.options
+        frames = [one.clock.frames for one in largest]
+        columns, bins = (0, width) if is_given else (width, self.wording.bins)
+        limits = lengths.least, lengths.most, lengths.step
+        load = Load(kind, frames, columns, bins, *limits, self._input_bytes, searches)
+        plan = plan_for(replace(load, **facts), self._max_memory, self.threads)  # type: ignore[arg-type]
+        self.threads, self.wording.frames_at_once = plan.threads, plan.frames_at_once
+        plan.state()
+
     def state(self, lengths: Collection[Lengths]) -> None:
         """Say which limits hold, and keep them for the provenance."""
         distinct = sorted(set(lengths), key=lambda one: one.least)
@@ -181,7 +209,8 @@ class SearchRun:
 
     def any_track(self, words: Words, lengths: Lengths) -> Track:
         excluded = self.excluded(words.name)
-        return Track(words.weights, lengths.least, lengths.most, lengths.step, excluded)
+        weights = limited(words.weights, self.wording.frames_at_once)
+        return Track(weights, lengths.least, lengths.most, lengths.step, excluded)
 
     @contextmanager
     def timed(self) -> Iterator[float]:
@@ -247,7 +276,7 @@ class SearchRun:
 
     def _parameters(self) -> dict[str, Any]:
         keys = {*LimitOptions.__optional_keys__, *MeasureOptions.__optional_keys__}
-        own = given(self.options, keys - {"jobs", "stats", "exclude"})
+        own = given(self.options, keys - {"jobs", "max_memory", "stats", "exclude"})
         if isinstance(exclude := self.options.get("exclude"), str | PathLike):
             own["exclude"] = Path(exclude).name
         if self.task != "ed":
@@ -255,6 +284,10 @@ class SearchRun:
             own["objective"] = "event" if self.criteria.rewards_events else "distance"
         reading = checked_options(self.wording.reading(self.options))
         return {**reading, **self.wording.parameters, **own, "top": self.criteria.top or "all"}
+
+
+def _table_of(one: Recording | Words) -> Floats:
+    return one.weights if isinstance(one, Words) else one.values
 
 
 def _peak_bytes() -> int | None:

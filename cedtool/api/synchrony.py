@@ -142,14 +142,25 @@ def _search(
     max_lag = plan.max_lag.frames(lengths.fps)
     times = [time_in_common(session, lengths.least, max_lag) for session in sessions]
     clocks = [one.even.clock for one in everyone]
+    largest = max(sessions, key=lambda session: sum(one.even.clock.frames for one in session))
+    longest = max(one.frames for one in clocks)
+    kept = max(_FRAMES_KEPT // longest, 2 * size)
+    run.plan(
+        "band",
+        [one.even for one in largest],
+        lengths,
+        len(sessions) * (1 + plan.surrogates),
+        sampled_frames=sum(one.frames for one in clocks),
+        kept_frames=min(kept + 1, len(everyone) - size) * longest,
+    )
     source = WordSource(run.wording, lambda index: everyone[index].even, clocks, lengths.least)
 
-    @functools.lru_cache(max(_FRAMES_KEPT // max(one.frames for one in clocks), 2 * size))
+    @functools.lru_cache(kept)
     def track_of(session: int, role: int) -> Track:
         placed = sessions[session][role]
         excluded = placed.on_even_frames(run.excluded(placed.own.name))
         words = source.words(session * size + role)
-        track = Track(words.weights, lengths.least, lengths.most, lengths.step, excluded)
+        track = replace(run.any_track(words, lengths), excluded=excluded)
         return replace(run.roomy(track, words, lengths), first_frame=placed.first_frame)
 
     study = Study(track_of, times, size, run.criteria, max_lag)

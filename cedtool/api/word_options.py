@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict, cast
 
@@ -16,6 +16,7 @@ from cedtool.core.codebook import KERNELS, Codebook
 from cedtool.core.detector import AS_WORDS
 from cedtool.core.durations import Duration
 from cedtool.core.errors import InputError, UsageError
+from cedtool.core.lazy_weights import missing_frames
 from cedtool.core.options import given, one_of
 from cedtool.core.read_options import PathName, ReadOptions
 from cedtool.core.recording import Recording, Words
@@ -75,6 +76,7 @@ class Wording:
         self.files = [] if isinstance(saved, Codebook | None) else [Path(saved)]
         self._codebook = saved if isinstance(saved, Codebook | None) else read_codebook(Path(saved))
         self._has_noted_columns = False
+        self.frames_at_once: int | None = None  # if set, words are made on demand
 
     def _check(self) -> None:
         if self.seed < 0:
@@ -85,12 +87,12 @@ class Wording:
         describe = one_of(self.options.get("describe"), ("level", "shape"), "--describe")
         if describe == "shape" and (idle := given(self.options, _OF_LEVELS)):
             raise UsageError(
-                f"--{next(iter(idle))} has no effect with --describe shape. Leave one of them out."
+                f"--{_first(idle)} has no effect with --describe shape. Leave one of them out."
             )
         for ready, others in (("as_words", (*_FITTING, "codebook")), ("codebook", _FITTING)):
             if ready in self.options and (idle := given(self.options, others)):
                 raise UsageError(
-                    f"--{next(iter(idle))} has no effect with --{ready.replace('_', '-')}. "
+                    f"--{_first(idle)} has no effect with --{_first([ready])}. "
                     "Leave one of them out."
                 )
 
@@ -106,6 +108,13 @@ class Wording:
         by_id = {"codebook": self._codebook.id} if self._codebook else {}
         return dict(self.options) | by_id
 
+    @property
+    def bins(self) -> int:
+        """The most that the words of a recording of features have."""
+        book = self._codebook
+        words = len(book.centres) if book else self._words
+        return words + words**2 * (book.transitions if book else self._transitions)
+
     def words_of(
         self, inputs: Sequence[Recording | Words], min_length: int
     ) -> tuple[list[Words], Codebook | None]:
@@ -117,7 +126,9 @@ class Wording:
             return [_as_words(one) for one in recordings], None
         codebook = self._codebook or self._fitted(recordings, min_length)
         name = str(self.files[0]) if self.files else "the codebook"
-        return [apply_codebook(one, codebook, name) for one in recordings], codebook
+        return [
+            apply_codebook(one, codebook, name, self.frames_at_once) for one in recordings
+        ], codebook
 
     def codebook_for(self, inputs: Sequence[Recording | Words], min_length: int) -> Codebook | None:
         """The codebook that `words_of` would apply, after the same checks."""
@@ -169,7 +180,7 @@ class Wording:
             _log.warning(
                 "%s holds words already, so --%s has no effect here; it belongs to `quantize`.",
                 first.where,
-                next(iter(idle)),
+                _first(idle),
             )
         if self._codebook and self._codebook.id != first.codebook:
             raise InputError(
@@ -185,7 +196,9 @@ class Wording:
         return words
 
 
-def apply_codebook(recording: Recording, codebook: Codebook, name: str) -> Words:
+def apply_codebook(
+    recording: Recording, codebook: Codebook, name: str, frames_at_once: int | None = None
+) -> Words:
     """The words of a recording that went through `aligned`. Messages call the codebook `name`."""
     if absent := sorted(set(codebook.columns) - set(recording.columns)):
         raise InputError(
@@ -204,8 +217,8 @@ def apply_codebook(recording: Recording, codebook: Codebook, name: str) -> Words
             f"{recording.where} has {describe_rate(fps)}, but {name} was made for "
             f"{describe_rate(codebook.fps)}. Give --resample {codebook.fps:.6g}."
         )
-    weights = word_weights(recording, codebook)
-    if np.isnan(weights[:, 0]).all():
+    weights = word_weights(recording, codebook, frames_at_once)
+    if missing_frames(weights).all():
         raise InputError(
             f"{recording.where}: no frame has a value in every column of {name}. "
             "Fit a codebook that includes this recording."
@@ -235,3 +248,8 @@ def _words(recording: Recording, weights: Floats, codebook: str) -> Words:
 def are_given_words(one: Recording | Words, options: Mapping[str, Any]) -> bool:
     """Whether an input's words are the user's own, from `as_words` now or in `quantize`."""
     return one.codebook.startswith(AS_WORDS) if isinstance(one, Words) else "as_words" in options
+
+
+def _first(keys: Iterable[str]) -> str:
+    """The first keyword, spelt as an option."""
+    return next(iter(keys)).replace("_", "-")

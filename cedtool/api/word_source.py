@@ -12,8 +12,8 @@ from cedtool.api.word_options import Wording, apply_codebook
 from cedtool.core.clock import Clock
 from cedtool.core.recording import Recording, Words
 
-_FRAMES_AS_WORDS = 200_000
-_VALUES_AT_ONCE = 8_000_000
+FRAMES_AS_WORDS = 200_000
+VALUES_AT_ONCE = 8_000_000
 _LENGTHS_PER_EXCERPT = 8
 
 
@@ -33,11 +33,11 @@ class WordSource:
         self._wording, self._read = wording, read
         first = read(0)
         width = (first.weights if isinstance(first, Words) else first.values).shape[1]
-        share = _VALUES_AT_ONCE / width / sum(one.frames for one in clocks)
+        share = VALUES_AT_ONCE / width / sum(one.frames for one in clocks)
         sample = [_excerpts(read(index), share, min_length) for index in range(len(clocks))]
         self._first, self._codebook = sample[0], wording.codebook_for(sample, min_length)
         self._name = str(wording.files[0]) if wording.files else "the codebook"
-        fits = sum(one.frames for one in clocks) <= _FRAMES_AS_WORDS
+        fits = sum(one.frames for one in clocks) <= FRAMES_AS_WORDS
         self.words = functools.lru_cache(None if fits else 1)(self._words)
         self.codebook_id = self.words(0).codebook
 
@@ -48,7 +48,7 @@ class WordSource:
         if self._codebook is None:
             return self._wording.words_of([self._first, one], 1)[0][1]
         _, one = aligned([cast("Recording", self._first), one])
-        return apply_codebook(one, self._codebook, self._name)
+        return apply_codebook(one, self._codebook, self._name, self._wording.frames_at_once)
 
 
 def _excerpts(one: Recording | Words, share: float, min_length: int) -> Recording | Words:

@@ -19,12 +19,15 @@ _log = logging.getLogger(__name__)
 _LOOPBACK = "127.0.0.1"
 _UNPAUSED_SHARE = 0.75  # Dask pauses a worker at 0.8 of its limit
 _UNSTATED_MEMORY = 2 * 10**9
+_LEAVE_CTRL_C_TO_US = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
 _LOCAL_SETTINGS = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
     "distributed.admin.system-monitor.gil.enabled": False,
     "distributed.scheduler.worker-ttl": None,  # a nanny sees at once when its worker dies
+    # Without Dask's MALLOC_TRIM_THRESHOLD_, under which every large array needs fresh pages.
+    "distributed.nanny.pre-spawn-environ": {"OMP_NUM_THREADS": 1, "OPENBLAS_NUM_THREADS": 1},
     "logging.distributed": "critical",
 }
 
@@ -109,6 +112,7 @@ class Workers(ExitStack):
             scheduler_kwargs={"dashboard": False},
             security=True,  # or any user of this machine could send the workers code
             memory_limit=0,  # searches keep their own limit, and Dask would only pause them
+            preload=[_LEAVE_CTRL_C_TO_US],
             silence_logs=logging.CRITICAL,
         )
         return self.enter_context(cluster)

@@ -44,6 +44,13 @@ def limit_options(
         str | None,
         Option(metavar="D", help="Then give the best so far, with a proven gap, and exit with 3."),
     ] = None,
+    max_memory: Annotated[
+        str | None,
+        Option(
+            metavar="SIZE",
+            help="Such as 2GB; a larger search works in blocks. Default: half of the machine's.",
+        ),
+    ] = None,
     jobs: Jobs = None,
     stats: Annotated[
         Path | None, Option(metavar="FILE", help="Write the search's time and memory as JSON.")

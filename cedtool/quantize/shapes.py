@@ -4,7 +4,7 @@ By level alone any two bursts look alike, and so do any two rests. The shapes of
 one stretch from another, whatever each recording's gain.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -19,7 +19,6 @@ _TAPS_PER_CONTEXT = 2.25
 _KNEE = 0.5  # standard deviations above the baseline, from which the signal is compressed
 _BASELINE = 0.05  # a quantile
 _SHARPNESS = 3.0  # over the mean squared distance to the nearest centre
-_FRAMES_PER_BLOCK = 4096
 
 
 def fit_shapes(
@@ -56,19 +55,16 @@ def fit_shapes(
     )
 
 
-def shape_weights(signal: Floats, codebook: Codebook) -> Floats:
-    """Frames x words. A frame at rest looks like the background, so that rest is no event."""
-    assert codebook.resting is not None
+def shape_maker(signal: Floats, codebook: Codebook) -> Callable[[slice], Floats]:
+    """Gives frames x words. A frame at rest looks like the background, so that rest is no event."""
     shapes, moving = _shapes_of(signal, codebook.context_frames)
-    weights = np.empty((len(shapes), len(codebook.centres)))
-    for first in range(0, len(shapes), _FRAMES_PER_BLOCK):
-        block = slice(first, first + _FRAMES_PER_BLOCK)
-        near, share = (
-            _nearness(shapes[block], codebook.centres, codebook.gamma),
-            moving[block, None],
-        )
-        weights[block] = share * near + (1 - share) * codebook.resting
-    return weights
+
+    def make(frames: slice) -> Floats:
+        assert codebook.resting is not None
+        near, share = _nearness(shapes[frames], codebook.centres, codebook.gamma), moving[frames]
+        return share[:, None] * near + (1 - share[:, None]) * codebook.resting
+
+    return make
 
 
 def _shapes_of(signal: Floats, context_frames: int) -> tuple[Floats, Floats]:

@@ -8,19 +8,19 @@ import numpy as np
 from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.core.codebook import KERNELS, Codebook
 from cedtool.core.errors import InputError
+from cedtool.core.lazy_weights import made
 from cedtool.core.recording import Recording
 from cedtool.quantize.calibration import anchors_of, calibrated
 from cedtool.quantize.clustering import fit_centres, squared_distances
 from cedtool.quantize.context import levels_and_spreads, present_in, spread_floor
 from cedtool.quantize.scaling import fit_axes, fit_scaling
-from cedtool.quantize.shapes import fit_shapes, shape_weights
+from cedtool.quantize.shapes import fit_shapes, shape_maker
 
 CONTEXT_SHARE = 0.15  # of the minimum length
 
 _ADAPTIVE_GAMMA = 3.3  # over the squared distance that reaches a fifth of the centres
 _REACHED_SHARE = 0.19
 _POINTS_PER_WORD = 200
-_FRAMES_PER_BLOCK = 4096
 _GRAIN = 2.0**-24  # features are rounded to this, so that equal frames get equal words
 
 
@@ -104,23 +104,33 @@ def fit_codebook(recordings: Sequence[Recording], recipe: Recipe) -> Codebook:
     )
 
 
-def word_weights(recording: Recording, codebook: Codebook) -> Floats:
-    """Frames x bins, NaN in frames that lack a value. The recording has the codebook's columns."""
+def word_weights(
+    recording: Recording, codebook: Codebook, frames_at_once: int | None = None
+) -> Floats:
+    """Frames x bins, NaN in frames that lack a value. The recording has the codebook's columns.
+
+    With `frames_at_once`, the same weights are made only as they are asked for.
+    """
     position = {name: index for index, name in enumerate(recording.columns)}
     table = recording.values.take([position[name] for name in codebook.columns], axis=1)
+    present = present_in(table)
     if codebook.resting is not None:
-        return shape_weights(table[:, 0], codebook)
+        return made(shape_maker(table[:, 0], codebook), ~present, frames_at_once)
     if codebook.anchors is not None:
         table = calibrated(table, codebook.anchors, codebook.units, codebook.context_frames)
-    present = present_in(table)
-    parts = _described((table - codebook.offsets) / codebook.scales, codebook.context_frames)
-    weights = np.empty((len(table), len(codebook.centres)))
-    for first in range(0, len(table), _FRAMES_PER_BLOCK):
-        block = slice(first, first + _FRAMES_PER_BLOCK)
-        points = _points([part[block] for part in parts], codebook.spread_floor, codebook.axes)
-        weights[block] = _observations(squared_distances(points, codebook.centres), codebook)
-    weights[~present] = np.nan
-    return _with_transitions(weights, present) if codebook.transitions else weights
+    table = (table - codebook.offsets) / codebook.scales
+    parts = _described(table, codebook.context_frames)
+
+    def make(frames: slice) -> Floats:
+        own = slice(frames.start, frames.stop + codebook.transitions)
+        points = _points([part[own] for part in parts], codebook.spread_floor, codebook.axes)
+        weights = _observations(squared_distances(points, codebook.centres), codebook)
+        weights[~present[own]] = np.nan
+        if codebook.transitions:
+            return _with_transitions(weights, present[own])[: frames.stop - frames.start]
+        return weights
+
+    return made(make, ~present, frames_at_once)
 
 
 def _spread_sample(present: Bools, share: float, rng: np.random.Generator) -> Ints:

@@ -11,6 +11,7 @@ import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints
 from cedtool.core.jit import kernel
+from cedtool.core.lazy_weights import missing_frames, pieces
 from cedtool.search.effort import Effort
 from cedtool.search.segments import Track
 
@@ -31,10 +32,8 @@ def cut(track: Track, effort: Effort) -> Ints:
     A dynamic programme finds the best events on a coarse grid, and then on ever finer grids around
     their boundaries. The time is linear in the frames, with one more logarithm for long events.
     """
-    weights, step = np.ascontiguousarray(track.weights, np.float64).view(), track.step
-    weights.flags.writeable = False  # one compiled version for arrays of either kind
-    frames = len(weights)
-    blocked = np.isnan(weights @ np.ones(weights.shape[1]))
+    weights, step = track.weights, track.step
+    frames, blocked = len(weights), missing_frames(weights)
     if track.excluded is not None:
         blocked |= track.excluded
     least, most = -(-track.min_length // step), min(track.max_length or frames, frames) // step
@@ -50,8 +49,7 @@ def cut(track: Track, effort: Effort) -> Ints:
 
     def best_among(cuts: Ints) -> Ints:
         cuts = np.unique(cuts.clip(0, frames // step))
-        sums = np.zeros((len(cuts) + 1, weights.shape[1]))
-        _sum_up_to(weights, blocked, np.append(cuts * step, frames), sums)
+        sums = _sums_before(weights, blocked, np.append(cuts * step, frames))
         usual = np.sqrt(sums[-1] / (sums[-1].sum() or 1.0)).astype(np.float32)
         passed = obstacles[cuts * step]
         earliest = np.maximum(cuts.searchsorted(cuts - most), passed.searchsorted(passed))
@@ -102,16 +100,29 @@ def _traced(starts: Ints) -> Ints:
     return np.array(events[::-1], np.int64).reshape(-1, 2)
 
 
+def _sums_before(weights: Floats, blocked: Bools, frames: Ints) -> Floats:
+    sums, running = np.zeros((len(frames), weights.shape[1])), np.zeros(weights.shape[1])
+    for first, piece in pieces(weights):
+        piece = np.ascontiguousarray(piece, np.float64).view()
+        piece.flags.writeable = False  # one compiled version for arrays of either kind
+        own = slice(*frames.searchsorted([first, first + len(piece)], "right"))
+        _sum_up_to(piece, blocked[first:], frames[own] - first, running, sums[own])
+    return sums
+
+
 @_compiled
-def _sum_up_to(weights: Floats, blocked: Bools, frames: Ints, sums: Floats) -> None:
-    for row in range(len(frames)):
-        if row:
-            for k in range(weights.shape[1]):
-                sums[row, k] = sums[row - 1, k]
-        for frame in range(frames[row - 1] if row else 0, frames[row]):
-            if not blocked[frame]:
-                for k in range(weights.shape[1]):
-                    sums[row, k] += weights[frame, k]
+def _sum_up_to(
+    weights: Floats, blocked: Bools, frames: Ints, running: Floats, sums: Floats
+) -> None:
+    row = 0
+    for frame in range(len(weights)):
+        if not blocked[frame]:
+            for k in range(len(running)):
+                running[k] += weights[frame, k]
+        while row < len(frames) and frames[row] == frame + 1:
+            for k in range(len(running)):
+                sums[row, k] = running[k]
+            row += 1
 
 
 @_compiled

@@ -183,3 +183,25 @@ def test_kept_work_cannot_name_code(tmp_path):
             with archive.open("0.npy", "w") as stream:
                 np.save(stream, np.array([{"pickled": 1}], object))
         assert store.get(key) is None
+
+
+def test_false_partners_do_not_depend_on_the_worker(study, samples):
+    """A worker that starts with a later session knows no false group from the earlier ones."""
+    for role in ("leader", "follower"):
+        table = pd.read_csv(samples / f"{role}.csv")
+        for session in range(4):
+            table[440 * session :][:440].to_csv(study.data / f"s{session}_{role}.csv", index=False)
+    job = 'command = "discover sd"\nmax_lag = "1s"\nsurrogates = 6\nnull = "partners"\nsessions = 2'
+    manifest = study(f'[jobs.all]\n{job}\nstep = "5f"', '[recordings.a]\nfiles = "data/s*"')
+    results = [run(manifest).outputs["all"], study.out / "all.summary.parquet"]
+    before = [file.read_bytes() for file in results]
+    store = Store(study.out / ".work")
+    kept = {file: store.get(file.parent.name + file.stem) for file in store.folder.rglob("*.zip")}
+    sessions = [file for file, value in kept.items() if isinstance(value, list)]
+    (whole,) = (file for file, value in kept.items() if type(value) is dict and "columns" in value)
+    assert len(sessions) == 4
+    for session in sessions:
+        session.unlink()
+        whole.unlink()
+        assert run(manifest).computed == 1
+        assert [file.read_bytes() for file in results] == before

@@ -1,0 +1,193 @@
+"""What a search will cost, and how it keeps within `--max-memory`.
+
+The plan depends on the sizes and options alone, so that every worker of a batch makes the same.
+"""
+
+import logging
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from cedtool.api.word_source import VALUES_AT_ONCE
+from cedtool.core.errors import InputError
+from cedtool.core.lazy_weights import FRAMES_PER_PIECE
+from cedtool.core.memory import allowed_bytes, describe_size, usual_bytes
+from cedtool.search.blocks import fewest_frames, starts_of_blocks
+
+_log = logging.getLogger(__name__)
+
+_PROGRAM_BYTES = 300e6  # Python with its libraries and kernels
+_ENGINE_BYTES = 170e6  # parked and open nodes, and the tiles of a short search
+_THREAD_BYTES = 4e6
+_ROOM_FOR_BLOCKS = 300e6  # that the default always leaves, as tiny blocks are very slow
+_FITTING_COPIES, _MAKING_COPIES, _LAZY_COPIES = 4.0, 4.0, 2.0  # of the features
+_SHAPE_COLUMNS = 8  # one channel may be described by several taps
+_INDEX_BYTES = 32  # for each frame: masks, counts of gaps, and scores
+_CUTS_PER_MIN_LENGTH = 16
+
+# Seconds for each frame and word on one core, where matches do not nearly tie.
+_WORD_SECONDS = 15e-9
+_FEATURE_SECONDS = 200e-9  # for each column
+_SEARCH_SECONDS = {
+    "events": 15e-9,
+    "segments": 100e-9,
+    "band": 30e-9,
+    "query": 30e-9,
+    "scores": 2e-9,
+}
+_CUTTING_PASSES = 6  # over words that are made on demand
+_LONG_SECONDS, _LARGE_BYTES = 10, 1e9
+
+Kind = Literal["events", "segments", "band", "query", "scores"]
+_ON_ALL_SEGMENTS = ("segments", "band", "query")
+
+
+@dataclass(frozen=True)
+class Load:
+    """`searches` like the largest, which takes recordings of these `frames`.
+
+    `columns` is 0 for words that were given. `kept_frames` wait as words between searches.
+    Each search fits its own codebook, unless one is fitted on excerpts of `sampled_frames`.
+    """
+
+    kind: Kind
+    frames: Sequence[int]
+    columns: int
+    bins: int
+    min_length: int
+    max_length: int | None
+    step: int
+    input_bytes: int
+    searches: int = 1
+    kept_frames: int = 0
+    kept_scores: int = 0
+    sampled_frames: int | None = None
+
+    def feature_bytes(self, frames: int) -> float:
+        return 8.0 * frames * (_SHAPE_COLUMNS if self.columns == 1 else self.columns)
+
+    @property
+    def word_bytes(self) -> float:
+        """Of one frame, as are the `engine_bytes`."""
+        return 8.0 * self.bins
+
+    @property
+    def engine_bytes(self) -> float:
+        copy = self.word_bytes if self.step > 1 else 0.0
+        return (120 + 5.0 * self.bins + copy) / self.step
+
+
+@dataclass(frozen=True)
+class Plan:
+    """With `frames_at_once`, words are made on demand, and a search holds only that many."""
+
+    threads: int
+    frames_at_once: int | None
+    peak_bytes: float
+    seconds: float
+
+    def state(self) -> None:
+        if self.frames_at_once or self.seconds > _LONG_SECONDS or self.peak_bytes > _LARGE_BYTES:
+            _log.info(
+                "This takes roughly %s and up to %s of memory%s.",
+                _roughly(self.seconds),
+                describe_size(self.peak_bytes),
+                ", in blocks. A larger --max-memory is faster" if self.frames_at_once else "",
+            )
+
+
+def plan_for(load: Load, limit: int | None, threads: int) -> Plan:
+    """As many searches side by side as fit whole; or else one at a time, in blocks."""
+    base = _PROGRAM_BYTES + _THREAD_BYTES * threads + load.input_bytes + 8 * load.kept_scores
+    fewest = [fewest_frames(one, load.max_length, load.step) for one in load.frames]
+    fewest *= 2 if len(fewest) == 1 and load.kind == "segments" else 1
+    is_engine = load.kind in _ON_ALL_SEGMENTS
+    least = max(fewest) * (len(fewest) if is_engine else 1)
+    needed = base + min(_whole_bytes(load, 1), _lazy_bytes(load, least))
+    usual = min(max(usual_bytes(), needed + _ROOM_FOR_BLOCKS), allowed_bytes())
+    allowed = int(usual) if limit is None else limit
+    if needed > allowed:
+        raise InputError(_refusal(load, needed, allowed, is_given=limit is not None))
+    most = min(threads, load.searches)
+    for together in range(most, 0, -1):
+        if (peak := base + _whole_bytes(load, together)) <= allowed:
+            threads = threads if together == most else together
+            return Plan(threads, None, peak, _seconds(load, None) / together)
+    spare = allowed - base - _lazy_bytes(load, least) if is_engine else 0
+    at_once = least + int(spare / (load.word_bytes + load.engine_bytes))
+    threads = threads if most == 1 else 1
+    return Plan(threads, at_once, base + _lazy_bytes(load, at_once), _seconds(load, at_once))
+
+
+def _whole_bytes(load: Load, together: int) -> float:
+    frames = sum(load.frames)
+    per_frame = load.word_bytes if load.columns or load.kind == "band" else 0
+    engine = _ENGINE_BYTES + frames * load.engine_bytes
+    working = {"events": _event_bytes(load, frames), "scores": 0}.get(load.kind, engine)
+    if load.kind == "segments":  # the test against chance cuts the recordings too
+        working = max(working, _event_bytes(load, frames))
+    making = _MAKING_COPIES * load.feature_bytes(max(load.frames))
+    one = frames * (per_frame + _INDEX_BYTES) + max(making, working)
+    return load.kept_frames * per_frame + max(together * one, _fitting_bytes(load, together))
+
+
+def _lazy_bytes(load: Load, frames_at_once: int) -> float:
+    frames, longest = sum(load.frames), max(load.frames)
+    waiting = _LAZY_COPIES * load.feature_bytes(frames + load.kept_frames) + frames * _INDEX_BYTES
+    waiting += 3 * FRAMES_PER_PIECE * load.word_bytes * (len(load.frames) + 1)
+    making = (_MAKING_COPIES - _LAZY_COPIES) * load.feature_bytes(longest)
+    working = 0.0 if load.kind == "scores" else frames_at_once * load.word_bytes
+    if load.kind in _ON_ALL_SEGMENTS:
+        working += _ENGINE_BYTES + frames_at_once * load.engine_bytes
+    cutting = _event_bytes(load, longest) if load.kind in ("events", "segments") else 0
+    return max(waiting + max(making, working, cutting), _fitting_bytes(load, 1))
+
+
+def _fitting_bytes(load: Load, together: int) -> float:
+    if load.sampled_frames is None:
+        return together * _FITTING_COPIES * load.feature_bytes(sum(load.frames))
+    frames = min(load.sampled_frames, VALUES_AT_ONCE // max(load.columns, 1))
+    return (1 + _FITTING_COPIES) * load.feature_bytes(frames)
+
+
+def _event_bytes(load: Load, cut_frames: int) -> float:
+    """The sums from which events are cut, or the search among all events."""
+    cuts = cut_frames * min(_CUTS_PER_MIN_LENGTH / load.min_length, 1 / load.step)
+    events = sum(load.frames) / load.min_length
+    engine = min(_ENGINE_BYTES, 50 * events**2)
+    return max(cuts * (load.word_bytes + 100), engine + events * 4 * (load.word_bytes + 100))
+
+
+def _seconds(load: Load, frames_at_once: int | None) -> float:
+    words, search = _WORD_SECONDS * bool(load.columns), _SEARCH_SECONDS[load.kind] / load.step
+    visits = 1.0  # of each frame
+    if frames_at_once and load.kind == "segments":
+        most = frames_at_once // max(len(load.frames), 2)
+        each = [starts_of_blocks(one, load.max_length, load.step, most) for one in load.frames]
+        visits = math.prod(map(len, each)) / (min(map(len, each)) if len(each) > 1 else 1)
+    extra = words * (_CUTTING_PASSES if load.kind in ("events", "segments") else 1)
+    extra *= bool(frames_at_once)
+    making = load.bins * (visits * words + extra) + load.columns * _FEATURE_SECONDS
+    if load.kind == "band" and not frames_at_once:  # surrogates use the same words
+        making *= (load.sampled_frames or 0) / sum(load.frames) / load.searches
+    return load.searches * sum(load.frames) * (making + load.bins * visits * search)
+
+
+def _refusal(load: Load, needed: float, allowed: int, is_given: bool) -> str:
+    cures = ["a --max-length, which lets it work in blocks"] if load.max_length is None else []
+    cures += ["fewer frames (--resample), columns or --words"]
+    has = f"--max-memory is {describe_size(allowed)}" if is_given else "this machine allows less"
+    more = f"--max-memory {describe_size(needed)}, or " * is_given
+    return (
+        f"This search needs about {describe_size(needed)} of memory, and {has}. "
+        f"Give {more}{', or '.join(cures)}."
+    )
+
+
+def _roughly(seconds: float) -> str:
+    unit, size = next(one for one in _UNITS if seconds >= 2 * one[1] or one[1] == 1)
+    return f"{float(f'{max(seconds / size, 2):.1g}'):,.0f} {unit}"
+
+
+_UNITS = (("days", 86400), ("hours", 3600), ("minutes", 60), ("seconds", 1))
