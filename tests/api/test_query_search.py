@@ -48,10 +48,10 @@ def test_scarce_memory_changes_nothing(takes, monkeypatch):
     roomy = api.discover_vs(takes[0], takes, **WAVE)
     monkeypatch.setattr(shelf, "_BYTES_IN_MEMORY", 0)
     monkeypatch.setattr(shelf, "_FILE_BYTES_AT_ONCE", 0)
-    monkeypatch.setattr(word_source, "_FRAMES_AS_WORDS", 0)
+    monkeypatch.setattr(word_source, "FRAMES_AS_WORDS", 0)
     monkeypatch.setattr(query, "_FRAMES_PER_BATCH", 0)
     pd.testing.assert_frame_equal(api.discover_vs(takes[0], takes, **WAVE), roomy)
-    monkeypatch.setattr(word_source, "_VALUES_AT_ONCE", 70_000)
+    monkeypatch.setattr(word_source, "VALUES_AT_ONCE", 70_000)
     on_excerpts = api.discover_vs(takes[0], takes, **WAVE)
     assert_waves(on_excerpts, {"take1": (1108, 1284), "take3": (1334, 1555)})
 
