@@ -106,3 +106,56 @@ def greedy(segments, cost, allowed, top, one_to_one):
         in_all = overlaps.diagonal(axis1=1, axis2=2).all(axis=1)
         allowed &= ~(overlaps.any(axis=(1, 2)) if one_to_one else in_all)
     return chosen
+
+
+def event_gains(track):
+    """What each allowed segment adds to a cut, by its (start, end).
+
+    The track is at most 24 minimum lengths long, so that all of it is the surroundings.
+    """
+    rows, counts = candidates([track])
+    kept = ~np.isnan(track.weights).any(axis=1)
+    kept &= True if track.excluded is None else ~track.excluded
+    kept[len(kept) // track.step * track.step :] = False
+    usual = track.weights[kept].sum(axis=0)
+    return {
+        (start, end): (end - start) ** 1.24
+        * (MEASURES["hellinger"](own / own.sum(), usual / usual.sum()) + 1e-4)
+        for (_, start, end), own in zip(rows.tolist(), counts, strict=True)
+    }
+
+
+def best_total(gains, frames):
+    """The largest sum of `gains` over disjoint segments."""
+    best = [0.0]
+    for frame in range(1, frames + 1):
+        ending = [best[start] + gain for (start, end), gain in gains.items() if end == frame]
+        best.append(max([best[-1], *ending]))
+    return best[-1]
+
+
+def best_event_matches(weights, events, min_length, criteria):
+    """The top matches among each recording's `events`, as (segments, distance, score)."""
+    measure = MEASURES[criteria.measure]
+    listed = [(track, *span) for track, own in enumerate(events) for span in own.tolist()]
+    counts = np.array([weights[track][start:end].sum(axis=0) for track, start, end in listed])
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    lengths = np.array([end - start for _, start, end in listed])
+    distinct = measure(shares, counts.sum(axis=0) / counts.sum())
+    lively = shares @ (np.arange(shares.shape[1]) + 0.5) / shares.shape[1]
+    bonus = 0.15 * np.log(lengths / min_length) + 0.22 * (lively - 0.5) / (lively + 0.5)
+    rewards = (
+        0.3 * distinct + distinct @ lengths / lengths.sum() * bonus
+    ) * criteria.rewards_events
+
+    each = [[i for i, one in enumerate(listed) if one[0] == at] for at in range(len(events))]
+    picks = list(itertools.product(*each) if len(each) > 1 else itertools.combinations(*each, 2))
+    distance, cost = np.zeros((2, len(picks)))
+    for index, pick in enumerate(picks):
+        for i, j in itertools.combinations(pick, 2):
+            distance[index] += (between := measure(shares[i], shares[j]))
+            cost[index] += between - rewards[i] - rewards[j]
+    segments = np.array(listed)[picks]
+    allowed = distance <= (np.inf if criteria.threshold is None else criteria.threshold)
+    chosen = greedy(segments, cost, allowed, criteria.top, criteria.one_to_one)
+    return [(tuple(map(tuple, segments[i].tolist())), distance[i], -cost[i]) for i in chosen]

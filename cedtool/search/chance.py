@@ -21,7 +21,7 @@ from cedtool.search.problem import Match, Outcome
 from cedtool.search.segments import Track
 
 _MOST_MISMATCH = 0.35
-_MOST_LUCK = 0.08  # mismatch x restlessness x the root of the number of events
+_MOST_LUCK = 0.06  # mismatch x restlessness x the root of the number of events
 _LEAST_AGREEMENT, _MOST_IN_STEP = 0.65, 0.6  # segments that unfold alike may mismatch more
 _PHASES = 8
 _ROUNDING = 1e-6

@@ -1,7 +1,7 @@
 """Cutting a recording into whole events, by its own words alone.
 
 The events are the disjoint segments with the largest sum of `length^POWER * distinctness`, where
-distinctness is the Hellinger distance from the whole recording. Halving an event lowers that sum
+distinctness is the Hellinger distance from the surroundings. Halving an event lowers that sum
 by the power, and joining two unlike events lowers it by making their mixture ordinary.
 """
 
@@ -18,10 +18,14 @@ from cedtool.search.segments import Track
 POWER = 1.24
 LEAST_DISTINCTNESS = 1e-4  # is added, so that rounding does not decide where nothing changes
 
+# Against all of a long and varied recording, even a mixture of unlike events would stand out.
+WINDOW = 24  # minimum lengths around an event's end
+NEAR_SHARE = 0.6  # of the surroundings; the whole recording gives the rest
+
 _CELLS_PER_MIN_LENGTH = 12
 _REFINEMENT = 4  # each pass has a grid this much finer than the last
 _STARTS_PER_STRIDE = 32
-_BINS_AT_ONCE = 1 << 19  # about a tenth of a second
+_BINS_AT_ONCE = 1 << 17  # some tens of milliseconds
 
 _compiled = kernel(_nrt=False, vector_math=True)
 
@@ -42,43 +46,32 @@ def cut(track: Track, effort: Effort) -> Ints:
     stretches = stretches[stretches[:, 1] - stretches[:, 0] >= least]
     if not len(stretches) or most < least:
         return np.empty((0, 2), np.int64)
-    obstacles, factors = (
-        np.append(0, blocked.cumsum()),
-        np.arange(most + 1, dtype=np.float64) ** POWER,
-    )
+    obstacles, factors = np.append(0, blocked.cumsum()), np.arange(most + 1.0) ** POWER
+    spacing = max(min(least // _CELLS_PER_MIN_LENGTH, most - least + 1), 1)
+    grid = np.concatenate([np.r_[first:last:spacing, last] for first, last in stretches])
+    grid = np.unique(np.r_[0, grid, frames // step])
+    grid_sums = _sums_before(weights, blocked, grid * step)
 
-    def best_among(cuts: Ints) -> Ints:
-        cuts = np.unique(cuts.clip(0, frames // step))
-        sums = _sums_before(weights, blocked, np.append(cuts * step, frames))
-        usual = np.sqrt(sums[-1] / (sums[-1].sum() or 1.0)).astype(np.float32)
+    def best_among(cuts: Ints, sums: Floats) -> Ints:
         passed = obstacles[cuts * step]
         earliest = np.maximum(cuts.searchsorted(cuts - most), passed.searchsorted(passed))
         latest = cuts.searchsorted(cuts - least, "right") - 1
         starts, gains = np.empty(len(cuts), np.int64), np.empty(len(cuts))
-        at_once = max(_BINS_AT_ONCE // len(usual), 1)
+        at_once = max(_BINS_AT_ONCE // sums.shape[1], 1)
         for first in range(0, len(cuts), at_once):
             effort.is_late()  # notices Ctrl-C; there is no match without all the events
-            _best_starts(
-                sums,
-                usual,
-                cuts,
-                earliest,
-                latest[: first + at_once],
-                first,
-                factors,
-                gains,
-                starts,
+            usual = _surroundings(
+                grid, grid_sums, cuts[first:][:at_once], WINDOW * track.min_length // step
             )
+            _best_starts(sums, usual, cuts, earliest, latest, first, factors, gains, starts)
         return cuts[_traced(starts)]
 
-    spacing = max(min(least // _CELLS_PER_MIN_LENGTH, most - least + 1), 1)
-    grids = [np.append(np.arange(first, last, spacing), last) for first, last in stretches]
-    events = best_among(np.concatenate(grids))
+    events = best_among(grid, grid_sums)
     while spacing > 1 and len(events):
         spacing = -(-spacing // _REFINEMENT)
-        events = best_among(
-            events.reshape(-1, 1) + spacing * np.arange(-_REFINEMENT, _REFINEMENT + 1)
-        )
+        near = events.reshape(-1, 1) + spacing * np.arange(-_REFINEMENT, _REFINEMENT + 1)
+        cuts = np.unique(near.clip(0, frames // step))
+        events = best_among(cuts, _sums_before(weights, blocked, cuts * step))
     return events * step
 
 
@@ -86,6 +79,16 @@ def cut(track: Track, effort: Effort) -> Ints:
 def compile_cutting() -> None:
     """Compile or load the kernels, so that clocks and threads start on finished code."""
     cut(Track(np.eye(2), min_length=1), Effort())
+
+
+def _surroundings(grid: Ints, sums: Floats, ends: Ints, window: int) -> Floats32:
+    """For each end, the root of the histogram that an event must differ from."""
+    firsts = (ends - window // 2).clip(0, max(grid[-1] - window, 0))
+    lasts = grid.searchsorted(firsts + window).clip(max=len(grid) - 1)
+    near = sums[lasts] - sums[grid.searchsorted(firsts, "right") - 1]
+    near *= NEAR_SHARE / near.sum(axis=1, keepdims=True).clip(1e-300)
+    near += (1 - NEAR_SHARE) * sums[-1] / (sums[-1].sum() or 1.0)
+    return np.sqrt(near.astype(np.float32))
 
 
 def _traced(starts: Ints) -> Ints:
@@ -138,15 +141,15 @@ def _best_starts(
     starts: Ints,
 ) -> None:
     """From cut `first` on: the best gain so far, and the start of the event that ends, or -1."""
-    for end in range(first, len(latest)):
+    for end in range(first, first + len(usual)):
         gains[end], starts[end] = gains[end - 1] if end else 0.0, -1
         start, stride = latest[end], 1
         while start >= earliest[end]:
             mass = overlap = np.float32(0)
-            for k in range(len(usual)):
+            for k in range(usual.shape[1]):
                 count = np.float32(sums[end, k] - sums[start, k])
                 mass += count
-                overlap += np.sqrt(count) * usual[k]
+                overlap += np.sqrt(count) * usual[end - first, k]
             if mass > 0:
                 distinctness = 2 - 2 * overlap / np.sqrt(mass) + LEAST_DISTINCTNESS
                 gain = gains[start] + factors[cuts[end] - cuts[start]] * distinctness
