@@ -13,7 +13,7 @@ _log = logging.getLogger(__name__)
 
 _ALWAYS_EXACT = 4
 _EASY_DIGITS = 21  # of the number of candidates; about what the exact search does in seconds
-_EASY_EVENT_DIGITS = 10
+_EASY_EVENT_DIGITS = 9  # likewise, where the candidates are whole events
 _RECORDINGS_PER_HOLDER = 4
 
 

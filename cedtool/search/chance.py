@@ -4,7 +4,8 @@ A match's mismatch is the Hellinger distance between its segments over the sum o
 from the background: 0 for equal segments, and about 1 for unrelated ones. But the best of many
 pairs of noise has a small mismatch too. So a search must first show a match that noise would not
 give; from that one on, every match with a small mismatch is above chance. Noise changes as much
-within its "events" as between them, and its look-alikes do not unfold in the same order.
+within its "events" as between them, none of them stands out, and its look-alikes do not unfold in
+the same order.
 
 The limits were set on simulated noise and labelled recordings. They give no p-value.
 """
@@ -21,7 +22,7 @@ from cedtool.search.problem import Match, Outcome
 from cedtool.search.segments import Track
 
 _MOST_MISMATCH = 0.35
-_MOST_LUCK = 0.06  # mismatch x restlessness x the root of the number of events
+_MOST_LUCK = 0.05  # mismatch x restlessness x the root of the number of events
 _LEAST_AGREEMENT, _MOST_IN_STEP = 0.65, 0.6  # segments that unfold alike may mismatch more
 _PHASES = 8
 _ROUNDING = 1e-6
@@ -37,6 +38,7 @@ def judged(outcome: Outcome, tracks: Sequence[Track], events: Sequence[Ints]) ->
     """The outcome with `JudgedMatch`es. `events` are those of `cutting.cut`."""
     background = _root(np.sum([word_counts(one.weights) for one in tracks], axis=0))
     luck = restlessness(tracks, events) * np.mean([len(own) for own in events]) ** 0.5
+    usual = _usual_prominence(tracks, events, background)
     matches: list[Match] = []
     has_structure = False
     for match in outcome.matches:
@@ -45,9 +47,11 @@ def judged(outcome: Outcome, tracks: Sequence[Track], events: Sequence[Ints]) ->
         apart = sum(itertools.starmap(_distance, itertools.combinations(roots, 2)))
         distinct = (len(roots) - 1) * sum(_distance(root, background) for root in roots)
         mismatch = (apart + _ROUNDING) / (distinct + _ROUNDING)
+        prominence = min(_prominence(*segment, background) for segment in segments) / usual
+        credit = (len(roots) - 1) * max(prominence, 1) ** 0.5
         is_alike = mismatch < _MOST_MISMATCH
         is_in_step = mismatch < _MOST_IN_STEP and _agreement(segments) > _LEAST_AGREEMENT
-        has_structure = has_structure or is_in_step or (is_alike and mismatch * luck < _MOST_LUCK)
+        has_structure |= bool(is_in_step or (is_alike and mismatch * luck < _MOST_LUCK * credit))
         is_above = is_in_step or (is_alike and has_structure)
         matches.append(JudgedMatch(**vars(match), above_chance=bool(is_above)))
     return replace(outcome, matches=matches)
@@ -70,6 +74,19 @@ def _restlessness(track: Track, events: Ints) -> float:
         within += [_distance(*first), _distance(*second)]
         between.append(_distance(first[1], second[0]))
     return float((np.median(within) + _ROUNDING) / (np.median(between) + _ROUNDING))
+
+
+def _prominence(track: Track, start: int, end: int, background: Floats) -> float:
+    return (end - start) * _distance(_phases(track, start, end, 1)[0], background)
+
+
+def _usual_prominence(tracks: Sequence[Track], events: Sequence[Ints], background: Floats) -> float:
+    each = [
+        _prominence(track, start, end, background)
+        for track, own in zip(tracks, events, strict=True)
+        for start, end in own[:: len(own) // _SAMPLED_EVENTS + 1]
+    ]
+    return float(np.median(each)) + _ROUNDING
 
 
 def _agreement(segments: Sequence[tuple[Track, int, int]]) -> float:
