@@ -2,15 +2,15 @@
 
     python benchmarks/batch_speed.py [--recordings 50] [--parts]
 
-All pairs of one-minute recordings, which is the hardest case: a pair takes some tens of
-milliseconds. Times are of the whole command, with the start of the cluster.
+All pairs of one-minute recordings, which is the hardest case: a pair takes under a tenth of
+a second. Times are of the whole command, with the start of the cluster.
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -31,11 +31,14 @@ all_pairs = true
 HOUR, HOURS, SURROGATES = 108_000, 1000, 199
 
 
-def seconds_of(folder: Path, output: str, jobs: int) -> float:
+def seconds_of(folder: Path, output: str, jobs: int) -> tuple[float, float]:
+    """On the clock, and of all processes together."""
     command = [sys.executable, "-m", "cedtool", "batch", "study.toml", "-q", "-o", output]
-    began = time.perf_counter()
+    began = os.times()
     subprocess.run([*command, "--jobs", str(jobs)], cwd=folder, check=True)
-    return time.perf_counter() - began
+    ended = os.times()
+    processor = ended.children_user + ended.children_system
+    return ended.elapsed - began.elapsed, processor - began.children_user - began.children_system
 
 
 def compare_workers(folder: Path, recordings: int) -> None:
@@ -44,15 +47,16 @@ def compare_workers(folder: Path, recordings: int) -> None:
     (folder / "study.toml").write_text(MANIFEST)
     for number in range(recordings):
         np.save(folder / f"take{number:03}", long_recording(takes, 1500, number))
-    one, two = seconds_of(folder, "one", 1), seconds_of(folder, "two", 2)
+    (one, one_cpu), (two, two_cpu) = seconds_of(folder, "one", 1), seconds_of(folder, "two", 2)
     results = [(folder / name / "pairs.parquet").read_bytes() for name in ("one", "two")]
     assert results[0] == results[1]
     print(f"{recordings * (recordings - 1) // 2} pairs, with equal results")
-    print(f"one process, without Dask {one:6.1f} s")
-    print(f"two workers               {two:6.1f} s, {one / two:.2f} times as fast")
-    print(f"a rerun                   {seconds_of(folder, 'two', 2):6.1f} s")
+    print(f"one process, without Dask {one:6.1f} s ({one_cpu:.1f} s CPU)")
+    print(f"two workers               {two:6.1f} s ({two_cpu:.1f} s CPU)")
+    print(f"two are {one / two:.2f} times as fast")
+    print(f"a rerun                   {seconds_of(folder, 'two', 2)[0]:6.1f} s")
     np.save(folder / "take_new", long_recording(takes, 1500, recordings))
-    print(f"one more recording        {seconds_of(folder, 'two', 2):6.1f} s")
+    print(f"one more recording        {seconds_of(folder, 'two', 2)[0]:6.1f} s")
 
 
 def time_parts(folder: Path) -> None:

@@ -25,6 +25,9 @@ _LOCAL_SETTINGS = {
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
     "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.admin.system-monitor.interval": "30s",
+    "distributed.admin.tick.interval": "1s",
+    "distributed.scheduler.active-memory-manager.start": False,
     "distributed.scheduler.worker-ttl": None,  # a nanny sees at once when its worker dies
     # Without Dask's MALLOC_TRIM_THRESHOLD_, under which every large array needs fresh pages.
     "distributed.nanny.pre-spawn-environ": {"OMP_NUM_THREADS": 1, "OPENBLAS_NUM_THREADS": 1},
