@@ -88,7 +88,7 @@ def _surroundings(grid: Ints, sums: Floats, ends: Ints, window: int) -> Floats32
     near = sums[lasts] - sums[grid.searchsorted(firsts, "right") - 1]
     near *= NEAR_SHARE / near.sum(axis=1, keepdims=True).clip(1e-300)
     near += (1 - NEAR_SHARE) * sums[-1] / (sums[-1].sum() or 1.0)
-    return np.sqrt(near.astype(np.float32))
+    return np.asarray(np.sqrt(near), np.float32)
 
 
 def _traced(starts: Ints) -> Ints:
