@@ -32,7 +32,7 @@ _FEATURE_SECONDS = 200e-9  # for each column
 _SEARCH_SECONDS = {
     "events": 15e-9,
     "segments": 100e-9,
-    "band": 30e-9,
+    "band": 10e-9,
     "query": 30e-9,
     "scores": 2e-9,
 }
