@@ -24,7 +24,7 @@ _ROOM_FOR_BLOCKS = 300e6  # that the default always leaves, as tiny blocks are v
 _FITTING_COPIES, _MAKING_COPIES, _LAZY_COPIES = 4.0, 4.0, 2.0  # of the features
 _SHAPE_COLUMNS = 8  # one channel may be described by several taps
 _INDEX_BYTES = 32  # for each frame: masks, counts of gaps, and scores
-_CUTS_PER_MIN_LENGTH = 16
+_CUTS_PER_MIN_LENGTH = 24  # on the first grid and a finer one
 
 # Seconds for each frame and word on one core, where matches do not nearly tie.
 _WORD_SECONDS = 15e-9
