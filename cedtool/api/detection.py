@@ -59,6 +59,16 @@ def discover_ed(
     recordings: Sequence[Recording | Words] = run.load(inputs)
     detectors = {name: model.detectors[name] for name in names}
     lengths = {name: _lengths(run, recordings, one) for name, one in detectors.items()}
+    longest = max(recordings, key=lambda one: one.clock.frames)
+    scored = sum(one.clock.frames for one in recordings) * (len(names) + 1)
+    run.plan(
+        "scores",
+        [longest],
+        lengths[names[0]],
+        bins=model.bins,
+        sampled_frames=0,
+        kept_scores=scored,
+    )
     scores = _frame_scores(run, recordings, model, where, lengths)
     top, min_score = run.criteria.top, run.criteria.min_score
     if top is None and min_score is None:
@@ -129,7 +139,7 @@ def _words(recording: Recording | Words, model: Model, where: str, run: SearchRu
     if isinstance(recording, Words):
         words = recording
     elif model.codebook:
-        words = apply_codebook(recording, model.codebook, where)
+        words = apply_codebook(recording, model.codebook, where, run.wording.frames_at_once)
     elif model.takes_weights:
         words = run.wording.words_of([recording], 1)[0][0]
     else:

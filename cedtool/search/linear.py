@@ -10,6 +10,7 @@ import numpy as np
 
 from cedtool.core.arrays import Floats
 from cedtool.core.detector import Detector
+from cedtool.core.lazy_weights import pieces
 from cedtool.search.effort import Effort
 from cedtool.search.linear_cells import LEVEL, Line, accumulate, hopeful_cells, take_best
 from cedtool.search.objective import TOLERANCE
@@ -30,9 +31,8 @@ class FrameScores(NamedTuple):
 
 def frame_scores(words: Floats, weights: Sequence[Floats]) -> list[FrameScores]:
     """For each set of `weights`, all that the search needs to know of the words."""
-    *values, mass = (
-        np.array([*(one - one.max() for one in weights), np.ones(words.shape[1])]) @ words.T
-    )
+    rows = np.array([*(one - one.max() for one in weights), np.ones(words.shape[1])])
+    *values, mass = np.hstack([rows @ piece.T for _, piece in pieces(words)])
     return [FrameScores(own, mass) for own in values]
 
 

@@ -171,3 +171,12 @@ def test_the_limit_of_a_cgroup_above_counts(line, file, tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     assert memory.allowed_bytes(tmp_path) == 123456789
+
+
+def test_detections_are_the_same(samples, in_blocks):
+    takes = sorted(samples.glob("take*.csv"))
+    model = api.train(takes[:2], labels=samples / "labels.csv", label="wave")
+    whole = api.discover_ed(takes, model=model)
+    in_blocks()
+    assert len(whole)
+    pd.testing.assert_frame_equal(api.discover_ed(takes, model=model), whole, rtol=0, atol=1e-9)
