@@ -2,8 +2,8 @@
 
     python -m benchmarks.command_speed
 
-The baseline is a process that imports numba and pandas and reads the same two tables. "first" starts
-from an empty cache of compiled code. "API" is a second call in a running process.
+The baseline is a process that imports numba and pandas and reads the same two tables. "first"
+starts from an empty cache of compiled code. "API" is a second call in a running process.
 """
 
 import logging

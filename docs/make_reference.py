@@ -20,8 +20,9 @@ SHARED = {
 }
 INTRO = """# Commands
 
-The text of `--help`, with the options that commands share listed once at the end. Every command takes
-`--quiet`. [Files and conventions](files.md) covers durations, outputs and exit codes."""
+The text of `--help`, with the options that commands share listed once at the end. Every
+command takes `--quiet`. [Files and conventions](files.md) covers durations, outputs and exit codes.
+""".strip()
 
 
 def commands(group: Any, prefix: str) -> Iterator[tuple[str, Any]]:
