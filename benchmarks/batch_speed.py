@@ -1,6 +1,6 @@
 """`cedtool batch` with two workers against one, and the parts from which a study's cost follows.
 
-    python benchmarks/batch_speed.py [--recordings 50] [--parts]
+    python -m benchmarks.batch_speed [--recordings 50] [--parts]
 
 All pairs of one-minute recordings, which is the hardest case: a pair takes under a tenth of
 a second. Times are of the whole command, with the start of the cluster.

@@ -2,7 +2,7 @@
 
     cedtool discover ced DATA/mocap86/*.csv --all-pairs --fps 25 \\
         --min-length 120f --max-length 480f -o mocap.parquet
-    python benchmarks/group_quality.py mocap.parquet DATA/mocap86-labels.csv
+    python -m benchmarks.group_quality mocap.parquet DATA/mocap86-labels.csv
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """The peak memory and time of long searches under --max-memory, beside the same with no limit.
 
-    python benchmarks/memory_limits.py [--hours 10] [--limit 1GB]
+    python -m benchmarks.memory_limits [--hours 10] [--limit 1GB]
 
 Two recordings of six channels at 30 frames a second. Each search is a process of its own.
 """

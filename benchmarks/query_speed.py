@@ -1,6 +1,6 @@
 """Time `discover vs` on an hour of target against stumpy's MASS over 20 query lengths.
 
-    pip install stumpy && python benchmarks/query_speed.py [FOLDER]
+    pip install stumpy && python -m benchmarks.query_speed [FOLDER]
 
 The target is made of the tables in FOLDER (by default the sample takes), repeated at changing
 paces and with noise. Both tools get the same channels in memory and give ten matches.
@@ -15,24 +15,11 @@ from pathlib import Path
 import numpy as np
 import stumpy
 
+from benchmarks.common import long_recording, paced
 from cedtool import api
 from cedtool.api.inputs import load_recordings
 
 FPS, QUERY, LENGTHS, TOP = 25, 150, 20, 10
-
-
-def paced(values: np.ndarray, frames: int) -> np.ndarray:
-    places = np.linspace(0, len(values) - 1, frames)
-    return np.column_stack([np.interp(places, np.arange(len(values)), one) for one in values.T])
-
-
-def hour_of(takes: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
-    parts: list[np.ndarray] = []
-    while sum(map(len, parts)) < 3600 * FPS:
-        take = takes[rng.integers(len(takes))]
-        parts.append(paced(take, round(len(take) * rng.uniform(0.8, 1.25))))
-    target = np.vstack(parts)[: 3600 * FPS]
-    return target + rng.normal(size=target.shape) * 0.05 * target.std(axis=0)
 
 
 def with_mass(query: np.ndarray, target: np.ndarray) -> list[int]:
@@ -64,7 +51,7 @@ def main() -> None:
     logging.disable(logging.WARNING)
     files = sorted(folder.glob("*.csv") if folder else samples.glob("take*.csv"))
     takes = [one.values for one in load_recordings(files, {"fps": FPS})]
-    query, target = takes[0][300 : 300 + QUERY], hour_of(takes, np.random.default_rng(0))
+    query, target = takes[0][300 : 300 + QUERY], long_recording(takes, 3600 * FPS, 0)
     print("channels   cedtool (wall, cpu)   MASS (wall, cpu)   ratio (wall, cpu)")
     liveliest = np.argsort(-query.std(axis=0))
     for count in sorted({1, min(6, len(liveliest)), len(liveliest)}):

@@ -1,6 +1,6 @@
 """The size of a report of 1,000 matches over an hour, and how long it takes to write and to open.
 
-    python benchmarks/report_speed.py [--video FILE]
+    python -m benchmarks.report_speed [--video FILE]
 
 The hour is a sample table, a sample skeleton and a video, each repeated. Chromium must be on PATH.
 "Opens" runs from the request for the file until the first match's pictures are drawn.

@@ -1,6 +1,6 @@
 """Check `discover sd` on real motion energy: false pairs, planted synchrony and the true pairs.
 
-    python benchmarks/synchrony_chance.py FOLDER [--false-pairs N]
+    python -m benchmarks.synchrony_chance FOLDER [--false-pairs N]
 
 FOLDER holds the sample sessions of rMEA, in any subfolders: text files of two columns at 25 Hz.
 """

@@ -1,6 +1,6 @@
 """Time `discover sd`: growth with length, a test with 199 surrogates, and a triad.
 
-    python benchmarks/synchrony_speed.py MEA_FOLDER MOCAP_FOLDER
+    python -m benchmarks.synchrony_speed MEA_FOLDER MOCAP_FOLDER
 
 MEA_FOLDER holds the sample sessions of rMEA, and MOCAP_FOLDER tables of motion capture at 25 Hz.
 """
@@ -26,7 +26,8 @@ def report(name: str, people: list[np.ndarray], minutes: int, **options: object)
     matches = api.discover_sd([one[:frames] for one in people], fps=FPS, max_lag="5s", **options)
     wall, processor = time.perf_counter() - wall, time.process_time() - processor
     bounds = matches.attrs["stats"]["bounds_evaluated"]
-    print(f"{name:42}{minutes:8}{wall:8.2f}{processor:8.2f}{bounds:14,}", flush=True)
+    unproven = "" if matches.attrs["cedtool"]["finished"] else "  stopped, not proven"
+    print(f"{name:42}{minutes:8}{wall:8.2f}{processor:8.2f}{bounds:14,}{unproven}", flush=True)
 
 
 def main() -> None:
@@ -47,10 +48,12 @@ def main() -> None:
         report("motion energy, pair", pair, minutes)
     for minutes in (1, 3, 10):
         report("motion capture, pair", bodies[:2], minutes)
-    report("motion energy, triad", [*pair, energy[len(energy) // 2 :, :1]], 2)
+    triad = [*pair, energy[len(energy) // 2 :, :1]]
+    report("motion energy, triad, top 1", triad, 2, top=1, time_limit="20s")
+    report("motion energy, triad", triad, 2, time_limit="20s")
     report("motion capture, triad", bodies, 2)
     report("motion energy, pair, 199 surrogates", pair, 10, surrogates=199)
-    report("motion capture, pair, 199 surrogates", bodies[:2], 10, surrogates=199)
+    report("motion capture, pair, 199 surrogates", bodies[:2], 10, surrogates=199, time_limit="2m")
 
 
 if __name__ == "__main__":

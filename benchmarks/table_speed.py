@@ -1,6 +1,6 @@
 """Time the loading of an hour-long table beside Arrow's own CSV reader.
 
-Usage: python benchmarks/table_speed.py [COLUMNS]
+Usage: python -m benchmarks.table_speed [COLUMNS]
 """
 
 import sys

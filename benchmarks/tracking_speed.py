@@ -1,7 +1,7 @@
 """Time the motion capture and OpenFace readers beside their peers.
 
     pip install bvhio c3d
-    python benchmarks/tracking_speed.py DATA
+    python -m benchmarks.tracking_speed DATA
 
 DATA holds bvh/, c3d/ and openface/. The largest file of each is used, and the OpenFace table is
 repeated to an hour at 30 fps. Times are the least CPU seconds of several turns.

@@ -1,6 +1,6 @@
 """Time the default video features against decoding alone, and watch their memory.
 
-    python benchmarks/video_speed.py [VIDEO...]
+    python -m benchmarks.video_speed [VIDEO...]
 
 With no video, it renders one at 720p. Memory is measured on a short and a ten times longer clip.
 """
