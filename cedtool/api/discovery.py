@@ -28,6 +28,7 @@ from cedtool.core.recording import Recording, Words
 from cedtool.search.blocks import problem_of
 from cedtool.search.chance import JudgedMatch, judged, restlessness
 from cedtool.search.cutting import compile_cutting, cut
+from cedtool.search.cycles import cycles_of
 from cedtool.search.effort import Effort, in_parallel
 from cedtool.search.partial import held_events
 from cedtool.search.problem import Criteria, Outcome
@@ -38,6 +39,7 @@ _log = logging.getLogger(__name__)
 
 _BOUNDARIES = ("events", "any")
 _UNBROKEN = 0.75  # restlessness
+_WITHOUT_RESTS = 0.5  # restlessness; between rests, the action is the event and not the cycle
 _BRIEF = 20  # minimum lengths; all segments of this much are searched in a moment
 
 
@@ -82,12 +84,17 @@ def discover_ced(
     run.plan(kind, groups[largest], lengths[largest], searches, kept_frames=waiting)
 
     unbroken: list[bool] = []  # threads append to this
+    cycles: list[Ints] = []
 
     def solve(tracks: Sequence[Track], criteria: Criteria, effort: Effort) -> Outcome:
         if fewest:
             return held_events(tracks, criteria, fewest, effort)
         parts = [[track] for track in tracks]
         return problem_of(parts, criteria, effort, repeats=len(tracks) == 1).solve(effort)
+
+    def solve_whole(tracks: Sequence[Track], events: Sequence[Ints], effort: Effort) -> Outcome:
+        whole, criteria = event_tracks(tracks, events, run.criteria, is_quantized)
+        return in_frames(solve(whole, criteria, effort), events)
 
     def events_of(tracks: Sequence[Track], effort: Effort) -> list[Ints]:
         if not run.wording.frames_at_once:
@@ -99,13 +106,16 @@ def discover_ced(
         events = events_of(tracks, effort) if is_judged or chosen == "events" else []
         if not all(map(len, events)):  # a recording has no allowed segment
             return Outcome([])
-        if chosen == "events" and not boundaries and not fewest and _is_unbroken(tracks, events):
+        is_free = chosen == "events" and not boundaries and not fewest
+        if is_free and (own := _cycles(tracks, events)) is not None:
+            cycles.append(own)
+            return judged(solve_whole(tracks, [own], effort), tracks, events, are_cycles=True)
+        if is_free and _is_unbroken(tracks, events):
             unbroken.append(True)
             lively = lively_tracks(tracks, events, run.criteria.measure)
             outcome = solve(lively, run.criteria, effort)
         elif chosen == "events":
-            whole, criteria = event_tracks(tracks, events, run.criteria, is_quantized)
-            outcome = in_frames(solve(whole, criteria, effort), events)
+            outcome = solve_whole(tracks, events, effort)
         else:
             outcome = solve(tracks, run.criteria, effort)
         return judged(outcome, tracks, events) if is_judged else outcome
@@ -114,6 +124,8 @@ def discover_ced(
         compile_cutting()
     with threadpool_limits(1):  # the same digits on any number of cores
         outcomes, codebook = search_many(run, groups, lengths, search)
+    if cycles:
+        _log.info("The movement is cyclic, so its %d whole cycles were compared.", len(cycles[0]))
     if unbroken:
         which = f"In {len(unbroken)} of the pairs the" if all_pairs else "The"
         _log.info("%s movement has no clear breaks, so all segments were searched.", which)
@@ -126,10 +138,20 @@ def discover_ced(
 
 def _is_unbroken(tracks: Sequence[Track], events: Sequence[Ints]) -> bool:
     """Whether the cuts have nothing to go by, as in a clip of dancing, or leave no two events."""
-    is_brief = len(tracks) <= 2 and all(
-        len(one.weights) <= _BRIEF * one.min_length for one in tracks
-    )
-    return sum(map(len, events)) < 2 or (is_brief and restlessness(tracks, events) > _UNBROKEN)
+    if sum(map(len, events)) < 2:
+        return True
+    return _is_brief(tracks) and restlessness(tracks, events) > _UNBROKEN
+
+
+def _cycles(tracks: Sequence[Track], events: Sequence[Ints]) -> Ints | None:
+    """The whole cycles of one brief recording that repeats a movement without rests."""
+    if len(tracks) == 1 and _is_brief(tracks) and restlessness(tracks, events) > _WITHOUT_RESTS:
+        return cycles_of(tracks[0])
+    return None
+
+
+def _is_brief(tracks: Sequence[Track]) -> bool:
+    return len(tracks) <= 2 and all(len(one.weights) <= _BRIEF * one.min_length for one in tracks)
 
 
 def _verdicts(outcomes: Sequence[Outcome], groups: Sequence[Group]) -> Bools:

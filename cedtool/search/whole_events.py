@@ -42,7 +42,7 @@ def event_tracks(
     distinctness = distances(criteria.measure, counts, counts.sum(axis=0))
     bonus = LENGTH * np.log(lengths)
     if by_liveliness:
-        bonus += LIVELINESS * _liveliness(counts)
+        bonus += LIVELINESS * liveliness(counts)
     rewards = DISTINCTNESS * distinctness + np.average(distinctness, weights=lengths) * bonus
     each = zip(plain, np.split(rewards, firsts), strict=True)
     rewarded = [replace(track, rewards=earned) for track, earned in each]
@@ -57,7 +57,7 @@ def lively_tracks(tracks: Sequence[Track], events: Sequence[Ints], measure: str)
     def rewarded(track: Track) -> Track:
         onward = np.nancumsum(track.weights[:][::-1], axis=0)[::-1]
         onward[: -track.min_length] -= onward[track.min_length :].copy()
-        return replace(track, rewards=scale * _liveliness(onward))
+        return replace(track, rewards=scale * liveliness(onward))
 
     return [rewarded(track) for track in tracks]
 
@@ -82,7 +82,7 @@ def _counts(tracks: Sequence[Track], events: Sequence[Ints]) -> Floats:
     )
 
 
-def _liveliness(counts: Floats) -> Floats:
+def liveliness(counts: Floats) -> Floats:
     """From -1 to 1/3, by the mean place of each row's words among the bins; 0 in the middle."""
     places = (np.arange(counts.shape[1]) + 0.5) / counts.shape[1]
     place = counts @ places / counts.sum(axis=1).clip(1e-300)

@@ -72,14 +72,77 @@ def test_a_brief_dance_is_matched_in_phase():
     assert matches["above_chance"].all()
 
 
-@pytest.mark.parametrize(
-    ("name", "first", "last", "period"), [("06_02", 162, 650, 110), ("93_04", 10, 460, 160)]
-)
-def test_repeats_in_real_motion_capture_are_a_cycle_apart(shared, name, first, last, period):
-    matches = api.discover_ced(shared / "real" / "amc" / f"{name}.amc", fps=120, top=1)
-    assert first <= spans(matches).min() <= spans(matches).max() <= last
-    assert np.abs(np.diff(spans(matches), axis=0) - period).max() <= 12
+def test_real_dribbles_are_a_cycle_apart(shared):
+    matches = api.discover_ced(shared / "real" / "amc" / "06_02.amc", fps=120, top=1)
+    assert 162 <= spans(matches).min() <= spans(matches).max() <= 650
+    assert np.abs(np.diff(spans(matches), axis=0) - 110).max() <= 12
     assert matches["above_chance"].all()
+
+
+def test_a_real_dance_gives_the_labelled_steps(shared):
+    matches = api.discover_ced(shared / "real" / "amc" / "93_04.amc", fps=120, top=1)
+    assert np.abs(spans(matches) - [[10, 170], [170, 330]]).max() <= 10
+    assert np.abs(np.diff(spans(matches), axis=0) - 160).max() <= 12
+    assert matches["above_chance"].all()
+
+
+def cyclic(lengths, seed=0):
+    """Cycles of these lengths after 40 frames of one more. Each slows down at its ends."""
+    rng = np.random.default_rng(seed)
+    even = np.concatenate([np.arange(own) * 2 * np.pi / own for own in (150, *lengths, 150)])
+    phase = (even - 0.8 * np.sin(even))[110:-110, None]
+    values = np.sin(phase * rng.integers(1, 4, 12) + rng.uniform(0, 6, 12))
+    return values + rng.normal(0, 0.05, values.shape)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("lengths", [(150, 150, 150), (144, 150, 158)])
+def test_a_few_cycles_are_matched_whole(lengths, seed):
+    matches = api.discover_ced(cyclic(lengths, seed), fps=120)
+    assert np.abs(np.unique(spans(matches)) - np.cumsum([40, *lengths])).max() <= 15
+    assert matches["above_chance"].all()
+
+
+def test_cycles_are_the_same_from_stored_words(tmp_path):
+    dance = {"dance": cyclic([150] * 3)}
+    api.quantize(dance, fps=120, output=tmp_path)
+    staged = api.discover_ced(tmp_path / "dance.parquet")
+    pd.testing.assert_frame_equal(staged, api.discover_ced(dance, fps=120))
+
+
+def test_an_action_between_regular_rests_is_matched_without_them():
+    frames = np.arange(510)[:, None]
+    values = (frames % 150 >= 90) * np.sin(0.9 * frames + np.arange(6))
+    noise = np.random.default_rng(0).normal(0, 0.05, values.shape)
+    assert np.diff(spans(api.discover_ced(values + noise, fps=120, top=1))).max() < 110
+
+
+def test_cycles_keep_the_limits():
+    dance = cyclic([150] * 4)
+    assert np.diff(spans(api.discover_ced(dance, fps=120, max_length="120f"))).max() <= 120
+    assert not (spans(api.discover_ced(dance, fps=120, step="7f")) % 7).any()
+    dance[250:270] = np.nan
+    starts, ends = spans(api.discover_ced(dance, fps=120, max_gap="0f")).T
+    assert ((ends <= 250) | (starts >= 270)).all()
+
+
+def test_random_walks_seldom_pass():
+    walks = np.random.default_rng(0).normal(size=(12, 2, 3000, 3)).cumsum(axis=2)
+    assert sum(api.discover_ced(list(pair), fps=25)["above_chance"].any() for pair in walks) <= 2
+
+
+def test_long_bouts_of_one_action_are_not_taken_for_drift():
+    rng = np.random.default_rng(0)
+    is_active = np.repeat(np.arange(8) % 2, rng.integers(1500, 3000, 8))[:, None]
+    action = np.sin(0.9 * np.arange(len(is_active))[:, None] + np.arange(6))
+    values = 2 * is_active * action + rng.normal(0, 0.3, action.shape)
+    assert api.discover_ced(values, fps=25)["above_chance"].iloc[0]
+
+
+def test_real_takes_with_actions_in_common_pass(shared):
+    takes = sorted((shared / "mocap86").glob("*.csv"))[:5]
+    matches = api.discover_ced(takes, fps=25, all_pairs=True, top=1)
+    assert matches["above_chance"].mean() >= 0.9
 
 
 @pytest.mark.parametrize("frames", [(60, 60), (120,), (150,)])
