@@ -62,7 +62,7 @@ JOBS: dict[str, Callable[[], object]] = {
     ),
     "group m.parquet": lambda: api.group("m.parquet"),
     "report m.parquet -o r.html": lambda: api.report("m.parquet"),
-    "export m.parquet -o m.eaf": lambda: api.export("m.parquet", "m.eaf"),
+    "export m.parquet -o m.eaf": lambda: api.export("m.parquet", output="m.eaf"),
 }
 
 

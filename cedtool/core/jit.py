@@ -50,11 +50,10 @@ def kernel(*, vector_math: bool = False, **options: Any) -> Callable[[Function],
 
 @functools.cache
 def _cache_folder(package: Path) -> Path | None:
-    """A folder named after the package's kernels, as numba misses changes to a callee's file."""
+    """A folder named after the package's sources, as numba misses changes to a callee's file."""
     digest = hashlib.sha256(Path(__file__).read_bytes())
     for source in sorted(package.glob("*.py")):
-        if b"numba" in (code := source.read_bytes()) or b"core.jit" in code:
-            digest.update(code)
+        digest.update(source.read_bytes())
     for root in _cache_roots():
         try:
             root.mkdir(mode=0o700, parents=True, exist_ok=True)
