@@ -44,6 +44,7 @@ from cedtool.search.rewards import merit_of
 from cedtool.search.segments import Prefixes, histogram
 
 _MOST_PLANES = 4
+_TRUSTED_CHANGE = 0.8  # of the model's fall in cost; another plane is cheaper than a split
 _UNUSED_SLACK = 0.7  # the share that the best real segments typically leave
 
 
@@ -184,7 +185,7 @@ def _tighten(
         change = objective.scale * approach(curvature, model.limits, gradient, planes)
         if not is_distant:
             estimate += change
-            if cost_here + change <= cutoff:
+            if cost_here + _TRUSTED_CHANGE * change <= cutoff:
                 break
     return best_distance, best_cost, estimate
 

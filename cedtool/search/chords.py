@@ -21,7 +21,7 @@ from cedtool.search.lanes import (
     single,
     store,
 )
-from cedtool.search.segments import BLOCK, BLOCK_LEVEL, Prefixes, Segments, advance, prefix
+from cedtool.search.segments import BLOCK, BLOCK_LEVEL, Prefixes, Segments, advance
 
 # Rows of a chord's shape. The line rises by SHARE, and the sums stray from it by BULGE, give or
 # take WOBBLE. All are shares of the interval's mass.
@@ -74,12 +74,24 @@ def look_up(
     if level >= BLOCK_LEVEL:
         shape = chords.shapes[_entry(segments, chords, first, level)]
         return prefixes.sums[first >> BLOCK_LEVEL], shape, mass
-    key = 2 * first + (1 << level)
-    place = (2 * ((first >> level) + 5 * level) + side) & (len(cache.keys) - 1)
+    place, key = _place_in(cache, first, level, side)
     if cache.keys[place] != key:
+        # The interval that was halved to give this one spares most of the way through the block.
+        row = first & -(2 << level)
+        nearer, its_key = _place_in(cache, row, level + 1, side)
+        known = cache.sums[nearer]
+        if cache.keys[nearer] != its_key:
+            known, row = prefixes.sums[first >> BLOCK_LEVEL], first & -BLOCK
         cache.keys[place] = key
-        _measure(prefixes, first, last, cache.sums[place], cache.shapes[place])
+        _measure(prefixes, known, row, first, last, cache.sums[place], cache.shapes[place])
     return cache.sums[place], cache.shapes[place], mass
+
+
+@inlined
+def _place_in(cache: ChordCache, first: int, level: int, side: int) -> tuple[int, int]:
+    """Where an interval is kept, and its key there."""
+    place = (2 * ((first >> level) + 5 * level) + side) & (len(cache.keys) - 1)
+    return place, 2 * first + (1 << level)
 
 
 @inlined
@@ -108,10 +120,19 @@ def _store_shape(shape: Floats32, k: int, slope: Lanes, below: Lanes, above: Lan
 
 
 @internal
-def _measure(prefixes: Prefixes, first: int, last: int, sums: Floats, shape: Floats32) -> None:
+def _measure(
+    prefixes: Prefixes,
+    known: Floats,
+    row: int,
+    first: int,
+    last: int,
+    sums: Floats,
+    shape: Floats32,
+) -> None:
+    """Write the sums at `first` and the shape from there, given the sums `known` at `row`."""
     mass, per_mass = prefixes.mass, _per_mass(prefixes.mass, first, last)
     for k in range(0, prefixes.words, WIDTH):
-        reached = origin = prefix(prefixes, first, k)
+        reached = origin = advance(prefixes, load(known, k), row, first, k)
         store(sums, k, origin)
         if last - first == BLOCK:
             end = load(prefixes.sums, (last >> BLOCK_LEVEL, k))
@@ -119,9 +140,9 @@ def _measure(prefixes: Prefixes, first: int, last: int, sums: Floats, shape: Flo
             end = advance(prefixes, origin, first, last, k)
         slope = single((end - origin) * per_mass)
         below = above = single(0.0)
-        for row in range(first + 1, last):
-            reached = advance(prefixes, reached, row - 1, row, k)
-            on_line = (mass[row] - mass[first]) * per_mass * slope
+        for inner in range(first + 1, last):
+            reached = advance(prefixes, reached, inner - 1, inner, k)
+            on_line = (mass[inner] - mass[first]) * per_mass * slope
             stray = single((reached - origin) * per_mass) - on_line
             below, above = minimum(below, stray), maximum(above, stray)
         _store_shape(shape, k, slope, below, above)
@@ -138,7 +159,8 @@ def _tabulate(segments: Segments, chords: Chords) -> None:
                 last = _far_end(segments, first, level)
                 shape = chords.shapes[_entry(segments, chords, first, level)]
                 if level == BLOCK_LEVEL:
-                    _measure(prefixes, first, last, prefixes.sums[first >> BLOCK_LEVEL], shape)
+                    sums = prefixes.sums[first >> BLOCK_LEVEL]
+                    _measure(prefixes, sums, first, first, last, sums, shape)
                 else:
                     blocks = chords.shapes[_entry(segments, chords, first, BLOCK_LEVEL) :]
                     _join(prefixes, first, last, blocks, shape)

@@ -19,7 +19,7 @@ BOUNDS, ENCLOSED, CACHED = range(3)  # of `Worker.tallies`
 
 _BOUNDS_PER_ENCLOSURE = 2  # their rough ratio of time
 _LEAST_SHARE = 1500  # bounds before a worker stops to share its nodes with an idle one
-_HOPED_GAIN = 0.6  # by how much a match may undercut the estimate of its tiles
+_HOPED_GAIN = 0.8  # by how much a match may undercut the estimate of its tiles
 _DEFERRED_ROOM = 1 << 15
 _FIRST_PARKING = 1 << 16
 _HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
@@ -80,7 +80,6 @@ class Origin(NamedTuple):
 
     level: float
     is_group: bool
-    is_promising: bool
     first_child: int  # on the stack
 
 
@@ -119,8 +118,7 @@ def descend(
 
         parent = -1 if from_batch else slots[split]
         is_group = not from_batch and cells.keys[parent] == GROUP
-        is_promising = not from_batch and estimate < cutoff * TOLERANCE
-        origin = Origin(level, is_group, is_promising, stack.used[0])
+        origin = Origin(level, is_group, stack.used[0])
         for which in range(1 if from_batch else 4):
             if not from_batch:
                 if not _name_part(forest, parent, which, names[split:]):
@@ -215,9 +213,6 @@ def _visit(
         # Tiles wait until they can be taken best first. Until then, a hope stands in for a match.
         hope = level_of(estimate - _HOPED_GAIN * abs(estimate)) if estimate < np.inf else aim
         worker.best[HOPE] = min(worker.best[HOPE], hope)
-        append(worker.unfinished, worker.names, level, estimate)
-    elif origin.is_promising and cutoff * TOLERANCE <= estimate < np.inf:
-        # This node probably holds no better match, and proving so is cheaper once it is known.
         append(worker.unfinished, worker.names, level, estimate)
     else:
         _push(worker, level, estimate, split, origin.first_child)

@@ -29,10 +29,10 @@ from cedtool.search.chords import Chords, chords_of
 from cedtool.search.compiling import compiled
 from cedtool.search.enclosure import Workspace, enclose
 from cedtool.search.groups import UNBALANCED_DEPTH, group
-from cedtool.search.objective import Objective
+from cedtool.search.objective import NO_MERIT, Objective
 from cedtool.search.segments import Segments
 
-_WIDTHS_PER_LENGTH = 3.0
+_WIDTHS_PER_LENGTH = 1.4
 _TILE_BYTES = 64 << 20  # past this, and a quarter of the words' size, tiles are made wider
 _CACHE_SLOTS = 1 << 12  # for each thread
 _TILES_PER_CALL = 1 << 16  # between two looks at Ctrl-C
@@ -70,7 +70,9 @@ def plant(
     objective = objective._replace(reference=np.append(objective.reference, np.zeros(bins))[:bins])
     levels, starts, _, _ = unpack.py_func(tiles)  # type: ignore[attr-defined]
     chords = chords_of(segments, int(levels.max(initial=0)))
-    cache_slots = max(_CACHE_SLOTS, 8 * len(tracks_per_tree) + 64)
+    # Without a merit a cell is soon worked out again, and a small cache stays near the processor.
+    cache_slots = _CACHE_SLOTS // (8 if objective.merit == NO_MERIT else 1)
+    cache_slots = max(cache_slots, 8 * len(tracks_per_tree) + 64)
     cells = allocate_cells(2 * len(tiles), threads * cache_slots, bins)
     roots = np.full(len(tracks_per_tree), -1)
     forest = Forest(segments, chords, objective, cells, roots, 2 * len(tiles), cache_slots)

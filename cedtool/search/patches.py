@@ -37,7 +37,7 @@ from cedtool.search.lanes import (
     store,
     total,
 )
-from cedtool.search.measures import KL, LOG_FLOOR
+from cedtool.search.measures import ABSOLUTE, KL, LOG_FLOOR
 from cedtool.search.objective import Objective
 from cedtool.search.segments import Segments
 
@@ -82,48 +82,53 @@ def lay_patch(
     centre_error = margin * (1 + dilution * (most_x + most_y))
     start_error = margin * (2 * abs(into_starts) + 2 * start_mass + most_x) * most_z
     end_error = margin * (2 * abs(into_ends) + 2 * end_mass + most_y) * most_z
+    start_error += centre_error * (abs(into_starts) + start_mass)
+    end_error += centre_error * (abs(into_ends) + end_mass)
     from_starts = from_ends = single(0.0)
     for k in range(0, patch.shape[1], WIDTH):
         start_slope, end_slope = load(start_shape, (SHARE, k)), load(end_shape, (SHARE, k))
-        centre = single((load(before_ends, k) - load(before_starts, k)) * per_mass)
+        start_wobble, end_wobble = load(start_shape, (WOBBLE, k)), load(end_shape, (WOBBLE, k))
+        between = single((load(before_ends, k) - load(before_starts, k)) * per_mass)
+        gained = into_ends * end_slope + end_mass * load(end_shape, (BULGE, k))
+        lost = into_starts * start_slope + start_mass * load(start_shape, (BULGE, k))
+        centre = between + (gained - lost)
+        slack = start_mass * start_wobble + start_error * start_slope
+        slack += end_mass * end_wobble + end_error * end_slope
+        slack += centre_error * magnitude(between)
+        by_start, by_end = dilution * centre - start_slope, end_slope - dilution * centre
+        _store_patch(patch, k, centre, by_start, by_end, slack)
+        from_starts, from_ends = from_starts + start_wobble, from_ends + end_wobble
         if with_limits:
             head, tail = start_mass * start_slope, end_mass * end_slope
-            error = margin * (magnitude(centre) + head + tail)
-            least, most = centre - head - error, centre + tail + error
+            error = margin * (magnitude(between) + head + tail)
+            least, most = between - head - error, between + tail + error
             _store_limits(patch, k, numbers[LEAST_Z] * least, most_z * most)
-        centre += into_ends * end_slope + end_mass * load(end_shape, (BULGE, k))
-        centre -= into_starts * start_slope + start_mass * load(start_shape, (BULGE, k))
-        start_wobble, end_wobble = load(start_shape, (WOBBLE, k)), load(end_shape, (WOBBLE, k))
-        from_starts, from_ends = from_starts + start_wobble, from_ends + end_wobble
-        slack = start_mass * start_wobble + end_mass * end_wobble
-        slack += (
-            centre_error * magnitude(centre) + start_error * start_slope + end_error * end_slope
-        )
-        by_start, by_end = dilution * centre - start_slope, end_slope - dilution * centre
-        reach = most_x * magnitude(by_start) + most_y * magnitude(by_end) + most_z * slack
-        _store_patch(patch, k, centre, by_start, by_end, slack, reach)
     if objective.on_sphere:
         _project_on_sphere(numbers, patch)
-    elif objective.family == KL:
+    if with_limits or objective.family in (ABSOLUTE, KL):
+        _measure_reach(numbers, patch)
+    if objective.family == KL:
         _raise_to_floor(numbers, patch)
     return start_mass * total(from_starts), end_mass * total(from_ends)
 
 
 @inlined
 def _store_patch(
-    patch: Floats32,
-    k: int,
-    centre: Lanes,
-    by_start: Lanes,
-    by_end: Lanes,
-    slack: Lanes,
-    reach: Lanes,
+    patch: Floats32, k: int, centre: Lanes, by_start: Lanes, by_end: Lanes, slack: Lanes
 ) -> None:
     store(patch, (CENTRE, k), centre)
     store(patch, (BY_START, k), by_start)
     store(patch, (BY_END, k), by_end)
     store(patch, (SLACK, k), slack)
-    store(patch, (REACH, k), reach)
+
+
+@internal
+def _measure_reach(numbers: Floats, patch: Floats32) -> None:
+    most_x, most_y, most_z = numbers[MOST_X], numbers[MOST_Y], numbers[MOST_Z]
+    for k in range(0, patch.shape[1], WIDTH):
+        moved = most_x * magnitude(load(patch, (BY_START, k)))
+        moved += most_y * magnitude(load(patch, (BY_END, k)))
+        store(patch, (REACH, k), moved + most_z * load(patch, (SLACK, k)))
 
 
 @inlined
@@ -184,7 +189,7 @@ def _project_on_sphere(numbers: Floats, patch: Floats32) -> None:
     if not along < 0.9:
         for k in range(0, patch.shape[1], WIDTH):
             half, zero = single(0.5), single(0.0)
-            _store_patch(patch, k, half, zero, zero, half * (1.01 / numbers[LEAST_Z]), half)
+            _store_patch(patch, k, half, zero, zero, half * (1.01 / numbers[LEAST_Z]))
             _store_limits(patch, k, zero, single(1.0))
         return
     across = math.sqrt(across + blur) + numbers[MOST_Z] * math.sqrt(total(slack_squares) / squared)
@@ -201,8 +206,7 @@ def _project_on_sphere(numbers: Floats, patch: Floats32) -> None:
         slack = (
             factor * most_k * load(patch, (SLACK, k)) + radial * magnitude(centre) + stretch * moved
         )
-        reach = moved + numbers[MOST_Z] * slack
-        _store_patch(patch, k, (1 + least_m) / 2 * centre, by_start, by_end, slack, reach)
+        _store_patch(patch, k, (1 + least_m) / 2 * centre, by_start, by_end, slack)
         least, most = load(patch, (LEAST, k)), load(patch, (MOST, k))
         _store_limits(patch, k, factor * least_k * least, factor * most_k * most)
 

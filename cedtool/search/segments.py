@@ -195,16 +195,23 @@ def _alike(prefixes: Prefixes, model: int, row: int, ratio: float) -> bool:
 
 @inlined
 def _weights_after(prefixes: Prefixes, row: int, k: int) -> Lanes:
+    return load_first(_address(prefixes, row, k), prefixes.words - k)
+
+
+@inlined
+def _address(prefixes: Prefixes, row: int, k: int) -> int:
     offset = (row & (BLOCK - 1)) * prefixes.words + k
-    return load_first(prefixes.address[row >> BLOCK_LEVEL] + 8 * offset, prefixes.words - k)
+    return int(prefixes.address[np.uint64(row >> BLOCK_LEVEL)] + 8 * offset)
 
 
 @inlined
 def advance(prefixes: Prefixes, sums: Lanes, row: int, stop: int, k: int) -> Lanes:
-    """The prefix sums from bin `k` at `stop`, given those at `row`."""
+    """The prefix sums from bin `k` at `stop`, given those at `row` in the same block."""
+    address = _address(prefixes, row, k)
     for step in range(row, stop):
-        if prefixes.mass[step + 1] > prefixes.mass[step]:  # false for gaps and padding
-            sums += _weights_after(prefixes, step, k)
+        if prefixes.mass[np.uint64(step + 1)] > prefixes.mass[np.uint64(step)]:  # not a gap
+            sums += load_first(address, prefixes.words - k)
+        address += 8 * prefixes.words
     return sums
 
 
