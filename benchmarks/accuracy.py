@@ -1,7 +1,7 @@
 """How often the default `discover ced` is right, and how often it calls noise a match.
 
-    python benchmarks/accuracy.py                  # the sample takes
-    python benchmarks/accuracy.py --data FOLDER    # and the mocap, gesture and activity sets
+    python -m benchmarks.accuracy                # the sample takes
+    python -m benchmarks.accuracy --data FOLDER  # and the mocap, gesture and activity sets
 
 "Recalibrated" copies give each recording a random gain and offset in every column, and drop the
 columns' names. FOLDER is laid out as for `make reproduce`.

@@ -26,7 +26,8 @@ command takes `--quiet`. [Files and conventions](files.md) covers durations, out
 
 
 def commands(group: Any, prefix: str) -> Iterator[tuple[str, Any]]:
-    for name, command in group.commands.items():
+    for name in group.list_commands(None):
+        command = group.commands[name]
         if hasattr(command, "commands"):
             yield from commands(command, f"{prefix} {name}")
         else:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
-from cedtool.api.motif_documents import Vocabulary
-from cedtool.api.motif_model import MotifModel
+from cedtool.api.motifs.documents import Vocabulary
+from cedtool.api.motifs.model import MotifModel
 from cedtool.core.arrays import Floats, Ints
 from cedtool.motifs.corpus import Corpus
 from cedtool.motifs.model import Motifs

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cedtool import api
-from cedtool.api.motif_model import MotifModel
+from cedtool.api.motifs.model import MotifModel
 from cedtool.core.arrays import Floats, Ints
 from cedtool.motifs.inference import bhattacharyya
 from reproduce.baselines.hmm import topic_hmm, word_hmm

@@ -1,5 +1,7 @@
-from .detection import discover_ed as discover_ed
-from .discovery import discover_ced as discover_ced
+from .discover.common_events import discover_ced as discover_ced
+from .discover.detection import discover_ed as discover_ed
+from .discover.query import discover_vs as discover_vs
+from .discover.synchrony import discover_sd as discover_sd
 from .evaluation import evaluate_consistency as evaluate_consistency
 from .evaluation import evaluate_events as evaluate_events
 from .evaluation import evaluate_overlap as evaluate_overlap
@@ -9,12 +11,10 @@ from .grouping import group as group
 from .grouping import summarise_groups as summarise_groups
 from .inspection import info as info
 from .labels import load_labels as load_labels
-from .motif_fitting import motifs_fit as motifs_fit
-from .motif_inference import motifs_apply as motifs_apply
-from .motif_inference import motifs_predict as motifs_predict
+from .motifs.fitting import motifs_fit as motifs_fit
+from .motifs.inference import motifs_apply as motifs_apply
+from .motifs.inference import motifs_predict as motifs_predict
 from .quantization import quantize as quantize
-from .query_search import discover_vs as discover_vs
 from .reporting import report as report
 from .results import load_matches as load_matches
-from .synchrony import discover_sd as discover_sd
 from .training import train as train

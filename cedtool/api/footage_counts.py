@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from cedtool.api.motif_documents import Length
-from cedtool.api.motif_inputs import read_documents
+from cedtool.api.motifs.documents import Length
+from cedtool.api.motifs.inputs import read_documents
 from cedtool.report.views import Raster
 
 _OPTIONS = ("time_column", "time_unit", "timezone", "date_order", "decimal", "word_column")

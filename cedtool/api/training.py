@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from cedtool.api.discover.run import Lengths, SearchRun
 from cedtool.api.inputs import Inputs
 from cedtool.api.label_choice import LabelNames, chosen_labels
 from cedtool.api.labels import Labels, LabelSource, label_files
 from cedtool.api.lengths import common_rate
 from cedtool.api.recording_names import listed
-from cedtool.api.search_run import Lengths, SearchRun
 from cedtool.api.word_options import WordOptions
 from cedtool.core import progress
 from cedtool.core.arrays import Ints

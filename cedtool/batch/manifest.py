@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
-from cedtool.api.many_recordings import check_request
-from cedtool.api.search_run import SearchRun
+from cedtool.api.discover.many_recordings import check_request
+from cedtool.api.discover.run import SearchRun
 from cedtool.batch import commands
 from cedtool.batch.commands import COMMANDS, MOTIFS, READ_FOR_THEMSELVES, READING, REQUIRED
 from cedtool.core.errors import InputError, UsageError

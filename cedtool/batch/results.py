@@ -12,7 +12,7 @@ from typing import Any
 
 import pandas as pd
 
-from cedtool.api.synchrony_tables import summary_table
+from cedtool.api.discover.synchrony_tables import summary_table
 from cedtool.batch.commands import MOTIFS, SD
 from cedtool.batch.manifest import FAILURES, Job
 from cedtool.batch.planning import LOST, Plan, agreed

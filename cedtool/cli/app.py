@@ -8,6 +8,7 @@ from types import FrameType
 from typing import Annotated
 
 import typer
+from typer.core import TyperGroup
 
 from cedtool import __version__
 from cedtool.cli.commands import (
@@ -24,7 +25,17 @@ from cedtool.cli.commands import (
     train,
 )
 
+_ORDER = "discover motifs train evaluate group report export extract quantize batch info"
+
+
+class _Program(TyperGroup):
+    def list_commands(self, ctx: object) -> list[str]:
+        """The main jobs first; typer would put commands with subcommands last."""
+        return sorted(self.commands, key=_ORDER.split().index)
+
+
 app = typer.Typer(
+    cls=_Program,
     name="cedtool",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -54,8 +65,8 @@ def _program(
     """
 
 
-_in_order = discover, motifs, evaluate, extract, quantize, train, report, group, export, batch, info
-for _module in _in_order:
+_modules = batch, discover, evaluate, export, extract, group, info, motifs, quantize, report, train
+for _module in _modules:
     _module.register(app)
 
 

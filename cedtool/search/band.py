@@ -8,8 +8,8 @@ import numpy as np
 from cedtool.core.arrays import Floats, Ints
 from cedtool.search.blocks import problem_of
 from cedtool.search.effort import Effort
+from cedtool.search.engine.segments import Track
 from cedtool.search.problem import Criteria, Outcome
-from cedtool.search.segments import Track
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,9 +18,9 @@ from cedtool.core.arrays import Floats, Ints
 from cedtool.core.lazy_weights import limit_of, word_counts
 from cedtool.core.parts import elsewhere, is_shared
 from cedtool.search.effort import Effort
-from cedtool.search.objective import TOLERANCE
+from cedtool.search.engine.objective import TOLERANCE
+from cedtool.search.engine.segments import Track
 from cedtool.search.problem import Criteria, Match, Outcome, Problem, Segment
-from cedtool.search.segments import Track
 
 # The frames at which each segment of a match may start. One stands for both segments of a repeat.
 Combination = tuple[Segment, ...]

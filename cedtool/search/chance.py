@@ -18,8 +18,8 @@ import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.lazy_weights import word_counts
+from cedtool.search.engine.segments import Track
 from cedtool.search.problem import Match, Outcome
-from cedtool.search.segments import Track
 
 _MOST_MISMATCH = 0.35
 _MOST_LUCK = 0.0011  # mismatch x `_luck`

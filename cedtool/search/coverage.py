@@ -7,7 +7,7 @@ import numpy as np
 
 from cedtool.core.arrays import Floats
 from cedtool.search.band import Listing
-from cedtool.search.objective import TOLERANCE
+from cedtool.search.engine.objective import TOLERANCE
 
 CHANCE_SHARE = 0.05
 

@@ -13,7 +13,7 @@ from cedtool.core.arrays import Bools, Floats, Floats32, Ints
 from cedtool.core.jit import kernel
 from cedtool.core.lazy_weights import missing_frames, pieces
 from cedtool.search.effort import Effort
-from cedtool.search.segments import Track
+from cedtool.search.engine.segments import Track
 
 POWER = 1.24
 LEAST_DISTINCTNESS = 1e-4  # is added, so that rounding does not decide where nothing changes

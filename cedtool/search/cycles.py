@@ -6,7 +6,7 @@ import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.lazy_weights import missing_frames
-from cedtool.search.segments import Track
+from cedtool.search.engine.segments import Track
 from cedtool.search.whole_events import liveliness
 
 _CLEAR = 0.2  # the least correlation with the next cycle

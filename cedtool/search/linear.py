@@ -12,8 +12,8 @@ from cedtool.core.arrays import Floats
 from cedtool.core.detector import Detector
 from cedtool.core.lazy_weights import pieces
 from cedtool.search.effort import Effort
+from cedtool.search.engine.objective import TOLERANCE
 from cedtool.search.linear_cells import LEVEL, Line, accumulate, hopeful_cells, take_best
-from cedtool.search.objective import TOLERANCE
 from cedtool.search.problem import Match, Outcome, Segment
 
 _SEGMENTS_PER_ROUND = 30_000_000  # some tens of milliseconds

@@ -14,7 +14,7 @@ import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.jit import kernel
-from cedtool.search.objective import TOLERANCE
+from cedtool.search.engine.objective import TOLERANCE
 
 # Columns of the heap. A cell that was tried holds its best segment, any other its earliest corner.
 # Scores are compared as levels, whole multiples of the tolerance, and the earliest wins a tie.

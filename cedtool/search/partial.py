@@ -15,10 +15,10 @@ from cedtool.core.arrays import Floats
 from cedtool.core.lazy_weights import word_counts
 from cedtool.search.blocks import Blocks, problem_of
 from cedtool.search.effort import Effort, in_parallel
-from cedtool.search.objective import TOLERANCE
+from cedtool.search.engine.objective import TOLERANCE
+from cedtool.search.engine.segments import Track
 from cedtool.search.problem import Criteria, Match, Outcome, Problem, Segment
 from cedtool.search.query import fixed_track
-from cedtool.search.segments import Track
 
 _FEWEST_SEEDS = 10  # from each pair
 _EVENTS_PER_MATCH = 4  # that are grown, for each one wanted

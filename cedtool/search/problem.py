@@ -9,12 +9,17 @@ from typing import NamedTuple
 import numpy as np
 
 from cedtool.core.arrays import Floats
-from cedtool.search.constraints import NO_LAG_LIMIT, Constraints
 from cedtool.search.effort import Effort
-from cedtool.search.engine import Found, Search
-from cedtool.search.forest import plant
-from cedtool.search.objective import TOLERANCE, Objective, distance_objective, event_objective
-from cedtool.search.segments import Track, segments_of, start_rewards
+from cedtool.search.engine.constraints import NO_LAG_LIMIT, Constraints
+from cedtool.search.engine.forest import plant
+from cedtool.search.engine.objective import (
+    TOLERANCE,
+    Objective,
+    distance_objective,
+    event_objective,
+)
+from cedtool.search.engine.rounds import Found, Search
+from cedtool.search.engine.segments import Track, segments_of, start_rewards
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from dataclasses import replace
 from cedtool.core.arrays import Floats
 from cedtool.search.blocks import problem_of
 from cedtool.search.effort import Effort, in_parallel
+from cedtool.search.engine.segments import Track
 from cedtool.search.linear import rank_of
 from cedtool.search.problem import Criteria, Match, Outcome, Segment
-from cedtool.search.segments import Track
 
 _FRAMES_PER_BATCH = 50_000
 

@@ -14,10 +14,10 @@ from cedtool.search import surrogates
 from cedtool.search.band import Band, Listing, circle_of, listing_of
 from cedtool.search.coverage import CHANCE_SHARE, Shares, chance_cutoff, pair_shares
 from cedtool.search.effort import Effort, in_parallel
-from cedtool.search.objective import TOLERANCE
+from cedtool.search.engine.objective import TOLERANCE
+from cedtool.search.engine.segments import Track
 from cedtool.search.partial import held_events
 from cedtool.search.problem import Criteria, Outcome
-from cedtool.search.segments import Track
 from cedtool.search.surrogates import Choice
 
 _PILOTS = 7  # searches that set the cutoff

@@ -12,7 +12,7 @@ import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.search.band import Listing
-from cedtool.search.objective import TOLERANCE
+from cedtool.search.engine.objective import TOLERANCE
 
 Choice = tuple[int, ...]  # one number for each recording of a session
 

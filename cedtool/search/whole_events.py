@@ -14,9 +14,9 @@ from dataclasses import replace
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
-from cedtool.search.measures import distances
+from cedtool.search.engine.measures import distances
+from cedtool.search.engine.segments import Track
 from cedtool.search.problem import Criteria, Outcome, Segment
-from cedtool.search.segments import Track
 
 DISTINCTNESS = 0.3
 LENGTH = 0.15

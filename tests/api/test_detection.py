@@ -8,7 +8,7 @@ import pytest
 from cedtool import api
 from cedtool.core.errors import InputError, UsageError
 from cedtool.formats.model_file import read_model
-from cedtool.search.segments import Track
+from cedtool.search.engine.segments import Track
 from tests.detection_oracle import best_detections
 from tests.label_files import eaf
 

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 from cedtool import api
-from cedtool.api import search_run
-from cedtool.api.memory_plan import Load, Plan, plan_for
+from cedtool.api.discover import run as search_run
+from cedtool.api.discover.memory_plan import Load, Plan, plan_for
 from cedtool.batch import run_batch
 from cedtool.batch.store import Store
 from cedtool.core import lazy_weights, memory

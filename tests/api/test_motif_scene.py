@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cedtool.api.motif_fitting import motifs_fit
+from cedtool.api.motifs.fitting import motifs_fit
 from tests.rendered_video import PATHS, crossing_paths
 
 

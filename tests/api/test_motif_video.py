@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from cedtool.api.motif_video import Scene, animate_motif, count_topics, draw_motif
+from cedtool.api.motifs.video import Scene, animate_motif, count_topics, draw_motif
 from cedtool.core.errors import InputError
 from tests.rendered_video import PATHS, crossing_paths, texture, with_balls, write_video
 

@@ -7,8 +7,8 @@ import pytest
 from cedtool import api
 from cedtool.search.cutting import cut
 from cedtool.search.effort import Effort
+from cedtool.search.engine.segments import Track
 from cedtool.search.problem import Criteria
-from cedtool.search.segments import Track
 from tests.oracles import MEASURES, best_event_matches
 
 LIMITS = {"min_length": "50f", "max_length": "400f"}

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from cedtool.core.detector import Detector
-from cedtool.search.segments import Track
+from cedtool.search.engine.segments import Track
 from reproduce.baselines import decoding, matching
 from tests.detection_oracle import scored_segments
 from tests.oracles import MEASURES

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from cedtool.search.engine.segments import Track
 from cedtool.search.problem import Criteria
-from cedtool.search.segments import Track
 from tests.oracles import MEASURES
 
 STYLES = ("smooth", "noisy", "hard", "runs", "sparse", "uneven", "constant")

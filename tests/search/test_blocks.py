@@ -11,8 +11,8 @@ from cedtool.core.lazy_weights import limited, word_counts
 from cedtool.search import blocks
 from cedtool.search.blocks import Blocks, problem_of
 from cedtool.search.effort import Effort
+from cedtool.search.engine.segments import Track
 from cedtool.search.problem import Criteria, Problem
-from cedtool.search.segments import Track
 from tests.oracles import best_matches
 from tests.search.cases import OBJECTIVES, STYLES, assert_same, random_weights
 

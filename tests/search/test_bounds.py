@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from cedtool.search import engine
 from cedtool.search.effort import Effort
-from cedtool.search.measures import distances
+from cedtool.search.engine import rounds
+from cedtool.search.engine.measures import distances
+from cedtool.search.engine.segments import Track
 from cedtool.search.problem import Criteria, Problem
-from cedtool.search.segments import Track
 from tests.oracles import MEASURES, best_matches
 from tests.search.cases import OBJECTIVES, STYLES, assert_same, random_weights
 
@@ -28,7 +28,7 @@ def test_a_score_floor_at_the_optimum_keeps_it(criteria):
 
 @pytest.mark.parametrize("rewards_events", [False, True])
 def test_the_gap_of_a_stopped_search_covers_the_optimum(monkeypatch, rewards_events):
-    monkeypatch.setattr(engine, "_LATE_BOUNDS", 60)
+    monkeypatch.setattr(rounds, "_LATE_BOUNDS", 60)
     stopped = 0
     for seed in range(12):
         rng = np.random.default_rng([11, seed])

@@ -3,7 +3,7 @@ import pytest
 
 from cedtool.search.cutting import cut
 from cedtool.search.effort import Effort
-from cedtool.search.segments import Track
+from cedtool.search.engine.segments import Track
 from tests.oracles import best_total, event_gains
 from tests.search.cases import STYLES, random_weights
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from cedtool.search import engine, forest
 from cedtool.search.effort import Effort
+from cedtool.search.engine import forest, rounds
+from cedtool.search.engine.segments import Track
 from cedtool.search.problem import Criteria, Problem
-from cedtool.search.segments import Track
 from tests.oracles import MEASURES, best_matches
 from tests.search.cases import OBJECTIVES, assert_same, random_tracks, random_weights
 
@@ -107,9 +107,9 @@ def test_long_segments_whose_cells_are_wide(criteria):
 
 
 def test_scarce_memory_changes_nothing(monkeypatch):
-    monkeypatch.setattr(engine, "_PARKING_BYTES", 2000)
-    monkeypatch.setattr(engine, "_BINS_PER_ROUND", 1)
-    monkeypatch.setattr(engine, "_BATCH", 4)
+    monkeypatch.setattr(rounds, "_PARKING_BYTES", 2000)
+    monkeypatch.setattr(rounds, "_BINS_PER_ROUND", 1)
+    monkeypatch.setattr(rounds, "_BATCH", 4)
     monkeypatch.setattr(forest, "_CACHE_SLOTS", 0)
     monkeypatch.setattr(forest, "_TILE_BYTES", 0)
     for seed in SEEDS:

@@ -4,7 +4,7 @@ import pytest
 from cedtool.core.detector import Detector
 from cedtool.search import linear
 from cedtool.search.effort import Effort
-from cedtool.search.segments import Track
+from cedtool.search.engine.segments import Track
 from tests.detection_oracle import best_detections, scored_segments
 
 

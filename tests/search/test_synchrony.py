@@ -10,9 +10,9 @@ from cedtool.search import query, surrogates
 from cedtool.search.band import Band, Listing, circle_of, shared_time
 from cedtool.search.coverage import pair_shares
 from cedtool.search.effort import Effort
+from cedtool.search.engine.segments import Track
 from cedtool.search.partial import held_events, seed_pairs
 from cedtool.search.problem import Criteria, Outcome
-from cedtool.search.segments import Track
 from cedtool.search.study import ChanceTest, Study
 from tests.oracles import MEASURES, best_matches
 from tests.search.cases import OBJECTIVES, assert_same, random_tracks, random_weights

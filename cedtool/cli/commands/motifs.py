@@ -90,7 +90,7 @@ def fit(
     Example:
       cedtool motifs fit counts.parquet --length 5 -o model
     """
-    from cedtool.api.motif_fitting import motifs_fit
+    from cedtool.api.motifs.fitting import motifs_fit
 
     fitted = motifs_fit(
         inputs,
@@ -129,7 +129,7 @@ def apply(
     Example:
       cedtool motifs apply tuesday.mp4 --model model -o tuesday
     """
-    from cedtool.api.motif_inference import motifs_apply
+    from cedtool.api.motifs.inference import motifs_apply
 
     found = motifs_apply(
         inputs, model=model, output=output, word_column=word_column, jobs=jobs, **options
@@ -167,7 +167,7 @@ def predict(
     Example:
       cedtool motifs predict today.csv --model model --last 0
     """
-    from cedtool.api.motif_inference import motifs_predict
+    from cedtool.api.motifs.inference import motifs_predict
 
     predicted = motifs_predict(
         inputs,

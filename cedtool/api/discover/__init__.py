@@ -1,0 +1,1 @@
+"""The `discover` commands, and the run that they share."""

@@ -1,0 +1,1 @@
+"""The `motifs` commands: their inputs, models and results."""

@@ -1,0 +1,209 @@
+"""`motifs apply` and `motifs predict`: new data under a fitted model."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from cedtool.api.inputs import Inputs
+from cedtool.api.motifs import results
+from cedtool.api.motifs.documents import Documents
+from cedtool.api.motifs.fitting import MotifFit
+from cedtool.api.motifs.inputs import read_documents
+from cedtool.api.motifs.model import MotifModel, load_model
+from cedtool.core.arrays import Ints
+from cedtool.core.errors import InputError, UsageError
+from cedtool.core.options import given, refuse_unknown
+from cedtool.core.read_options import PathName, ReadOptions
+from cedtool.core.threads import thread_count
+from cedtool.formats import motif_files
+from cedtool.formats.atomic import writing_together
+from cedtool.formats.provenance import Provenance, provenance_of
+from cedtool.formats.result_tables import check_table_output, write_table
+from cedtool.motifs import inference
+from cedtool.motifs.model import Motifs
+
+_log = logging.getLogger(__name__)
+
+_HISTORY = 29  # steps, as in the paper
+_MOST_HISTORY = 10_000
+_MOST_PREDICTIONS = 100_000_000
+_POORLY_EXPLAINED = 0.25  # of the share that the motifs held in their own data
+
+Model = PathName | MotifModel | MotifFit
+
+
+class ModelReadOptions(ReadOptions, total=False):
+    """The reading options; the rest is the model's to say."""
+
+    word_column: str | None
+
+
+@dataclass(frozen=True)
+class MotifApplication:
+    """The tables of the output folder. `steps` says how badly each step is explained."""
+
+    occurrences: pd.DataFrame
+    matches: pd.DataFrame
+    steps: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class MotifPrediction:
+    """`words` has a row per step and word, and `steps` one per step.
+
+    `score` is the mean Bhattacharyya coefficient of the steps that are not empty.
+    """
+
+    words: pd.DataFrame
+    steps: pd.DataFrame
+    score: float
+
+
+def motifs_apply(
+    inputs: Inputs,
+    *,
+    model: Model,
+    output: PathName | None = None,
+    jobs: int | None = None,
+    **options: Unpack[ModelReadOptions],
+) -> MotifApplication:
+    """Find the occurrences of a model's motifs in `inputs`, and the steps left unexplained."""
+    threads, folder = thread_count(jobs), None if output is None else Path(output)
+    if folder:
+        results.check_folder(folder)
+        if (folder / motif_files.MODEL).exists():
+            raise UsageError(
+                f"{folder} holds a model, whose own occurrences would be lost. "
+                "Choose another output."
+            )
+    documents, motifs, provenance = _read(inputs, model, options)
+    corpus = documents.scaled()
+    found = inference.explain(corpus, motifs, threads)
+    share = found.occurrences.size.sum() / max(float(corpus.count.sum()), 1e-300)
+    _log.info(
+        "%d occurrences hold %.0f%% of the observations.", len(found.occurrences.size), 100 * share
+    )
+    if corpus.count.any() and share < _POORLY_EXPLAINED * motifs.share.sum():
+        _log.warning(
+            "The motifs held %.0f%% of their own data. Check that the words mean the same here.",
+            100 * motifs.share.sum(),
+        )
+    occurrences, matches = results.occurrence_tables(documents, motifs, found.occurrences)
+    scale = documents.vocabulary.scale
+    steps = _step_table(documents, np.zeros_like(corpus.lengths), corpus.lengths).assign(
+        observed=found.observed / scale, expected=found.expected / scale, surprise=found.surprise
+    )
+    tables = {"occurrences": occurrences, "matches": matches, "steps": steps}
+    results.label_tables(tables, provenance)
+    if folder:
+        timeline = results.timeline_picture(documents, motifs, found.occurrences, found.surprise)
+        with writing_together(results.input_files(documents)) as outputs:
+            results.write_pictures(timeline, folder, outputs)
+            results.write_tables(tables, folder, outputs)
+    return MotifApplication(**tables)
+
+
+def motifs_predict(
+    inputs: Inputs,
+    *,
+    model: Model,
+    output: PathName | None = None,
+    history: int | None = None,
+    last: int | None = None,
+    by_step: bool = False,
+    jobs: int | None = None,
+    **options: Unpack[ModelReadOptions],
+) -> MotifPrediction:
+    """Predict the words of each step from the `history` steps before it.
+
+    Predictions begin after a document's first `history` steps, or with its `last` steps, and end
+    with the step that follows it. `output` gets the table of words, or with `by_step` of steps.
+    """
+    threads = thread_count(jobs)
+    if history is not None and not 1 <= history <= _MOST_HISTORY:
+        raise UsageError(f"--history: {history} is out of range. Give 1 to {_MOST_HISTORY} steps.")
+    if last is not None and last < 0:
+        raise UsageError(f"--last: {last} is negative. Give 0 or more steps.")
+    if output is not None:
+        check_table_output(Path(output))
+    documents, motifs, provenance = _read(inputs, model, options)
+    corpus, labels = documents.scaled(), documents.vocabulary.words
+    history = history or max(_HISTORY, motifs.tables.shape[2])
+    first = (
+        np.minimum(history, corpus.lengths)
+        if last is None
+        else np.maximum(corpus.lengths - last, 0)
+    )
+    if (corpus.lengths + 1 - first).sum() * len(labels) > _MOST_PREDICTIONS:
+        raise InputError(
+            f"{documents.where}: there would be over {_MOST_PREDICTIONS:,} predictions. "
+            "Ask for fewer steps with --last."
+        )
+    expected = np.concatenate(inference.predict(corpus, motifs, first, history, threads))
+    unknown = np.full((1, len(labels)), np.nan)
+    seen = inference.observed_counts(corpus, first)
+    for document, step in corpus.missing[corpus.missing[:, 1] >= first[corpus.missing[:, 0]]]:
+        seen[document][step - first[document]] = np.nan
+    observed = np.concatenate([part for counts in seen for part in (counts, unknown)])
+
+    scale, steps = documents.vocabulary.scale, _step_table(documents, first, corpus.lengths + 1)
+    words = steps.loc[steps.index.repeat(len(labels))].reset_index(drop=True)
+    words["word"] = np.tile(labels, len(steps))
+    words["probability"] = (expected / expected.sum(axis=1, keepdims=True)).ravel()
+    words["expected"], words["observed"] = expected.ravel() / scale, observed.ravel() / scale
+    steps["expected"], steps["observed"] = (
+        expected.sum(axis=1) / scale,
+        observed.sum(axis=1) / scale,
+    )
+    steps["score"] = inference.bhattacharyya(observed, expected)
+    score = float(steps["score"].mean())
+    if scored := steps["score"].count():
+        _log.info("The mean Bhattacharyya coefficient over %d steps is %.4f.", scored, score)
+    provenance["parameters"] |= {"history": history, "last": last}
+    results.label_tables({"predictions": words, "prediction-scores": steps}, provenance)
+    if output is not None:
+        table = steps if by_step else words
+        write_table(table, Path(output), table.attrs["cedtool"], results.input_files(documents))
+    return MotifPrediction(words, steps, score)
+
+
+def _read(
+    inputs: Inputs, model: Model, options: Mapping[str, Any]
+) -> tuple[Documents, Motifs, Provenance]:
+    refuse_unknown(options, ModelReadOptions.__optional_keys__)
+    model, folder = model.model if isinstance(model, MotifFit) else model, None
+    if not isinstance(model, MotifModel):
+        folder = Path(model)
+        model = load_model(folder)
+    if not len(model.motifs.tables):
+        raise InputError(f"{folder or 'The model'} has no motifs. Fit one on more data.")
+    documents = read_documents(inputs, options, known=model.vocabulary)
+    provenance = provenance_of(
+        "matches",
+        documents.sources,
+        given(options, options),
+        other_inputs=[folder / motif_files.MODEL] if folder else [],
+        task="motifs",
+        step_s=documents.vocabulary.step_s,
+        codebook=documents.vocabulary.codebook_id,
+        model=folder and {"path": str(folder.absolute())},
+    )
+    return documents, model.widened(documents.corpus.vocabulary_size), provenance
+
+
+def _step_table(documents: Documents, first: Ints, stop: Ints) -> pd.DataFrame:
+    """`document, step, time_s` for each document's steps from `first` to `stop`."""
+    document = np.repeat(np.arange(len(first)), stop - first)
+    step = np.concatenate([np.arange(low, high) for low, high in zip(first, stop, strict=True)])
+    return pd.DataFrame(
+        {
+            "document": documents.names[document],
+            "step": step + documents.first_steps[document],
+            "time_s": documents.seconds(document, documents.frames(document, step)),
+        }
+    )
