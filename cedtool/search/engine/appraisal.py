@@ -43,9 +43,9 @@ from cedtool.search.engine.planes import (
 from cedtool.search.engine.rewards import merit_of
 from cedtool.search.engine.segments import Prefixes, histogram
 
-_MOST_PLANES = 4
+_MOST_PLANES = 8
 _TRUSTED_CHANGE = 0.8  # of the model's fall in cost; another plane is cheaper than a split
-_UNUSED_SLACK = 0.7  # the share that the best real segments typically leave
+_UNUSED_SLACK = 0.5  # the share that the best real segments typically leave
 
 
 class Appraisal(NamedTuple):

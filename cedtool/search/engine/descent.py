@@ -176,7 +176,7 @@ def _slot_of(forest: Forest, worker: Worker, part: int) -> int:
         segments, chords, objective, cells = forest[:4]
         slot = worker.first_slot + place
         cells.keys[slot], span, numbers = name, cells.spans[slot], cells.numbers[slot]
-        enclose(segments, chords, objective, worker.space, part, name, span, numbers)
+        enclose(segments, chords, objective, worker.space, part, name, span, numbers, np.False_)
     return int(worker.first_slot + place)
 
 

@@ -72,6 +72,7 @@ def enclose(
     key: int,
     span: Ints32,
     numbers: Floats,
+    is_tile: np.bool_,
 ) -> None:
     """Fill a cell's `span` and `numbers`, and lay its patch as that of `part`."""
     lightest, heaviest, shortest, longest = survey(segments, key, span)
@@ -80,16 +81,20 @@ def enclose(
         return
     mass, patch = segments.prefixes.mass, space.patches[part]
     _place_corners(mass, span, lightest, heaviest, objective.normalised, numbers)
-    tight = fitted(key, span)
+    tight, with_limits = fitted(key, span), is_tile | (objective.merit != NO_MERIT)
     from_starts, from_ends = lay_patch(
-        segments, chords, space.chords, objective, tight, numbers, patch, np.True_
+        segments, chords, space.chords, objective, tight, numbers, patch, with_limits
     )
     span[HALVED] = _to_halve(tight, from_starts, from_ends)
     space.laid[part] = key
     rows = span[LAST_START] - span[FIRST_START] + span[LAST_END] - span[FIRST_END]
     is_flat = objective.normalised and segments.run[span[LAST_END]] <= span[FIRST_START]
     # Flat cells are split last, the widest first.
-    numbers[SIZE] = FLAT * rows / 2**32 if is_flat or not rows else _size(patch) + FLAT * (1 + rows)
+    if is_flat or not rows:
+        numbers[SIZE] = FLAT * rows / 2**32
+    else:  # the slack is what loosens a plane, and the whole reach what loosens a merit
+        size = from_starts + from_ends if objective.merit == NO_MERIT else _size(patch)
+        numbers[SIZE] = (size if size < np.inf else 1e300) + FLAT * (1 + rows)
     if objective.merit == NO_MERIT:
         for column in (MOST_REWARD, TYPICAL_REWARD, REWARD, REWARD_X, REWARD_Y):
             numbers[column] = 0.0
@@ -126,8 +131,7 @@ def _size(patch: Floats32) -> float:
     for k in range(0, patch.shape[1], WIDTH):
         reach = load(patch, (REACH, k))
         sizes += reach * reach / (magnitude(load(patch, (CENTRE, k))) + reach + 1e-30)
-    size = total(sizes)
-    return float(size if size < np.inf else 1e300)
+    return float(total(sizes))
 
 
 @inlined

@@ -148,5 +148,6 @@ def _enclose_tiles(forest: Forest, keys: Ints, first_slot: int, space: Workspace
         slot = first_slot + index
         part = slot % len(space.laid)  # 0, but a constant would compile `enclose` once more
         cells.keys[slot], numbers = keys[index], cells.numbers[slot]
-        enclose(segments, chords, objective, space, part, keys[index], cells.spans[slot], numbers)
+        span = cells.spans[slot]
+        enclose(segments, chords, objective, space, part, keys[index], span, numbers, np.True_)
         fit_box(objective, numbers, space.patches[part], cells.boxes, slot)

@@ -1,0 +1,50 @@
+"""Files as each format version wrote them still open, whole, and give the same results."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from cedtool import api
+
+SPAN = ["recording", "start_frame", "end_frame"]
+
+
+@pytest.fixture(params=["1"])
+def stored(request):
+    return Path(__file__).with_name(request.param)
+
+
+def test_features(stored):
+    (now,), (then,) = api.extract(stored / "a.csv"), api.extract(stored / "features.parquet")
+    assert (then.name, then.columns, then.clock.fps) == ("a", now.columns, 25)
+    np.testing.assert_array_equal(then.values, now.values)
+
+
+def test_words_and_their_codebook(stored):
+    then = pd.read_parquet(stored / "words/b.parquet").drop(columns=["frame", "time_s"])
+    (now,) = api.quantize(stored / "b.csv", codebook=stored / "words/codebook.json").words
+    np.testing.assert_allclose(now.weights, then, atol=1e-4)
+    assert len(api.discover_ced([stored / "words/a.parquet", stored / "words/b.parquet"]))
+
+
+def test_matches_and_their_evaluation(stored):
+    matches = api.load_matches(stored / "matches.parquet")
+    assert matches[SPAN].equals(pd.read_parquet(stored / "matches.parquet")[SPAN])
+    assert [one["name"] for one in matches.attrs["cedtool"]["recordings"]] == ["a", "b"]
+    assert "a.csv" in api.report(stored / "matches.parquet", evaluation=stored / "scores.json")
+
+
+def test_a_detector(stored):
+    now = api.discover_ed(stored / "a.csv", model=stored / "model.json", top=2)
+    then = pd.read_csv(stored / "detections.csv")
+    assert now[SPAN].values.tolist() == then[SPAN].values.tolist()
+    np.testing.assert_allclose(now["score"], then["score"], atol=1e-4)
+
+
+def test_motifs(stored, tmp_path):
+    api.motifs_apply(stored / "spikes.csv", model=stored / "motifs", output=tmp_path)
+    now, then = (api.load_matches(one / "matches.parquet") for one in (tmp_path, stored / "motifs"))
+    assert set(now["label"]) == set(then["label"])
+    assert len(now) == pytest.approx(len(then), rel=0.2)
