@@ -8,7 +8,6 @@ starts from an empty cache of compiled code. "API" is a second call in a running
 
 import logging
 import os
-import shlex
 import subprocess
 import sys
 import tempfile
@@ -89,27 +88,23 @@ def write_inputs(frames: int) -> None:
     pd.concat(minutes).to_csv("spikes.csv", index=False)
 
 
-def whole_process(arguments: list[str], cache: str | None = None) -> tuple[float, float]:
-    """Seconds, and the most megabytes in memory."""
+def process_seconds(arguments: list[str], cache: str | None = None) -> float:
     env = os.environ | ({"NUMBA_CACHE_DIR": cache} if cache else {})
     began = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *arguments], env=env, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{shlex.join(arguments)} failed")
-    return time.perf_counter() - began, usage.ru_maxrss / 1024
+    subprocess.run([sys.executable, *arguments], env=env, stdout=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - began
 
 
 def measure(size: str, frames: int) -> pd.DataFrame:
     write_inputs(frames)
-    rows = {"baseline": {size: min(whole_process(["-c", BASELINE]) for _ in range(3))[0]}}
+    rows = {"baseline": {size: min(process_seconds(["-c", BASELINE]) for _ in range(3))}}
     for command, function in JOBS.items():
         arguments, row = ["-m", "cedtool", *command.split(), "--quiet"], {}
         if frames == min(SIZES.values()):
             with tempfile.TemporaryDirectory() as cache:
-                row["first"] = whole_process(arguments, cache)[0]
+                row["first"] = process_seconds(arguments, cache)
         seconds = least_seconds(function, 2)
-        row[size], row[f"{size} MB"] = whole_process(arguments)
+        row[size] = process_seconds(arguments)
         name = " ".join(word for word in command.split()[:2] if word.isalpha())
         rows[name] = row | {f"{size} API": seconds}
     return pd.DataFrame(rows).T

@@ -65,7 +65,7 @@ def _as_text(column: pd.Series) -> pd.Series:
         return column.map({True: "true", False: "false"})
     if pd.api.types.is_numeric_dtype(column):
         return column
-    return column.map(lambda cell: guard_text(str(cell)), na_action="ignore")
+    return column.map({cell: guard_text(str(cell)) for cell in column.dropna().unique()})
 
 
 def _extension(output: Path) -> str:

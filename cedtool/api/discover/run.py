@@ -215,7 +215,7 @@ class SearchRun:
     @contextmanager
     def timed(self) -> Iterator[float]:
         """Count the block as search time. Yields the deadline."""
-        compile_search()
+        self._compile()
         began = time.monotonic()
         limit = self._time_limit.seconds(None) if self._time_limit else math.inf
         yield began + limit - self._seconds
@@ -224,9 +224,13 @@ class SearchRun:
     @contextmanager
     def searching(self, total: int | None) -> Iterator[Effort]:
         """The effort for a search of `total` matches, timed and with a progress bar."""
-        compile_search()
+        self._compile()
         with progress.task("Searching", total) as advance, self.timed() as deadline:
             yield Effort(self.threads, deadline, advance)
+
+    def _compile(self) -> None:
+        if self.task != "ed":  # which has a small search of its own
+            compile_search()
 
     def count(self, outcome: Outcome) -> Outcome:
         self._bounds += outcome.bounds_evaluated
@@ -294,6 +298,8 @@ def _peak_bytes() -> int | None:
     """The most memory that the process has held."""
     if sys.platform == "win32":
         return None
+    if sys.platform == "linux":  # there `getrusage` starts from the peak of the parent process
+        return 1024 * int(Path("/proc/self/status").read_bytes().split(b"VmHWM:")[1].split()[0])
     import resource
 
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
