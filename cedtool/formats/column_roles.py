@@ -39,6 +39,8 @@ _INDIVIDUAL = re.compile(
     f"(individual|subject|participant|person|animal|track|user|device|patient|player){_NUMBER}|id"
     "|(face|instance|object|body|skeleton|tracker|mouse|fly|fish|sensor) ?id"
 )
+_PERSON = re.compile("(individual|subject|participant|person|animal|user|patient|player) ?\\d*")
+_FEW_IDS, _ROWS_PER_ID = 20, 10
 _ANNOTATION = re.compile(f"(labels?|class|activity|annotation|behaviou?r|trial|session){_NUMBER}")
 
 
@@ -89,7 +91,7 @@ def find_roles(table: Columns, time_column: str | None) -> Roles:
                 counters.append(index)
             elif _rises(table, index):
                 clocks.append(index)
-        elif _INDIVIDUAL.fullmatch(name) and roles.individual is None:
+        elif roles.individual is None and _holds_ids(table, index, name):
             roles.individual = index
         elif _ANNOTATION.fullmatch(name):
             roles.annotations.append(index)
@@ -181,6 +183,15 @@ def _holds_moments(table: Columns, index: int) -> bool:
         return bool(pa.types.is_temporal(cells.type))
     sample = cells.drop_null()[:20].to_pylist()
     return 2 * sum(is_value(cell) and not is_number(cell) for cell in sample) > len(sample)
+
+
+def _holds_ids(table: Columns, index: int, name: str) -> bool:
+    """A column named after a person may hold that person's signal, as in `patient,therapist`."""
+    if not _INDIVIDUAL.fullmatch(name):
+        return False
+    _, rows = np.unique(_known(table, index), return_counts=True)
+    is_signal = len(rows) > _FEW_IDS and np.median(rows) < _ROWS_PER_ID
+    return not (is_signal and _PERSON.fullmatch(name))
 
 
 def _known(table: Columns, index: int) -> Floats:

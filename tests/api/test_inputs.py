@@ -182,3 +182,11 @@ def test_a_recording_that_never_changes_is_reported(caplog):
     assert not caplog.records
     load_recordings({"flat": values[:500]}, {})
     assert "flat: no value ever changes" in caplog.text
+
+
+def test_a_column_named_after_a_person_is_an_id_or_a_signal():
+    energy = np.random.default_rng(0).integers(2000, size=(600, 2))
+    table = pd.DataFrame(energy, columns=["patient", "therapist"])
+    assert load_recordings({"talk": table}, {})[0].columns == ("patient", "therapist")
+    cohort = table.assign(patient=np.arange(600) // 20)
+    assert len(load_recordings({"cohort": cohort}, {})) == 30
