@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator
-from typing import Any, Literal, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -51,18 +51,14 @@ class LazyWeights:
             rows[run] = self.piece(int(firsts[run.start]))[places[run]]
         return rows
 
-    def sum(self, axis: Literal[1]) -> Floats:
-        return self.totals[1]
-
     @functools.cached_property
-    def totals(self) -> tuple[Floats, Floats]:
-        """Of each word over the frames that are not missing, and of each frame."""
-        counts, masses = np.zeros(self.shape[1]), np.empty(len(self))
+    def totals(self) -> Floats:
+        """Of each word over the frames that are not missing."""
+        counts = np.zeros(self.shape[1])
         for first, piece in pieces(self):  # row by row, as numpy sums a whole array
             own = slice(first, first + len(piece))
-            masses[own] = piece.sum(axis=1)
             counts = np.vstack([counts, piece[~self.missing[own]]]).sum(axis=0)
-        return counts, masses
+        return counts
 
 
 def as_array(weights: LazyWeights) -> Floats:
@@ -111,7 +107,7 @@ def missing_frames(weights: Floats | LazyWeights) -> Bools:
 def word_counts(weights: Floats | LazyWeights) -> Floats:
     """The total of each word over the frames that are not missing."""
     if isinstance(weights, LazyWeights):
-        return weights.totals[0]
+        return weights.totals
     total = weights.sum(axis=0)
     if np.isnan(total).any():
         total = weights.sum(axis=0, where=~missing_frames(weights)[:, None])

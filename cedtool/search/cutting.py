@@ -11,7 +11,7 @@ import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints
 from cedtool.core.jit import kernel
-from cedtool.core.lazy_weights import missing_frames, pieces
+from cedtool.core.lazy_weights import pieces
 from cedtool.search.effort import Effort
 from cedtool.search.engine.segments import Track
 
@@ -37,9 +37,7 @@ def cut(track: Track, effort: Effort) -> Ints:
     their boundaries. The time is linear in the frames, with one more logarithm for long events.
     """
     weights, step = track.weights, track.step
-    frames, blocked = len(weights), missing_frames(weights)
-    if track.excluded is not None:
-        blocked |= track.excluded
+    frames, blocked = len(weights), track.blocked_frames()
     least, most = -(-track.min_length // step), min(track.max_length or frames, frames) // step
     edges = np.flatnonzero(np.diff(blocked, prepend=True, append=True))
     stretches = np.column_stack([-(-edges[::2] // step), edges[1::2] // step])

@@ -5,7 +5,6 @@ import itertools
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
-from cedtool.core.lazy_weights import missing_frames
 from cedtool.search.engine.segments import Track
 from cedtool.search.whole_events import liveliness
 
@@ -21,9 +20,7 @@ def cycles_of(track: Track) -> Ints | None:
     None unless two clear cycles keep the track's limits, and are well above its minimum length.
     """
     weights = np.asarray(track.weights[:], np.float64)
-    usable = ~missing_frames(weights)
-    if track.excluded is not None:
-        usable &= ~track.excluded
+    usable = ~track.blocked_frames()
     roots = np.sqrt(weights)
     changes = np.where(usable[:, None], roots - roots[usable].mean(axis=0), 0)
     period = _period(changes)

@@ -14,7 +14,6 @@ from cedtool.search.engine.constraints import NO_LAG_LIMIT, Constraints
 from cedtool.search.engine.forest import plant
 from cedtool.search.engine.objective import (
     TOLERANCE,
-    Objective,
     distance_objective,
     event_objective,
 )
@@ -65,8 +64,7 @@ class Problem:
     """Matches that take one segment from each part; a part is one or more tracks.
 
     With `repeats` there is one part, which gives both segments. With `max_lag`, all starts are
-    at most that many frames apart. `objective` replaces the one that `criteria` names, and
-    `background` the word counts of the parts themselves.
+    at most that many frames apart. `background` replaces the word counts of the parts themselves.
     """
 
     def __init__(
@@ -77,17 +75,16 @@ class Problem:
         *,
         repeats: bool = False,
         max_lag: int | None = None,
-        objective: Objective | None = None,
         background: Floats | None = None,
     ) -> None:
         tracks = self._tracks = [track for part in parts for track in part]
         segments, totals, self._borrowed = segments_of(tracks)
         self._trees = [0, 0] if repeats else list(range(len(parts)))
         size, min_length = len(self._trees), min(track.min_length for track in tracks)
-        if objective is None and criteria.rewards_events:
+        if criteria.rewards_events:
             background = totals.sum(axis=0) if background is None else background
             objective = event_objective(criteria.measure, background, min_length, size)
-        elif objective is None:
+        else:
             objective = distance_objective(criteria.measure, criteria.counts, totals.shape[1], size)
         objective = objective._replace(start_rewards=(size - 1) * start_rewards(tracks, segments))
         time_scale = None if max_lag is None else max(max_lag, min_length // 4)

@@ -20,7 +20,7 @@ from cedtool.api.word_source import FRAMES_AS_WORDS, WordSource
 from cedtool.core.arrays import Floats
 from cedtool.core.durations import Duration, describe_frames
 from cedtool.core.errors import InputError, UsageError
-from cedtool.core.lazy_weights import word_counts
+from cedtool.core.lazy_weights import missing_frames, word_counts
 from cedtool.core.read_options import PathName
 from cedtool.core.recording import Recording, Words
 from cedtool.search.engine.segments import Track, longest_stretch
@@ -185,7 +185,7 @@ def _span(recording: Recording | Words, start: Duration | None, end: Duration | 
 
 def _query_weights(words: Words, span: range) -> Floats:
     weights = words.weights[span.start : span.stop]
-    weights = weights[~np.isnan(weights.sum(axis=1))]
+    weights = weights[~missing_frames(weights)]
     missing = f"{len(span) - len(weights)} of the query's {len(span)} frames lack data"
     if 2 * len(weights) < len(span):
         raise InputError(f"{words.where}: {missing}. Cut it elsewhere, or raise --max-gap.")

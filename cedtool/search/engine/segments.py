@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Ints, Ints32
+from cedtool.core.lazy_weights import missing_frames, word_counts
 from cedtool.search.engine.compiling import compiled, inlined, internal
 from cedtool.search.engine.lanes import (
     WIDTH,
@@ -54,6 +55,11 @@ class Track:
     def cuts(self) -> Ints:
         """The frames at which a segment may start or end."""
         return np.arange(0, len(self.weights) + 1, self.step)
+
+    def blocked_frames(self) -> Bools:
+        """Those that no segment may hold, being missing or excluded."""
+        missing = missing_frames(self.weights)
+        return missing if self.excluded is None else missing | self.excluded
 
 
 class Prefixes(NamedTuple):
@@ -102,7 +108,7 @@ def segments_of(tracks: Sequence[Track]) -> tuple[Segments, Floats, list[Floats]
         _accumulate(prefixes, first, stop, segments.run, blocked)
         totals[index] = sums[stop // BLOCK - 1, :words]
         if len(weights) < len(track.weights):  # a gap hides the frames beside it from these sums
-            totals[index] = track.weights[~np.isnan(track.weights.sum(axis=1))].sum(axis=0)
+            totals[index] = word_counts(track.weights)
         if track.excluded is not None:
             blocked |= np.diff(np.append(0, track.excluded.cumsum())[frames]) > 0
         segments.frame[own.stop : stop] = track.first_frame + frames[-1]
@@ -126,11 +132,8 @@ def start_rewards(tracks: Sequence[Track], segments: Segments) -> Floats:
 
 def longest_stretch(track: Track) -> int:
     """The most frames between two cuts that hold no gap and no excluded frame."""
-    blocked = np.isnan(track.weights.sum(axis=1))
-    if track.excluded is not None:
-        blocked |= track.excluded
     cuts = track.cuts
-    obstacles = np.append(0, blocked.cumsum())[cuts]
+    obstacles = np.append(0, track.blocked_frames().cumsum())[cuts]
     return int((cuts[obstacles.searchsorted(obstacles, "right") - 1] - cuts).max())
 
 
