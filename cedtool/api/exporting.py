@@ -49,7 +49,7 @@ FORMATS = {
 }
 
 _PLAYABLE = (".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mpg", ".wav", ".mp3")
-_PLACE = ["recording", "start_frame", "end_frame", "start_s", "end_s", "label"]
+_PLACE = ["recording", "start_frame", "end_frame", "start_s", "end_s", "label", "source_fps"]
 
 log = logging.getLogger(__name__)
 

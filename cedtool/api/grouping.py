@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from cedtool.api.match_table import with_source_rates
 from cedtool.api.results import (
     ResultSource,
     clocks_of,
@@ -72,6 +73,7 @@ def group(
     table.insert(0, "match", np.arange(1, len(table) + 1))
     table.insert(4, "start_s", seconds[:, 0])
     table.insert(5, "end_s", seconds[:, 1])
+    table = with_source_rates(table, clocks)
     source = matches.attrs["cedtool"]
     table.attrs["cedtool"] = provenance_of(
         "matches", [], {"tightness": tightness}, other_inputs=result_files(result), task="group"

@@ -1,10 +1,11 @@
 """The match table: one row per segment."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
+from cedtool.core.clock import Clock
 from cedtool.core.recording import Recording, Words
 from cedtool.search.problem import Match
 
@@ -36,3 +37,12 @@ def match_table(searches: Iterable[Searched]) -> pd.DataFrame:
                 seconds = recording.clock.seconds(np.array([start, end]))
                 rows.append((number, recording.name, start, end, *seconds, *verdict))
     return pd.DataFrame(rows, columns=list(_TYPES)).astype(_TYPES)
+
+
+def with_source_rates(table: pd.DataFrame, clocks: Mapping[str, Clock]) -> pd.DataFrame:
+    """`table` with `source_fps` if a recording was resampled; it is 0 for uneven frames.
+
+    Text formats keep no provenance, and labels in frames cannot be placed without that rate.
+    """
+    rates = {name: clock.source.fps or 0.0 for name, clock in clocks.items() if clock.source}
+    return table.assign(source_fps=table["recording"].map(rates).astype(float)) if rates else table

@@ -94,6 +94,7 @@ def clocks_of(matches: pd.DataFrame, fps: float | None = None) -> dict[str, Cloc
     }
     frames = matches[["start_frame", "end_frame"]].to_numpy()
     seconds = matches.reindex(columns=["start_s", "end_s"]).to_numpy(np.float64)
+    source_rates = matches.reindex(columns=["source_fps"]).to_numpy(np.float64)[:, 0]
     for name, rows in matches.groupby("recording", sort=False).indices.items():
         stated = clocks.get(str(name), Clock(int(frames[rows].max()), fps))
         is_timed = np.isfinite(seconds[rows])
@@ -110,8 +111,12 @@ def clocks_of(matches: pd.DataFrame, fps: float | None = None) -> dict[str, Cloc
             continue
         if not has_rate:
             stated = _fitted(stated.frames, known, times)
-            if fps and not same_rate(fps, stated.fps):  # the result was resampled from that rate
-                stated = replace(stated, source=Clock(stated.frames, fps, stated.start_s))
+            rate = source_rates[rows[0]]
+            if np.isnan(rate) and fps and not same_rate(fps, stated.fps):
+                rate = fps  # the labels count frames at another rate than the result
+            if rate >= 0:
+                source = Clock(stated.frames, float(rate) or None, stated.start_s)
+                stated = replace(stated, source=source)
         clocks[str(name)] = _through(stated, known, times)
     return clocks
 

@@ -14,7 +14,7 @@ from cedtool.formats.provenance import Provenance, stored_source
 
 _NEEDED = ("recording", "start_frame", "end_frame")
 _TEXT = ("recording", "label", "leader", "query")
-_NUMBERS = ("start_s", "end_s", "distance", "score")
+_NUMBERS = ("start_s", "end_s", "distance", "score", "source_fps")
 _TRUTH = {"true": True, "false": False}
 _LAYOUT = (
     "A result has the columns match, recording, start_frame and end_frame. "

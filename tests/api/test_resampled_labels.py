@@ -52,6 +52,18 @@ def test_training_and_scoring_after_resampling(samples, tmp_path):
     takes, truth = [samples / f"take{n}.csv" for n in (1, 2, 3)], samples / "labels.csv"
     truth = pd.read_csv(truth)[["recording", "label", "start_frame", "end_frame"]]
     model = api.train(takes[:2], labels=truth, label="walk", resample=10)
-    for name, fps in [("found.parquet", None), ("found.csv", 25)]:
+    for name in ("found.parquet", "found.csv", "found.jsonl"):
         api.discover_ed(takes[2], model=model, resample=10, output=tmp_path / name)
-        assert api.evaluate_events(tmp_path / name, truth, fps=fps)["f1"] > 0.85
+        api.group(tmp_path / name, output=tmp_path / "groups.csv")
+        assert api.evaluate_events(tmp_path / name, truth)["f1"] > 0.85
+        assert api.evaluate_events(tmp_path / "groups.csv", truth)["f1"] > 0.85
+    bare = pd.read_csv(tmp_path / "found.csv").drop(columns="source_fps")
+    assert api.evaluate_events(bare, truth, fps=25)["f1"] > 0.85
+
+
+def test_a_text_result_remembers_that_the_frames_were_uneven(take, tmp_path):
+    times = np.linspace(0, 3, 500) ** 2
+    uneven = Recording("take", take["take"], ("a", "b"), ("", ""), Clock(500, 55.0, 0.0, times))
+    api.discover_ced(uneven, resample=20, min_length="1s", output=tmp_path / "found.csv")
+    with pytest.raises(InputError, match="uneven frames and was resampled"):
+        api.evaluate_overlap(tmp_path / "found.csv", LABELS)

@@ -19,6 +19,7 @@ from cedtool.api.discover.memory_plan import Kind, Load, plan_for
 from cedtool.api.discover.options import LimitOptions, MeasureOptions, criteria_of
 from cedtool.api.inputs import Inputs, load_inputs
 from cedtool.api.lengths import SEGMENT_RANGE, at_least_one_frame, common_rate, min_length_of
+from cedtool.api.match_table import with_source_rates
 from cedtool.api.word_options import Wording
 from cedtool.core import progress
 from cedtool.core.arrays import Bools, Floats
@@ -248,6 +249,7 @@ class SearchRun:
         """Attach the provenance to the match table, and write every output that was asked for."""
         if not self._time_limit:
             table = table.drop(columns="gap")
+        table = with_source_rates(table, {one.name: one.clock for one in recordings})
         if not self.finished:
             _log.warning("Time ran out before the search was proven: see `exact` and `gap`.")
         elif table.empty:
