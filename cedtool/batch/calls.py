@@ -133,10 +133,8 @@ def _result(store: Store, call: Call) -> dict[str, Any]:
     if call.command == MOTIFS:
         function(inputs, **options)
         return {"files": folder_digests(store, options["output"])}
-    if isinstance(options.get("exclude"), dict):  # in the frames after any resampling
+    if isinstance(options.get("exclude"), dict):
         options["exclude"] = pd.DataFrame(options["exclude"])
-        recordings = cast("list[Recording | Words]", inputs)
-        inputs = [replace(one, clock=replace(one.clock, source=None)) for one in recordings]
     if call.command == VS:
         table = function(options.pop("query"), inputs, **options)
     else:

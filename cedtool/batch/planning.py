@@ -27,9 +27,11 @@ from cedtool.formats.provenance import Provenance
 _MOST_CALLS = 5_000_000
 _FEW_CALLS = 8  # more of them keep the workers busy without being cut into parts
 _HASHING_THREADS = 8
+# Frames alone would be taken as those before any resampling.
+_INTERVAL = ("recording", "start_frame", "end_frame", "start_s", "end_s")
 
 Fault = tuple[tuple[Path, ...], str]
-Intervals = dict[str, list[tuple[int, int]]]
+Intervals = dict[str, list[tuple[int, int, float, float]]]
 
 
 @dataclass(eq=False)
@@ -130,9 +132,7 @@ class Planner:
         stamps = {one: self._stamps.get(one) for one in behind}
         for group in groups:
             rows = [(one.name, *span) for one in group for span in intervals.get(one.name, ())]
-            columns = zip(
-                ("recording", "start_frame", "end_frame"), zip(*rows, strict=True), strict=False
-            )
+            columns = zip(_INTERVAL, zip(*rows, strict=True), strict=False)
             own = options | {"exclude": dict(columns)} if rows else options
             layout = _layout(group) if job.command == SD else None
             key = key_of(shared, [[one.key, one.name] for one in group], rows, layout)
@@ -179,7 +179,8 @@ class Planner:
             clocks = {one.name: recording_of(self._store, one).clock for one in kept}
             table = load_labels(file, clocks, tiers=tiers)
             for name, start, end in table[["recording", "start_frame", "end_frame"]].to_numpy():
-                intervals.setdefault(name, []).append((int(start), int(end)))
+                start_s, end_s = clocks[name].seconds([start, end]).tolist()
+                intervals.setdefault(name, []).append((int(start), int(end), start_s, end_s))
             plan.known["parameters"] |= {"exclude": file.name} | (
                 {"exclude_tier": tiers} if tiers else {}
             )

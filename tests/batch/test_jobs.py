@@ -46,6 +46,18 @@ def test_all_pairs_equal_the_plain_command(study):
     assert not result.failures
 
 
+def test_exclusions_of_recordings_with_no_rate_equal_the_plain_command(study):
+    for take in study.data.iterdir():
+        pd.read_csv(take).iloc[:, 1:].to_csv(take, index=False)
+    exclude = study.data.parent / "skip.csv"
+    exclude.write_text("recording,start_frame,end_frame\ntake1,100,700\n")
+    result = run(study(PAIRS.replace("4s", "100f") + 'exclude = "skip.csv"'))
+    plain, takes = study.out / "plain.parquet", sorted(study.data.iterdir())
+    options = {"min_length": "100f", "top": 3, "exclude": exclude}
+    assert api.discover_ced(takes, all_pairs=True, output=plain, **options).start_s.isna().all()
+    assert_same(result.outputs["pairs"], plain)
+
+
 def test_sessions_with_surrogates_equal_the_plain_command(study, samples):
     for session in "ab":
         (study.data / session).mkdir()
