@@ -17,6 +17,7 @@ from cedtool.api.motifs.tables import Listed, table_documents
 from cedtool.api.word_options import Wording, WordOptions
 from cedtool.core.durations import Duration
 from cedtool.core.errors import InputError, UsageError
+from cedtool.core.lazy_weights import missing_frames
 from cedtool.core.options import given
 from cedtool.core.read_options import ReadOptions, checked_options
 from cedtool.core.recording import Recording, Words
@@ -235,7 +236,7 @@ def _dense_documents(sources: Sequence[Recording | Words], vocabulary: Vocabular
     for index, source in enumerate(sources):
         weights = source.weights if isinstance(source, Words) else source.values
         opens = np.arange(0, len(weights), vocabulary.step_frames)
-        is_known = np.isfinite(weights.sum(axis=1))
+        is_known = ~missing_frames(weights)
         sums = np.add.reduceat(np.where(is_known[:, None], weights, 0), opens)
         step, word = np.nonzero(sums)
         cells.append((np.full(len(step), index), step, word, sums[step, word]))
