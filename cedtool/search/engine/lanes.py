@@ -13,10 +13,11 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-WIDTH = 16 if "+avx512f" in get_host_cpu_features() else 8
+from cedtool.core.jit import VECTOR_WIDTH
+
+WIDTH = VECTOR_WIDTH
 
 Lanes = Any
 Emit = Callable[..., Any]
