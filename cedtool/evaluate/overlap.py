@@ -5,6 +5,7 @@ A match is right when its IoU with a true box that no earlier match has claimed 
 """
 
 import math
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -47,6 +48,25 @@ class Ranking:
         return ratio(sum(n / rank for n, rank in enumerate(ranks, 1)), min(self.true, top))
 
 
+class _IntervalIndex:
+    """The sorted segments of one recording, by length: one long segment would widen all lookups."""
+
+    def __init__(self, segments: Iterable[Segment]) -> None:
+        self._by_reach: dict[int, tuple[list[int], list[Segment]]] = {}
+        for one in segments:
+            starts, own = self._by_reach.setdefault(1 << one.length.bit_length(), ([], []))
+            starts.append(one.start)
+            own.append(one)
+
+    def overlapping(self, start: int, end: int) -> list[Segment]:
+        return sorted(
+            one
+            for reach, (starts, own) in self._by_reach.items()
+            for one in own[bisect_left(starts, start - reach) : bisect_left(starts, end)]
+            if one.end > start
+        )
+
+
 class TrueBoxes:
     """Counts and finds true boxes without listing them: N recordings have exponentially many."""
 
@@ -56,9 +76,7 @@ class TrueBoxes:
             name: [segments[row] for row in rows]
             for name, rows in rows_by_recording(segments).items()
         }
-        self._limits = {
-            name: np.array([(one.start, one.end) for one in own]) for name, own in self._own.items()
-        }
+        self._index = {name: _IntervalIndex(own) for name, own in self._own.items()}
         self._counts = {name: Counter(one.label for one in own) for name, own in self._own.items()}
 
     def count(self, recordings: Sequence[str]) -> int:
@@ -91,12 +109,11 @@ class TrueBoxes:
         for name, start, end, _ in match:
             if name not in self._own:
                 return
-            starts, ends = self._limits[name].T
-            shared = np.minimum(ends, end) - np.maximum(starts, start)
-            union = np.maximum(ends, end) - np.minimum(starts, start)
             sides.append(defaultdict(list))
-            for row in np.flatnonzero((shared > 0) & (shared >= floor * union)):
-                sides[-1][self._own[name][row].label].append(self._own[name][row])
+            for one in self._index[name].overlapping(start, end):
+                shared = min(one.end, end) - max(one.start, start)
+                if shared >= floor * (max(one.end, end) - min(one.start, start)):
+                    sides[-1][one.label].append(one)
         for label in list(sides[0]):
             choices = [side[label] for side in sides]
             if math.prod(map(len, choices)) > _MOST_BOXES:
