@@ -2,6 +2,7 @@
 
 from xml.etree import ElementTree
 
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
@@ -60,8 +61,10 @@ def test_synchrony_shows_lags_leaders_and_surrogates(show, results):
     matches = results["sd"]
     page, best = show(matches), matches.iloc[1]
     expect(page.locator("#player figcaption")).to_contain_text(["leads", "0.8 s later"])
-    expect(tile(page, "Best score")).to_have_text(f"{best['score']:#.3g}")
-    expect(tile(page, "Its p-value")).to_have_text(f"{best['p_value']:#.3g}")
+    expect(tile(page, "Best match's score")).to_have_text(f"{best['score']:#.3g}")
+    expect(tile(page, "Best match's p-value")).to_have_text(f"{best['p_value']:#.3g}")
+    pair = matches.attrs["cedtool"]["sessions"][0]["pairs"][0]
+    expect(tile(page, "p-value of the time")).to_have_text(f"{pair['share_p_value']:#.3g}")
     expect(tile(page, "Leads most")).to_have_text("leader")
     lags, chance = page.locator("#synchrony .chart").all()
     expect(chance).to_contain_text("19 searches of the recordings shifted in time")
@@ -152,3 +155,11 @@ def test_a_result_with_no_match_says_so(show, results):
         page = show(results[kind].iloc[:0])
         expect(page.locator("#notes")).to_contain_text("holds no match")
         expect(page.locator("#provenance")).to_contain_text("--min-length")
+
+
+def test_the_true_label_is_the_one_with_the_best_iou(show):
+    matches = match_table([("a", 100, 200), ("b", 100, 200)])
+    spans = {"start_frame": [0, 110, 0], "end_frame": [1000, 190, 1000]}
+    truth = pd.DataFrame({"recording": list("aab"), "label": ["session", "wave", "rest"], **spans})
+    captions = show(matches, truth=truth).locator("#player figcaption")
+    expect(captions).to_contain_text(["wave", "rest"])

@@ -44,14 +44,15 @@ const colourOf = (segment) =>
 const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
 const titleOf = (match) => `${capitalised(data.nouns[0])} ${match.number}`;
 
-/** The true label that covers most of a segment. */
+/** The true label with the best IoU. */
 function truthOf(segment) {
   if (segment.truth === undefined) {
-    let most = 0;
+    let best = 0;
     segment.truth = "";
     for (const span of segment.lane.truth) {
       const shared = Math.min(span.end, segment.end) - Math.max(span.start, segment.start);
-      if (shared > most) [most, segment.truth] = [shared, span.label || "event"];
+      const iou = shared / (Math.max(span.end, segment.end) - Math.min(span.start, segment.start));
+      if (iou > best) [best, segment.truth] = [iou, span.label || "event"];
     }
   }
   return segment.truth;

@@ -38,12 +38,13 @@ class Synchrony {
     const ofBest = (name) => best && cellOf(name, best.segments[0]);
     const [pair] = session.pairs?.length === 1 ? session.pairs : [{}];
     const tiles = tilesOf([
-      ["Best score", ofBest("score")],
-      ["Its p-value", ofBest("p_value")],
-      ["Its effect size", ofBest("effect_size")],
       ["Time in synchrony", percent(pair.synchrony_share)],
-      ["By chance", percent(pair.chance_share)],
+      ["Time by chance", percent(pair.chance_share)],
+      ["p-value of the time", pair.share_p_value],
       ["Leads most", pair.leader],
+      ["Best match's score", ofBest("score")],
+      ["Best match's p-value", ofBest("p_value")],
+      ["Best match's effect size", ofBest("effect_size")],
     ]);
     this.charts = [own.length && this.lagChart(own), surrogates.length && this.chanceChart(session, surrogates, scored)].filter(Boolean);
     const hint = !surrogates.length && !columnNamed("p_value") && h("p", { class: "quiet" }, "These scores were not tested against chance. Search again with --surrogates 199 for that.");
