@@ -1,3 +1,3 @@
 """Find recurring behaviour in recordings, without labels. The functions are in `cedtool.api`."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

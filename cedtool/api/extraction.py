@@ -9,6 +9,7 @@ from cedtool.core.recording import Recording
 from cedtool.formats.atomic import writing_together
 from cedtool.formats.provenance import provenance_of
 from cedtool.formats.stage_files import stage_paths, write_features
+from cedtool.formats.unnamed_outputs import refuse_foreign
 
 
 def extract(
@@ -25,6 +26,7 @@ def extract(
     if output is not None:
         files = [path for recording in recordings for path in recording.files]
         paths = stage_paths(Path(output), [recording.name for recording in recordings], files)
+        refuse_foreign(set(paths) - {Path(output)}, "extract")
         with writing_together(files) as outputs:
             for recording, path in zip(recordings, paths, strict=True):
                 provenance = provenance_of("features", [recording], dict(checked_options(reading)))

@@ -1,11 +1,13 @@
 """`group`: kinds of event, their occurrences, and counts and durations per recording."""
 
 import logging
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from cedtool.api.columns import some_of
 from cedtool.api.match_table import with_source_rates
 from cedtool.api.results import (
     ResultSource,
@@ -15,11 +17,15 @@ from cedtool.api.results import (
     name_of,
     result_files,
     searched_files,
+    segments_in,
     stated_lengths,
 )
+from cedtool.core.arrays import Floats
+from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.read_options import PathName
 from cedtool.evaluate.grouping import TIGHTNESS, Member, group_matches, match_strengths
+from cedtool.evaluate.segments import Cover, Segment, by_label
 from cedtool.formats.atomic import writing_together
 from cedtool.formats.provenance import provenance_of
 from cedtool.formats.result_tables import check_table_output, write_table_to
@@ -60,6 +66,14 @@ def group(
         check_table_output(path, [*result_files(result), *searched_files(matches)])
 
     groups = _groups(matches, name_of(result), tightness)
+    if cut := _cut_by_top(matches):
+        log.warning(
+            "%s: the search stopped at --top %s while its matches were still good, so the counts "
+            "of %s may be too low, and have `complete` false. Search again with --top all.",
+            name_of(result),
+            matches.attrs["cedtool"]["parameters"]["top"],
+            some_of(cut),
+        )
     rows = [
         (*segment[:3], label, score, not rank)
         for label, members in groups.items()
@@ -80,6 +94,8 @@ def group(
     ) | {
         "fps": source.get("fps"),
         "recordings": source.get("recordings", []),
+        "unobserved": source.get("unobserved"),
+        "cut_by_top": cut,
         "search": {key: source[key] for key in ("task", "parameters") if key in source},
     }
     log.info("%d kinds of event, with %d occurrences.", len(groups), len(table))
@@ -106,19 +122,46 @@ def _groups(matches: pd.DataFrame, where: str, tightness: float) -> dict[str, li
     found = matches_in(matches)
     if not found:
         return {}
-    values = matches.reindex(columns=["match", "score", "distance"]).groupby("match").first()
-    scores, distances = values.replace([np.inf, -np.inf], np.nan).to_numpy(np.float64).T
+    scores, distances = _scores_and_distances(matches)
     if any(len(match) > 1 for match in found.values()):
         strengths = match_strengths(scores, distances)
         groups = group_matches(list(found.values()), strengths, tightness)
         if not groups:
             log.warning("%s: no match stands out from the background, so none is grouped.", where)
-        return {f"group {number}": members for number, members in enumerate(groups, 1)}
+        return groups
     segments = [match[0] for match in found.values()]
     given: dict[str, list[Member]] = {segment.label or "group 1": [] for segment in segments}
     for row in np.argsort(-scores, kind="stable"):
         given[segments[row].label or "group 1"].append((segments[row], scores[row]))
     return given
+
+
+def _scores_and_distances(matches: pd.DataFrame) -> Floats:
+    values = matches.reindex(columns=["match", "score", "distance"]).groupby("match").first()
+    return values.replace([np.inf, -np.inf], np.nan).to_numpy(np.float64).T
+
+
+def _cut_by_top(matches: pd.DataFrame) -> list[str]:
+    """The recordings of the searches that gave `--top` matches, of which the last still counts."""
+    provenance, found = matches.attrs["cedtool"], list(matches_in(matches).values())
+    top = provenance.get("parameters", {}).get("top")
+    if not found or not isinstance(top, int):
+        return list(provenance.get("cut_by_top", ()))
+    if all(len(match) == 1 for match in found):  # one list for each label, over all recordings
+        is_cut = max(Counter(match[0].label for match in found).values()) >= top
+        return list(stated_lengths(matches)) if is_cut else []
+    counts, cut = Counter[frozenset[str]](), set[str]()
+    is_one_search = provenance.get("task") == "ced" and not provenance["parameters"].get(
+        "all_pairs"
+    )
+    for match, strength in zip(
+        found, match_strengths(*_scores_and_distances(matches)), strict=True
+    ):
+        names = stated_lengths(matches) if is_one_search else (one.recording for one in match)
+        counts[search := frozenset(names)] += 1
+        if counts[search] == top and strength > 0:
+            cut |= search
+    return sorted(cut)
 
 
 def _summary(table: pd.DataFrame, recordings: list[str]) -> pd.DataFrame:
@@ -147,13 +190,39 @@ def _summary(table: pd.DataFrame, recordings: list[str]) -> pd.DataFrame:
     )
     if rows["length_s"].isna().any():  # with no rate, a sum of nothing is no 0 s
         summary.loc[summary["mean_s"].isna(), "total_s"] = np.nan
-    lengths = stated_lengths(table)
-    minutes = {
-        name: np.diff(clock.seconds([0, clock.frames]))[0] / 60
-        for name, clock in clocks_of(table).items()
-        if name in lengths
-    }
-    summary["share"] = summary["total_frames"] / summary["recording"].map(lengths).astype(float)
-    summary["per_minute"] = summary["count"] / summary["recording"].map(minutes).astype(float)
+    clocks, unobserved = clocks_of(table), _unobserved(table)
+    observed = {name: _observed(clocks[name], own) for name, own in unobserved.items()}
+    frames, seconds = np.reshape(
+        [observed.get(name, (np.nan,) * 2) for name in summary["recording"]], (-1, 2)
+    ).T
+    # Occurrences of a motif may overlap each other, and reach into gaps.
+    gaps = Cover(Segment(name, *span) for name, own in unobserved.items() for span in own)
+    covered: Counter[tuple[str, str]] = Counter()
+    for label, own in by_label(segments_in(table)).items():
+        runs = Cover(own).runs
+        for run, unseen in zip(runs, gaps.within(runs), strict=True):
+            covered[run.recording, label] += run.length - unseen
+    summary["share"] = pd.Series([covered[key] for key in every], dtype=float) / frames
+    summary["per_minute"] = summary["count"] * 60 / seconds
+    summary["observed_s"] = seconds
+    summary["complete"] = pd.Series(~summary["recording"].isin(_cut_by_top(table)), dtype="boolean")
+    if not stated_lengths(table):  # a text table does not say how it was searched
+        summary.loc[:, "complete"] = pd.NA
     summary.attrs["cedtool"] = table.attrs["cedtool"] | {"kind": "summary"}
     return summary
+
+
+def _unobserved(table: pd.DataFrame) -> dict[str, list[tuple[int, int]]]:
+    """The missing or excluded frames of each recording, for those whose result tells."""
+    provenance = table.attrs["cedtool"]
+    stated = provenance.get("unobserved")
+    if stated is None and "exclude" in provenance.get("search", provenance).get("parameters", {}):
+        return {}
+    return {name: (stated or {}).get(name, []) for name in stated_lengths(table)}
+
+
+def _observed(clock: Clock, unobserved: list[tuple[int, int]]) -> tuple[float, float]:
+    """The frames and the seconds that were searched."""
+    spans = np.array([(0, clock.frames), *unobserved])
+    frames, seconds = np.diff(spans)[:, 0], np.diff(clock.seconds(spans))[:, 0]
+    return frames[0] - frames[1:].sum(), seconds[0] - seconds[1:].sum()

@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from cedtool.core.errors import CedtoolError, InputError, UsageError
+from cedtool.core.paths import identity_of
 from cedtool.core.recording import Recording, Words
 from cedtool.formats.atomic import STANDARD_STREAM
 from cedtool.formats.text import stem_of
@@ -59,7 +60,7 @@ def refuse_repeats(paths: Sequence[Path]) -> None:
     seen: dict[object, Path] = {}
     for path in paths:
         is_file = path != STANDARD_STREAM and path.is_file()
-        identity = (path.stat().st_dev, path.stat().st_ino) if is_file else path
+        identity = identity_of(path) if is_file else path
         if identity in seen:
             twice = "is given twice" if seen[identity] == path else f"is also {seen[identity]}"
             raise UsageError(

@@ -19,6 +19,7 @@ from cedtool.formats.atomic import writing_together
 from cedtool.formats.codebook_file import FILE_NAME, write_codebook
 from cedtool.formats.provenance import provenance_of
 from cedtool.formats.stage_files import stage_paths, write_words
+from cedtool.formats.unnamed_outputs import refuse_foreign
 
 
 class QuantizeOptions(WordOptions, ReadOptions, total=False):
@@ -50,6 +51,7 @@ def quantize(
     shortest = None if min_length is None else Duration.parse(min_length, "--min-length")
     if output is not None:
         stage_paths(Path(output), [], one_file=False)  # a wrong output fails before the long work
+        refuse_foreign([Path(output) / FILE_NAME], "quantize")
     reading = wording.reading(options)
     recordings = load_inputs(inputs, reading)
     if isinstance(recordings[0], Words):
@@ -70,6 +72,7 @@ def _write(
 ) -> None:
     files = [path for words in result.words for path in words.files]
     paths = stage_paths(folder, [words.name for words in result.words], files, one_file=False)
+    refuse_foreign(paths, "quantize")
     with writing_together(files) as outputs:
         for words, path in zip(result.words, paths, strict=True):
             provenance = provenance_of("words", [words], parameters, seed=wording.seed)

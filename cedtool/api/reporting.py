@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -29,6 +28,7 @@ from cedtool.api.shown_results import (
 from cedtool.core import progress
 from cedtool.core.durations import Duration
 from cedtool.core.errors import InputError, UsageError
+from cedtool.core.paths import relative_to
 from cedtool.core.read_options import PathName, ReadOptions, checked_options
 from cedtool.formats.atomic import STANDARD_STREAM, check_output, writing
 from cedtool.formats.provenance import Provenance
@@ -153,7 +153,7 @@ def report(
         "evaluations": [evaluation_contents(one) for one in evaluations],
         "settings": _settings(provenance),
         "inputs": [
-            {"path": os.path.relpath(own, folder), "state": sources.state_of(own), "sha256": digest}
+            {"path": relative_to(own, folder), "state": sources.state_of(own), "sha256": digest}
             for own, digest in sources.digests.items()
         ],
     }

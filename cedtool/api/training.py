@@ -18,7 +18,7 @@ from cedtool.api.lengths import common_rate
 from cedtool.api.recording_names import listed
 from cedtool.api.word_options import WordOptions
 from cedtool.core import progress
-from cedtool.core.arrays import Ints
+from cedtool.core.arrays import Ints, runs_of
 from cedtool.core.codebook import Codebook
 from cedtool.core.detector import AS_WORDS, Model
 from cedtool.core.errors import InputError
@@ -30,7 +30,7 @@ from cedtool.formats.model_file import KIND, write_model
 from cedtool.formats.provenance import provenance_of
 from cedtool.quantize.words import CONTEXT_SHARE
 from cedtool.search.effort import Effort, in_parallel
-from cedtool.search.held_back import Piece, runs_of
+from cedtool.search.held_back import Piece
 from cedtool.search.linear import compile_detection
 from cedtool.search.training import (
     Limits,

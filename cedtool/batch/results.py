@@ -2,7 +2,7 @@
 
 import io
 import json
-import os
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
@@ -18,11 +18,16 @@ from cedtool.batch.manifest import FAILURES, Job
 from cedtool.batch.planning import LOST, Plan, agreed
 from cedtool.batch.store import Store
 from cedtool.core.errors import UsageError
+from cedtool.core.paths import relative_to
 from cedtool.formats.atomic import check_output, writing
 from cedtool.formats.provenance import Provenance
 from cedtool.formats.result_tables import write_table_to
+from cedtool.formats.unnamed_outputs import refuse_foreign
 
 _WRITTEN = "written.json"
+_RESULT_START = re.compile(
+    rb'job,files,cause\s|(match|first)[,\t](recording|second)|\{"(match|first)":'
+)
 _NULLABLE = {"int64": "Int64", "bool": "boolean"}  # for a column that only some calls give
 
 
@@ -66,16 +71,21 @@ class Publisher:
     ) -> None:
         self._store, self._folder, self._written = store, folder, earlier_results(store, folder)
         self._failures_file = folder / f"{FAILURES}.csv"
-        check_output(self._failures_file, inputs)
+        self._check(self._failures_file, "batch", inputs)
         for job in jobs:
             for path in self._paths(job):
                 if job.command != MOTIFS:
-                    check_output(path, inputs)
+                    self._check(path, job.command, inputs)
                 elif any(one.resolve().is_relative_to(path.resolve()) for one in inputs):
                     raise UsageError(f"{path} holds inputs, and would get a model. Rename the job.")
         self.outputs: dict[str, Path] = {}
         self.failures: list[Failure] = []
         self.unproven: list[str] = []
+
+    def _check(self, path: Path, command: str, inputs: Collection[Path]) -> None:
+        check_output(path, inputs)
+        if path.resolve() not in self._written and not _begins_as_result(path):
+            refuse_foreign([path], command)
 
     def _paths(self, job: Job) -> list[Path]:
         endings = ["", ".summary"] if job.command == SD else [""]
@@ -112,7 +122,7 @@ class Publisher:
         """List the failures, and note which files are results."""
         rows = [(one.job, "; ".join(map(str, one.files)), one.cause) for one in self.failures]
         self._write(pd.DataFrame(rows, columns=["job", "files", "cause"]), self._failures_file, {})
-        names = sorted(os.path.relpath(path, self._folder.resolve()) for path in self._written)
+        names = sorted(relative_to(path, self._folder.resolve()) for path in self._written)
         with writing(self._store.folder / _WRITTEN) as stream:
             stream.write(json.dumps(names).encode())
 
@@ -125,6 +135,13 @@ class Publisher:
                 stream.write(contents.getbuffer())
 
 
+def _begins_as_result(path: Path) -> bool:
+    """Text tables state no author, and the list of those written goes with `.work`."""
+    with suppress(OSError), path.open("rb") as stream:
+        return bool(_RESULT_START.match(stream.read(100)))
+    return False
+
+
 class _Merged:
     """The tables of some calls after each other, with the matches numbered on."""
 
@@ -133,6 +150,7 @@ class _Merged:
         self._columns: dict[str, list[Any]] = {}
         self._types: dict[str, str] = {}
         self._facts: Provenance = {}
+        self._unobserved: dict[str, list[list[int]]] = {}
         self._lists: dict[str, list[Any]] = defaultdict(list)
 
     def add(self, result: dict[str, Any]) -> None:
@@ -143,6 +161,7 @@ class _Merged:
             column = self._columns.setdefault(name, [])
             column += [None] * (self._rows - len(column)) + columns.get(name, [])
         self._rows, self._matches = self._rows + len(numbers), max(numbers, default=self._matches)
+        self._unobserved |= facts["unobserved"]
         self._lists["sessions"] += facts.get("sessions", [])
         if facts["inputs"]:
             self._lists["inputs"] += facts["inputs"]
@@ -166,6 +185,7 @@ class _Merged:
         """What all calls agree on, and None for the rest."""
         facts = self._facts | {name: self._lists[name] for name in ("inputs", "recordings")} | known
         facts["parameters"] = self._facts["parameters"] | known.get("parameters", {})
+        facts["unobserved"] = dict(sorted(self._unobserved.items()))
         facts["inputs"] = _distinct(facts["inputs"], "path")
         facts["recordings"] = _distinct(facts["recordings"], "name")
         return facts | ({"sessions": self._lists["sessions"]} if "sessions" in facts else {})

@@ -1,11 +1,11 @@
 """`batch`: from a manifest to a folder of results."""
 
-import errno
 import logging
-import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from cedtool.batch.calls import Call, folder_digests
 from cedtool.batch.commands import MOTIFS
@@ -15,6 +15,7 @@ from cedtool.batch.planning import Planner
 from cedtool.batch.results import BatchResult, Publisher, earlier_results
 from cedtool.batch.store import Store
 from cedtool.batch.workers import Workers
+from cedtool.core.durations import Duration
 from cedtool.core.errors import UsageError
 from cedtool.core.memory import allowed_bytes
 from cedtool.core.read_options import PathName
@@ -33,18 +34,22 @@ def run_batch(
     output: PathName,
     scheduler: str | None = None,
     jobs: int | None = None,
+    wait: str = "1m",
 ) -> BatchResult:
     """Run the jobs of a TOML `manifest`, and write a result for each into the folder `output`.
 
     They run in `jobs` local processes (by default one for each processor and GB), or on the Dask
-    cluster at `scheduler`. Finished work is kept in `output`, and a rerun does only the rest.
-    What fails is listed in the result, and stops nothing else.
+    cluster at `scheduler`, which may be without workers for at most `wait`. Finished work is kept
+    in `output`, and a rerun does only the rest. What fails is listed in the result, and stops
+    nothing else.
     """
     folder = Path(output).absolute()
     if Path(output) == STANDARD_STREAM or (folder.exists() and not folder.is_dir()):
         raise UsageError(f"{output} is not a folder. Give -o a folder to write into.")
     if scheduler is not None and jobs is not None:
         raise UsageError("--jobs counts local processes, and --scheduler has its own. Give one.")
+    if (patience := Duration.parse(wait, "--wait")).in_frames and patience.amount:
+        raise UsageError("--wait is time on the clock. Write it like 30s or 2h.")
     processes, store = thread_count(jobs), Store(folder / WORK)
     if jobs is None:
         processes = min(processes, max(allowed_bytes() // _BYTES_PER_PROCESS, 1))
@@ -60,7 +65,7 @@ def run_batch(
             needed.update(distinct)
             return [call for call in distinct.values() if not _is_done(store, call)]
 
-        with Workers(scheduler, processes) as workers:
+        with Workers(scheduler, processes, patience.amount) as workers:
             dispatcher = Dispatcher(store, workers)
             dispatcher.run(unfinished(planner.reads), "Reading")
             plans = [planner.plan(job, dispatcher.errors) for job in wanted]
@@ -91,15 +96,13 @@ def _turn(folder: Path) -> Iterator[bool]:
     Runs side by side would do no harm, but the same work twice. The lock ends with its process.
     """
     folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "lock").open("a") as lock:
-        has_waited = False
-        if sys.platform != "win32":
-            import fcntl
-
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except OSError as error:  # any other error is of a file system without locks
-                if has_waited := error.errno in (errno.EAGAIN, errno.EACCES):
-                    _log.info("Another run is writing %s. Waiting for it to end.", folder.parent)
-                    fcntl.flock(lock, fcntl.LOCK_EX)
+    with ExitStack() as held:
+        lock, has_waited = FileLock(folder / "lock"), False
+        try:
+            held.enter_context(lock.acquire(blocking=False))
+        except Timeout:
+            _log.info("Another run is writing %s. Waiting for it to end.", folder.parent)
+            has_waited = bool(held.enter_context(lock.acquire()))
+        except (NotImplementedError, OSError):  # a file system without locks
+            pass
         yield has_waited

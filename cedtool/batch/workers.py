@@ -1,7 +1,9 @@
 """Where calls run: in this process, in local processes, or on a Dask cluster."""
 
 import functools
+import itertools
 import logging
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import ExitStack
@@ -42,21 +44,36 @@ class WorkerDied(Exception):
 class Workers(ExitStack):
     """`processes` local ones, or those of a `scheduler`. They start with the first task."""
 
-    def __init__(self, scheduler: str | None, processes: int) -> None:
+    def __init__(self, scheduler: str | None, processes: int, wait_s: float) -> None:
         super().__init__()
-        self._scheduler, self._processes = scheduler, processes
+        self._scheduler, self._processes, self._wait_s = scheduler, processes, wait_s
         self._client: Client | None = None
         self.is_this_process = scheduler is None and processes == 1
 
     def count(self) -> int:
+        """The threads that take tasks. A cluster that has none is given `wait_s` to get one."""
         if self._scheduler is None:
             return self._processes
-        return max(sum(self._connected().nthreads().values()), 1)  # type: ignore[no-untyped-call]
+        client, deadline = self._connected(), time.monotonic() + self._wait_s
+        for attempt in itertools.count():
+            if threads := sum(client.nthreads().values()):  # type: ignore[no-untyped-call]
+                break
+            if time.monotonic() >= deadline:
+                raise CedtoolError(
+                    f"The cluster at {self._scheduler} has had no worker for {self._wait_s:g}s. "
+                    "Start one with `dask worker`, or give --wait 1h if they are queued. "
+                    "Finished work is kept."
+                )
+            if not attempt:
+                _log.warning("%s has no workers. Waiting for %gs.", self._scheduler, self._wait_s)
+            time.sleep(0.2)
+        return int(threads)
 
     def memory(self) -> int:
         """The bytes that each task should keep to."""
         if self._scheduler is None:
             return usual_bytes() // self._processes
+        self.count()
         workers = self._connected().scheduler_info(n_workers=-1)["workers"].values()
         limits = [one["memory_limit"] / one["nthreads"] for one in workers if one["memory_limit"]]
         return int(_UNPAUSED_SHARE * min(limits)) if limits else _UNSTATED_MEMORY
@@ -96,8 +113,6 @@ class Workers(ExitStack):
             except (OSError, ValueError, RuntimeError) as error:
                 raise _lost(error) from None
             self._client = self.enter_context(client)
-            if not client.nthreads():  # type: ignore[no-untyped-call]
-                _log.info("Waiting for the first worker of %s.", self._scheduler)
         return self._client
 
     def _local(self) -> Any:

@@ -1,6 +1,7 @@
 """The program: its commands, and how it ends."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -78,9 +79,13 @@ def main() -> None:
     # Our own threads do the parallel work; idle BLAS threads would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, _unwind)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows a pipe would get cp1252
+        encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     # Searching the libraries' objects for cycles would take a fifth of a short run.
     gc.set_threshold(200_000)
     try:
-        app(prog_name="cedtool")
+        # Commands expand patterns in their inputs; click would also expand --columns "*".
+        app(prog_name="cedtool", windows_expand_args=False)
     finally:
         gc.freeze()

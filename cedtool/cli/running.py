@@ -1,10 +1,12 @@
 """What every command shares: option groups, `--quiet`, and errors as messages and exit codes."""
 
 import functools
+import glob
 import inspect
 import os
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -37,7 +39,7 @@ def command(*groups: Command) -> Callable[[Command], Command]:
         def run(*, quiet: bool, **arguments: Any) -> None:
             try:
                 with messages(quiet):
-                    function(**arguments)
+                    function(**{name: _expanded(value) for name, value in arguments.items()})
                     sys.stdout.flush()
             except BrokenPipeError:
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -64,6 +66,17 @@ def command(*groups: Command) -> Callable[[Command], Command]:
         return run
 
     return decorate
+
+
+def _expanded(value: Any) -> Any:
+    """A list of paths with its patterns expanded, which the shells of Windows leave to programs."""
+    if not (isinstance(value, list) and all(isinstance(one, Path) for one in value)):
+        return value
+    return [
+        Path(name)
+        for path in value
+        for name in (not path.exists() and sorted(glob.glob(str(path)))) or [path]  # noqa: PTH207
+    ]
 
 
 def _fail(message: str, exit_code: int) -> None:

@@ -1,17 +1,17 @@
 """Amounts of memory as users type them (`2GB`, `512MiB`), and how much the machine allows."""
 
 import functools
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
+import psutil
+
 from cedtool.core.errors import UsageError
 
 _SPELLING = re.compile(r"(\d{1,12}(?:\.\d*)?|\.\d+)\s*([mgt])(i?)b?")
-_UNKNOWN = 8 << 30  # on a system that does not tell
 _CGROUPS = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # versions 2 and 1
 
 _usual: ContextVar[int | None] = ContextVar("usual", default=None)
@@ -49,9 +49,7 @@ def usually(size: int) -> Iterator[None]:
 @functools.cache
 def allowed_bytes(root: Path = Path("/")) -> int:
     """The machine's memory, or less where a container or a SLURM job limits this process."""
-    limits = [_UNKNOWN]
-    with suppress(AttributeError, ValueError, OSError):
-        limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    limits: list[int] = [psutil.virtual_memory().total]
     with suppress(OSError):
         for line in (root / "proc/self/cgroup").read_text().splitlines():
             _, controller, own = line.split(":", 2)

@@ -8,7 +8,7 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import combinations, pairwise
+from itertools import combinations, count, pairwise, zip_longest
 from statistics import fmean
 
 import numpy as np
@@ -54,12 +54,18 @@ def match_strengths(scores: Floats, distances: Floats) -> Floats:
 
 def group_matches(
     matches: Sequence[Match], strengths: Floats, tightness: float = TIGHTNESS
-) -> list[list[Member]]:
-    """The groups, most frequent first, each with its most typical occurrence first.
+) -> dict[str, list[Member]]:
+    """The groups by label, most frequent first, each with its most typical occurrence first.
 
-    No two occurrences overlap, and every group has at least two.
+    No two occurrences overlap. A segment that has a label keeps it, however weak its match, and
+    passes it on within its group. The other groups are numbered, and have at least two members.
     """
-    kept = [(match, float(s)) for match, s in zip(matches, strengths, strict=True) if s > 0]
+    least = float(strengths[strengths > 0].min(initial=1.0))
+    kept = [
+        (match, float(strength) or least)
+        for match, strength in zip(matches, strengths, strict=True)
+        if strength > 0 or any(segment.label for segment in match)
+    ]
     segments = [segment for match, _ in kept for segment in match]
     weights = np.array([strength for match, strength in kept for _ in match])
     occurrences, owners = _occurrences(segments, weights)
@@ -73,10 +79,42 @@ def group_matches(
     for (a, b), strength in links.items():
         ties[a][b] = ties[b][a] = strength
     clusters = _join_scattered(_link(occurrences, ties, tightness), ties, tightness)
-    groups = [_members(cluster, occurrences, ties) for cluster in clusters]
-    groups = _without_overlaps([group for group in groups if len(group) > 1])
-    ranked = (sorted(group, key=lambda one: (-one[1], one[0])) for group in groups)
-    return sorted(ranked, key=lambda group: (-len(group), -sum(s for _, s in group), group[0][0]))
+    votes: dict[int, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for index, segment, weight in zip(owners.tolist(), segments, weights, strict=True):
+        if segment.label:
+            votes[index][segment.label] += weight
+    labels = {index: max(own, key=own.__getitem__) for index, own in votes.items()}
+    named, nameless = _by_given_label(clusters, labels, ties)
+    groups = [_members(cluster, occurrences, ties) for cluster in (*named.values(), *nameless)]
+    groups = groups[: len(named)] + [group for group in groups[len(named) :] if len(group) > 1]
+    ranked = [
+        sorted(group, key=lambda one: (-one[1], one[0])) for group in _without_overlaps(groups)
+    ]
+    order = sorted(
+        zip_longest(ranked, named),
+        key=lambda one: (-len(one[0]), -sum(s for _, s in one[0]), one[0][0][0]),
+    )
+    numbered = (name for number in count(1) if (name := f"group {number}") not in named)
+    return {label or next(numbered): group for group, label in order}
+
+
+def _by_given_label(
+    clusters: list[list[int]], labels: dict[int, str], ties: dict[int, dict[int, float]]
+) -> tuple[dict[str, list[int]], list[list[int]]]:
+    """The occurrences of each given label, and the clusters in which none has one.
+
+    An occurrence without a label takes that of its cluster to which it is tied most.
+    """
+    named, nameless = defaultdict(list), []
+    for index, label in labels.items():
+        named[label].append(index)
+    for cluster in clusters:
+        if not (known := [index for index in cluster if index in labels]):
+            nameless.append(cluster)
+            continue
+        for index in sorted(set(cluster) - set(known)):
+            named[labels[max(known, key=lambda one: ties[index].get(one, 0.0))]].append(index)
+    return named, nameless
 
 
 def _occurrences(segments: list[Segment], weights: Floats) -> tuple[list[Segment], Ints]:
@@ -154,7 +192,7 @@ def _link(
         one, other = sorted((clusters[a], clusters[b]), key=lambda cluster: len(cluster.members))
         pairs = len(one.members) * len(other.members)
         if not has_repeats:
-            pairs -= sum(count * other.recordings[name] for name, count in one.recordings.items())
+            pairs -= sum(uses * other.recordings[name] for name, uses in one.recordings.items())
         mean = clusters[a].ties[b] / pairs
         if mean >= tightness * min(one.density, other.density):
             heapq.heappush(queue, (-mean, a, b, pairs))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from cedtool.core.errors import OutputError, UsageError
+from cedtool.core.paths import same_file
 
 STANDARD_STREAM = Path("-")
 
@@ -20,7 +21,7 @@ def check_output(output: Path, inputs: Iterable[Path] = ()) -> None:
         return
     if output.is_dir():
         raise UsageError(f"{output} is a folder. Give the name of a file to write.")
-    if output.is_file() and any(path.exists() and output.samefile(path) for path in inputs):
+    if output.is_file() and any(same_file(output, path) for path in inputs):
         raise UsageError(f"{output} is also an input, and would be lost. Choose another output.")
 
 

@@ -82,6 +82,11 @@ def _is_sound(provenance: Provenance) -> bool:
             return False
         for entry in provenance.get("recordings", []):
             stored_source(entry)
+        for spans in (provenance.get("unobserved") or {}).values():
+            if not all(
+                type(start) is type(end) is int and 0 <= start < end for start, end in spans
+            ):
+                return False
         return isinstance(provenance.get("parameters", {}), dict) and all(
             isinstance(entry["name"], str)
             and isinstance(entry["frames"], int)

@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 import os
+import zlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -14,10 +15,12 @@ import pyarrow.parquet as pq
 from cedtool import __version__
 from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError
+from cedtool.core.paths import relative_to
 from cedtool.core.recording import Recording, Words
 
 FORMAT_VERSION = 1
 _KEY = b"cedtool"
+_CHECKSUM_KEY = b"crc32"  # of the provenance, which the checksums of pages do not cover
 
 Provenance = dict[str, Any]
 
@@ -50,25 +53,32 @@ def write_parquet(table: pa.Table, stream: BinaryIO, output: Path, provenance: P
 
     Paths are stored relative to `output`, so that a study's folder can be moved or shared.
     """
-    stored = _with_paths(provenance, lambda path: os.path.relpath(path, output.absolute().parent))
-    metadata = {_KEY: json.dumps(stored, default=_plain)}
-    pq.write_table(table.replace_schema_metadata(metadata), stream, use_dictionary=False)
+    stored = _with_paths(provenance, lambda path: relative_to(path, output.absolute().parent))
+    text = json.dumps(stored, default=_plain).encode()
+    table = table.replace_schema_metadata({_KEY: text, _CHECKSUM_KEY: _checksum(text)})
+    pq.write_table(table, stream, use_dictionary=False, write_page_checksum=True)
 
 
 def stored_provenance(schema: pa.Schema, path: Path) -> Provenance | None:
     """What `write_parquet` stored in the file at `path`; None for another program's file."""
-    text = (schema.metadata or {}).get(_KEY)
-    if text is None:
+    metadata = schema.metadata or {}
+    if (text := metadata.get(_KEY)) is None:
         return None
     folder = path.absolute().parent
     try:
         provenance = _with_paths(json.loads(text), lambda name: os.path.normpath(folder / name))
         is_newer = provenance["format_version"] > FORMAT_VERSION
+        if not is_newer and metadata.get(_CHECKSUM_KEY) not in (None, _checksum(text)):
+            raise ValueError("the checksum differs")
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(f"{path}: its cedtool metadata is damaged. Write it again.") from error
     if is_newer:
         raise InputError(f"{path}: a newer cedtool wrote this file. Upgrade cedtool to read it.")
     return dict(provenance)
+
+
+def _checksum(text: bytes) -> bytes:
+    return b"%08x" % zlib.crc32(text)
 
 
 def source_entry(clock: Clock) -> dict[str, Any]:

@@ -8,7 +8,6 @@ import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
-from urllib.parse import quote
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +15,7 @@ import pyarrow as pa
 from cedtool.core.arrays import Floats
 from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError, UsageError
+from cedtool.core.paths import file_names
 from cedtool.core.recording import Origin, Recording, Words
 from cedtool.formats.atomic import STANDARD_STREAM, check_output
 from cedtool.formats.binary_tables import open_parquet
@@ -30,7 +30,6 @@ from cedtool.formats.provenance import (
 from cedtool.formats.result_tables import EXTENSIONS, write_table_to
 
 _LEADING = ("frame", "time_s")
-_LONGEST_FILE_NAME = 200  # bytes
 
 
 def stage_paths(
@@ -52,26 +51,11 @@ def stage_paths(
     elif output == STANDARD_STREAM or (output.exists() and not output.is_dir()):
         raise UsageError(f"{output} is not a folder. Give -o a folder to write into.")
     else:
-        paths = [output / f"{stem}.parquet" for stem in _file_stems(names)]
+        paths = [output / f"{stem}.parquet" for stem in file_names(names)]
     inputs = tuple(inputs)
     for path in paths:
         check_output(path, inputs)
     return paths
-
-
-def _file_stems(names: Sequence[str]) -> list[str]:
-    """Names that stay in the folder, are not hidden, and differ even where case is ignored."""
-    stems: dict[str, str] = {}
-    for name in names:
-        safe = "".join(quote(c, safe="") if c in '\\*?"<>|' or c < " " else c for c in name)
-        safe = safe.replace("/", "_").lstrip(".") or "_"
-        stem = safe = safe.encode(errors="replace")[:_LONGEST_FILE_NAME].decode(errors="ignore")
-        copy = 1
-        while stem.casefold() in stems:
-            copy += 1
-            stem = f"{safe}~{copy}"
-        stems[stem.casefold()] = stem
-    return list(stems.values())
 
 
 def write_features(

@@ -22,6 +22,7 @@ import pandas as pd
 
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.clock import Clock
+from cedtool.core.paths import relative_to
 from cedtool.report.page import Blobs
 from cedtool.report.samples import envelope, packed
 from cedtool.report.views import Film, Raster, Skeleton, Traces, View, own_frames
@@ -251,7 +252,7 @@ def _films(
 
 def _film_facts(film: Film, folder: Path) -> dict[str, Any]:
     video, region = film.video, film.region
-    relative = Path(os.path.relpath(video.path.resolve(), folder.resolve())).as_posix()
+    relative = relative_to(video.path.resolve(), folder.resolve())
     return {
         "type": "film",
         "file": video.path.name,

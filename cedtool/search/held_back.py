@@ -78,11 +78,6 @@ def _cut_between_examples(whole: Piece) -> list[Piece]:
     ]
 
 
-def runs_of(holds: Bools) -> Ints:
-    """Rows of (start, end) for the runs of true values."""
-    return np.flatnonzero(np.diff(holds, prepend=False, append=False)).reshape(-1, 2)
-
-
 def inside_examples(piece: Piece) -> Bools:
     inside = np.zeros(len(piece.weights), bool)
     for start, end in piece.examples.tolist():

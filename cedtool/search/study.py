@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cedtool.core.arrays import Floats
+from cedtool.core.arrays import Bools, Floats
 from cedtool.core.lazy_weights import word_counts
 from cedtool.core.parts import elsewhere
 from cedtool.search import surrogates
@@ -72,6 +72,7 @@ class Study:
     def held_by(self, fewest: int, session: int, effort: Effort) -> Synchrony:
         """The same for matches that may leave out all but `fewest` of the recordings."""
         tracks, time, shares = self.tracks(session), self.times[session], {}
+        observed = self.observed(session)
         outcome = held_events(tracks, self.criteria, fewest, effort, self.max_lag)
         for pair in itertools.combinations(range(self.size), 2):
             both = [
@@ -80,12 +81,21 @@ class Study:
                 if len(own := tuple(one for one in match.segments if one.track in pair)) == 2
             ]
             offsets = np.array([tracks[role].first_frame - time.start for role in pair])
-            shares[pair] = pair_shares(listing_of(Outcome(both), offsets), -np.inf, len(time), 0, 1)
+            shares[pair] = pair_shares(listing_of(Outcome(both), offsets), -np.inf, observed, 0, 1)
         return Synchrony(outcome, shares)
 
     def shares(self, session: int, listing: Listing, cutoff: float) -> dict[Pair, Shares]:
-        frames, pairs = len(self.times[session]), itertools.combinations(range(self.size), 2)
-        return {pair: pair_shares(listing, cutoff, frames, *pair) for pair in pairs}
+        observed, pairs = self.observed(session), itertools.combinations(range(self.size), 2)
+        return {pair: pair_shares(listing, cutoff, observed, *pair) for pair in pairs}
+
+    def observed(self, session: int) -> Bools:
+        """The frames of the shared time that no recording lacks or excludes."""
+        time = self.times[session]
+        observed = np.ones(len(time), bool)
+        for track in self.tracks(session):
+            blocked = track.blocked_frames()[time.start - track.first_frame :]
+            observed &= ~blocked[: len(time)]
+        return observed
 
 
 class ChanceTest:
@@ -102,16 +112,16 @@ class ChanceTest:
 
     def of(self, session: int, effort: Effort) -> Synchrony:
         """`effort.on_match` is told of each surrogate."""
-        study, frames = self._study, len(self._study.times[session])
+        study, observed = self._study, self._study.observed(session)
         tracks, silent = study.tracks(session), replace(effort, on_match=lambda _count: None)
         found = study.search(session, silent)
         self._bounds, self._finished = found.outcome.bounds_evaluated, found.outcome.finished
         choices: list[Choice | None] = [None, *self._choices(session, tracks)]
         cutoff = study.criteria.min_score
         if cutoff is None:
-            enough = math.ceil(CHANCE_SHARE * frames / tracks[0].min_length)
+            enough = math.ceil(CHANCE_SHARE * max(observed.sum(), 1) / tracks[0].min_length)
             pilots = self._searched(session, choices[:_PILOTS], silent, top=enough)
-            cutoff = chance_cutoff(list(pilots.values()) or [found], frames)
+            cutoff = chance_cutoff(list(pilots.values()) or [found], observed)
         # A best match is cheap. Whole lists are for the shares, and for what lies behind a real
         # match that a shift finds again.
         lists = self._searched(session, choices[1:], effort, top=1)

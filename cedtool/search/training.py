@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cedtool.core.arrays import Floats, Ints
+from cedtool.core.arrays import Floats, Ints, runs_of
 from cedtool.core.detector import Detector
+from cedtool.core.lazy_weights import missing_frames
 from cedtool.search.effort import Effort
 from cedtool.search.held_back import (
     Detections,
@@ -21,7 +22,6 @@ from cedtool.search.held_back import (
     covered_before,
     folds_of,
     inside_examples,
-    runs_of,
 )
 from cedtool.search.linear import detect, frame_scores
 from cedtool.search.svm import fit_svm
@@ -230,7 +230,7 @@ def _background(piece: Piece, limits: Limits, density: float, rng: np.random.Gen
     starts = rng.integers(0, frames - lengths + 1)
     segments = np.column_stack([starts, starts + lengths])
     outside = segments[np.diff(covered[segments])[:, 0] <= _MOST_COVERED * lengths]
-    return np.vstack([outside, runs_of((np.diff(covered) == 0) & ~np.isnan(piece.weights[:, 0]))])
+    return np.vstack([outside, runs_of((np.diff(covered) == 0) & ~missing_frames(piece.weights))])
 
 
 def _histograms(piece: Piece, segments: Ints) -> Floats:

@@ -5,10 +5,9 @@ Each gives rows of (start, end), and is compiled as the search's kernels are.
 
 import numpy as np
 
-from cedtool.core.arrays import Floats, Ints
+from cedtool.core.arrays import Floats, Ints, runs_of
 from cedtool.core.detector import Detector
 from cedtool.core.jit import kernel
-from cedtool.search.held_back import runs_of
 
 compiled = kernel(vector_math=True)
 

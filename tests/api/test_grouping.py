@@ -99,7 +99,8 @@ sides = st.builds(
 @settings(max_examples=200)
 @given(st.lists(st.tuples(st.lists(sides, min_size=2, max_size=3), st.floats(0, 1)), max_size=14))
 def test_occurrences_never_overlap_or_vanish(drawn):
-    groups = group_matches([tuple(m) for m, _ in drawn], np.array([s for _, s in drawn]))
+    matches, strengths = [tuple(m) for m, _ in drawn], np.array([s for _, s in drawn])
+    groups = group_matches(matches, strengths).values()
     found = sorted(segment for members in groups for segment, _ in members)
     assert all(len(members) > 1 for members in groups)
     assert all(segment.length > 0 for segment in found)
@@ -112,8 +113,8 @@ def test_the_summary_has_zeros_and_shares():
     table.attrs["cedtool"] = {"recordings": [entry | {"name": name} for name in "abc"]}
     summary = summarise_groups(group(table)).set_index(["recording", "label"])
     assert summary["count"].tolist() == [2, 0, 0, 1, 0, 0]
-    assert summary.loc["a", "x"].tolist() == pytest.approx([2, 150, 6, 3, 3, 0, 0.2, 4])
-    assert summary.loc["c", "x"].fillna(-1).tolist() == [0, 0, 0, -1, -1, -1, 0, 0]
+    assert summary.loc["a", "x"].tolist() == pytest.approx([2, 150, 6, 3, 3, 0, 0.2, 4, 30, True])
+    assert summary.loc["c", "x"].fillna(-1).tolist() == [0, 0, 0, -1, -1, -1, 0, 0, 30, True]
 
 
 def test_names_stay_text_in_a_spreadsheet(tmp_path):
@@ -150,3 +151,21 @@ def test_the_command(cedtool, tmp_path):
     done = cedtool("group", "-", "-o", "groups.csv", "--summary", "-", input=piped)
     assert done.stdout.splitlines()[1].startswith("a,group 1,2,")
     assert kinds(load_matches(tmp_path / "groups.csv")) == [WALKS, WAVES]
+
+
+def test_labels_that_the_user_gave_name_the_groups(tmp_path):
+    table = planted().assign(Label="")
+    table.loc[table["match"] == 1, "Label"] = "walk"
+    table.to_csv(tmp_path / "edited.csv", index=False)
+    found = group(tmp_path / "edited.csv")
+    assert kinds(found) == [WAVES, WALKS]
+    assert found["label"].value_counts().to_dict() == {"walk": 4, "group 1": 3}
+
+
+def test_a_labelled_match_is_kept_however_weak_and_whatever_its_group():
+    table = planted().assign(label="")
+    table.loc[table["match"] == table["match"].max(), ["label", "score"]] = "odd", -1.0
+    table.loc[(table["label"] == "") & (table["recording"] == "c"), "label"] = "of c"
+    found = group(table)
+    assert set(found.query("recording == 'c'")["label"]) == {"of c"}
+    assert set(found["label"]) == {"odd", "of c"} and len(found) == 7

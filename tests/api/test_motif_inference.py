@@ -113,5 +113,5 @@ def test_a_damaged_or_newer_model_is_refused(planted, model, tmp_path, change, m
 
 
 def test_a_model_is_not_overwritten_by_its_application(planted, model):
-    with pytest.raises(UsageError, match="holds a model"):
+    with pytest.raises(UsageError, match="`motifs fit` wrote it"):
         api.motifs_apply(planted.table(NEW), model=model, output=model)

@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from cedtool.batch import run_batch
+from cedtool.core.errors import CedtoolError
 
 LOOPBACK = "127.0.0.1"
 JOBS = """
@@ -127,3 +128,14 @@ def test_overlapping_runs_on_local_processes_listen_on_loopback_only(manifest, s
     assert "Traceback" not in first.said()
     assert "Waiting for it to end" in second.said() and "\n0 calls computed" in second.said()
     assert_as_alone(study.out)
+
+
+def test_a_cluster_without_workers_is_an_error(start, study, tmp_path):
+    place = ["--host", LOOPBACK, "--dashboard-address", f"{LOOPBACK}:0", "--no-dashboard"]
+    file = tmp_path / "scheduler.json"
+    start("distributed.cli.dask_scheduler", "--port", 0, *place, "--scheduler-file", file)
+    wait_until(lambda: file.exists() and file.stat().st_size)
+    manifest = study('[jobs.all]\ncommand = "discover ced"')
+    address = json.loads(file.read_text())["address"]
+    with pytest.raises(CedtoolError, match=r"no worker for 0\.5s"):
+        run_batch(manifest, output=study.out, scheduler=address, wait="0.5s")

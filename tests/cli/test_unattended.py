@@ -131,3 +131,15 @@ def test_the_wheel_runs_under_cron_and_keeps_its_compiled_code(samples, tmp_path
     assert first.stdout.startswith("match,recording")
     run(site / "bin/cedtool", "report", "m.parquet", "-o", "report.html")
     assert "take1" in (tmp_path / "report.html").read_text()
+
+
+def test_patterns_are_expanded_where_the_shell_leaves_them(cedtool, samples, tmp_path):
+    cedtool("extract", samples / "take*.csv", "-o", "out")
+    assert len(list((tmp_path / "out").glob("take?.parquet"))) == 3
+    assert "none*.csv: there is no" in cedtool("extract", "none*.csv", code=1).stderr
+
+
+def test_a_pipe_gets_utf8_whatever_the_code_page(cedtool, tmp_path):
+    (tmp_path / "a.csv").write_text("速度,角度\n1.5,2\n2.5,1\n0.5,4\n", encoding="utf-8")
+    done = cedtool("info", "a.csv", env={"PYTHONIOENCODING": "cp1252"}, text=False)
+    assert "速度" in done.stdout.decode()

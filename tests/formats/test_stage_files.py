@@ -82,7 +82,7 @@ def test_features_as_csv_read_back(tmp_path):
 def test_names_stay_inside_the_folder(tmp_path):
     paths = stage_paths(tmp_path, ["../up", "s1/a", "s1_a", "S1_A", ".hidden", "a:1", "é" * 300])
     assert {path.parent for path in paths} == {tmp_path}
-    assert [path.stem for path in paths[:6]] == ["_up", "s1_a", "s1_a~2", "S1_A~3", "hidden", "a:1"]
+    assert [path.stem for path in paths[:6]] == ["_up", "s1_a", "s1_a~2", "S1_A~3", "hidden", "a_1"]
     assert len(paths[6].name.encode()) < 255
 
 

@@ -61,3 +61,11 @@ def test_mining_pushes_down_a_look_alike_that_random_negatives_miss(monkeypatch)
         assert score() < -0.5
     monkeypatch.setattr(training, "_MINING_ROUNDS", 0)
     assert score() > mined + 0.5
+
+
+def test_a_frame_that_lacks_any_word_parts_the_background():
+    weights = np.ones((100, 2))
+    weights[70, 1] = np.nan
+    one, rng = Piece(weights, np.array([[10, 20]])), np.random.default_rng(0)
+    segments = training._background(one, training.Limits(5, 10), 0.0, rng)
+    assert segments.tolist() == [[0, 10], [20, 70], [71, 100]]

@@ -11,6 +11,7 @@ from cedtool.core.arrays import Bools
 from cedtool.core.clock import Clock
 from cedtool.core.durations import describe_frames
 from cedtool.core.errors import InputError
+from cedtool.core.lazy_weights import missing_frames
 from cedtool.core.recording import Recording, Words
 from cedtool.features.resampling import resample_values
 
@@ -35,6 +36,15 @@ class Placed:
         start, end = clock.frames_at(self.even.clock.seconds([start, end])).tolist()
         start = min(max(start, 0), clock.frames - 1)
         return start, min(max(end, start + 1), clock.frames)
+
+    def unobserved(self, words: Words, shared: range) -> Bools:
+        """The frames of `own` that are missing in its `words`, or outside the `shared` time."""
+        frames = self.first_frame + np.arange(words.clock.frames)
+        marked = missing_frames(words.weights) | (frames < shared.start) | (frames >= shared.stop)
+        if self.even is self.own:
+            return marked
+        nearest = self.even.clock.frames_at(self.own.clock.seconds(range(self.own.clock.frames)))
+        return marked.take(nearest, mode="clip")
 
     def on_even_frames(self, marked: Bools | None) -> Bools | None:
         """The frames of `even` that cover a marked frame of `own`."""

@@ -21,6 +21,7 @@ from cedtool.core.arrays import Floats
 from cedtool.core.durations import Duration, describe_frames
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.lazy_weights import missing_frames, word_counts
+from cedtool.core.paths import same_file
 from cedtool.core.read_options import PathName
 from cedtool.core.recording import Recording, Words
 from cedtool.search.engine.segments import Track, longest_stretch
@@ -137,8 +138,7 @@ def _load(
 
 def _is_same(one: Input, other: Input) -> bool:
     if isinstance(one, str | PathLike) and isinstance(other, str | PathLike):
-        one, other = Path(one), Path(other)
-        return one == other or (one.is_file() and other.is_file() and one.samefile(other))
+        return Path(one) == Path(other) or same_file(Path(one), Path(other))
     return one is other
 
 

@@ -4,6 +4,7 @@ import json
 import logging
 import math
 import sys
+import threading
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import psutil
 
 from cedtool.api.discover.memory_plan import Kind, Load, plan_for
 from cedtool.api.discover.options import LimitOptions, MeasureOptions, criteria_of
@@ -22,10 +24,10 @@ from cedtool.api.lengths import SEGMENT_RANGE, at_least_one_frame, common_rate, 
 from cedtool.api.match_table import with_source_rates
 from cedtool.api.word_options import Wording
 from cedtool.core import progress
-from cedtool.core.arrays import Bools, Floats
+from cedtool.core.arrays import Bools, Floats, runs_of
 from cedtool.core.durations import Duration, describe_frames
 from cedtool.core.errors import InputError, UsageError
-from cedtool.core.lazy_weights import limited
+from cedtool.core.lazy_weights import limited, missing_frames
 from cedtool.core.memory import parse_size
 from cedtool.core.options import given, refuse_unknown
 from cedtool.core.read_options import PathName, checked_options
@@ -86,6 +88,8 @@ class SearchRun:
         self.files = list(self.wording.files)
         self._check_outputs()
         self._excluded: dict[str, Bools] = {}
+        self.unobserved: dict[str, list[list[int]]] = {}  # the missing or excluded frames
+        self._noting = threading.Lock()
         self._seconds, self._bounds, self.finished = 0.0, 0, True
 
     def _duration(self, key: str) -> Duration | None:
@@ -125,6 +129,15 @@ class SearchRun:
 
     def excluded(self, name: str) -> Bools | None:
         return self._excluded.get(name)
+
+    def note_unobserved(self, name: str, missing: Bools) -> None:
+        """Keep for the provenance which frames of a recording no match could hold."""
+        excluded = self._excluded.get(name, False)
+        with self._noting:  # pairs may differ in their columns, and so in their missing frames
+            unobserved = missing | excluded
+            for start, end in self.unobserved.get(name, ()):
+                unobserved[start:end] = True
+            self.unobserved[name] = runs_of(unobserved).tolist()
 
     def lengths(
         self,
@@ -211,6 +224,8 @@ class SearchRun:
     def any_track(self, words: Words, lengths: Lengths) -> Track:
         excluded = self.excluded(words.name)
         weights = limited(words.weights, self.wording.frames_at_once)
+        if self.task != "sd":  # whose words are on another clock
+            self.note_unobserved(words.name, missing_frames(weights))
         return Track(weights, lengths.least, lengths.most, lengths.step, excluded)
 
     @contextmanager
@@ -262,6 +277,7 @@ class SearchRun:
             task=self.task,
             seed=self.wording.seed,
             finished=self.finished,
+            unobserved=dict(sorted(self.unobserved.items())),
             **facts,
         )
         stats = {
@@ -296,10 +312,10 @@ def _table_of(one: Recording | Words) -> Floats:
     return one.weights if isinstance(one, Words) else one.values
 
 
-def _peak_bytes() -> int | None:
+def _peak_bytes() -> int:
     """The most memory that the process has held."""
     if sys.platform == "win32":
-        return None
+        return int(psutil.Process().memory_info().peak_wset)
     if sys.platform == "linux":  # there `getrusage` starts from the peak of the parent process
         return 1024 * int(Path("/proc/self/status").read_bytes().split(b"VmHWM:")[1].split()[0])
     import resource

@@ -167,6 +167,7 @@ def _search(
         excluded = placed.on_even_frames(run.excluded(placed.own.name))
         words = source.words(session * size + role)
         track = replace(run.any_track(words, lengths), excluded=excluded)
+        run.note_unobserved(placed.own.name, placed.unobserved(words, times[session]))
         return replace(run.roomy(track, words, lengths), first_frame=placed.first_frame)
 
     study = Study(track_of, times, size, run.criteria, max_lag)

@@ -11,6 +11,7 @@ from cedtool import __version__
 from cedtool.core.errors import InputError
 from cedtool.formats import motif_files
 from cedtool.formats.atomic import writing
+from cedtool.formats.unnamed_outputs import refuse_foreign
 from cedtool.motifs.chain import Chain, Stage
 from cedtool.motifs.corpus import Corpus
 from cedtool.motifs.fitting import Effort
@@ -37,7 +38,9 @@ class Checkpoint:
         try:
             stored = motif_files.read_arrays(self._path)
         except InputError:
-            stored = {}
+            stored = {"fingerprint": np.array("damaged")}
+        if "fingerprint" not in stored:
+            refuse_foreign([self._path], "motifs fit")
         if str(stored.get("fingerprint")) != self._fingerprint:
             _log.info("%s belongs to another fit, so this one starts afresh.", self._path)
             return []

@@ -22,6 +22,7 @@ from cedtool.core.options import given, one_of, refuse_unknown
 from cedtool.core.read_options import PathName, ReadOptions
 from cedtool.core.threads import thread_count
 from cedtool.formats.atomic import writing_together
+from cedtool.formats.motif_files import MODEL
 from cedtool.formats.provenance import provenance_of
 from cedtool.motifs.fitting import Effort, Fit, fit
 from cedtool.motifs.prior import make_prior
@@ -31,6 +32,7 @@ _log = logging.getLogger(__name__)
 _SAMPLERS = ("robust", "published")
 _PUBLISHED_ROUNDS = 60  # it has only its sweeps to find the motifs with
 _MOST_CHAINS = 256
+_FILES = (MODEL, "motifs.parquet", "occurrences.parquet", "matches.parquet")
 
 
 class FitOptions(WordOptions, ReadOptions, total=False):
@@ -89,7 +91,7 @@ def motifs_fit(
     _check_settings(effort, settings)
     folder = None if output is None else Path(output)
     if folder:
-        results.check_folder(folder)
+        results.check_folder(folder, "motifs fit", _FILES)
 
     documents = read_documents(inputs, options, length=longest)
     lags = _checked_lags(documents, longest)
@@ -134,6 +136,7 @@ def motifs_fit(
         seed=effort.seed,
         step_s=documents.vocabulary.step_s,
         codebook=documents.vocabulary.codebook_id,
+        unobserved=results.unobserved_in(documents),
         agreement=found.agreement.round(3).tolist(),
     )
     results.label_tables(tables | {"summary": summary}, provenance)

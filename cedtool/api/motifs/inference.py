@@ -29,6 +29,7 @@ from cedtool.motifs.model import Motifs
 
 _log = logging.getLogger(__name__)
 
+_FILES = ("occurrences.parquet", "matches.parquet", "steps.parquet")
 _HISTORY = 29  # steps, as in the paper
 _MOST_HISTORY = 10_000
 _MOST_PREDICTIONS = 100_000_000
@@ -75,12 +76,7 @@ def motifs_apply(
     """Find the occurrences of a model's motifs in `inputs`, and the steps left unexplained."""
     threads, folder = thread_count(jobs), None if output is None else Path(output)
     if folder:
-        results.check_folder(folder)
-        if (folder / motif_files.MODEL).exists():
-            raise UsageError(
-                f"{folder} holds a model, whose own occurrences would be lost. "
-                "Choose another output."
-            )
+        results.check_folder(folder, "motifs apply", _FILES)
     documents, motifs, provenance = _read(inputs, model, options)
     corpus = documents.scaled()
     found = inference.explain(corpus, motifs, threads)
@@ -191,6 +187,7 @@ def _read(
         task="motifs",
         step_s=documents.vocabulary.step_s,
         codebook=documents.vocabulary.codebook_id,
+        unobserved=results.unobserved_in(documents),
         model=folder and {"path": str(folder.absolute())},
     )
     return documents, model.widened(documents.corpus.vocabulary_size), provenance

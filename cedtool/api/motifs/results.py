@@ -1,7 +1,7 @@
 """The tables and pictures that `motifs fit` and `motifs apply` share."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,24 +11,35 @@ from cedtool.api.motifs.documents import Documents
 from cedtool.api.motifs.model import MotifModel
 from cedtool.core.arrays import Floats
 from cedtool.core.errors import UsageError
+from cedtool.evaluate.segments import Cover, Segment
+from cedtool.formats import motif_files
 from cedtool.formats.atomic import STANDARD_STREAM, Outputs
 from cedtool.formats.provenance import Provenance
 from cedtool.formats.result_tables import EXTENSIONS, write_table_to
+from cedtool.formats.unnamed_outputs import refuse_foreign
 from cedtool.motifs.model import Motifs, Occurrences
 from cedtool.report.motif_maps import Track, draw_map, draw_timeline
 
 PICTURES = "pictures"
+_TIMELINE = "timeline.svg"
 _MOST_ANIMATIONS = 8
 
 
-def check_folder(folder: Path) -> None:
-    """Refuse, before the long work, an output that cannot be a folder."""
+def check_folder(folder: Path, command: str, names: Sequence[str]) -> None:
+    """Refuse, before the long work, a folder in which `command` cannot write these files safely."""
     is_file_name = folder == STANDARD_STREAM or folder.suffix.lower() in EXTENSIONS
     existing = next(
         path for path in (folder.absolute(), *folder.absolute().parents) if path.exists()
     )
     if (is_file_name and not folder.is_dir()) or not existing.is_dir():
         raise UsageError(f"{folder}: the result is several files. Give the name of a folder.")
+    paths = [folder / name for name in names]
+    refuse_foreign(paths, command)
+    if not any(path.is_file() for path in paths):  # so no earlier run wrote what states no author
+        others = [folder / PICTURES / _TIMELINE]
+        if command == "motifs fit":
+            others += [folder / motif_files.SCENE, *_motif_picture_files(folder)]
+        refuse_foreign(others, command)
 
 
 def input_files(documents: Documents) -> list[Path]:
@@ -116,7 +127,7 @@ def timeline_picture(
             strict=True,
         )
     ]
-    return {"timeline.svg": draw_timeline(tracks, len(motifs.tables), step_s)}
+    return {_TIMELINE: draw_timeline(tracks, len(motifs.tables), step_s)}
 
 
 def motif_pictures(model: MotifModel) -> dict[str, bytes]:
@@ -144,6 +155,22 @@ def write_pictures(pictures: Mapping[str, bytes], folder: Path, outputs: Outputs
 
 def remove_other_pictures(pictures: Mapping[str, bytes], folder: Path) -> None:
     """An earlier fit may have had more motifs."""
-    for path in (folder / PICTURES).glob("motif_*"):
-        if path.name not in pictures and re.fullmatch(r"motif_\d+\.(svg|png|gif)", path.name):
+    for path in _motif_picture_files(folder):
+        if path.name not in pictures:
             path.unlink()
+
+
+def _motif_picture_files(folder: Path) -> list[Path]:
+    found = (folder / PICTURES).glob("motif_*")
+    return [path for path in found if re.fullmatch(r"motif_\d+\.(svg|png|gif)", path.name)]
+
+
+def unobserved_in(documents: Documents) -> dict[str, list[list[int]]]:
+    """For the provenance: the frames of each document that were not recorded."""
+    document, step = documents.corpus.missing.T
+    edges = np.column_stack([documents.frames(document, step + end) for end in (0, 1)])
+    names = documents.names[document]
+    spans: dict[str, list[list[int]]] = {str(name): [] for name in documents.names}
+    for name, start, end, _ in Cover(map(Segment, map(str, names), *edges.T.tolist())).runs:
+        spans[name].append([start, end])
+    return spans

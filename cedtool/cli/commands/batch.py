@@ -31,6 +31,9 @@ def batch(
     jobs: Annotated[
         int | None, Option(metavar="N", help="Local processes. Default: all processors.")
     ] = None,
+    wait: Annotated[
+        str, Option(metavar="D", help="How long the scheduler may be without workers.")
+    ] = "1m",
 ) -> None:
     """Run many jobs, on this machine or a cluster. A rerun does only what is new.
 
@@ -52,7 +55,7 @@ def batch(
     from cedtool.batch import run_batch
     from cedtool.batch.results import failure_lines
 
-    result = run_batch(manifest, output=output, scheduler=scheduler, jobs=jobs)
+    result = run_batch(manifest, output=output, scheduler=scheduler, jobs=jobs, wait=wait)
     if lines := failure_lines(result.failures):
         shown = "".join(f"\n  {printable(line)}" for line in lines[:_MOST_LINES])
         raise InputError(
