@@ -12,8 +12,9 @@ import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
 from cedtool.quantize.clustering import squared_distances
-from cedtool.quantize.context import levels_and_spreads, present_in, spread_floor
+from cedtool.quantize.context import described_at, spread_floor
 from cedtool.quantize.scaling import fit_axes, fit_scaling
+from cedtool.quantize.table import Table
 
 _SAMPLED_FRAMES = 384
 _FEWEST_CONTEXTS = 30  # a shorter recording may hold one action, which says nothing of the sensor
@@ -32,21 +33,21 @@ class _Fit(NamedTuple):
     shifts: Floats
 
 
-def anchors_of(table: Floats, context_frames: int) -> Floats | None:
+def anchors_of(table: Table, context_frames: int) -> Floats | None:
     """The levels and the spreads of evenly spaced frames, or None for a short recording."""
-    present = present_in(table)
-    frames = np.flatnonzero(present)
+    frames = np.flatnonzero(table.present)
     if len(frames) < _FEWEST_CONTEXTS * context_frames:
         return None
     count = min(_SAMPLED_FRAMES, len(frames))
     frames = frames[(2 * np.arange(count) + 1) * len(frames) // (2 * count)]
-    offsets, scales = fit_scaling(table[frames], [""] * table.shape[1], "column")
-    scaled = np.ascontiguousarray((table - offsets) / scales)
-    levels, spreads = levels_and_spreads(scaled, present, context_frames)
-    return np.stack([levels[frames] * scales + offsets, spreads[frames] * scales])
+    columns = len(table.columns)
+    offsets, scales = fit_scaling([Table.of(table[frames])], [""] * columns, "column")
+    scaled, parts = table.scaled(offsets, scales), np.empty((2, count, columns))
+    levels, spreads = described_at(scaled, context_frames, frames, parts)
+    return np.stack([levels * scales + offsets, spreads * scales])
 
 
-def calibrated(table: Floats, anchors: Floats, units: Sequence[str], context_frames: int) -> Floats:
+def calibrated(table: Table, anchors: Floats, units: Sequence[str], context_frames: int) -> Table:
     """The table as if recorded like that of the `anchors`; as it is, unless that helps clearly."""
     own = anchors_of(table, context_frames)
     if own is None or np.array_equal(own, anchors) or not (own[1].any() and anchors[1].any()):
@@ -68,14 +69,14 @@ def calibrated(table: Floats, anchors: Floats, units: Sequence[str], context_fra
     best = other if other.misfit < _CLEAR * best.misfit else best
     if not best.misfit < (_CLEAR if best.misfit < _CLOSE else _GROSS) * as_recorded:
         return table
-    return np.asarray(
-        ((table - middles) / own_scales * best.gains + best.shifts) * scales + offsets
+    return table.scaled(middles, own_scales).converted(
+        lambda rows: (rows * best.gains + best.shifts) * scales + offsets
     )
 
 
 def _scaling(anchors: Floats, units: Sequence[str], scaling: str) -> tuple[Floats, Floats]:
     levels, spreads = anchors
-    return fit_scaling(np.vstack([levels - spreads, levels + spreads]), units, scaling)
+    return fit_scaling([Table.of(levels - spreads), Table.of(levels + spreads)], units, scaling)
 
 
 class _Pairing:
@@ -86,7 +87,8 @@ class _Pairing:
     ) -> None:
         self._floor = spread_floor(fixed_spreads)
         self._fixed = np.hstack([fixed_levels, np.log(fixed_spreads + self._floor)])
-        self._middle, self._axes = self._fixed.mean(axis=0), fit_axes(self._fixed)
+        self._middle = self._fixed.mean(axis=0)
+        self._axes = fit_axes(self._fixed - self._middle)
         self._targets = self._turned(self._fixed)
         self._variance = max(self._targets.var(axis=0).sum(), 1e-9)
         self._levels, self._spreads = levels, spreads

@@ -12,7 +12,7 @@ _TRIES_PER_SEED = 4
 def fit_centres(points: Floats, count: int, rng: np.random.Generator) -> Floats:
     """Up to `count` centres; fewer if there are fewer distinct points."""
     middle = points.mean(axis=0)
-    centred = (points - middle).astype(np.float32)
+    centred = np.subtract(points, middle, out=np.empty(points.shape, np.float32))
     centres = _seed(centred, count, rng)
     nearest, each = np.full(len(points), -1), np.arange(len(points))
     for _ in range(_MOST_ROUNDS):

@@ -12,7 +12,8 @@ from cedtool.core.arrays import Floats
 from cedtool.core.codebook import KERNELS, SHAPE_TAPS, Codebook
 from cedtool.core.recording import Recording
 from cedtool.quantize.clustering import fit_centres, squared_distances
-from cedtool.quantize.context import levels_and_spreads
+from cedtool.quantize.context import described
+from cedtool.quantize.table import Table
 
 _POINTS_PER_WORD = 100
 _TAPS_PER_CONTEXT = 2.25
@@ -75,7 +76,7 @@ def _shapes_of(signal: Floats, context_frames: int) -> tuple[Floats, Floats]:
     signal = signal / (np.abs(signal[present]).max() or 1.0)  # squares must not overflow
     signal = (signal - np.quantile(signal[present], _BASELINE)) / (signal[present].std() or 1.0)
     width = min(width, len(signal))
-    level = levels_and_spreads(signal[:, None], present, width)[0][:, 0]
+    level = np.hstack([parts[0, :, 0] for _, parts in described(Table.of(signal[:, None]), width)])
     level = np.interp(np.arange(len(level)), np.flatnonzero(present), level[present])
     padded = np.pad(np.arcsinh(level / _KNEE), SHAPE_TAPS // 2 * width, mode="edge")
     taps = np.column_stack([padded[tap * width :][: len(level)] for tap in range(SHAPE_TAPS)])

@@ -12,15 +12,16 @@ from cedtool.core.lazy_weights import made
 from cedtool.core.recording import Recording
 from cedtool.quantize.calibration import anchors_of, calibrated
 from cedtool.quantize.clustering import fit_centres, squared_distances
-from cedtool.quantize.context import levels_and_spreads, present_in, spread_floor
+from cedtool.quantize.context import described, described_at, spread_floor
 from cedtool.quantize.scaling import fit_axes, fit_scaling
 from cedtool.quantize.shapes import fit_shapes, shape_maker
+from cedtool.quantize.table import Table
 
 CONTEXT_SHARE = 0.15  # of the minimum length
 
 _ADAPTIVE_GAMMA = 3.3  # over the squared distance that reaches a fifth of the centres
 _REACHED_SHARE = 0.19
-_POINTS_PER_WORD = 200
+POINTS_PER_WORD = 200
 _GRAIN = 2.0**-24  # features are rounded to this, so that equal frames get equal words
 
 
@@ -47,40 +48,44 @@ def fit_codebook(recordings: Sequence[Recording], recipe: Recipe) -> Codebook:
             f"{first.where} and the other inputs have no column that holds data in all of them. "
             "Give recordings of the same channels."
         )
-    tables = [one.values if used.all() else one.values[:, used] for one in recordings]
+    tables = [Table.of(one.values, np.flatnonzero(used)) for one in recordings]
     for recording, table in zip(recordings, tables, strict=True):
-        if not present_in(table).any():
+        if not table.present.any():
             raise InputError(
                 f"{recording.where}: no frame has a value in every column. Leave out the sparse "
                 "columns with --columns, or bridge longer gaps with --max-gap."
             )
-    tables.sort(key=lambda table: (len(table), table[len(table) // 2 :][:64].tobytes()))
+    tables.sort(
+        key=lambda table: (len(table), table[len(table) // 2 : len(table) // 2 + 64].tobytes())
+    )
 
     rng = np.random.default_rng(recipe.seed)
     if recipe.shapes:
-        return fit_shapes(first, tables, recipe.context_frames, recipe.words, rng)
+        return fit_shapes(
+            first, [one[:] for one in tables], recipe.context_frames, recipe.words, rng
+        )
     units, context = np.array(first.units)[used].tolist(), recipe.context_frames
     is_refined = context > 0 and recipe.scaling != "none"
     anchors = anchors_of(tables[-1], context) if is_refined and recipe.calibrates else None
     if anchors is not None:
         tables[:-1] = [calibrated(table, anchors, units, context) for table in tables[:-1]]
-    share = _POINTS_PER_WORD * recipe.words / sum(map(len, tables))
-    picks = [_spread_sample(present_in(table), share, rng) for table in tables]
-    whole = np.vstack([table[present_in(table)] for table in tables])
-    offsets, scales = fit_scaling(whole, units, recipe.scaling)
-    del whole
-    parts = [
-        [part[pick] for part in _described((table - offsets) / scales, context)]
-        for table, pick in zip(tables, picks, strict=True)
-    ]
-    levels, *spreads = (np.vstack(column) for column in zip(*parts, strict=True))
-    floor = spread_floor(spreads[0]) if spreads else 1.0
-    points = _points([levels, *spreads], floor, None)
-    axes = fit_axes(points) if is_refined else None
-    points = _points([levels, *spreads], floor, axes)
+    share = POINTS_PER_WORD * recipe.words / sum(map(len, tables))
+    picks = [_spread_sample(table.present, share, rng) for table in tables]
+    offsets, scales = fit_scaling(tables, units, recipe.scaling)
+    # A wide table's sample is large, so from here on it is changed in place.
+    sample = np.empty((sum(map(len, picks)), 2 if context else 1, len(units)))
+    ends = np.cumsum([len(pick) for pick in picks])
+    for table, pick, own in zip(tables, picks, np.split(sample, ends[:-1]), strict=True):
+        described_at(table.scaled(offsets, scales), context, pick, own.swapaxes(0, 1))
+    floor = spread_floor(sample[:, 1]) if context else 1.0
+    movement = _lengths(sample[:, 1]) if context else _step_lengths(tables, picks, scales)
+    points, axes = _as_points(sample, floor), None
+    if is_refined:
+        middle = points.mean(axis=0)
+        axes = fit_axes(np.subtract(points, middle, out=points))
+        points = _rounded(np.add(points, middle, out=points)) @ axes
     centres = fit_centres(points, recipe.words, rng)
     distances = squared_distances(points, centres)
-    movement = np.linalg.norm(spreads[0] if spreads else _steps(tables, picks, scales), axis=1)
     centres = centres[_stillest_first(distances, movement)]
     gamma = _ADAPTIVE_GAMMA
     if recipe.kernel == "published":
@@ -112,19 +117,21 @@ def word_weights(
     With `frames_at_once`, the same weights are made only as they are asked for.
     """
     position = {name: index for index, name in enumerate(recording.columns)}
-    table = recording.values.take([position[name] for name in codebook.columns], axis=1)
-    present = present_in(table)
+    table = Table.of(recording.values, np.array([position[name] for name in codebook.columns]))
+    present, axes = table.present, codebook.axes
     if codebook.resting is not None:
-        return made(shape_maker(table[:, 0], codebook), ~present, frames_at_once)
+        return made(shape_maker(table[:][:, 0], codebook), ~present, frames_at_once)
     if codebook.anchors is not None:
         table = calibrated(table, codebook.anchors, codebook.units, codebook.context_frames)
-    table = (table - codebook.offsets) / codebook.scales
-    parts = _described(table, codebook.context_frames)
+    table = table.scaled(codebook.offsets, codebook.scales)
+    points = np.empty((len(table), codebook.centres.shape[1]))
+    for frames, parts in described(table, codebook.context_frames):
+        piece = _as_points(parts.swapaxes(0, 1).copy(), codebook.spread_floor)
+        points[frames] = piece if axes is None else piece @ axes
 
     def make(frames: slice) -> Floats:
         own = slice(frames.start, frames.stop + codebook.transitions)
-        points = _points([part[own] for part in parts], codebook.spread_floor, codebook.axes)
-        weights = _observations(squared_distances(points, codebook.centres), codebook)
+        weights = _observations(squared_distances(points[own], codebook.centres), codebook)
         weights[~present[own]] = np.nan
         if codebook.transitions:
             return _with_transitions(weights, present[own])[: frames.stop - frames.start]
@@ -141,27 +148,32 @@ def _spread_sample(present: Bools, share: float, rng: np.random.Generator) -> In
     return np.asarray(frames[rng.integers(edges[:-1], edges[1:])])
 
 
-def _described(scaled: Floats, context_frames: int) -> list[Floats]:
-    if not context_frames:
-        return [scaled]
-    return list(
-        levels_and_spreads(np.ascontiguousarray(scaled), present_in(scaled), context_frames)
-    )
+def _as_points(parts: Floats, floor: float) -> Floats:
+    """Turns frames x (level, spread) x columns, in place, into a point for each frame."""
+    spreads = parts[:, 1:]
+    np.log(np.add(spreads, floor, out=spreads), out=spreads)
+    return _rounded(parts.reshape(len(parts), -1))
 
 
-def _points(parts: Sequence[Floats], floor: float, axes: Floats | None) -> Floats:
-    points = np.hstack([parts[0], *(np.log(spread + floor) for spread in parts[1:])])
-    points = np.rint(points / _GRAIN) * _GRAIN
-    return np.asarray(points if axes is None else points @ axes)
+def _rounded(points: Floats) -> Floats:
+    points /= _GRAIN
+    np.rint(points, out=points)
+    points *= _GRAIN
+    return points
 
 
-def _steps(tables: Sequence[Floats], picks: Sequence[Ints], scales: Floats) -> Floats:
+def _lengths(rows: Floats) -> Floats:
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", rows, rows)))
+
+
+def _step_lengths(tables: Sequence[Table], picks: Sequence[Ints], scales: Floats) -> Floats:
     """The scaled change from the frame before each picked one."""
-    steps = [
-        table[pick] / scales - table[(pick - 1).clip(0)] / scales
+    steps = (
+        table[some] / scales - table[(some - 1).clip(0)] / scales
         for table, pick in zip(tables, picks, strict=True)
-    ]
-    return np.asarray(np.nan_to_num(np.vstack(steps)))
+        for some in np.array_split(pick, 16)
+    )
+    return np.hstack([_lengths(np.nan_to_num(some)) for some in steps])
 
 
 def _stillest_first(distances: Floats, movement: Floats) -> Ints:
