@@ -1,0 +1,198 @@
+"""One table of features for a group: how its members stand to each other, and what each does.
+
+Each individual is measured against its nearest neighbour. A measure then gives two columns, its
+mean over the lower and over the upper half of the group: for a pair, the smaller and the larger
+value. So the columns depend on the names of the parts alone, and not on who is who.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+
+from cedtool.core.arrays import Bools, Floats, Ints, runs_of
+from cedtool.features.body_axes import lengths
+from cedtool.features.identities import completed, relinked
+from cedtool.features.travel import travel
+
+LONGEST_ABSENCE_S = 3.0
+"""Trackers lose an animal that another one covers; it is taken to be there for this long."""
+
+_MOST_PARTS = 24  # with columns of their own
+_RARE = 0.1  # a part that is seen in less of the time is left out
+_TOUCHING = 0.25  # body sizes: added to a distance before its logarithm
+_JITTER = 0.05  # body sizes in a quarter of a second: added to a speed before its logarithm
+
+# The unit of each measure. Those of the second group have a pair of columns for each part.
+_OF_A_POINT = {
+    "distance": "log distance",
+    "speed": "log speed",
+    "speed_difference": "log speed",
+    "approach": "log speed",
+    "bearing": "cosine",
+    "same_course": "cosine",
+}
+_OF_A_BODY = {"gap": "log distance", "relative_speed": "log speed", "alignment": "cosine"}
+_OF_A_PART = {
+    "gap": "log distance",
+    "facing": "body size",
+    "reach": "body size",
+    "speed": "log speed",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class GroupFeatures:
+    """Frames x columns, with NaN for what could not be measured. `rare` parts are not used."""
+
+    values: Floats
+    columns: tuple[str, ...]
+    units: tuple[str, ...]
+    rare: tuple[str, ...]
+
+
+def group_features(
+    individuals: Sequence[Floats],
+    names: Sequence[str],
+    fps: float,
+    longest_absence: int | None = None,
+) -> GroupFeatures:
+    """Each individual is frames x parts x 2 or 3, on the same frames and with the parts `names`.
+
+    Lengths are in body sizes or, with one point each, in the spread of the places visited. An
+    individual that is out of view for over `longest_absence` frames does not count meanwhile.
+    """
+    if len(individuals) < 2:
+        raise ValueError("Features between individuals need at least two of them.")
+    if longest_absence is None:
+        longest_absence = round(LONGEST_ABSENCE_S * fps)
+    points = np.stack(individuals, axis=1)
+    seen = (~np.isnan(points[..., 0])).sum(axis=(0, 1))
+    usable = seen > _RARE * seen.max()
+    units = _units(names)
+    values = np.full((len(points), len(units), 2), np.nan)
+    if usable.any():
+        points = relinked(points[:, :, usable])
+        present = _present(np.isfinite(points[..., 0]).sum(axis=2) > 0, longest_absence)
+        for one in range(points.shape[1]):
+            points[:, one] = completed(points[:, one])
+        points[~present] = np.nan
+        measured = _measures(points, list(compress(names, usable)), fps)
+        for column, name in enumerate(units):
+            if name in measured:
+                values[:, column] = _halves(measured[name])
+    return GroupFeatures(
+        values.reshape(len(values), -1),
+        tuple(f"{name}_{half}" for name in units for half in ("low", "high")),
+        tuple(unit for unit in units.values() for _ in range(2)),
+        tuple(compress(names, ~usable)),
+    )
+
+
+def _units(names: Sequence[str]) -> dict[str, str]:
+    """The measures that a group with these parts has, and their units."""
+    if len(names) == 1:
+        return _OF_A_POINT
+    parts = sorted(names, key=str.lower)[:: -(-len(names) // _MOST_PARTS)]
+    own = {f"{part}.{name}": unit for name, unit in _OF_A_PART.items() for part in parts}
+    return _OF_A_POINT | _OF_A_BODY | own
+
+
+def _present(seen: Bools, longest_absence: int) -> Bools:
+    """Frames x individuals: in view, or out of it only briefly."""
+    present = seen.copy()
+    for own in present.T:
+        for start, end in runs_of(~own):
+            own[start:end] = start > 0 and end < len(own) and end - start <= longest_absence
+    return present
+
+
+def _measures(points: Floats, names: Sequence[str], fps: float) -> dict[str, Floats]:
+    """Frames x individuals for each measure."""
+    centres = _mean(points, axis=2)
+    size = _size(points, centres)
+    points, centres = points / size, centres / size
+    nearest = np.arange(len(points))[:, None], _nearest(centres)
+    alone = np.isnan(centres[..., 0]).sum(axis=1) >= points.shape[1] - 1
+
+    def of_neighbour(series: Floats) -> Floats:
+        theirs = series[nearest]
+        theirs[alone] = np.nan
+        return theirs
+
+    ways, line = travel(points, fps), of_neighbour(centres) - centres
+    way, distance = _mean(ways, axis=2), lengths(line)
+    towards = line / np.maximum(distance, 1e-9)[..., None]
+    # A course fades out as its speed sinks into the jitter.
+    course = way / (lengths(way) + _JITTER)[..., None]
+    measures = {
+        "distance": np.log(distance + _TOUCHING),
+        "speed": _log_speed(lengths(way)),
+        "speed_difference": _log_speed(lengths(way - of_neighbour(way))),
+        "approach": np.arcsinh(np.vecdot(way, towards) / (2 * _JITTER)),
+        "bearing": np.vecdot(course, towards),
+        "same_course": np.vecdot(course, of_neighbour(course)),
+    }
+    if len(names) == 1:
+        return measures
+    offsets, others = points - centres[:, :, None], of_neighbour(points)
+    shape = np.nan_to_num(offsets).reshape(*centres.shape[:2], -1)
+    shape /= np.maximum(lengths(shape), 1e-9)[..., None]
+    shape[np.isnan(centres[..., 0])] = np.nan
+    gaps = np.full(points.shape[:3], np.nan)
+    for part in range(len(names)):
+        gaps = np.fmin(gaps, lengths(points - others[:, :, [part]]))
+    measures |= {
+        "gap": np.log(np.fmin.reduce(gaps, axis=2) + _TOUCHING),
+        "relative_speed": _log_speed(_mean(lengths(ways - way[:, :, None]), axis=2)),
+        "alignment": np.vecdot(shape, of_neighbour(shape)),
+    }
+    by_part = {
+        "gap": np.log(gaps + _TOUCHING),
+        "facing": np.vecdot(offsets, towards[:, :, None]),
+        "reach": lengths(offsets),
+        "speed": _log_speed(lengths(ways)),
+    }
+    return measures | {
+        f"{part}.{name}": series[:, :, at]
+        for name, series in by_part.items()
+        for at, part in enumerate(names)
+    }
+
+
+def _size(points: Floats, centres: Floats) -> float:
+    """Twice the usual spread of a body's parts or, for lone points, half that of their places."""
+    if points.shape[2] > 1:
+        spreads = 2 * np.sqrt(_mean(lengths(points - centres[:, :, None]) ** 2, axis=2))
+    else:
+        spreads = lengths(centres - np.nanmean(centres, axis=(0, 1))) / 2
+    spreads = spreads[spreads > 0]
+    return float(np.median(spreads)) if len(spreads) else 1.0
+
+
+def _nearest(centres: Floats) -> Ints:
+    nearest = np.empty(centres.shape[:2], np.int64)
+    for one in range(centres.shape[1]):
+        apart = np.nan_to_num(lengths(centres - centres[:, [one]]), nan=np.inf)
+        apart[:, one] = np.inf
+        nearest[:, one] = apart.argmin(axis=1)
+    return nearest
+
+
+def _halves(series: Floats) -> Floats:
+    """Frames x 2: the means of the lower and the upper half of the values that each frame has."""
+    ranked, ranks = np.sort(series, axis=1), np.arange(series.shape[1])
+    count = (~np.isnan(series)).sum(axis=1, keepdims=True)
+    halves = (2 * ranks < count, 2 * ranks >= count - 1)
+    return np.column_stack([_mean(np.where(half, ranked, np.nan), axis=1) for half in halves])
+
+
+def _mean(series: Floats, axis: int) -> Floats:
+    """Of the values that are there; NaN, and no warning, where none is."""
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.nansum(series, axis=axis) / (~np.isnan(series)).sum(axis=axis))
+
+
+def _log_speed(way: Floats) -> Floats:
+    return np.asarray(np.log(way + _JITTER))
