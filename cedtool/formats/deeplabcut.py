@@ -26,7 +26,12 @@ _Key = tuple[str, str, str]  # individual, body part, coordinate
 _HEAD = re.compile("(?i)nose|snout|beak|head")
 _TRUNK = re.compile(f"{_HEAD.pattern}|neck|spine|thorax|abdomen|body|tail")
 _COORDS = {"x", "y", "z", "likelihood"}
-_SIDES = {"l", "r", "left", "right"}
+# Words that tell apart the views, sides or ends of one body.
+_NO_ANIMAL = re.compile(
+    r"(?i).*(cam(era)?|view|mirror(ed)?).?\d*|([lr]|left|right|side|top|bot(tom)?|front(al)?"
+    r"|back|rear|above|below|under|over(head)?|up(per)?|down|lower|lat(eral)?|dorsal|ventral|direct"
+    r"|tip|base|start|end)[lr]?[-_ .]?\d*"
+)
 
 _log = logging.getLogger(__name__)
 
@@ -87,10 +92,12 @@ def _split_by_name(
             else:
                 spare[name] = columns
         bodies = {frozenset(body) for body in animals.values()}
-        if len(animals) < 2 or len(bodies) > 1 or _SIDES.intersection(map(str.lower, animals)):
+        if len(animals) < 2 or len(bodies) > 1:
             continue
         (body,) = bodies
         is_whole = len(body) > 1 and any(map((_TRUNK if len(body) > 3 else _HEAD).search, body))
+        if is_whole and any(map(_NO_ANIMAL.fullmatch, animals)):
+            break
         if is_whole and not any(map(_TRUNK.search, spare)):
             _log.info(f"{path}: the names of its parts show the animals {', '.join(animals)}.")
             return animals | ({UNIQUE_PARTS: spare} if spare else {})

@@ -1,5 +1,7 @@
 """Reading HDF5 files that others wrote: nothing outside the file, and no more than it can hold."""
 
+import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,17 +16,34 @@ from cedtool.formats.point_track import MOST_SAMPLES
 
 _ALWAYS_READ_BYTES = 16 << 20
 _MOST_EXPANSION = 2000  # gzip shrinks constant data about 1000 times
+_HELD = re.compile("unable to lock file|already open for write")  # HDF5 has no codes for these
 
 
 @contextmanager
 def open_hdf5(path: Path, layout: str) -> Iterator[Any]:
-    """The file. Whatever goes wrong while it is open is blamed on its contents."""
+    """The file, even if another program holds it. Whatever goes wrong is blamed on one of them."""
+    is_held = False
     try:
-        with h5py.File(path, "r", locking=False) as file:
+        try:
+            file = h5py.File(path, "r")
+        except OSError as error:
+            is_held = bool(_HELD.search(str(error)))
+            file = h5py.File(path, "r", locking=False)
+        with file:
             yield file
     except InputError:
         raise
     except (OSError, RuntimeError, LookupError, ValueError, TypeError, AttributeError) as error:
+        if is_held:
+            raise InputError(
+                f"{path}: another program has locked this HDF5 file, or is still writing it. "
+                "Close it there, or wait until that program is done."
+            ) from error
+        if isinstance(error, PermissionError | FileNotFoundError):
+            raise InputError(
+                f"{path}: it cannot be opened ({os.strerror(error.errno or 0)}). "
+                "Check its permissions, and close it in other programs."
+            ) from error
         raise InputError(
             f"{path}: this HDF5 file is damaged, or is not {layout} ({error}). "
             "Export it again, or as CSV."

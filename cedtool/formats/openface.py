@@ -8,9 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from cedtool.core.arrays import Floats, Ints
+from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.core.errors import InputError
 from cedtool.formats.delimited import DelimitedFile
+from cedtool.formats.following import follow_by_position
 from cedtool.formats.point_track import check_size, frame_numbers, in_frame_order
 
 # The 68 landmarks: each region's first number and size, and whether its outline is closed.
@@ -33,6 +34,14 @@ OUTLINES = tuple(
 )
 
 _KEYS = ("frame", "face_id", "timestamp", "confidence", "success")
+# Columns that place a face: in millimetres from the camera, or as two points in the image.
+_PLACES = (
+    ("pose_tx", "pose_ty", "pose_tz"),
+    ("x_27", "y_27", "z_27"),
+    ("x_27", "y_27", "x_8", "y_8"),  # the top of the nose, and the chin
+    ("eye_lmk_x_0", "eye_lmk_y_0", "eye_lmk_z_0"),
+)
+_FACE_MM = 120.0  # between those two points
 _TIMESTAMP_STEP_S = 0.001
 _FASTEST_FPS = 900  # timestamps that merely count milliseconds give no rate
 
@@ -103,15 +112,18 @@ class OpenFaceTable:
     def read(self, columns: Sequence[int], min_confidence: float, fps: float | None) -> Faces:
         """The values of `columns`. `fps` is used only to place rows that have no frame number."""
         keys = [name for name in _KEYS if name in self._at]
-        only = [*(self._at[name] for name in keys), *columns]
+        place = next((own for own in _PLACES if {"face_id", *own} <= self._at.keys()), ())
+        keys += place
+        wanted = [*(self._at[name] for name in keys), *columns]
+        only = list(dict.fromkeys(wanted))
         table = self._file.body(self._first_line, self._names, decimal=self._decimal, only=only)
         check_size(self.path, table.rows, max(1, len(columns) // 3))
-        key = dict(zip(keys, table.numbers(range(len(keys))).T, strict=True))
-        values = table.numbers(range(len(keys), len(only)))
-        if "success" in key:
-            values[~(key["success"] > 0)] = np.nan
-        if "confidence" in key:
-            values[(key["confidence"] < min_confidence) | (key["confidence"] <= 0)] = np.nan
+        read = list(map(only.index, wanted))
+        key = dict(zip(keys, table.numbers(read[: len(keys)]).T, strict=True))
+        values = table.numbers(read[len(keys) :])
+        confidence = key.get("confidence", np.ones(table.rows))
+        is_found = (key.get("success", 1) > 0) & ~(confidence <= 0)
+        values[~is_found | (confidence < min_confidence)] = np.nan
 
         if "frame" in key:
             frames = frame_numbers(self.path, key["frame"])
@@ -120,18 +132,49 @@ class OpenFaceTable:
             frames = self._frames_from_time(key["timestamp"], fps)
         ids = key.get("face_id", np.zeros(table.rows))
         if np.isnan(ids).any():
-            place = table.place(int(np.isnan(ids).argmax()))
-            raise InputError(f"{self.path}, {place}: face_id is empty. Correct or delete that row.")
-        order = np.argsort(ids, kind="stable")
-        faces = []
-        for rows in np.split(order, np.flatnonzero(ids[order][1:] != ids[order][:-1]) + 1):
-            own = values if len(rows) == len(values) else values[rows]
-            individual = f"{ids[rows[0]]:g}" if "face_id" in key else ""
-            faces.append(Face(individual, *in_frame_order(self.path, frames[rows], own)))
+            row = table.place(int(np.isnan(ids).argmax()))
+            raise InputError(f"{self.path}, {row}: face_id is empty. Correct or delete that row.")
+        rows_of = {
+            name: in_frame_order(self.path, frames[ids == name], np.flatnonzero(ids == name))[1]
+            for name in np.unique(ids)
+        }
+        if len(rows_of) > 1:
+            rows_of = (
+                self._followed(frames, ids, is_found, [key[name] for name in place]) or rows_of
+            )
+        faces = [
+            Face(f"{name:g}" if "face_id" in key else "", frames[rows], values[rows])
+            for name, rows in rows_of.items()
+        ]
         present, first_rows = np.unique(frames, return_index=True)
         times_s = key["timestamp"][first_rows] if "timestamp" in key else None
         rate = None if times_s is None else self._rate(present, times_s)
         return Faces(faces, present, times_s if rate else None, rate)
+
+    def _followed(
+        self, frames: Ints, ids: Floats, is_found: Bools, place: list[Floats]
+    ) -> dict[float, Ints]:
+        """Each person's rows. OpenFace gives a face that it finds again any free face_id."""
+        if not place:
+            _log.warning(
+                f"{self.path}: it does not say where the faces are, so a swap of face_id between "
+                "people cannot be seen. Run OpenFace with -pose."
+            )
+            return {}
+        with np.errstate(all="ignore"):
+            places = np.column_stack(place[:2])
+            if len(place) == 3:  # as the camera sees them, since depth is only a rough guess
+                places, sizes = places / place[2][:, None], _FACE_MM / place[2]
+            else:
+                sizes = np.hypot(place[2] - place[0], place[3] - place[1])
+            is_placed = (sizes > 0) & (np.abs(places).sum(axis=1) / sizes + sizes < 1e6)
+        rows = np.flatnonzero(is_found & is_placed)
+        rows = rows[np.argsort(frames[rows], kind="stable")]
+        names, numbers = np.unique(ids[rows], return_inverse=True)
+        people = follow_by_position(frames[rows], places[rows], sizes[rows], numbers)
+        if changed := np.count_nonzero(people != numbers):
+            _log.info(f"{self.path}: by their position, {changed} rows belong to another face_id.")
+        return {names[person]: rows[people == person] for person in np.unique(people)}
 
     def _frames_from_time(self, times_s: Floats, fps: float | None) -> Ints:
         """Each step between timestamps is a whole number of frames."""

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from cedtool.core.errors import InputError
 MOST_POINTS = 2000
 MOST_SAMPLES = 100_000_000  # frames x points: an hour of 130 markers at 200 Hz
 _LAST_FRAME = 10**12
+
+_Rows = TypeVar("_Rows", Floats, Ints)
 
 _log = logging.getLogger(__name__)
 
@@ -88,7 +91,7 @@ def frame_numbers(path: Path, column: Floats) -> Ints:
     return column.astype(np.int64)
 
 
-def in_frame_order(where: Path | str, frames: Ints, rows: Floats) -> tuple[Ints, Floats]:
+def in_frame_order(where: Path | str, frames: Ints, rows: _Rows) -> tuple[Ints, _Rows]:
     """The frame numbers and rows of one individual, who can be in a frame only once."""
     if np.all(frames[1:] > frames[:-1]):
         return frames, rows

@@ -1,6 +1,7 @@
 """SLEAP's analysis exports: HDF5 with an array of all tracks, or CSV with a row per instance."""
 
 import json
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,8 @@ from cedtool.formats.point_track import (
     frame_numbers,
     in_frame_order,
 )
+
+_log = logging.getLogger(__name__)
 
 
 def read_sleap(
@@ -93,8 +96,8 @@ def _from_csv(path: Path, min_confidence: float, decimal: str | None) -> list[Po
     rows_of: dict[str, list[int]] = {}
     for row, track in enumerate(table.text(text[0]) if text else [""] * table.rows):
         rows_of.setdefault(track, []).append(row)
-    if len(rows_of) > 1:  # instances that the tracker gave to nobody
-        rows_of.pop("", None)
+    if len(rows_of) > 1 and (untracked := rows_of.pop("", None)):
+        _log.info(f"{path}: {len(untracked)} rows belong to no track and are left out.")
     spelled = tuple(names[at[f"{node}.x"]][:-2] for node in nodes)
     return [
         PointTrack(track, *in_frame_order(path, frames[rows], points[rows]), spelled)

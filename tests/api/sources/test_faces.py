@@ -90,3 +90,28 @@ def test_features_combine_and_absent_ones_name_the_switch(table):
     assert face.units[0] == face.units[1] != face.units[2]
     with pytest.raises(InputError, match="-3Dfp, or use --features aus or head"):
         tracks.load(path, "openface", {"features": "landmarks"})
+
+
+@pytest.mark.parametrize("placed_by", ["pose", "xy", "XYZ"])
+def test_faces_are_followed_when_their_ids_swap(table, placed_by):
+    frames, is_right = np.repeat(np.arange(1, 9), 2), np.tile([0, 1], 8)
+    centres = np.column_stack([500 * is_right + 100, np.full(16, 90), np.full(16, 900)])
+    if placed_by == "pose":
+        place = dict(zip(["pose_Tx", "pose_Ty", "pose_Tz"], centres.T, strict=True))
+    else:
+        place = landmark_columns(centres[:, None] + FACE, placed_by)
+    columns, ids = place | {"AU12_r": 1.0 + is_right}, is_right ^ (frames > 4)
+    path = table(openface_text(frames, columns, ids, success=1 * (frames != 7)))
+    left, right = tracks.load(path, "openface", {})
+    np.testing.assert_array_equal(left.values[:, 0], [1, 1, 1, 1, 1, 1, np.nan, 1])
+    np.testing.assert_array_equal(right.values, 2 * left.values)
+    if placed_by == "xy":
+        assert np.nanmax(tracks.load_points(path, "openface", {})[0].points) < 200
+
+
+def test_swapped_ids_in_a_whole_table(shared):
+    left, right = tracks.load(shared / "layouts" / "openface_swapped_ids.csv", "openface", {})
+    smile, frown = left.columns.index("AU12_r"), left.columns.index("AU04_r")
+    assert len(left.values) == len(right.values) == 100
+    assert (left.values[:, smile] > right.values[:, smile]).all()
+    assert (left.values[:, frown] < right.values[:, frown]).all()

@@ -63,6 +63,10 @@ def test_every_layout_gives_the_same_two_animals(tmp_path):
         ["left_ear", "left_head", "right_ear", "right_head"],
         ["thumb_tip", "thumb_base", "index_tip", "index_base"],
         ["spine_1", "spine_2", "tail_1", "tail_2"],
+        ["nose_side", "tail_side", "nose_bottom", "tail_bottom"],
+        ["Top-nose", "Top-tail", "SideL-nose", "SideL-tail"],
+        ["nose_cam1", "tail_cam1", "nose_cam2", "tail_cam2"],
+        ["nose_tip", "tail_tip", "nose_base", "tail_base"],
         ["nose", "spine_1", "spine_2", "tail_1", "tail_2"],
     ],
 )
