@@ -1,7 +1,9 @@
 """Small videos with known content."""
 
 import struct
+from fractions import Fraction
 
+import av
 import cv2
 import numpy as np
 
@@ -22,6 +24,33 @@ def write_video(path, images, fps=25.0, codec="mp4v"):
             assert writer.isOpened()
         writer.write(image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2BGR))
     writer.release()
+    return path
+
+
+def write_played_video(path, images, *, delay_s=0.0, sound_s=0, stretch=1, turn=0, mirror=False):
+    """At 25 frames a second, with what only the container tells a player.
+
+    The picture begins `delay_s` after the sound. A player widens it by `stretch`, turns it by
+    `turn` degrees anticlockwise, and then swaps left and right if `mirror` is set.
+    """
+    with av.open(str(path), "w") as file:
+        video = file.add_stream("mpeg4", 25, options={"qmax": "2"})
+        video.height, video.width = images[0].shape
+        video.codec_context.time_base = Fraction(1, 1000)
+        video.codec_context.sample_aspect_ratio = Fraction(stretch)
+        if turn or mirror:
+            video.set_display_rotation(turn, hflip=mirror)
+        if sound_s:
+            sound = file.add_stream("pcm_s16le", 8000, layout="mono")
+            silence = np.zeros((1, 8000 * sound_s), np.int16)
+            samples = av.AudioFrame.from_ndarray(silence, "s16", "mono")
+            samples.sample_rate, samples.pts = 8000, 0
+            file.mux(sound.encode(samples))
+        for index, image in enumerate(images):
+            frame = av.VideoFrame.from_ndarray(image, "gray")
+            frame.pts, frame.time_base = round(1000 * delay_s) + 40 * index, Fraction(1, 1000)
+            file.mux(video.encode(frame))
+        file.mux(video.encode())
     return path
 
 

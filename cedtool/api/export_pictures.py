@@ -21,9 +21,9 @@ from cedtool.api.shown_results import (
 )
 from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError, UsageError
+from cedtool.core.paths import file_names
 from cedtool.core.read_options import PathName
 from cedtool.formats.atomic import STANDARD_STREAM, writing, writing_together
-from cedtool.formats.stage_files import stage_paths
 from cedtool.report.curves import charts_of
 from cedtool.report.timeline import timeline_of, with_query
 from cedtool.report.views import Film
@@ -48,6 +48,13 @@ def best_of(result: Shown, top: int | None) -> pd.DataFrame:
         )
     matches = load_shown_matches(result)
     return matches[matches["match"].isin(matches["match"].unique()[:top])].reset_index(drop=True)
+
+
+def paths_in(folder: Path, names: Sequence[str], extension: str) -> list[Path]:
+    """A file for each name, which every system accepts."""
+    if folder.exists() and not folder.is_dir():
+        raise UsageError(f"{folder} is not a folder. Give -o a folder to write into.")
+    return [folder / (stem + extension) for stem in file_names(names)]
 
 
 def export_figure(
@@ -116,10 +123,10 @@ def export_clips(
         if is_folder:
             places = rows[["recording", "start_frame", "end_frame"]].itertuples(index=False)
             names = [
-                f"{title} {name} {start}-{end}".replace(" ", "_").replace(":", "_")
+                f"{title} {name} {start}-{end}".replace(" ", "_")
                 for title, (name, start, end) in zip(titles, places, strict=True)
             ]
-            paths = [one.with_suffix(".webm") for one in stage_paths(output, names, one_file=False)]
+            paths = paths_in(output, names, ".webm")
             write_clips(dict(zip(map(outputs.draft, paths), cuts, strict=True)), FULL)
             return paths
         captions = [

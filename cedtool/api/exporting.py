@@ -8,23 +8,21 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from cedtool.api.export_pictures import best_of, export_clips, export_figure
+from cedtool.api.export_pictures import best_of, export_clips, export_figure, paths_in
 from cedtool.api.labels import LabelSource, media_zero_s
-from cedtool.api.recording_names import RecordingNames, listed
-from cedtool.api.results import (
-    clocks_of,
-    searched_files,
-    stated_lengths,
-)
+from cedtool.api.recording_names import RecordingNames, listed, video_name
+from cedtool.api.results import clocks_of, searched_files
 from cedtool.api.shown_results import Shown, result_path
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.read_options import PathName
 from cedtool.formats.annotations import Mark, Track
 from cedtool.formats.atomic import STANDARD_STREAM, writing_together
 from cedtool.formats.audacity import audacity_bytes
-from cedtool.formats.boris import project_bytes
+from cedtool.formats.boris import event_rows_bytes, project_bytes
 from cedtool.formats.elan import eaf_bytes
-from cedtool.formats.stage_files import stage_paths
+from cedtool.formats.media import media_facts
+from cedtool.formats.result_tables import EXTENSIONS
+from cedtool.formats.text import stem_of
 from cedtool.formats.webvtt import webvtt_bytes
 
 
@@ -40,6 +38,7 @@ class Format(NamedTuple):
 FORMATS = {
     "elan": Format(".eaf", eaf_bytes, 1e-3),
     "boris": Format(".boris", project_bytes, 1e-3),
+    "boris-events": Format(".tsv", event_rows_bytes, 1e-3),
     "audacity": Format(".txt", audacity_bytes, 1e-6),
     "webvtt": Format(".vtt", webvtt_bytes, 1e-3),
     "clips": Format(".webm"),
@@ -90,18 +89,16 @@ def export(
         return export_clips(result, target, is_folder=is_folder, media=videos, top=top, fps=fps)
     matches, source = best_of(result, top), result_path(result)
     where = str(source or "result")
-    tracks = _tracks(matches, where, _given(media), fps)
+    # Audacity's labels name no video, so they could not be moved back when they are read.
+    tracks = _tracks(matches, where, _given(media), fps, chosen is not FORMATS["audacity"])
     if too_fine := [one.recording for one in tracks if (one.fps or 0) * chosen.step_s > 1]:
         log.warning("The frames of %s are finer than this format's times.", listed(too_fine))
     if matches.empty:
         log.warning("%s holds no match.", where)
     files = {target: tracks}
     if is_folder:
-        paths = stage_paths(target, [track.recording for track in tracks], one_file=False)
-        files = {
-            path.with_suffix(chosen.extension): [track]
-            for path, track in zip(paths, tracks, strict=True)
-        }
+        paths = paths_in(target, [track.recording for track in tracks], chosen.extension)
+        files = {path: [track] for path, track in zip(paths, tracks, strict=True)}
     sources = [*filter(None, [source]), *searched_files(matches)]
     with writing_together([*sources, *(one.media for one in tracks if one.media)]) as outputs:
         for path, own in files.items():
@@ -119,9 +116,10 @@ def _is_folder(output: PathName) -> bool:
 
 
 def _format(output: Path, name: str | None, is_folder: bool) -> Format:
-    by_extension = {one.extension: one for one in FORMATS.values()}
+    by_extension = {one.extension: one for one in FORMATS.values() if one.extension != ".tsv"}
     implied = None if is_folder else by_extension.get(output.suffix.lower())
     choices = ", ".join(f"{key} ({one.extension})" for key, one in FORMATS.items())
+    suffix = "" if is_folder else output.suffix.lower()
     if name is None:
         if implied is None and not is_folder:
             raise UsageError(f"{output}: give --format, or an extension that picks one: {choices}.")
@@ -129,7 +127,9 @@ def _format(output: Path, name: str | None, is_folder: bool) -> Format:
     named = FORMATS.get(name.lower()) or by_extension.get("." + name.lower().lstrip("."))
     if named is None:
         raise UsageError(f"--format: {name!r} is not known. Choose from {choices}.")
-    if implied not in (None, named):
+    if name.lower().startswith("boris") and suffix in (".tsv", ".txt"):
+        return FORMATS["boris-events"]
+    if implied not in (None, named) or suffix in EXTENSIONS:
         raise UsageError(f"{output}: --format {name} writes {named.extension}. Change one of them.")
     return named
 
@@ -142,8 +142,10 @@ def _given(media: Sequence[PathName] | None) -> list[Path]:
     return paths
 
 
-def _tracks(matches: pd.DataFrame, where: str, media: list[Path], fps: float | None) -> list[Track]:
-    clocks, lengths = clocks_of(matches, fps), stated_lengths(matches)
+def _tracks(
+    matches: pd.DataFrame, where: str, media: list[Path], fps: float | None, as_played: bool
+) -> list[Track]:
+    clocks = clocks_of(matches, fps)
     linked = _media_of(matches, list(clocks), media)
     given = matches["label"].tolist() if "label" in matches else [""] * len(matches)
     labels = [text or f"match {n}" for text, n in zip(given, matches["match"], strict=True)]
@@ -161,19 +163,25 @@ def _tracks(matches: pd.DataFrame, where: str, media: list[Path], fps: float | N
                 f"{where}: {name} has no frame rate, and annotations need seconds. Give --fps."
             )
         zero_s = media_zero_s(float(clock.seconds(0))) if clock.fps else 0.0
+        if as_played and name in linked:
+            zero_s -= media_facts(linked[name]).lead_s(clock)
         times = (clock.seconds(frames[rows]) - zero_s).clip(0).tolist()
         marks = [
             Mark(labels[row], start_s, end_s, notes[row])
             for row, (start_s, end_s) in zip(rows, times, strict=True)
         ]
-        is_known = name in lengths and clock.fps
-        length_s = float(clock.seconds(clock.frames)) - zero_s if is_known else None
-        tracks.append(Track(name, marks, linked.get(name), length_s, clock.fps))
+        tracks.append(Track(name, marks, linked.get(name), clock.fps))
     return tracks
 
 
 def _short(cell: object) -> str:
     return f"{cell:.4g}" if isinstance(cell, float) else str(cell)
+
+
+def _media_beside(path: Path) -> Path | None:
+    stems = dict.fromkeys([stem_of(path), video_name(stem_of(path))])
+    names = (stem + case(end) for stem in stems for end in _PLAYABLE for case in (str, str.upper))
+    return next(filter(Path.is_file, map(path.with_name, names)), None)
 
 
 def _media_of(matches: pd.DataFrame, names: list[str], given: list[Path]) -> dict[str, Path]:
@@ -184,8 +192,8 @@ def _media_of(matches: pd.DataFrame, names: list[str], given: list[Path]) -> dic
             path = Path(origin["path"])
             if origin.get("kind") == "video":
                 linked[entry["name"]] = path
-            elif beside := [one for one in map(path.with_suffix, _PLAYABLE) if one.is_file()]:
-                linked[entry["name"]] = beside[0]
+            elif beside := _media_beside(path):
+                linked[entry["name"]] = beside
     known = RecordingNames(names)
     for path in given:
         # One video that is named after none of them shows them all, as for two people's sensors.

@@ -2,13 +2,15 @@
 
 import logging
 import math
+import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from os import PathLike
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from unicodedata import normalize
 
 import numpy as np
@@ -25,6 +27,7 @@ from cedtool.formats.annotations import Media, Sheet, Span
 from cedtool.formats.interval_tables import IntervalTable
 from cedtool.formats.kinds import kind_of
 from cedtool.formats.label_tables import sheets_of
+from cedtool.formats.media import media_facts
 from cedtool.formats.text import read_start, without_compression
 
 LabelSource = PathName | pd.DataFrame | Sequence[PathName | pd.DataFrame]
@@ -74,6 +77,7 @@ class Labels:
         sheets = [(one, sheet) for one, sheet in sheets if sheet.spans or sheet.fault]
         rows: list[tuple[str, str, int, int]] = []
         names, uses, outside = RecordingNames(clocks), Counter[str](), 0
+        strays: list[str] = []
         with _naming(self.where):
             stated = names.find_each(self.stated_recordings)
         for source, sheet in sheets:
@@ -85,9 +89,15 @@ class Labels:
             if targets and sheet.fault:
                 raise InputError(sheet.fault)
             meant, placed = set[int](), set[int]()
-            for name, chosen in _share_out(sheet, list(targets), names).items():
+            shares = _share_out(sheet, list(targets), names)
+            if not shares:
+                strays += _clues(source, sheet)
+            elif others := set(range(len(sheet.spans))).difference(*shares.values()):
+                strays += sorted({sheet.spans[i].subject or sheet.spans[i].tier for i in others})
+            for name, chosen in shares.items():
                 media = targets.get(name, Media("", sheet.zero_s))
                 spans = [sheet.spans[index] for index in chosen]
+                media = media._replace(zero_s=media.zero_s + _lead_s(source, sheet, name, clocks))
                 frames = _frames(spans, sheet, media, name, clocks[name], source.where)
                 frames = frames.clip(0, None if open_ended else clocks[name].frames)
                 for index, span, (start, end) in zip(chosen, spans, frames.tolist(), strict=True):
@@ -98,6 +108,13 @@ class Labels:
                 meant.update(chosen if math.isinf(media.length_s) else ())
             outside += len(meant - placed)
         self._check(rows, sheets, uses, outside, names)
+        if strays:
+            bare = [name for name in clocks if name not in uses]
+            log.log(
+                logging.WARNING if bare else logging.INFO,
+                "%s: the labels for %s fit no recording and are left out.%s",
+                *(self.where, listed(strays), f" None are for {listed(bare)}." if bare else ""),
+            )
         order = {name: index for index, name in enumerate(clocks)}
         rows = sorted(set(rows), key=lambda row: (order[row[0]], row[2], row[3], row[1]))
         return pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
@@ -226,7 +243,7 @@ def _clues(source: _Source, sheet: Sheet) -> list[str]:
     if sheet.recording:
         return [sheet.recording]
     own = sheet.title or (source.path.stem if source.path else "")
-    return list(filter(None, [own, *(Path(media.name).name for media in sheet.media)]))
+    return list(filter(None, [own, *(PureWindowsPath(media.name).name for media in sheet.media)]))
 
 
 @contextmanager
@@ -262,6 +279,23 @@ def _only_recording(source: _Source, sheet: Sheet, names: RecordingNames) -> dic
         return {}
     log.info("%s: taken as the labels of %s.", source.where, source_of(names.all[0]))
     return dict.fromkeys(names.all, Media("", sheet.zero_s))
+
+
+def _lead_s(source: _Source, sheet: Sheet, name: str, clocks: Mapping[str, Clock]) -> float:
+    """`MediaFacts.lead_s` of the recording's video, if it is where the label file links it."""
+    if source.path is None:
+        return 0.0
+    own = RecordingNames([name])
+    links = [one.name for one in sheet.media if len(sheet.media) == 1 or own.find(one.name)]
+    for link in links:
+        local = re.sub(r"^file:/*(?=/|\w:)", "", link.replace("\\", "/"))
+        # A link to another computer is not followed.
+        for way in [local] * (not local.startswith("//")) + [PureWindowsPath(local).name]:
+            if os.path.isfile(path := source.path.parent / way):  # noqa: PTH113  (never raises)
+                if lead_s := media_facts(path).lead_s(clocks[name]):
+                    log.info("%s: frame 0 of %s is at %gs in %s.", source.where, name, lead_s, path)
+                return lead_s
+    return 0.0
 
 
 def _share_out(sheet: Sheet, targets: list[str], names: RecordingNames) -> dict[str, list[int]]:
@@ -302,12 +336,22 @@ def _frames(
     if not math.isfinite(media.zero_s):
         raise InputError(
             f"{where}: it does not say when {media.name} begins in observation {sheet.title!r}, "
-            "which plays several files. Give the BORIS project instead."
+            "which plays several files. Give the BORIS project; with several files by creation "
+            "date, only player 1 can be placed."
         )
     if sheet.unit == "media":
-        times = (times - media.zero_s).clip(None, media.length_s)
-        if times.max() < _EARLIEST_DATE_S:
-            times += media_zero_s(float(clock.seconds(0)))
+        start_s = float(clock.seconds(0))
+        is_dated, times = times.min() >= _EARLIEST_DATE_S, times - media.zero_s
+        if start_s < _EARLIEST_DATE_S <= times.min() and media.zero_s < _EARLIEST_DATE_S:
+            raise InputError(
+                f"{where}: its times are dates, but it does not say on which date {name} begins. "
+                "Give the BORIS project, whose offsets do."
+            )
+        is_dated = is_dated and start_s >= _EARLIEST_DATE_S
+        if is_dated and media.zero_s < _EARLIEST_DATE_S:  # an export states no dates of files
+            media = Media(media.name)
+        times = times.clip(None, media.length_s)
+        times += media.zero_s if is_dated else media_zero_s(start_s)
     frames = clock.frames_at(times.clip(-1e12, 1e12))
     frames[:, 1] = np.maximum(frames[:, 1], frames[:, 0] + (times[:, 1] > times[:, 0]))
     return frames

@@ -8,13 +8,26 @@ from urllib.parse import unquote
 
 from cedtool.core.errors import InputError
 
+_MEDIA = (
+    "mp[234g]|mpeg|m4[av]|mov|avi|mkv|webm|wmv|asf|flv|og[gv]|m2?ts|ts|vob|3gp|mxf|dv|gif|y4m|seq"
+    "|h26[45]|hevc|wav|flac|aiff?"
+)
 _EXTENSION = re.compile(
     r"\.(csv|tsv|txt|dat|jsonl|parquet|npy|h5|hdf5|slp|bvh|amc|c3d|trc|eaf|boris|gz|bz2|xz|zst|zip"
-    r"|mp[234g]|mpeg|m4[av]|mov|avi|mkv|webm|wmv|flv|og[gv]|m2?ts|3gp|mxf|h264|wav|flac|aiff?)$"
+    rf"|{_MEDIA})$"
 )
+_LONGEST_NAME = 500  # a file name has up to 255 characters
 _WORD = "(labels?|annotations?|truth|gt|events|exclude|audacity|elan|boris)"
 _LABEL_WORDS = re.compile(rf"(?<=/){_WORD}[-_. ]+|^{_WORD}[-_. ]+|[-_. ]+{_WORD}$")
-_TRACKER_ENDING = re.compile(r"dlc_(resnet|mobnet|effnet|hrnet|dlcrnet|dekr).*|\.analysis$")
+# What trackers put around a video's stem. Neither a folder nor an individual is part of it.
+_TRACKER_WORDS = re.compile(
+    r"(?<=[^/])(dlc|deepcut)_((?!dlc_|deepcut_)[^/:])*shuffle\d[^/:]*(?=:|$)"
+    r"|(?<=[^/])(dlc_[a-z]*(net|dekr)|_dlc_3d|_superanimal_)[^/:]*(?=:|$)"
+    # SLEAP: the project and the video's number before the stem, and what the file holds after it
+    r"|(?<![^/])([^/:]*\.predictions|[^/:]*?)\.\d{3}_(?=[^/]+(?<!\.predictions)\.analysis(:|$))"
+    rf"|((\.({_MEDIA}))?\.predictions(\.analysis)?|(\.({_MEDIA}))?(\.slp)?\.analysis)(?=:|$)",
+    re.IGNORECASE,
+)
 
 
 class RecordingNames:
@@ -23,26 +36,29 @@ class RecordingNames:
     def __init__(self, names: Iterable[str]) -> None:
         self.all = list(names)
         self._exact = set(self.all)
-        self._spellings: list[dict[str, list[str]]] = [defaultdict(list) for _ in range(3)]
+        self._spellings: list[dict[str, list[str]]] = [defaultdict(list) for _ in range(5)]
         for name in self.all:
             source = _folded(source_of(name))
-            stem = _TRACKER_ENDING.sub("", source.rpartition("/")[2])
-            for known, key in zip(self._spellings, (_folded(name), source, stem), strict=True):
+            video = video_name(source)
+            keys = (_folded(name), source, video, video_name(_folded(name)), video.split("/")[-1])
+            for known, key in zip(self._spellings, keys, strict=True):
                 known[_unpadded(key)].append(name)
 
     def find(self, text: str) -> list[str]:
         """The recording called `text`, or every individual of that file.
 
         Letter case, an extension, folders, leading zeros and words such as `_labels` may differ.
+        A video and the files that trackers made of it answer to each other's names.
         """
         if text in self._exact:
             return [text]
         is_qualified = "/" in text and not _EXTENSION.search(text.lower())
+        # Where a folder is named, day2/take is no day1/take.
         for spelling in _spellings_of(text):
-            for known in self._spellings[: 2 if is_qualified else 3]:  # day2/take is no day1/take
+            for known in self._spellings[: -1 if is_qualified else None]:
                 found = known.get(_unpadded(spelling), [])
-                found = [name for name in found if source_of(name) in text] or found  # by case
-                if len({source_of(name) for name in found}) > 1:
+                found = [name for name in found if _video_of(name) in text] or found  # by case
+                if len(set(map(_video_of, found))) > 1:
                     raise InputError(
                         f"the labels for {text!r} could be for any of {listed(found)}. "
                         "Give the whole name."
@@ -76,6 +92,11 @@ def source_of(name: str) -> str:
     return name.partition(":")[0] or name
 
 
+def video_name(name: str) -> str:
+    """`a` for DeepLabCut's `aDLC_resnet50_...` and SLEAP's `labels.v001.000_a.analysis`."""
+    return _TRACKER_WORDS.sub("", name) or name
+
+
 def is_individual(name: str, subject: str) -> bool:
     """Whether a BORIS subject or an ELAN participant or tier is the recording `name`."""
     return bool(subject) and _folded(subject) in (_folded(name), _folded(name.partition(":")[2]))
@@ -85,7 +106,7 @@ def listed(names: Iterable[str], most: int = 6) -> str:
     """Some names, for a message."""
     unique = list(dict.fromkeys(names))
     rest = f" and {len(unique) - most} more" if len(unique) > most else ""
-    return ", ".join(repr(name[:80]) for name in unique[:most]) + rest
+    return ", ".join(repr(name[:_LONGEST_NAME]) for name in unique[:most]) + rest
 
 
 def _spellings_of(text: str) -> list[str]:
@@ -96,7 +117,12 @@ def _spellings_of(text: str) -> list[str]:
     forms += [_LABEL_WORDS.sub("", forms[-1])]
     tails = [form.split("/") for form in forms]
     depths = range(min(max(map(len, tails)), 6), 0, -1)
-    return list(dict.fromkeys("/".join(parts[-depth:]) for depth in depths for parts in tails))
+    spellings = ["/".join(parts[-depth:]) for depth in depths for parts in tails]
+    return list(dict.fromkeys([*spellings, *map(video_name, spellings)]))
+
+
+def _video_of(name: str) -> str:
+    return video_name(source_of(name))
 
 
 def _folded(text: str) -> str:

@@ -90,7 +90,6 @@ class Track(NamedTuple):
     recording: str
     marks: list[Mark]
     media: Path | None = None
-    length_s: float | None = None
     fps: float | None = None
 
 

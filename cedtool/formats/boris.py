@@ -1,13 +1,16 @@
 """A BORIS project (.boris): JSON with an ethogram and a list of events per observation."""
 
 import json
-import os
+import math
 from collections import defaultdict
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from cedtool.core.errors import InputError
+from cedtool.core.paths import relative_to
 from cedtool.formats.annotations import Media, Sheet, Span, Track, lanes, parse_json, read_document
+from cedtool.formats.media import media_facts
+from cedtool.formats.result_tables import guard_text
 
 RECORDING_VARIABLE = "cedtool recording"
 """The independent variable in which our projects name each observation's recording."""
@@ -62,18 +65,42 @@ def played_in_turn(names: list[str], lengths: list[float], zero_s: float) -> lis
     return media
 
 
+def _media(observation: Any) -> tuple[list[Media], float]:
+    """The linked files, and the time at which the first begins.
+
+    An event has the time of player 1, plus the time offset, plus the creation date of the file on
+    show where that is asked for. The other players lag behind player 1 by their own offsets.
+    """
+    offset = float(observation.get("time offset") or 0)
+    facts, players = observation.get("media_info") or {}, observation.get("file")
+    delays = {"2": observation.get("time offset second player")} | facts.get("offset", {})
+    dates = facts.get("media_creation_time", {})
+    dates = {PureWindowsPath(name).name: date for name, date in dates.items()} | dates
+    media: list[Media] = []
+    zero_s = others_zero_s = offset
+    for player, names in sorted(players.items()) if isinstance(players, dict) else ():
+        names = list(map(str, names))
+        lengths = [float(facts.get("length", {}).get(name, "nan")) for name in names]
+        if player != "1":
+            media += played_in_turn(names, lengths, others_zero_s + float(delays.get(player) or 0))
+            continue
+        media = played_in_turn(names, lengths, offset)
+        if names and observation.get("media_creation_date_as_offset"):
+            made = (dates.get(name, dates.get(PureWindowsPath(name).name, "nan")) for name in names)
+            media = [
+                one._replace(zero_s=offset + float(date))
+                for one, date in zip(media, made, strict=True)
+            ]
+            zero_s = media[0].zero_s
+            others_zero_s = zero_s if len(names) == 1 else math.nan
+    return media, zero_s
+
+
 def _sheet(title: str, observation: Any, is_state: dict[str, bool], path: Path) -> Sheet:
     where = f"{path}, observation {title!r}"
-    offset = float(observation.get("time offset") or 0)
-    facts = observation.get("media_info") or {}
-    players = observation.get("file")
-    media = []
-    for player, names in players.items() if isinstance(players, dict) else ():
-        lengths = [float(facts.get("length", {}).get(name, "nan")) for name in names]
-        delay = float(facts.get("offset", {}).get(player) or 0)
-        media += played_in_turn(list(map(str, names)), lengths, offset + delay)
+    media, zero_s = _media(observation)
     recording = str((observation.get("independent_variables") or {}).get(RECORDING_VARIABLE, ""))
-    sheet = Sheet(recording=recording, title=title, media=tuple(media), zero_s=offset)
+    sheet = Sheet(recording=recording, title=title, media=tuple(media), zero_s=zero_s)
 
     # A state has no start or stop mark: each event with its subject and modifiers switches it.
     times = defaultdict(list)
@@ -136,7 +163,20 @@ def project_bytes(tracks: list[Track], output: Path) -> bytes:
     return json.dumps(project).encode()  # ASCII, as BORIS reads it in the system's encoding
 
 
-def _observation(track: Track, output: Path) -> dict[str, Any]:
+def event_rows_bytes(tracks: list[Track], output: Path) -> bytes:
+    """What Paste events takes in an observation of media: six cells a row, and no empty line.
+
+    They are the time, subject, behavior, modifiers, comment and frame index.
+    """
+    rows = []
+    for track in tracks:
+        for time, subject, code, _, note in _events(track):
+            texts = (f"{track.recording} {subject}" if len(tracks) > 1 else subject, code, "", note)
+            rows.append((time, "\t".join(guard_text(" ".join(text.split())) for text in texts)))
+    return "\n".join(f"{time:.3f}\t{cells}\tNA" for time, cells in sorted(rows)).encode()
+
+
+def _events(track: Track) -> list[tuple[float, str, str, str, str]]:
     by_label = defaultdict(list)
     for mark in track.marks:
         start = round(mark.start_s, 3)
@@ -148,29 +188,34 @@ def _observation(track: Track, output: Path) -> dict[str, Any]:
         for (start, end, note), lane in zip(marks, lane_of, strict=True):
             subject = f"overlap {lane + 1}" if lane else ""
             events += [(start, subject, label, "", note), (end, subject, label, "", "")]
+    return sorted(events)
+
+
+def _observation(track: Track, output: Path) -> dict[str, Any]:
     observation = {
         "type": "LIVE",
         "file": {},
         "date": _EPOCH,
         "description": "",
         "time offset": 0.0,
-        "events": sorted(events),
+        "events": _events(track),
         "observation time interval": [0, 0],
         "independent_variables": {RECORDING_VARIABLE: track.recording},
         "close_behaviors_between_videos": False,
     }
     if track.media is None:
         return observation
-    name = Path(os.path.relpath(track.media, output.absolute().parent)).as_posix()
-    is_sound = track.media.suffix.lower() in (".wav", ".mp3", ".flac", ".m4a", ".ogg")
+    name, facts = relative_to(track.media, output.absolute().parent), media_facts(track.media)
+    stated = {
+        "length": round(facts.length_s, 3),
+        "fps": facts.fps,
+        "hasVideo": facts.fps > 0,
+        "hasAudio": facts.has_sound,
+    }
+    # Where these are absent, BORIS measures the file when it opens the observation.
+    media_info = {key: {name: value} if facts.length_s else {} for key, value in stated.items()}
     return observation | {
         "type": "MEDIA",
         "file": {player: [name] if player == "1" else [] for player in _PLAYERS},
-        "media_info": {
-            "length": {name: track.length_s} if track.length_s else {},
-            "fps": {name: track.fps} if track.fps else {},
-            "hasVideo": {name: not is_sound},
-            "hasAudio": {name: is_sound},
-            "offset": {"1": 0.0},
-        },
+        "media_info": media_info | {"offset": {"1": 0.0}},
     }

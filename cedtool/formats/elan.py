@@ -2,11 +2,10 @@
 
 import io
 import mimetypes
-import os
 import re
 from collections import defaultdict
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import quote
 from xml.etree.ElementTree import Element, ParseError, SubElement, indent, tostring
 
 import numpy as np
@@ -14,6 +13,7 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
 from cedtool.core.errors import InputError
+from cedtool.core.paths import relative_to
 from cedtool.formats.annotations import Media, Sheet, Span, Track, lanes, read_document
 
 MOST_DEPTH = 32  # the schema needs five levels
@@ -37,7 +37,7 @@ def read_eaf(path: Path) -> list[Sheet]:
     step_s = _SECONDS_PER_UNIT[units]
     media = tuple(
         Media(
-            unquote(link.get("RELATIVE_MEDIA_URL") or link.get("MEDIA_URL", "")),
+            link.get("RELATIVE_MEDIA_URL") or link.get("MEDIA_URL", ""),
             -step_s * _number(link.get("TIME_ORIGIN", "0"), path),
         )
         for link in root.iterfind("HEADER/MEDIA_DESCRIPTOR")
@@ -211,11 +211,17 @@ def _free_name(recording: str, lane: int, taken: set[str]) -> str:
 
 
 def _link(media: Path, output: Path) -> dict[str, str]:
-    """ELAN writes paths after `file://` as they are, without percent signs."""
-    relative = Path(os.path.relpath(media, output.absolute().parent)).as_posix()
+    """ELAN takes both links as plain paths, and the relative one if the absolute one fails.
+
+    So the absolute one can escape what would break it as a URL, as long as there is the other.
+    """
+    absolute, relative = media.absolute().as_posix(), relative_to(media, output.absolute().parent)
     kind = "audio/x-wav" if media.suffix.lower() == ".wav" else mimetypes.guess_type(media)[0]
-    return {
-        "MEDIA_URL": "file:///" + media.absolute().as_posix().lstrip("/"),
-        "MIME_TYPE": kind or "video/*",
+    url = "file:" + (absolute if absolute.startswith("//") else f"///{absolute.lstrip('/')}")
+    link = {"MEDIA_URL": url, "MIME_TYPE": kind or "video/*"}
+    if Path(relative).is_absolute():  # on another drive
+        return link
+    return link | {
+        "MEDIA_URL": re.sub("[%#?]", lambda mark: quote(mark[0]), url),
         "RELATIVE_MEDIA_URL": relative if relative.startswith("../") else f"./{relative}",
     }

@@ -17,17 +17,16 @@ import numpy as np
 from cedtool.core import progress
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.errors import InputError
+from cedtool.formats.media import CONTAINERS, MediaFacts, media_facts
 from cedtool.formats.video_containers import is_cut_short
 
-# Containers that hold their own pictures. Playlists and numbered images, which would make FFmpeg
-# open other files or addresses, are left out.
-_CONTAINERS = "mov,avi,matroska,mpegts,mpeg,asf,flv,ogg,gif,mxf,dv,yuv4mpegpipe,h264,hevc,mpegvideo"
 _OPTIONS = "OPENCV_FFMPEG_CAPTURE_OPTIONS"
 # Pixel formats whose first plane is the 8-bit gray picture, so that no colours need converting.
 _GRAY_FIRST = {int.from_bytes(tag, "little") for tag in (b"I420", b"Y42B", b"444P", b"Y800")}
 _MOST_BAD_FRAMES = 300  # in a row; OpenCV reports a bad frame and the end of the file alike
 _MOST_FRAMES = 10**9  # a larger count in a header is a placeholder
 _MOST_PIXELS = 2**27  # 16K by 8K
+_MOST_STRETCH = 10  # a pixel shape beyond this is a damaged header
 _END_MARGIN_S = 0.5  # sound often runs this much longer than the picture
 _BREAK_S, _BREAK_FRAMES = 1.0, 10  # a longer wait between frames, by both, is a break in filming
 _SAME_TIME_S = 1e-6
@@ -45,9 +44,9 @@ class Frame(NamedTuple):
 
 @dataclass(frozen=True)
 class Video:
-    """A video that opens. Times count from its first frame, and always rise.
+    """A video as a player shows it: turned, mirrored, with square pixels, and on its clock.
 
-    `fps` and `duration_s` are what the header states, and can be wrong: trust the timestamps.
+    Times always rise. `fps` and `duration_s` are what the header states, and can be wrong.
     """
 
     path: Path
@@ -56,6 +55,7 @@ class Video:
     fps: float
     duration_s: float | None
     has_timestamps: bool
+    facts: MediaFacts
     _first_s: float
     _gray_first: bool
 
@@ -76,7 +76,7 @@ class Video:
         with closing(self._walk(start_s, end_s, as_stored)) as walk:
             for time_s, capture in walk:
                 if rate is not None:
-                    tick = math.floor((time_s + _SAME_TIME_S) * rate)
+                    tick = math.floor((time_s - self.facts.start_s + _SAME_TIME_S) * rate)
                     if tick == last_tick:
                         continue
                     last_tick = tick
@@ -85,8 +85,10 @@ class Video:
                     raise _unreadable(self.path, f"its frame at {time_s:.2f}s cannot be decoded")
                 if gray and image.ndim == 3:
                     image = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-                if image.shape[:2] != (self.height, self.width):  # a stream can change size
+                if image.shape[:2] != (self.height, self.width):
                     image = cv2.resize(image, (self.width, self.height))
+                if self.facts.flip is not None:
+                    image = cv2.flip(image, self.facts.flip)
                 yield Frame(time_s, image)
 
     def times(self) -> Iterator[float]:
@@ -97,8 +99,9 @@ class Video:
         self, start_s: float | None, end_s: float | None, as_stored: bool
     ) -> Generator[tuple[float, cv2.VideoCapture]]:
         """Each frame's time, with the capture that holds the frame."""
-        first = max(start_s or 0.0, 0.0) - _SAME_TIME_S
-        stop = math.inf if end_s is None else end_s - _SAME_TIME_S
+        delay_s = self.facts.start_s  # the times below count from the first frame
+        first = max((start_s or 0.0) - delay_s, 0.0) - _SAME_TIME_S
+        stop = math.inf if end_s is None else end_s - delay_s - _SAME_TIME_S
         is_whole = start_s is None and end_s is None
         reading = progress.task(f"Reading {self.path.name}", self.duration_s) if is_whole else None
         with self._capture_before(first, as_stored) as capture, reading or nullcontext() as advance:
@@ -110,7 +113,7 @@ class Video:
                 if time_s >= stop:
                     return
                 if time_s >= first:
-                    yield time_s, capture
+                    yield delay_s + time_s, capture
             if first <= 0:
                 self._warn_if_incomplete(reached_s, bad_frames)
 
@@ -154,7 +157,7 @@ class Video:
             yield time_s, skipped
 
     def _warn_if_incomplete(self, last_s: float, bad: int) -> None:
-        end_s = last_s + 1 / self.fps
+        end_s = self.facts.start_s + last_s + 1 / self.fps
         stated = self.duration_s or 0.0
         extent = f"the picture ends at {end_s:.1f}s" + (
             f" of a stated {stated:.1f}s" if stated > end_s + 0.1 else ""
@@ -179,8 +182,11 @@ class Video:
         return packets >= count and last_is_written  # an unfinished download ends in zeros
 
 
-def open_video(path: Path, fps: float | None = None) -> Video:
-    """Check that `path` is a video and read its header. `fps` serves a file with no timestamps."""
+def open_video(path: Path, fps: float | None = None, *, as_tracked: bool = False) -> Video:
+    """Check that `path` is a video and read its header. `fps` serves a file with no timestamps.
+
+    Trackers read with OpenCV, which neither mirrors nor stretches: `as_tracked` gives that picture.
+    """
     if not path.exists():
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
     if not path.is_file():
@@ -202,8 +208,11 @@ def open_video(path: Path, fps: float | None = None) -> Video:
         has_timestamps = _grab(capture) is None or first_s != 0 or _stamp(capture) != 0
         stated_fps, count = capture.get(cv2.CAP_PROP_FPS), capture.get(cv2.CAP_PROP_FRAME_COUNT)
         gray_first = capture.get(cv2.CAP_PROP_CODEC_PIXEL_FORMAT) in _GRAY_FIRST
-    if not has_timestamps and fps is not None:
-        stated_fps = fps
+        stretch = capture.get(cv2.CAP_PROP_SAR_NUM) / (capture.get(cv2.CAP_PROP_SAR_DEN) or 1)
+        is_on_its_side = capture.get(cv2.CAP_PROP_ORIENTATION_META) % 180 == 90
+    facts = media_facts(path)
+    if not has_timestamps:
+        stated_fps = fps or facts.fps or stated_fps
     if not 0 < stated_fps < math.inf:
         raise _unreadable(path, "it states no frame rate")
     if not has_timestamps and fps is None:
@@ -213,8 +222,15 @@ def open_video(path: Path, fps: float | None = None) -> Video:
             *(path, stated_fps),
         )
     height, width = image.shape[:2]
+    if as_tracked:
+        facts = facts._replace(flip=None)
+    elif 1 / _MOST_STRETCH <= stretch <= _MOST_STRETCH:
+        stretch = 1 / stretch if is_on_its_side else stretch
+        width, height = round(width * max(stretch, 1)), round(height / min(stretch, 1))
     duration_s = count / stated_fps if 0 < count < _MOST_FRAMES else None
-    return Video(path, width, height, stated_fps, duration_s, has_timestamps, first_s, gray_first)
+    return Video(
+        path, width, height, stated_fps, duration_s, has_timestamps, facts, first_s, gray_first
+    )
 
 
 def after_breaks(times_s: Floats) -> Ints:
@@ -255,7 +271,7 @@ def _capture(path: Path, settings: list[int]) -> Iterator[cv2.VideoCapture]:
     silence_ffmpeg()
     with _environment:  # OpenCV takes FFmpeg's options from there only
         theirs = os.environ.get(_OPTIONS)
-        os.environ[_OPTIONS] = f"protocol_whitelist;file|format_whitelist;{_CONTAINERS}"
+        os.environ[_OPTIONS] = f"protocol_whitelist;file|format_whitelist;{CONTAINERS}"
         try:
             # An absolute name is never taken for an address; as bytes, it need not be UTF-8.
             name: Any = os.fsencode(path.absolute())

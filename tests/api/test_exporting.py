@@ -1,6 +1,7 @@
 import html
 import json
 from itertools import pairwise
+from urllib.parse import unquote, urlparse
 
 import numpy as np
 import pympi
@@ -9,9 +10,11 @@ import webvtt
 
 from cedtool.api.exporting import FORMATS, export
 from cedtool.api.labels import load_labels
+from cedtool.api.sources import video
 from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError, UsageError
-from tests.label_files import match_table, rows_of
+from tests.label_files import eaf, match_table, rows_of
+from tests.rendered_video import texture, write_played_video
 
 READ_BACK = ["elan", "boris", "audacity"]
 HOSTILE = ["<b>&amp;</b>", '"=1+1', "a --> b", "]]>", "日本語 ü", "x [recording: take]", "12"]
@@ -104,6 +107,79 @@ def test_media_are_linked_by_relative_paths(tmp_path):
         [0.2, "", "match 1", "", "match 1, score 1"],
         [0.8, "", "match 1", "", ""],
     ]
+
+
+def searched(path, kind, clock):
+    """A result with frames 10 to 20 of the recording in `path`."""
+    table = match_table([(path.stem, 10, 20, "x")]).drop(columns=["start_s", "end_s"])
+    origin = {"path": str(path), "kind": kind, "options": {}}
+    entry = {"name": path.stem, "frames": clock.frames, "fps": clock.fps, "start_s": clock.start_s}
+    table.attrs["cedtool"] = {"recordings": [entry | {"origin": origin}]}
+    return table
+
+
+@pytest.mark.parametrize("kind", ["video", "dlc"])
+def test_annotations_of_a_late_picture_have_the_players_times(tmp_path, kind):
+    path = write_played_video(tmp_path / "a.mov", [texture(64, 48)] * 50, delay_s=1.5, sound_s=5)
+    clock = video.load(path, "video", {"features": "energy"})[0].clock
+    if kind == "dlc":
+        path, clock = tmp_path / "aDLC_resnet50_xJan1shuffle1_10.csv", Clock(50, 25.0)
+    table = searched(path, kind, clock)
+    for name in ("m.eaf", "m.boris"):
+        (written,) = export(table, output=tmp_path / "out" / name)
+        assert rows_of(load_labels(written, {path.stem: clock})) == rows_of(table)
+    document = pympi.Elan.Eaf(str(tmp_path / "out" / "m.eaf"))
+    assert document.get_annotation_data_for_tier(path.stem) == [(1900, 2300, "x")]
+
+
+def test_boris_gets_the_length_and_rate_of_the_media(tmp_path):
+    write_played_video(tmp_path / "a.mov", [texture(64, 48)] * 100, sound_s=5)
+    export(searched(tmp_path / "a.csv", "table", Clock(30, 10.0)), output=tmp_path / "m.boris")
+    facts = json.loads((tmp_path / "m.boris").read_text())["observations"]["a"]["media_info"]
+    stated = [facts[key]["a.mov"] for key in ("length", "fps", "hasVideo", "hasAudio")]
+    assert stated == [5, pytest.approx(25, abs=0.3), True, True]
+
+
+def test_boris_rows_are_those_that_paste_events_takes(tmp_path):
+    export(match_table([("a", 5, 20, "two\tparts")]), output=tmp_path / "x.tsv", format="boris")
+    assert (tmp_path / "x.tsv").read_text() == (
+        "0.200\t\ttwo parts\t\tmatch 1, score 1\tNA\n0.800\t\ttwo parts\t\t\tNA"
+    )
+    table = crowded(Clock(200, 25.0))
+    export(table, output=tmp_path / "x.tsv", format="boris")
+    rows = [line.split("\t") for line in (tmp_path / "x.tsv").read_text("utf-8").split("\n")]
+    assert (len(rows), set(map(len, rows))) == (2 * len(table), {6})
+    assert set(NAMES) <= {row[1] for row in rows}
+    with pytest.raises(UsageError, match="Change one"):
+        export(table, output=tmp_path / "x.csv", format="boris")
+
+
+@pytest.mark.parametrize("stem", ["take #2", "50%", "a%20b"])
+def test_marks_of_urls_in_a_media_name(tmp_path, stem):
+    media = tmp_path / f"{stem}.mp4"
+    export(searched(media, "video", Clock(50, 25.0)), output=tmp_path / "m.eaf")
+    (link,) = pympi.Elan.Eaf(str(tmp_path / "m.eaf")).media_descriptors
+    assert unquote(urlparse(link["MEDIA_URL"]).path).endswith(media.as_posix())
+    assert link["RELATIVE_MEDIA_URL"] == f"./{media.name}"
+    (tmp_path / "x.eaf").write_text(eaf({("t", ""): [(0, 900, "x")]}, media=[media.name]))
+    found = load_labels(tmp_path / "x.eaf", dict.fromkeys([stem, "a b"], Clock(50, 25.0)))
+    assert found["recording"].tolist() == [stem]
+
+
+def test_names_and_links_that_windows_takes(tmp_path, monkeypatch):
+    written = export(match_table([("clip:a", 0, 9), ("clip?a", 0, 9)]), output=tmp_path / "out")
+    assert [path.name for path in written] == ["clip_a.eaf", "clip_a~2.eaf"]
+
+    def on_another_drive(path, start):
+        raise ValueError("path is on mount 'D:', start on mount 'C:'")
+
+    monkeypatch.setattr("os.path.relpath", on_another_drive)
+    media = tmp_path / "a#1.mp4"
+    for name in ("m.eaf", "m.boris"):
+        export(searched(media, "video", Clock(50, 25.0)), output=tmp_path / name)
+        text = (tmp_path / name).read_text()
+        assert media.as_posix() in text
+        assert "RELATIVE" not in text
 
 
 def test_characters_that_xml_forbids_do_not_break_the_file(tmp_path):

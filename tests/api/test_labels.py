@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,7 +7,7 @@ import pytest
 from cedtool.api.labels import label_files, load_labels
 from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError
-from tests.label_files import AUDACITY, boris, eaf, label_table, rows_of
+from tests.label_files import AUDACITY, EVENTS, boris, eaf, label_table, rows_of
 
 
 def clocks(*names):
@@ -34,6 +36,78 @@ def recordings(source, *names):
 )
 def test_names_as_people_write_them(written, names, expected):
     assert recordings(label_table((written, 0, 5, "x")), *names) == expected
+
+
+TRACKED = [
+    "{}DLC_resnet50_reachJan1shuffle1_100000",
+    "{}DLC_dlcrnetms5_DLC_miceJan1shuffle1_50000_el_filtered",
+    "{}DLC_CspnextM_reachJan1shuffle2_snapshot_best-150",
+    "{}DeepCut_resnet50_reachJan1shuffle1_100000",
+    "{}_DLC_3D",
+    "{}_superanimal_topviewmouse_hrnet_w32",
+    "labels.v001.000_{}.analysis",
+    "{0}.mp4.predictions.012_{0}.analysis",
+    "{}.mp4.predictions.analysis",
+]
+
+
+@pytest.mark.parametrize("pattern", TRACKED)
+@pytest.mark.parametrize("video", ["trial1", "Day 2.001_DLC_trial1"])
+def test_a_trackers_file_answers_to_its_video(tmp_path, pattern, video):
+    own, other = pattern.format(video), pattern.format(video + "0")
+    (tmp_path / "x.eaf").write_text(eaf({("t", ""): [(0, 900, "x")]}, media=[f"{video}.mp4"]))
+    (tmp_path / "x.boris").write_text(boris({"1": ({f"C:\\v\\{video}.MP4": 9}, EVENTS)}))
+    (tmp_path / f"{video}.txt").write_text(AUDACITY)
+    for source in [*tmp_path.iterdir(), label_table((video, 0, 5, "x"))]:
+        assert recordings(source, own, other) == [own]
+        assert recordings(source, f"{own}:a", f"{own}:b", other) == [f"{own}:a", f"{own}:b"]
+    assert recordings(label_table((f"{video}:b", 0, 5, "x")), f"{own}:a", f"{own}:b") == [
+        f"{own}:b"
+    ]
+    assert recordings(label_table((own, 0, 5, "x")), video, f"{video}0") == [video]
+    days = [f"day1/{own}", f"day2/{own}"]
+    assert recordings(label_table((f"/v/day2/{video}.mp4", 0, 5, "x")), *days) == days[1:]
+
+
+def test_every_tracking_of_one_video_gets_its_labels():
+    names = sorted(pattern.format("a") for pattern in TRACKED)
+    assert recordings(label_table(("a.mp4", 0, 5, "x")), *names) == names
+
+
+def test_labels_that_are_left_out_are_named_in_full(tmp_path, caplog):
+    long = TRACKED[1].format("b" * 90)
+    assert recordings(label_table(("a", 0, 5, "x"), ("c", 0, 5, "x")), "a", long) == ["a"]
+    assert f"for 'c' fit no recording and are left out. None are for '{long}'" in caplog.text
+    caplog.set_level("INFO")
+    tiers = {("t", "left"): [(0, 900, "x")], ("u", "rihgt"): [(0, 900, "x")]}
+    (tmp_path / "a.eaf").write_text(eaf(tiers, media=["a.mp4"]))
+    assert recordings(tmp_path / "a.eaf", "a:left", "a:right") == ["a:left"]
+    assert "for 'rihgt' fit no recording" in caplog.text
+
+
+def test_boris_offsets(tmp_path):
+    def first_frames(shift, files, names, clock=None, **facts):
+        project = json.loads(boris({"1": ({}, [(t + shift, *rest) for t, *rest in EVENTS])}))
+        facts["length"] = {"a.mp4": 9, "b.mp4": 9}
+        project["observations"]["1"] |= {
+            "file": files,
+            "time offset": 20,
+            "media_info": facts,
+            "media_creation_date_as_offset": "media_creation_time" in facts,
+        }
+        (tmp_path / "x.boris").write_text(json.dumps(project))
+        found = load_labels(tmp_path / "x.boris", dict.fromkeys(names, clock or Clock(90, 10.0)))
+        return found.groupby("recording")["start_frame"].min().to_dict()
+
+    beside, in_turn = {"1": ["a.mp4"], "2": ["b.mp4"]}, {"1": ["a.mp4", "b.mp4"]}
+    delays, day = {"1": 0.7, "2": 0.5}, 1_700_000_000
+    assert first_frames(20, beside, "ab", offset=delays) == {"a": 10, "b": 5}
+    dates = {"media_creation_time": {"C:/v/a.mp4": day, "b.mp4": day + 600}}
+    assert first_frames(day + 20, beside, "ab", offset=delays, **dates) == {"a": 10, "b": 5}
+    assert first_frames(day + 620, in_turn, "ab", **dates) == {"b": 10}
+    assert first_frames(day + 20, beside, ["1"], Clock(90, 10.0, day + 18), **dates) == {"1": 30}
+    with pytest.raises(InputError, match="its times are dates"):
+        first_frames(day, beside, "ab")
 
 
 @pytest.mark.parametrize(

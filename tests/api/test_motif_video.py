@@ -6,7 +6,14 @@ import pytest
 
 from cedtool.api.motifs.video import Scene, animate_motif, count_topics, draw_motif
 from cedtool.core.errors import InputError
-from tests.rendered_video import PATHS, crossing_paths, texture, with_balls, write_video
+from tests.rendered_video import (
+    PATHS,
+    crossing_paths,
+    texture,
+    with_balls,
+    write_uneven_video,
+    write_video,
+)
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +37,13 @@ def test_counts_are_whole_and_zero_while_nothing_moves(crossing):
     since = np.arange(120)[:, None] - [start_s for _, start_s, _ in trips]
     assert counts[((since > 0) & (since < 5)).any(axis=1)].any(axis=1).all()
     assert not counts[((since < -2) | (since > 7.5)).all(axis=1)].any()
+
+
+def test_a_break_in_filming_is_missing(crossing, tmp_path):
+    images = [with_balls(texture(160, 120), [(x, 0.5)]) for x in np.linspace(0.1, 0.9, 60)]
+    path = write_uneven_video(tmp_path / "a.avi", images, [*range(30), *range(80, 110)], 10)
+    (recording,) = count_topics([path], scene=crossing[2])[1]
+    assert np.flatnonzero(np.isnan(recording.values[:, 0])).tolist() == [3, 4, 5, 6, 7]
 
 
 def test_a_stored_scene_gives_the_same_counts(crossing):

@@ -5,13 +5,21 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+import av
+import cv2
 import numpy as np
 import pytest
 
 from cedtool.core.errors import InputError
 from cedtool.formats.video import has_steady_rate, mean_rate, open_video
 from cedtool.formats.video_containers import is_cut_short
-from tests.rendered_video import texture, with_balls, write_uneven_video, write_video
+from tests.rendered_video import (
+    texture,
+    with_balls,
+    write_played_video,
+    write_uneven_video,
+    write_video,
+)
 
 FORMATS = [("a.mp4", "mp4v"), ("a.avi", "MJPG"), ("a.mkv", "mp4v"), ("a.wmv", "WMV2")]
 
@@ -59,6 +67,48 @@ def test_a_clip_equals_that_part_of_the_whole(tmp_path, uneven):
                 assert got.time_s == pytest.approx(wanted.time_s)
                 assert np.array_equal(got.image, wanted.image)
         assert list(video.frames(1000, 1001)) == []
+
+
+@pytest.mark.parametrize("name", ["a.mov", "a.mkv"])
+def test_a_picture_that_starts_late_keeps_the_players_times(tmp_path, name, caplog):
+    video = open_video(write_played_video(tmp_path / name, pictures(), delay_s=1.5, sound_s=2))
+    whole = list(video.frames())
+    assert [frame.time_s for frame in whole] == pytest.approx(1.5 + np.arange(100) / 25)
+    (frame,) = video.frames(3.5, 3.54)
+    assert np.array_equal(frame.image, whole[50].image)
+    assert not caplog.records
+
+
+def test_a_stream_whose_clock_merely_starts_late_is_played_from_0(tmp_path):
+    assert (
+        next(open_video(write_played_video(tmp_path / "a.ts", pictures(), delay_s=9)).times()) == 0
+    )
+
+
+@pytest.mark.parametrize("turn", [0, 90, 180, 270])
+@pytest.mark.parametrize("mirror", [False, True])
+@pytest.mark.parametrize(
+    ("stretch", "size"), [("1", (64, 48)), ("2", (128, 48)), ("3/4", (64, 64))]
+)
+def test_the_picture_is_the_one_that_a_player_shows(tmp_path, turn, mirror, stretch, size):
+    stored = texture(64, 48)
+    path = tmp_path / "a.mp4"
+    write_played_video(path, [stored] * 2, stretch=stretch, turn=turn, mirror=mirror)
+    shown = np.rot90(cv2.resize(stored, size), turn // 90)[:, :: -1 if mirror else 1]
+    for gray in (True, False):
+        image = next(open_video(path).frames(gray=gray)).image
+        assert image.shape[:2] == shown.shape
+        assert np.corrcoef(np.atleast_3d(image)[..., 0].ravel(), shown.ravel())[0, 1] > 0.95
+    tracked = next(open_video(path, as_tracked=True).frames()).image
+    assert np.array_equal(tracked, cv2.VideoCapture(str(path)).read()[1])
+
+
+def test_a_raw_stream_has_the_rate_that_it_states(tmp_path):
+    with av.open(str(tmp_path / "a.h264"), "w") as file:
+        stream = file.add_stream("h264", 30, width=64, height=48)
+        for image in [*(av.VideoFrame.from_ndarray(one, "gray") for one in pictures(9)), None]:
+            file.mux(stream.encode(image))
+    assert list(open_video(tmp_path / "a.h264").times()) == pytest.approx(np.arange(9) / 30)
 
 
 def test_a_lower_rate_follows_the_timestamps(uneven):

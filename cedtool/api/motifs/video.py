@@ -15,7 +15,7 @@ from cedtool.features.pictures import Picture, Size, resized
 from cedtool.features.scene import Scene
 from cedtool.features.scene_words import SceneWords, WordCounter, background_size
 from cedtool.formats.text import stem_of
-from cedtool.formats.video import Video, mean_rate, open_video
+from cedtool.formats.video import Video, after_breaks, mean_rate, open_video
 from cedtool.report.motif_scene import animate_motif, draw_motif
 
 __all__ = ["Scene", "animate_motif", "count_topics", "draw_motif"]
@@ -59,9 +59,12 @@ def count_topics(
     for path, words, own_clock in zip(paths, counted, clocks, strict=True):
         values = scene.count(words)
         _check_view(path, words, scene, reference)
+        steps = (own_clock.seconds(np.arange(own_clock.frames)) - own_clock.start_s) / step_s
+        for frame in after_breaks(steps * step_s):  # what was not filmed is unknown, not still
+            values[int(steps[frame - 1]) + 1 : int(steps[frame] + 1e-6)] = np.nan
         units, clock = (
             ("count",) * len(scene.names),
-            Clock(len(values), 1 / step_s, source=own_clock),
+            Clock(len(values), 1 / step_s, own_clock.start_s, source=own_clock),
         )
         origin = Origin(path, "video")
         recordings.append(
@@ -88,12 +91,13 @@ def _count_words(video: Video, size: Size, step_s: float) -> tuple[SceneWords, C
     counter, times_s = WordCounter(size, step_s), array("d")
     with closing(video.frames(gray=True)) as frames:
         for frame in frames:
-            if frame.time_s > _MOST_STEPS * step_s:
+            elapsed_s = frame.time_s - video.facts.start_s
+            if elapsed_s > _MOST_STEPS * step_s:
                 raise InputError(
                     f"{video.path}: its timestamps reach {frame.time_s:g}s, which is over "
                     f"{_MOST_STEPS} steps. Split it, or give a longer --step."
                 )
-            counter.add(*frame)
+            counter.add(elapsed_s, frame.image)
             times_s.append(frame.time_s)
     words = counter.finish()
     # A camera that only trembles is steadied by the tracker, and needs no message.
@@ -112,7 +116,7 @@ def _count_words(video: Video, size: Size, step_s: float) -> tuple[SceneWords, C
             video.path,
         )
     times = np.array(times_s)
-    return words, Clock(len(times), mean_rate(times, video.fps), times_s=times)
+    return words, Clock(len(times), mean_rate(times, video.fps), float(times[0]), times)
 
 
 def _check_view(path: Path, words: SceneWords, scene: Scene, reference: str) -> None:

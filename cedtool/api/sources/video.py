@@ -57,7 +57,8 @@ def describe(path: Path, kind: str, options: ReadOptions) -> dict[str, Any]:
         "frames": clock.frames,
         "fps": clock.fps if has_steady_rate(times_s) else None,
         "mean_fps": clock.fps,
-        "duration_s": float(clock.seconds(clock.frames)),
+        "start_s": clock.start_s,
+        "duration_s": float(clock.seconds(clock.frames)) - clock.start_s,
         "stated_duration_s": video.duration_s,
         "width": video.width,
         "height": video.height,
@@ -66,8 +67,8 @@ def describe(path: Path, kind: str, options: ReadOptions) -> dict[str, Any]:
 
 def load(path: Path, kind: str, options: ReadOptions) -> list[Recording]:
     """A row per frame, for the whole picture, each region, or each individual of `landmarks`."""
-    video = open_video(path, options.get("fps"))
     landmarks = options.get("landmarks")
+    video = open_video(path, options.get("fps"), as_tracked=landmarks is not None)
     table = Path(landmarks) if landmarks is not None else None
     views, table_frames = _tracked(video, table, options) if table else (_framed(video, options), 0)
     times_s = _feed(video, views)
@@ -204,5 +205,5 @@ def _tracked(video: Video, table: Path, options: ReadOptions) -> tuple[list[_Vie
 
 def _clock(video: Video, times_s: Floats) -> Clock:
     fps = mean_rate(times_s, video.fps)
-    is_even = np.allclose(times_s, np.arange(len(times_s)) / fps, rtol=0, atol=1e-6)
-    return Clock(len(times_s), fps, times_s=None if is_even else times_s)
+    is_even = np.allclose(times_s - times_s[0], np.arange(len(times_s)) / fps, rtol=0, atol=1e-6)
+    return Clock(len(times_s), fps, float(times_s[0]), None if is_even else times_s)

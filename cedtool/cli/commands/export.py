@@ -30,8 +30,8 @@ def export(
         str | None,
         Option(
             metavar="NAME",
-            help="elan, boris, audacity, webvtt, clips, svg, png or pdf. Default: by extension; "
-            "elan for a folder.",
+            help="elan, boris, boris-events, audacity, webvtt, clips, svg, png or pdf. Default: by "
+            "extension; elan for a folder.",
         ),
     ] = None,
     media: Annotated[
