@@ -21,6 +21,7 @@ from cedtool.core.read_options import PathName, ReadOptions
 from cedtool.core.recording import Origin, Recording
 from cedtool.features.point_pose import steady_links
 from cedtool.formats.kinds import kind_of
+from cedtool.formats.media import media_facts
 from cedtool.formats.motif_files import MODEL
 from cedtool.formats.provenance import Provenance
 from cedtool.report.views import Film, Raster, Skeleton, Traces, View, as_seen, skeleton_in, upright
@@ -333,6 +334,7 @@ class Sources:
         regions = map(Region.parse, options.get("region") or ())
         region = next((one for one in regions if name.endswith(f":{one.name}")), None)
         zero_s = media_zero_s(float(clock.seconds(0))) if clock.fps else 0.0
+        zero_s -= media_facts(path).lead_s(clock)
         key = (path, str(region), zero_s)  # recordings that share a picture share its clips
         if key not in self._films:
             video = open_video(path, options.get("fps"))

@@ -88,15 +88,10 @@ def _parquet_kind(path: Path) -> str:
 
 
 def _hdf5_kind(path: Path) -> str:
-    import h5py
+    from cedtool.formats.hdf5 import open_hdf5
 
-    try:
-        with h5py.File(path, "r") as file:
-            names = set(file)
-    except (OSError, RuntimeError, KeyError, ValueError) as error:
-        raise InputError(
-            f"{path}: this HDF5 file is truncated or damaged. Copy it again."
-        ) from error
+    with open_hdf5(path, "a DeepLabCut table or a SLEAP analysis file") as file:
+        names = set(file)
     return "sleap" if names & {"node_names", "track_occupancy", "pred_points"} else "dlc"
 
 

@@ -81,7 +81,9 @@ class Film:
 
     def seconds(self, clock: Clock, frames: Ints) -> Floats:
         """When the frames of a result, which runs on `clock`, are in the video."""
-        return clock.seconds(frames) - self.zero_s if clock.fps else frames / self.video.fps
+        if clock.fps is None:
+            return self.video.facts.start_s + frames / self.video.fps
+        return clock.seconds(frames) - self.zero_s
 
 
 View: TypeAlias = Traces | Raster | Skeleton | Film

@@ -13,6 +13,7 @@ from cedtool.api.labels import load_labels
 from cedtool.api.sources import video
 from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError, UsageError
+from cedtool.formats.video import open_video
 from tests.label_files import eaf, match_table, rows_of
 from tests.rendered_video import texture, write_played_video
 
@@ -120,7 +121,8 @@ def searched(path, kind, clock):
 
 @pytest.mark.parametrize("kind", ["video", "dlc"])
 def test_annotations_of_a_late_picture_have_the_players_times(tmp_path, kind):
-    path = write_played_video(tmp_path / "a.mov", [texture(64, 48)] * 50, delay_s=1.5, sound_s=5)
+    images = [np.full((48, 64), frame % 12 * 20, np.uint8) for frame in range(50)]
+    path = write_played_video(tmp_path / "a.mov", images, delay_s=1.5, sound_s=5)
     clock = video.load(path, "video", {"features": "energy"})[0].clock
     if kind == "dlc":
         path, clock = tmp_path / "aDLC_resnet50_xJan1shuffle1_10.csv", Clock(50, 25.0)
@@ -130,6 +132,9 @@ def test_annotations_of_a_late_picture_have_the_players_times(tmp_path, kind):
         assert rows_of(load_labels(written, {path.stem: clock})) == rows_of(table)
     document = pympi.Elan.Eaf(str(tmp_path / "out" / "m.eaf"))
     assert document.get_annotation_data_for_tier(path.stem) == [(1900, 2300, "x")]
+    (clip,) = export(table, output=tmp_path / "clips", format="clips", media=tmp_path / "a.mov")
+    shades = [image.mean() for _, image in open_video(clip).frames()]
+    assert shades == pytest.approx([frame % 12 * 20 for frame in range(10, 20)], abs=8)
 
 
 def test_boris_gets_the_length_and_rate_of_the_media(tmp_path):

@@ -1,5 +1,7 @@
 import json
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import h5py
@@ -112,6 +114,20 @@ def test_rows_are_placed_by_frame(table):
     assert (one.name, one.columns) == ("take:b", ("nose_x", "nose_y"))
     np.testing.assert_array_equal(one.values[[5, 2, 3]], POINTS[:3, 1, 0])
     assert np.isnan(one.values[[0, 1, 4]]).all()
+
+
+@pytest.mark.parametrize("mode", ["a", "w"])
+def test_a_file_that_another_program_holds_is_not_called_damaged(tmp_path, mode):
+    files.write_sleap(path := tmp_path / "a.h5", POINTS, PARTS, ["a", "b"])
+    holder = f"import h5py; file = h5py.File({str(path)!r}, {mode!r}); print(flush=True); input()"
+    with subprocess.Popen([sys.executable, "-c", holder], stdin=-1, stdout=-1) as other:
+        other.stdout.readline()
+        if mode == "a" and sys.platform != "win32":  # where a lock also stops readers
+            assert list(points_of(path)) == ["a", "b"]
+        else:
+            with pytest.raises(InputError, match="another program has locked"):
+                points_of(path)
+        other.communicate(b"\n")
 
 
 def test_columns_in_another_order(table):
