@@ -23,6 +23,7 @@ from cedtool.formats.elan import eaf_bytes
 from cedtool.formats.media import media_facts
 from cedtool.formats.result_tables import EXTENSIONS
 from cedtool.formats.text import stem_of
+from cedtool.formats.unnamed_outputs import refuse_hand_coded
 from cedtool.formats.webvtt import webvtt_bytes
 
 
@@ -102,8 +103,11 @@ def export(
     sources = [*filter(None, [source]), *searched_files(matches)]
     with writing_together([*sources, *(one.media for one in tracks if one.media)]) as outputs:
         for path, own in files.items():
+            contents = chosen.render(own, path)
+            if is_folder:
+                refuse_hand_coded(path, contents)
             with outputs.open(path) as stream:
-                stream.write(chosen.render(own, path))
+                stream.write(contents)
     return list(files)
 
 

@@ -12,6 +12,7 @@ from cedtool.core.errors import CedtoolError, UsageError
 from cedtool.formats.provenance import Provenance, stored_provenance
 
 _JSON_KIND = re.compile(rb'\s*\{\s*"kind":\s*"([\w-]+)"')
+_EXPORTED = re.compile(rb"cedtool|\b(match|group|kind|motif) \d|\A(WEBVTT)?\s*\Z")
 _COMMAND_OF_KIND = {
     "features": "extract",
     "words": "quantize",
@@ -48,3 +49,13 @@ def refuse_foreign(paths: Iterable[Path], command: str) -> None:
             raise UsageError(
                 f"{path} would be lost, and {whose}. Give -o another folder, or move that file."
             )
+
+
+def refuse_hand_coded(path: Path, contents: bytes) -> None:
+    """Refuse to replace an annotation file with other `contents`, unless it is an export too."""
+    if (
+        path.is_file()
+        and (stored := path.read_bytes()) != contents
+        and not _EXPORTED.search(stored)
+    ):
+        refuse_foreign([path], "export")

@@ -33,6 +33,7 @@ COMMANDS = {
         [RELEASED / "spikes.csv"], model=RELEASED / "motifs", output=folder
     ),
     "batch": batch,
+    "export": lambda folder: api.export(RELEASED / "matches.parquet", output=folder),
 }
 
 
@@ -47,6 +48,7 @@ COMMANDS = {
         ("fit", "pictures/motif_9.png", "labels.csv"),
         ("apply", "matches.parquet", "motifs/matches.parquet"),
         ("apply", "steps.parquet", "labels.csv"),
+        ("export", "a.eaf", "labels.csv"),
         ("batch", "a.parquet", "features.parquet"),
         ("batch", "labels.csv", "labels.csv"),
         ("batch", "failures.csv", "labels.csv"),
