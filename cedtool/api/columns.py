@@ -39,6 +39,11 @@ def aligned(recordings: Sequence[Recording]) -> list[Recording]:
     return [replace(one, units=units) for one in ordered]
 
 
+def in_name_order(recording: Recording) -> Recording:
+    """`recording` with its columns in the order of `aligned`, which then needs no copy of it."""
+    return taking(recording, _order(_keys(recording.columns)))
+
+
 def _keys(names: Sequence[str]) -> list[str]:
     """The plainest spelling of the names that keeps them distinct."""
     folded = [name.casefold() for name in names]
@@ -59,14 +64,18 @@ def _refuse_other_units(recordings: Sequence[Recording], keys: list[list[str]]) 
                     )
 
 
-def _in_order(recording: Recording, keys: list[str], shared: set[str]) -> Recording:
+def _order(keys: list[str]) -> list[int]:
     def natural(index: int) -> tuple[list[str], str]:
         return [part.zfill(20) for part in re.split(r"(\d+)", keys[index])], keys[index]
 
+    return sorted(range(len(keys)), key=natural)
+
+
+def _in_order(recording: Recording, keys: list[str], shared: set[str]) -> Recording:
     def counts(index: int) -> bool:  # an empty column of notes is no reason to refuse
         return keys[index] in shared or not np.isnan(recording.values[:, index]).all()
 
-    order = sorted(filter(counts, range(len(keys))), key=natural)
+    order = list(filter(counts, _order(keys)))
     return replace(taking(recording, order), columns=tuple(keys[index] for index in order))
 
 
@@ -99,7 +108,7 @@ def matching(names: Sequence[str], globs: Sequence[str], where: str) -> list[int
     return sorted(kept)
 
 
-def some_of(names: Sequence[str], most: int = 8) -> str:
+def some_of(names: Sequence[str], most: int = 8, longest: int = 40) -> str:
     """A list short enough for a message."""
-    shown = ", ".join(name[:40] for name in names[:most])
+    shown = ", ".join(name[:longest] for name in names[:most])
     return f"{shown} and {len(names) - most} more" if len(names) > most else shown

@@ -18,11 +18,13 @@ from cedtool.core.clock import Clock
 from cedtool.core.durations import Duration, describe_frames
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.read_options import PathName, ReadOptions, checked_options
+from cedtool.core.reading_memory import hold, reserve
 from cedtool.core.recording import Recording, Words
 from cedtool.features.gaps import bridge_gaps, count_missing_frames, default_gap
 from cedtool.features.joining import join
 from cedtool.features.resampling import resample
 from cedtool.formats.binary_tables import from_array, from_frame
+from cedtool.formats.columns import release_unused
 from cedtool.formats.kinds import kind_of
 from cedtool.formats.stage_files import read_stage
 from cedtool.formats.text import stem_of
@@ -80,7 +82,7 @@ def load_inputs(inputs: Inputs, options: ReadOptions) -> list[Recording] | list[
     refuse_repeats([Path(one) for _, one in named if isinstance(one, str | PathLike)])
     loaded: list[_Loaded] = []
     for number, (name, one) in enumerate(named, 1):
-        loaded += _load(one, name, f"input{number}", options)
+        loaded += map(_held, _load(one, name, f"input{number}", options))
     names = distinct_names([one.item for one in loaded])
     loaded = [
         replace(one, item=_with_rate(replace(one.item, name=name), options.get("fps")))
@@ -97,9 +99,21 @@ def load_inputs(inputs: Inputs, options: ReadOptions) -> list[Recording] | list[
     if words:
         return words
     if options.get("join") and len(loaded) > 1:
-        parts = [cast("Recording", one.item) for one in loaded]
-        loaded = [_Loaded(join(parts, options.get("resample")), "joined")]
-    return [recording for one in loaded for recording in _finished(one, options)]
+        joined = join([cast("Recording", one.item) for one in loaded], options.get("resample"))
+        loaded = [_Loaded(joined, "joined")]
+    finished: list[Recording] = []
+    while loaded:  # so that each is freed once a changed copy replaces it
+        for recording in _finished(loaded.pop(0), options):
+            hold(recording.values)
+            finished.append(recording)
+    return finished
+
+
+def _held(one: _Loaded) -> _Loaded:
+    table = one.item.weights if isinstance(one.item, Words) else one.item.values
+    hold(table)
+    release_unused(table.size)
+    return one
 
 
 def _named(inputs: Inputs) -> list[tuple[str | None, Input]]:
@@ -132,7 +146,7 @@ def _load(one: Input, name: str | None, fallback: str, options: ReadOptions) -> 
             "Give a path, a numpy array or a pandas data frame."
         )
     table = replace(table, decimal=options.get("decimal"))
-    return [_Loaded(item, "tables") for item in tables.from_columns(table, where, options)]
+    return [_Loaded(item, "tables") for item in tables.from_columns(table, where, options)[0]]
 
 
 def _load_file(given: Path, name: str | None, options: ReadOptions) -> list[_Loaded]:
@@ -267,6 +281,7 @@ def _bridged(recording: Recording, max_gap: str | None) -> Recording:
     longest = (
         default_gap(fps) if max_gap is None else Duration.parse(max_gap, "--max-gap").frames(fps)
     )
+    reserve(1.25 * recording.values.nbytes, recording.where)
     values = bridge_gaps(recording.values, longest, slow_columns=max_gap is None)
     before, after = map(count_missing_frames, (recording.values, values))
     if before:
@@ -278,6 +293,7 @@ def _bridged(recording: Recording, max_gap: str | None) -> Recording:
             after,
             describe_frames(longest, fps),
         )
+    hold(values)
     return replace(recording, values=values)
 
 

@@ -115,6 +115,18 @@ class Wording:
         words = len(book.centres) if book else self._words
         return words + words**2 * (book.transitions if book else self._transitions)
 
+    @property
+    def words(self) -> int:
+        """The centres to fit; 0 with a saved codebook."""
+        return 0 if self._codebook else self._words
+
+    @property
+    def has_axes(self) -> bool:
+        """Whether frames are reduced to a few main axes before they meet the centres."""
+        if self._codebook:
+            return self._codebook.axes is not None
+        return self._scaling != "none" and not (self._context and self._context.amount == 0)
+
     def words_of(
         self, inputs: Sequence[Recording | Words], min_length: int
     ) -> tuple[list[Words], Codebook | None]:

@@ -31,8 +31,7 @@ class WordSource:
         min_length: int,
     ) -> None:
         self._wording, self._read = wording, read
-        first = read(0)
-        width = (first.weights if isinstance(first, Words) else first.values).shape[1]
+        width = _width(read(0))
         share = VALUES_AT_ONCE / width / sum(one.frames for one in clocks)
         sample = [_excerpts(read(index), share, min_length) for index in range(len(clocks))]
         self._first, self._codebook = sample[0], wording.codebook_for(sample, min_length)
@@ -49,6 +48,10 @@ class WordSource:
             return self._wording.words_of([self._first, one], 1)[0][1]
         _, one = aligned([cast("Recording", self._first), one])
         return apply_codebook(one, self._codebook, self._name, self._wording.frames_at_once)
+
+
+def _width(one: Recording | Words) -> int:
+    return int((one.weights if isinstance(one, Words) else one.values).shape[1])
 
 
 def _excerpts(one: Recording | Words, share: float, min_length: int) -> Recording | Words:

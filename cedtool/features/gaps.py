@@ -6,6 +6,7 @@ from cedtool.core.arrays import Floats, Ints
 
 DEFAULT_GAP_S = 0.25
 DEFAULT_GAP_FRAMES = 2
+_SLOW_REACH = 3  # of a slow column's longer steps, so that a few of its samples may be lost
 
 
 def default_gap(fps: float | None) -> int:
@@ -39,6 +40,34 @@ def bridge_gaps(values: Floats, longest: int, *, slow_columns: bool = False) -> 
             bridged = values.copy() if bridged is values else bridged
             bridged[short, column] = np.interp(short, known, values[known, column])
     return bridged
+
+
+def fill_slow_columns(values: Floats, times: Floats) -> list[int]:
+    """Fill in, in place, the columns that most rows skip, and give their positions.
+
+    A row gets a value on the line between the samples around it, or the first or last sample,
+    unless it is far from any: a sensor that has stopped stays missing.
+    """
+    missing = np.isnan(values)
+    if not missing.any():
+        return []
+    rows, slow = np.flatnonzero(~missing.all(axis=1)), []
+    for column in np.flatnonzero(missing.any(axis=0)).tolist():
+        is_known = ~missing[rows, column]
+        places = np.flatnonzero(is_known)
+        if not 0 < len(places) < len(rows) or (len(places) > 1 and np.median(np.diff(places)) < 2):
+            continue
+        known, absent = rows[is_known], rows[~is_known]
+        if len(known) > 1:
+            around = np.pad(times[known], 1, constant_values=(-np.inf, np.inf))
+            after = np.searchsorted(around, times[absent])
+            away = np.minimum(around[after] - times[absent], times[absent] - around[after - 1])
+            absent = absent[
+                away <= _SLOW_REACH * np.quantile(np.diff(times[known]), 0.9, method="lower")
+            ]
+        values[absent, column] = np.interp(times[absent], times[known], values[known, column])
+        slow.append(column)
+    return slow
 
 
 def _even_gap(known: Ints) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError
+from cedtool.core.reading_memory import reserve
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +30,7 @@ def place_rows(values: Floats, frames: Ints, where: str) -> Floats:
     if np.array_equal(offsets, np.arange(len(values))):
         return values
     _check_span(float(offsets.max()) + 1, values, where)
+    reserve(values.nbytes + values[0].nbytes * float(offsets.max()), where)
     grid = np.full((offsets.max() + 1, values.shape[1]), np.nan)
     grid[offsets] = values
     return grid
@@ -44,6 +46,7 @@ def in_time_order(
     steps = np.diff(times)
     if np.all(steps > 0):
         return values, times
+    reserve(5 * values.nbytes, where)
     if np.all(steps <= 0) and steps.any():
         values, times, steps = values[::-1], times[::-1], -steps[::-1]
     distinct, first, counts = np.unique(times, return_index=True, return_counts=True)
@@ -83,6 +86,7 @@ def on_grid(
     else:
         rate, longest = _typical_rate(np.diff(elapsed), rate_hint)
         _check_span(elapsed[-1] * rate, values, where)
+        reserve(values.nbytes + 2 * values[0].nbytes * elapsed[-1] * rate, where)
         grid = _interpolated(values, elapsed, rate, longest)
         log.info("%s: sampling is uneven, so rows were put on an even grid.", where)
     return grid, Clock(len(grid), rate, float(times[0]))
@@ -198,7 +202,10 @@ def _between(values: Floats, times: Floats, grid: Floats, longest: float) -> Flo
     after = np.clip(np.searchsorted(times, grid), 1, len(times) - 1)
     since, until = grid - times[after - 1], times[after] - grid
     share = np.clip(since / (since + until), 0, 1)[:, None]
-    result = values[after - 1] * (1 - share) + values[after] * share
+    result, later = values[after - 1], values[after]
+    result *= 1 - share
+    later *= share
+    result += later
     is_near = np.minimum(np.abs(since), np.abs(until)) < (grid[1] / 2 if len(grid) > 1 else np.inf)
     is_gap = (since + until > longest) | (since < 0) | (until < 0)
     result[is_gap & ~is_near] = np.nan

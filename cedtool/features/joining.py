@@ -9,6 +9,7 @@ import numpy as np
 
 from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError
+from cedtool.core.reading_memory import hold, reserve
 from cedtool.core.recording import Recording
 from cedtool.features.gridding import is_too_large
 from cedtool.features.resampling import resample, source_of
@@ -45,7 +46,9 @@ def join(parts: Sequence[Recording], fps: float | None = None) -> Recording:
             f"--join: the inputs lie {(frames - held) / rate:,.0f} s apart. "
             "Check that their times are on one clock."
         )
+    reserve(8 * frames * len(columns), "--join")
     values, left = np.full((frames, len(columns)), np.nan), 0
+    hold(values)
     for track in tracks:
         for part in track:
             first, stop = (round((edge - start_s) * rate) for edge in _span(part))

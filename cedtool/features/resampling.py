@@ -7,6 +7,7 @@ import numpy as np
 from cedtool.core.arrays import Bools, Floats
 from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError, UsageError
+from cedtool.core.reading_memory import reserve
 from cedtool.core.recording import Recording
 from cedtool.features.gridding import is_too_large
 
@@ -40,6 +41,7 @@ def resample(
             f"{recording.where}: at {fps:g} Hz it would have {frames:,} frames. "
             "Give --resample a lower rate."
         )
+    reserve(8 * len(recording.columns) * (2 * frames + 1.25 * clock.frames), recording.where)
     target = Clock(frames, fps, start_s, source=source_of(clock))
     return replace(recording, values=resample_values(recording.values, clock, target), clock=target)
 

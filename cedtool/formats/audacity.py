@@ -5,13 +5,13 @@ from pathlib import Path
 from cedtool.core.errors import InputError
 from cedtool.formats.annotations import Sheet, Span, Track, one_list, untagged
 from cedtool.formats.numbers import is_number, parse_number
-from cedtool.formats.text import lines_of, read_bytes
+from cedtool.formats.text import read_lines
 
 
 def read_audacity(path: Path) -> list[Sheet]:
     """One sheet; several where the labels name their recordings, as ours do."""
     sheets: dict[str, Sheet] = {}
-    for line, text in enumerate(lines_of(read_bytes(path), path), 1):
+    for line, text in enumerate(read_lines(path), 1):
         if not text.strip() or text.startswith("\\"):  # the frequencies of the label above
             continue
         first, *cells = (cell.strip() for cell in text.split("\t"))

@@ -15,14 +15,16 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from cedtool.core.errors import CedtoolError, InputError
+from cedtool.core.reading_memory import reserve, table_bytes
 from cedtool.formats.columns import Columns
 from cedtool.formats.delimited import MOST_COLUMNS
-from cedtool.formats.text import read_bytes, without_compression
+from cedtool.formats.text import read_bytes, read_start, without_compression
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _MOST_CELLS = 2 * 10**9
+_CELLS_AT_ONCE = 4 * 10**6
 
 
 @contextmanager
@@ -31,23 +33,35 @@ def open_parquet(path: Path) -> Iterator[pq.ParquetFile]:
     is_packed = without_compression(path) != path
     with io.BytesIO(read_bytes(path)) if is_packed else path.open("rb") as stream:
         try:
-            file = pq.ParquetFile(stream)
-            if file.metadata.num_rows * file.metadata.num_columns > _MOST_CELLS:
+            file = pq.ParquetFile(stream, page_checksum_verification=True, pre_buffer=False)
+            rows, columns = file.metadata.num_rows, file.metadata.num_columns
+            if rows * columns > _MOST_CELLS:
                 raise InputError(f"{path}: it has over {_MOST_CELLS:,} cells. Split it up.")
+            reserve(table_bytes(rows, columns), path)
             yield file
         except CedtoolError:
             raise
         except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
             raise InputError(
-                f"{path}: this is not a whole Parquet file; it may be truncated. "
+                f"{path}: this is not a whole Parquet file; it is truncated or damaged. "
                 "Write or copy it again."
             ) from error
+
+
+def read_whole(file: pq.ParquetFile) -> pa.Table:
+    """A few columns at a time, as Arrow keeps each one's pages until all are read."""
+    schema, step = file.schema_arrow, max(_CELLS_AT_ONCE // max(file.metadata.num_rows, 1), 1)
+    names = schema.names
+    if len(names) <= step or len(set(names)) < len(names):
+        return file.read()
+    parts = (file.read(names[first : first + step]) for first in range(0, len(names), step))
+    return pa.Table.from_arrays([one for part in parts for one in part.columns], schema=schema)
 
 
 def read_parquet(path: Path) -> Columns:
     """The columns of another program's Parquet file, with pandas' index first."""
     with open_parquet(path) as file:
-        table = file.read()
+        table = read_whole(file)
         table.validate(full=True)
         names = list(table.column_names)
     index: list[str] = []
@@ -61,8 +75,7 @@ def read_parquet(path: Path) -> Columns:
 
 def read_npy(path: Path) -> Columns:
     """The columns of an NPY file. Pickled objects are refused."""
-    data = read_bytes(path)
-    stream, layout = io.BytesIO(data), np.lib.format
+    stream, layout = io.BytesIO(read_start(path, 1 << 16)), np.lib.format
     try:
         is_first = layout.read_magic(stream) == (1, 0)
         read_header = layout.read_array_header_1_0 if is_first else layout.read_array_header_2_0
@@ -73,7 +86,10 @@ def read_npy(path: Path) -> Columns:
                 f"{path}: it holds pickled objects, which can run code and are never read. "
                 "Save an array of numbers."
             )
-        flat = np.frombuffer(data, dtype, math.prod(shape), stream.tell())
+        reserve(
+            table_bytes(math.prod(shape[:1]), math.prod(shape[1:]) * len(dtype.names or [0])), path
+        )
+        flat = np.frombuffer(read_bytes(path), dtype, math.prod(shape), stream.tell())
         array = flat.reshape(shape, order="F" if is_fortran else "C")
     except InputError:
         raise
@@ -93,13 +109,15 @@ def from_array(array: NDArray[Any], where: str) -> Columns:
         return _columns(where, list(array.dtype.names), fields)
     if array.dtype.kind not in "iufb":
         raise InputError(f"{where}: the array holds {array.dtype}. Give real numbers.")
-    flat = np.ma.filled(array.astype(np.float64, copy=False), np.nan).reshape(len(array), -1)
+    flat = (np.ma.filled(array.astype(float), np.nan) if np.ma.isMA(array) else array).reshape(
+        len(array), -1
+    )
     if flat.shape[1] > min(MOST_COLUMNS, max(50 * len(flat), 500)):
         raise InputError(
             f"{where}: the array has {len(flat)} frames of {flat.shape[1]} features. "
             "Frames must run along the first axis: transpose it."
         )
-    arrays = [_from_numpy(column, where) for column in np.ascontiguousarray(np.asarray(flat).T)]
+    arrays = [_from_numpy(column, where) for column in np.ascontiguousarray(flat.T, np.float64)]
     return _columns(where, [""] * len(arrays), arrays)
 
 

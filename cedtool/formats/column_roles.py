@@ -1,14 +1,21 @@
-"""Which columns of a table say when, or whose, a row is. These never become features."""
+"""The role of each column of a table, from its name and its values, and the reason for it."""
 
 import re
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import pairwise
+from operator import lt
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from cedtool.core.arrays import Floats
 from cedtool.core.errors import InputError
+from cedtool.formats import column_values as look
 from cedtool.formats.columns import Columns
+from cedtool.formats.dates import are_clock_digits, is_compact_date
 from cedtool.formats.numbers import is_number
 from cedtool.formats.table_layout import is_value
 
@@ -23,90 +30,127 @@ _UNITS = {
 }
 _UNIT = "|".join(_UNITS)
 _TIME = "time|times|time ?stamps?|date ?time|date|datum|zeit|zeitstempel|temps|tiempo|tijd"
-_NUMBER = "( ?(number|num|no|nr|index|idx|id|count|counter))?"
+NUMBERED = " ?(number|num|no|nr|index|idx|id|count|counter)"
 _SURE_TIME = re.compile(rf"(elapsed |unix |epoch )?({_TIME})( ?(in )?({_UNIT}|utc))?")
 _LIKELY_TIME = re.compile(
-    rf".*(time|stamp|elapsed|epoch|clock|utc|unix).*|(t|ts|tempo)( ?({_UNIT}))?|{_UNIT}"
+    rf".*(time|stamp|elapsed|epoc|clock|utc|unix).*|(t|ts|tempo)( ?({_UNIT}))?|{_UNIT}"
 )
-_CALENDAR = ("year|yr", "month|mon?", "day", "hour|hr", "minute|min", "second|sec")
-_FRAME = re.compile(f"frames?{_NUMBER}")
-_SURE_INDEX = re.compile(r"index|idx|unnamed \d+|level 0|row ?names?")
-_LIKELY_INDEX = re.compile(
-    f"(samples?|row|step|tick|packet|seq|sequence|scan|record|obs){_NUMBER}"
-    "|n|i|k|id|no|nr|num|x|counter|.* frame"
+_CALENDAR = {
+    "year|yr": 9999,
+    "month|mon?": 12,
+    "day": 31,
+    "hour|hr": 24,
+    "min(ute)?": 60,
+    "sec(ond)?": 61,
+}
+_FRAME = re.compile(f"frames?({NUMBERED})?")
+_NAMELESS = re.compile(r"(unnamed \d+)?")
+_INDEX = re.compile("index|idx|level 0|row ?names?|id")
+_COUNTER = re.compile(
+    f"(row|step|scan|record|obs)({NUMBERED})?|n|i|k|no|nr|num"
+    "|.*(sample|frame|packet|pkt|seq|counter|cnt|tick).*"
 )
-_INDIVIDUAL = re.compile(
-    f"(individual|subject|participant|person|animal|track|user|device|patient|player){_NUMBER}|id"
-    "|(face|instance|object|body|skeleton|tracker|mouse|fly|fish|sensor) ?id"
+_DEVICE_CLOCK = re.compile(r".*(tick|rtc|millis|micros).*")
+_LABEL = re.compile(f"(labels?|class|activity|annotation|behaviou?r|trial|session)({NUMBERED})?")
+_BATTERY = re.compile(
+    r"(\w+ )?(v ?)?bat(t|tery)?( ?(level|percent(age)?|pct|voltage|charge|m?v))?( m?v)?"
 )
-_PERSON = re.compile("(individual|subject|participant|person|animal|user|patient|player) ?\\d*")
-_FEW_IDS, _ROWS_PER_ID = 20, 10
-_ANNOTATION = re.compile(f"(labels?|class|activity|annotation|behaviou?r|trial|session){_NUMBER}")
+
+
+class Role(NamedTuple):
+    """Why a column is no feature. The first three kinds place the rows; the rest are left out."""
+
+    kind: Literal[
+        "time", "frame", "individual", "clock", "counter", "label", "status", "text", "empty"
+    ]
+    reason: str
+
+
+ROW_NUMBERS = Role("counter", "row numbers")
+LABELS = Role("label", "labels")
+_OTHER_CLOCK = Role("clock", "another clock")
+_DATES = Role("clock", "dates or times")
 
 
 @dataclass
 class Roles:
-    """Positions of columns. `time` has one, a date and a time, or a year, a month and so on."""
+    """`of` has the columns that are no features, by position. The user named those in `kept`.
 
+    `time` has one column, a date and a time, or a year, a month and so on. `rising` are the
+    features that may yet prove to be clocks, once the time is known.
+    """
+
+    kept: Collection[int]
+    of: dict[int, Role] = field(default_factory=dict)
     time: list[int] = field(default_factory=list)
+    has_dates: bool = False
     counter: int | None = None
-    individual: int | None = None
-    annotations: list[int] = field(default_factory=list)
-    others: list[int] = field(default_factory=list)
-
-    @property
-    def not_features(self) -> set[int | None]:
-        return {*self.time, self.counter, self.individual, *self.others}
+    rising: list[int] = field(default_factory=list)
 
 
-def find_roles(table: Columns, time_column: str | None) -> Roles:
-    """Recognise columns by name and content. `time_column` names the clock, or is "none"."""
-    roles, names = Roles(), [_plain(name) for name in table.names]
-    moments, clocks, counters = [], [], []
+def find_roles(table: Columns, time_column: str | None, kept: Collection[int] = ()) -> Roles:
+    """Recognise all but individuals. `time_column` names the clock, or is "none"."""
+    roles, names = Roles(kept), [plain(name) for name in table.names]
+    by_order = (time_column or "").lower() == "none"
     calendar = _calendar_columns(table, names)
     is_leading, has_header = True, any(names)
     for index, name in enumerate(names):
+        role = None
         if table.is_empty(index):
-            kinds = (_SURE_TIME, _FRAME, _SURE_INDEX, _INDIVIDUAL, _ANNOTATION)
-            roles.others += [index] if any(kind.fullmatch(name) for kind in kinds) else []
-            continue
-        if index in calendar:
-            roles.others.append(index)
-        elif _holds_moments(table, index):
-            moments.append(index)
+            is_spare = (has_header and not name) or any(
+                kind.fullmatch(name) for kind in (_SURE_TIME, _FRAME, _INDEX, _LABEL)
+            )
+            role = Role("empty", "no values") if is_spare else None
+        elif index in calendar or _holds_moments(table, index, name):
+            role = _DATES
         elif not table.is_numeric(index):
-            if _INDIVIDUAL.fullmatch(name) and roles.individual is None:
-                roles.individual = index
-            elif not name and is_leading and has_header:
-                roles.others.append(index)
-            continue
-        elif _is_named_clock(table, index, names):
-            clocks.append(index)
-        elif is_frame_name(name) or _SURE_INDEX.fullmatch(name) or _counts(table, index, name):
-            counters.append(index)
-        elif not name and is_leading and (has_header or _is_bare_clock(table, index, time_column)):
-            steps = np.diff(_known(table, index))
-            is_counter = np.all(steps % 1 == 0) and (has_header or np.median(steps) == 1)
-            if is_counter and not _is_epoch(table, index):
-                counters.append(index)
-            elif _rises(table, index):
-                clocks.append(index)
-        elif roles.individual is None and _holds_ids(table, index, name):
-            roles.individual = index
-        elif _ANNOTATION.fullmatch(name):
-            roles.annotations.append(index)
-        else:
-            is_leading = is_leading and not has_header and len(set(_known(table, index))) == 1
-    roles.others += moments + clocks + counters
+            role = ROW_NUMBERS if has_header and not name and is_leading else Role("text", "text")
+        elif not _NAMELESS.fullmatch(name):
+            role = _by_name(table, index, names)
+        elif is_leading and (has_header or (not by_order and index < len(names) - 1)):
+            role = _leading(table, index, has_header)
+        if role:
+            roles.of[index] = role
+        elif not table.is_empty(index):
+            first = table.first_numbers(index)
+            is_leading = is_leading and not has_header and len(set(first)) == 1
+            if (name or not by_order) and (_starts_rising(first) or _LIKELY_TIME.fullmatch(name)):
+                roles.rising.append(index)
+    clocks = [
+        i for i, role in roles.of.items() if role in (_DATES, _OTHER_CLOCK) and i not in calendar
+    ]
     if time_column is None:
-        roles.time = _best_clock(table, moments, clocks) or calendar
+        roles.time = _best_clock(table, roles, clocks) or calendar
         if not roles.time:
             _refuse_unread_times(table, names)
-    elif time_column.lower() != "none":
+    elif not by_order:
         roles.time = [_named(table, time_column)]
-    if counters and (time_column or "").lower() != "none":
+    for index in roles.time:
+        roles.has_dates = roles.of.get(index) == _DATES or not table.is_numeric(index)
+        why = _DATES.reason if roles.has_dates else "it runs like a clock"
+        roles.of[index] = Role("time", "given in --time-column" if time_column else why)
+    for index in clocks if roles.time else ():  # beside a clock, `time` may be a duration
+        if roles.of[index] == _OTHER_CLOCK and not look.mostly_rises(table.known(index)):
+            del roles.of[index]
+            roles.rising.append(index)
+    counters = [i for i, role in roles.of.items() if role.kind == "counter" and table.is_numeric(i)]
+    if counters and not by_order:
         roles.counter = min(counters, key=lambda index: not is_frame_name(names[index]))
     return roles
+
+
+def find_hidden_clocks(table: Columns, roles: Roles, times: Floats | None) -> None:
+    """Add the counters and clocks that only their values give away, unless nothing else is left."""
+    found = {}
+    for index in (index for index in roles.rising if index not in roles.of):
+        with suppress(InputError):  # a faulty cell matters only if the column is used
+            values = table.numbers([index])[:, 0]
+            if times is not None and look.runs_with(values, times):
+                found[index] = Role("clock", "it runs with the time")
+            elif len(values) >= 20 and look.counts_by_one(values[np.isfinite(values)]):
+                found[index] = Role("counter", "it goes up by one in each row")
+    if len(roles.of) + len(found) < len(table.names):
+        roles.of |= found
 
 
 def list_kind(table: Columns) -> str | None:
@@ -130,137 +174,125 @@ def list_kind(table: Columns) -> str | None:
 
 
 def is_frame_name(name: str) -> bool:
-    return bool(_FRAME.fullmatch(_plain(name)))
+    return bool(_FRAME.fullmatch(plain(name)))
 
 
 def stated_unit(name: str) -> float | None:
     """The seconds per unit that a name such as `time_ms` or `Time (s)` states."""
-    words = re.sub("(time ?stamp|time|elapsed|epoch|unix|^t(?=[mun]s))", " ", _plain(name)).split()
+    words = re.sub("(time ?stamp|time|elapsed|epoch|unix|^t(?=[mun]s))", " ", plain(name)).split()
     units = (size for unit, size in _UNITS.items() for word in words if re.fullmatch(unit, word))
     return next(units, None)
 
 
-def epoch_unit(times: Floats) -> float | None:
-    """The seconds per unit of numbers that count from 1970 to a date from 1995 to 2065."""
-    step = float(np.median(np.abs(np.diff(times)))) if len(times) > 1 else 0.0
-    for unit in (1.0, 1e-3, 1e-6, 1e-9):
-        # A machine's uptime can be as large, but would then have absurd steps.
-        if 8e8 < times.min() * unit < 3e9 and (step * unit < 900 or round(step * unit) % 60 == 0):
-            return unit
-    return None
-
-
-def _plain(name: str) -> str:
+def plain(name: str) -> str:
     return re.sub(r"[\W_]+", " ", name.casefold()).strip()
 
 
 def _calendar_columns(table: Columns, names: list[str]) -> list[int]:
     """Year, month and day, then as many of hour, minute and second as there are."""
-    found = []
-    for part in _CALENDAR:
+    found: list[int] = []
+    for part, most in _CALENDAR.items():
         matches = (index for index, name in enumerate(names) if re.fullmatch(part, name))
         index = next(matches, None)
         if index is None or not table.is_numeric(index):
+            break
+        if len(found) >= 3 and table.known(index).max(initial=0) > most:  # `hr` as a heart rate
             break
         found.append(index)
     return found if len(found) >= 3 else []
 
 
-def _is_named_clock(table: Columns, index: int, names: list[str]) -> bool:
-    if _SURE_TIME.fullmatch(names[index]):
-        return True
-    if not _LIKELY_TIME.fullmatch(names[index]) or not _rises(table, index):
-        return False
-    if len(names[index]) > 1 or not any(map(_SURE_TIME.fullmatch, names)):
-        return True
-    steps = np.diff(_known(table, index))  # beside a clock, T is more likely a temperature
-    return bool(steps.min() > 0)
-
-
-def _holds_moments(table: Columns, index: int) -> bool:
+def _holds_moments(table: Columns, index: int, name: str) -> bool:
     cells = table.cells(index)
-    if cells.type not in (pa.string(), pa.large_string()):
-        return bool(pa.types.is_temporal(cells.type))
-    sample = cells.drop_null()[:20].to_pylist()
-    return 2 * sum(is_value(cell) and not is_number(cell) for cell in sample) > len(sample)
+    if not table.is_numeric(index):
+        if cells.type not in (pa.string(), pa.large_string()):
+            return bool(pa.types.is_temporal(cells.type))
+        sample = cells.drop_null()[:20].to_pylist()
+        return 2 * sum(is_value(cell) and not is_number(cell) for cell in sample) > len(sample)
+    if _LIKELY_TIME.fullmatch(name) or _SURE_TIME.fullmatch(name):
+        is_date = is_compact_date(table, index)
+        is_digits = _SURE_TIME.fullmatch(name) and are_clock_digits(table.known(index)[:100_000])
+        return bool(is_date or is_digits) and (name == "day" or not stated_unit(name))
+    first = cells[0].as_py()
+    return first is not None and str(first)[:8].isdigit() and is_compact_date(table, index)
 
 
-def _holds_ids(table: Columns, index: int, name: str) -> bool:
-    """A column named after a person may hold that person's signal, as in `patient,therapist`."""
-    if not _INDIVIDUAL.fullmatch(name):
-        return False
-    _, rows = np.unique(_known(table, index), return_counts=True)
-    is_signal = len(rows) > _FEW_IDS and np.median(rows) < _ROWS_PER_ID
-    return not (is_signal and _PERSON.fullmatch(name))
+def _by_name(table: Columns, index: int, names: list[str]) -> Role | None:
+    """The role that a numeric column's name suggests, if its values bear that out."""
+    name = names[index]
+    if _SURE_TIME.fullmatch(name):
+        return _OTHER_CLOCK
+    is_row_name = name == "x" and not index and "y" not in names  # as R calls them
+    kinds = (_LIKELY_TIME, _FRAME, _INDEX, _COUNTER, _DEVICE_CLOCK, _LABEL, _BATTERY)
+    if not is_row_name and not any(kind.fullmatch(name) for kind in kinds):
+        return None
+    try:
+        values = table.known(index)
+    except InputError:  # a faulty cell matters only if the column is used
+        return None
+    if _LIKELY_TIME.fullmatch(name) and look.ticks(values):
+        # Beside a clock, T is more likely a temperature.
+        is_beside = len(name) == 1 and any(map(_SURE_TIME.fullmatch, names))
+        return None if is_beside else _OTHER_CLOCK
+    if _FRAME.fullmatch(name) and (look.are_whole(values) or look.ticks(values)):
+        return ROW_NUMBERS if look.counts(values) else Role("counter", "frame numbers")
+    if _INDEX.fullmatch(name) and look.are_row_numbers(values):
+        may_be_ids = name == "id" and len(np.unique(values)) < len(values)
+        return None if may_be_ids else Role("counter", "an index")
+    if (is_row_name or _COUNTER.fullmatch(name)) and look.counts(values):
+        return Role("counter", "a counter")
+    if _DEVICE_CLOCK.fullmatch(name) and look.is_bare_clock(values):
+        return Role("clock", "a device's own clock")
+    if _LABEL.fullmatch(name) and look.are_codes(values):
+        return LABELS
+    if _BATTERY.fullmatch(name) and len(np.unique(values)) <= max(len(values) / 10, 2):
+        return Role("status", "a battery level")
+    return None
 
 
-def _known(table: Columns, index: int) -> Floats:
-    values = table.numbers([index])[:, 0]
-    return values[np.isfinite(values)]
+def _leading(table: Columns, index: int, has_header: bool) -> Role | None:
+    """A nameless first column: under a header it is pandas' index, or else perhaps a clock."""
+    values = table.known(index)
+    if not has_header and (len(values) < 0.9 * table.rows or not look.is_bare_clock(values)):
+        return None
+    is_index = look.are_whole(values) and (has_header or np.median(np.diff(values)) == 1)
+    if is_index and not look.epoch_unit(values):
+        return ROW_NUMBERS if look.are_row_numbers(values) else Role("counter", "an index")
+    return _OTHER_CLOCK if look.ticks(values) else None
 
 
-def _rises(table: Columns, index: int) -> bool:
-    """Whether a column runs one way like a clock, but for a few restarts."""
-    steps = np.diff(_known(table, index))
-    rising, falling = int((steps > 0).sum()), int((steps < 0).sum())
-    is_steady = falling <= len(steps) // 50 and rising > 20 * falling
-    return rising > len(steps) / 200 and is_steady
+def _starts_rising(first: list[float]) -> bool:
+    return sum(map(lt, first[1:], first)) <= 3 and any(a < b for a, b in pairwise(first))
 
 
-def _counts(table: Columns, index: int, name: str) -> bool:
-    if not _LIKELY_INDEX.fullmatch(name):
-        return False
-    if name == "x" and (index or "y" in map(_plain, table.names)):  # R calls its row names X
-        return False
-    steps = np.diff(_known(table, index))
-    return bool(len(steps) and np.all(steps % 1 == 0) and np.mean(steps == 1) > 0.5)
-
-
-def _is_epoch(table: Columns, index: int) -> bool:
-    values = _known(table, index)
-    return len(values) > 0 and epoch_unit(values) is not None
-
-
-def _is_bare_clock(table: Columns, index: int, time_column: str | None) -> bool:
-    """Whether a nameless column only ever rises, in steps that are even or jitter."""
-    if index == len(table.names) - 1 or (time_column or "").lower() == "none":
-        return False
-    values = _known(table, index)
-    steps = np.diff(values)
-    if len(steps) < 4 or len(values) < 0.9 * table.rows:
-        return False
-    if epoch_unit(values) and _rises(table, index):
-        return True
-    if steps.min() <= 0:
-        return False
-    deviations = steps / np.median(steps) - 1
-    if np.mean(np.abs(deviations) < 1e-3) > 0.5:
-        return True
-    # A position that keeps growing changes its speed smoothly; a clock's steps jump about.
-    is_rough = np.abs(np.diff(deviations)).mean() > 0.5 * np.abs(deviations).mean()
-    return bool(len(steps) >= 20 and is_rough)
-
-
-def _best_clock(table: Columns, moments: list[int], clocks: list[int]) -> list[int]:
+def _best_clock(table: Columns, roles: Roles, clocks: list[int]) -> list[int]:
     """The column that tells the most rows apart; a date and a time of day count as one."""
+    moments = [index for index in clocks if roles.of[index] == _DATES]
     samples = {index: str(table.cells(index).drop_null()[0].as_py()) for index in moments}
-    times = [index for index in moments if re.match(r"\d+:\d\d", samples[index])]
-    dates = [index for index in moments if not re.search(r":(?!00(:00)?$)", samples[index])]
-    choices = [[index] for index in moments + clocks]
+    times = [i for i in moments if re.match(r"\d+:\d\d|\d{1,6}(\.\d+)?$", samples[i])]
+    dates = [i for i in moments if not re.search(r":(?!00(:00)?$)|^\d{9}", samples[i])]
+    choices = [[index] for index in sorted(clocks, key=lambda index: index not in moments)]
     if times and (dates := [index for index in dates if index not in times]):
         choices.insert(0, [dates[0], times[0]])
-    if len(choices) < 2:
-        return choices[0] if choices else []
 
-    def merit(choice: list[int]) -> tuple[float, bool]:
-        first = table.cells(choice[-1])[:1000]
-        changes = sum(
-            a != b for a, b in zip(*(x.to_pylist() for x in (first, first[1:])), strict=False)
-        )
-        has_unit = choice[0] in moments or stated_unit(table.names[choice[0]]) is not None
-        return round(changes / len(first), 1), has_unit
+    def merit(choice: list[int]) -> tuple[float, ...]:
+        index, name = choice[-1], plain(table.names[choice[-1]])
+        first = table.cells(index)[:1000].to_pylist()
+        changes = round(sum(a != b for a, b in pairwise(first)) / len(first), 1)
+        if index in moments:
+            return True, changes, True, True, True
+        values, has_unit = table.known(index)[:1000], stated_unit(name) is not None
+        is_plain = has_unit or bool(look.epoch_unit(values)) or not look.are_whole(values)
+        is_sure = bool(_SURE_TIME.fullmatch(name)) or "elapsed" in name
+        return look.mostly_rises(values), changes, is_plain, is_sure, has_unit
 
-    return max(choices, key=merit)
+    def changes(choice: list[int]) -> bool:  # the date of a session is no clock
+        cells = table.cells(choice[-1])
+        parts = (cells[:100], cells) if choice[-1] in moments else ()
+        return not parts or any(len(part.drop_null().unique()) > 1 for part in parts)
+
+    choices = list(filter(changes, choices))
+    return max(choices, key=merit) if len(choices) > 1 else next(iter(choices), [])
 
 
 def _refuse_unread_times(table: Columns, names: list[str]) -> None:

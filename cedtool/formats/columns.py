@@ -1,5 +1,6 @@
 """The columns of a table from any source, and their conversion to numbers."""
 
+import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ import pyarrow as pa
 
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.errors import InputError
-from cedtool.formats.numbers import MISSING, as_floats, number_mask
+from cedtool.formats.numbers import MISSING, as_floats, number_mask, parse_number
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,16 +25,23 @@ class Columns:
 
     where: str
     names: tuple[str, ...]
-    arrays: Sequence[pa.ChunkedArray]
+    arrays: list[pa.ChunkedArray]
     place: Callable[[int], str] = lambda row: f"row {row}"
     decimal: str | None = None
     empty_rows: Ints = field(default_factory=lambda: np.empty(0, dtype=np.int64))
     points_may_group: bool = False
     _cells: dict[int, pa.ChunkedArray] = field(default_factory=dict, init=False)
 
-    @property
+    @cached_property
     def rows(self) -> int:
         return len(self.arrays[0]) if self.arrays else 0
+
+    def release(self) -> None:
+        """Give back the memory of the cells. The names and the places of rows remain."""
+        cells = self.rows * len(self.names)
+        self.arrays.clear()
+        self._cells.clear()
+        release_unused(cells)
 
     def label(self, index: int) -> str:
         """How a message names a column."""
@@ -47,7 +55,11 @@ class Columns:
         cells = self.cells(index)
         if not _is_text(cells):
             return _is_number(cells)
+        import pyarrow.compute as pc
+
         numbers = max(_count(number_mask(cells, mark)) for mark in ".,")
+        if 2 * numbers < len(cells) - cells.null_count:  # (1.5) and 1.5- are faulty, but no text
+            numbers += _count(pc.match_substring_regex(cells, r"^(\(\d[\d.,]*\)|\d[\d.,]*-)$"))
         return bool(2 * numbers >= len(cells) - cells.null_count)
 
     def text(self, index: int) -> list[str]:
@@ -58,12 +70,29 @@ class Columns:
         """Rows x `indices`, with NaN for missing values. Any other text is an error."""
         values = np.empty((self.rows, len(indices)))
         if values.size:
-            floats = pa.table([self._floats(index) for index in indices], [""] * len(indices))
-            start = 0
-            for batch in floats.to_batches(max_chunksize=1024):  # a block that stays in the cache
+            first, *others = (self._floats(index) for index in indices)
+            # One column of doubles makes Arrow convert the others to doubles too.
+            floats = pa.table([first.cast("float64", safe=False), *others], [""] * len(indices))
+            start, size = 0, max(1024, (1 << 16) // len(indices))  # that stay in the cache
+            for batch in floats.to_batches(max_chunksize=size):
                 values[start : start + len(batch)] = batch.to_tensor(null_to_nan=True).to_numpy()
                 start += len(batch)
         return values
+
+    def known(self, index: int) -> Floats:
+        """The finite numbers of one column."""
+        values = self.numbers([index])[:, 0]
+        return values[np.isfinite(values)]
+
+    def first_numbers(self, index: int) -> list[float]:
+        """The numbers among a column's first cells: a quick look that never fails."""
+        cells = self.cells(index).slice(0, 24).to_pylist()
+        if _is_text(self.arrays[index]):
+            cells = [
+                parse_number(cell or "", self.decimal or self._usual_decimal or ".")
+                for cell in cells
+            ]
+        return [float(cell) for cell in cells if cell is not None and math.isfinite(cell)]
 
     def cells(self, index: int) -> pa.ChunkedArray:
         """A column as numbers where that is plain; else trimmed, with null for missing values."""
@@ -81,7 +110,8 @@ class Columns:
     def _floats(self, index: int) -> pa.ChunkedArray:
         cells = self.cells(index)
         if not _is_text(cells):
-            return cells if cells.type == pa.float64() else cells.cast("float64", safe=False)
+            is_plain = cells.type in (pa.float64(), pa.float32()) or pa.types.is_integer(cells.type)
+            return cells if is_plain else cells.cast("float64", safe=False)
         import pyarrow.compute as pc
 
         if self.points_may_group and not (self.decimal or self._usual_decimal):
@@ -118,6 +148,13 @@ class Columns:
     def _cell(self, index: int, row: int) -> str:
         cell = self.cells(index)[row].as_py()[:40]
         return f"{self.where}, {self.place(row)}: {cell!r} in {self.label(index)}"
+
+
+def release_unused(cells: int) -> None:
+    """After a large table, make the allocators give freed memory back to the system."""
+    if cells > 10**6:
+        pa.default_memory_pool().release_unused()
+        pa.system_memory_pool().release_unused()
 
 
 def _decimal_of(cells: pa.ChunkedArray) -> str | None:

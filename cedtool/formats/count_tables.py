@@ -15,9 +15,10 @@ from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.core.errors import InputError
 from cedtool.core.read_options import TIME_UNITS, ReadOptions
 from cedtool.formats.binary_tables import open_parquet, read_parquet
-from cedtool.formats.column_roles import epoch_unit, stated_unit
+from cedtool.formats.column_roles import stated_unit
+from cedtool.formats.column_values import epoch_unit
 from cedtool.formats.columns import Columns
-from cedtool.formats.dates import read_moments
+from cedtool.formats.dates import is_compact_date, read_moments
 from cedtool.formats.delimited import DelimitedFile
 from cedtool.formats.kinds import NPY_START, PARQUET_START
 from cedtool.formats.numbers import parse_number
@@ -176,7 +177,7 @@ def _checked(table: Columns, roles: Roles, options: ReadOptions) -> WordRows:
 
 def _seconds(table: Columns, index: int, options: ReadOptions) -> Floats:
     given = TIME_UNITS.get(options.get("time_unit") or "")
-    if not table.rows or table.is_numeric(index):
+    if not table.rows or (table.is_numeric(index) and not is_compact_date(table, index)):
         times = table.numbers([index])[:, 0]
         known = np.sort(times[np.isfinite(times)])
         unit = given or stated_unit(table.names[index]) or (len(known) and epoch_unit(known))

@@ -24,6 +24,31 @@ _PARTS = (
     r"(?:[.,:](?P<fraction>\d+))? ?(?P<half>[ap]m)?"
     r" ?(?P<zone>z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_h>\d\d):?(?P<zone_m>\d\d)?)?)?$"
 )
+_COMPACT_DATE = re.compile(
+    r"(?i)(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
+    r"([t _-]?([01]\d|2[0-3])(:?[0-5]\d(:?[0-5]\d(\d{3}|\.\d+)?)?)?z?)?"
+)
+
+
+def is_compact_date(table: Columns, index: int) -> bool:
+    """Whether a column holds dates such as 20240131, 20240131140500 or 20240131T140500."""
+    cells = table.cells(index)[:200].to_pylist()
+    texts = [f"{cell:.0f}" if isinstance(cell, float) else str(cell) for cell in cells if cell]
+    texts = [re.sub(r"\W(?=\d{3}\b)", "", text) for text in texts]  # grouped as thousands
+    return sum(bool(_COMPACT_DATE.fullmatch(text)) for text in texts) > 0.9 * len(texts)
+
+
+def are_clock_digits(values: Floats) -> bool:
+    """Whether numbers are times without colons: 140559 and 140600 are then one step apart."""
+    if len(values) < 3 or values.min() < 0 or values.max() >= 240_000:
+        return False
+    hours, minutes, seconds = values // 10_000, values // 100 % 100, values % 100
+    if max(minutes.max(), seconds.max()) >= 60:
+        return False
+    as_times, as_numbers = np.diff(_HOUR_S * hours + 60 * minutes + seconds), np.diff(values)
+    usual = np.median(as_times[as_times > 0]) if as_times.max() > 0 else 0
+    leaps = as_numbers > 1.5 * np.median(as_numbers[as_numbers > 0]) if usual else False
+    return bool(np.any(leaps & (as_times <= 1.5 * usual)))
 
 
 def read_moments(
@@ -35,11 +60,11 @@ def read_moments(
     """
     if len(indices) > 2:
         return _from_local(_from_calendar(table, indices), table, options.get("timezone")), 1.0
-    cells = table.cells(indices[0])
+    cells = _spelled_out(table, indices[0])
     if len(indices) > 1:
         import pyarrow.compute as pc
 
-        day, clock = (table.cells(index).cast("string") for index in indices)
+        day, clock = (one.cast("string") for one in (cells, _spelled_out(table, indices[1])))
         day = pc.replace_substring_regex(day, r"[ T]00:00:00[.0]*$", "")
         cells = pc.binary_join_element_wise(day, clock, " ")
     if not pa.types.is_temporal(cells.type):
@@ -58,6 +83,27 @@ def read_moments(
         midnights = np.cumsum(np.diff(seconds[known], prepend=-np.inf) < -0.75 * _DAY_S)
         seconds[known] += _DAY_S * midnights
     return _from_local(seconds, table, options.get("timezone")) if is_local else seconds, 1.0
+
+
+def _spelled_out(table: Columns, index: int) -> pa.ChunkedArray:
+    """A column's cells, with the separators that compact dates and times leave out."""
+    cells, is_date = table.cells(index), is_compact_date(table, index)
+    if not is_date and not table.is_numeric(index):
+        return cells
+    import pyarrow.compute as pc
+
+    if is_date:
+        digits = cells.cast("int64", safe=False) if pa.types.is_floating(cells.type) else cells
+        digits = pc.replace_substring_regex(digits.cast("string"), r"[^0-9Zz]", "")
+        digits = pc.replace_substring_regex(digits, r"^(\d+)([Zz]?)$", r"\10000000000\2")
+        parts = r"^(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)(\d{3,6})\d*"
+        return pc.replace_substring_regex(digits, parts, r"\1-\2-\3 \4:\5:\6.\7")
+    values = table.numbers([index])[:, 0]
+    is_short = np.nanmax(values) < 6000 and not np.nansum(values % 1)
+    scaled = pa.chunked_array([pa.array(np.rint(values * 1000), from_pandas=True)])
+    digits = pc.utf8_lpad(scaled.cast("int64").cast("string"), 9, "0")
+    spelling = r"\2:\3" if is_short else r"\1:\2:\3.\4"
+    return pc.replace_substring_regex(digits, r"(\d\d)(\d\d)(\d\d)(\d{3})", spelling)
 
 
 def _from_calendar(table: Columns, indices: list[int]) -> Floats:
@@ -111,7 +157,7 @@ def _from_text(
 
     dates = parts.field("date").dictionary_encode()
     spellings = dates.dictionary.to_pylist()
-    has_date = any(spelling and "day" not in spelling[-4:] for spelling in spellings)
+    has_date = any(re.search(r"\d", one) and "day" not in one[-4:] for one in spellings)
     days = _days(spellings, has_date, table.where, options)[dates.indices.to_numpy()]
     wrong = ~is_empty & (np.isnan(days) | (number("second") > 59) | (number("third") > 60))
     if wrong.any():

@@ -18,7 +18,7 @@ from cedtool.core.errors import InputError, UsageError
 from cedtool.core.paths import file_names
 from cedtool.core.recording import Origin, Recording, Words
 from cedtool.formats.atomic import STANDARD_STREAM, check_output
-from cedtool.formats.binary_tables import open_parquet
+from cedtool.formats.binary_tables import open_parquet, read_whole
 from cedtool.formats.columns import Columns
 from cedtool.formats.provenance import (
     Provenance,
@@ -81,7 +81,7 @@ def read_stage(path: Path) -> tuple[Recording | Words, Provenance]:
     """What `write_features` or `write_words` stored, and the file's provenance."""
     with open_parquet(path) as file:
         provenance = stored_provenance(file.schema_arrow, path) or {}
-        table = file.read()
+        table = read_whole(file)
         names = tuple(table.column_names)
     try:
         return _restored(table, names, provenance, path), provenance

@@ -15,7 +15,10 @@ BLANKS = " "
 _SEPARATORS = ("\t", ";", "|", ",", BLANKS)  # the earlier one wins a tie
 _DATE = r"\d{1,4}[-/. ](?:\d{1,2}|[a-z]{3,9})[-/. ]\d{1,4}|[a-z]{3,9}\.? \d{1,2},? \d{4}"
 _CLOCK = r"\d+:\d\d(?::\d\d)?(?:[.,:]\d+)?(?: ?[ap]m)?(?: ?(?:z|utc|gmt|[-+]\d\d:?(?:\d\d)?))?"
-_MOMENT = re.compile(rf"(?:{_DATE})(?:(?:t|,? +){_CLOCK})?|(?:\d+ days? )?{_CLOCK}", re.IGNORECASE)
+_COMPACT = r"\d{8}[t _-]\d\d(?::?\d\d){1,2}(?:\.\d+)?z?"
+_MOMENT = re.compile(
+    rf"(?:{_DATE})(?:(?:t|,? +){_CLOCK})?|(?:\d+ days? )?{_CLOCK}|{_COMPACT}", re.IGNORECASE
+)
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[mµunk]?(?:s|m|v|a|w|n|g|t|hz|pa)|cm|sec|deg|rad|px|%|°[cf]?|.+/s.{0,3}|-|",
     re.IGNORECASE,

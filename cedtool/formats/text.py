@@ -34,34 +34,49 @@ def read_start(path: Path, size: int) -> bytes:
 
 def read_bytes(path: Path) -> bytes:
     """All bytes, unpacked."""
-    stored = path.stat().st_size
-    room = max(_ALWAYS_UNPACKED_BYTES, _MOST_EXPANSION * stored)
-    pieces = []
+    return b"".join(_pieces(path, max(path.stat().st_size, 1 << 20)))
+
+
+def read_blocks(path: Path, size: int, start: int = 0) -> Iterator[bytes]:
+    """The unpacked bytes from `start` on, as whole lines of about `size` bytes together."""
+    waiting: list[bytes] = []
+    for piece in _pieces(path, size, start):
+        if end := piece.rfind(b"\n") + 1 or piece.rfind(b"\r", 0, -1) + 1:
+            yield b"".join([*waiting, memoryview(piece)[:end]])
+            waiting = []
+        waiting.append(piece[end:])
+    if any(waiting):
+        yield b"".join(waiting)
+
+
+def read_text(path: Path) -> str:
+    """All text, with line ends as they were written."""
+    return "".join(read_lines(path))
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    """Each line with its line end."""
+    try:
+        for block in read_blocks(path, 1 << 18):
+            yield from io.TextIOWrapper(io.BytesIO(block), encoding="utf-8-sig", newline="")
+    except UnicodeDecodeError:
+        raise InputError(
+            f"{path}: this is not UTF-8 text. Save it as UTF-8 (in Excel: CSV UTF-8)."
+        ) from None
+
+
+def _pieces(path: Path, size: int, start: int = 0) -> Iterator[bytes]:
+    room = max(_ALWAYS_UNPACKED_BYTES, _MOST_EXPANSION * path.stat().st_size)
     with _unpacking(path) as stream:
-        while piece := stream.read(max(stored, 1 << 20)):
-            pieces.append(piece)
+        stream.read(start)
+        while piece := stream.read(size):
             room -= len(piece)
             if room < 0:
                 raise InputError(
                     f"{path}: it unpacks to over {_MOST_EXPANSION} times its size. "
                     "If that is right, unpack it first."
                 )
-    return b"".join(pieces)
-
-
-def read_text(path: Path) -> str:
-    """All text, with line ends as they were written."""
-    return "".join(lines_of(read_bytes(path), path))
-
-
-def lines_of(data: bytes, path: Path) -> Iterator[str]:
-    """The lines in the bytes of the file at `path`, each with its line end."""
-    try:
-        yield from io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", newline="")
-    except UnicodeDecodeError:
-        raise InputError(
-            f"{path}: this is not UTF-8 text. Save it as UTF-8 (in Excel: CSV UTF-8)."
-        ) from None
+            yield piece
 
 
 @contextmanager

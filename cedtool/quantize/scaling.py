@@ -12,7 +12,7 @@ SCALINGS = ("group", "column", "none")
 # A column of unknown unit is scaled this far from the common scale towards its own.
 _OWN_SHARE = 0.5
 
-_MOST_AXES = 32
+MOST_AXES = 32
 _LARGE_MATRIX = 1024  # rows; finding all of its axes takes five times its memory
 _KNEE = 2.0  # in mean variances: axes well above it all get one variance, those below keep theirs
 
@@ -60,7 +60,7 @@ def fit_axes(centred: Floats) -> Floats:
     if len(products) > _LARGE_MATRIX:
         from scipy.linalg import eigh
 
-        total, main = products.trace(), (len(products) - _MOST_AXES, len(products) - 1)
+        total, main = products.trace(), (len(products) - MOST_AXES, len(products) - 1)
         squares, axes = eigh(products.T, overwrite_a=True, subset_by_index=main)
     else:
         squares, axes = np.linalg.eigh(products)
@@ -68,7 +68,7 @@ def fit_axes(centred: Floats) -> Floats:
     knee = _KNEE * total / centred.shape[1]
     if not knee > 1e-12:
         return np.eye(centred.shape[1], 1)
-    kept = np.flatnonzero(squares > 1e-9 * knee)[::-1][:_MOST_AXES]
+    kept = np.flatnonzero(squares > 1e-9 * knee)[::-1][:MOST_AXES]
     axes = centred.T @ axes[:, kept] / np.sqrt(squares[kept]) if is_wide else axes[:, kept]
     return np.asarray(axes * np.sqrt(knee / (squares[kept] + knee)))
 

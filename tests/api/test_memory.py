@@ -6,7 +6,10 @@ import re
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+from pyarrow import csv as arrow_csv
 
 from cedtool import api
 from cedtool.api.discover import run as search_run
@@ -15,6 +18,8 @@ from cedtool.batch import run_batch
 from cedtool.batch.store import Store
 from cedtool.core import lazy_weights, memory
 from cedtool.core.errors import InputError, UsageError
+from cedtool.formats import delimited
+from cedtool.formats.columns import Columns
 
 SHORT = {"min_length": "2s", "max_length": "4s", "top": 4}
 HOUR = 108_000
@@ -111,6 +116,37 @@ def test_the_size_that_a_refusal_names_is_enough_and_is_kept(cedtool, takes, tmp
     assert "This takes roughly" in done.stderr and "in blocks" in done.stderr
     peak = json.loads((tmp_path / "stats.json").read_text())["peak_bytes"]
     assert peak < memory.parse_size(needed, "")
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_a_wide_table_keeps_every_limit_on_the_way_to_its_search(cedtool, takes, tmp_path, form):
+    values = np.random.default_rng(0).normal(size=(6000, 700)).cumsum(axis=0).round(2)
+    table = pa.table(list(values.T), [f"ch{700 - number}" for number in range(700)])
+    {"csv": arrow_csv.write_csv, "parquet": pq.write_table}[form](table, tmp_path / f"a.{form}")
+    api.discover_ced(takes[:2])  # the compiler's memory does not count
+    command = ["discover", "ced", f"a.{form}", "--fps", 25, "--stats", "stats.json"]
+    limit = "350MB"
+    while limit:
+        enough = limit
+        try:
+            limit = None
+            api.discover_ced(tmp_path / f"a.{form}", fps=25, max_memory=enough)
+        except InputError as error:
+            limit = re.search(r"needs about (\d+MB)", str(error))[1]
+    cedtool(*command, "--max-memory", enough)
+    peak = json.loads((tmp_path / "stats.json").read_text())["peak_bytes"]
+    assert peak < memory.parse_size(enough, "") < 600e6
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.csv.gz", "a.parquet", "a.npy"])
+def test_a_table_too_large_is_refused_before_it_is_read(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 1 << 18)
+    monkeypatch.setattr(Columns, "numbers", lambda *_: pytest.fail("the table was read"))
+    path, table = tmp_path / name, pd.DataFrame(np.ones((1_000_000, 1), np.int8), columns=["a"])
+    writers = {".parquet": table.to_parquet, ".npy": lambda path: np.save(path, table)}
+    writers.get(path.suffix, lambda path: table.to_csv(path, index=False))(path)
+    with pytest.raises(InputError, match=rf"{name}: reading it needs about 420MB.*is 390MB"):
+        api.discover_ced(path, max_memory="390MB")
 
 
 def load(kind, hours, max_length=1200, **facts):

@@ -12,6 +12,7 @@ import pytest
 
 from cedtool.api.inputs import aligned, load_recordings
 from cedtool.core.errors import InputError
+from cedtool.formats import binary_tables, delimited
 
 VALUES = np.round(np.random.default_rng(0).normal(size=(600, 3)) * [1, 50, 2000], 2)
 CLEAN = pd.DataFrame(VALUES, columns=["acc_x", "acc_y", "power"])
@@ -109,8 +110,10 @@ NAMELESS = {
 }
 
 
+@pytest.mark.parametrize("block", [1 << 20, 1000])
 @pytest.mark.parametrize("form", NAMED)
-def test_named_columns(load, form):
+def test_named_columns(load, form, block, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", block)
     [recording] = aligned([load(NAMED[form])])
     assert recording.columns == ("acc_x", "acc_y", "power")
     np.testing.assert_array_equal(recording.values, VALUES)
@@ -191,13 +194,32 @@ def test_binary_tables(load, name, content):
         load(content[:-40], name)
 
 
+def test_parquet_columns_of_several_types_are_read_in_groups(load, monkeypatch):
+    monkeypatch.setattr(binary_tables, "_CELLS_AT_ONCE", 1)
+    frame = pd.DataFrame(
+        {"a": np.float32([0.5, 1.5]), "b.c": np.int32([2**30 + 1, 5]), "b": [2**53, 1]}
+    )
+    assert load(frame.to_parquet(), "a.parquet").values.tolist() == [
+        [0.5, 2**30 + 1, 2**53],
+        [1.5, 5, 1],
+    ]
+
+
+def test_a_flipped_bit_fails_the_page_checksum(load):
+    data = bytearray(CLEAN.to_parquet(compression=None, write_page_checksum=True))
+    data[data.index(VALUES[300, 2].tobytes())] ^= 1
+    with pytest.raises(InputError, match="damaged"):
+        load(bytes(data), "a.parquet")
+
+
 def test_missing_values_stay_missing(load):
     recording = load("a,b\n1,2\nNA,3\n4,\nnan,#N/A\n5,6\n", max_gap="0f")
     assert np.isnan(recording.values).tolist() == [[0, 0], [1, 0], [0, 1], [1, 1], [0, 0]]
 
 
 @pytest.mark.parametrize("rows", [slice(100, 140), slice(500, 540)])
-def test_a_run_of_empty_rows_is_missing_frames(load, rows):
+def test_a_run_of_empty_rows_is_missing_frames(load, rows, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 1000)
     frame = CLEAN.copy()
     frame.iloc[rows] = np.nan
     np.testing.assert_array_equal(load(csv(frame)).values, frame)
@@ -255,6 +277,8 @@ def test_a_decimal_comma_that_shows_late(load):
         (inserted(csv(), "1,-inf,3", 500), "line 501: column 'acc_y' is infinite"),
         (inserted(csv(), "1,1e999,3", 500), "line 501: column 'acc_y' is infinite"),
         (inserted(csv(), '1,2,"3', 500), "line 501: a cell never ends"),
+        ("a,b\n1,(2.5)\n2,(3.5)\n4,1\n", r"line 2: '\(2.5\)' in column 'b'"),
+        ("time,a\n09:00,1\n09:01,2\nTotal,3\n", "line 4: 'Total'"),
         ("time,a\n0,1\n1,2\ninf,3\n", "line 4: its time is infinite"),
         (csv().encode("utf-16"), "not UTF-8"),
         ("".join(f"1 {i % 6} {50 * i} {50 * i + 40}\n" for i in range(40)), "intervals"),

@@ -13,16 +13,20 @@ from cedtool.api.word_source import VALUES_AT_ONCE
 from cedtool.core.errors import InputError
 from cedtool.core.lazy_weights import FRAMES_PER_PIECE
 from cedtool.core.memory import allowed_bytes, describe_size, usual_bytes
+from cedtool.core.reading_memory import PROGRAM_BYTES
+from cedtool.quantize.scaling import MOST_AXES
+from cedtool.quantize.words import POINTS_PER_WORD
 from cedtool.search.blocks import fewest_frames, starts_of_blocks
 
 _log = logging.getLogger(__name__)
 
-_PROGRAM_BYTES = 300e6  # Python with its libraries and kernels
 _ENGINE_BYTES = 170e6  # parked and open nodes, and the tiles of a short search
 _THREAD_BYTES = 4e6
 _ROOM_FOR_BLOCKS = 300e6  # that the default always leaves, as tiny blocks are very slow
-_FITTING_COPIES, _MAKING_COPIES, _LAZY_COPIES = 4.0, 4.0, 2.0  # of the features
-_SHAPE_COLUMNS = 8  # one channel may be described by several taps
+_SHAPE_BYTES = 256  # for each frame, as one channel may be described by several taps
+_COLUMN_BYTES = 60e3  # for each column: its anchors, and the copies that calibrate against them
+_READER_BYTES = 60e3  # for each column: what stays behind of the parser
+_PIECE_BYTES = 20e6  # the frames that are being described
 _INDEX_BYTES = 32  # for each frame: masks, counts of gaps, and scores
 _CUTS_PER_MIN_LENGTH = 24  # on the first grid and a finer one
 
@@ -49,6 +53,7 @@ class Load:
 
     `columns` is 0 for words that were given. `kept_frames` wait as words between searches.
     Each search fits its own codebook, unless one is fitted on excerpts of `sampled_frames`.
+    Up to `shelved_frames` are fetched from the disk at once. `words` is 0 with a saved codebook.
     """
 
     kind: Kind
@@ -63,9 +68,26 @@ class Load:
     kept_frames: int = 0
     kept_scores: int = 0
     sampled_frames: int | None = None
+    shelved_frames: int = 0
+    words: int = 64
+    has_axes: bool = True
 
-    def feature_bytes(self, frames: int) -> float:
-        return 8.0 * frames * (_SHAPE_COLUMNS if self.columns == 1 else self.columns)
+    def point_bytes(self, frames: int) -> float:
+        """Of the levels and spreads from which words are made."""
+        width = min(2 * self.columns, MOST_AXES) if self.has_axes else 2 * self.columns
+        return frames * (_SHAPE_BYTES if self.columns == 1 else 8.0 * width)
+
+    @property
+    def excerpt_bytes(self) -> float:
+        return 8.0 * min((self.sampled_frames or 0) * self.columns, VALUES_AT_ONCE)
+
+    @property
+    def making_bytes(self) -> float:
+        """What making one recording's words takes, besides its points."""
+        # A shelved recording is fetched, and copied to order its columns. `sd` may resample one.
+        copied = 2 * self.shelved_frames + max(self.frames) * (self.kind == "band")
+        own = 8.0 * self.columns * copied + self.excerpt_bytes
+        return own + (_PIECE_BYTES + _COLUMN_BYTES * self.columns) * bool(self.columns)
 
     @property
     def word_bytes(self) -> float:
@@ -99,7 +121,8 @@ class Plan:
 
 def plan_for(load: Load, limit: int | None, threads: int) -> Plan:
     """As many searches side by side as fit whole; or else one at a time, in blocks."""
-    base = _PROGRAM_BYTES + _THREAD_BYTES * threads + load.input_bytes + 8 * load.kept_scores
+    base = PROGRAM_BYTES + _THREAD_BYTES * threads + load.input_bytes + 8 * load.kept_scores
+    base += _READER_BYTES * load.columns
     fewest = [fewest_frames(one, load.max_length, load.step) for one in load.frames]
     fewest *= 2 if len(fewest) == 1 and load.kind == "segments" else 1
     is_engine = load.kind in _ON_ALL_SEGMENTS
@@ -127,28 +150,35 @@ def _whole_bytes(load: Load, together: int) -> float:
     working = {"events": _event_bytes(load, frames), "scores": 0}.get(load.kind, engine)
     if load.kind == "segments":  # the test against chance cuts the recordings too
         working = max(working, _event_bytes(load, frames))
-    making = _MAKING_COPIES * load.feature_bytes(max(load.frames))
+    making = load.making_bytes + load.point_bytes(max(load.frames))
     one = frames * (per_frame + _INDEX_BYTES) + max(making, working)
     return load.kept_frames * per_frame + max(together * one, _fitting_bytes(load, together))
 
 
 def _lazy_bytes(load: Load, frames_at_once: int) -> float:
     frames, longest = sum(load.frames), max(load.frames)
-    waiting = _LAZY_COPIES * load.feature_bytes(frames + load.kept_frames) + frames * _INDEX_BYTES
+    waiting = load.point_bytes(frames + load.kept_frames) + frames * _INDEX_BYTES
     waiting += 3 * FRAMES_PER_PIECE * load.word_bytes * (len(load.frames) + 1)
-    making = (_MAKING_COPIES - _LAZY_COPIES) * load.feature_bytes(longest)
     working = 0.0 if load.kind == "scores" else frames_at_once * load.word_bytes
     if load.kind in _ON_ALL_SEGMENTS:
         working += _ENGINE_BYTES + frames_at_once * load.engine_bytes
     cutting = _event_bytes(load, longest) if load.kind in ("events", "segments") else 0
-    return max(waiting + max(making, working, cutting), _fitting_bytes(load, 1))
+    return max(waiting + max(load.making_bytes, working, cutting), _fitting_bytes(load, 1))
 
 
 def _fitting_bytes(load: Load, together: int) -> float:
-    if load.sampled_frames is None:
-        return together * _FITTING_COPIES * load.feature_bytes(sum(load.frames))
-    frames = min(load.sampled_frames, VALUES_AT_ONCE // max(load.columns, 1))
-    return (1 + _FITTING_COPIES) * load.feature_bytes(frames)
+    """A codebook's sample with its products or distances; or the copy that reading has made."""
+    frames = sum(load.frames)
+    if load.sampled_frames is not None:
+        frames, together = min(load.sampled_frames, VALUES_AT_ONCE // max(load.columns, 1)), 1
+    points, width = min(frames, POINTS_PER_WORD * load.words), 2 * load.columns
+    beside = 8.0 * min(points, width) ** 2 if load.has_axes else 4.0 * points * width
+    sample = 8.0 * points * width + max(beside, 16.0 * points * load.words)
+    shapes = load.point_bytes(frames) * (load.columns == 1)
+    one = 3 * load.excerpt_bytes + shapes + _PIECE_BYTES + max(sample, _COLUMN_BYTES * load.columns)
+    return max(
+        together * one * bool(load.columns), 8.0 * max(load.frames) * (load.columns or load.bins)
+    )
 
 
 def _event_bytes(load: Load, cut_frames: int) -> float:

@@ -23,6 +23,7 @@ from cedtool.core.errors import InputError, UsageError
 from cedtool.core.lazy_weights import missing_frames, word_counts
 from cedtool.core.paths import same_file
 from cedtool.core.read_options import PathName
+from cedtool.core.reading_memory import reading_within
 from cedtool.core.recording import Recording, Words
 from cedtool.search.engine.segments import Track, longest_stretch
 from cedtool.search.query import look_alikes
@@ -57,7 +58,8 @@ def discover_vs(
             "--join: a query and its targets are not one recording. Run extract first."
         )
     with shelf() as store:
-        asked, searched = _load(run, store, query, targets, query_individual)
+        with reading_within(run.max_memory):
+            asked, searched = _load(run, store, query, targets, query_individual)
         recordings = store.items
         span = _span(recordings[asked], *cut)
         usual = max(round(len(span) / _STRETCH), 1), round(len(span) * _STRETCH)
@@ -70,6 +72,7 @@ def discover_vs(
             lengths,
             len(searched),
             sampled_frames=total,
+            shelved_frames=max(one.clock.frames for one in recordings),
             kept_frames=min(
                 total - longest.clock.frames, max(FRAMES_AS_WORDS, longest.clock.frames)
             ),

@@ -11,12 +11,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 import psutil
 
+from cedtool.api.columns import in_name_order
 from cedtool.api.discover.memory_plan import Kind, Load, plan_for
 from cedtool.api.discover.options import LimitOptions, MeasureOptions, criteria_of
 from cedtool.api.inputs import Inputs, load_inputs
@@ -31,6 +32,7 @@ from cedtool.core.lazy_weights import limited, missing_frames
 from cedtool.core.memory import parse_size
 from cedtool.core.options import given, refuse_unknown
 from cedtool.core.read_options import PathName, checked_options
+from cedtool.core.reading_memory import reading_within
 from cedtool.core.recording import Recording, Words
 from cedtool.core.threads import thread_count
 from cedtool.formats.atomic import check_output, writing_together
@@ -82,7 +84,7 @@ class SearchRun:
         if self._time_limit and self._time_limit.in_frames:
             raise UsageError("--time-limit is time on the clock. Write it like 30s or 5m.")
         memory = self.options.get("max_memory")
-        self._max_memory = None if memory is None else parse_size(memory, "--max-memory")
+        self.max_memory = None if memory is None else parse_size(memory, "--max-memory")
         named = {"matches": output, "stats": self.options.get("stats"), **other_tables}
         self._outputs = {name: Path(path) for name, path in named.items() if path is not None}
         self.files = list(self.wording.files)
@@ -104,7 +106,11 @@ class SearchRun:
 
     def load(self, inputs: Inputs) -> list[Recording] | list[Words]:
         """Read the inputs, and the intervals to exclude from them."""
-        recordings = load_inputs(inputs, self.wording.reading(self.options))
+        with reading_within(self.max_memory):
+            recordings = load_inputs(inputs, self.wording.reading(self.options))
+        for index, one in enumerate(recordings):
+            if isinstance(one, Recording):
+                cast("list[Recording]", recordings)[index] = in_name_order(one)
         self.adopt(recordings)
         return recordings
 
@@ -188,7 +194,8 @@ class SearchRun:
         columns, bins = (0, width) if is_given else (width, self.wording.bins)
         limits = lengths.least, lengths.most, lengths.step
         load = Load(kind, frames, columns, bins, *limits, self._input_bytes, searches)
-        plan = plan_for(replace(load, **facts), self._max_memory, self.threads)  # type: ignore[arg-type]
+        load = replace(load, words=self.wording.words, has_axes=self.wording.has_axes)
+        plan = plan_for(replace(load, **facts), self.max_memory, self.threads)  # type: ignore[arg-type]
         self.threads, self.wording.frames_at_once = plan.threads, plan.frames_at_once
         plan.state()
 

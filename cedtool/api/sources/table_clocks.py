@@ -1,6 +1,8 @@
 """When each row of a table was recorded, and its place among even frames."""
 
 import logging
+import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -10,8 +12,10 @@ from cedtool.core.arrays import Floats, Ints
 from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError
 from cedtool.core.read_options import TIME_UNITS, ReadOptions
+from cedtool.core.reading_memory import reserve
 from cedtool.features.gridding import in_time_order, on_grid, place_rows
-from cedtool.formats.column_roles import Roles, epoch_unit, is_frame_name, stated_unit
+from cedtool.formats.column_roles import Role, Roles, is_frame_name, plain, stated_unit
+from cedtool.formats.column_values import epoch_unit
 from cedtool.formats.columns import Columns
 from cedtool.formats.dates import read_moments
 
@@ -36,9 +40,15 @@ class RowTimes:
     is_count: bool = False
     counts_frames: bool = False
 
-    def place(self, values: Floats, rows: Ints) -> tuple[Floats, Clock]:
-        """`values`, which are these `rows` of the table, as even frames."""
+    def place(
+        self, values: Floats, rows: Ints, fill: Callable[[Floats, Floats], None]
+    ) -> tuple[Floats, Clock]:
+        """`values`, which are these `rows` of the table, as even frames.
+
+        `fill` gets the rows in order with their times, to fill in values.
+        """
         if self.values is None:
+            fill(values, np.arange(len(values), dtype=float))
             return values, Clock(len(values), self.fps)
         where, times = self.table.where, self.values[rows]
         if (absurd := np.abs(times) > _LARGEST_TIME).any():
@@ -55,6 +65,7 @@ class RowTimes:
             if len(lost):
                 place = self.table.place(int(rows[lost[0]]))
                 log.warning("%s: %d rows with no time are left out (%s).", where, len(lost), place)
+            reserve(3 * values.nbytes, where)
             values, times, rows = values[timed], times[timed], rows[timed]
         if self.is_count and np.any(np.diff(times) <= 0):
             self._refuse_repeated_frames(values, times, rows)
@@ -66,6 +77,7 @@ class RowTimes:
                 f"{where}: its time column holds numbers that cannot be times. "
                 "Name another --time-column, or none."
             )
+        fill(values, times)
         if self.unit_s is not None:
             return on_grid(values, times * self.unit_s, where, self.fps)
         if self.is_count and np.all(times % 1 == 0) and np.abs(times).max() < 2**53:
@@ -98,25 +110,68 @@ class RowTimes:
 
 def read_row_times(table: Columns, roles: Roles, options: ReadOptions) -> RowTimes:
     """From the time column if there is one, else from the frame or index column."""
-    by_count = _counted(table, roles, options.get("fps"))
+    fps, given = options.get("fps"), TIME_UNITS.get(options.get("time_unit") or "")
     if not roles.time:
-        return by_count
+        return _counted(table, roles, fps)
     index = roles.time[0]
-    if len(roles.time) == 1 and table.is_numeric(index):
-        times, unit_s = table.numbers([index])[:, 0], stated_unit(table.names[index])
-    else:
+    if roles.has_dates:
         times, unit_s = read_moments(table, roles.time, options)
-    known = times[np.isfinite(times)]
-    if not len(known):
-        return by_count
-    if not table.names[index] and table.is_numeric(index):
+        if unit_s is None:
+            times, unit_s = _hours_or_minutes(table, index, times, given, fps)
+        return RowTimes(table, fps, times, unit_s)
+    timed = RowTimes(table, fps, table.numbers([index])[:, 0])
+    if not len(known := table.known(index)):
+        return _counted(table, roles, fps)
+    if not table.names[index]:
         log.info("%s: %s only ever rises, so it is the time.", table.where, table.label(index))
-    timed = RowTimes(table, options.get("fps"), times)
-    if given := options.get("time_unit"):
-        return replace(timed, unit_s=TIME_UNITS[given])
-    if unit_s := unit_s or epoch_unit(known):
+    if "time_column" not in options and _is_scattered(known):
+        raise InputError(
+            f"{table.where}: {table.label(index)} goes up and down at random. Give --time-column "
+            f"'{table.names[index]}' if the rows are shuffled, or else --time-column none."
+        )
+    if unit_s := given or stated_unit(table.names[index]) or epoch_unit(known):
         return replace(timed, unit_s=unit_s)
     return _with_guessed_unit(timed, known, table.label(index))
+
+
+def _is_scattered(times: Floats) -> bool:
+    """Whether times are neither in order nor, once sorted, evenly spaced, as durations are."""
+    steps = np.diff(times)
+    if len(times) < 20 or min(np.mean(steps < 0), np.mean(steps > 0)) < 0.25 or epoch_unit(times):
+        return False
+    steps = np.diff(np.unique(times))
+    return bool(np.mean(np.abs(steps / np.median(steps) - 1) < 0.5) < 0.6)
+
+
+def _hours_or_minutes(
+    table: Columns, index: int, counts: Floats, given: float | None, fps: float | None
+) -> tuple[Floats, float]:
+    """Times such as `12:30`, which come as 750, and the seconds in one of those."""
+    known, name = counts[~np.isnan(counts)], plain(table.names[index])
+    steps = np.diff(known)
+    rows_per_count = len(steps) / max(steps[steps > 0].sum(), 1)
+    fitting = [unit for unit in (1.0, 60.0) if fps and 0.5 < fps * unit / rows_per_count < 2]
+    if given or fitting:
+        unit_s = given or fitting[0]
+    elif re.search(r"\bhh? mm?\b|\bday\b", name):
+        unit_s = 60.0
+    elif known.max() > 24 * 60 or re.search(r"\b(mm?|min) (ss?|sec)\b|video|elapsed", name):
+        unit_s = 1.0
+    elif known[0] >= 60 or known.max() >= 23 * 60:  # a stopwatch starts at 0, and has no midnight
+        unit_s = 60.0
+        log.info(
+            "%s: %s holds times of day. For minutes and seconds, give --time-unit s.",
+            table.where,
+            table.label(index),
+        )
+    else:
+        raise InputError(
+            f"{table.where}: a time such as 00:30 in {table.label(index)} may count minutes or "
+            "seconds. Give --time-unit min or --time-unit s."
+        )
+    turn = 60 * (24 if unit_s == 60 else 60)
+    counts[~np.isnan(counts)] += turn * np.cumsum(np.r_[0, steps < -0.75 * turn])
+    return counts, unit_s
 
 
 def _counted(table: Columns, roles: Roles, fps: float | None) -> RowTimes:
@@ -124,9 +179,17 @@ def _counted(table: Columns, roles: Roles, fps: float | None) -> RowTimes:
         return RowTimes(table, fps)
     counts = table.numbers([roles.counter])[:, 0]
     counts_frames = is_frame_name(table.names[roles.counter])
-    # An index that was shuffled, restarted or wrapped around says nothing about time.
-    if not counts_frames and not np.all(np.diff(counts[~np.isnan(counts)]) > 0):
+    known = np.abs(counts) < _LARGEST_TIME  # others are refused when the rows are placed
+    steps, size = np.diff(counts[known]), 2 ** int(counts[known].max(initial=0)).bit_length()
+    ahead = steps % float(size)
+    if size >= 16 and np.any(steps < 0) and np.all((ahead > 0) & (ahead < size / 8)):
+        counts[known] += float(size) * np.cumsum(
+            np.r_[0, steps < 0]
+        )  # it wraps around, and shows losses
+    # An index that was shuffled or restarted says nothing about time.
+    elif not counts_frames and not np.all(steps > 0):
         return RowTimes(table, fps)
+    roles.of[roles.counter] = Role("frame", roles.of[roles.counter].reason)
     return RowTimes(table, fps, counts, is_count=True, counts_frames=counts_frames)
 
 
@@ -146,6 +209,8 @@ def _with_guessed_unit(timed: RowTimes, known: Floats, label: str) -> RowTimes:
         milliseconds = np.rint((cast("Floats", timed.values) - _SERIAL_OF_1970) * 86_400_000)
         return replace(timed, values=milliseconds, unit_s=1e-3)
     if step <= 1:
+        if step == 1:
+            log.info("%s: %s is read as seconds (--time-unit).", timed.table.where, label)
         return replace(timed, unit_s=1.0)
     log.warning(
         "%s: %s steps by %g with no unit, so %s. Give --time-unit s, ms, us or ns.",

@@ -1,26 +1,38 @@
 """Numeric and sensor tables as recordings."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from cedtool.api.columns import matching, some_of
-from cedtool.api.sources.table_clocks import RowTimes, read_row_times
+from cedtool.api.sources.table_clocks import read_row_times
 from cedtool.core.arrays import Floats, Ints
+from cedtool.core.durations import Duration
 from cedtool.core.errors import InputError
 from cedtool.core.read_options import ReadOptions
+from cedtool.core.reading_memory import hold
 from cedtool.core.recording import Origin, Recording
-from cedtool.features.gaps import count_missing_frames
+from cedtool.features.gaps import count_missing_frames, fill_slow_columns
 from cedtool.features.units import guess_units
 from cedtool.formats.binary_tables import read_npy, read_parquet
-from cedtool.formats.column_roles import Roles, find_roles, list_kind
+from cedtool.formats.column_roles import (
+    LABELS,
+    ROW_NUMBERS,
+    Role,
+    Roles,
+    find_hidden_clocks,
+    find_roles,
+    list_kind,
+)
 from cedtool.formats.columns import Columns
 from cedtool.formats.count_tables import read_word_rows
 from cedtool.formats.delimited import DelimitedFile
+from cedtool.formats.individuals import MOST_INDIVIDUALS, find_individuals
 from cedtool.formats.kinds import NPY_START, PARQUET_START
 from cedtool.formats.stage_files import has_words_layout
 from cedtool.formats.text import read_start, stem_of, without_compression
@@ -28,8 +40,7 @@ from cedtool.formats.text import read_start, stem_of, without_compression
 log = logging.getLogger(__name__)
 
 _MOST_SPACER_ROWS = 2
-_MOST_UNNAMED_INDIVIDUALS = 12
-_MOST_INDIVIDUALS = 1000
+_PLACING = ("time", "frame", "individual")
 
 
 class EventListError(InputError):
@@ -39,7 +50,7 @@ class EventListError(InputError):
 def load(path: Path, kind: str, options: ReadOptions) -> list[Recording]:
     """One recording, or one per individual where a column tells several apart."""
     recordings = []
-    for one in from_columns(_read(path, options), stem_of(path), options):
+    for one in from_columns(_read(path, options), stem_of(path), options)[0]:
         individual = one.name.removeprefix(stem_of(path))[1:]
         origin = Origin(path, kind, {"individual": [individual]} if individual else {})
         recordings.append(replace(one, files=(path,), origin=origin))
@@ -49,7 +60,7 @@ def load(path: Path, kind: str, options: ReadOptions) -> list[Recording]:
 def describe(path: Path, kind: str, options: ReadOptions) -> dict[str, Any]:
     """`frames` counts the frames that hold data, and `missing_frames` those that lack some."""
     try:
-        recordings = load(path, kind, options)
+        recordings, roles = from_columns(_read(path, options), stem_of(path), options)
     except EventListError:
         if (rows := read_word_rows(path, None, options)) is None:
             raise
@@ -62,13 +73,16 @@ def describe(path: Path, kind: str, options: ReadOptions) -> dict[str, Any]:
         "missing_frames": sum(count_missing_frames(one.values) for one in recordings),
         "columns": list(first.columns),
         "units": list(first.units),
+        "other_columns": {name: f"{kind} ({reason})" for name, (kind, reason) in roles.items()},
     }
     individuals = [one.name.removeprefix(stem_of(path))[1:] for one in recordings]
     return facts | ({"individuals": individuals} if any(individuals) else {})
 
 
-def from_columns(table: Columns, name: str, options: ReadOptions) -> list[Recording]:
-    """The recordings in a table from any source."""
+def from_columns(
+    table: Columns, name: str, options: ReadOptions
+) -> tuple[list[Recording], dict[str, Role]]:
+    """The recordings in a table, which is used up, and the columns that are no features."""
     if not table.rows:
         raise InputError(f"{table.where}: it has no rows of data. Check the step that wrote it.")
     if has_words_layout(table.names):
@@ -77,21 +91,37 @@ def from_columns(table: Columns, name: str, options: ReadOptions) -> list[Record
             "features. To search them as they are, use quantize --as-words.",
             table.where,
         )
-    roles = find_roles(table, options.get("time_column"))
+    named = _parts(options.get("columns"))
+    kept = {index for index, name in enumerate(table.names) if name and name.casefold() in named}
+    roles = find_roles(table, options.get("time_column"), kept)
     times = read_row_times(table, roles, options)
-    ids = _individuals(table, roles, times)
+    ids = find_individuals(table, roles, times.values, are_asked_for="individual" in options)
+    find_hidden_clocks(table, roles, None if times.is_count else times.values)
     chosen, columns = _feature_columns(table, roles, options)
     values = table.numbers(chosen)
+    table.release()
     _refuse_infinities(table, chosen, values)
-    units = guess_units(columns)
-    recordings = []
+    slow: set[int] = set()
+
+    def fill(rows: Floats, row_times: Floats) -> None:
+        if Duration.parse(options.get("max_gap") or "1f", "--max-gap").amount:
+            slow.update(fill_slow_columns(rows, row_times))
+
+    units, recordings = guess_units(columns), []
     for individual, rows in _row_groups(table, ids, options):
         if times.values is None:
             rows = _without_spacers(table, rows, options)
-        grid, clock = times.place(values if len(rows) == len(values) else values[rows], rows)
+        grid, clock = times.place(values if len(rows) == len(values) else values[rows], rows, fill)
+        hold(grid)
         own_name = f"{name}:{individual}" if individual else name
         recordings.append(Recording(own_name, grid, columns, units, clock))
-    return recordings
+    if slow:
+        log.info(
+            "%s: columns with fewer samples than the rest are filled in between them: %s.",
+            table.where,
+            some_of([columns[index] for index in sorted(slow)]),
+        )
+    return recordings, {_shown(table, index): roles.of[index] for index in sorted(roles.of)}
 
 
 def _read(path: Path, options: ReadOptions) -> Columns:
@@ -115,10 +145,14 @@ def _feature_columns(
     table: Columns, roles: Roles, options: ReadOptions
 ) -> tuple[list[int], tuple[str, ...]]:
     """The positions and the distinct names of the features."""
-    taken = roles.not_features
+    globs = options.get("columns")
+    for index, role in list(roles.of.items()):
+        is_wanted = index in roles.kept or (globs and role == LABELS)
+        if is_wanted and role.kind not in _PLACING and table.is_numeric(index):
+            del roles.of[index]
     names, nameless, seen = {}, 0, set()
     for index, name in enumerate(table.names):
-        if index in taken or (not name and any(table.names) and table.is_empty(index)):
+        if index in roles.of and roles.of[index].kind != "text":
             continue
         name = "" if name == str(nameless) and "0" in table.names else name  # pandas' default
         nameless += not name
@@ -128,23 +162,43 @@ def _feature_columns(
             copy += 1
             names[index] = f"{stem}.{copy}"
         seen.add(names[index].casefold())
-    if globs := options.get("columns"):
+    if globs:
         kept = set(matching(list(names.values()), globs, table.where))
         names = {index: name for at, (index, name) in enumerate(names.items()) if at in kept}
-    left_out: dict[str, list[str]] = {}
-    for index in list(names):
-        if not table.is_numeric(index):
-            left_out.setdefault("text", []).append(names.pop(index))
-        elif index in roles.annotations and not globs:
-            left_out.setdefault("label", []).append(names.pop(index))
+    names = {index: name for index, name in names.items() if index not in roles.of}
+    left_out = [
+        f"{_shown(table, index)} ({role.reason})"
+        for index, role in sorted(roles.of.items())
+        if role.kind not in (*_PLACING, "empty")
+        and role != ROW_NUMBERS
+        and (
+            not globs
+            or any(fnmatchcase(table.names[index].casefold(), glob) for glob in _parts(globs))
+        )
+    ]
+    listed = some_of(left_out, most=30, longest=80)
+    note = f"not features: {listed}" if left_out else ""
+    if left_out and any(
+        role.kind not in (*_PLACING, "empty", "text") for role in roles.of.values()
+    ):
+        note += ". Name one in --columns to keep it"
     if all(map(table.is_empty, names)):
         raise InputError(
-            f"{table.where}: it has no column of numbers besides time, frame and labels. "
+            f"{table.where}: it has no column of numbers besides time, frame and labels"
+            f"{note and '; '}{note}. "
             "Give a table with a row per frame and a column per feature."
         )
-    for reason, dropped in left_out.items():
-        log.info("%s: %s columns are left out: %s.", table.where, reason, some_of(dropped))
+    if note:
+        log.info("%s: %s.", table.where, note)
     return list(names), tuple(names.values())
+
+
+def _parts(globs: Sequence[str] | None) -> set[str]:
+    return {part.strip().casefold() for glob in globs or () for part in (glob, *glob.split(","))}
+
+
+def _shown(table: Columns, index: int) -> str:
+    return table.names[index][:40] or table.label(index)
 
 
 def _refuse_infinities(table: Columns, chosen: list[int], values: Floats) -> None:
@@ -156,47 +210,21 @@ def _refuse_infinities(table: Columns, chosen: list[int], values: Floats) -> Non
         )
 
 
-def _individuals(table: Columns, roles: Roles, times: RowTimes) -> list[str] | None:
-    """Whose each row is, if the table holds several. Sets `roles.individual`."""
-    if roles.individual is not None:
-        ids = table.text(roles.individual)
-        count = len(set(ids) - {""})
-        if 1 < count <= table.rows / 2:
-            return ids
-    if times.values is None:
-        return None
-    known = np.flatnonzero(~np.isnan(times.values))
-    moments, which = np.unique(times.values[known], return_inverse=True)
-    if len(known) < 1.2 * len(moments):
-        return None
-    # Times repeat. A column of few values that tells the repeats apart names individuals.
-    for index in range(len(table.names)):
-        cells = table.cells(index)
-        most = _MOST_UNNAMED_INDIVIDUALS if table.is_numeric(index) else _MOST_INDIVIDUALS
-        if index in roles.not_features or cells.type.num_fields or len(cells.unique()) > most:
-            continue
-        ids = table.text(index)
-        names, codes = np.unique(np.array(ids)[known], return_inverse=True)
-        if len(np.unique(which * len(names) + codes)) == len(known) >= 2 * len(names):
-            roles.others += [] if roles.individual is None else [roles.individual]
-            roles.individual = index
-            return ids
-    return None
-
-
 def _row_groups(
-    table: Columns, ids: list[str] | None, options: ReadOptions
+    table: Columns, ids: tuple[Ints, list[str]] | None, options: ReadOptions
 ) -> Iterator[tuple[str, Ints]]:
     """Each individual and its rows; "" and all rows for a table of one."""
     if ids is None:
         yield "", np.arange(table.rows)
         return
-    groups: dict[str, list[int]] = {}
-    for row in np.delete(np.arange(table.rows), table.empty_rows).tolist():
-        groups.setdefault(ids[row] or "unnamed", []).append(row)
+    codes, names = ids
+    if len(names) > MOST_INDIVIDUALS:
+        raise InputError(f"{table.where}: it holds over {MOST_INDIVIDUALS} individuals. Split it.")
+    rows = np.delete(np.arange(table.rows), table.empty_rows)
+    rows = rows[np.argsort(codes[rows], kind="stable")]
+    split = np.split(rows, np.flatnonzero(np.diff(codes[rows])) + 1)
+    groups = {names[codes[own[0]]] or "unnamed": own for own in split}
     present = list(groups)
-    if len(present) > _MOST_INDIVIDUALS:
-        raise InputError(f"{table.where}: it holds over {_MOST_INDIVIDUALS} individuals. Split it.")
     wanted = [str(label) for label in options.get("individual") or present]
     if unknown := [label for label in wanted if label not in present]:
         raise InputError(
@@ -205,7 +233,7 @@ def _row_groups(
     if len(wanted) > 1:
         log.info("%s: each individual is a recording: %s.", table.where, some_of(wanted))
     for label in dict.fromkeys(wanted):
-        yield label, np.array(groups[label])
+        yield label, groups[label]
 
 
 def _without_spacers(table: Columns, rows: Ints, options: ReadOptions) -> Ints:
