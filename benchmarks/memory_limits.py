@@ -19,8 +19,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from common import long_recording, sample_takes
 from pyarrow import csv
+
+from benchmarks.common import long_recording, sample_takes
 
 LENGTHS = ["--min-length", "150f", "--max-length", "1200f"]
 SEARCHES = {
