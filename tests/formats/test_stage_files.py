@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
@@ -90,3 +91,19 @@ def test_one_file_holds_one_recording():
     assert stage_paths(Path("x.parquet"), ["a"]) == [Path("x.parquet")]
     with pytest.raises(UsageError, match="Give -o a folder"):
         stage_paths(Path("x.parquet"), ["a", "b"])
+
+
+def test_a_flipped_bit_in_the_values_or_the_provenance_is_refused(tmp_path):
+    values, path = np.random.default_rng(0).normal(size=(300, 2)), tmp_path / "a.parquet"
+    extract({"a": values}, fps=25, output=path)
+    whole = path.read_bytes()
+    places = [whole.index(cell.tobytes()) for cell in values[20::40].ravel()]
+    for place in places:
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
+        with pytest.raises(InputError, match="damaged"):
+            load_inputs([path], {})
+    table = pq.read_table(pa.BufferReader(whole))
+    stored = {key: text.replace(b"25.0", b"24.0") for key, text in table.schema.metadata.items()}
+    pq.write_table(table.replace_schema_metadata(stored), path)
+    with pytest.raises(InputError, match="damaged"):
+        load_inputs([path], {})
