@@ -11,14 +11,14 @@ from threadpoolctl import threadpool_limits
 from benchmarks.common import SAMPLES, TAKES, least_seconds, long_recording, sample_takes
 from cedtool import api
 from cedtool.core.clock import Clock
-from cedtool.core.detector import Model
-from cedtool.core.recording import Words
+from cedtool.core.recording import Recording
+from cedtool.detect.svm.model import Model
 from reproduce.baselines import decoding
 
 FPS, RUNS = 25.0, 3
 
 
-def words_for(minutes: int, model: Model) -> Words:
+def words_for(minutes: int, model: Model) -> Recording:
     frames = round(minutes * 60 * FPS)
     values = long_recording(sample_takes(), frames, seed=0)
     (take,) = api.extract(TAKES[0])
@@ -30,11 +30,11 @@ def compare(minutes: int, model: Model) -> None:
     words, detectors = words_for(minutes, model), list(model.detectors.values())
 
     def published() -> object:
-        sums = decoding.prefix_sums(words.weights)
+        sums = decoding.prefix_sums(words.values)
         return [decoding.segment_by_histograms(sums, one) for one in detectors]
 
     def fastest() -> object:
-        scores = np.array([one.weights for one in detectors]) @ words.weights.T
+        scores = np.array([one.weights for one in detectors]) @ words.values.T
         return list(map(decoding.segment_by_frame_scores, scores, detectors))
 
     found = [api.discover_ed(words, model=model, jobs=1) for _ in range(RUNS)]

@@ -10,9 +10,9 @@ import time
 
 import pandas as pd
 
-from cedtool.api.grouping import group
-from cedtool.api.results import labels_for, load_matches, segments_in
-from cedtool.evaluate.grouping import TIGHTNESS, purity_and_completeness
+from cedtool.api import group
+from cedtool.group.linkage import TIGHTNESS, purity_and_completeness
+from cedtool.io.results import labels_for, load_matches, segments_in
 
 
 def main() -> None:

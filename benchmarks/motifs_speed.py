@@ -19,13 +19,13 @@ from pathlib import Path
 
 import numpy as np
 
-from cedtool.motifs.chain import Chain
-from cedtool.motifs.corpus import Corpus, lay_out
-from cedtool.motifs.fitting import Effort, fit
-from cedtool.motifs.prior import make_prior
-from cedtool.motifs.sampler import sweep
-from cedtool.motifs.state import tally
-from cedtool.motifs.workspace import open_workspace
+from cedtool.motifs.sampler.chain import Chain
+from cedtool.motifs.sampler.corpus import Corpus, lay_out
+from cedtool.motifs.sampler.fitting import Effort, fit
+from cedtool.motifs.sampler.prior import make_prior
+from cedtool.motifs.sampler.state import tally
+from cedtool.motifs.sampler.sweep import sweep
+from cedtool.motifs.sampler.workspace import open_workspace
 from reproduce.motif_corpora import LAGS, WORDS, plant
 
 SWEEPS = 10

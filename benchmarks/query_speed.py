@@ -17,7 +17,7 @@ import stumpy
 
 from benchmarks.common import long_recording, paced
 from cedtool import api
-from cedtool.api.inputs import load_recordings
+from cedtool.io.inputs import load_recordings
 
 FPS, QUERY, LENGTHS, TOP = 25, 150, 20, 10
 

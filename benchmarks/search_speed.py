@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.common import long_recording, sample_takes
 from cedtool import api
-from cedtool.search.engine.measures import MEASURES
+from cedtool.engine.measures import MEASURES
 
 FRAMES, LIMIT = 5000, "10s"
 SEARCHES = {

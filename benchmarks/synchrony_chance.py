@@ -15,7 +15,7 @@ import pandas as pd
 from scipy import stats
 
 from cedtool import api
-from cedtool.api.discover.synchrony_tables import summary_table
+from cedtool.synchrony.moment_tables import summary_table
 
 OPTIONS = {"fps": 25, "each_column": True, "max_lag": "5s"}
 PLANTED, PLANTED_FRAMES = 4, 200

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from cedtool import api
-from cedtool.api.inputs import load_recordings
+from cedtool.io.inputs import load_recordings
 
 FPS = 25
 

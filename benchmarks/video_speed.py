@@ -16,7 +16,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from cedtool.api.sources.video import load
+from cedtool.io.sources.video import load
 
 ROUNDS = 5
 FPS = 30

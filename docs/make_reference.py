@@ -1,6 +1,5 @@
 """Write docs/commands.md from the program's own help."""
 
-import inspect
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,16 +7,14 @@ from typing import Any
 
 import typer
 
-from cedtool.cli import reading_options, search_options, word_options
-from cedtool.cli.app import app
+from cedtool.cli.app import program
+from cedtool.core.options import LengthOptions, options_of
+from cedtool.discover.options import LimitOptions, MeasureOptions
+from cedtool.io.options import ExcludeOptions, ReadOptions
+from cedtool.words.options import WordOptions
 
 PAGE = Path(__file__).with_name("commands.md")
-SHARED = {
-    "Limit options": search_options.limit_options,
-    "Measure options": search_options.measure_options,
-    "Word options": word_options.word_options,
-    "Reading options": reading_options.reading_options,
-}
+SHARED = (LengthOptions, LimitOptions, ExcludeOptions, MeasureOptions, WordOptions, ReadOptions)
 INTRO = """# Commands
 
 The text of `--help`, with the options that commands share listed once at the end. Every
@@ -48,12 +45,11 @@ def table(rows: list[str]) -> str:
 
 
 def reference() -> str:
-    every = dict(commands(typer.main.get_command(app), "cedtool"))
+    every = dict(commands(typer.main.get_command(program()), "cedtool"))
     uses = Counter((one.name, row(one)) for command in every.values() for one in command.params)
     usual = {name: text for (name, text), _ in reversed(uses.most_common())}
     shared = {
-        title: [usual[name] for name in inspect.signature(group).parameters]
-        for title, group in SHARED.items()
+        str(group.__doc__): [usual[option.name] for option in options_of(group)] for group in SHARED
     }
     parts = [INTRO]
     for name, command in every.items():

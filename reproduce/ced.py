@@ -12,7 +12,7 @@ import pandas as pd
 from cedtool import api
 from cedtool.core.arrays import Ints
 from cedtool.core.recording import Recording
-from cedtool.search.problem import compile_search
+from cedtool.engine.problem import compile_search
 from reproduce import datasets
 from reproduce.baselines.matching import longest_common_runs, sliding_windows
 from reproduce.outputs import figure, save_table
@@ -69,7 +69,7 @@ def _methods(pair: Sequence[Recording]) -> dict[str, Callable[[], Ints]]:
     """Each starts from words."""
     usual = api.quantize(pair, min_length=_LIMITS["min_length"]).words
     published = published_words(pair)
-    weights = [one.weights for one in published]
+    weights = [one.values for one in published]
 
     def nearest(measure: str) -> Ints:
         return boxes_of(

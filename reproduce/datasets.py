@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cedtool.api.inputs import Inputs, load_recordings
-from cedtool.api.labels import LabelSource, load_labels
 from cedtool.core.errors import InputError
 from cedtool.core.recording import Recording
+from cedtool.io.inputs import Inputs, load_recordings
+from cedtool.io.labels import LabelSource, load_labels
 
 SAMPLES = Path(__file__).resolve().parents[1] / "sample_data"
 

@@ -15,11 +15,11 @@ from threadpoolctl import threadpool_limits
 
 from cedtool import api
 from cedtool.core.arrays import Floats, Ints
-from cedtool.core.detector import Detector, Model
-from cedtool.search.effort import Effort
-from cedtool.search.held_back import Piece
-from cedtool.search.linear import detect, frame_scores
-from cedtool.search.training import Limits, generator_for
+from cedtool.core.effort import Effort
+from cedtool.detect.svm.held_back import Piece
+from cedtool.detect.svm.linear import detect, frame_scores
+from cedtool.detect.svm.model import Detector, Model
+from cedtool.detect.svm.training import Limits, generator_for
 from reproduce import datasets
 from reproduce.baselines import decoding, detectors
 from reproduce.outputs import figure, save_table
@@ -76,7 +76,7 @@ def compare(dataset: datasets.Dataset) -> dict[str, dict[str, Any]]:
         seen = [one for name, one in dataset.recordings.items() if name not in group]
         model = api.train(seen, labels=truth, label=names, jobs=1)
         quantized = api.quantize(list(dataset.recordings.values()), codebook=model.codebook)
-        words = {one.name: one.weights for one in quantized.words}
+        words = {one.name: one.values for one in quantized.words}
         for method, find in _methods(
             model, {one.name: words[one.name] for one in seen}, truth
         ).items():

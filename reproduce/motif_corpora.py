@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
-from cedtool.api.motifs.documents import Vocabulary
-from cedtool.api.motifs.model import MotifModel
 from cedtool.core.arrays import Floats, Ints
-from cedtool.motifs.corpus import Corpus
-from cedtool.motifs.model import Motifs
-from cedtool.motifs.shapes import likeness, stretched
+from cedtool.motifs.documents import Vocabulary
+from cedtool.motifs.model import MotifModel
+from cedtool.motifs.sampler.corpus import Corpus
+from cedtool.motifs.sampler.model import Motifs
+from cedtool.motifs.sampler.shapes import likeness, stretched
 
 WORDS, LAGS = 25, 5
 _OVERLAP = 2.0  # occurrences under way at a typical step

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from cedtool import api
-from cedtool.api.motifs.model import MotifModel
 from cedtool.core.arrays import Floats, Ints
-from cedtool.motifs.inference import bhattacharyya
+from cedtool.motifs.model import MotifModel
+from cedtool.motifs.sampler.inference import bhattacharyya
 from reproduce.baselines.hmm import topic_hmm, word_hmm
 
 HISTORY = 29

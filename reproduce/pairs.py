@@ -6,7 +6,7 @@ import pandas as pd
 
 from cedtool import api
 from cedtool.core.arrays import Ints
-from cedtool.core.recording import Recording, Words
+from cedtool.core.recording import Recording
 
 MIN_LENGTH = 120  # frames, as in the paper
 WINDOW_STEPS = (5, 10)
@@ -15,7 +15,7 @@ CENTRES = 16
 _COLUMNS = ["match", "recording", "start_frame", "end_frame"]
 
 
-def published_words(pair: Sequence[Recording]) -> list[Words]:
+def published_words(pair: Sequence[Recording]) -> list[Recording]:
     """The paper's words: single frames, its kernel, and transitions."""
     return api.quantize(
         pair, words=CENTRES, transitions=True, kernel="published", context="0", scale="none"

@@ -88,7 +88,7 @@ def _top_matches(pair: Sequence[Recording]) -> dict[str, tuple[Ints, float]]:
         "cedtool": (boxes_of(api.discover_sd(pair, **_LIMITS)), np.nan),
         "published, chi2": (boxes_of(nearest), nearest["distance"].iloc[0]),
     }
-    weights: list[Floats] = [one.weights for one in words]
+    weights: list[Floats] = [one.values for one in words]
     for step in WINDOW_STEPS:
         boxes, distances = sliding_windows(*weights, MIN_LENGTH, step, 1, MAX_LAG)
         found[f"windows, step {step}"] = boxes, distances[0]

@@ -5,10 +5,11 @@ import re
 
 import numpy as np
 
-from cedtool.api.inputs import load_recordings
 from cedtool.core.clock import Clock
+from cedtool.core.options import Options
 from cedtool.core.recording import Origin, Recording
-from cedtool.formats.provenance import provenance_of
+from cedtool.io.inputs import load_recordings
+from cedtool.io.provenance import provenance_of
 from tests.label_files import match_table
 from tests.rendered_video import write_video
 
@@ -66,7 +67,8 @@ def result_of(recordings, *matches, task="ced", **facts):
         places = zip(table["recording"], table[f"{edge}_frame"], strict=True)
         table[f"{edge}_s"] = [float(clocks[name].seconds(frame)) for name, frame in places]
     settings = {"min_length": "20f", "threshold": 0.123456}
-    table.attrs["cedtool"] = provenance_of("matches", recordings, settings, task=task, **facts)
+    table.attrs["cedtool"] = provenance_of("matches", recordings, Options(), task=task, **facts)
+    table.attrs["cedtool"]["parameters"] = settings
     return table
 
 

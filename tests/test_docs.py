@@ -10,7 +10,7 @@ import pytest
 import typer
 
 from cedtool import api
-from cedtool.cli.app import app
+from cedtool.cli.app import program
 from docs import make_reference
 from tests.conftest import ROOT
 
@@ -49,5 +49,5 @@ def test_the_references_are_current():
 
 
 def test_every_command_has_an_example_in_its_help():
-    for name, command in make_reference.commands(typer.main.get_command(app), "cedtool"):
+    for name, command in make_reference.commands(typer.main.get_command(program()), "cedtool"):
         assert name in command.help.partition("Example")[2]

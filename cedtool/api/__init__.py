@@ -1,6 +1,42 @@
-"""One function per command, on paths, arrays or data frames."""
+"""One function per command, on paths, arrays or data frames. Each loads its libraries when called.
 
-import lazy_loader
+A recording (`Input`) is a path, an array of frames x channels, a data frame, or what `extract` or
+`quantize` returned. `Inputs` are one of those, a list, or a dictionary that names them. A result
+(`ResultSource`) and labels (`LabelSource`) are paths or data frames. Durations are text, like "4s".
+"""
 
-# The stub beside this file lists the names; each loads its libraries on first use.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+from cedtool.api.files import extract, info, load_labels, load_matches, quantize
+from cedtool.api.motifs import motifs_apply, motifs_fit, motifs_predict
+from cedtool.api.results import (
+    evaluate_consistency,
+    evaluate_events,
+    evaluate_overlap,
+    export,
+    group,
+    report,
+    summarise_groups,
+)
+from cedtool.api.searches import discover_ced, discover_ed, discover_sd, discover_vs, train
+
+__all__ = [
+    "discover_ced",
+    "discover_ed",
+    "discover_sd",
+    "discover_vs",
+    "evaluate_consistency",
+    "evaluate_events",
+    "evaluate_overlap",
+    "export",
+    "extract",
+    "group",
+    "info",
+    "load_labels",
+    "load_matches",
+    "motifs_apply",
+    "motifs_fit",
+    "motifs_predict",
+    "quantize",
+    "report",
+    "summarise_groups",
+    "train",
+]

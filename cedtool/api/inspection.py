@@ -1,31 +1,30 @@
 """`info`: what a file holds."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
-from cedtool.api.input_files import regular_file
-from cedtool.api.sources import FAMILIES, family_of
-from cedtool.core.codebook import Codebook
-from cedtool.core.read_options import PathName, ReadOptions, checked_options
-from cedtool.core.recording import Words
+from cedtool.api.remaking import remake_command
+from cedtool.core.errors import InputError
+from cedtool.detect.svm.model_file import read_model
 from cedtool.features.gaps import count_missing_frames
-from cedtool.formats.binary_tables import open_parquet
-from cedtool.formats.codebook_file import read_codebook
-from cedtool.formats.kinds import PARQUET_START, kind_of
-from cedtool.formats.model_file import read_model
-from cedtool.formats.provenance import stored_provenance
-from cedtool.formats.stage_files import read_stage
-from cedtool.formats.text import read_start
+from cedtool.io.formats.binary_tables import open_parquet
+from cedtool.io.formats.kinds import PARQUET_START, kind_of
+from cedtool.io.formats.text import read_start
+from cedtool.io.input_files import regular_file
+from cedtool.io.options import Info, ReadOptions
+from cedtool.io.provenance import as_loaded, stored_provenance
+from cedtool.io.sources import FAMILIES, family_of
+from cedtool.io.stage_files import read_stage
+from cedtool.words.codebook import Codebook
+from cedtool.words.codebook_file import read_codebook
+
+_JSON_KINDS = ("codebook", "evaluation", "motif-model")
 
 
-def info(path: PathName, **reading: Unpack[ReadOptions]) -> dict[str, Any]:
-    """What the file at `path` holds, as JSON values.
-
-    Always `kind`; where they apply `frames`, `fps`, `columns`, `individuals` and `segments`;
-    and `provenance` for a Parquet file that cedtool wrote.
-    """
-    options = checked_options(reading)
+def facts_of(options: Info) -> dict[str, Any]:
+    path = options.path
     with regular_file(Path(path)) as file:
         kind = kind_of(file)
         facts: dict[str, Any] = {"kind": kind}
@@ -39,6 +38,11 @@ def info(path: PathName, **reading: Unpack[ReadOptions]) -> dict[str, Any]:
             facts |= _describe_codebook(read_codebook(file))
         if read_start(file, len(PARQUET_START)) == PARQUET_START:
             facts = _with_provenance(facts, file)
+        elif kind in _JSON_KINDS:
+            facts |= _json_provenance(file)
+        with suppress(AttributeError, KeyError, TypeError):  # a record that somebody has edited
+            if remake := remake_command(facts.get("provenance") or facts.get("training", {}), file):
+                facts["remake"] = remake
     # Numpy numbers become plain ones, and NaN, which JSON lacks, becomes null.
     text = json.dumps(facts, default=lambda value: getattr(value, "tolist", value.__str__)())
     return dict(json.loads(text, parse_constant=lambda _name: None))
@@ -46,15 +50,15 @@ def info(path: PathName, **reading: Unpack[ReadOptions]) -> dict[str, Any]:
 
 def _describe_stage(path: Path, options: ReadOptions) -> dict[str, Any]:
     item, _ = read_stage(path)
-    values = item.weights if isinstance(item, Words) else item.values
+    values = item.values
     facts = {
         "name": item.name,
         "frames": item.clock.frames,
-        "fps": item.clock.fps or options.get("fps"),
+        "fps": item.clock.fps or options.fps,
         "start_s": item.clock.seconds(0),
         "missing_frames": count_missing_frames(values),
     }
-    if isinstance(item, Words):
+    if item.is_words:
         return facts | {"words": values.shape[1], "codebook": item.codebook}
     return facts | {"columns": item.columns, "units": item.units}
 
@@ -89,3 +93,11 @@ def _with_provenance(facts: dict[str, Any], path: Path) -> dict[str, Any]:
     if len(facts) == 1:
         facts = facts | {"rows": rows, "columns": schema.names}
     return facts | {"provenance": provenance}
+
+
+def _json_provenance(path: Path) -> dict[str, Any]:
+    try:
+        stored = json.loads(path.read_bytes()).get("provenance")
+        return {"provenance": as_loaded(stored, path)} if stored else {}
+    except (ValueError, TypeError, RecursionError) as error:
+        raise InputError(f"{path}: this file is cut short or damaged. Write it again.") from error

@@ -1,26 +1,26 @@
-"""What a worker does: one plain call of a command, or some of the parts of a long one."""
+"""What a worker does: one plain call of a command."""
 
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
-from cedtool.api.inputs import load_inputs
-from cedtool.batch.commands import MOTIFS, READ, VS, function_of
-from cedtool.batch.store import Store, code_version, key_of, stamp_of
-from cedtool.core import parts, progress
+from cedtool.api.signatures import COMMANDS
+from cedtool.batch.commands import MOTIFS, READ, VS
+from cedtool.batch.store import Store, key_of
+from cedtool.batch.tasks import KeptTasks, Site
+from cedtool.core.effort import using_cluster
 from cedtool.core.errors import CedtoolError, InputError
-from cedtool.core.memory import usually
-from cedtool.core.read_options import ReadOptions
-from cedtool.core.recording import Origin, Recording, Words
-from cedtool.formats.provenance import provenance_of
+from cedtool.core.recording import Origin, Recording
+from cedtool.io.inputs import load_inputs
+from cedtool.io.options import ReadOptions
+from cedtool.io.provenance import provenance_of
 
 
 class Kept(NamedTuple):
@@ -46,44 +46,24 @@ class Call:
 
 @dataclass(frozen=True)
 class Reply:
-    """A call is done, unless it has an `error` or waits for the parts that are `missing`."""
+    """A call is done, unless it has an `error`."""
 
     error: str | None = None
-    missing: tuple[str, ...] = ()
     messages: tuple[tuple[int, str], ...] = ()
 
 
-class _Pause(BaseException):
-    """Leaves a call that cannot go on here. No handler of errors on the way may stop it."""
-
-    def __init__(self, missing: Sequence[str] = ()) -> None:
-        self.missing = tuple(missing)
-
-
-def perform(
-    folder: Path, version: str, memory: int, calls: Sequence[Call], share: frozenset[str] | None
-) -> tuple[list[Reply], float]:
-    """Do the calls, keeping each result at once, and tell the seconds that it took.
-
-    `share` holds the keys of the parts to do here; None stands for all. `memory` is the default
-    of `max_memory`.
-    """
-    if version != code_version():
-        raise CedtoolError("a worker runs another version of cedtool")
-    if not folder.is_dir():
-        raise CedtoolError(f"a worker cannot see {folder}")
+def perform(site: Site, calls: Sequence[Call]) -> tuple[list[Reply], float]:
+    """Do the calls, keeping each result at once, and tell the seconds that it took."""
     began = time.monotonic()
-    with threadpool_limits(1), progress.reporting_to(None), usually(memory):
-        return [_reply(Store(folder), call, share) for call in calls], time.monotonic() - began
+    with site.entered() as store:
+        return [_reply(site, store, call) for call in calls], time.monotonic() - began
 
 
-def _reply(store: Store, call: Call, share: frozenset[str] | None) -> Reply:
-    sharing = _Parts(store, call, share) if call.has_parts else None
+def _reply(site: Site, store: Store, call: Call) -> Reply:
+    executor = KeptTasks(site, call.key, call.stamps) if call.has_parts else None
     try:
-        with _listening() as messages, parts.shared_by(sharing):
-            _keep(store, call, call.key, _result(store, call))
-    except _Pause as pause:
-        return Reply(missing=pause.missing)
+        with _listening() as messages, using_cluster(executor):
+            store.put_if_unchanged(call.key, _result(store, call), call.stamps)
     except (CedtoolError, OSError) as error:
         return Reply(str(error))
     except MemoryError:
@@ -93,41 +73,10 @@ def _reply(store: Store, call: Call, share: frozenset[str] | None) -> Reply:
     return Reply(messages=tuple(messages))
 
 
-def _keep(store: Store, call: Call, key: str, result: Any) -> None:
-    for path, stamp in call.stamps.items():
-        if stamp_of(path) != stamp:
-            raise InputError(f"{path}: it changed during the run. Run again when it is complete.")
-    store.put(key, result)
-
-
-class _Parts:
-    """Answers `parts.elsewhere` from the store, and computes those parts that are its share."""
-
-    def __init__(self, store: Store, call: Call, share: frozenset[str] | None) -> None:
-        self._store, self._call, self._share, self._stage = store, call, share, 0
-
-    def __call__(self, work: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-        self._stage += 1
-        keys = [key_of(self._call.key, self._stage, item) for item in items]
-        is_mine = bool(self._share) and not frozenset(self._share or ()).isdisjoint(keys)
-        results, missing = list[Any](), list[str]()
-        for key, item in zip(keys, items, strict=True):
-            if is_mine and key not in (self._share or ()):
-                continue
-            if (kept := self._store.get(key)) is None and (is_mine or self._share is None):
-                with parts.shared_by(None):
-                    _keep(self._store, self._call, key, kept := [work(item)])
-            results += kept or []
-            missing += [] if kept else [key]
-        if is_mine or missing:
-            raise _Pause(missing)
-        return results
-
-
 def _result(store: Store, call: Call) -> dict[str, Any]:
     if call.command == READ:
         return _read(store, call)
-    function = function_of(call.command)
+    function = COMMANDS[call.command].function
     options: dict[str, Any] = {**call.options, "jobs": 1}
     inputs = [recording_of(store, one) if isinstance(one, Kept) else one for one in call.inputs]
     if call.command == MOTIFS:
@@ -149,7 +98,8 @@ def _result(store: Store, call: Call) -> dict[str, Any]:
 
 def _read(store: Store, call: Call) -> dict[str, Any]:
     files = cast("Sequence[Path]", call.inputs)
-    recordings: Sequence[Recording | Words] = load_inputs(files, cast("ReadOptions", call.options))
+    options = ReadOptions(**call.options)
+    recordings = load_inputs(files, options)
     keys = []
     for one in recordings:
         frames = replace(one, name="", files=(), origin=None)
@@ -158,14 +108,14 @@ def _read(store: Store, call: Call) -> dict[str, Any]:
     return {
         "keys": keys,
         "recordings": [(one.name, one.files, one.origin) for one in recordings],
-        "provenance": provenance_of("matches", recordings, call.options),
+        "provenance": provenance_of("matches", recordings, options),
     }
 
 
-def recording_of(store: Store, kept: Kept) -> Recording | Words:
+def recording_of(store: Store, kept: Kept) -> Recording:
     """It names no files, which every call would otherwise hash again."""
     one = store.get(kept.key)
-    if not isinstance(one, Recording | Words):
+    if not isinstance(one, Recording):
         store.forget(kept.read_by)
         raise InputError(f"The kept copy of {kept.name} is damaged. Run again to renew it.")
     return replace(one, name=kept.name, origin=kept.origin)

@@ -1,63 +1,51 @@
-"""The commands that a job may run, and the options that each takes."""
+"""The commands that a job may run, and the keys that each takes in a manifest."""
 
-import functools
-from collections.abc import Callable, Sequence
-from os import PathLike
-from types import UnionType
-from typing import Any, Union, get_args, get_origin, get_type_hints
+from collections.abc import Iterable
+from typing import Any, get_args
 
-from cedtool import api
+from cedtool.api.signatures import COMMANDS
 from cedtool.core.errors import UsageError
-from cedtool.core.read_options import PathName, ReadOptions
+from cedtool.core.options import Option, options_of
+from cedtool.io.options import ReadOptions
 
 CED, SD, VS, ED, MOTIFS = "discover ced", "discover sd", "discover vs", "discover ed", "motifs fit"
 READ = "read"
 
-COMMANDS = (CED, SD, VS, ED, MOTIFS)
+JOB_COMMANDS = (CED, SD, VS, ED, MOTIFS)
 READ_FOR_THEMSELVES = (VS, MOTIFS)  # the others get recordings that were read once
-REQUIRED = {SD: "max_lag", VS: "query", ED: "model", MOTIFS: "length"}
-READING: dict[str, Any] = get_type_hints(ReadOptions)
-KEYWORDS = {"from": "start", "to": "end"}  # where Python's names differ from the command line's
+READING = options_of(ReadOptions)
 
-_SET_BY_THE_BATCH = {"inputs", "targets", "output", "summary", "stats", "jobs", "return"}
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
 
 
-def function_of(command: str) -> Callable[..., Any]:
-    function: Callable[..., Any] = getattr(api, command.replace(" ", "_"))
-    return function
+def job_options(command: str) -> list[Option]:
+    """All but the reading options, and the inputs, outputs and threads that the batch sets."""
+    return [
+        option
+        for option in options_of(COMMANDS[command].options)
+        if option not in READING
+        and option.name not in ("inputs", "targets")
+        and (option.decides or option.name == "max_memory")
+    ]
 
 
-@functools.cache
-def options_of(command: str) -> dict[str, Any]:
-    """The type of each option but those of reading, as the command's function declares it."""
-    hints = dict(function_of(command).__annotations__)
-    hints |= get_type_hints(get_args(hints.pop("options"))[0], localns={"LabelSource": PathName})
-    hints |= {"query": PathName} if command == VS else {}
-    return {key: hints[key] for key in hints.keys() - _SET_BY_THE_BATCH - READING.keys()}
+def by_key(options: Iterable[Option]) -> dict[str, Option]:
+    """Under their keywords and their flags, which differ for `from` and `to`."""
+    return {
+        key: option
+        for option in options
+        for key in (option.name, option.flag.lstrip("-").replace("-", "_") or option.name)
+    }
 
 
-def names_a_file(hint: Any) -> bool:
-    return any(get_origin(one) is PathLike for one in _choices(hint))
-
-
-def typed(value: Any, hint: Any) -> Any:
-    """A TOML value as an option of this type takes it."""
-    choices = _choices(hint)
-    takes_list = any(get_origin(one) is Sequence for one in choices)
-    is_number = type(value) in (int, float)
-    if type(value) in choices:
-        return value
-    if is_number and float in choices:
-        return float(value)
-    if is_number and str in choices:
-        return str(value)  # the command then says which unit a duration lacks
+def typed(value: Any, option: Option) -> Any:
+    """A TOML value as the option takes it."""
+    kind = option.kind if option.kind in _KINDS else str
     listed = value if isinstance(value, list) else [value]
-    if takes_list and all(type(one) in (str, int) for one in listed):
+    if option.many and option.kind is str and all(type(one) in (str, int) for one in listed):
         return [str(one) for one in listed]
-    kinds = [text for kind, text in _KINDS.items() if kind in choices]
-    raise UsageError(f"Give {' or '.join(kinds + ['a list of text'] * takes_list)}.")
-
-
-def _choices(hint: Any) -> tuple[Any, ...]:
-    return get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+    if type(value) is kind or (type(value) is int and int in get_args(option.annotation)):
+        return value
+    if type(value) in (int, float) and kind in (float, str):
+        return kind(value)  # for a duration, the command then says which unit it lacks
+    raise UsageError(f"Give {_KINDS[kind]}{' or a list of text' * option.many}.")

@@ -4,26 +4,31 @@ import difflib
 import glob
 import re
 import tomllib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
-from cedtool.api.discover.many_recordings import check_request
-from cedtool.api.discover.run import SearchRun
+from cedtool.api.signatures import COMMANDS
 from cedtool.batch import commands
-from cedtool.batch.commands import COMMANDS, MOTIFS, READ_FOR_THEMSELVES, READING, REQUIRED
+from cedtool.batch.commands import JOB_COMMANDS, MOTIFS, READ_FOR_THEMSELVES, READING, VS
 from cedtool.core.errors import InputError, UsageError
-from cedtool.core.options import one_of
-from cedtool.core.read_options import ReadOptions, checked_options
-from cedtool.formats.result_tables import EXTENSIONS
+from cedtool.core.options import Option, one_of
+from cedtool.io.options import ReadOptions
+from cedtool.io.result_tables import EXTENSIONS
 
 FAILURES = "failures"
 
 _NAME = re.compile(r"\w[\w-]{0,99}")
 _MOST_BYTES = 64 << 20
-_OF_JOBS = {"command": str, "inputs": READING["columns"], "for_each": int | str, "format": str}
+_FILES = Option("", "", name="files", annotation=str, many=True)
+_OF_JOBS = (
+    Option("", "", name="command", annotation=str),
+    replace(_FILES, name="inputs"),
+    Option("", "", name="for_each", annotation=int | str),
+    Option("", "", name="format", annotation=str),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,19 +106,19 @@ def _refuse_unknown(keys: Collection[str], known: Collection[str], what: str = "
             raise UsageError(f"{key!r} is not {what} here. {cure}")
 
 
-def _options(table: Mapping[str, Any], types: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+def _options(table: Mapping[str, Any], known: Iterable[Option], folder: Path) -> dict[str, Any]:
     options: dict[str, Any] = {}
+    keys = commands.by_key(known)
     for spelling, value in table.items():
-        key = commands.KEYWORDS.get(spelling, spelling.replace("-", "_"))
-        if key in READING and key not in types:
+        key = spelling.replace("-", "_")
+        if key not in keys and key in commands.by_key(READING):
             raise UsageError(f"{spelling} is a reading option. Move it to the [recordings.NAME].")
-        _refuse_unknown([key], types)
-        if key in options:
+        _refuse_unknown([key], keys)
+        if (option := keys[key]).name in options:
             raise UsageError(f"{spelling} is given twice. Remove one.")
         with _within(f"{spelling} cannot be {value!r}."):
-            options[key] = commands.typed(value, types[key])
-        if commands.names_a_file(types[key]):
-            options[key] = _path(str(options[key]), folder)
+            own = commands.typed(value, option)
+        options[option.name] = _path(own, folder) if option.kind is Path else own
     return options
 
 
@@ -124,10 +129,10 @@ def _path(text: str, folder: Path) -> Path:
 
 
 def _sources(table: Mapping[str, Any], folder: Path, skipped: Collection[Path]) -> list[Source]:
-    reading = _options(table, READING | {"files": READING["columns"]}, folder)
+    reading = _options(table, (*READING, _FILES), folder)
     if not (patterns := reading.pop("files", None)):
         raise UsageError('it names no files. Add a line like files = "data/*.csv".')
-    reading = dict(checked_options(cast("ReadOptions", reading)))
+    reading = ReadOptions(**reading).reading
     files = list(dict.fromkeys(f for one in patterns for f in _matches(one, folder, skipped)))
     if reading.get("join"):
         return [Source(tuple(files), reading)]
@@ -148,12 +153,13 @@ def _matches(pattern: str, folder: Path, skipped: Collection[Path]) -> list[Path
 def _job(name: str, table: Mapping[str, Any], sets: dict[str, list[Source]], folder: Path) -> Job:
     with _within(f"[jobs.{name}]"):
         if "command" not in table:
-            raise UsageError(f'it has no command. Add a line like command = "{COMMANDS[0]}".')
-        command = one_of(" ".join(str(table["command"]).split()), COMMANDS, "command")
-        options = _options(table, commands.options_of(command) | _OF_JOBS, folder)
-        own = {key: options.pop(key, None) for key in _OF_JOBS}
-        if command in REQUIRED and REQUIRED[command] not in options:
-            raise UsageError(f"{command} needs {REQUIRED[command]}. Add it.")
+            raise UsageError(f'it has no command. Add a line like command = "{JOB_COMMANDS[0]}".')
+        command = one_of(" ".join(str(table["command"]).split()), JOB_COMMANDS, "command")
+        options = _options(table, (*commands.job_options(command), *_OF_JOBS), folder)
+        own = {one.name: options.pop(one.name, None) for one in _OF_JOBS}
+        for option in commands.job_options(command):
+            if option.is_required and option.name not in options:
+                raise UsageError(f"{command} needs {option.name}. Add it.")
         if not own["inputs"] and len(sets) > 1:
             raise UsageError(f'it names no recordings. Add a line like inputs = "{min(sets)}".')
         chosen = list(dict.fromkeys(own["inputs"] or sets))
@@ -173,14 +179,9 @@ def _check(
             f"{command} reads all its inputs alike. Give sets with the same options, or extract "
             "their features first."
         )
-    if command == MOTIFS:
-        if own["for_each"] is not None or own["format"]:
-            raise UsageError(f"{command} writes one folder. Leave out for_each and format.")
-        return
-    SearchRun(command.split()[1], options, options, None)
-    check_request(
-        options.get("min_recordings"), *map(bool, map(options.get, ("exact", "all_pairs")))
-    )
+    if command == MOTIFS and (own["for_each"] is not None or own["format"]):
+        raise UsageError(f"{command} writes one folder. Leave out for_each and format.")
+    COMMANDS[command].options(**options, **({} if command == VS else {"inputs": [""]}))
 
 
 def _groups(sources: list[Source], for_each: int | str | None) -> list[list[Source]]:

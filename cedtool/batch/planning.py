@@ -9,20 +9,19 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from cedtool.api.input_files import distinct_names, refuse_repeats
-from cedtool.api.labels import label_files, load_labels
 from cedtool.batch.calls import Call, Kept, recording_of
 from cedtool.batch.commands import CED, ED, MOTIFS, READ, READ_FOR_THEMSELVES, SD
 from cedtool.batch.manifest import Job, Source
 from cedtool.batch.store import Store, key_of, stamp_of
 from cedtool.core.clock import Clock
 from cedtool.core.errors import CedtoolError, InputError, UsageError
-from cedtool.core.recording import Words
-from cedtool.formats.acclaim import skeleton_beside
-from cedtool.formats.model_file import read_model
-from cedtool.formats.provenance import Provenance
+from cedtool.core.options import agreed
+from cedtool.core.recording import Recording
+from cedtool.detect.svm.model_file import read_model
+from cedtool.io.formats.acclaim import skeleton_beside
+from cedtool.io.input_files import distinct_names, refuse_repeats
+from cedtool.io.labels import label_files, load_labels
+from cedtool.io.provenance import Provenance
 
 _MOST_CALLS = 5_000_000
 _FEW_CALLS = 8  # more of them keep the workers busy without being cut into parts
@@ -150,14 +149,16 @@ class Planner:
             else:
                 plan.faults.append((source.files, errors.get(key, LOST)))
         named = [one for record in records.values() for one in record["recordings"]]
-        nothing = np.empty((0, 0))
-        names = distinct_names([Words(name, nothing, "", Clock(0), *own) for name, *own in named])
+        names = distinct_names(
+            [Recording.without_values(name, Clock(0), *own) for name, *own in named]
+        )
         plan.files = {name: one[1] for name, one in zip(names, named, strict=True)}
         told = [record["provenance"] for record in records.values()]
         entries = [entry for one in told for entry in one["recordings"]]
         others = _files_behind((), job.options)
         plan.known = {
             "parameters": agreed([one["parameters"] for one in told]),
+            "paths": ["exclude", *{name for one in told for name in one["paths"]}],
             "inputs": [entry for one in told for entry in one["inputs"]]
             + [{"path": str(file), "sha256": self._digests.get(file)} for file in others],
             "recordings": [one | {"name": name} for one, name in zip(entries, names, strict=True)],
@@ -181,19 +182,13 @@ class Planner:
             for name, start, end in table[["recording", "start_frame", "end_frame"]].to_numpy():
                 start_s, end_s = clocks[name].seconds([start, end]).tolist()
                 intervals.setdefault(name, []).append((int(start), int(end), start_s, end_s))
-            plan.known["parameters"] |= {"exclude": file.name} | (
+            plan.known["parameters"] |= {"exclude": str(file)} | (
                 {"exclude_tier": tiers} if tiers else {}
             )
         return intervals
 
 
 LOST = "Its finished work is missing or damaged. Run again."
-
-
-def agreed(tables: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    """The entries that are the same in all tables."""
-    first = tables[0] if tables else {}
-    return {key: value for key, value in first.items() if all(t.get(key) == value for t in tables)}
 
 
 def _takes_weights(job: Job) -> bool:

@@ -6,53 +6,30 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from cedtool.api.discover.synchrony_tables import summary_table
 from cedtool.batch.commands import MOTIFS, SD
 from cedtool.batch.manifest import FAILURES, Job
-from cedtool.batch.planning import LOST, Plan, agreed
+from cedtool.batch.outcome import Failure
+from cedtool.batch.planning import LOST, Plan
 from cedtool.batch.store import Store
+from cedtool.core.atomic import check_output, writing
 from cedtool.core.errors import UsageError
+from cedtool.core.options import agreed
 from cedtool.core.paths import relative_to
-from cedtool.formats.atomic import check_output, writing
-from cedtool.formats.provenance import Provenance
-from cedtool.formats.result_tables import write_table_to
-from cedtool.formats.unnamed_outputs import refuse_foreign
+from cedtool.io.provenance import Provenance
+from cedtool.io.result_tables import write_table_to
+from cedtool.io.unnamed_outputs import refuse_foreign
+from cedtool.synchrony.moment_tables import summary_table
 
 _WRITTEN = "written.json"
 _RESULT_START = re.compile(
     rb'job,files,cause\s|(match|first)[,\t](recording|second)|\{"(match|first)":'
 )
 _NULLABLE = {"int64": "Int64", "bool": "boolean"}  # for a column that only some calls give
-
-
-@dataclass(frozen=True)
-class Failure:
-    """A part of a job that has no result, the files that it is about, and why."""
-
-    job: str
-    files: tuple[Path, ...]
-    cause: str
-
-
-@dataclass(frozen=True)
-class BatchResult:
-    """`outputs` holds the file or folder of each job that has any result.
-
-    `computed` and `reused` count calls: a file read, a pair searched, a model fitted. `unproven`
-    names the jobs that met their `time_limit`.
-    """
-
-    outputs: dict[str, Path]
-    failures: list[Failure]
-    computed: int
-    reused: int
-    unproven: list[str]
 
 
 def earlier_results(store: Store, folder: Path) -> set[Path]:
@@ -67,8 +44,14 @@ class Publisher:
     """Writes the results of `jobs` into `folder`. It refuses at once to write over `inputs`."""
 
     def __init__(
-        self, store: Store, folder: Path, jobs: Sequence[Job], inputs: Collection[Path]
+        self,
+        store: Store,
+        folder: Path,
+        jobs: Sequence[Job],
+        inputs: Collection[Path],
+        remake: Provenance,
     ) -> None:
+        self._remake = remake | {"into_folder": True}
         self._store, self._folder, self._written = store, folder, earlier_results(store, folder)
         self._failures_file = folder / f"{FAILURES}.csv"
         self._check(self._failures_file, "batch", inputs)
@@ -107,6 +90,7 @@ class Publisher:
         if not merged.calls:
             return
         provenance = merged.provenance(plan.known)
+        provenance |= {"arguments": {}, "remake": self._remake}
         if faults:
             provenance["failures"] = len(faults)
         if not provenance["finished"]:
@@ -150,6 +134,7 @@ class _Merged:
         self._columns: dict[str, list[Any]] = {}
         self._types: dict[str, str] = {}
         self._facts: Provenance = {}
+        self._calibration: dict[str, Any] = {}
         self._unobserved: dict[str, list[list[int]]] = {}
         self._lists: dict[str, list[Any]] = defaultdict(list)
 
@@ -162,7 +147,11 @@ class _Merged:
             column += [None] * (self._rows - len(column)) + columns.get(name, [])
         self._rows, self._matches = self._rows + len(numbers), max(numbers, default=self._matches)
         self._unobserved |= facts["unobserved"]
+        for name, own in facts["calibration"].items():
+            if self._calibration.setdefault(name, own) != own:
+                self._calibration[name] = None
         self._lists["sessions"] += facts.get("sessions", [])
+        self._lists["paths"] = sorted({*self._lists["paths"], *facts["paths"]})
         if facts["inputs"]:
             self._lists["inputs"] += facts["inputs"]
             self._lists["recordings"] += facts["recordings"]
@@ -186,6 +175,8 @@ class _Merged:
         facts = self._facts | {name: self._lists[name] for name in ("inputs", "recordings")} | known
         facts["parameters"] = self._facts["parameters"] | known.get("parameters", {})
         facts["unobserved"] = dict(sorted(self._unobserved.items()))
+        facts["calibration"] = dict(sorted(self._calibration.items()))
+        facts["paths"] = sorted({*self._lists["paths"], *known.get("paths", ())})
         facts["inputs"] = _distinct(facts["inputs"], "path")
         facts["recordings"] = _distinct(facts["recordings"], "name")
         return facts | ({"sessions": self._lists["sessions"]} if "sessions" in facts else {})
@@ -193,17 +184,3 @@ class _Merged:
 
 def _distinct(entries: Iterable[dict[str, Any]], key: str) -> list[dict[str, Any]]:
     return list({entry[key]: entry for entry in entries}.values())
-
-
-def failure_lines(failures: Sequence[Failure]) -> list[str]:
-    """One line for each cause, with the jobs that it struck."""
-    by_cause = defaultdict(list)
-    for one in failures:
-        by_cause[one.cause].append(one)
-    lines = []
-    for cause, struck in by_cause.items():
-        jobs = ", ".join(dict.fromkeys(one.job for one in struck))
-        common = [file for file in struck[0].files if all(file in one.files for one in struck)]
-        is_named = not 0 < len(common) <= 2 or any(str(file) in cause for file in common)
-        lines.append(f"[{jobs}] {'' if is_named else ' and '.join(map(str, common)) + ': '}{cause}")
-    return lines

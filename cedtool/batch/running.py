@@ -11,16 +11,18 @@ from cedtool.batch.calls import Call, folder_digests
 from cedtool.batch.commands import MOTIFS
 from cedtool.batch.dispatch import Dispatcher
 from cedtool.batch.manifest import read_manifest
+from cedtool.batch.options import Batch
+from cedtool.batch.outcome import BatchResult
 from cedtool.batch.planning import Planner
-from cedtool.batch.results import BatchResult, Publisher, earlier_results
+from cedtool.batch.results import Publisher, earlier_results
 from cedtool.batch.store import Store
 from cedtool.batch.workers import Workers
-from cedtool.core.durations import Duration
+from cedtool.core.atomic import STANDARD_STREAM
+from cedtool.core.durations import clock_time
+from cedtool.core.effort import thread_count
 from cedtool.core.errors import UsageError
 from cedtool.core.memory import allowed_bytes
-from cedtool.core.read_options import PathName
-from cedtool.core.threads import thread_count
-from cedtool.formats.atomic import STANDARD_STREAM
+from cedtool.io.provenance import call_of
 
 _log = logging.getLogger(__name__)
 
@@ -28,28 +30,11 @@ WORK = ".work"
 _BYTES_PER_PROCESS = 10**9
 
 
-def run_batch(
-    manifest: PathName,
-    *,
-    output: PathName,
-    scheduler: str | None = None,
-    jobs: int | None = None,
-    wait: str = "1m",
-) -> BatchResult:
-    """Run the jobs of a TOML `manifest`, and write a result for each into the folder `output`.
-
-    They run in `jobs` local processes (by default one for each processor and GB), or on the Dask
-    cluster at `scheduler`, which may be without workers for at most `wait`. Finished work is kept
-    in `output`, and a rerun does only the rest. What fails is listed in the result, and stops
-    nothing else.
-    """
+def run_jobs(options: Batch) -> BatchResult:
+    manifest, output, jobs = options.manifest, options.output, options.jobs
     folder = Path(output).absolute()
     if Path(output) == STANDARD_STREAM or (folder.exists() and not folder.is_dir()):
         raise UsageError(f"{output} is not a folder. Give -o a folder to write into.")
-    if scheduler is not None and jobs is not None:
-        raise UsageError("--jobs counts local processes, and --scheduler has its own. Give one.")
-    if (patience := Duration.parse(wait, "--wait")).in_frames and patience.amount:
-        raise UsageError("--wait is time on the clock. Write it like 30s or 2h.")
     processes, store = thread_count(jobs), Store(folder / WORK)
     if jobs is None:
         processes = min(processes, max(allowed_bytes() // _BYTES_PER_PROCESS, 1))
@@ -58,14 +43,16 @@ def run_batch(
         if has_waited:
             wanted = read_manifest(Path(manifest), earlier_results(store, folder))
         planner, needed = Planner(wanted, store, folder), set[str]()
-        publisher = Publisher(store, folder, wanted, [*planner.files, Path(manifest)])
+        publisher = Publisher(
+            store, folder, wanted, [*planner.files, Path(manifest)], call_of(options)
+        )
 
         def unfinished(calls: Sequence[Call]) -> list[Call]:
             distinct = {call.key: call for call in calls}
             needed.update(distinct)
             return [call for call in distinct.values() if not _is_done(store, call)]
 
-        with Workers(scheduler, processes, patience.amount) as workers:
+        with Workers(options.scheduler, processes, clock_time(options.wait, "--wait")) as workers:
             dispatcher = Dispatcher(store, workers)
             dispatcher.run(unfinished(planner.reads), "Reading")
             plans = [planner.plan(job, dispatcher.errors) for job in wanted]

@@ -22,26 +22,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 import cedtool
+from cedtool.core.errors import InputError
 
 _CLASSES = {
-    "Chain": "motifs.chain",
-    "Stage": "motifs.chain",
-    "State": "motifs.state",
+    "Chain": "motifs.sampler.chain",
+    "Stage": "motifs.sampler.chain",
+    "State": "motifs.sampler.state",
     "Clock": "core.clock",
     "Origin": "core.recording",
     "Recording": "core.recording",
-    "Words": "core.recording",
-    "Listing": "search.band",
-    "Shares": "search.coverage",
-    "Match": "search.problem",
-    "Outcome": "search.problem",
-    "Segment": "search.problem",
-    "Chance": "search.study",
-    "Synchrony": "search.study",
+    "Listing": "synchrony.band",
+    "Shares": "synchrony.coverage",
+    "Match": "engine.problem",
+    "Outcome": "engine.problem",
+    "Segment": "engine.problem",
+    "Chance": "synchrony.study",
+    "Synchrony": "synchrony.study",
 }
 _SETTLED_NS = 2_000_000_000  # a newer file may change again within one tick of its timestamp
 
 Arrays = dict[str, NDArray[Any]]
+Stamps = dict[Path, tuple[int, int] | None]
 
 
 @functools.cache
@@ -92,6 +93,15 @@ class Store:
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
+
+    def put_if_unchanged(self, key: str, value: Any, stamps: Stamps) -> None:
+        """Keep what was computed from the files that had these `stamps` when it was planned."""
+        for path, stamp in stamps.items():
+            if stamp_of(path) != stamp:
+                raise InputError(
+                    f"{path}: it changed during the run. Run again when it is complete."
+                )
+        self.put(key, value)
 
     def forget(self, key: str) -> None:
         self._path(key).unlink(missing_ok=True)

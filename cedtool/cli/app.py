@@ -5,6 +5,7 @@ import io
 import os
 import signal
 import sys
+from collections.abc import Sequence
 from types import FrameType
 from typing import Annotated
 
@@ -12,21 +13,21 @@ import typer
 from typer.core import TyperGroup
 
 from cedtool import __version__
-from cedtool.cli.commands import (
-    batch,
-    discover,
-    evaluate,
-    export,
-    extract,
-    group,
-    info,
-    motifs,
-    quantize,
-    report,
-    train,
-)
+from cedtool.cli import files, results, searches  # noqa: F401  (they fill SHOWS)
+from cedtool.cli.running import SHOWS
 
 _ORDER = "discover motifs train evaluate group report export extract quantize batch info"
+_GROUPS = {
+    "discover": (
+        "Find shared events, synchrony, look-alikes or trained events.",
+        "ced take1.csv take2.csv",
+    ),
+    "motifs": (
+        "Find activities that recur and overlap, their number and their times.",
+        "fit spikes.csv --length 1s -o model",
+    ),
+    "evaluate": ("Score a result against true labels.", "overlap matches.csv --truth labels.csv"),
+}
 
 
 class _Program(TyperGroup):
@@ -35,23 +36,12 @@ class _Program(TyperGroup):
         return sorted(self.commands, key=_ORDER.split().index)
 
 
-app = typer.Typer(
-    cls=_Program,
-    name="cedtool",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-
-
 def _print_version(wanted: bool) -> None:
     if wanted:
         typer.echo(f"cedtool {__version__}")
         raise typer.Exit
 
 
-@app.callback()
 def _program(
     version: Annotated[
         bool,
@@ -66,9 +56,27 @@ def _program(
     """
 
 
-_modules = batch, discover, evaluate, export, extract, group, info, motifs, quantize, report, train
-for _module in _modules:
-    _module.register(app)
+def program(arguments: Sequence[str] = ()) -> typer.Typer:
+    """All commands, or only the one that the `arguments` name, as each takes time to set up."""
+    app = typer.Typer(
+        cls=_Program,
+        name="cedtool",
+        callback=_program,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    groups = {"": app}
+    for name, (summary, example) in _GROUPS.items():
+        text = f"{summary}\n\n\b\nExample:\n  cedtool {name} {example}"
+        groups[name] = typer.Typer(no_args_is_help=True, help=text)
+        app.add_typer(groups[name], name=name)
+    named = [name for name in SHOWS if name.split() in (arguments[:1], arguments[:2])]
+    for name in named or SHOWS:
+        group, _, own = name.rpartition(" ")
+        groups[group].command(own)(SHOWS[name]())
+    return app
 
 
 def _unwind(number: int, _frame: FrameType | None) -> None:
@@ -86,6 +94,6 @@ def main() -> None:
     gc.set_threshold(200_000)
     try:
         # Commands expand patterns in their inputs; click would also expand --columns "*".
-        app(prog_name="cedtool", windows_expand_args=False)
+        program(sys.argv[1:])(prog_name="cedtool", windows_expand_args=False)
     finally:
         gc.freeze()

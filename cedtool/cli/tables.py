@@ -11,8 +11,8 @@ if TYPE_CHECKING:
 def show_table(table: "pd.DataFrame") -> None:
     """Print a result that was given no `-o`."""
     if not sys.stdout.isatty():
-        from cedtool.formats.atomic import STANDARD_STREAM
-        from cedtool.formats.result_tables import write_table
+        from cedtool.core.atomic import STANDARD_STREAM
+        from cedtool.io.result_tables import write_table
 
         write_table(table, STANDARD_STREAM, {})
     elif not table.empty:

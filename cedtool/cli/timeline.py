@@ -44,8 +44,9 @@ def timeline_lines(matches: "pd.DataFrame", width: int, ascii_only: bool = False
     from rich.cells import cell_len, set_cell_size
     from rich.text import Text
 
-    from cedtool.api.results import clocks_of
-    from cedtool.report.timeline import PALETTE, timeline_of
+    from cedtool.core.palette import PALETTE
+    from cedtool.io.results import clocks_of
+    from cedtool.report.timeline import timeline_of
 
     timeline = timeline_of(matches, clocks_of(matches))
     bar, faint, idle = tuple("=-." if ascii_only else _STROKES)

@@ -63,3 +63,11 @@ class Duration:
 def describe_frames(frames: int, fps: float | None) -> str:
     """A length for a message: `120f (4.8s)`, or `120f` with no known rate."""
     return f"{frames}f ({frames / fps:.6g}s)" if fps else f"{frames}f"
+
+
+def clock_time(text: str, option: str) -> float:
+    """The seconds of a time to wait or to play, which frames cannot give."""
+    duration = Duration.parse(text, option)
+    if duration.in_frames and duration.amount:
+        raise UsageError(f"{option} is time on the clock. Write it like 30s or 5m.")
+    return duration.amount

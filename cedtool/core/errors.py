@@ -5,6 +5,15 @@ class CedtoolError(Exception):
     """Shown on the command line as one message, with no traceback."""
 
     exit_code = 1
+    _with_flags = ""
+
+    @property
+    def with_flags(self) -> str:
+        """The message as it was raised, which names options as the command line does."""
+        return self._with_flags or str(self)
+
+    def reword(self, message: str) -> None:
+        self._with_flags, self.args = self.with_flags, (message,)
 
 
 class InputError(CedtoolError, ValueError):

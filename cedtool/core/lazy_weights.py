@@ -2,13 +2,28 @@
 
 import functools
 from collections.abc import Callable, Iterator
-from typing import Any, cast
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Ints
 
 FRAMES_PER_PIECE = 4096
+
+Value = TypeVar("Value")
+
+
+class Memoised(Generic[Value]):
+    """`functools.lru_cache` for a function that may be sent to a worker, where it starts empty."""
+
+    def __init__(self, function: Callable[..., Value], size: int | None) -> None:
+        self._cached, self._made_from = functools.lru_cache(size)(function), (function, size)
+
+    def __call__(self, *arguments: int) -> Value:
+        return self._cached(*arguments)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Memoised, self._made_from
 
 
 class LazyWeights:
@@ -26,8 +41,8 @@ class LazyWeights:
             missing,
             frames_at_once,
         )
-        self.piece = functools.lru_cache(2)(
-            lambda first: make(slice(first, min(first + FRAMES_PER_PIECE, len(missing))))
+        self.piece = Memoised(
+            lambda first: make(slice(first, min(first + FRAMES_PER_PIECE, len(missing)))), 2
         )
 
     def __len__(self) -> int:
@@ -62,7 +77,7 @@ class LazyWeights:
 
 
 def as_array(weights: LazyWeights) -> Floats:
-    """For `Words` and `Track`. Code that knows no better gets right answers, with more memory."""
+    """Code that takes these for an array gets right answers, but uses more memory."""
     return cast("Floats", weights)
 
 

@@ -2,12 +2,11 @@
 
 import functools
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
-
-import psutil
 
 from cedtool.core.errors import UsageError
 
@@ -49,6 +48,8 @@ def usually(size: int) -> Iterator[None]:
 @functools.cache
 def allowed_bytes(root: Path = Path("/")) -> int:
     """The machine's memory, or less where a container or a SLURM job limits this process."""
+    import psutil
+
     limits: list[int] = [psutil.virtual_memory().total]
     with suppress(OSError):
         for line in (root / "proc/self/cgroup").read_text().splitlines():
@@ -58,3 +59,17 @@ def allowed_bytes(root: Path = Path("/")) -> int:
                 with suppress(OSError, ValueError):  # no file, or the word "max"
                     limits.append(int((folder / _CGROUPS[controller]).read_text()))
     return min(limits)
+
+
+def peak_bytes() -> int:
+    """The most memory that the process has held. psutil tells it on Windows only."""
+    if sys.platform == "win32":
+        import psutil
+
+        return int(psutil.Process().memory_info().peak_wset)
+    if sys.platform == "linux":  # there `getrusage` starts from the peak of the parent process
+        return 1024 * int(Path("/proc/self/status").read_bytes().split(b"VmHWM:")[1].split()[0])
+    import resource
+
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak if sys.platform == "darwin" else peak * 1024

@@ -1,29 +1,216 @@
-"""Checks on the keyword options of the API."""
+"""Declaring options. Each is one field of a frozen class, and each command has one such class.
 
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+The Python signature, the flag, the help, the keys of a batch job and the provenance all follow
+from the field. This module and those that declare options import nothing heavy, for `--help`.
+"""
 
+import inspect
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import MISSING, dataclass, fields, replace
+from numbers import Real
+from os import PathLike
+from pathlib import Path
+from types import UnionType
+from typing import Annotated, Any, ClassVar, ForwardRef, Union, get_args, get_origin
+
+from cedtool.core.durations import Duration
 from cedtool.core.errors import UsageError
 
+PathName = str | PathLike[str]
 
-def refuse_unknown(options: Collection[str], known: Collection[str]) -> None:
-    """A misspelt keyword must never be dropped in silence."""
-    if unknown := sorted(set(options) - set(known)):
-        raise TypeError(f"unexpected keyword {unknown[0]!r}; known are {', '.join(sorted(known))}")
-
-
-def given(options: Mapping[str, Any], keys: Collection[str]) -> dict[str, Any]:
-    """The entries of `options` under `keys` that ask for something."""
-    return {
-        key: value
-        for key, value in options.items()
-        if key in keys and value is not None and value is not False
-    }
+ANY_NUMBER = (-math.inf, math.inf)
+_DECLARED: "dict[type[Options], tuple[Option, ...]]" = {}
 
 
-def one_of(value: str | None, choices: Sequence[str], option: str) -> str:
+@dataclass(frozen=True)
+class Option:
+    """What `Annotated` adds to a field's type. The `help` is written for the command line."""
+
+    metavar: str
+    help: str
+    choices: Sequence[str] = ()
+    within: tuple[float, float] | None = None  # inclusive
+    check: Callable[[Any, str], object] | None = None  # takes the value and the flag, and raises
+    flag: str = ""  # where it is not the field's name
+    many: bool = False  # repeatable; implied by a `Sequence` in the type
+    decides: bool = True  # false for where results go and how fast they come
+
+    # These come from the field.
+    name: str = ""
+    annotation: Any = None
+    default: Any = None
+    is_argument: bool = False
+
+    @property
+    def is_required(self) -> bool:
+        return self.default is MISSING
+
+    @property
+    def is_positional(self) -> bool:
+        """On the command line. An argument of the function that names a `flag` gets that there."""
+        return self.is_argument and not self.flag
+
+    @property
+    def kind(self) -> type:
+        """The type of one value as typed. Whatever may also be an object in memory is a `Path`."""
+        members = _members(self.annotation)
+        if any(isinstance(one, ForwardRef) or get_origin(one) is PathLike for one in members):
+            return Path
+        return next((kind for kind in (bool, str, float, int) if kind in members), str)
+
+    def checked(self, value: Any) -> Any:
+        """`value` in its usual form. None and an empty list ask for the default."""
+        is_empty = value is None or (isinstance(value, list | tuple) and not value)
+        if is_empty and not self.is_required:
+            return self.default
+        if self.kind is Path:
+            return (
+                Path(value) if isinstance(value, str) and self.decides and not self.many else value
+            )
+        if self.many:
+            return [str(one) for one in ([value] if isinstance(value, str | int) else value)]
+        if self.choices:
+            return one_of(value, self.choices, self.flag)
+        if self.within:
+            value = self._number(value, *self.within)
+        if self.check:
+            self.check(value, self.flag)
+        return value
+
+    def _number(self, value: Any, low: float, high: float) -> float:
+        is_number = isinstance(value, Real) and (isinstance(value, int) or math.isfinite(value))
+        if is_number and low <= value <= high and (self.kind is float or value == int(value)):
+            return float(value) if self.kind is float else int(value)
+        wanted = f"a {'whole' if self.kind is int else 'finite'} number"
+        if low > -math.inf:
+            wanted += f" from {low:,g} to {high:,g}" if high < math.inf else f" of {low:g} or more"
+        raise UsageError(f"{self.flag}: {value} is out of range. Give {wanted}.")
+
+
+def choice(choices: Sequence[str], help: str) -> Option:
+    metavar = "|".join(choices)
+    return Option(metavar if len(metavar) < 28 else "NAME", help, choices)
+
+
+def duration(help: str) -> Option:
+    return Option("D", help, check=Duration.parse)
+
+
+def switch(help: str) -> Option:
+    return Option("", help)
+
+
+def destination(metavar: str, help: str) -> Option:
+    return Option(metavar, help, decides=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Checks its values when it is made. A subclass adds checks across fields in `check`."""
+
+    COMMAND: ClassVar[str] = ""
+
+    def __post_init__(self) -> None:
+        for option in options_of(type(self)):
+            object.__setattr__(self, option.name, option.checked(getattr(self, option.name)))
+        for group in reversed(type(self).__mro__):
+            if "check" in vars(group):
+                vars(group)["check"](self)
+
+    def given(self, *among: "type[Options] | str") -> dict[str, Any]:
+        """The values that differ from their defaults, of these groups and names or else of all."""
+        names = {
+            name
+            for one in among or [type(self)]
+            for name in ([one] if isinstance(one, str) else (own.name for own in options_of(one)))
+        }
+        return {
+            option.name: value
+            for option in options_of(type(self))
+            if option.name in names
+            and _differs(value := getattr(self, option.name), option.default)
+        }
+
+
+def options_of(group: type[Options]) -> tuple[Option, ...]:
+    """The arguments, the class's own options, and then those of each group that it inherits."""
+    if group not in _DECLARED:
+        _DECLARED[group] = _declared(group)
+    return _DECLARED[group]
+
+
+def _declared(group: type[Options]) -> tuple[Option, ...]:
+    by_name = {field.name: field for field in fields(group)}
+    names = dict.fromkeys(name for one in group.__mro__ for name in inspect.get_annotations(one))
+    declared = []
+    for field in (by_name[name] for name in names if name in by_name):
+        annotation, option = get_args(field.type)
+        is_sequence = any(get_origin(one) is Sequence for one in _members(annotation))
+        declared.append(
+            replace(
+                option,
+                name=field.name,
+                annotation=annotation,
+                default=field.default,
+                is_argument=not field.kw_only,
+                flag=option.flag or (flag_of(field.name) if field.kw_only else ""),
+                many=option.many or is_sequence,
+            )
+        )
+    return tuple(sorted(declared, key=lambda option: not option.is_argument))
+
+
+def agreed(tables: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """The entries that are the same in all tables."""
+    first = tables[0] if tables else {}
+    return {key: value for key, value in first.items() if all(t.get(key) == value for t in tables)}
+
+
+def flag_of(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def one_of(value: str | None, choices: Sequence[str], flag: str) -> str:
     """`value` in lower case, or for None the first choice."""
-    choice = choices[0] if value is None else str(value).lower()
-    if choice not in choices:
-        raise UsageError(f"{option}: {value!r} is unknown. Choose from {', '.join(choices)}.")
-    return choice
+    chosen = choices[0] if value is None else str(value).strip().lower()
+    if chosen not in choices:
+        raise UsageError(f"{flag}: {value!r} is unknown. Choose from {', '.join(choices)}.")
+    return chosen
+
+
+def _members(annotation: Any) -> tuple[Any, ...]:
+    return get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+
+
+def _differs(value: Any, default: Any) -> bool:
+    """Without `!=` on arrays and data frames."""
+    return bool(value != default) if isinstance(value, Real | str) else value is not default
+
+
+Seed = Annotated[int, Option("S", "The seed of all random choices.", within=(0, math.inf))]
+Jobs = Annotated[
+    int | None,
+    Option("N", "Threads. Default: all processors.", within=(1, math.inf), decides=False),
+]
+TableOutput = Annotated[
+    PathName | None,
+    destination("FILE", "A .parquet, .csv, .tsv or .jsonl file. Default: standard output."),
+]
+MinLength = Annotated[
+    str | None, duration("The shortest segment, such as 4.8s or 120f. The run states its default.")
+]
+
+
+def parse_max_length(text: str, flag: str = "--max-length") -> Duration | None:
+    return None if str(text).strip().lower() == "none" else Duration.parse(text, flag)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LengthOptions(Options):
+    """Length options"""
+
+    min_length: MinLength = None
+    max_length: Annotated[
+        str | None, Option("D|none", "The longest segment.", check=parse_max_length)
+    ] = None

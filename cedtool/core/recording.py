@@ -1,8 +1,10 @@
-"""A recording as features and as words: what passes from one stage to the next."""
+"""A recording, as features or as words: what passes from one stage to the next."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from cedtool.core.arrays import Floats
 from cedtool.core.clock import Clock
@@ -22,10 +24,11 @@ class Origin:
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """Per-frame features: `values` is frames x columns, with NaN for missing data.
+    """Per-frame features or words: `values` is frames x columns, with NaN for missing data.
 
     Columns with equal `units` share one scale when quantized. `files` are the files that were
-    read in this run; there are none for an array.
+    read in this run; there are none for an array. Words have the id of their `codebook`, and
+    no column names: their values are weights of at least 0, comparable within one codebook.
     """
 
     name: str
@@ -35,34 +38,25 @@ class Recording:
     clock: Clock
     files: tuple[Path, ...] = ()
     origin: Origin | None = None
+    codebook: str = ""
+
+    @classmethod
+    def without_values(
+        cls, name: str, clock: Clock, files: tuple[Path, ...] = (), origin: Origin | None = None
+    ) -> "Recording":
+        """For naming a recording, and for the provenance."""
+        return cls(name, np.empty((0, 0)), (), (), clock, files, origin)
+
+    @property
+    def is_words(self) -> bool:
+        return bool(self.codebook)
 
     @property
     def where(self) -> str:
         """How a message names this recording."""
-        return _where(self.name, self.files)
+        if not self.files:
+            return self.name
+        return f"{self.files[0]} ({self.name})" if ":" in self.name else str(self.files[0])
 
-
-@dataclass(frozen=True, eq=False)
-class Words:
-    """Per-frame word weights: `weights` is frames x words, at least 0, NaN in missing frames.
-
-    Only words with equal `codebook` ids can be compared.
-    """
-
-    name: str
-    weights: Floats
-    codebook: str
-    clock: Clock
-    files: tuple[Path, ...] = ()
-    origin: Origin | None = None
-
-    @property
-    def where(self) -> str:
-        """How a message names this recording."""
-        return _where(self.name, self.files)
-
-
-def _where(name: str, files: tuple[Path, ...]) -> str:
-    if not files:
-        return name
-    return f"{files[0]} ({name})" if ":" in name else str(files[0])
+    def as_words(self, weights: Floats, codebook: str) -> "Recording":
+        return replace(self, values=weights, columns=(), units=(), codebook=codebook)

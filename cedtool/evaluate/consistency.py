@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from cedtool.core.arrays import Floats
-from cedtool.evaluate.segments import Cover, Match, Segment, by_label, frames_by_label
+from cedtool.core.segments import Cover, Match, Segment, by_label, frames_by_label
 
 _OVERLAP_BY_ACCIDENT = 0.05  # of the labelled frames, as when each end is one frame late
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cedtool.core.arrays import Floats
-from cedtool.evaluate.segments import Cover, Segment, ratio
+from cedtool.core.segments import Cover, Segment, ratio
 
 THRESHOLDS = np.arange(100) / 100
 """The shares at which the F1-event curve is taken; `f1_event_auc` is its mean."""

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cedtool.core.errors import InputError
-from cedtool.evaluate.segments import Match, Segment, ratio, rows_by_recording
+from cedtool.core.segments import Match, Segment, ratio, rows_by_recording
 
 _MOST_BOXES = 200_000  # tried for one match; reached only with many recordings and an IoU near 0
 

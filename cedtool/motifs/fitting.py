@@ -1,197 +1,185 @@
-"""Fitting motifs to a corpus: run the chains, follow the best, and summarise its samples."""
+"""`motifs fit`: the motifs of some documents, their number and their occurrences."""
 
-import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+import logging
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from cedtool.core import progress
-from cedtool.core.arrays import Bools, Floats
-from cedtool.core.parts import elsewhere
-from cedtool.motifs.chain import Chain, Course, Stage
-from cedtool.motifs.corpus import Corpus, lay_out
-from cedtool.motifs.model import (
-    Motifs,
-    Occurrences,
-    above_noise,
-    from_lag_0,
-    pooled,
-    sizeable,
-    spreads,
-    typical_sizes,
-)
-from cedtool.motifs.moves import Search
-from cedtool.motifs.portions import Portions
-from cedtool.motifs.prior import Prior
-from cedtool.motifs.shapes import blurred, likeness, normalised, stretched
-from cedtool.motifs.state import RESERVED, State, Tally
-from cedtool.motifs.threads import run_all
+from cedtool.core.atomic import writing_together
+from cedtool.core.columns import some_of
+from cedtool.core.effort import thread_count
+from cedtool.core.errors import InputError, UsageError
+from cedtool.io.provenance import provenance_of
+from cedtool.motifs import results
+from cedtool.motifs.checkpoints import Checkpoint
+from cedtool.motifs.documents import Documents, Length, counted
+from cedtool.motifs.files import MODEL
+from cedtool.motifs.inputs import read_documents
+from cedtool.motifs.model import MOST_CELLS, MOST_LAGS, MotifModel, save_model
+from cedtool.motifs.options import MotifsFit
+from cedtool.motifs.sampler.fitting import Effort, Fit, fit
+from cedtool.motifs.sampler.prior import make_prior
 
-_SAVE_SECONDS = 20.0
-_MAJOR = 0.02  # of the observations
-_AGREEING = 0.7
-_FEWEST_OBSERVATIONS = 10
+_log = logging.getLogger(__name__)
+
+_PUBLISHED_ROUNDS = 60  # it has only its sweeps to find the motifs with
+_FILES = (MODEL, "motifs.parquet", "occurrences.parquet", "matches.parquet")
 
 
 @dataclass(frozen=True)
-class Effort:
-    """`rounds` of search in each of the `chains`, and `sweeps` of sampling in the best."""
+class MotifFit:
+    """`summary` has a row per motif; the other tables are those of the output folder."""
 
-    chains: int = 4
-    rounds: int = 20
-    sweeps: int = 12
-    seed: int = 0
-
-
-@dataclass(frozen=True)
-class Fit:
-    """`agreement` is the likeness of each chain's worst-matched major motif to the best chain's."""
-
-    motifs: Motifs
-    occurrences: Occurrences
-    agreement: Floats
-
-    @property
-    def agreeing_chains(self) -> int:
-        return int((self.agreement >= _AGREEING).sum())
+    model: MotifModel
+    summary: pd.DataFrame
+    motifs: pd.DataFrame
+    occurrences: pd.DataFrame
+    matches: pd.DataFrame
+    agreeing_chains: int
 
 
-def fit(
-    corpus: Corpus,
-    prior: Prior,
-    effort: Effort,
-    *,
-    threads: int = 1,
-    chains: list[Chain] | None = None,
-    save: Callable[[Sequence[Chain]], None] = lambda _chains: None,
-) -> Fit:
-    """Find the motifs of a corpus. A prior with no background runs the published sampler.
+def fit_motifs(options: MotifsFit) -> MotifFit:
+    longest, threads = Length.parse(options.length), thread_count(options.jobs)
+    is_robust = options.sampler == "robust"
+    rounds = options.rounds or (Effort.rounds if is_robust else _PUBLISHED_ROUNDS)
+    effort = Effort(options.chains, rounds, options.sweeps, options.seed)
+    folder = None if options.output is None else Path(options.output)
+    if folder:
+        results.check_folder(folder, "motifs fit", _FILES)
 
-    The list `chains` is kept up to date, and `save` is given it now and then, and when the fit is
-    interrupted. Starting from saved chains gives the result of an uninterrupted fit.
-    """
-    data = lay_out(corpus, prior.reach, within_steps=len(prior.speeds) > 1)
-    portions = Portions(corpus, data, prior, effort.seed) if prior.background else None
-    stop = np.zeros(1, np.bool_)
-    course = Course(data, prior, portions, effort.rounds, effort.sweeps, effort.seed, stop)
-    unseated = Chain(State.unseated(len(course.observations(0).word)))
-    chains = [] if chains is None else chains
-    chains += [unseated] * (effort.chains - len(chains))
-    saved = time.monotonic()
-
-    def save_when_due() -> None:
-        nonlocal saved
-        if time.monotonic() - saved > _SAVE_SECONDS:
-            save(chains.copy())
-            saved = time.monotonic()
-
-    def run(indices: Sequence[int], description: str, rounds: int | None) -> None:
-        def finish(index: int) -> None:
-            while chains[index].stage not in (Stage.EXPLORED, Stage.SAMPLED):
-                chains[index] = course.advance(index, chains[index])
-                advance(1)
-
-        with progress.task(description, rounds) as advance:
-            run_all(finish, indices, threads, stop, save_when_due)
-
-    def explore(index: int) -> Chain:
-        run([index], "Searching for motifs", effort.rounds)
-        return chains[index]
-
-    _compile(course)
-    chains[: effort.chains] = elsewhere(explore, range(effort.chains)) or chains[: effort.chains]
-    try:
-        run(range(effort.chains), "Searching for motifs", effort.chains * effort.rounds)
-        explored = chains[: effort.chains]
-        best = max(range(effort.chains), key=lambda index: explored[index].score)
-        tallies = [course.tally(chain) for chain in explored]
-        agreement = np.array([_agreement(tallies[best], one, prior.speeds) for one in tallies])
-        del tallies
-        if len(chains) == effort.chains:
-            stage = Stage.REFINING if portions else Stage.SAMPLING
-            chains.append(Chain(explored[best].state, stage))
-        run([effort.chains], "Refining the best chain", None)
-    except (KeyboardInterrupt, SystemExit):
-        save(chains)
-        raise
-    return Fit(*_summary(corpus, course, chains[-1]), agreement)
-
-
-def _compile(course: Course) -> None:
-    """Run one tiny round here, as an interrupt cannot reach another thread's compiler."""
-    zero = np.zeros(1, np.int64)
-    data = lay_out(Corpus(zero + 1, course.prior.vocabulary_size, zero, zero, zero, zero + 1), 1)
-    tiny = replace(course, data=data, portions=None, rounds=1)
-    tiny.advance(0, Chain(State.unseated(1)))
-
-
-def _is_major(counted: Tally) -> Bools:
-    return np.asarray(counted.tables.sum(axis=(1, 2)) >= _MAJOR * len(counted.state.seat))
-
-
-def _agreement(one: Tally, other: Tally, speeds: Floats) -> float:
-    """How well the worst-matched major motif of either chain is matched in the other.
-
-    Motifs match by shape, or, as sparse counts blur shapes, by holding the same observations.
-    """
-    first, second = blurred(one.tables), blurred(other.tables)
-    alike = np.max([likeness(first, stretched(second, x)).max(axis=2) for x in speeds], axis=0)
-    rows, columns = (
-        np.append(np.zeros(RESERVED, np.int64), chain.state.motif + 1)[chain.state.seat]
-        for chain in (one, other)
+    documents = read_documents(options.inputs, options, length=longest)
+    lags = _checked_lags(documents, longest)
+    documents, corpus = counted(documents, options.weights)
+    prior = make_prior(
+        lags,
+        corpus.vocabulary_size,
+        density=corpus.count.sum() / corpus.lengths.sum(),
+        alpha=options.alpha,
+        gamma=options.gamma,
+        eta=options.eta,
+        max_speed=options.max_speed,
+        background=is_robust,
     )
-    shape = len(first) + 1, len(second) + 1
-    shared = np.bincount(rows * shape[1] + columns, minlength=np.prod(shape)).reshape(shape)
-    held, other_held = shared.sum(axis=1)[1:], shared.sum(axis=0)[1:]
-    alike = np.maximum(alike, shared[1:, 1:] / np.sqrt(np.outer(held, other_held)))
-    matches = (
-        alike[_is_major(one)].max(axis=1, initial=0),
-        alike[:, _is_major(other)].max(axis=0, initial=0),
+    _describe(documents, int(corpus.count.sum()), lags)
+    if folder:
+        checkpoint = Checkpoint(folder, corpus, prior, effort)
+        found = fit(
+            corpus, prior, effort, threads=threads, chains=checkpoint.load(), save=checkpoint.save
+        )
+    else:
+        found = fit(corpus, prior, effort, threads=threads)
+    _report(found)
+
+    model = MotifModel(found.motifs, documents.vocabulary)
+    occurrences, matches = results.occurrence_tables(documents, found.motifs, found.occurrences)
+    tables = {"motifs": model.table(), "occurrences": occurrences, "matches": matches}
+    summary = _summary(model, found)
+    # --length stays as it was given, since a duration also sets the default --step.
+    chosen = {**documents.chosen, "rounds": rounds}
+    provenance = provenance_of(
+        "motifs",
+        documents.sources,
+        options,
+        chosen,
+        into_folder=True,
+        lags=lags,
+        task="motifs",
+        seed=effort.seed,
+        step_s=documents.vocabulary.step_s,
+        codebook=documents.vocabulary.codebook_id,
+        unobserved=results.unobserved_in(documents),
+        agreement=found.agreement.round(3).tolist(),
     )
-    return float(np.concatenate(matches).min(initial=1))
+    results.label_tables(tables | {"summary": summary}, provenance)
+    if folder:
+        pictures = results.motif_pictures(model)
+        pictures |= results.timeline_picture(documents, found.motifs, found.occurrences)
+        with writing_together(results.input_files(documents)) as outputs:
+            results.write_pictures(pictures, folder, outputs)
+            results.write_tables(tables, folder, outputs)
+            save_model(model, folder, outputs, provenance)
+        results.remove_other_pictures(pictures, folder)
+        checkpoint.remove()
+    return MotifFit(model, summary, agreeing_chains=found.agreeing_chains, **tables)
 
 
-def _summary(corpus: Corpus, course: Course, chain: Chain) -> tuple[Motifs, Occurrences]:
-    """The mean tables of the motifs that last and recur, and the last sample's occurrences."""
-    prior, search = course.prior, Search(course.data, course.prior, np.random.default_rng(0))
-    counted = search.fused(chain.state)
-    tables, lasting = chain.sums / chain.samples[:, None, None], chain.samples == course.sweeps
-    if course.portions:  # heavy counts that misfit a little can make copies even while sampling
-        merged = search.merge_copies(counted)
-        if _is_major(merged).sum() < _is_major(counted).sum():
-            counted, tables, lasting = merged, merged.tables, _is_major(merged)
-    state, steps = counted.state, corpus.lengths.sum() - len(corpus.missing)
-    held = tables.sum(axis=(1, 2))
-    clear = above_noise(tables, counted.background_words / steps, counted.uses)
-    is_clear = clear.sum(axis=(1, 2)) > 0
-    tables, late = from_lag_0(normalised(np.where(is_clear[:, None, None], clear, tables)))
+def _checked_lags(documents: Documents, length: Length) -> int:
+    corpus, vocabulary = documents.corpus, documents.vocabulary
+    if not len(corpus.count):
+        raise InputError(f"{documents.where}: every count is 0, so there is nothing to fit.")
+    lags = length.in_steps(vocabulary.fps, vocabulary.step_frames)
+    if lags > corpus.lengths.max():
+        raise InputError(
+            f"{documents.where}: --length is {lags} steps, but the longest document has only "
+            f"{corpus.lengths.max()}. Give a shorter length, or longer data."
+        )
+    if lags > MOST_LAGS:
+        raise UsageError(
+            f"--length: {lags} steps are more than the limit of {MOST_LAGS}. Give a longer --step."
+        )
+    if lags * corpus.vocabulary_size > MOST_CELLS:
+        raise InputError(
+            f"{documents.where}: {corpus.vocabulary_size:,} words at {lags} lags are more than the "
+            f"{MOST_CELLS:,} cells that a motif may have. Merge or drop rare words, or give a "
+            "longer --step."
+        )
+    empty = np.setdiff1d(np.arange(len(corpus.lengths)), corpus.document)
+    if len(empty):
+        _log.info(
+            "These documents are empty: %s.", some_of([str(x) for x in documents.names[empty]])
+        )
+    return lags
 
-    begin = np.rint((state.start + late[state.motif]) / prior.speeds[state.speed]).astype(np.int64)
-    origins = corpus.origins(prior.reach)
-    document = np.searchsorted(origins + corpus.lengths, begin + 0.5, "right")
-    document = np.minimum(document, len(origins) - 1)
-    size = counted.size.astype(np.float64)
-    found = Occurrences(document, state.motif, begin - origins[document], state.speed, size)
-    spread = spreads(found, len(tables), prior.length)
-    found = pooled(found, tables, prior.speeds, spread)
-    typical = typical_sizes(found.motif, found.size, len(tables))
-    found = sizeable(found, typical)
 
-    uses = np.bincount(found.motif, minlength=len(tables))
-    lasting = is_clear & (lasting | _is_major(counted))
-    kept = np.flatnonzero(lasting & (uses >= 2) & (held >= _FEWEST_OBSERVATIONS))
-    kept = kept[np.argsort(-held[kept], kind="stable")]
-    number = np.full(len(tables), -1)
-    number[kept] = np.arange(len(kept))
-    found = found._replace(motif=number[found.motif]).take(number[found.motif] >= 0)
-    motifs = Motifs(
-        tables=tables[kept],
-        share=held[kept] / corpus.count.sum(),
-        size=typical[kept],
-        rate=uses[kept] / steps,
-        spread=spread[kept],
-        background=(counted.background_words + counted.tables[number < 0].sum(axis=(0, 2))) / steps,
-        speeds=prior.speeds,
+def _describe(documents: Documents, observations: int, lags: int) -> None:
+    corpus, step_s = documents.corpus, documents.vocabulary.step_s
+    _log.info(
+        "Fitting motifs of up to %d steps%s to %s observations of %d words in %s steps.",
+        lags,
+        f" of {step_s:.4g}s" if step_s else "",
+        f"{observations:,}",
+        corpus.vocabulary_size,
+        f"{corpus.lengths.sum():,}",
     )
-    return motifs, found.take(np.lexsort((found.motif, found.start, found.document)))
+
+
+def _report(found: Fit) -> None:
+    share, chains = found.motifs.share, len(found.agreement)
+    if len(share):
+        plural = "s hold" if len(share) > 1 else " holds"
+        _log.info("%d motif%s %.0f%% of the observations.", len(share), plural, 100 * share.sum())
+    else:
+        _log.info("No motif recurs clearly. More data or another --length may show some.")
+        return
+    if found.agreeing_chains == chains > 1:
+        _log.info("All %d chains agree.", chains)
+    elif chains > 1:
+        _log.log(
+            logging.INFO if found.agreeing_chains > 1 else logging.WARNING,
+            "Only %d of %d chains found these motifs, which are the most probable. "
+            "More --rounds, --chains or data may give better ones.",
+            found.agreeing_chains,
+            chains,
+        )
+
+
+def _summary(model: MotifModel, found: Fit) -> pd.DataFrame:
+    motifs, words = model.motifs, model.vocabulary.words
+    steps = np.diff(motifs.extents, axis=1)[:, 0]
+    chief = []
+    for table in motifs.tables:
+        heaviest = np.argsort(-table.sum(axis=1), kind="stable")[: min(5, table.any(axis=1).sum())]
+        in_order = heaviest[np.argsort(table[heaviest].argmax(axis=1), kind="stable")]
+        chief.append(" ".join(map(str, words[in_order])))
+    return pd.DataFrame(
+        {
+            "motif": np.arange(1, len(steps) + 1),
+            "share": motifs.share,
+            "occurrences": np.bincount(found.occurrences.motif, minlength=len(steps)),
+            "steps": steps,
+            "duration_s": (steps * (model.vocabulary.step_s or np.nan)).round(9),
+            "words": pd.array(chief, dtype="str"),
+        }
+    )

@@ -15,11 +15,11 @@ import cv2
 import numpy as np
 
 from cedtool.core import progress
+from cedtool.core.effort import thread_count
 from cedtool.core.errors import InputError, OutputError
-from cedtool.core.threads import thread_count
 from cedtool.features.pictures import Picture
-from cedtool.formats.video import open_video, silence_ffmpeg
-from cedtool.formats.video_containers import is_cut_short
+from cedtool.io.formats.video import open_video, silence_ffmpeg
+from cedtool.io.formats.video_containers import is_cut_short
 from cedtool.report.views import Film
 
 

@@ -8,10 +8,11 @@ import pandas as pd
 
 from cedtool.core.arrays import Ints
 from cedtool.core.clock import Clock
-from cedtool.report.timeline import PALETTE, Timeline
+from cedtool.core.palette import PALETTE
+from cedtool.io.match_tables import PLACE_COLUMNS
+from cedtool.report.timeline import Timeline
 
 EXAMPLES = 6
-_PLACE = ("match", "recording", "start_frame", "end_frame", "start_s", "end_s", "label")
 
 
 def contents_of(
@@ -34,7 +35,7 @@ def contents_of(
         "columns": [
             {"name": str(name), "values": _cells(matches[name])}
             for name in matches
-            if name not in _PLACE and matches[name].notna().any()
+            if name not in ("match", *PLACE_COLUMNS) and matches[name].notna().any()
         ],
     }
 

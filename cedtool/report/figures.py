@@ -18,8 +18,9 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from cedtool.core.arrays import Floats
+from cedtool.core.palette import PALETTE
 from cedtool.report.curves import Chart
-from cedtool.report.timeline import PALETTE, Timeline, ticks_of
+from cedtool.report.timeline import Timeline, ticks_of
 
 _MM_PER_INCH = 25.4
 _STYLE = {

@@ -12,10 +12,6 @@ import pandas as pd
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.clock import Clock
 
-# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness. A wine red
-# stands in for their yellow, which fades on white.
-PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#882255")
-
 _UNITS = {"d": 86400, "h": 3600, "min": 60, "s": 1}
 _SIGNIFICANCE = 0.05
 _EARLIEST_DATE_S = 1e8

@@ -9,9 +9,9 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from cedtool.core.arrays import Bools, Floats, Ints
-from cedtool.core.detector import Detector
-from cedtool.search.effort import Effort
-from cedtool.search.held_back import (
+from cedtool.core.effort import Effort
+from cedtool.detect.svm.fitting import fit_svm
+from cedtool.detect.svm.held_back import (
     Detections,
     Piece,
     choose_threshold,
@@ -20,8 +20,8 @@ from cedtool.search.held_back import (
     near_best,
     qualities,
 )
-from cedtool.search.svm import fit_svm
-from cedtool.search.training import MARGIN, SHAPES, Limits, fold_svms
+from cedtool.detect.svm.model import Detector
+from cedtool.detect.svm.training import MARGIN, SHAPES, Limits, fold_svms
 from reproduce.baselines.decoding import maximum_subarrays, segment_by_frame_scores, viterbi
 
 FRAME_COSTS = (3000.0, 100.0)  # held-back data chooses, for each label and method

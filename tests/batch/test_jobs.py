@@ -31,7 +31,9 @@ def run(manifest):
 def assert_same(path, plain):
     """`plain` wrote its own file in the same folder, so even the paths agree."""
     pd.testing.assert_frame_equal(pd.read_parquet(path), pd.read_parquet(plain), check_exact=True)
-    assert api.load_matches(path).attrs == api.load_matches(plain).attrs
+    ours, theirs = (api.load_matches(one).attrs["cedtool"] for one in (path, plain))
+    call = {"remake": None, "arguments": None, "paths": None}  # a batch is remade by the batch
+    assert ours | call == theirs | call
 
 
 def test_all_pairs_equal_the_plain_command(study):

@@ -12,10 +12,10 @@ TAKES = '[recordings.takes]\nfiles = "data/*.csv"\n'
     ("text", "said"),
     [
         (TAKES + CED + "min_length = 4s", "not TOML"),
-        (TAKES + CED + "min_length = 4", r"\[jobs.a\] --min-length: 4 has no unit"),
+        (TAKES + CED + "min_length = 4", r"\[jobs.a\] `min_length`: 4 has no unit"),
         (TAKES + CED + 'min_lenght = "4s"', "Is it min_length"),
         (TAKES + CED + 'all_pairs = "yes"', "true or false"),
-        (TAKES + CED + "top = 1.5e400", "--top"),
+        (TAKES + CED + "top = 1.5e400", "`top`"),
         (TAKES + CED + "seed = 1.5", "a whole number"),
         (TAKES + CED + "fps = 25", "Move it"),
         (TAKES + CED + 'output = "x.csv"', "not a key"),

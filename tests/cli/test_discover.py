@@ -100,7 +100,7 @@ def test_bad_input_is_named_and_an_earlier_output_stays(tmp_path, content, optio
     with pytest.raises(CedtoolError) as caught:
         api.discover_ced([good, bad], output=output, **options)
     assert caught.value.exit_code == code
-    assert all(word in str(caught.value) for word in words), caught.value
+    assert all(word in caught.value.with_flags for word in words), caught.value
     assert output.read_text() == "earlier"
 
 

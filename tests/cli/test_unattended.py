@@ -78,7 +78,7 @@ def test_a_kill_in_mid_write_keeps_the_earlier_output(tmp_path):
     output.write_text("earlier")
     script = (
         "import os, sys, pathlib\n"
-        "from cedtool.formats.atomic import writing\n"
+        "from cedtool.core.atomic import writing\n"
         "with writing(pathlib.Path(sys.argv[1])) as stream:\n"
         "    stream.write(b'half'); stream.flush(); os.kill(os.getpid(), 9)\n"
     )

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cedtool.core.segments import Segment
 from cedtool.evaluate.consistency import consistency
 from cedtool.evaluate.events import score_events
 from cedtool.evaluate.overlap import TrueBoxes
-from cedtool.evaluate.segments import Segment
 
 
 def segments(names="ab", labels="xy"):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cedtool.features.point_pose import point_pose
-from cedtool.formats.bvh import read_bvh
+from cedtool.io.formats.bvh import read_bvh
 from tests.tracked_files import moved
 
 

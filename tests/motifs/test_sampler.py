@@ -7,13 +7,13 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from cedtool.motifs.corpus import Corpus, lay_out
-from cedtool.motifs.prior import make_prior
-from cedtool.motifs.relabelling import relabel
-from cedtool.motifs.sampler import Stopped, sweep
-from cedtool.motifs.seating import reseat
-from cedtool.motifs.state import BACKGROUND, RESERVED, State, log_joint, tally
-from cedtool.motifs.workspace import open_workspace, read_tally, tables_of
+from cedtool.motifs.sampler.corpus import Corpus, lay_out
+from cedtool.motifs.sampler.prior import make_prior
+from cedtool.motifs.sampler.relabelling import relabel
+from cedtool.motifs.sampler.seating import reseat
+from cedtool.motifs.sampler.state import BACKGROUND, RESERVED, State, log_joint, tally
+from cedtool.motifs.sampler.sweep import Stopped, sweep
+from cedtool.motifs.sampler.workspace import open_workspace, read_tally, tables_of
 
 SWEEPS = 20_000
 

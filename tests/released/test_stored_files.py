@@ -25,7 +25,7 @@ def test_features(stored):
 def test_words_and_their_codebook(stored):
     then = pd.read_parquet(stored / "words/b.parquet").drop(columns=["frame", "time_s"])
     (now,) = api.quantize(stored / "b.csv", codebook=stored / "words/codebook.json").words
-    np.testing.assert_allclose(now.weights, then, atol=1e-4)
+    np.testing.assert_allclose(now.values, then, atol=1e-4)
     assert len(api.discover_ced([stored / "words/a.parquet", stored / "words/b.parquet"]))
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from matplotlib.colors import to_rgb
 
-from cedtool.report.timeline import PALETTE
+from cedtool.core.palette import PALETTE
 
 # Machado, Oliveira and Fernandes (2009), at full severity, on linear RGB.
 SIGHTS = {

@@ -4,8 +4,8 @@ import itertools
 import numpy as np
 import pytest
 
-from cedtool.core.detector import Detector
-from cedtool.search.engine.segments import Track
+from cedtool.detect.svm.model import Detector
+from cedtool.engine.segments import Track
 from reproduce.baselines import decoding, matching
 from tests.detection_oracle import scored_segments
 from tests.oracles import MEASURES

@@ -1,1 +1,0 @@
-"""The `discover` commands, and the run that they share."""

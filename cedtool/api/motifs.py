@@ -1,0 +1,56 @@
+"""The `motifs` commands."""
+
+from typing import TYPE_CHECKING
+
+from cedtool.api.signatures import command
+from cedtool.motifs.options import MotifsApply, MotifsFit, MotifsPredict
+
+if TYPE_CHECKING:
+    from cedtool.motifs.fitting import MotifFit
+    from cedtool.motifs.inference import MotifApplication, MotifPrediction
+
+
+@command(MotifsFit)
+def motifs_fit(options: MotifsFit) -> "MotifFit":
+    """Find the motifs of count tables, event lists, recordings or a fixed camera's video.
+
+    Returns
+    -------
+    MotifFit
+        The `model`, a `summary` with a row per motif, and the tables of the output folder:
+        `motifs`, `occurrences` and `matches`.
+    """
+    from cedtool.motifs.fitting import fit_motifs
+
+    return fit_motifs(options)
+
+
+@command(MotifsApply)
+def motifs_apply(options: MotifsApply) -> "MotifApplication":
+    """Find a model's motifs in new data, and the steps that they do not explain.
+
+    Returns
+    -------
+    MotifApplication
+        The tables `occurrences`, `matches` and `steps`.
+    """
+    from cedtool.motifs.inference import apply_motifs
+
+    return apply_motifs(options)
+
+
+@command(MotifsPredict)
+def motifs_predict(options: MotifsPredict) -> "MotifPrediction":
+    """Predict the words of each step from the steps before it.
+
+    Predictions begin after a document's first `history` steps, or with its `last` steps, and end
+    with the step that follows it.
+
+    Returns
+    -------
+    MotifPrediction
+        The tables `words` and `steps`, and `score`, the mean Bhattacharyya coefficient.
+    """
+    from cedtool.motifs.inference import predict_words
+
+    return predict_words(options)

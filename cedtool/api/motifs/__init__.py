@@ -1,1 +1,0 @@
-"""The `motifs` commands: their inputs, models and results."""

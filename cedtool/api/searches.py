@@ -1,0 +1,96 @@
+"""The `discover` commands, and `train`."""
+
+from typing import TYPE_CHECKING
+
+from cedtool.api.signatures import command
+from cedtool.detect.options import DiscoverEd, Train
+from cedtool.discover.options import DiscoverCed, DiscoverVs
+from cedtool.synchrony.options import DiscoverSd
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from cedtool.detect.svm.model import Model
+
+
+@command(DiscoverCed)
+def discover_ced(options: DiscoverCed) -> "pd.DataFrame":
+    """Find the events common to all inputs, or the repeats in a single one.
+
+    Five or more recordings are ranked by how many of them hold each event, unless `exact`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The match table, best match first. `attrs["cedtool"]` holds its provenance, and
+        `attrs["stats"]` the search's time and work.
+    """
+    from cedtool.discover.common_events import common_events
+
+    return common_events(options)
+
+
+@command(DiscoverSd)
+def discover_sd(options: DiscoverSd) -> "pd.DataFrame":
+    """Find the events that start within `max_lag` of each other in all recordings of a session.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The match table, with `lag_s` and `leader`, and with `surrogates` also `p_value` and
+        `effect_size`. `attrs["cedtool"]["sessions"]` has each pair's time in synchrony.
+    """
+    from cedtool.synchrony.moments import moments_of_synchrony
+
+    return moments_of_synchrony(options)
+
+
+@command(DiscoverVs)
+def discover_vs(options: DiscoverVs) -> "pd.DataFrame":
+    """Find the segments of the targets that are most like the query.
+
+    By default a match is from 2/3 to 3/2 as long as the query. No match overlaps another, or the
+    query.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The match table, with one row per match.
+    """
+    from cedtool.discover.query import search_for_query
+
+    return search_for_query(options)
+
+
+@command(Train)
+def train(options: Train) -> "Model":
+    """Learn a detector for each label from its intervals.
+
+    The other frames of a labelled recording are that label's background. The lengths of
+    detections default to those of the examples.
+
+    Returns
+    -------
+    Model
+        For `discover_ed`. `training["labels"]` says how each detector did on held-back examples.
+    """
+    from cedtool.detect.train import train_model
+
+    return train_model(options)
+
+
+@command(DiscoverEd)
+def discover_ed(options: DiscoverEd) -> "pd.DataFrame":
+    """Find the events that a model was trained on.
+
+    By default every detection above the model's threshold is given. `min_score` moves that limit;
+    a number for `top` lifts it, and gives that many for each label.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The match table, with `label`. `score` is the margin over the label's threshold.
+    """
+    from cedtool.detect.apply import detect_events
+
+    return detect_events(options)

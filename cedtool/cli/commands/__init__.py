@@ -1,1 +1,0 @@
-"""One module per subcommand; each has a `register` that adds it to the program."""

@@ -1,0 +1,102 @@
+"""The threads and time that a job may use, and the executors that run its independent tasks."""
+
+import math
+import os
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Effort:
+    """`deadline` is on `time.monotonic`. `on_match` is told of each match, for progress.
+
+    Searches that run at the same time on one problem each have their own `first_thread`.
+    """
+
+    threads: int = 1
+    deadline: float = math.inf
+    on_match: Callable[[float], None] = field(default=lambda _count: None)
+    first_thread: int = 0
+    cancelled: threading.Event = field(default_factory=threading.Event)
+
+    def is_late(self) -> bool:
+        """Whether time is up. Raises if nobody waits for the result any more."""
+        if self.cancelled.is_set():
+            raise CancelledError
+        return time.monotonic() >= self.deadline
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Effort, ()  # a task on another machine has one thread, and nobody to tell
+
+
+class Executor(Protocol):
+    """Gives `work` of each item, in order. `work` must have all its effects in its result."""
+
+    def __call__(
+        self, work: Callable[[Item, Effort], Result], items: Sequence[Item], effort: Effort
+    ) -> list[Result]: ...
+
+
+_cluster: ContextVar[Executor | None] = ContextVar("cluster", default=None)
+
+
+def cluster() -> Executor | None:
+    """In a batch, the executor that spreads long tasks over the workers and keeps their results."""
+    return _cluster.get()
+
+
+@contextmanager
+def using_cluster(executor: Executor | None) -> Iterator[None]:
+    token = _cluster.set(executor)
+    try:
+        yield
+    finally:
+        _cluster.reset(token)
+
+
+def thread_count(jobs: int | None) -> int:
+    """`jobs`, or by default every processor that this process may run on."""
+    if hasattr(os, "sched_getaffinity"):
+        return jobs or len(os.sched_getaffinity(0))
+    return jobs or os.cpu_count() or 1
+
+
+def in_turn(
+    work: Callable[[Item, Effort], Result], items: Sequence[Item], effort: Effort
+) -> list[Result]:
+    """An executor that gives each item all the threads."""
+    return [work(item, effort) for item in items]
+
+
+def in_parallel(
+    work: Callable[[Item, Effort], Result], items: Sequence[Item], effort: Effort
+) -> list[Result]:
+    """An executor that gives each item one thread. An error or Ctrl-C stops them all."""
+    if effort.threads == 1 or len(items) < 2:
+        return in_turn(work, items, effort)
+    cancelled, free = threading.Event(), queue.SimpleQueue[Effort]()
+    for thread in range(effort.first_thread, effort.first_thread + effort.threads):
+        free.put(replace(effort, threads=1, first_thread=thread, cancelled=cancelled))
+
+    def run(item: Item) -> Result:
+        share = free.get()
+        try:
+            return work(item, share)
+        finally:
+            free.put(share)
+
+    with ThreadPoolExecutor(effort.threads) as pool:
+        try:
+            return list(pool.map(run, items))
+        finally:
+            cancelled.set()

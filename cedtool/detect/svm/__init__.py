@@ -1,0 +1,1 @@
+"""The paper's detector: a linear SVM on the histograms of segments."""

@@ -1,0 +1,218 @@
+"""What a node of the search can cost at best: the cheap bounds first, then the tight ones."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from cedtool.core.arrays import Floats, Floats32, Ints, Ints32
+from cedtool.engine.approach import LIMIT_COLUMNS, approach, set_limits
+from cedtool.engine.boxes import box_bound
+from cedtool.engine.cells import (
+    CORNERS,
+    FIRST_END,
+    FIRST_START,
+    FLAT,
+    GROUP,
+    MOST_REWARD,
+    REWARD,
+    REWARD_X,
+    REWARD_Y,
+    SIZE,
+    TYPICAL_REWARD,
+    X,
+    Y,
+    fitted,
+)
+from cedtool.engine.compiling import inlined, internal
+from cedtool.engine.enclosure import Workspace
+from cedtool.engine.forest import Forest
+from cedtool.engine.measures import family_sum
+from cedtool.engine.objective import NO_MERIT, Objective, length_weight
+from cedtool.engine.patches import lay_patch
+from cedtool.engine.planes import (
+    AT_CENTRE,
+    AT_X,
+    AT_Y,
+    PLANE_COLUMNS,
+    WITH_SLACK,
+    WITH_X,
+    WITH_Y,
+    add_curvature,
+    add_plane,
+)
+from cedtool.engine.rewards import merit_of
+from cedtool.engine.segments import Prefixes, histogram
+
+_MOST_PLANES = 8
+_TRUSTED_CHANGE = 0.8  # of the model's fall in cost; another plane is cheaper than a split
+_UNUSED_SLACK = 0.5  # the share that the best real segments typically leave
+
+
+class Appraisal(NamedTuple):
+    bound: float  # infinite if every combination is too distant
+    estimate: float  # the least cost, roughly; infinite if unknown
+    split: int  # the cell to split next; -1 if all are single segments and `bound` is their cost
+
+
+class Model(NamedTuple):
+    """Scratch for the cost as a function of the x and y of each cell."""
+
+    planes: Floats
+    gradient: Floats
+    curvature: Floats
+    limits: Floats
+
+    @classmethod
+    def create(cls, segments: int) -> Self:
+        return cls(
+            np.empty((segments, PLANE_COLUMNS)),
+            np.empty(2 * segments),
+            np.empty((2 * segments, 2 * segments)),
+            np.empty((segments, LIMIT_COLUMNS)),
+        )
+
+
+@inlined
+def appraise(
+    forest: Forest, space: Workspace, model: Model, slots: Ints, cutoff: float, max_distance: float
+) -> Appraisal:
+    """Bound the node, and stop tightening once the bound is above `cutoff`."""
+    segments, objective, cells = forest.segments, forest.objective, forest.cells
+    without_distance = objective.offset
+    largest, split, grouped, boxed = -1.0, 0, False, True
+    for i in range(len(slots)):
+        without_distance -= cells.numbers[slots[i], MOST_REWARD]
+        size, is_group = cells.numbers[slots[i], SIZE], cells.keys[slots[i]] == GROUP
+        if is_group > grouped or (is_group == grouped and size > largest):
+            largest, split, grouped = size, i, is_group
+        boxed &= slots[i] < forest.first_cache_slot
+    distance = 0.0
+    for i in range(len(slots) if boxed else 0):
+        for j in range(i):
+            distance += box_bound(objective, cells.boxes, slots[j], slots[i])
+    bound, estimate = without_distance + distance, np.inf
+    if not grouped and bound <= cutoff and distance <= max_distance:
+        for i in range(len(slots) if len(slots) > 1 else 0):
+            _lay(forest, space, i, slots[i])
+        limits = cutoff, max_distance
+        nearest, cost, estimate = _tighten(
+            objective, cells.numbers, slots, space.patches, model, limits
+        )
+        distance = max(distance, nearest)
+        bound = max(without_distance + distance, cost)
+        if largest < FLAT and bound <= cutoff and distance <= max_distance:
+            distance, estimate = evaluate(
+                segments.prefixes, segments.frame, objective, cells.spans, slots, space.histograms
+            )
+            bound, split = (without_distance + distance, split) if largest else (estimate, -1)
+    return Appraisal(bound if distance <= max_distance else np.inf, estimate, split)
+
+
+@inlined
+def _lay(forest: Forest, space: Workspace, part: int, slot: int) -> None:
+    segments, chords, objective, cells = forest[:4]
+    if space.laid[part] != cells.keys[slot]:
+        space.laid[part] = cells.keys[slot]
+        key, numbers = fitted(cells.keys[slot], cells.spans[slot]), cells.numbers[slot]
+        patch = space.patches[part]
+        lay_patch(segments, chords, space.chords, objective, key, numbers, patch, np.False_)
+
+
+@inlined
+def _tighten(
+    objective: Objective,
+    numbers: Floats,
+    slots: Ints,
+    patches: Floats32,
+    model: Model,
+    limits: tuple[float, float],
+) -> tuple[float, float, float]:
+    """Bounds on the distance and on the cost, and an estimate of the cost.
+
+    Each plane touches nearer to the least cost, for as long as one may yet rule the node out.
+    """
+    planes, gradient, curvature = model[:3]
+    cutoff, max_distance = limits
+    dilution = 1.0 if objective.normalised else 0.0
+    best_distance, best_cost, estimate = 0.0, -np.inf, np.inf
+    for attempt in range(_MOST_PLANES):
+        for i in range(len(slots)):
+            planes[i, AT_CENTRE] = planes[i, WITH_X] = planes[i, WITH_Y] = planes[i, WITH_SLACK] = 0
+            if attempt == 0:
+                planes[i, AT_X] = planes[i, AT_Y] = 0.0
+            for j in range(i):
+                add_plane(objective.family, patches, j, i, planes)
+        # A plane less a linear reward is least at the corners.
+        distance = distance_here = 0.0
+        cost = cost_here = estimate = objective.offset
+        for i in range(len(slots)):
+            cell, plane = numbers[slots[i]], planes[i]
+            slack = objective.scale * plane[WITH_SLACK]
+            height = objective.scale * plane[AT_CENTRE] - slack
+            by_x = objective.scale * plane[WITH_X] - dilution * slack
+            by_y = objective.scale * plane[WITH_Y] + dilution * slack
+            gradient[2 * i], gradient[2 * i + 1] = by_x - cell[REWARD_X], by_y - cell[REWARD_Y]
+            distance += height + _least_at_corners(cell, by_x, by_y)
+            cost += (
+                height
+                - cell[REWARD]
+                + _least_at_corners(cell, gradient[2 * i], gradient[2 * i + 1])
+            )
+            distance_here += height + by_x * plane[AT_X] + by_y * plane[AT_Y]
+            here = height + gradient[2 * i] * plane[AT_X] + gradient[2 * i + 1] * plane[AT_Y]
+            cost_here += here - cell[REWARD]
+            estimate += here + _UNUSED_SLACK * slack - cell[TYPICAL_REWARD]
+        if not abs(cost) < np.inf:  # extreme weights overflow float32
+            return best_distance, best_cost, np.inf
+        best_distance, best_cost = max(best_distance, distance), max(best_cost, cost)
+        is_distant = distance_here > max_distance
+        if cost > cutoff or distance > max_distance or attempt == _MOST_PLANES - 1:
+            break
+        if cost_here <= cutoff and not is_distant:
+            break
+        if attempt == 0:
+            for row in range(len(gradient)):
+                for column in range(len(gradient)):
+                    curvature[row, column] = 0.0
+            for i in range(len(slots)):
+                for j in range(i):
+                    add_curvature(objective.family, patches, j, i, curvature)
+            set_limits(numbers, slots, curvature, model.limits)
+        for i in range(len(slots)):
+            for side, column in enumerate((REWARD_X, REWARD_Y)):
+                gradient[2 * i + side] += numbers[slots[i], column] if is_distant else 0.0
+                gradient[2 * i + side] /= objective.scale
+        change = objective.scale * approach(curvature, model.limits, gradient, planes)
+        if not is_distant:
+            estimate += change
+            if cost_here + _TRUSTED_CHANGE * change <= cutoff:
+                break
+    return best_distance, best_cost, estimate
+
+
+@inlined
+def _least_at_corners(cell: Floats, by_x: float, by_y: float) -> float:
+    least = by_x * cell[X] + by_y * cell[Y]
+    for corner in range(1, CORNERS):
+        least = min(least, by_x * cell[X + corner] + by_y * cell[Y + corner])
+    return float(least)
+
+
+@internal
+def evaluate(
+    prefixes: Prefixes, frame: Ints, objective: Objective, spans: Ints32, slots: Ints, out: Floats
+) -> tuple[float, float]:
+    """The distance and the cost, in float64, of the first segment of each cell."""
+    distance = reward = 0.0
+    for i in range(len(slots)):
+        start, end = spans[slots[i], FIRST_START], spans[slots[i], FIRST_END]
+        histogram(prefixes, start, end, objective.normalised, objective.on_sphere, out[i])
+        for j in range(i):
+            distance += family_sum(objective.family, out[j], out[i])
+        if objective.merit != NO_MERIT:
+            weight = length_weight(objective, float(frame[end] - frame[start]))
+            reward += weight * merit_of(objective, out[i])
+        if len(objective.start_rewards):
+            reward += objective.start_rewards[start]
+    distance *= objective.scale
+    return distance, objective.offset + distance - reward

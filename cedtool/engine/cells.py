@@ -1,0 +1,130 @@
+"""Cells: sets of segments that are bounded together, and where they are stored.
+
+A cell holds the segments that start in one interval of `2^level` rows and end in another. Its key
+packs the level and the first row of each interval. It splits by halving one interval or both, down
+to single segments. A group joins up to four stored cells; `groups.py` makes those.
+
+A node of the search names one cell for each segment of a match. A name of 0 or more is a key,
+and a negative one is `~slot`, for the cells that stay stored throughout.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba.cpython.unsafe.numbers import leading_zeros
+from numpy.typing import NDArray
+
+from cedtool.core.arrays import Floats, Ints, Ints32
+from cedtool.engine.compiling import inlined
+from cedtool.engine.lanes import aligned
+from cedtool.engine.segments import Segments
+
+# Columns of `numbers`. A cell's segments have coordinates (x, y), by which their start and end
+# lie after those of its middle, in mass; for normalised histograms, as a share of their own mass.
+# These lie within six corners, and the reward is at most REWARD + x REWARD_X + y REWARD_Y.
+MOST_REWARD, SIZE, REWARD, REWARD_X, REWARD_Y, TYPICAL_REWARD = range(6)
+MIDDLE_START, MIDDLE_END, MOST_X, MOST_Y, LEAST_Z, MOST_Z = range(6, 12)
+CORNERS = 6
+X, Y = 12, 12 + CORNERS
+
+# A SIZE below this marks a cell of one histogram, 0 a single segment, and -1 no segment.
+FLAT = 1e-20
+
+# Columns of `spans`.
+FIRST_START, LAST_START, FIRST_END, LAST_END, HALVED = range(5)
+
+GROUP = -1  # in place of a key
+ENDS, STARTS = 1, 2  # which intervals a split halves
+_ROW_BITS = 26
+_INTERVAL_BITS = _ROW_BITS + 5
+MOST_ROWS = 1 << _ROW_BITS
+
+
+class Cells(NamedTuple):
+    """Only the cells that stay stored have `boxes` and `members`."""
+
+    numbers: Floats
+    spans: Ints32
+    keys: Ints
+    boxes: NDArray[np.uint32]  # the range of each bin
+    members: Ints32  # the slots in a group, then -1
+
+
+def allocate_cells(stored: int, cached: int, bins: int) -> Cells:
+    return Cells(
+        aligned((stored + cached, Y + CORNERS), np.float64),
+        np.empty((stored + cached, 5), np.int32),
+        np.empty(stored + cached, np.int64),
+        aligned((stored, bins), np.uint32),
+        np.empty((stored, 4), np.int32),
+    )
+
+
+def bytes_per_cell(bins: int) -> int:
+    return 8 * (Y + CORNERS) + 40 + 4 * bins
+
+
+@inlined
+def key_of(start_level: int, start: int, end_level: int, end: int) -> int:
+    return ((start_level << _ROW_BITS | start) << _INTERVAL_BITS) | end_level << _ROW_BITS | end
+
+
+@inlined
+def unpack(key: int) -> tuple[int, int, int, int]:
+    """The level and the first row of the starts, then of the ends."""
+    starts, ends = key >> _INTERVAL_BITS, key & ((1 << _INTERVAL_BITS) - 1)
+    return starts >> _ROW_BITS, starts & (MOST_ROWS - 1), ends >> _ROW_BITS, ends & (MOST_ROWS - 1)
+
+
+@inlined
+def part_of(segments: Segments, key: int, halved: int, which: int) -> int:
+    """The key of a cell's part 0 to 3 after halving STARTS, ENDS or both; -1 if there is none."""
+    start_level, start, end_level, end = unpack(key)
+    stop = segments.first_row[segments.track[start] + 1]
+    if halved & STARTS:
+        start_level -= 1
+        start += (which >> 1) << start_level
+    if halved & ENDS:
+        end_level -= 1
+        end += (which & 1) << end_level
+    exists = which & halved == which and start < stop and end < stop
+    return key_of(start_level, start, end_level, end) if exists else -1
+
+
+@inlined
+def fitted(key: int, span: Ints32) -> int:
+    """The key of the smallest cell that holds the same segments."""
+    _, start, _, end = unpack(key)
+    start_level, start = _narrowest(start, span[FIRST_START], span[LAST_START])
+    end_level, end = _narrowest(end, span[FIRST_END], span[LAST_END])
+    return key_of(start_level, start, end_level, end)
+
+
+@inlined
+def _narrowest(origin: int, first: int, last: int) -> tuple[int, int]:
+    level = 64 - leading_zeros((first - origin) ^ (last - origin))
+    return level, origin + ((first - origin) >> level << level)
+
+
+@inlined
+def survey(segments: Segments, key: int, span: Ints32) -> tuple[float, float, int, int]:
+    """Write the span of a cell's segments, and return their least and most mass and frames.
+
+    The most frames are 0 if it holds no segment.
+    """
+    start_level, starts, end_level, ends = unpack(key)
+    stop, mass = segments.first_row[segments.track[starts] + 1], segments.prefixes.mass
+    last_end = ends + (1 << end_level) - 1
+    lightest, heaviest, shortest, longest = np.inf, 0.0, 1 << 62, 0
+    for start in range(starts, min(starts + (1 << start_level), stop)):
+        first = max(segments.first_end[start], ends)
+        last = min(segments.last_end[start], last_end)
+        if first <= last:
+            if longest == 0:
+                span[FIRST_START], span[FIRST_END] = start, first
+            span[LAST_START], span[LAST_END] = start, last
+            lightest = min(lightest, mass[first] - mass[start])
+            heaviest = max(heaviest, mass[last] - mass[start])
+            shortest = min(shortest, segments.frame[first] - segments.frame[start])
+            longest = max(longest, segments.frame[last] - segments.frame[start])
+    return lightest, heaviest, shortest, longest

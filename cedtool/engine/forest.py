@@ -1,0 +1,153 @@
+"""A tree of cells over each set of tracks, built once and used by every search on them.
+
+The segments are tiled with squares that are narrow beside their lengths. Groups above the tiles
+join those that look alike, so that whole kinds of behaviour are ruled out at once. The cells
+below the tiles are enclosed as a search reaches them.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cedtool.core.arrays import Ints, Ints32
+from cedtool.core.errors import InputError
+from cedtool.engine.boxes import fit_box
+from cedtool.engine.cells import (
+    ENDS,
+    MOST_ROWS,
+    STARTS,
+    Cells,
+    allocate_cells,
+    bytes_per_cell,
+    key_of,
+    part_of,
+    survey,
+    unpack,
+)
+from cedtool.engine.chords import Chords, chords_of
+from cedtool.engine.compiling import compiled
+from cedtool.engine.enclosure import Workspace, enclose
+from cedtool.engine.groups import UNBALANCED_DEPTH, group
+from cedtool.engine.objective import NO_MERIT, Objective
+from cedtool.engine.segments import Segments
+
+_WIDTHS_PER_LENGTH = 1.4
+_TILE_BYTES = 64 << 20  # past this, and a quarter of the words' size, tiles are made wider
+_CACHE_SLOTS = 1 << 12  # for each thread
+_TILES_PER_CALL = 1 << 16  # between two looks at Ctrl-C
+MOST_DEPTH = UNBALANCED_DEPTH + 96  # of groups and cells together
+
+
+class Forest(NamedTuple):
+    segments: Segments
+    chords: Chords
+    objective: Objective
+    cells: Cells
+    roots: Ints  # the slot of each tree's top, or -1 for a tree without segments
+    first_cache_slot: int
+    cache_slots: int  # for each thread
+
+
+def plant(
+    segments: Segments,
+    objective: Objective,
+    tracks_per_tree: Sequence[int],
+    threads: int,
+    time_scale: int | None = None,
+) -> Forest:
+    """Build the trees. With a `time_scale`, groups span about that many frames before they are
+    formed by likeness, so that a search within a band of lags takes linear time.
+    """
+    if len(segments.frame) >= MOST_ROWS:
+        raise InputError(
+            f"One search takes at most {MOST_ROWS:,} frames in all. Give a coarser --step."
+        )
+    bins = segments.prefixes.sums.shape[1]
+    tiles = _tiles(
+        segments, max(_TILE_BYTES, 2 * bins * len(segments.frame)) // bytes_per_cell(bins)
+    )
+    objective = objective._replace(reference=np.append(objective.reference, np.zeros(bins))[:bins])
+    levels, starts, _, _ = unpack.py_func(tiles)  # type: ignore[attr-defined]
+    chords = chords_of(segments, int(levels.max(initial=0)))
+    # Without a merit a cell is soon worked out again, and a small cache stays near the processor.
+    cache_slots = _CACHE_SLOTS // (8 if objective.merit == NO_MERIT else 1)
+    cache_slots = max(cache_slots, 8 * len(tracks_per_tree) + 64)
+    cells = allocate_cells(2 * len(tiles), threads * cache_slots, bins)
+    roots = np.full(len(tracks_per_tree), -1)
+    forest = Forest(segments, chords, objective, cells, roots, 2 * len(tiles), cache_slots)
+    space = Workspace.create(1, bins)
+    for first in range(0, len(tiles), _TILES_PER_CALL):
+        _enclose_tiles(forest, tiles[first : first + _TILES_PER_CALL], first, space)
+    tree_of_tile = np.repeat(np.arange(len(roots)), tracks_per_tree)[segments.track[starts]]
+    free_slot = len(tiles)
+    for tree in range(len(roots)):
+        members = np.flatnonzero(tree_of_tile == tree)
+        if len(members) == 1:
+            roots[tree] = members[0]
+        elif len(members):
+            roots[tree] = free_slot
+            free_slot = group(
+                cells,
+                segments.frame,
+                np.iinfo(np.int64).max if time_scale is None else time_scale,
+                members,
+                free_slot,
+                np.empty((len(members), 3), np.int64),
+                np.empty(len(members)),
+                np.empty(bins, np.float32),
+            )
+    return forest
+
+
+def _tiles(segments: Segments, most: int) -> Ints:
+    keys = np.empty(most + 4 * len(segments.first_row), np.int64)
+    stack, span = np.empty(4 * MOST_DEPTH, np.int64), np.empty(4, np.int32)
+    least_level = 0
+    while (count := _list_tiles(segments, least_level, _WIDTHS_PER_LENGTH, keys, stack, span)) < 0:
+        least_level += 1
+    return keys[:count]
+
+
+@compiled
+def _list_tiles(
+    segments: Segments, least_level: int, ratio: float, keys: Ints, stack: Ints, span: Ints32
+) -> int:
+    """Fill `keys` and return their number, or -1 if they do not fit."""
+    count = 0
+    for track in range(len(segments.first_row) - 1):
+        first, stop = segments.first_row[track], segments.first_row[track + 1]
+        step = segments.frame[min(first + 1, stop - 1)] - segments.frame[first]
+        level = 0
+        while first + (1 << level) < stop:
+            level += 1
+        stack[0], depth = key_of(level, first, level, first), 1
+        while depth:
+            depth -= 1
+            key = stack[depth]
+            _, _, shortest, longest = survey(segments, key, span)
+            level = unpack(key)[0]
+            if longest == 0:
+                continue
+            if level <= least_level or ratio * (step << level) <= shortest:
+                if count == len(keys):
+                    return -1
+                keys[count] = key
+                count += 1
+                continue
+            for which in range(3, -1, -1):
+                stack[depth] = part_of(segments, key, STARTS + ENDS, which)
+                depth += stack[depth] >= 0
+    return count
+
+
+@compiled
+def _enclose_tiles(forest: Forest, keys: Ints, first_slot: int, space: Workspace) -> None:
+    segments, chords, objective, cells = forest[:4]
+    for index in range(len(keys)):
+        slot = first_slot + index
+        part = slot % len(space.laid)  # 0, but a constant would compile `enclose` once more
+        cells.keys[slot], numbers = keys[index], cells.numbers[slot]
+        span = cells.spans[slot]
+        enclose(segments, chords, objective, space, part, keys[index], span, numbers, np.True_)
+        fit_box(objective, numbers, space.patches[part], cells.boxes, slot)

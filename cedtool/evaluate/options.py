@@ -1,0 +1,76 @@
+"""The options of the `evaluate` commands."""
+
+import math
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import TYPE_CHECKING, Annotated, ClassVar
+
+from cedtool.core.options import Option, Options, PathName, destination, switch
+from cedtool.io.options import LABELS, Label, ResultFps, StoredResult, Tier
+
+if TYPE_CHECKING:
+    from cedtool.io.labels import LabelSource
+
+AllRecordings = Annotated[
+    bool, switch("Count labelled recordings that the result never names as missed.")
+]
+
+
+@dataclass(frozen=True)
+class EvaluateOptions(Options):
+    """What every metric takes."""
+
+    result: StoredResult
+    truth: Annotated["LabelSource", replace(LABELS, flag="--truth")]
+    _: KW_ONLY
+    label: Label = None
+    tier: Tier = None
+    fps: ResultFps = None
+    output: Annotated[
+        PathName | None,
+        destination(
+            "FILE",
+            "A .json or .parquet file for scores and curves; .csv, .tsv or .jsonl for scores.",
+        ),
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluateOverlap(EvaluateOptions):
+    COMMAND: ClassVar[str] = "evaluate overlap"
+
+    iou: Annotated[
+        float, Option("X", "A match is right when its IoU exceeds this.", within=(0, 0.99999))
+    ] = 0.5
+    top: Annotated[
+        int | None,
+        Option(
+            "K",
+            "Score K matches a search. Default: all, as a list of at least 10.",
+            within=(1, math.inf),
+        ),
+    ] = None
+    all_recordings: AllRecordings = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluateEvents(EvaluateOptions):
+    COMMAND: ClassVar[str] = "evaluate events"
+
+    threshold: Annotated[
+        float, Option("X", "The share of an event that must be covered.", within=(0, 1))
+    ] = 0.5
+    all_recordings: AllRecordings = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluateConsistency(EvaluateOptions):
+    COMMAND: ClassVar[str] = "evaluate consistency"
+
+    co_occurring: Annotated[
+        bool | None,
+        Option(
+            "",
+            "Whether a frame can have several labels. Default: as the labels show.",
+            flag="--co-occurring/--exclusive",
+        ),
+    ] = None

@@ -1,0 +1,1 @@
+"""`group`: from matches to kinds of event, and their counts."""

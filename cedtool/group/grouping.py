@@ -1,0 +1,96 @@
+"""`group`: kinds of event, their occurrences, and counts and durations per recording."""
+
+import logging
+
+import numpy as np
+import pandas as pd
+
+from cedtool.core.columns import some_of
+from cedtool.group.linkage import Member, group_matches, match_strengths
+from cedtool.group.options import Group
+from cedtool.group.summary import cut_by_top, scores_and_distances, summary_of
+from cedtool.io.match_tables import with_source_rates
+from cedtool.io.provenance import CALL, provenance_of
+from cedtool.io.results import (
+    clocks_of,
+    load_matches,
+    matches_in,
+    name_of,
+    result_files,
+    searched_files,
+)
+from cedtool.io.run import Run
+
+_COLUMNS = {
+    "recording": "str",
+    "start_frame": "int64",
+    "end_frame": "int64",
+    "label": "str",
+    "score": "float64",
+    "typical": "bool",
+}
+
+log = logging.getLogger(__name__)
+
+
+def group_result(options: Group) -> pd.DataFrame:
+    run, result, fps, tightness = Run(options), options.result, options.fps, options.tightness
+    matches = load_matches(result)
+    run.files += searched_files(matches)
+    run.check_outputs()
+    groups = _groups(matches, name_of(result), tightness)
+    if cut := cut_by_top(matches):
+        log.warning(
+            "%s: the search stopped at --top %s while its matches were still good, so the counts "
+            "of %s may be too low, and have `complete` false. Search again with --top all.",
+            name_of(result),
+            matches.attrs["cedtool"]["parameters"]["top"],
+            some_of(cut),
+        )
+    rows = [
+        (*segment[:3], label, score, not rank)
+        for label, members in groups.items()
+        for rank, (segment, score) in enumerate(members)
+    ]
+    table = pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
+    seconds, clocks = np.empty((len(table), 2)), clocks_of(matches, fps)
+    frames = table[["start_frame", "end_frame"]].to_numpy()
+    for name, own in table.groupby("recording").indices.items():
+        seconds[own] = clocks[str(name)].seconds(frames[own])
+    table.insert(0, "match", np.arange(1, len(table) + 1))
+    table.insert(4, "start_s", seconds[:, 0])
+    table.insert(5, "end_s", seconds[:, 1])
+    table = with_source_rates(table, clocks)
+    source = matches.attrs["cedtool"]
+    table.attrs["cedtool"] = provenance_of(
+        "matches", [], options, other_inputs=result_files(result), task="group"
+    ) | {
+        "fps": source.get("fps"),
+        "recordings": source.get("recordings", []),
+        "unobserved": source.get("unobserved"),
+        "cut_by_top": cut,
+        "search": {key: source[key] for key in ("task", *CALL) if key in source},
+    }
+    log.info("%d kinds of event, with %d occurrences.", len(groups), len(table))
+
+    summary = summary_of(table, list(clocks))
+    run.write({"output": table, "summary": summary}, table.attrs["cedtool"])
+    return table
+
+
+def _groups(matches: pd.DataFrame, where: str, tightness: float) -> dict[str, list[Member]]:
+    found = matches_in(matches)
+    if not found:
+        return {}
+    scores, distances = scores_and_distances(matches)
+    if any(len(match) > 1 for match in found.values()):
+        strengths = match_strengths(scores, distances)
+        groups = group_matches(list(found.values()), strengths, tightness)
+        if not groups:
+            log.warning("%s: no match stands out from the background, so none is grouped.", where)
+        return groups
+    segments = [match[0] for match in found.values()]
+    given: dict[str, list[Member]] = {segment.label or "group 1": [] for segment in segments}
+    for row in np.argsort(-scores, kind="stable"):
+        given[segments[row].label or "group 1"].append((segments[row], scores[row]))
+    return given

@@ -1,0 +1,23 @@
+"""The options of `group`."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated, ClassVar
+
+from cedtool.core.options import Option, Options, TableOutput
+from cedtool.io.options import CountsOutput, ResultFps, StoredResult
+
+TIGHTNESS = 0.3
+
+
+@dataclass(frozen=True)
+class Group(Options):
+    COMMAND: ClassVar[str] = "group"
+
+    result: StoredResult
+    _: KW_ONLY
+    output: TableOutput = None
+    summary: CountsOutput = None
+    tightness: Annotated[
+        float, Option("X", "From 0 to 1; higher gives more and purer groups.", within=(0, 1))
+    ] = TIGHTNESS
+    fps: ResultFps = None

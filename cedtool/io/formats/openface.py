@@ -1,0 +1,204 @@
+"""OpenFace's CSV output: a row per face and frame, of which only the wanted columns are read."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from cedtool.core.arrays import Bools, Floats, Ints
+from cedtool.core.errors import InputError
+from cedtool.io.formats.delimited import DelimitedFile
+from cedtool.io.formats.following import follow_by_position
+from cedtool.io.formats.point_track import check_size, frame_numbers, in_frame_order
+
+# The 68 landmarks: each region's first number and size, and whether its outline is closed.
+_REGIONS = (
+    ("jaw", 0, 17, False),
+    ("brow", 17, 5, False),
+    ("brow", 22, 5, False),
+    ("nose", 27, 4, False),
+    ("nose", 31, 5, False),
+    ("eye", 36, 6, True),
+    ("eye", 42, 6, True),
+    ("mouth", 48, 12, True),
+    ("mouth", 60, 8, True),
+)
+LANDMARKS = tuple(f"{name}_{first + at}" for name, first, size, _ in _REGIONS for at in range(size))
+OUTLINES = tuple(
+    (first + at, first + (at + 1) % size)
+    for _, first, size, is_closed in _REGIONS
+    for at in range(size if is_closed else size - 1)
+)
+
+_KEYS = ("frame", "face_id", "timestamp", "confidence", "success")
+# Columns that place a face: in millimetres from the camera, or as two points in the image.
+_PLACES = (
+    ("pose_tx", "pose_ty", "pose_tz"),
+    ("x_27", "y_27", "z_27"),
+    ("x_27", "y_27", "x_8", "y_8"),  # the top of the nose, and the chin
+    ("eye_lmk_x_0", "eye_lmk_y_0", "eye_lmk_z_0"),
+)
+_FACE_MM = 120.0  # between those two points
+_TIMESTAMP_STEP_S = 0.001
+_FASTEST_FPS = 900  # timestamps that merely count milliseconds give no rate
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    """One face's rows: video frame numbers from 0, and values, NaN where tracking failed."""
+
+    individual: str
+    frames: Ints
+    values: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Faces:
+    """The faces in a table, the frames that have a row, their timestamps and the rate."""
+
+    faces: list[Face]
+    frames: Ints
+    times_s: Floats | None
+    fps: float | None
+
+
+class OpenFaceTable:
+    """A table whose header has been read."""
+
+    def __init__(self, path: Path, decimal: str | None = None) -> None:
+        self.path, self._decimal, self._file = path, decimal, DelimitedFile(path)
+        wanted = {"success", "confidence"}
+        header = next((r for r in self._file.head if wanted & set(map(str.lower, r.cells))), None)
+        if header is None:
+            raise InputError(
+                f"{path}: OpenFace's header row is missing. Give the table as written."
+            )
+        self._first_line = header.line + 1
+        self._names = header.cells[: max(at for at, name in enumerate(header.cells) if name) + 1]
+        self._at = {name.lower(): at for at, name in enumerate(self._names)}
+        if not {"frame", "timestamp"}.intersection(self._at):
+            raise InputError(
+                f"{path}: it has no frame or timestamp column, so it describes still images. "
+                "Run FeatureExtraction or FaceLandmarkVidMulti on the video."
+            )
+
+    def columns(self, pattern: str) -> list[int]:
+        """The columns whose lower-case names match, in the order of their names."""
+        return [at for name, at in sorted(self._at.items()) if re.fullmatch(pattern, name)]
+
+    def usual_name(self, column: int) -> str:
+        """A column's name in OpenFace's own letter case."""
+        return self._names[column].lower().replace("au", "AU").replace("pose_r", "pose_R")
+
+    def landmarks(self, dimensions: int) -> list[int]:
+        """The columns of the 68 landmarks, point by point; none if the table lacks any.
+
+        Pixels are x_0, y_0... and millimetres X_0, Y_0, Z_0...; OpenFace writes pixels first.
+        """
+        found: dict[str, list[int]] = {}
+        for at, name in sorted(enumerate(self._names), key=lambda pair: pair[1][:1].isupper()):
+            found.setdefault(name.lower(), []).append(at)
+        names = [f"{axis}_{at}" for at in range(len(LANDMARKS)) for axis in "xyz"[:dimensions]]
+        least = 2 if dimensions == 2 and "z_0" in found else 1
+        if any(len(found.get(name, [])) < least for name in names):
+            return []
+        return [found[name][0 if dimensions == 2 else -1] for name in names]
+
+    def read(self, columns: Sequence[int], min_confidence: float, fps: float | None) -> Faces:
+        """The values of `columns`. `fps` is used only to place rows that have no frame number."""
+        keys = [name for name in _KEYS if name in self._at]
+        place = next((own for own in _PLACES if {"face_id", *own} <= self._at.keys()), ())
+        keys += place
+        wanted = [*(self._at[name] for name in keys), *columns]
+        only = list(dict.fromkeys(wanted))
+        table = self._file.body(self._first_line, self._names, decimal=self._decimal, only=only)
+        check_size(self.path, table.rows, max(1, len(columns) // 3))
+        read = list(map(only.index, wanted))
+        key = dict(zip(keys, table.numbers(read[: len(keys)]).T, strict=True))
+        values = table.numbers(read[len(keys) :])
+        confidence = key.get("confidence", np.ones(table.rows))
+        is_found = (key.get("success", 1) > 0) & ~(confidence <= 0)
+        values[~is_found | (confidence < min_confidence)] = np.nan
+
+        if "frame" in key:
+            frames = frame_numbers(self.path, key["frame"])
+            frames -= frames.min() > 0  # OpenFace counts from 1
+        else:
+            frames = self._frames_from_time(key["timestamp"], fps)
+        ids = key.get("face_id", np.zeros(table.rows))
+        if np.isnan(ids).any():
+            row = table.place(int(np.isnan(ids).argmax()))
+            raise InputError(f"{self.path}, {row}: face_id is empty. Correct or delete that row.")
+        rows_of = {
+            name: in_frame_order(self.path, frames[ids == name], np.flatnonzero(ids == name))[1]
+            for name in np.unique(ids)
+        }
+        if len(rows_of) > 1:
+            rows_of = (
+                self._followed(frames, ids, is_found, [key[name] for name in place]) or rows_of
+            )
+        faces = [
+            Face(f"{name:g}" if "face_id" in key else "", frames[rows], values[rows])
+            for name, rows in rows_of.items()
+        ]
+        present, first_rows = np.unique(frames, return_index=True)
+        times_s = key["timestamp"][first_rows] if "timestamp" in key else None
+        rate = None if times_s is None else self._rate(present, times_s)
+        return Faces(faces, present, times_s if rate else None, rate)
+
+    def _followed(
+        self, frames: Ints, ids: Floats, is_found: Bools, place: list[Floats]
+    ) -> dict[float, Ints]:
+        """Each person's rows. OpenFace gives a face that it finds again any free face_id."""
+        if not place:
+            _log.warning(
+                f"{self.path}: it does not say where the faces are, so a swap of face_id between "
+                "people cannot be seen. Run OpenFace with -pose."
+            )
+            return {}
+        with np.errstate(all="ignore"):
+            places = np.column_stack(place[:2])
+            if len(place) == 3:  # as the camera sees them, since depth is only a rough guess
+                places, sizes = places / place[2][:, None], _FACE_MM / place[2]
+            else:
+                sizes = np.hypot(place[2] - place[0], place[3] - place[1])
+            is_placed = (sizes > 0) & (np.abs(places).sum(axis=1) / sizes + sizes < 1e6)
+        rows = np.flatnonzero(is_found & is_placed)
+        rows = rows[np.argsort(frames[rows], kind="stable")]
+        names, numbers = np.unique(ids[rows], return_inverse=True)
+        people = follow_by_position(frames[rows], places[rows], sizes[rows], numbers)
+        if changed := np.count_nonzero(people != numbers):
+            _log.info(f"{self.path}: by their position, {changed} rows belong to another face_id.")
+        return {names[person]: rows[people == person] for person in np.unique(people)}
+
+    def _frames_from_time(self, times_s: Floats, fps: float | None) -> Ints:
+        """Each step between timestamps is a whole number of frames."""
+        times, rows = np.unique(times_s, return_inverse=True)
+        if len(times) < 2 or not np.all(np.abs(times) < 1e11):
+            raise InputError(
+                f"{self.path}: its timestamps cannot place the rows. Add frame numbers."
+            )
+        steps = np.diff(times)
+        period = 1 / fps if fps else steps[steps < 1.5 * np.median(steps)].mean()
+        counts = np.maximum(np.rint(steps / period), 1)
+        numbers = np.cumsum(np.append(max(0, np.rint(times[0] / period)), counts))
+        return frame_numbers(self.path, numbers[rows])
+
+    def _rate(self, frames: Ints, times_s: Floats) -> float | None:
+        """Timestamps are rounded to 1 ms, so a usual rate that explains them is taken."""
+        if len(frames) < 2 or not np.all(np.abs(times_s) < 1e11):
+            return None
+        steps, elapsed = frames - frames[0], times_s - times_s[0]
+        if elapsed[-1] * _FASTEST_FPS < steps[-1] or np.any(np.diff(times_s) <= 0):
+            _log.info(f"{self.path}: its timestamps give no plausible rate; --fps can set one.")
+            return None
+        fps = float(steps[-1] / elapsed[-1])
+        for usual in (round(fps), round(fps * 1.001) / 1.001):
+            if usual and np.abs(steps / usual - elapsed).max() < 1.1 * _TIMESTAMP_STEP_S:
+                return float(usual)
+        return fps

@@ -1,0 +1,304 @@
+"""The one way in: paths, arrays and data frames become recordings, or stay words."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cedtool.core.arrays import Floats
+from cedtool.core.clock import Clock
+from cedtool.core.columns import matching, taking
+from cedtool.core.durations import Duration, describe_frames
+from cedtool.core.errors import InputError, UsageError
+from cedtool.core.options import PathName
+from cedtool.core.reading_memory import hold, reserve
+from cedtool.core.recording import Recording
+from cedtool.features.gaps import bridge_gaps, count_missing_frames, default_gap
+from cedtool.features.joining import join
+from cedtool.features.resampling import resample
+from cedtool.io.formats.binary_tables import from_array, from_frame
+from cedtool.io.formats.columns import release_unused
+from cedtool.io.formats.kinds import kind_of
+from cedtool.io.formats.text import stem_of
+from cedtool.io.input_files import distinct_names, refuse_repeats, regular_file
+from cedtool.io.options import ReadOptions
+from cedtool.io.sources import FAMILIES, family_of, tables
+from cedtool.io.stage_files import read_stage
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+log = logging.getLogger(__name__)
+
+Input: TypeAlias = "PathName | NDArray[Any] | pd.DataFrame | Recording"
+Inputs: TypeAlias = "Input | Sequence[Input] | Mapping[str, Input]"
+
+_SAME_RATE = 1e-3
+_STEPS = {"columns", "each_column", "join", "resample", "max_gap"}
+# The options that only some families of inputs take.
+_TAKEN_BY = {
+    **dict.fromkeys(("time_column", "time_unit", "timezone"), ("tables",)),
+    **dict.fromkeys(("date_order", "empty_rows"), ("tables",)),
+    "decimal": ("tables", "tracks", "mocap"),
+    "individual": ("tables", "tracks", "mocap"),
+    "parts": ("tracks", "mocap"),
+    "features": ("tracks", "mocap", "video"),
+    "min_confidence": ("tracks",),
+    **dict.fromkeys(("region", "landmarks"), ("video",)),
+    "skeleton": ("mocap",),
+}
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    """A recording, the family that read it, and the options that an earlier run applied."""
+
+    item: Recording
+    family: str
+    applied: dict[str, Any] = field(default_factory=dict)
+
+
+def load_recordings(inputs: Inputs, options: ReadOptions | Mapping[str, Any]) -> list[Recording]:
+    """The features of one input, of a sequence of inputs, or of a mapping from their names."""
+    loaded = load_inputs(inputs, options)
+    if loaded[0].is_words:
+        raise InputError(
+            f"{loaded[0].where}: it holds words, and features are needed here. "
+            "Give the recording or the features file that it was made from."
+        )
+    return loaded
+
+
+def load_inputs(inputs: Inputs, options: ReadOptions | Mapping[str, Any]) -> list[Recording]:
+    """Like `load_recordings`, but the inputs may all be words instead."""
+    options = options if isinstance(options, ReadOptions) else ReadOptions(**options)
+    if not (named := named_inputs(inputs)):
+        raise UsageError("There are no inputs. Give at least one recording.")
+    refuse_repeats([Path(one) for _, one in named if isinstance(one, str | PathLike)])
+    loaded: list[_Loaded] = []
+    for number, (name, one) in enumerate(named, 1):
+        loaded += map(_held, _load(one, name, f"input{number}", options))
+    names = distinct_names([one.item for one in loaded])
+    loaded = [
+        replace(one, item=_with_rate(replace(one.item, name=name), options.fps))
+        for one, name in zip(loaded, names, strict=True)
+    ]
+    words = [one.item for one in loaded if one.item.is_words]
+    if words and len(words) < len(loaded):
+        other = next(one.item for one in loaded if not one.item.is_words)
+        raise InputError(
+            f"{words[0].where} holds words, but {other.where} does not. Quantize both with one "
+            "codebook, or give both as recordings."
+        )
+    _refuse_idle_options(loaded, options)
+    if words:
+        return words
+    if options.join and len(loaded) > 1:
+        joined = join([one.item for one in loaded], options.resample)
+        loaded = [_Loaded(joined, "joined")]
+    finished: list[Recording] = []
+    while loaded:  # so that each is freed once a changed copy replaces it
+        for recording in _finished(loaded.pop(0), options):
+            hold(recording.values)
+            finished.append(recording)
+    return finished
+
+
+def _held(one: _Loaded) -> _Loaded:
+    table = one.item.values
+    hold(table)
+    release_unused(table.size)
+    return one
+
+
+def named_inputs(inputs: "Inputs | None") -> list[tuple[str | None, Input]]:
+    """Each input, with the name that a mapping gives it."""
+    if isinstance(inputs, Mapping):
+        return [(str(name), one) for name, one in inputs.items()]
+    if isinstance(inputs, Sequence) and not isinstance(inputs, str):
+        return [(None, one) for one in inputs]
+    return [] if inputs is None else [(None, inputs)]
+
+
+def _load(one: Input, name: str | None, fallback: str, options: ReadOptions) -> list[_Loaded]:
+    if isinstance(one, Recording):
+        applied = one.origin.options if one.origin else {}
+        return [_Loaded(replace(one, name=name or one.name), "stage", applied)]
+    if isinstance(one, str | PathLike):
+        return _load_file(Path(one), name, options)
+    where = name or fallback
+    if isinstance(one, np.ndarray):
+        table = from_array(one, where)
+    elif hasattr(one, "iloc"):
+        table = from_frame(one.to_frame() if one.ndim == 1 else one, where)  # type: ignore[operator]
+    else:
+        raise UsageError(
+            f"{where}: a {type(one).__name__} cannot be read. "
+            "Give a path, a numpy array or a pandas data frame."
+        )
+    table = replace(table, decimal=options.decimal)
+    return [_Loaded(item, "tables") for item in tables.from_columns(table, where, options)[0]]
+
+
+def _load_file(given: Path, name: str | None, options: ReadOptions) -> list[_Loaded]:
+    with regular_file(given) as path:
+        kind = kind_of(path)
+        if kind in ("features", "words"):
+            item, provenance = read_stage(path)
+            applied = (item.origin.options if item.origin else {}) | provenance.get(
+                "parameters", {}
+            )
+            loaded = [_Loaded(replace(item, name=name or item.name), "stage", applied)]
+        elif FAMILIES.get(kind, "labels") == "labels":
+            holds = f"{kind} annotations" if kind in ("elan", "boris", "audacity") else kind
+            is_one = kind in ("model", "codebook")
+            raise InputError(
+                f"{path}: this is a {kind if is_one else f'file of {holds}'}, not a recording. "
+                "Give a table, a video, or a motion capture or tracking file."
+            )
+        else:
+            items: list[Recording] = family_of(kind).load(path, kind, options)
+            if name is not None:
+                stem = stem_of(path)
+                items = [replace(one, name=name + one.name.removeprefix(stem)) for one in items]
+            loaded = [_Loaded(item, FAMILIES[kind]) for item in items]
+    if path == given:
+        return loaded
+    return [  # the copy of a pipe is gone
+        replace(one, item=replace(one.item, files=(), origin=None))
+        if one.family != "stage"
+        else replace(one, item=replace(one.item, files=()))
+        for one in loaded
+    ]
+
+
+def _with_rate(item: Recording, fps: float | None) -> Recording:
+    own = item.clock.fps
+    if own is None and fps is not None:
+        return replace(item, clock=Clock(item.clock.frames, fps))
+    resampled = item.origin and item.origin.options.get("resample")
+    if own and fps and abs(own / fps - 1) > _SAME_RATE and not resampled:
+        log.warning(
+            "%s has its own rate of %.6g Hz, which is used instead of --fps %g. "
+            "To change the rate, give --resample.",
+            item.where,
+            own,
+            fps,
+        )
+    return item
+
+
+def _is_applied(key: str, one: _Loaded, options: ReadOptions) -> bool:
+    """Whether an earlier stage has done what this option asks for."""
+    value, stored = getattr(options, key), one.applied.get(key)
+    if key in ("landmarks", "skeleton"):  # stored without their folders
+        return stored is not None
+    if key == "resample":
+        return one.item.clock.fps == value and one.item.clock.times_s is None
+    return bool(value == stored)
+
+
+def _takes(key: str, one: _Loaded, options: ReadOptions) -> bool:
+    family = one.family
+    if family == "video" and options.landmarks is not None and key not in ("region", "landmarks"):
+        family = "tracks"
+    if (key, family) == ("individual", "tables"):
+        return ":" in one.item.name
+    return family in _TAKEN_BY.get(key, ())
+
+
+def _refuse_idle_options(loaded: list[_Loaded], options: ReadOptions) -> None:
+    are_words = loaded[0].item.is_words
+    for key in options.reading:
+        if key not in _TAKEN_BY and not (are_words and key in _STEPS):
+            continue
+        if not any(_takes(key, one, options) or _is_applied(key, one, options) for one in loaded):
+            is_stage = loaded[0].family == "stage"
+            raise UsageError(
+                f"--{key.replace('_', '-')} does not apply to {loaded[0].item.where}"
+                f"{' or any other input' if len(loaded) > 1 else ''}. "
+                + ("Give it to the step that read the raw files." if is_stage else "Leave it out.")
+            )
+
+
+def _finished(one: _Loaded, options: ReadOptions) -> list[Recording]:
+    """Choose columns, bridge gaps, resample and split, unless an earlier stage has."""
+    recording = one.item
+    todo = {key for key in _STEPS if key in options.reading and not _is_applied(key, one, options)}
+    if "columns" in todo and one.family != "tables":  # a table picks them before it parses them
+        chosen = matching(recording.columns, options.columns or (), recording.where)
+        recording = taking(recording, chosen)
+    recording = replace(recording, values=np.ascontiguousarray(recording.values, dtype=np.float64))
+    if not np.isfinite(recording.values).all():
+        _refuse_unusable(recording)
+        if "max_gap" in todo or one.family != "stage":
+            recording = _bridged(recording, options.max_gap)
+    if len(recording.values) > 1 and _is_constant(recording.values):
+        log.warning("%s: no value ever changes, so there is nothing to find.", recording.where)
+    if "resample" in todo:
+        recording = resample(recording, options.resample or 0)
+    if recording.origin:
+        stated = {key: _as_json(value) for key, value in options.reading.items()}
+        own = recording.origin.options
+        both = own | {key: stated[key] for key in todo} if one.family == "stage" else stated | own
+        recording = replace(recording, origin=replace(recording.origin, options=both))
+    return _each_column(recording) if "each_column" in todo else [recording]
+
+
+def _as_json(value: Any) -> Any:
+    return str(Path(value).absolute()) if isinstance(value, PathLike) else value
+
+
+def _refuse_unusable(recording: Recording) -> None:
+    if np.isinf(recording.values).any():
+        frame, column = np.argwhere(np.isinf(recording.values))[0]
+        raise InputError(
+            f"{recording.where}: {recording.columns[column]} is infinite in frame {frame}. "
+            "Correct it, or mark it as missing."
+        )
+    if np.isnan(recording.values).all():
+        raise InputError(f"{recording.where}: every value is missing. Check the file.")
+
+
+def _is_constant(values: Floats) -> bool:
+    def never_changes(rows: Floats) -> bool:
+        return not (np.fmax.reduce(rows) > np.fmin.reduce(rows)).any()
+
+    return never_changes(values[:: 1 + len(values) // 100]) and never_changes(values)
+
+
+def _bridged(recording: Recording, max_gap: str | None) -> Recording:
+    fps = recording.clock.fps
+    longest = (
+        default_gap(fps) if max_gap is None else Duration.parse(max_gap, "--max-gap").frames(fps)
+    )
+    reserve(1.25 * recording.values.nbytes, recording.where)
+    values = bridge_gaps(recording.values, longest, slow_columns=max_gap is None)
+    before, after = map(count_missing_frames, (recording.values, values))
+    if before:
+        log.info(
+            "%s: %d of %d frames lack data, and %d after bridging gaps of up to %s (--max-gap).",
+            recording.where,
+            before,
+            len(values),
+            after,
+            describe_frames(longest, fps),
+        )
+    hold(values)
+    return replace(recording, values=values)
+
+
+def _each_column(recording: Recording) -> list[Recording]:
+    """Recordings of one column, all named alike so that they can be compared."""
+    split = []
+    for index, column in enumerate(recording.columns):
+        origin = recording.origin
+        origin = origin and replace(origin, options=origin.options | {"columns": [column]})
+        single = replace(taking(recording, [index]), columns=("value",), units=("value",))
+        split.append(replace(single, name=f"{recording.name}:{column}", origin=origin))
+    return split

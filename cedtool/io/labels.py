@@ -1,0 +1,379 @@
+"""Labels from files or data frames, placed on the frames of recordings."""
+
+import logging
+import math
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from os import PathLike
+from pathlib import Path, PureWindowsPath
+from unicodedata import normalize
+
+import numpy as np
+import pandas as pd
+
+from cedtool.core.arrays import Floats, Ints
+from cedtool.core.clock import Clock
+from cedtool.core.errors import InputError
+from cedtool.core.options import PathName
+from cedtool.io.formats.annotations import Media, Sheet, Span
+from cedtool.io.formats.interval_tables import IntervalTable
+from cedtool.io.formats.kinds import kind_of
+from cedtool.io.formats.label_tables import sheets_of
+from cedtool.io.formats.media import media_facts
+from cedtool.io.formats.text import read_start, without_compression
+from cedtool.io.input_files import regular_file
+from cedtool.io.recording_names import RecordingNames, is_individual, listed, source_of
+from cedtool.io.sources.labels import read_sheets
+
+LabelSource = PathName | pd.DataFrame | Sequence[PathName | pd.DataFrame]
+
+_COLUMNS = {"recording": "str", "label": "str", "start_frame": "int64", "end_frame": "int64"}
+_KINDS = {"labels", "elan", "boris", "audacity"}
+_EXTENSIONS = {".csv", ".tsv", ".txt", ".jsonl", ".parquet", ".eaf", ".boris"}
+_EARLIEST_DATE_S = 1e8  # a clock that starts later tells the date
+_SAME_RATE, _FRAMES_OF_ROUNDING = 0.01, 3
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Source:
+    """One label file or data frame."""
+
+    where: str
+    path: Path | None
+    sheets: list[Sheet]
+
+
+class Labels:
+    """Labels as they were read: not yet tied to recordings, nor turned into frames."""
+
+    def __init__(self, source: LabelSource, tiers: Sequence[str] | None = None) -> None:
+        self._sources = [one for item in _items(source) for one in _read(item)]
+        self.where = ", ".join(str(item) if _is_path(item) else "labels" for item in _items(source))
+        if tiers:
+            self._keep_tiers(tiers)
+
+    @property
+    def files(self) -> list[Path]:
+        return [source.path for source in self._sources if source.path]
+
+    @property
+    def stated_recordings(self) -> list[str]:
+        """The recordings that the labels name outright."""
+        names = (sheet.recording for source in self._sources for sheet in source.sheets)
+        return list(dict.fromkeys(filter(None, names)))
+
+    def on(self, clocks: Mapping[str, Clock], *, open_ended: bool = False) -> pd.DataFrame:
+        """See `load_labels`. With `open_ended`, the recordings may be longer than their clocks."""
+        sheets = [(one, sheet) for one in self._sources for sheet in one.sheets]
+        if points := sum(sheet.points for _, sheet in sheets):
+            log.info("%s: %d point events have no duration and are left out.", self.where, points)
+        sheets = [(one, sheet) for one, sheet in sheets if sheet.spans or sheet.fault]
+        rows: list[tuple[str, str, int, int]] = []
+        names, uses, outside = RecordingNames(clocks), Counter[str](), 0
+        strays: list[str] = []
+        with _naming(self.where):
+            stated = names.find_each(self.stated_recordings)
+        for source, sheet in sheets:
+            with _naming(source.where):
+                named = stated[sheet.recording] if sheet.recording else _named(source, sheet, names)
+                targets = _targets(sheet, named, names)
+            if not targets and not sheet.recording and len(sheets) == 1:
+                targets = _only_recording(source, sheet, names)
+            if targets and sheet.fault:
+                raise InputError(sheet.fault)
+            meant, placed = set[int](), set[int]()
+            shares = _share_out(sheet, list(targets), names)
+            if not shares:
+                strays += _clues(source, sheet)
+            elif others := set(range(len(sheet.spans))).difference(*shares.values()):
+                strays += sorted({sheet.spans[i].subject or sheet.spans[i].tier for i in others})
+            for name, chosen in shares.items():
+                media = targets.get(name, Media("", sheet.zero_s))
+                spans = [sheet.spans[index] for index in chosen]
+                media = media._replace(zero_s=media.zero_s + _lead_s(source, sheet, name, clocks))
+                frames = _frames(spans, sheet, media, name, clocks[name], source.where)
+                frames = frames.clip(0, None if open_ended else clocks[name].frames)
+                for index, span, (start, end) in zip(chosen, spans, frames.tolist(), strict=True):
+                    if start < end:
+                        rows.append((name, normalize("NFC", span.label), start, end))
+                        placed.add(index)
+                uses[name] += not sheet.recording
+                meant.update(chosen if math.isinf(media.length_s) else ())
+            outside += len(meant - placed)
+        self._check(rows, sheets, uses, outside, names)
+        if strays:
+            bare = [name for name in clocks if name not in uses]
+            log.log(
+                logging.WARNING if bare else logging.INFO,
+                "%s: the labels for %s fit no recording and are left out.%s",
+                *(self.where, listed(strays), f" None are for {listed(bare)}." if bare else ""),
+            )
+        order = {name: index for index, name in enumerate(clocks)}
+        rows = sorted(set(rows), key=lambda row: (order[row[0]], row[2], row[3], row[1]))
+        return pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
+
+    def _check(
+        self,
+        rows: list[tuple[str, str, int, int]],
+        sheets: list[tuple[_Source, Sheet]],
+        uses: Counter[str],
+        outside: int,
+        names: RecordingNames,
+    ) -> None:
+        if not sheets:
+            log.warning("%s: there are no intervals in it.", self.where)
+        elif not uses:
+            clues = [clue for source, sheet in sheets for clue in _clues(source, sheet)]
+            raise InputError(
+                f"{self.where}: the labels are for {listed(clues) or 'no named recording'}, but "
+                f"the recordings are {listed(names.all)}. Use those names in a recording column, "
+                "or name each label file after its recording."
+            )
+        elif not rows:
+            raise InputError(
+                f"{self.where}: every interval lies outside its recording. "
+                "Check the unit of the times, and the frame rate."
+            )
+        if outside:
+            log.warning(
+                "%s: %d intervals lie outside their recording and are left out.",
+                self.where,
+                outside,
+            )
+        labels = sorted({row[1] for row in rows})
+        spellings = Counter(label.casefold() for label in labels)
+        if alike := [label for label in labels if spellings[label.casefold()] > 1]:
+            log.warning("%s: %s differ only in case, and stay apart.", self.where, listed(alike))
+        if shared := [name for name, count in uses.items() if count > 1]:
+            log.warning(
+                "%s has labels in several files or observations; all count.", listed(shared)
+            )
+
+    def _keep_tiers(self, tiers: Sequence[str]) -> None:
+        sheets = [sheet for source in self._sources for sheet in source.sheets]
+        present = {span.tier for one in sheets for span in one.spans + one.dependent} - {""}
+        kept = set()
+        for pattern in [tiers] if isinstance(tiers, str) else tiers:
+            fitting = {tier for tier in present if tier == pattern or fnmatchcase(tier, pattern)}
+            if not fitting:
+                raise InputError(
+                    f"{self.where}: no tier {pattern!r} has annotations. "
+                    + (f"Choose from {listed(sorted(present), 20)}." if present else "Omit --tier.")
+                )
+            kept |= fitting
+        for sheet in sheets:
+            sheet.spans = [span for span in sheet.spans + sheet.dependent if span.tier in kept]
+
+
+def load_labels(
+    source: LabelSource, clocks: Mapping[str, Clock], *, tiers: Sequence[str] | None = None
+) -> pd.DataFrame:
+    """The intervals of the recordings in `clocks`: recording, label, start_frame, end_frame.
+
+    `source` is a label table, an ELAN, BORIS or Audacity file, a folder of them, a data frame, or
+    a list of these. `tiers` are globs of the ELAN tiers to keep. Intervals are cut to their
+    recording, and `label` is "" where there is none. Labels that fit no recording are an error.
+    """
+    return Labels(source, tiers).on(clocks)
+
+
+def label_files(source: LabelSource) -> list[Path]:
+    """The files that `source` may read, which an output must not replace."""
+    paths = [Path(item) for item in _items(source) if isinstance(item, str | PathLike)]
+    return [file for path in paths for file in (_files_in(path) if path.is_dir() else [path])]
+
+
+def media_zero_s(start_s: float) -> float:
+    """The time on a recording's clock that annotation tools call 0.
+
+    They count from 0, so a clock that tells the date or starts below 0 is moved to start there.
+    """
+    return 0.0 if 0 <= start_s < _EARLIEST_DATE_S else start_s
+
+
+def _is_path(item: object) -> bool:
+    return isinstance(item, str | PathLike)
+
+
+def _items(source: LabelSource) -> list[PathName | pd.DataFrame]:
+    return [source] if isinstance(source, str | PathLike | pd.DataFrame) else list(source)
+
+
+def _files_in(folder: Path) -> list[Path]:
+    return [
+        path
+        for path in sorted(folder.iterdir())
+        if without_compression(path).suffix.lower() in _EXTENSIONS
+        and path.is_file()
+        and not path.name.startswith(".")
+    ]
+
+
+def _read(item: PathName | pd.DataFrame) -> list[_Source]:
+    if isinstance(item, pd.DataFrame):
+        return [_Source("labels", None, sheets_of(IntervalTable.of_frame(item, "labels")))]
+    path = Path(item)
+    if not path.is_dir():
+        with regular_file(path) as file:
+            return [_Source(str(path), path, read_sheets(file, kind_of(file)))]
+    kinds = {file: kind_of(file) for file in _files_in(path) if read_start(file, 64).strip()}
+    found = [
+        _Source(str(file), file, read_sheets(file, kind))
+        for file, kind in kinds.items()
+        if kind in _KINDS
+    ]
+    if not found:
+        raise InputError(
+            f"{path}: the folder holds no label table and no ELAN, BORIS or Audacity file. "
+            "Give another folder, or the files."
+        )
+    if others := [file.name for file, kind in kinds.items() if kind not in _KINDS]:
+        log.info("%s: passed over %s, in which no labels were seen.", path, listed(others))
+    return found
+
+
+def _clues(source: _Source, sheet: Sheet) -> list[str]:
+    if sheet.recording:
+        return [sheet.recording]
+    own = sheet.title or (source.path.stem if source.path else "")
+    return list(filter(None, [own, *(PureWindowsPath(media.name).name for media in sheet.media)]))
+
+
+@contextmanager
+def _naming(where: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
+
+
+def _named(source: _Source, sheet: Sheet, names: RecordingNames) -> list[str]:
+    """The recordings that an observation's id names, or else the file's own name."""
+    named = names.find(sheet.title) if sheet.title else []
+    is_whole_file = sum(not other.recording for other in source.sheets) == 1
+    if not named and source.path and is_whole_file:
+        return names.find(str(source.path.absolute()))
+    return named
+
+
+def _targets(sheet: Sheet, named: list[str], names: RecordingNames) -> dict[str, Media]:
+    """The recordings that a sheet is about, each with its place on the sheet's clock."""
+    unlinked = Media("", sheet.zero_s)
+    if sheet.recording:
+        return dict.fromkeys(named, unlinked)
+    linked = {name: media for media in reversed(sheet.media) for name in names.find(media.name)}
+    is_playlist = any(math.isfinite(media.length_s) for media in sheet.media)
+    agreed = {name: linked[name] for name in named if name in linked and not is_playlist}
+    return agreed or linked or dict.fromkeys(named, unlinked)
+
+
+def _only_recording(source: _Source, sheet: Sheet, names: RecordingNames) -> dict[str, Media]:
+    if len({source_of(name) for name in names.all}) != 1:
+        return {}
+    log.info("%s: taken as the labels of %s.", source.where, source_of(names.all[0]))
+    return dict.fromkeys(names.all, Media("", sheet.zero_s))
+
+
+def _lead_s(source: _Source, sheet: Sheet, name: str, clocks: Mapping[str, Clock]) -> float:
+    """`MediaFacts.lead_s` of the recording's video, if it is where the label file links it."""
+    if source.path is None:
+        return 0.0
+    own = RecordingNames([name])
+    links = [one.name for one in sheet.media if len(sheet.media) == 1 or own.find(one.name)]
+    for link in links:
+        local = re.sub(r"^file:/*(?=/|\w:)", "", link.replace("\\", "/"))
+        # A link to another computer is not followed.
+        for way in [local] * (not local.startswith("//")) + [PureWindowsPath(local).name]:
+            if os.path.isfile(path := source.path.parent / way):  # noqa: PTH113  (never raises)
+                if lead_s := media_facts(path).lead_s(clocks[name]):
+                    log.info("%s: frame 0 of %s is at %gs in %s.", source.where, name, lead_s, path)
+                return lead_s
+    return 0.0
+
+
+def _share_out(sheet: Sheet, targets: list[str], names: RecordingNames) -> dict[str, list[int]]:
+    """The spans of each recording. A subject or tier that is one of them gets its own."""
+    shares: dict[str, list[int]] = {}
+    actors = {(span.subject, span.tier) for span in sheet.spans}
+    choice = targets or ([] if sheet.recording else names.all)
+    owners = {
+        actor: [
+            name
+            for name in choice
+            if any(is_individual(name, part) if targets else part == name for part in actor)
+        ]
+        for actor in actors
+    }
+    has_owners = any(owners.values())
+    for index, span in enumerate(sheet.spans):
+        is_someone_else = has_owners and span.subject and sheet.recording not in targets
+        for name in owners[span.subject, span.tier] or ([] if is_someone_else else targets):
+            shares.setdefault(name, []).append(index)
+    return shares
+
+
+def _frames(
+    spans: list[Span], sheet: Sheet, media: Media, name: str, clock: Clock, where: str
+) -> Ints:
+    """A start and an end frame for each span. One shorter than a frame still gets a frame."""
+    times = np.array([(span.start, span.end) for span in spans])
+    if sheet.unit == "frames":
+        seconds = _seconds_of_frames(spans, times.astype(np.int64), name, clock, where)
+        if seconds is None:
+            return times.astype(np.int64)
+        times = seconds
+    if clock.fps is None:
+        raise InputError(
+            f"{where}: its times are in seconds, but {name} has no frame rate. Give --fps."
+        )
+    if not math.isfinite(media.zero_s):
+        raise InputError(
+            f"{where}: it does not say when {media.name} begins in observation {sheet.title!r}, "
+            "which plays several files. Give the BORIS project; with several files by creation "
+            "date, only player 1 can be placed."
+        )
+    if sheet.unit == "media":
+        start_s = float(clock.seconds(0))
+        is_dated, times = times.min() >= _EARLIEST_DATE_S, times - media.zero_s
+        if start_s < _EARLIEST_DATE_S <= times.min() and media.zero_s < _EARLIEST_DATE_S:
+            raise InputError(
+                f"{where}: its times are dates, but it does not say on which date {name} begins. "
+                "Give the BORIS project, whose offsets do."
+            )
+        is_dated = is_dated and start_s >= _EARLIEST_DATE_S
+        if is_dated and media.zero_s < _EARLIEST_DATE_S:  # an export states no dates of files
+            media = Media(media.name)
+        times = times.clip(None, media.length_s)
+        times += media.zero_s if is_dated else media_zero_s(start_s)
+    frames = clock.frames_at(times.clip(-1e12, 1e12))
+    frames[:, 1] = np.maximum(frames[:, 1], frames[:, 0] + (times[:, 1] > times[:, 0]))
+    return frames
+
+
+def _seconds_of_frames(
+    spans: list[Span], frames: Ints, name: str, clock: Clock, where: str
+) -> Floats | None:
+    """The times of spans whose frames are not those of `clock`; None if they are."""
+    if clock.fps and all(span.seconds for span in spans):
+        seconds = np.array([span.seconds for span in spans])
+        counted, expected = np.ptp(frames), np.ptp(clock.frames_at(seconds.clip(-1e12, 1e12)))
+        if abs(counted - expected) > max(_SAME_RATE * expected, _FRAMES_OF_ROUNDING):
+            log.info("%s: its frames have another rate than %s, so its seconds count.", where, name)
+            return seconds
+        return seconds if clock.source else None
+    if clock.source is None:
+        return None
+    if clock.source.fps is None:
+        raise InputError(
+            f"{where}: it counts frames, but {name} had uneven frames and was resampled. "
+            "Give the labels as start_s and end_s, or leave out --resample."
+        )
+    log.info("%s: its frames are taken as those of %s before --resample.", where, name)
+    return clock.source.seconds(frames)

@@ -1,0 +1,117 @@
+"""One call of a command on recordings: its inputs, its outputs, and the record of its choices."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cedtool.core.arrays import Bools, Ints, runs_of
+from cedtool.core.atomic import check_output, writing_together
+from cedtool.core.columns import in_name_order
+from cedtool.core.errors import UsageError
+from cedtool.core.memory import parse_size
+from cedtool.core.options import Options, options_of
+from cedtool.core.reading_memory import reading_within
+from cedtool.core.recording import Recording
+from cedtool.io.inputs import Inputs, load_inputs
+from cedtool.io.options import ExcludeOptions, ReadOptions
+from cedtool.io.provenance import Provenance, provenance_of
+from cedtool.io.result_tables import check_table_output, write_table_to
+
+_NOT_TABLES = ("stats", "save_model")
+
+
+class Run:
+    """Checks the outputs before any long work, and again once the inputs are known.
+
+    `files` are all that the run reads. `chosen` holds what it took for options that were absent.
+    """
+
+    def __init__(self, options: Options, *, writes_tables: bool = True) -> None:
+        self._options, self._writes_tables = options, writes_tables
+        self.chosen: dict[str, Any] = {}
+        self.files: list[Path] = []
+        self.outputs: dict[str, Path] = {}
+        for option in options_of(type(options)):
+            value = getattr(options, option.name)
+            if option.kind is Path and not option.decides and value is not None:
+                self.outputs[option.name] = Path(value)
+            elif isinstance(value, Path):
+                self.files.append(value)
+        limit = getattr(options, "max_memory", None)
+        self.max_memory = None if limit is None else parse_size(limit, "--max-memory")
+        self._excluded: dict[str, Bools] = {}
+        self._unobserved: dict[str, list[Ints]] = defaultdict(list)
+        self.check_outputs()
+
+    def check_outputs(self) -> None:
+        for name, path in self.outputs.items():
+            is_table = self._writes_tables and name not in _NOT_TABLES
+            (check_table_output if is_table else check_output)(path, self.files)
+        if len({path.resolve() for path in self.outputs.values()}) < len(self.outputs):
+            raise UsageError("Two outputs have the same name. Give each a file of its own.")
+
+    def load(self, inputs: Inputs, reading: ReadOptions) -> list[Recording]:
+        """Read the inputs, and the intervals to exclude from them."""
+        with reading_within(self.max_memory):
+            recordings = load_inputs(inputs, reading)
+        for index, one in enumerate(recordings):  # in place, so that one copy exists at a time
+            recordings[index] = one if one.is_words else in_name_order(one)
+        self.adopt(recordings)
+        return recordings
+
+    def adopt(self, recordings: Sequence[Recording]) -> None:
+        """Take as inputs the recordings that the caller has read."""
+        self.files += [path for one in recordings for path in one.files]
+        self.input_bytes = sum(one.values.nbytes + 8 * one.clock.frames for one in recordings)
+        if isinstance(options := self._options, ExcludeOptions) and options.exclude is not None:
+            from cedtool.io.labels import label_files, load_labels
+
+            clocks = {one.name: one.clock for one in recordings}
+            self.files += label_files(options.exclude)
+            table = load_labels(options.exclude, clocks, tiers=options.exclude_tier)
+            for name, start, end in table[["recording", "start_frame", "end_frame"]].to_numpy():
+                if name not in self._excluded:
+                    self._excluded[name] = np.zeros(clocks[name].frames, bool)
+                self._excluded[name][start:end] = True
+        self.check_outputs()
+
+    def excluded(self, name: str) -> Bools | None:
+        return self._excluded.get(name)
+
+    def note_missing(self, name: str, missing: Bools) -> None:
+        """Keep for the provenance which frames of a recording no result could hold."""
+        runs, known = runs_of(missing | self._excluded.get(name, False)), self._unobserved[name]
+        if not any(np.array_equal(runs, one) for one in known):  # pairs may differ in their columns
+            known.append(runs)
+
+    def provenance(self, kind: str, recordings: Sequence[Recording], **facts: Any) -> Provenance:
+        if self._unobserved:
+            facts["unobserved"] = {
+                name: _union(np.vstack(self._unobserved[name])) for name in sorted(self._unobserved)
+            }
+        read = [path for path in self.files if not path.is_dir()]
+        return provenance_of(
+            kind, recordings, self._options, self.chosen, other_inputs=read, **facts
+        )
+
+    def write(self, contents: Mapping[str, pd.DataFrame | bytes], provenance: Provenance) -> None:
+        """Write, all or none, the contents of those output options that were given."""
+        with writing_together(self.files) as outputs:
+            for name, path in self.outputs.items():
+                with outputs.open(path) as stream:
+                    if isinstance(content := contents[name], bytes):
+                        stream.write(content)
+                    else:
+                        own = provenance if name == "output" else provenance | {"kind": name}
+                        write_table_to(stream, content, path, own)
+
+
+def _union(spans: Ints) -> list[list[int]]:
+    marked = np.zeros(spans.max(initial=0), bool)
+    for start, end in spans:
+        marked[start:end] = True
+    return list(runs_of(marked).tolist())

@@ -1,0 +1,79 @@
+"""More recordings than fit in memory: each is read once, and the overflow waits on disk."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from cedtool.core.errors import InputError
+from cedtool.core.recording import Recording
+from cedtool.io.input_files import distinct_names, refuse_repeats
+from cedtool.io.inputs import Input, Inputs, load_inputs
+from cedtool.io.options import ReadOptions
+
+_BYTES_IN_MEMORY = 128 << 20
+_FILE_BYTES_AT_ONCE = 32 << 20
+
+Named = tuple[str | None, "Input"]
+
+
+class SpillStore:
+    """`items` describe the recordings, and only `read` is sure to give their frames."""
+
+    def __init__(self, folder: Path) -> None:
+        self.items: list[Recording] = []
+        self._folder, self._room = folder, _BYTES_IN_MEMORY
+        self._stored: dict[int, Path] = {}
+
+    def load(self, inputs: Sequence[Named], options: ReadOptions) -> None:
+        """Add the recordings of `inputs`, with names that differ from all others."""
+        refuse_repeats([Path(one) for _, one in inputs if isinstance(one, str | PathLike)])
+        for batch in _batches(inputs):
+            self.add(load_inputs(batch, options))
+        names = distinct_names(self.items)
+        self.items = [replace(one, name=name) for one, name in zip(self.items, names, strict=True)]
+
+    def add(self, recordings: Sequence[Recording]) -> None:
+        for one in recordings:
+            if self.items and one.is_words != self.items[0].is_words:
+                words, other = sorted([one, self.items[0]], key=lambda x: not x.is_words)
+                raise InputError(
+                    f"{words.where} holds words, but {other.where} does not. Quantize both with "
+                    "one codebook, or give both as recordings."
+                )
+            table = one.values
+            if table.nbytes <= self._room:
+                self._room -= table.nbytes
+            else:
+                path = self._stored[len(self.items)] = self._folder / f"{len(self.items)}.npy"
+                np.save(path, table)
+                one = replace(one, values=table[:0].copy())
+            self.items.append(one)
+
+    def read(self, index: int) -> Recording:
+        path = self._stored.get(index)
+        return replace(self.items[index], values=np.load(path)) if path else self.items[index]
+
+
+@contextmanager
+def spill_store() -> Iterator[SpillStore]:
+    with TemporaryDirectory(prefix="cedtool-") as folder:
+        yield SpillStore(Path(folder))
+
+
+def _batches(inputs: Sequence[Named]) -> "Iterator[Inputs]":
+    batches, total = list[list[Named]](), 0
+    for name, one in inputs:
+        path = Path(one) if isinstance(one, str | PathLike) else None
+        size = path.stat().st_size if path and path.is_file() else 0
+        if not batches or (size and total + size > _FILE_BYTES_AT_ONCE):
+            batches.append([])
+            total = 0
+        batches[-1].append((name, one))
+        total += size
+    for batch in batches:
+        yield {name: one for name, one in batch if name} or [one for _, one in batch]

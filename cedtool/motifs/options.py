@@ -1,0 +1,124 @@
+"""The options of the `motifs` commands."""
+
+import math
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Annotated, ClassVar
+
+from cedtool.core.durations import Duration
+from cedtool.core.errors import UsageError
+from cedtool.core.options import (
+    Jobs,
+    Option,
+    PathName,
+    TableOutput,
+    choice,
+    destination,
+    duration,
+    switch,
+)
+from cedtool.io.options import ReadOptions, Recordings
+from cedtool.words.options import WordOptions
+
+if TYPE_CHECKING:
+    from cedtool.motifs.inference import FittedModel
+
+FASTEST = 3.0
+_COUNTS, _CONCENTRATIONS = (1, 10**7), (1e-6, 1e3)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MotifOptions(ReadOptions):
+    """What every motif command takes."""
+
+    word_column: Annotated[
+        str | None, Option("NAME", "The column that names each event; 1 or 2 with no header.")
+    ] = None
+    jobs: Jobs = None
+
+
+@dataclass(frozen=True)
+class MotifsFit(MotifOptions, WordOptions):
+    COMMAND: ClassVar[str] = "motifs fit"
+
+    inputs: Recordings
+    _: KW_ONLY
+    length: Annotated[
+        int | str, Option("N|D", "The longest motif: a number of steps, or a duration.")
+    ]
+    output: Annotated[
+        PathName | None, destination("DIR", "The model's folder. A stopped fit resumes.")
+    ] = None
+    step: Annotated[str | None, duration("The duration of a step. The run states its default.")] = (
+        None
+    )
+    max_speed: Annotated[
+        float,
+        Option(
+            "X",
+            "Let occurrences be up to X times faster or slower, as with 1.5.",
+            within=(1, FASTEST),
+        ),
+    ] = 1.0
+    weights: Annotated[bool, switch("Whole numbers are amounts in some unit, not counts.")] = False
+    topics: Annotated[int | None, Option("K", "The size of a video's vocabulary.")] = None
+    sampler: Annotated[
+        str, choice(("robust", "published"), "published has no background and no search moves.")
+    ] = "robust"
+    chains: Annotated[int, Option("N", "Independent searches.", within=(1, 256))] = 4
+    rounds: Annotated[
+        int | None,
+        Option("N", "Rounds of search per chain: 20, or 60 if published.", within=_COUNTS),
+    ] = None
+    sweeps: Annotated[int, Option("N", "Samples to average after the search.", within=_COUNTS)] = 12
+    alpha: Annotated[
+        float | None, Option("X", "How readily occurrences open, per step.", within=_CONCENTRATIONS)
+    ] = None
+    gamma: Annotated[float, Option("X", "How readily motifs open.", within=_CONCENTRATIONS)] = 1.0
+    eta: Annotated[
+        float | None,
+        Option("X", "The prior count of each word at each lag.", within=_CONCENTRATIONS),
+    ] = None
+
+    def check(self) -> None:
+        if self.step and not Duration.parse(self.step, "--step").amount:
+            raise UsageError("--step: a step cannot be empty. Give a duration above 0.")
+
+
+@dataclass(frozen=True)
+class ModelOptions(MotifOptions):
+    """What the commands take that use a fitted model."""
+
+    inputs: Recordings
+    _: KW_ONLY
+    model: Annotated["FittedModel", Option("DIR", "The folder that `motifs fit` wrote.")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class MotifsApply(ModelOptions):
+    COMMAND: ClassVar[str] = "motifs apply"
+
+    output: Annotated[
+        PathName | None, destination("DIR", "A folder. Default: print the match table.")
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class MotifsPredict(ModelOptions):
+    COMMAND: ClassVar[str] = "motifs predict"
+
+    output: TableOutput = None
+    history: Annotated[
+        int | None,
+        Option(
+            "N",
+            "Predict from this many steps: 29, or the motif length if more.",
+            within=(1, 10_000),
+        ),
+    ] = None
+    last: Annotated[
+        int | None,
+        Option(
+            "N", "Only the last N steps and the next; 0 for the next alone.", within=(0, math.inf)
+        ),
+    ] = None
+    by_step: Annotated[bool, switch("One row per step, with its score, not one per word.")] = False

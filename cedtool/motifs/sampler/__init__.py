@@ -1,0 +1,1 @@
+"""The motif model and its Gibbs sampler, on arrays."""

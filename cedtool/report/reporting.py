@@ -1,0 +1,287 @@
+"""`report`: a result as one HTML file that works offline."""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cedtool import __version__
+from cedtool.core import progress
+from cedtool.core.atomic import STANDARD_STREAM, check_output, writing
+from cedtool.core.errors import InputError, UsageError
+from cedtool.core.options import PathName, flag_of
+from cedtool.core.paths import relative_to
+from cedtool.io.labels import label_files
+from cedtool.io.provenance import Provenance
+from cedtool.io.recording_names import listed
+from cedtool.io.results import clocks_of, labels_for, load_matches, stated_lengths
+from cedtool.report.contents import contents_of, examples_of, ranks_of
+from cedtool.report.curves import evaluation_contents
+from cedtool.report.footage import Sources
+from cedtool.report.options import Report, video_seconds
+from cedtool.report.page import Blobs, page_bytes
+from cedtool.report.playback import playback_of
+from cedtool.report.shown_results import (
+    MOTIF_MATCHES,
+    Shown,
+    is_evaluation,
+    load_evaluation,
+    load_shown_matches,
+    provenance_in,
+    result_path,
+    with_verdicts,
+)
+from cedtool.report.timeline import Timeline, timeline_of, with_query
+from cedtool.report.views import View
+
+_HEADINGS = {
+    "ced": "Shared events",
+    "sd": "Synchrony",
+    "vs": "Look-alikes of a query",
+    "ed": "Detected events",
+    "group": "Groups of events",
+    "motifs": "Motifs",
+}
+_NOUNS = {
+    "ed": ("detection", "detections"),
+    "group": ("occurrence", "occurrences"),
+    "motifs": ("occurrence", "occurrences"),
+}
+_PICTURE_TYPES = {".png": "image/png", ".gif": "image/gif", ".svg": "image/svg+xml"}
+_MOST_PICTURE_BYTES = 12_000_000
+_MOST_ROWS = 500_000
+_MOST_NOTES = 4
+
+_log = logging.getLogger(__name__)
+
+
+def write_report(options: Report) -> str:
+    result, truth, source, title = options.result, options.truth, options.source, options.title
+    target, most_video_s = _checked(options.output), video_seconds(options.max_video)
+    given: Any = [] if options.evaluation is None else options.evaluation
+    scored: list[Shown] = list(given) if isinstance(given, list | tuple) else [given]
+    is_scores_only = is_evaluation(result)
+    if is_scores_only and (truth is not None or source):
+        raise UsageError(
+            "An evaluation holds no segments to label or play. Give the result that was scored, "
+            "and the evaluation with --evaluation."
+        )
+    evaluations = [load_evaluation(one) for one in [result] * is_scores_only + scored]
+    matches = _no_matches(result) if is_scores_only else load_shown_matches(result)
+    if len(matches) > _MOST_ROWS:
+        raise InputError(
+            f"{result_path(result) or 'result'}: its {len(matches):,} rows are more than the "
+            f"{_MOST_ROWS:,} that a page can show. Keep the best, or those of some recordings."
+        )
+    for one in evaluations[is_scores_only:]:
+        matches = with_verdicts(matches, result, one)
+    clocks = clocks_of(matches, options.fps)
+    sources = Sources(matches, clocks, source, options.reading)
+    read = [*filter(None, map(result_path, [result, *scored])), *sources.files]
+    read += label_files(truth) if truth is not None else []
+    if target:
+        check_output(target, read)
+    folder = target.absolute().parent if target else Path.cwd()
+
+    true = None
+    if truth is not None:
+        true = labels_for(matches, truth, fps=options.fps, tiers=options.tier)
+    rows, timeline, blobs = with_query(matches), timeline_of(matches, clocks, true), Blobs()
+    provenance, task = matches.attrs["cedtool"], _task_of(matches)
+    examples = examples_of(matches, timeline.labels)
+    views, faults = _footage(sources, list(rows["recording"].unique()))
+    ranks = ranks_of(rows, examples)
+    playback = playback_of(
+        rows, ranks, clocks, views, blobs, most_video_s=most_video_s, folder=folder
+    )
+    notes = _notes(matches, faults, is_scores_only) + _left_out(rows, playback)
+    for note in notes:
+        _log.warning("%s", note)
+
+    data = contents_of(matches, rows, timeline, clocks)
+    lengths = stated_lengths(matches)
+    for lane in data["lanes"]:
+        name = lane["name"]
+        lane |= {"views": playback.get(name, []), "fault": faults.get(name)}
+        lane["frames"] = lengths.get(name)
+    pictures = (
+        _motif_pictures(result, provenance, list(examples), blobs) if task == "motifs" else {}
+    )
+    heading = title or ("Evaluation" if is_scores_only else _heading(task, len(clocks)))
+    path = result_path(result)
+    where = path.name if path and path != STANDARD_STREAM else ""
+    if path and task == "motifs" and where == MOTIF_MATCHES:
+        where = path.absolute().parent.name
+    nouns = _NOUNS.get(task, ("match", "matches"))
+    summary = [] if is_scores_only else [_summary(timeline, nouns)]
+    data |= {
+        "version": __version__,
+        "task": task,
+        "heading": heading,
+        "summary": " \N{MIDDLE DOT} ".join(filter(None, [*summary, where])),
+        "nouns": nouns,
+        "notes": notes,
+        "has_query": len(rows) > len(matches),
+        "kinds": [
+            {"label": label, "examples": own, "pictures": pictures.get(label, [])}
+            for label, own in examples.items()
+        ],
+        "sessions": provenance.get("sessions", []),
+        "evaluations": [evaluation_contents(one) for one in evaluations],
+        "settings": _settings(provenance),
+        "inputs": [
+            {"path": relative_to(own, folder), "state": sources.state_of(own), "sha256": digest}
+            for own, digest in sources.digests.items()
+        ],
+    }
+    page = page_bytes(f"{heading}: {where}" if where and not title else heading, data, blobs)
+    if target:
+        with writing(target, read) as stream:
+            stream.write(page)
+    return page.decode()
+
+
+def _checked(output: PathName | None) -> Path | None:
+    if output is None:
+        return None
+    target = Path(output)
+    check_output(target)
+    is_stream = target == STANDARD_STREAM or (target.exists() and not target.is_file())
+    if not is_stream and target.suffix.lower() not in (".html", ".htm"):
+        raise UsageError(
+            f"{target}: a report is a web page. End the name in .html, or use export for a figure."
+        )
+    return target
+
+
+def _no_matches(evaluation: Shown) -> pd.DataFrame:
+    """An empty result that has the evaluation's provenance."""
+    empty, path = pd.DataFrame(), result_path(evaluation)
+    empty.attrs["cedtool"] = provenance_in(path) if path else {}
+    return load_matches(empty)
+
+
+def _task_of(matches: pd.DataFrame) -> str:
+    stated = str(matches.attrs["cedtool"].get("task") or "")
+    if stated.startswith("motif"):
+        return "motifs"
+    return stated or ("sd" if {"lag_s", "lag_frames"} & set(matches) else "")
+
+
+def _heading(task: str, recordings: int) -> str:
+    return "Repeated events" if (task, recordings) == ("ced", 1) else _HEADINGS.get(task, "Matches")
+
+
+def _summary(timeline: Timeline, nouns: tuple[str, str]) -> str:
+    def counted(count: int, one: str, many: str) -> str:
+        return f"{count:,} {one if count == 1 else many}"
+
+    firsts = timeline.bars[timeline.bars["match"] != 0].drop_duplicates("match")
+    found = counted(len(firsts), *nouns)
+    if len(timeline.labels) > 1:
+        found += f" of {len(timeline.labels):,} kinds"
+    if timeline.lanes:
+        found += f" in {counted(len(timeline.lanes), 'recording', 'recordings')}"
+    if firsts["is_weak"].any():
+        found += f", {firsts['is_weak'].sum():,} {timeline.weakness}"
+    return found
+
+
+def _footage(sources: Sources, names: list[str]) -> tuple[dict[str, list[View]], dict[str, str]]:
+    views, faults = {}, {}
+    with progress.task("Reading the recordings", len(names)) as advance:
+        for name in names:
+            found = sources.footage(name)
+            views[name] = found.views
+            if found.fault:
+                faults[name] = found.fault
+            advance(1)
+    return views, faults
+
+
+def _notes(matches: pd.DataFrame, faults: Mapping[str, str], is_scores_only: bool) -> list[str]:
+    provenance, notes = matches.attrs["cedtool"], []
+    if matches.empty and not is_scores_only:
+        notes.append("The result holds no match.")
+    is_unproven = "exact" in matches and matches["exact"].eq(False).any()
+    if is_unproven or provenance.get("finished") is False:
+        notes.append("The search was stopped before it was proven: better matches may exist.")
+    if faults and not provenance.get("recordings"):
+        return [
+            *notes,
+            f"No playback for {listed(faults)}: only a .parquet result remembers its recordings. "
+            "Search with -o matches.parquet, or give --source with each file or their folder.",
+        ]
+    by_fault = defaultdict(list)
+    for name, fault in faults.items():
+        by_fault[fault].append(name)
+    notes += [f"No playback for {listed(own)}: {fault}" for fault, own in by_fault.items()]
+    if len(notes) > _MOST_NOTES:
+        notes[_MOST_NOTES - 1 :] = [f"In all, {len(faults)} recordings have no playback."]
+    return notes
+
+
+def _left_out(rows: pd.DataFrame, playback: Mapping[str, list[dict[str, Any]]]) -> list[str]:
+    """Notes on the rows that have a recording to play, but are not in the page."""
+    views = [view for own in playback.values() for view in own]
+    notes = []
+    if linked := {row for view in views for row in view.get("linked", ())}:
+        notes.append(
+            f"Clips for {rows['match'].iloc[list(linked)].nunique():,} of the matches are left "
+            "out, to keep the report small; they play from the original video while that is in "
+            "place. Raise --max-video to include them."
+        )
+    return notes
+
+
+def _motif_pictures(
+    result: Shown, provenance: Provenance, labels: list[str], blobs: Blobs
+) -> dict[str, list[dict[str, Any]]]:
+    """The pictures that the fit drew: every still, then animations while there is room."""
+    path, model = result_path(result), provenance.get("model")
+    if isinstance(model, dict) and model.get("path"):
+        folder = Path(model["path"])
+    elif path:
+        folder = path.parent
+    else:
+        return {}
+    numbered = {label: re.fullmatch(r"motif (\d+)", label) for label in labels}
+    pictures, room = defaultdict(list), _MOST_PICTURE_BYTES
+    for extension in (".png", ".svg", ".gif"):
+        for label, number in numbered.items():
+            file = folder / "pictures" / f"motif_{number and number[1]}{extension}"
+            if file.is_file() and file.stat().st_size <= room:
+                room -= file.stat().st_size
+                blob = blobs.add(file.read_bytes())
+                pictures[label].append({"blob": blob, "type": _PICTURE_TYPES[extension]})
+    return {
+        label: sorted(own, key=lambda one: one["type"] == _PICTURE_TYPES[".svg"])
+        for label, own in pictures.items()
+    }
+
+
+def _settings(provenance: Provenance) -> dict[str, Any]:
+    """Under the names of the command line's options."""
+    search = provenance.get("search", {})
+    parameters = search.get("parameters", {}) | provenance.get("parameters", {})
+    paths = {*search.get("paths", ()), *provenance.get("paths", ())}
+    options = {
+        flag_of(key): _file_names(value) if key in paths else value
+        for key, value in (parameters | {"seed": provenance.get("seed")}).items()
+        if value is not None and value is not False
+    }
+    facts = {
+        "task": ", then ".join(filter(None, [search.get("task"), provenance.get("task")])),
+        "cedtool": provenance.get("cedtool_version"),
+        "codebook": provenance.get("codebook"),
+    }
+    return {key: value for key, value in facts.items() if value} | options
+
+
+def _file_names(paths: str | list[str]) -> str:
+    """A page gets passed on, so it names no folder."""
+    return ", ".join(Path(path).name for path in ([paths] if isinstance(paths, str) else paths))

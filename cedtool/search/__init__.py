@@ -1,1 +1,0 @@
-"""The exact search over segments, with its measures and constraints."""

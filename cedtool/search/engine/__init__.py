@@ -1,1 +1,0 @@
-"""The one branch and bound behind `problem.py`. docs/design.md maps its parts."""

@@ -1,0 +1,154 @@
+"""What `discover sd` gives: its match table, and a summary of each pair."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cedtool.discover.match_table import match_table
+from cedtool.engine.problem import Match, Segment
+from cedtool.synchrony.common_clock import Placed
+from cedtool.synchrony.study import Synchrony
+
+_log = logging.getLogger(__name__)
+
+_MOST_NOTES = 24
+_LAG_TYPES = {"lag_s": "float64", "lag_frames": "int64", "leader": "str"}
+_TEST_TYPES = {"p_value": "float64", "effect_size": "float64"}
+_SUMMARY_TYPES = {
+    "first": "str",
+    "second": "str",
+    "shared_s": "float64",
+    "synchrony_share": "float64",
+    "chance_share": "float64",
+    "share_p_value": "float64",
+    "first_leads_share": "float64",
+    "second_leads_share": "float64",
+    "mean_lag_s": "float64",
+    "mean_lag_frames": "float64",
+    "leader": "str",
+    "best_score": "float64",
+    "best_p_value": "float64",
+    "best_effect_size": "float64",
+    "surrogates": "int64",
+    "null": "str",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """One session's result. `time` is the shared time, in frames of the common clock."""
+
+    session: Sequence[Placed]
+    time: range
+    synchrony: Synchrony
+    null: str | None
+
+
+def synchrony_table(findings: Sequence[Finding], is_tested: bool) -> pd.DataFrame:
+    searches, rows = [], []
+    for finding in findings:
+        session, chance = finding.session, finding.synchrony.chance
+        matches = finding.synchrony.outcome.matches
+        own = [_on_own_clocks(match, session) for match in matches]
+        searches.append((own, [one.own for one in session]))
+        for index, match in enumerate(matches):
+            tested = (chance.p_values[index], chance.effect_sizes[index]) if chance else ()
+            rows += [(*lag, *tested) for lag in _lags(match, own[index], session)]
+    types = _LAG_TYPES | (_TEST_TYPES if is_tested else {})
+    return match_table(searches).join(pd.DataFrame(rows, columns=list(types)).astype(types))
+
+
+def _on_own_clocks(match: Match, session: Sequence[Placed]) -> Match:
+    own = (Segment(track, *session[track].own_span(*span)) for track, *span in match.segments)
+    return replace(match, segments=tuple(own))
+
+
+def _lags(match: Match, own: Match, session: Sequence[Placed]) -> list[tuple[float, int, Any]]:
+    frames = [session[track].first_frame + start for track, start, _ in match.segments]
+    seconds = [
+        float(session[track].own.clock.seconds(start)) - session[track].zero_s
+        for track, start, _ in own.segments
+    ]
+    earliest = session[match.segments[frames.index(min(frames))].track].own.name
+    leader = earliest if frames.count(min(frames)) == 1 else None
+    return [
+        (round(second - seconds[0], 9), frame - frames[0], leader)
+        for second, frame in zip(seconds, frames, strict=True)
+    ]
+
+
+def facts_of(finding: Finding) -> dict[str, Any]:
+    """The session's entry in the provenance, as JSON values."""
+    found, chance = finding.synchrony, finding.synchrony.chance
+    names = [one.own.name for one in finding.session]
+    fps = min(one.even.clock.fps or np.nan for one in finding.session)
+    pairs = []
+    for (first, second), shares in found.shares.items():
+        lead = shares.first_leads - shares.second_leads
+        numbers = {
+            "synchrony_share": shares.synchrony,
+            "chance_share": chance.shares.get((first, second)) if chance else None,
+            "share_p_value": chance.share_p_values.get((first, second)) if chance else None,
+            "first_leads_share": shares.first_leads,
+            "second_leads_share": shares.second_leads,
+            "mean_lag_s": shares.mean_lag / fps,
+            "mean_lag_frames": shares.mean_lag,
+        }
+        leader = names[first] if lead > 1e-9 else names[second] if lead < -1e-9 else None
+        pairs.append(
+            {"first": names[first], "second": names[second], **_plain(numbers), "leader": leader}
+        )
+    best = found.outcome.matches[0] if found.outcome.matches else None
+    numbers = {
+        "shared_s": len(finding.time) / fps,
+        "best_score": best.score if best else None,
+        "best_p_value": chance.p_values[0] if best and chance else None,
+        "best_effect_size": chance.effect_sizes[0] if best and chance else None,
+        "synchrony_cutoff": chance.cutoff if chance else None,
+    }
+    return {
+        "recordings": names,
+        "null": finding.null,
+        **_plain(numbers),
+        "surrogate_scores": list(map(_number, chance.best_scores)) if chance else [],
+        "pairs": pairs,
+    }
+
+
+def _plain(numbers: Mapping[str, float | None]) -> dict[str, float | None]:
+    return {name: _number(value) for name, value in numbers.items()}
+
+
+def _number(value: float | None) -> float | None:
+    return float(value) if value is not None and np.isfinite(value) else None
+
+
+def summary_table(sessions: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
+    """One row for each pair of recordings in each of the provenance's sessions."""
+    rows = [
+        {**session, **pair, "surrogates": len(session["surrogate_scores"])}
+        for session in sessions
+        for pair in session["pairs"]
+    ]
+    return pd.DataFrame(rows, columns=list(_SUMMARY_TYPES)).astype(_SUMMARY_TYPES)
+
+
+def note(sessions: Sequence[Mapping[str, Any]]) -> None:
+    """Say how much of the time each pair is in synchrony, and who leads."""
+    pairs = [pair for session in sessions for pair in session["pairs"]]
+    for pair in pairs[:_MOST_NOTES]:
+        share = f"{pair['synchrony_share']:.0%} of the time"
+        text = f"the matches cover {share}"
+        if pair["chance_share"] is not None:
+            chance = f"{pair['chance_share']:.0%} by chance, p = {pair['share_p_value']:.2g}"
+            text = f"in synchrony {share} ({chance})"
+        if pair["leader"]:
+            leads = max(pair["first_leads_share"], pair["second_leads_share"])
+            text += f"; {pair['leader']} leads in {leads:.0%} of that"
+        _log.info("%s and %s: %s.", pair["first"], pair["second"], text)
+    if len(pairs) > _MOST_NOTES:
+        _log.info("%d more pairs: --summary FILE writes them all.", len(pairs) - _MOST_NOTES)

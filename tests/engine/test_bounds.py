@@ -1,0 +1,58 @@
+"""No bound cuts off a candidate, and a stopped search proves its gap."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from cedtool.core.effort import Effort
+from cedtool.engine import rounds
+from cedtool.engine.measures import distances
+from cedtool.engine.problem import Criteria, Problem
+from cedtool.engine.segments import Track
+from tests.engine.cases import OBJECTIVES, STYLES, assert_same, random_weights
+from tests.oracles import MEASURES, best_matches
+
+
+@pytest.mark.parametrize("criteria", OBJECTIVES)
+def test_a_score_floor_at_the_optimum_keeps_it(criteria):
+    """Every node on the way to the optimum is then bounded as tightly as the search can."""
+    for seed, style in enumerate(STYLES):
+        rng = np.random.default_rng([10, seed])
+        parts = [[Track(random_weights(rng, 75, 19, style), 48)] for _ in range(2)]
+        expected = best_matches(parts, replace(criteria, top=1))
+        tight = replace(criteria, top=1, min_score=expected[0][2] - 1e-9)
+        assert_same(Problem(parts, tight, Effort()).solve(Effort()), expected)
+
+
+@pytest.mark.parametrize("rewards_events", [False, True])
+def test_the_gap_of_a_stopped_search_covers_the_optimum(monkeypatch, rewards_events):
+    monkeypatch.setattr(rounds, "_LATE_BOUNDS", 60)
+    stopped = 0
+    for seed in range(12):
+        rng = np.random.default_rng([11, seed])
+        parts = [[Track(random_weights(rng, 400, 6, "noisy"), 20)] for _ in range(2)]
+        problem = Problem(parts, Criteria(rewards_events=rewards_events, top=1), Effort())
+        (best,) = problem.solve(Effort()).matches
+        for match in problem.solve(Effort(deadline=time.monotonic())).matches:
+            assert match.score - 1e-9 <= best.score <= match.score + match.gap + 1e-9
+            stopped += not match.exact
+    assert stopped
+
+
+@pytest.mark.parametrize("rewards_events", [False, True])
+def test_plateaus_take_little_work(rewards_events):
+    still = np.repeat(np.random.default_rng(0).dirichlet(np.ones(8), 3), 1000, axis=0)
+    parts = [[Track(still, 100, 400)], [Track(still[::-1], 100, 400)]]
+    outcome = Problem(parts, Criteria(rewards_events=rewards_events), Effort()).solve(Effort())
+    assert len(outcome.matches) == 10
+    assert outcome.bounds_evaluated < 5_000_000  # of 7e11 candidates
+
+
+@pytest.mark.parametrize("measure", [name for name in MEASURES if name != "xent"])
+def test_distances_follow_their_definitions(measure):
+    counts = np.random.default_rng(1).poisson(0.8, (9, 21)).astype(float)
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    expected = MEASURES[measure](shares, shares[0])
+    np.testing.assert_allclose(distances(measure, counts, counts[0]), expected, atol=1e-12)

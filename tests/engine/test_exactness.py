@@ -1,0 +1,118 @@
+"""Every search gives the rows of brute force, ties included."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from cedtool.core.effort import Effort
+from cedtool.engine import forest, rounds
+from cedtool.engine.problem import Criteria, Problem
+from cedtool.engine.segments import Track
+from tests.engine.cases import OBJECTIVES, assert_same, random_tracks, random_weights
+from tests.oracles import MEASURES, best_matches
+
+SEEDS = range(25)
+
+
+def with_options(rng, criteria, parts, **shape):
+    """Random options, with limits near the values that matter."""
+    criteria = replace(criteria, top=int(rng.integers(1, 7)), one_to_one=rng.random() < 0.3)
+    free = best_matches(parts, criteria, **shape) if rng.random() < 0.35 else []
+    if free and rng.random() < 0.6:
+        return replace(criteria, threshold=free[rng.integers(len(free))][1] * rng.choice([0.5, 1]))
+    return replace(criteria, min_score=free[len(free) // 2][2]) if free else criteria
+
+
+def check(rng, parts, criteria, **shape):
+    criteria, threads = with_options(rng, criteria, parts, **shape), int(rng.integers(1, 4))
+    outcome = Problem(parts, criteria, Effort(threads), **shape).solve(Effort(threads))
+    assert_same(outcome, best_matches(parts, criteria, **shape))
+
+
+def test_the_worked_example():
+    parts = [[Track(np.eye(4)[words], 3)] for words in ([1, 2, 2, 1], [1, 1, 3])]
+    criteria = Criteria("l1", rewards_events=False, counts=True, top=1)
+    (match,) = Problem(parts, criteria, Effort()).solve(Effort()).matches
+    assert (match.segments, match.distance) == (((0, 0, 4), (1, 0, 3)), 3)
+
+
+@pytest.mark.parametrize("criteria", OBJECTIVES)
+def test_pairs(criteria):
+    for seed in SEEDS:
+        rng = np.random.default_rng([1, seed])
+        check(rng, [[track] for track in random_tracks(rng, 2, 40)], criteria)
+
+
+@pytest.mark.parametrize("criteria", OBJECTIVES)
+def test_three_and_four_recordings(criteria):
+    for seed in SEEDS[:10]:
+        rng = np.random.default_rng([2, seed])
+        tracks = random_tracks(rng, 3, 13) if seed % 3 else random_tracks(rng, 4, 7)
+        check(rng, [[track] for track in tracks], criteria)
+
+
+@pytest.mark.parametrize("criteria", OBJECTIVES)
+def test_repeats(criteria):
+    for seed in SEEDS[:10]:
+        rng = np.random.default_rng([3, seed])
+        (track,) = random_tracks(rng, 1, 40)
+        check(rng, [[replace(track, min_length=track.min_length // 3 + 1)]], criteria, repeats=True)
+
+
+@pytest.mark.parametrize("criteria", OBJECTIVES)
+def test_a_band_of_lags(criteria):
+    for seed in SEEDS[:10]:
+        rng = np.random.default_rng([4, seed])
+        tracks = random_tracks(rng, 2, 40) if seed % 3 else random_tracks(rng, 3, 13)
+        parts = [[replace(track, first_frame=int(rng.integers(-3, 4)))] for track in tracks]
+        check(rng, parts, criteria, max_lag=int(rng.integers(8)))
+
+
+@pytest.mark.parametrize("measure", [name for name in MEASURES if name != "xent"])
+def test_rewards_for_starts(measure):
+    for seed in SEEDS[:12]:
+        criteria = Criteria(measure, rewards_events=seed > 8)
+        rng = np.random.default_rng([8, seed])
+        tracks = random_tracks(rng, 2, 30) if seed % 3 else random_tracks(rng, 3, 12)
+        limits = {"min_length": 1, "max_length": 1, "step": 1} if seed % 2 else {}
+        tracks = [replace(t, rewards=rng.normal(0, 0.3, len(t.weights)), **limits) for t in tracks]
+        check(rng, [[track] for track in tracks], criteria)
+
+
+@pytest.mark.parametrize("criteria", OBJECTIVES)
+def test_many_words_and_extreme_weights(criteria):
+    for seed, scale in enumerate([1, 1e-40, 1e3 if criteria.counts else 1e12]):
+        rng = np.random.default_rng([9, seed])
+        weights = [scale * random_weights(rng, 50, 37, "smooth") ** (1 + seed) for _ in range(2)]
+        if not (criteria.counts and scale < 1):  # there every cost is a tie at 0
+            check(rng, [[Track(one, 30)] for one in weights], criteria)
+
+
+def test_circular_shifts():
+    for seed in SEEDS:
+        rng = np.random.default_rng([5, seed])
+        parts, criteria = [[track] for track in random_tracks(rng, 2, 36)], Criteria(top=3)
+        turn = {"shifts": [0, int(rng.integers(36))], "period": 36}
+        outcome = Problem(parts, criteria, Effort(), max_lag=3).solve(Effort(), **turn)
+        assert_same(outcome, best_matches(parts, criteria, max_lag=3, **turn))
+
+
+@pytest.mark.parametrize("criteria", OBJECTIVES)
+def test_long_segments_whose_cells_are_wide(criteria):
+    for seed, style in enumerate(["smooth", "runs", "uneven"]):
+        rng = np.random.default_rng([6, seed])
+        parts = [[Track(random_weights(rng, 130, 4, style), 96, 120)] for _ in range(2)]
+        check(rng, parts, criteria)
+
+
+def test_scarce_memory_changes_nothing(monkeypatch):
+    monkeypatch.setattr(rounds, "_PARKING_BYTES", 2000)
+    monkeypatch.setattr(rounds, "_BINS_PER_ROUND", 1)
+    monkeypatch.setattr(rounds, "_BATCH", 4)
+    monkeypatch.setattr(forest, "_CACHE_SLOTS", 0)
+    monkeypatch.setattr(forest, "_TILE_BYTES", 0)
+    for seed in SEEDS:
+        rng = np.random.default_rng([7, seed])
+        tracks = [replace(track, min_length=4) for track in random_tracks(rng, 2, 36)]
+        check(rng, [[track] for track in tracks], Criteria(rewards_events=seed % 2 == 0))
