@@ -1,0 +1,100 @@
+"""Textures of short blocks of frames, and moving means over them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from cedtool.core.arrays import Floats, Floats32, Ints
+from cedtool.core.jit import kernel
+from cedtool.kinds.texture_channels import measured_frames
+from cedtool.kinds.textures import Textures
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """The blocks of several stretches, end to end."""
+
+    features: Floats32  # blocks x features
+    spans: Ints  # blocks x (recording, start, end)
+    firsts: Ints  # the first block of each stretch, and the number of blocks
+
+    def smoothed(self, rows: Floats32, reach: int) -> Floats32:
+        """The mean of the rows within `reach` blocks, in the same stretch."""
+        return self.window(rows, -reach, reach)
+
+    def window(self, rows: Floats32, first: int, last: int) -> Floats32:
+        """The mean of the rows `first` to `last` blocks on, as far as the stretch goes."""
+        means = np.empty(rows.shape, np.float32)
+        rows = np.ascontiguousarray(rows, np.float32)
+        _window_means(rows, self.firsts, first, last, np.empty(rows.shape[1]), means)
+        return means
+
+    def halved(self) -> Self:
+        """Blocks of twice the length."""
+        starts = [
+            np.arange(first, max(end - 1, first + 1), 2)
+            for first, end in zip(self.firsts, self.firsts[1:], strict=False)
+        ]
+        edges = np.append(np.concatenate(starts), len(self.spans))
+        spans = np.column_stack([self.spans[edges[:-1], :2], self.spans[edges[1:] - 1, 2]])
+        features = (self.features[edges[:-1]] + self.features[edges[1:] - 1]) / 2
+        return type(self)(features, spans, np.cumsum([0, *map(len, starts)]))
+
+
+def blocks_of(
+    textures: Textures, recordings: Sequence[Floats], stretches: Ints, hop: float
+) -> Blocks:
+    """Cut stretches (recording, start, end) into blocks of about `hop` frames, at least one.
+
+    Blocks without a measured frame are left out.
+    """
+    features, spans = [], []
+    for at, start, end in stretches.tolist():
+        count = max(int((end - start) / hop), 1)
+        edges = start + np.arange(count + 1) * (end - start) // count
+        sums = np.zeros((count, len(textures.usual)), np.float32)
+        for frame, chunk in textures.describe(recordings[at], start, end):
+            first, last = np.searchsorted(edges, [frame, frame + chunk.shape[1] - 1], "right")
+            _add_sums(chunk, np.r_[0, edges[first:last] - frame, chunk.shape[1]], sums[first - 1 :])
+        measured = measured_frames(recordings[at][start:end])
+        frames = np.add.reduceat(measured, edges[:-1] - start, dtype=np.float32)
+        features.append(sums[frames > 0] / frames[frames > 0, None])
+        spans.append(np.column_stack([np.full(count, at), edges[:-1], edges[1:]])[frames > 0])
+    return Blocks(
+        np.vstack(features), np.vstack(spans), np.unique(np.cumsum([0, *map(len, spans)]))
+    )
+
+
+@kernel(vector_math=True)
+def _add_sums(chunk: Floats32, edges: Ints, sums: Floats32) -> None:
+    for feature in range(len(chunk)):
+        for block in range(len(edges) - 1):
+            total = np.float32(0)
+            for frame in range(edges[block], edges[block + 1]):
+                total += chunk[feature, np.uint64(frame)]
+            sums[block, feature] += total
+
+
+@kernel(vector_math=True)
+def _window_means(
+    rows: Floats32, firsts: Ints, first: int, last: int, total: Floats, means: Floats32
+) -> None:
+    for stretch in range(len(firsts) - 1):
+        start, end = firsts[stretch], firsts[stretch + 1]
+        low = high = start
+        for column in range(len(total)):
+            total[column] = 0.0
+        for row in range(start, end):
+            while high < end and (high <= row + last or high == start):
+                for column in range(len(total)):
+                    total[column] += rows[high, column]
+                high += 1
+            while low < row + first and low < high - 1:
+                for column in range(len(total)):
+                    total[column] -= rows[low, column]
+                low += 1
+            share = 1 / (high - low)
+            for column in range(len(total)):
+                means[row, column] = share * total[column]
