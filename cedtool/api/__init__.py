@@ -8,8 +8,10 @@ A recording (`Input`) is a path, an array of frames x channels, a data frame, or
 from cedtool.api.files import extract, info, load_labels, load_matches, quantize
 from cedtool.api.motifs import motifs_apply, motifs_fit, motifs_predict
 from cedtool.api.results import (
+    compare,
     evaluate_consistency,
     evaluate_events,
+    evaluate_kinds,
     evaluate_overlap,
     export,
     group,
@@ -19,12 +21,14 @@ from cedtool.api.results import (
 from cedtool.api.searches import discover_ced, discover_ed, discover_sd, discover_vs, train
 
 __all__ = [
+    "compare",
     "discover_ced",
     "discover_ed",
     "discover_sd",
     "discover_vs",
     "evaluate_consistency",
     "evaluate_events",
+    "evaluate_kinds",
     "evaluate_overlap",
     "export",
     "extract",

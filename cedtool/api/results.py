@@ -1,10 +1,16 @@
-"""The commands that take a result: scoring, grouping, showing and exporting it."""
+"""The commands that take a result: scoring, grouping, comparing, showing and exporting it."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cedtool.api.signatures import command, naming_keywords
-from cedtool.evaluate.options import EvaluateConsistency, EvaluateEvents, EvaluateOverlap
+from cedtool.compare.options import Compare
+from cedtool.evaluate.options import (
+    EvaluateConsistency,
+    EvaluateEvents,
+    EvaluateKinds,
+    EvaluateOverlap,
+)
 from cedtool.group.options import Group
 from cedtool.report.options import Export, Report
 
@@ -59,6 +65,36 @@ def evaluate_consistency(options: EvaluateConsistency) -> dict[str, Any]:
     return score_consistency(options)
 
 
+@command(EvaluateKinds)
+def evaluate_kinds(options: EvaluateKinds) -> dict[str, Any]:
+    """Score kinds that were found without labels, after pairing them with the true ones.
+
+    Returns
+    -------
+    dict
+        JSON values: `event_f1` with its `precision` and `recall`, `ami` over the labelled frames,
+        and under `scored_as` the true label of each kind.
+    """
+    from cedtool.evaluate.scoring import score_kinds
+
+    return score_kinds(options)
+
+
+@command(Compare)
+def compare(options: Compare) -> "pd.DataFrame":
+    """Test whether groups or conditions differ, with the recording or subject as the unit.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row per `label` and `measure`, with each group's mean, `effect_size` and its interval,
+        `p_value`, and `q_value`, which controls false discoveries over the labels of a measure.
+    """
+    from cedtool.compare.comparison import compare_groups
+
+    return compare_groups(options)
+
+
 @command(Group)
 def group(options: Group) -> "pd.DataFrame":
     """Sort matches into kinds of event. Segments that have a label keep it.
@@ -73,13 +109,15 @@ def group(options: Group) -> "pd.DataFrame":
     return group_result(options)
 
 
-def summarise_groups(groups: "ResultSource") -> "pd.DataFrame":
+def summarise_groups(groups: "ResultSource", *, bin: str | None = None) -> "pd.DataFrame":
     """Count and time the occurrences of each label.
 
     Parameters
     ----------
     groups : ResultSource
         A match table with labels.
+    bin : str, optional
+        Count in bins of this length, such as "5m".
 
     Returns
     -------
@@ -89,7 +127,7 @@ def summarise_groups(groups: "ResultSource") -> "pd.DataFrame":
     from cedtool.group.summary import summarise
 
     with naming_keywords():
-        return summarise(groups)
+        return summarise(groups, bin)
 
 
 @command(Report)

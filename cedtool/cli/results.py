@@ -63,6 +63,29 @@ def _consistency(evaluation: dict[str, Any], given: Given, as_json: AsJson = Fal
     _show_scores(evaluation, given, as_json)
 
 
+@command("evaluate kinds")
+def _kinds(evaluation: dict[str, Any], given: Given, as_json: AsJson = False) -> None:
+    """Event F1 and adjusted mutual information of kinds that were found without labels.
+
+    \b
+    Example:
+      cedtool evaluate kinds kinds.parquet --truth labels.csv
+    """
+    _show_scores(evaluation, given, as_json)
+
+
+@command("compare")
+def _compare(table: "pd.DataFrame", given: Given) -> None:
+    """Test whether groups or conditions differ in kinds, detections, motifs or synchrony.
+
+    \b
+    Example:
+      cedtool compare kinds.parquet --design design.csv --by treatment
+    """
+    if given["output"] is None and given["summary"] != "-":
+        show_table(table)
+
+
 @command("group")
 def _group(table: "pd.DataFrame", given: Given) -> None:
     """Sort matches into kinds of event, and count them.

@@ -24,7 +24,7 @@ from cedtool.io.results import (
 Class = tuple[dict[int, Match], list[Segment]]
 """The matches, by number, and the true segments that they should have found."""
 
-_NUMBERED = re.compile(r"(group|motif|match)[ _-]?\d+")  # found without labels
+_NUMBERED = re.compile(r"(group|kind|motif|match)[ _-]?\d+")  # found without labels
 
 log = logging.getLogger(__name__)
 

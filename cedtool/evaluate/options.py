@@ -74,3 +74,12 @@ class EvaluateConsistency(EvaluateOptions):
             flag="--co-occurring/--exclusive",
         ),
     ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluateKinds(EvaluateOptions):
+    COMMAND: ClassVar[str] = "evaluate kinds"
+
+    by_middle: Annotated[
+        bool, switch("For cycles, which have no true start: a hit holds one true event's middle.")
+    ] = False

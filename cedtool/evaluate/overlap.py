@@ -48,7 +48,7 @@ class Ranking:
         return ratio(sum(n / rank for n, rank in enumerate(ranks, 1)), min(self.true, top))
 
 
-class _IntervalIndex:
+class IntervalIndex:
     """The sorted segments of one recording, by length: one long segment would widen all lookups."""
 
     def __init__(self, segments: Iterable[Segment]) -> None:
@@ -76,7 +76,7 @@ class TrueBoxes:
             name: [segments[row] for row in rows]
             for name, rows in rows_by_recording(segments).items()
         }
-        self._index = {name: _IntervalIndex(own) for name, own in self._own.items()}
+        self._index = {name: IntervalIndex(own) for name, own in self._own.items()}
         self._counts = {name: Counter(one.label for one in own) for name, own in self._own.items()}
 
     def count(self, recordings: Sequence[str]) -> int:

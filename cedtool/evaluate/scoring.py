@@ -19,9 +19,11 @@ from cedtool.evaluate.files import (
     check_evaluation_output,
     write_evaluation,
 )
+from cedtool.evaluate.kinds import frame_ami, paired_event_f1
 from cedtool.evaluate.options import (
     EvaluateConsistency,
     EvaluateEvents,
+    EvaluateKinds,
     EvaluateOptions,
     EvaluateOverlap,
 )
@@ -109,6 +111,19 @@ def score_consistency(options: EvaluateConsistency) -> Evaluation:
         ],
     }
     return _finish(options, {"co_occurring": co_occurring}, scores, both)
+
+
+def score_kinds(options: EvaluateKinds) -> Evaluation:
+    both = _compared(options, all_recordings=False)
+    found = [segment for match in both.matches.values() for segment in match]
+    if not both.is_single or not all(one.label for one in found):
+        raise InputError(
+            f"{both.where}: it has no kinds. Give what discover kinds or group wrote, or use "
+            "evaluate overlap."
+        )
+    scores = paired_event_f1(found, both.truth, options.by_middle)
+    scores = {"event_f1": scores["event_f1"], "ami": frame_ami(found, both.truth)} | scores
+    return _finish(options, {"by_middle": options.by_middle}, scores | {"curve": {}}, both)
 
 
 # What a search is called, its matches by number, its true boxes, and how many those are.

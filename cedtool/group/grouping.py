@@ -8,7 +8,7 @@ import pandas as pd
 from cedtool.core.columns import some_of
 from cedtool.group.linkage import Member, group_matches, match_strengths
 from cedtool.group.options import Group
-from cedtool.group.summary import cut_by_top, scores_and_distances, summary_of
+from cedtool.group.summary import Observation, cut_by_top, scores_and_distances, summary_of
 from cedtool.io.match_tables import with_source_rates
 from cedtool.io.provenance import CALL, provenance_of
 from cedtool.io.results import (
@@ -73,7 +73,11 @@ def group_result(options: Group) -> pd.DataFrame:
     }
     log.info("%d kinds of event, with %d occurrences.", len(groups), len(table))
 
-    summary = summary_of(table, list(clocks))
+    summary = summary_of(
+        table,
+        Observation.of(table, fps) if source.get("recordings") else Observation(clocks, [], set()),
+        options.bin,
+    )
     run.write({"output": table, "summary": summary}, table.attrs["cedtool"])
     return table
 

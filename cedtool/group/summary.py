@@ -1,13 +1,18 @@
 """Counts and durations of each label in each recording."""
 
 from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from cedtool.core.arrays import Floats
+from cedtool.core.arrays import Floats, runs_of
 from cedtool.core.clock import Clock
-from cedtool.core.errors import InputError
+from cedtool.core.durations import Duration
+from cedtool.core.errors import InputError, UsageError
+from cedtool.core.lengths import at_least_one_frame
 from cedtool.core.segments import Cover, Segment, by_label
 from cedtool.group.linkage import match_strengths
 from cedtool.io.results import (
@@ -20,13 +25,86 @@ from cedtool.io.results import (
     stated_lengths,
 )
 
+_MOST_BINS = 100_000  # of one recording
+_BIN_TYPES = {"recording": "str", "bin": "int64", "start_frame": "int64", "end_frame": "int64"} | {
+    "start_s": "float64",
+    "end_s": "float64",
+}
 
-def summarise(groups: ResultSource) -> pd.DataFrame:
-    """A row for every recording and label, zeros included: counts and durations."""
+
+@dataclass(frozen=True)
+class Observation:
+    """The time that a result speaks of: each recording's clock, less the `gaps` in it.
+
+    Only for the `known` recordings are the length and the gaps on record.
+    """
+
+    clocks: Mapping[str, Clock]
+    gaps: list[Segment]
+    known: set[str]
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, fps: float | None = None) -> Self:
+        provenance, clocks = table.attrs["cedtool"], clocks_of(table, fps)
+        stated, known = provenance.get("unobserved"), set(stated_lengths(table))
+        if stated is None and "exclude" in provenance.get("search", provenance).get(
+            "parameters", {}
+        ):
+            known = set()
+        gaps = [Segment(name, *span) for name, own in (stated or {}).items() for span in own]
+        if not known and "observed_frames" in table:  # a review, which is a text table
+            for name, frames in (
+                table.groupby("recording")["observed_frames"].max().dropna().items()
+            ):
+                clock, end = clocks[str(name)], max(clocks[str(name)].frames, int(frames))
+                clocks[str(name)] = Clock(end, clock.fps, clock.start_s)
+                gaps += _uncovered(table, str(name), end, end - int(frames))
+                known.add(str(name))
+        return cls(clocks, gaps, known)
+
+    def bins(self, length: str | None) -> pd.DataFrame:
+        """Each recording whole, or in bins of this `length`, with the time observed in each."""
+        rows = []
+        for name, clock in self.clocks.items():
+            edges = np.array([0, clock.frames])
+            if length:
+                size = Duration.parse(length, "--bin")
+                count = -(-clock.frames // at_least_one_frame(size, clock.fps))
+                if count > _MOST_BINS:
+                    raise UsageError(f"--bin: {name} would have {count:,} bins. Give a longer one.")
+                steps = np.arange(count + 1) * size.amount
+                inner = steps if size.in_frames else clock.frames_at(clock.seconds(0) + steps)
+                edges = np.unique(
+                    np.append(inner.clip(0, clock.frames), clock.frames).astype(np.int64)
+                )
+            times = clock.seconds(edges)
+            rows += [
+                (name, number, *own)
+                for number, own in enumerate(
+                    zip(edges, edges[1:], times, times[1:], strict=False), 1
+                )
+            ]
+        bins = pd.DataFrame(rows, columns=list(_BIN_TYPES)).astype(_BIN_TYPES)
+        frames = bins["end_frame"] - bins["start_frame"]
+        unseen = Cover(self.gaps).within(segments_in(bins))
+        observed = (frames - unseen).where(bins["recording"].isin(self.known))
+        seconds = (bins["end_s"] - bins["start_s"]) * observed / frames
+        return bins.assign(unseen=unseen, observed_frames=observed, observed_s=seconds)
+
+
+def _uncovered(table: pd.DataFrame, name: str, end: int, frames: int) -> list[Segment]:
+    """Gaps of so many `frames` in all, between a recording's events, whose places are unknown."""
+    free = np.ones(end, bool)
+    for _, start, stop, _ in segments_in(table[table["recording"] == name]):
+        free[start:stop] = False
+    return [Segment(name, *span) for span in runs_of(free & (free.cumsum() <= frames)).tolist()]
+
+
+def summarise(groups: ResultSource, bin_length: str | None = None) -> pd.DataFrame:
     table = load_matches(groups)
     if "label" not in table:
         raise InputError(f"{name_of(groups)}: it has no label column. Run group on it first.")
-    return summary_of(table, list(clocks_of(table)))
+    return summary_of(table, Observation.of(table), bin_length)
 
 
 def scores_and_distances(matches: pd.DataFrame) -> Floats:
@@ -55,15 +133,26 @@ def cut_by_top(matches: pd.DataFrame) -> list[str]:
     return sorted(cut)
 
 
-def summary_of(table: pd.DataFrame, recordings: list[str]) -> pd.DataFrame:
-    times = table.reindex(columns=["start_s", "end_s"])
-    rows = table.assign(
-        frames=table["end_frame"] - table["start_frame"],
-        start_s=times["start_s"],
-        length_s=times["end_s"] - times["start_s"],
+def summary_of(table: pd.DataFrame, seen: Observation, bin_length: str | None) -> pd.DataFrame:
+    """A row for every recording, bin and label, zeros included.
+
+    An occurrence counts in the bin where it starts, but fills its share of every bin that it spans.
+    """
+    bins, labels = seen.bins(bin_length), table["label"].unique()
+    frames = table[["start_frame", "end_frame"]].to_numpy()
+    seconds, numbers = np.empty(frames.shape), np.ones(len(frames), np.int64)
+    firsts = {str(name): own.to_numpy() for name, own in bins.groupby("recording")["start_frame"]}
+    for name, own in table.groupby("recording").indices.items():
+        seconds[own] = seen.clocks[str(name)].seconds(frames[own])
+        numbers[own] = firsts[str(name)].searchsorted(frames[own, 0], "right")
+    rows = table[["recording", "label"]].assign(
+        bin=numbers,
+        frames=np.diff(frames)[:, 0],
+        start_s=seconds[:, 0],
+        length_s=np.diff(seconds)[:, 0],
     )
-    keys = ["recording", "label"]
-    every = pd.MultiIndex.from_product([recordings, table["label"].unique()], names=keys)
+    keys = ["recording", "bin", "label"]
+    every = bins.merge(pd.DataFrame({"label": labels}), how="cross")
     summary = (
         rows.groupby(keys)
         .agg(
@@ -74,46 +163,27 @@ def summary_of(table: pd.DataFrame, recordings: list[str]) -> pd.DataFrame:
             median_s=("length_s", "median"),
             first_start_s=("start_s", "min"),
         )
-        .reindex(every)
+        .reindex(pd.MultiIndex.from_frame(every[keys]))
         .fillna({"count": 0, "total_frames": 0, "total_s": 0})
         .astype({"count": "int64", "total_frames": "int64"})
         .reset_index()
     )
-    if rows["length_s"].isna().any():  # with no rate, a sum of nothing is no 0 s
-        summary.loc[summary["mean_s"].isna(), "total_s"] = np.nan
-    clocks, unobserved = clocks_of(table), _unobserved(table)
-    observed = {name: _observed(clocks[name], own) for name, own in unobserved.items()}
-    frames, seconds = np.reshape(
-        [observed.get(name, (np.nan,) * 2) for name in summary["recording"]], (-1, 2)
-    ).T
+    summary["total_s"] = summary["total_s"].where(every["start_s"].notna())
     # Occurrences of a motif may overlap each other, and reach into gaps.
-    gaps = Cover(Segment(name, *span) for name, own in unobserved.items() for span in own)
-    covered: Counter[tuple[str, str]] = Counter()
-    for label, own in by_label(segments_in(table)).items():
-        runs = Cover(own).runs
-        for run, unseen in zip(runs, gaps.within(runs), strict=True):
-            covered[run.recording, label] += run.length - unseen
-    summary["share"] = pd.Series([covered[key] for key in every], dtype=float) / frames
-    summary["per_minute"] = summary["count"] * 60 / seconds
-    summary["observed_s"] = seconds
+    occurrences, places = by_label(segments_in(table)), segments_in(bins)
+    covered = [Cover([*occurrences[label], *seen.gaps]).within(places) for label in labels]
+    observed = every[["observed_frames", "observed_s"]].replace(0, np.nan)
+    summary["share"] = (np.transpose(covered).ravel() - every["unseen"]) / observed[
+        "observed_frames"
+    ]
+    summary["per_minute"] = summary["count"] * 60 / observed["observed_s"]
+    summary["observed_s"] = every["observed_s"]
     summary["complete"] = pd.Series(~summary["recording"].isin(cut_by_top(table)), dtype="boolean")
     if not stated_lengths(table):  # a text table does not say how it was searched
         summary.loc[:, "complete"] = pd.NA
+    if bin_length:
+        summary.insert(2, "bin_start_s", every["start_s"])
+    else:
+        del summary["bin"]
     summary.attrs["cedtool"] = table.attrs["cedtool"] | {"kind": "summary"}
     return summary
-
-
-def _unobserved(table: pd.DataFrame) -> dict[str, list[tuple[int, int]]]:
-    """The missing or excluded frames of each recording, for those whose result tells."""
-    provenance = table.attrs["cedtool"]
-    stated = provenance.get("unobserved")
-    if stated is None and "exclude" in provenance.get("search", provenance).get("parameters", {}):
-        return {}
-    return {name: (stated or {}).get(name, []) for name in stated_lengths(table)}
-
-
-def _observed(clock: Clock, unobserved: list[tuple[int, int]]) -> tuple[float, float]:
-    """The frames and the seconds that were searched."""
-    spans = np.array([(0, clock.frames), *unobserved])
-    frames, seconds = np.diff(spans)[:, 0], np.diff(clock.seconds(spans))[:, 0]
-    return frames[0] - frames[1:].sum(), seconds[0] - seconds[1:].sum()

@@ -15,10 +15,10 @@ from cedtool.io.formats.interval_tables import IntervalTable, read_table
 from cedtool.io.provenance import Provenance, stored_source
 
 _NEEDED = ("recording", "start_frame", "end_frame")
-PLACE_COLUMNS = (*_NEEDED, "start_s", "end_s", "label", "source_fps")
+PLACE_COLUMNS = (*_NEEDED, "start_s", "end_s", "label", "source_fps", "observed_frames")
 """Where and what a segment is. The other columns are the values of its match."""
-_TEXT = ("recording", "label", "leader", "query")
-_NUMBERS = ("start_s", "end_s", "distance", "score", "source_fps")
+_TEXT = ("recording", "label", "leader", "query", "review")
+_NUMBERS = ("start_s", "end_s", "distance", "score", "source_fps", "observed_frames")
 _TRUTH = {"true": True, "false": False}
 _LAYOUT = (
     "A result has the columns match, recording, start_frame and end_frame. "
@@ -58,6 +58,9 @@ def matches_of(table: IntervalTable, provenance: Provenance | None) -> pd.DataFr
     ):
         if is_bad.any():
             raise InputError(f"{table.place(int(is_bad.argmax()))}: {cause}. Correct that row.")
+    if "review" in matches:  # the report's reviews keep what was rejected, for `train`
+        is_rejected = matches["review"].str.casefold() == "rejected"
+        matches = matches[~is_rejected].reset_index(drop=True)
     if not _is_sound(provenance or {}):
         raise InputError(f"{table.where}: its cedtool metadata is damaged. Write it again.")
     matches.attrs["cedtool"] = provenance or {}

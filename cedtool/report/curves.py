@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-_SETTINGS = ("result", "truth", "iou", "top", "threshold", "co_occurring", "scored_as")
+_SETTINGS = ("result", "truth", "iou", "top", "threshold", "co_occurring", "by_middle", "scored_as")
 
 
 class Chart(NamedTuple):
@@ -35,6 +35,8 @@ def charts_of(evaluation: Mapping[str, Any]) -> list[Chart]:
         return [
             Chart("F1-event by threshold", covered, "score", False, lines("threshold", **names))
         ]
+    if evaluation["metric"] == "kinds":
+        return []
     chance = ("chance", curve["rank"], [float(evaluation["chance"])] * len(curve["rank"]))
     both = [*lines("rank", consistency="consistency"), chance]
     return [Chart("Consistency down the list", "matches per search", "share", True, both)]

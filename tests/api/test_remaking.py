@@ -34,6 +34,8 @@ CASES = [
     ("evaluate overlap matches.parquet --truth labels.csv -o out/e.json", "e.json"),
     ("evaluate events detections.csv --truth labels.csv -o out/e.parquet", "e.parquet"),
     ("evaluate consistency matches.parquet --truth labels.csv -o out/e.json", "e.json"),
+    ("evaluate kinds detections.csv --truth labels.csv -o out/e.json", "e.json"),
+    ("compare coded.csv --design design.csv --by group -o out/c.parquet", "c.parquet"),
     ("group matches.parquet --tightness 0.5 -o out/g.parquet", "g.parquet"),
     ("batch study.toml --jobs 1 -o out", "pairs.parquet"),
 ]
@@ -47,6 +49,9 @@ def study(tmp_path, samples):
         '[recordings.all]\nfiles = ["a.csv", "b.csv"]\n[jobs.pairs]\ncommand = "discover ced"'
     )
     (folder / "out.csv").write_text("recording,start_frame,end_frame,label\na,0,20,gone\n")
+    (folder / "design.csv").write_text("recording,group,duration_s\na,x,9\nb,x,9\nc,y,9\nd,y,9\n")
+    spans = "".join(f"{name},wave,1,{end}\n" for end, name in enumerate("abcd", 2))
+    (folder / "coded.csv").write_text(f"recording,label,start_s,end_s\n{spans}")
     return folder
 
 

@@ -1,7 +1,7 @@
 """A linear SVM on normalised histograms. Its import takes a second, which only `train` pays."""
 
 import numpy as np
-from sklearn.svm import LinearSVC  # type: ignore[import-untyped]
+from sklearn.svm import LinearSVC
 
 from cedtool.core.arrays import Floats
 

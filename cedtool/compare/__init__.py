@@ -1,0 +1,1 @@
+"""`compare`: do groups or conditions differ in what a result found?"""

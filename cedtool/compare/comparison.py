@@ -1,0 +1,114 @@
+"""`compare`: from a result and a design to one test for each label and measure."""
+
+import logging
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cedtool.compare.design import Design
+from cedtool.compare.findings import findings_of
+from cedtool.compare.options import Compare
+from cedtool.compare.permutation import Tested, false_discovery_rates, tested
+from cedtool.core.errors import InputError
+from cedtool.io.recording_names import listed
+from cedtool.io.run import Run
+
+_LEVEL = 0.05
+_MOST_GROUPS = 20
+_MOST_NAMED = 8
+
+_log = logging.getLogger(__name__)
+
+
+def compare_groups(options: Compare) -> pd.DataFrame:
+    run, design = Run(options), Design(options.design, options.by, options.within)
+    values, aliases, files = findings_of(options, design)
+    run.files += files
+    run.check_outputs()
+    keys = ["label", "measure", *(["bin"] if "bin" in values else [])]
+    rows = design.rows_of(aliases)
+    values = values.join(rows[["group", "subject"]], on="recording", how="inner")
+    # The individuals of a file, and a subject's recordings in one condition, are one unit.
+    units = values.groupby(["subject", "group", *keys], sort=False)["value"].mean().reset_index()
+    groups = [name for name in design.groups if name in set(rows["group"])]
+    is_paired = bool((rows.groupby("subject")["group"].nunique() > 1).any())
+    subjects = _subjects(rows, groups, is_paired, options, design)
+
+    tests = units[keys].drop_duplicates(ignore_index=True)
+    wide = units.set_index([*keys, "group", "subject"])["value"].unstack(["group", "subject"])
+    wide = wide.reindex(pd.MultiIndex.from_frame(tests))
+    samples = [
+        wide.reindex(columns=[(name, one) for one in subjects[name]]).to_numpy(np.float64)
+        for name in groups
+    ]
+    table = tests.assign(**_tests(samples, groups, is_paired, options.seed))
+    table["q_value"] = table.groupby("measure")["p_value"].transform(
+        lambda own: false_discovery_rates(own.to_numpy())
+    )
+    _say(table, groups, subjects, is_paired)
+    facts = {"task": "compare", "groups": groups, "paired": is_paired, "seed": options.seed}
+    table.attrs["cedtool"] = run.provenance("comparison", [], **facts)
+    run.write({"output": table, "summary": units}, table.attrs["cedtool"])
+    return table
+
+
+def _subjects(
+    rows: pd.DataFrame, groups: list[str], is_paired: bool, options: Compare, design: Design
+) -> dict[str, list[str]]:
+    """The units of each group. Paired, they are the subjects that have every condition."""
+    if not 2 <= len(groups) <= _MOST_GROUPS:
+        raise InputError(
+            f"{design.where}: the result's recordings have {len(groups)} "
+            f"value{'s' * (len(groups) > 1)} of {options.by!r} ({listed(groups)}). "
+            f"Give --by a column with 2 to {_MOST_GROUPS} groups."
+        )
+    subjects = {name: sorted(set(rows["subject"][rows["group"] == name])) for name in groups}
+    if is_paired:
+        whole = sorted(set(subjects[groups[0]]).intersection(*subjects.values()))
+        if partial := sorted(set(rows["subject"]) - set(whole)):
+            _log.warning("Leaving out %s, who lack a condition.", listed(partial))
+        subjects = dict.fromkeys(groups, whole)
+    for name, own in subjects.items():
+        if len(own) < 2:
+            unit = "subjects with every condition" if is_paired else "recordings or subjects"
+            raise InputError(
+                f"{design.where}: a test needs two or more {unit} in each group, and {name!r} has "
+                f"{len(own)}. Events within one recording are not independent: add recordings."
+            )
+    return subjects
+
+
+def _tests(samples: list[Any], groups: list[str], is_paired: bool, seed: int) -> dict[str, Any]:
+    """Measures that the same units lack, such as the duration of an absent label, go together."""
+    present = [~np.isnan(one) for one in samples]
+    if is_paired:
+        present = [np.all(present, axis=0)] * len(samples)
+    columns: dict[str, Any] = {}
+    for name, values, has in zip(groups, samples, present, strict=True):
+        counts = has.sum(axis=1)
+        columns[f"mean_{name}"] = np.where(has, values, 0).sum(axis=1) / np.where(
+            counts, counts, np.nan
+        )
+    columns |= {f"n_{name}": has.sum(axis=1) for name, has in zip(groups, present, strict=True)}
+    results = np.full((len(Tested._fields), len(samples[0])), np.nan)
+    patterns = np.unique(np.hstack(present), axis=0, return_inverse=True)[1].ravel()
+    for rows in pd.Series(patterns).groupby(patterns).indices.values():
+        own = [values[rows][:, has[rows[0]]] for values, has in zip(samples, present, strict=True)]
+        if min(one.shape[1] for one in own) >= 2:
+            results[:, rows] = tested(own, is_paired, seed)
+    return columns | dict(zip(Tested._fields, results, strict=True))
+
+
+def _say(
+    table: pd.DataFrame, groups: list[str], subjects: dict[str, list[str]], is_paired: bool
+) -> None:
+    sizes = " and ".join(f"{name} ({len(subjects[name])})" for name in groups)
+    meaning = f"above 0, {groups[1]} has more" if len(groups) == 2 else "eta squared"
+    _log.info("Compared %s%s; effect_size: %s.", sizes, " within subjects" * is_paired, meaning)
+    found = table[table["q_value"] <= _LEVEL].drop_duplicates(["label", "measure"])
+    if len(found):
+        names = listed(found["measure"] + " of " + found["label"], _MOST_NAMED)
+        _log.info("They differ at q <= %g in %s.", _LEVEL, names)
+    else:
+        _log.info("No difference reaches q <= %g.", _LEVEL)

@@ -1,0 +1,78 @@
+"""What is compared: one value for each recording or pair, label and measure."""
+
+import logging
+
+import numpy as np
+import pandas as pd
+
+from cedtool.core.segments import Cover, Segment
+from cedtool.group.summary import Observation, summary_of
+
+_MOST_TRANSITIONS = 1000  # the most frequent
+PAIR_MEASURES = ("synchrony", "effect_size", "lag_s", "synchrony_share", "mean_lag_s")
+
+_log = logging.getLogger(__name__)
+
+
+def event_measures(events: pd.DataFrame, seen: Observation, bin_length: str | None) -> pd.DataFrame:
+    """Columns `recording`, `label`, `measure` and `value`, and with bins `bin`."""
+    summary = summary_of(events, seen, bin_length)
+    keys = ["recording", "label", *(["bin"] if bin_length else [])]
+    spans = seen.bins(bin_length).set_index(["recording", "bin"])
+    places = pd.MultiIndex.from_arrays(
+        [summary["recording"], summary.get("bin", summary["count"] * 0 + 1)]
+    )
+    begins, ends = (spans[name].reindex(places).to_numpy() for name in ("start_s", "end_s"))
+    # Latencies are capped at the shortest recording's length, which also stands for "never".
+    limit = pd.Series(ends - begins).groupby(places.get_level_values(1)).transform("min")
+    values = summary[keys].assign(
+        share=summary["share"],
+        rate=summary["per_minute"],
+        duration=summary["mean_s"],
+        latency=pd.Series(np.fmin(summary["first_start_s"] - begins, limit)).where(
+            summary["share"].notna()
+        ),
+    )
+    if values["rate"].isna().all():
+        _log.warning("The result has no seconds, so only shares and transitions count. Give --fps.")
+        values = values[[*keys, "share"]]
+    values = values.melt(keys, var_name="measure")
+    return values if bin_length else pd.concat([values, _transitions(events, seen)])
+
+
+def _transitions(events: pd.DataFrame, seen: Observation) -> pd.DataFrame:
+    """For `a > b`: the share of the occurrences after an `a` that are a `b`, across no gap."""
+    ordered = events.sort_values(["recording", "start_frame", "end_frame"])
+    following = ordered.groupby("recording")[["label", "start_frame"]].shift(-1).dropna()
+    steps = ordered.loc[following.index].assign(next=following["label"])
+    ends = np.maximum(steps["end_frame"], following["start_frame"].astype(np.int64))
+    between = list(map(Segment, steps["recording"], steps["end_frame"], ends))
+    steps = steps[Cover(seen.gaps).within(between) == 0]
+    if events["label"].nunique() < 2 or steps.empty:
+        return pd.DataFrame()
+    counts = steps.groupby(["recording", "label", "next"]).size()
+    kept = counts.groupby(["label", "next"]).sum().nlargest(_MOST_TRANSITIONS).index.sort_values()
+    totals = counts.groupby(["recording", "label"]).sum().rename("total").reset_index()
+    rows = totals.merge(kept.to_frame(index=False), on="label")
+    taken = counts.reindex(
+        pd.MultiIndex.from_frame(rows[["recording", "label", "next"]]), fill_value=0
+    )
+    shares: pd.DataFrame = rows[["recording"]].assign(
+        label=rows["label"] + " > " + rows["next"],
+        measure="transition",
+        value=taken.to_numpy() / rows["total"],
+    )
+    return shares
+
+
+def pair_measures(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, list[str]]]:
+    """The same for the rows of `synchrony` or of the summary of `discover sd`, and their names."""
+    table["recording"] = table["first"].astype(str) + " + " + table["second"].astype(str)
+    names = table.reindex(columns=["session", "first", "second"]).astype(object)
+    aliases = {
+        key: [str(name) for name in own if pd.notna(name)]
+        for key, own in zip(table["recording"], names.to_numpy(), strict=True)
+    }
+    measures = [name for name in PAIR_MEASURES if name in table]
+    values = table.assign(label="synchrony").melt(["recording", "label"], measures, "measure")
+    return values.astype({"value": float}), aliases
