@@ -38,8 +38,9 @@ class Design:
         )
         rows = rows[rows["recording"] != ""].drop_duplicates()
         if (twice := rows["recording"].duplicated()).any():
+            row = int(rows.index[twice][0])
             raise InputError(
-                f"{table.place(int(rows.index[twice][0]))}: {rows['recording'][twice].iloc[0]!r} has "
+                f"{table.place(row)}: {names[row]!r} has "
                 "another row with other values. Keep one row for each recording."
             )
         is_blank = rows["group"].str.casefold().isin(_NO_VALUE) | (rows["subject"] == "")
