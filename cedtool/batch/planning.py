@@ -20,6 +20,7 @@ from cedtool.core.recording import Recording
 from cedtool.detect.svm.model_file import read_model
 from cedtool.io.formats.acclaim import skeleton_beside
 from cedtool.io.input_files import distinct_names, refuse_repeats
+from cedtool.io.inputs import describes_group
 from cedtool.io.labels import label_files, load_labels
 from cedtool.io.provenance import Provenance
 
@@ -67,9 +68,9 @@ class Planner:
         self._reads: dict[tuple[Job, Source], Call] = {}
         for job in jobs:
             if job.command not in READ_FOR_THEMSELVES:
-                unbridged = {"max_gap": "0f"} if _takes_weights(job) else {}
+                implied = _implied_reading(job)
                 for source in itertools.chain(*job.groups):
-                    call = self._on_files(READ, source.files, unbridged | source.reading)
+                    call = self._on_files(READ, source.files, implied | source.reading)
                     self._reads[job, source] = call
 
     @property
@@ -191,11 +192,16 @@ class Planner:
 LOST = "Its finished work is missing or damaged. Run again."
 
 
-def _takes_weights(job: Job) -> bool:
+def _implied_reading(job: Job) -> dict[str, Any]:
+    """The reading options that a job's command takes by itself."""
+    takes_weights = job.options.get("as_words")
     with suppress(CedtoolError, OSError):  # the job's own calls then name the fault
         if job.command == ED:
-            return read_model(job.options["model"]).takes_weights
-    return bool(job.options.get("as_words"))
+            model = read_model(job.options["model"])
+            if model.codebook and describes_group(model.codebook.columns):
+                return {"features": "between"}
+            takes_weights = model.takes_weights
+    return {"max_gap": "0f"} if takes_weights else {}
 
 
 def _files_behind(inputs: Sequence[Path], options: dict[str, Any]) -> list[Path]:

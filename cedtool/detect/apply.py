@@ -22,10 +22,16 @@ from cedtool.discover.options import parse_top
 from cedtool.discover.run import SearchRun, with_room
 from cedtool.engine.problem import Outcome, rank_of
 from cedtool.engine.segments import longest_stretch
+from cedtool.io.inputs import describes_group
 from cedtool.io.label_choice import chosen_labels
 from cedtool.words.options import WordOptions
 
 _log = logging.getLogger(__name__)
+
+
+def is_of_groups(model: Model) -> bool:
+    """Whether a model was trained on `--features between`."""
+    return model.codebook is not None and describes_group(model.codebook.columns)
 
 
 def detect_events(options: DiscoverEd) -> pd.DataFrame:
@@ -34,7 +40,7 @@ def detect_events(options: DiscoverEd) -> pd.DataFrame:
     where = "the model" if is_given else str(options.model)
     names = chosen_labels(options.label, list(model.detectors), f"{where} has no detector of")
     run = SearchRun(options, WordOptions(as_words=model.takes_weights))
-    recordings = run.load(options.inputs, run.reading)
+    recordings = run.load(options.inputs, run.reading, groups_together=is_of_groups(model))
     detectors = {name: model.detectors[name] for name in names}
     lengths = {name: _lengths(run, recordings, one) for name, one in detectors.items()}
     longest = max(recordings, key=lambda one: one.clock.frames)

@@ -51,7 +51,8 @@ def train_model(options: Train) -> Model:
     wording = Wording(options, prefers_shapes=options.each_column)
     run.files += label_files(options.labels)
     coded = Labels(options.labels, options.tier)
-    recordings = run.load(options.inputs, options.for_words(options.as_words))
+    reading = options.for_words(options.as_words)
+    recordings = run.load(options.inputs, reading, groups_together=options.codebook is None)
     table = coded.on({one.name: one.clock for one in recordings})
     recordings = _labelled(recordings, table, coded.where)
     if (table["label"] == "").all():

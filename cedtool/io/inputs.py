@@ -38,6 +38,7 @@ log = logging.getLogger(__name__)
 Input: TypeAlias = "PathName | NDArray[Any] | pd.DataFrame | Recording"
 Inputs: TypeAlias = "Input | Sequence[Input] | Mapping[str, Input]"
 
+_TRACKED = ("tracks", "mocap")
 _SAME_RATE = 1e-3
 _STEPS = {"columns", "each_column", "join", "resample", "max_gap"}
 # The options that only some families of inputs take.
@@ -74,15 +75,21 @@ def load_recordings(inputs: Inputs, options: ReadOptions | Mapping[str, Any]) ->
     return loaded
 
 
-def load_inputs(inputs: Inputs, options: ReadOptions | Mapping[str, Any]) -> list[Recording]:
-    """Like `load_recordings`, but the inputs may all be words instead."""
+def load_inputs(
+    inputs: Inputs, options: ReadOptions | Mapping[str, Any], *, groups_together: bool = False
+) -> list[Recording]:
+    """Like `load_recordings`, but the inputs may all be words instead.
+
+    With `groups_together`, a tracking file of several individuals gets `--features between`,
+    unless the options name individuals or features.
+    """
     options = options if isinstance(options, ReadOptions) else ReadOptions(**options)
     if not (named := named_inputs(inputs)):
         raise UsageError("There are no inputs. Give at least one recording.")
     refuse_repeats([Path(one) for _, one in named if isinstance(one, str | PathLike)])
     loaded: list[_Loaded] = []
     for number, (name, one) in enumerate(named, 1):
-        loaded += map(_held, _load(one, name, f"input{number}", options))
+        loaded += map(_held, _load(one, name, f"input{number}", options, groups_together))
     names = distinct_names([one.item for one in loaded])
     loaded = [
         replace(one, item=_with_rate(replace(one.item, name=name), options.fps))
@@ -98,6 +105,7 @@ def load_inputs(inputs: Inputs, options: ReadOptions | Mapping[str, Any]) -> lis
     _refuse_idle_options(loaded, options)
     if words:
         return words
+    _refuse_lone_among_groups([one.item for one in loaded if one.family in _TRACKED])
     if options.join and len(loaded) > 1:
         joined = join([one.item for one in loaded], options.resample)
         loaded = [_Loaded(joined, "joined")]
@@ -107,6 +115,20 @@ def load_inputs(inputs: Inputs, options: ReadOptions | Mapping[str, Any]) -> lis
             hold(recording.values)
             finished.append(recording)
     return finished
+
+
+def describes_group(columns: Sequence[str]) -> bool:
+    """Whether these are the columns of `--features between`."""
+    return {"distance_low", "distance_high", "speed_low", "speed_high"} <= set(columns)
+
+
+def _refuse_lone_among_groups(tracked: Sequence[Recording]) -> None:
+    by_kind = {describes_group(one.columns): one for one in reversed(tracked)}
+    if len(by_kind) > 1:
+        raise InputError(
+            f"{by_kind[True].where} holds a group, but {by_kind[False].where} holds one "
+            "individual. Give --features pose to take each individual alone, or leave one out."
+        )
 
 
 def _held(one: _Loaded) -> _Loaded:
@@ -125,12 +147,14 @@ def named_inputs(inputs: "Inputs | None") -> list[tuple[str | None, Input]]:
     return [] if inputs is None else [(None, inputs)]
 
 
-def _load(one: Input, name: str | None, fallback: str, options: ReadOptions) -> list[_Loaded]:
+def _load(
+    one: Input, name: str | None, fallback: str, options: ReadOptions, together: bool
+) -> list[_Loaded]:
     if isinstance(one, Recording):
         applied = one.origin.options if one.origin else {}
         return [_Loaded(replace(one, name=name or one.name), "stage", applied)]
     if isinstance(one, str | PathLike):
-        return _load_file(Path(one), name, options)
+        return _load_file(Path(one), name, options, together)
     where = name or fallback
     if isinstance(one, np.ndarray):
         table = from_array(one, where)
@@ -145,7 +169,9 @@ def _load(one: Input, name: str | None, fallback: str, options: ReadOptions) -> 
     return [_Loaded(item, "tables") for item in tables.from_columns(table, where, options)[0]]
 
 
-def _load_file(given: Path, name: str | None, options: ReadOptions) -> list[_Loaded]:
+def _load_file(
+    given: Path, name: str | None, options: ReadOptions, together: bool
+) -> list[_Loaded]:
     with regular_file(given) as path:
         kind = kind_of(path)
         if kind in ("features", "words"):
@@ -162,7 +188,8 @@ def _load_file(given: Path, name: str | None, options: ReadOptions) -> list[_Loa
                 "Give a table, a video, or a motion capture or tracking file."
             )
         else:
-            items: list[Recording] = family_of(kind).load(path, kind, options)
+            more = (together,) if FAMILIES[kind] in _TRACKED else ()
+            items: list[Recording] = family_of(kind).load(path, kind, options, *more)
             if name is not None:
                 stem = stem_of(path)
                 items = [replace(one, name=name + one.name.removeprefix(stem)) for one in items]

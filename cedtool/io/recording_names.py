@@ -68,7 +68,10 @@ class RecordingNames:
         return []
 
     def find_each(self, texts: Iterable[str]) -> dict[str, list[str]]:
-        """`find` for names that stand side by side, and so mean different recordings."""
+        """`find` for names that stand side by side, and so mean different recordings.
+
+        An individual, `clip:left`, also means the recording of its whole file, `clip`.
+        """
         found = {text: self.find(text) for text in texts}
         claims = defaultdict(list)
         for text, names in found.items():
@@ -84,6 +87,8 @@ class RecordingNames:
                     f"the labels for {listed(loose)} could each be those of {name!r}. "
                     "Keep only the right ones."
                 )
+        for text in (text for text, names in found.items() if not names and ":" in text[2:]):
+            found[text] = [name for name in self.find(text.rpartition(":")[0]) if ":" not in name]
         return found
 
 

@@ -54,10 +54,19 @@ class Run:
         if len({path.resolve() for path in self.outputs.values()}) < len(self.outputs):
             raise UsageError("Two outputs have the same name. Give each a file of its own.")
 
-    def load(self, inputs: Inputs, reading: ReadOptions) -> list[Recording]:
-        """Read the inputs, and the intervals to exclude from them."""
+    def load(
+        self, inputs: Inputs, reading: ReadOptions, *, groups_together: bool = False
+    ) -> list[Recording]:
+        """Read the inputs as `load_inputs` does, and the intervals to exclude from them."""
         with reading_within(self.max_memory):
-            recordings = load_inputs(inputs, reading)
+            recordings = load_inputs(inputs, reading, groups_together=groups_together)
+        if groups_together and any(
+            one.origin
+            and one.origin.path in one.files
+            and one.origin.options.get("features") == "between"
+            for one in recordings
+        ):
+            self.chosen["features"] = "between"
         for index, one in enumerate(recordings):  # in place, so that one copy exists at a time
             recordings[index] = one if one.is_words else in_name_order(one)
         self.adopt(recordings)

@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from cedtool.core.clock import Clock
@@ -303,10 +304,16 @@ class Sources:
     def _figure(self, name: str, path: Path, kind: str) -> Skeleton:
         from cedtool.io.sources.mocap import load_figures
 
-        figure = load_figures(path, kind, ReadOptions(**self._individual(name)))[0]
-        points = upright(figure.points, figure.up_axis, figure.up_sign)
-        clock = self._raw_clock(name, path, len(points))
-        return Skeleton(points, figure.names, figure.bones, clock)
+        figures = load_figures(path, kind, ReadOptions(**self._individual(name)))
+        first = figures[0]
+        clock = self._raw_clock(name, path, len(first.points))
+        turned = [upright(one.points, first.up_axis, first.up_sign) for one in figures]
+        return _side_by_side(
+            [
+                Skeleton(points, one.names, one.bones, clock)
+                for one, points in zip(figures, turned, strict=True)
+            ]
+        )
 
     def _points(self, name: str, path: Path, kind: str) -> list[View]:
         from cedtool.io.sources import bodies, tracks
@@ -317,16 +324,20 @@ class Sources:
         if kind == "openface":
             traces = [Traces(self._recording(name, path, options))]
         try:
-            track = tracks.load_points(path, kind, ReadOptions(**options))[0]
+            found = tracks.load_points(path, kind, ReadOptions(**options))
         except InputError:
             if traces:
                 return traces
             raise
-        clock = self._raw_clock(name, path, int(track.frames[-1]) + 1)
-        first = 0 if track.frames[-1] < clock.frames else int(track.frames[0])
-        span = range(first, first + max(clock.frames, int(track.frames[-1]) + 1 - first))
-        points = as_seen(bodies.on_span(path, track.frames, track.points, span))
-        return [Skeleton(points, track.names, track.edges or steady_links(points), clock), *traces]
+        last = max(int(track.frames[-1]) for track in found)
+        clock = self._raw_clock(name, path, last + 1)
+        first = 0 if last < clock.frames else min(int(track.frames[0]) for track in found)
+        span = range(first, first + max(clock.frames, last + 1 - first))
+        each = []
+        for track in found:
+            points = as_seen(bodies.on_span(path, track.frames, track.points, span))
+            each.append(Skeleton(points, track.names, track.edges or steady_links(points), clock))
+        return [_side_by_side(each), *traces]
 
     def _film(self, name: str, path: Path) -> Film:
         from cedtool.features.regions import Region
@@ -347,6 +358,16 @@ class Sources:
                 )
             self._films[key] = Film(video, region, zero_s)
         return self._films[key]
+
+
+def _side_by_side(bodies: Sequence[Skeleton]) -> Skeleton:
+    """The individuals of a group in one picture."""
+    names: tuple[str, ...] = ()
+    bones: tuple[tuple[int, int], ...] = ()
+    for body in bodies:
+        bones += tuple((one + len(names), other + len(names)) for one, other in body.bones)
+        names += body.names
+    return Skeleton(np.hstack([body.points for body in bodies]), names, bones, bodies[0].clock)
 
 
 def _holds_data(path: Path) -> bool:

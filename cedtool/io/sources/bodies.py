@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.clock import Clock
+from cedtool.core.durations import Duration
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.recording import Origin, Recording
 from cedtool.features.point_pose import point_pose
@@ -19,6 +21,8 @@ from cedtool.io.options import ReadOptions
 
 # Values (frames x columns), the columns' names, and their units.
 Features = tuple[Floats, Sequence[str], Sequence[str]]
+
+BETWEEN = "between"
 
 _GLIMPSE = 0.05  # of the frames in which the most seen individual is
 _ALWAYS_SPANNED_FRAMES = 500_000
@@ -167,6 +171,50 @@ def pose_features(
             note += f"; {100 * pose.estimated:.2g}% of the distances are estimated from the others"
         _log.info(f"{note}.")
     return pose.values, pose.columns, ["body size"] * len(pose.columns)
+
+
+def is_wanted_together(tracks: Sequence[PointTrack], options: ReadOptions, default: bool) -> bool:
+    if options.features:
+        return options.features.strip().lower() == BETWEEN
+    return default and not options.individual and len(tracks) > 1
+
+
+def group_recording(
+    files: tuple[Path, ...],
+    kind: str,
+    tracks: Sequence[PointTrack],
+    span: range,
+    clock: Clock,
+    fps: float,
+    options: ReadOptions,
+) -> Recording:
+    """One recording of how the individuals stand to each other, from the parts that all have."""
+    from cedtool.features.between import group_features
+
+    path = files[0]
+    if len(tracks) < 2:
+        raise InputError(
+            f"{path}: --features between needs two or more individuals, and it has one. "
+            "Use --features pose, or leave this file out."
+        )
+    names = [name for name in tracks[0].names if all(name in track.names for track in tracks)]
+    if not names:
+        raise InputError(
+            f"{path}: its individuals share no body part, so --features between cannot compare "
+            "them. Choose alike ones with --individual, or use --features pose."
+        )
+    shared = (track.only(list(map(track.names.index, names))) for track in tracks)
+    points = [on_span(path, track.frames, track.points, span) for track in shared]
+    gap = options.max_gap and Duration.parse(options.max_gap, "--max-gap").frames(clock.fps)
+    group = group_features(points, names, fps, None if gap is None else int(gap))
+    _log.info(
+        f"{path}: one recording of {listing([track.individual for track in tracks])} together "
+        "(--features between; --features pose gives one each)."
+    )
+    if group.rare and len(group.rare) < len(names):
+        _log.info(f"{path}: mostly missing, so not used: {listing(group.rare)}.")
+    one = recording(files, kind, None, (group.values, group.columns, group.units), clock)
+    return replace(one, origin=Origin(path, kind, {"features": BETWEEN}))
 
 
 def recording(

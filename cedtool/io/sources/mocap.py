@@ -20,7 +20,7 @@ from cedtool.io.formats.point_track import Capture, PointTrack
 from cedtool.io.options import ReadOptions
 from cedtool.io.sources import bodies
 
-_FEATURES = ("pose", "positions")
+_FEATURES = ("pose", "positions", bodies.BETWEEN)
 _USUAL_FPS = 120.0  # scales speeds where the rate is unknown
 
 _log = logging.getLogger(__name__)
@@ -42,15 +42,20 @@ class Figure:
     up_sign: int
 
 
-def load(path: Path, kind: str, options: ReadOptions) -> list[Recording]:
+def load(path: Path, kind: str, options: ReadOptions, together: bool = False) -> list[Recording]:
     """A recording per subject."""
     choice = bodies.feature_choice(path, options, _FEATURES)
     capture, files = _read(path, kind, options)
     span = bodies.frame_span(path, [track.frames for track in capture.tracks])
     clock = Clock(len(span), capture.fps or options.fps, capture.start_s)
     several = len(capture.tracks) > 1
+    chosen = _chosen(path, capture, options)
+    if bodies.is_wanted_together(chosen, options, together):
+        chosen = [bodies.with_chosen_parts(path, track, options) for track in chosen]
+        rate = clock.fps or _USUAL_FPS
+        return [bodies.group_recording(files, kind, chosen, span, clock, rate, options)]
     recordings = []
-    for track in _chosen(path, capture, options):
+    for track in chosen:
         points = bodies.on_span(path, track.frames, track.points, span)
         where = bodies.where_is(path, track.individual, several)
         features = _features(path, where, points, track, choice, clock.fps or _USUAL_FPS, options)

@@ -15,13 +15,13 @@ from cedtool.io.formats.text import read_start
 from cedtool.io.options import ReadOptions
 from cedtool.io.sources import bodies, faces
 
-_FEATURES = ("pose", "positions")
+_FEATURES = ("pose", "positions", bodies.BETWEEN)
 _USUAL_FPS = 30.0  # scales speeds where the rate is unknown
 # DeepLabCut writes a guess for every point, and 0.6 is its own cut-off. The others say what failed.
 _MIN_CONFIDENCE = {"dlc": 0.6, "sleap": 0.0, "openface": 0.0}
 
 
-def load(path: Path, kind: str, options: ReadOptions) -> list[Recording]:
+def load(path: Path, kind: str, options: ReadOptions, together: bool = False) -> list[Recording]:
     """A recording per animal or face, all on the frames of the video."""
     if kind == "openface":
         return faces.load(path, _min_confidence(kind, options), options)
@@ -31,8 +31,12 @@ def load(path: Path, kind: str, options: ReadOptions) -> list[Recording]:
     fps = options.fps
     clock = Clock(len(span), fps, span.start / fps if fps else 0.0)
     several = len(tracks) > 1
+    chosen = _chosen(path, kind, tracks, options)
+    if bodies.is_wanted_together(chosen, options, together):
+        rate = fps or _USUAL_FPS
+        return [bodies.group_recording((path,), kind, chosen, span, clock, rate, options)]
     recordings = []
-    for track in _chosen(path, kind, tracks, options):
+    for track in chosen:
         points = bodies.on_span(path, track.frames, track.points, span)
         if choice == "positions":
             features = bodies.position_features(points, track.names)
