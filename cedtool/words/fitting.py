@@ -13,6 +13,7 @@ from cedtool.words.calibration import anchors_of, calibrated
 from cedtool.words.clustering import fit_centres, squared_distances
 from cedtool.words.codebook import Codebook
 from cedtool.words.context import described, described_at, spread_floor
+from cedtool.words.faults import usable_columns
 from cedtool.words.options import KERNELS
 from cedtool.words.scaling import fit_axes, fit_scaling
 from cedtool.words.shapes import fit_shapes, shape_maker
@@ -43,13 +44,15 @@ class Recipe:
 def fit_codebook(recordings: Sequence[Recording], recipe: Recipe) -> Codebook:
     """Fit on recordings with equal columns. Their order and names do not matter."""
     first = recordings[0]
-    used = ~np.any([np.isnan(one.values).all(axis=0) for one in recordings], axis=0)
+    used = usable_columns([one.values for one in recordings])
     if not used.any():
         raise InputError(
             f"{first.where} and the other inputs have no column that holds data in all of them. "
             "Give recordings of the same channels."
         )
-    tables = [Table.of(one.values, np.flatnonzero(used)) for one in recordings]
+    tables = [
+        Table.of(one.values, np.flatnonzero(used), recipe.context_frames) for one in recordings
+    ]
     for recording, table in zip(recordings, tables, strict=True):
         if not table.present.any():
             raise InputError(
@@ -113,7 +116,8 @@ def fit_codebook(recordings: Sequence[Recording], recipe: Recipe) -> Codebook:
 def table_for(recording: Recording, codebook: Codebook) -> Table:
     """The codebook's columns of a recording, calibrated if that clearly helps."""
     position = {name: index for index, name in enumerate(recording.columns)}
-    table = Table.of(recording.values, np.array([position[name] for name in codebook.columns]))
+    columns = np.array([position[name] for name in codebook.columns])
+    table = Table.of(recording.values, columns, codebook.context_frames)
     if codebook.anchors is None:
         return table
     return calibrated(table, codebook.anchors, codebook.units, codebook.context_frames)

@@ -8,6 +8,7 @@ import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.core.lazy_weights import FRAMES_PER_PIECE
+from cedtool.words.faults import tame_limits
 
 _VALUES_PER_PIECE = 1 << 18
 
@@ -19,12 +20,16 @@ class Table:
     values: Floats
     columns: Ints
     present: Bools
+    limits: Floats | None = None
     conversions: tuple[Callable[[Floats], Floats], ...] = ()
 
     @classmethod
-    def of(cls, values: Floats, columns: Ints | None = None) -> Self:
+    def of(cls, values: Floats, columns: Ints | None = None, context: int = 0) -> Self:
+        """With a `context`, which a wild cell would spoil, values are clipped to tame limits."""
         columns = np.arange(values.shape[1]) if columns is None else columns
-        table = cls(values, columns, np.empty(len(values), bool))
+        limits = tame_limits(values, context) if context else None
+        limits = None if limits is None else limits[:, columns]
+        table = cls(values, columns, np.empty(len(values), bool), limits)
         for frames in table.pieces():
             table.present[frames] = ~np.isnan(table[frames]).any(axis=1)
         return table
@@ -34,6 +39,8 @@ class Table:
 
     def __getitem__(self, frames: slice | Ints) -> Floats:
         rows = self.values[frames].take(self.columns, axis=1)
+        if self.limits is not None:
+            rows.clip(*self.limits, out=rows)
         for convert in self.conversions:
             rows = convert(rows)
         return rows

@@ -107,7 +107,7 @@ class Wording:
             )
         if table.conversions:
             probe = np.array([[0.0], [1.0]]).repeat(recording.values.shape[1], axis=1)
-            offsets, ones = replace(table, values=probe)[:]
+            offsets, ones = replace(table, values=probe, limits=None)[:]
             own = {"gains": (ones - offsets).tolist(), "offsets": offsets.tolist()}
             if self._calibration.setdefault(recording.name, own) != own:
                 self._calibration[recording.name] = None
@@ -157,7 +157,9 @@ class Wording:
             _log.info("Words stand for the shapes of the one channel (--describe shape).")
         if (unused := codebook.unused_columns) and not self._has_noted_columns:
             self._has_noted_columns = True
-            _log.info("Leaving out the columns that are empty in an input: %s.", some_of(unused))
+            _log.info(
+                "Leaving out the columns that an input lacks in many frames: %s.", some_of(unused)
+            )
         return codebook
 
     def _checked(self, words: list[Recording]) -> list[Recording]:
