@@ -1,6 +1,7 @@
 """Reading any result, or coded labels, as the values to compare."""
 
 import logging
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from cedtool.compare.measures import PAIR_MEASURES, event_measures, pair_measure
 from cedtool.compare.options import Compare
 from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError, UsageError
-from cedtool.core.segments import Cover
+from cedtool.core.segments import Cover, Segment
 from cedtool.group.summary import Observation, cut_by_top
 from cedtool.io.formats.interval_tables import IntervalTable, read_table
 from cedtool.io.input_files import regular_file
@@ -53,10 +54,10 @@ def findings_of(options: Compare, design: Design) -> Findings:
         events = _coded(options, design)
     if sessions := events.attrs["cedtool"].get("sessions"):
         return _of_pairs(pd.DataFrame([one for own in sessions for one in own["pairs"]]), options)
-    if "label" not in events:
+    if "label" not in events or (len(events) and (events["label"] == "").all()):
         raise InputError(
             f"{where}: it has no labels to compare. Give what discover kinds, discover ed, motifs, "
-            "group or synchrony wrote."
+            "group or synchrony wrote, or name the matches in a review."
         )
     if cut := cut_by_top(events):
         raise InputError(
@@ -64,6 +65,7 @@ def findings_of(options: Compare, design: Design) -> Findings:
             "Search again with --top all, or use discover kinds."
         )
     seen = _observation(events, design, options.fps, where)
+    events = _named_once(events)
     values = event_measures(events, seen, options.bin)
     if options.label:
         wanted = chosen_labels(options.label, sorted(set(events["label"])), f"{where} has no")
@@ -71,6 +73,20 @@ def findings_of(options: Compare, design: Design) -> Findings:
     if values.empty:
         raise InputError(f"{where}: it holds no event, so there is nothing to compare.")
     return values, {name: [name] for name in seen.clocks}, searched_files(events)
+
+
+def _named_once(events: pd.DataFrame) -> pd.DataFrame:
+    """The rows with a label. An event that several matches share counts once, as its first."""
+    events = events[events["label"] != ""]
+    if events["match"].is_unique:
+        return events
+    kept: dict[tuple[str, str], list[Segment]] = defaultdict(list)
+    is_new = []
+    for one in segments_in(events):
+        own = kept[one.recording, one.label]
+        is_new.append(all(one.end <= other.start or other.end <= one.start for other in own))
+        own += [one] * is_new[-1]
+    return events[is_new]
 
 
 def _of_pairs(pairs: pd.DataFrame, options: Compare) -> Findings:

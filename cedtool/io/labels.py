@@ -31,6 +31,7 @@ from cedtool.io.recording_names import RecordingNames, is_individual, listed, so
 from cedtool.io.sources.labels import read_sheets
 
 LabelSource = PathName | pd.DataFrame | Sequence[PathName | pd.DataFrame]
+_Row = tuple[str, str, int, int, str]
 
 _COLUMNS = {"recording": "str", "label": "str", "start_frame": "int64", "end_frame": "int64"}
 _KINDS = {"labels", "elan", "boris", "audacity"}
@@ -69,13 +70,32 @@ class Labels:
         names = (sheet.recording for source in self._sources for sheet in source.sheets)
         return list(dict.fromkeys(filter(None, names)))
 
+    @property
+    def is_review(self) -> bool:
+        """Whether any of it is a saved review, in which unlabelled time was never looked at."""
+        sheets = (sheet for source in self._sources for sheet in source.sheets)
+        return any(span.review for sheet in sheets for span in sheet.spans)
+
     def on(self, clocks: Mapping[str, Clock], *, open_ended: bool = False) -> pd.DataFrame:
         """See `load_labels`. With `open_ended`, the recordings may be longer than their clocks."""
+        table = self.reviewed_on(clocks, open_ended=open_ended)
+        return _intervals(table[table["review"] != "rejected"])
+
+    def rejected_on(self, clocks: Mapping[str, Clock]) -> pd.DataFrame:
+        """The intervals that a review says are no example of their label."""
+        table = self.reviewed_on(clocks)
+        return _intervals(table[table["review"] == "rejected"])
+
+    def reviewed_on(self, clocks: Mapping[str, Clock], *, open_ended: bool = False) -> pd.DataFrame:
+        """Rejected intervals too, and a column `review`: accepted, rejected, unreviewed or "".
+
+        A row that a review neither names nor judges says nothing, and is left out.
+        """
         sheets = [(one, sheet) for one in self._sources for sheet in one.sheets]
         if points := sum(sheet.points for _, sheet in sheets):
             log.info("%s: %d point events have no duration and are left out.", self.where, points)
         sheets = [(one, sheet) for one, sheet in sheets if sheet.spans or sheet.fault]
-        rows: list[tuple[str, str, int, int]] = []
+        rows: list[_Row] = []
         names, uses, outside = RecordingNames(clocks), Counter[str](), 0
         strays: list[str] = []
         with _naming(self.where):
@@ -102,7 +122,7 @@ class Labels:
                 frames = frames.clip(0, None if open_ended else clocks[name].frames)
                 for index, span, (start, end) in zip(chosen, spans, frames.tolist(), strict=True):
                     if start < end:
-                        rows.append((name, normalize("NFC", span.label), start, end))
+                        rows.append((name, normalize("NFC", span.label), start, end, span.review))
                         placed.add(index)
                 uses[name] += not sheet.recording
                 meant.update(chosen if math.isinf(media.length_s) else ())
@@ -116,12 +136,15 @@ class Labels:
                 *(self.where, listed(strays), f" None are for {listed(bare)}." if bare else ""),
             )
         order = {name: index for index, name in enumerate(clocks)}
-        rows = sorted(set(rows), key=lambda row: (order[row[0]], row[2], row[3], row[1]))
-        return pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
+        rows = sorted(set(rows), key=lambda row: (order[row[0]], row[2], row[3], row[1], row[4]))
+        types = _COLUMNS | {"review": "str"}
+        table = pd.DataFrame(rows, columns=list(types)).astype(types)
+        is_blank = (table["label"] == "") & (table["review"] == "unreviewed")
+        return table[~is_blank].reset_index(drop=True)
 
     def _check(
         self,
-        rows: list[tuple[str, str, int, int]],
+        rows: list[_Row],
         sheets: list[tuple[_Source, Sheet]],
         uses: Counter[str],
         outside: int,
@@ -180,6 +203,7 @@ def load_labels(
     `source` is a label table, an ELAN, BORIS or Audacity file, a folder of them, a data frame, or
     a list of these. `tiers` are globs of the ELAN tiers to keep. Intervals are cut to their
     recording, and `label` is "" where there is none. Labels that fit no recording are an error.
+    What a review rejected is left out.
     """
     return Labels(source, tiers).on(clocks)
 
@@ -196,6 +220,10 @@ def media_zero_s(start_s: float) -> float:
     They count from 0, so a clock that tells the date or starts below 0 is moved to start there.
     """
     return 0.0 if 0 <= start_s < _EARLIEST_DATE_S else start_s
+
+
+def _intervals(reviewed: pd.DataFrame) -> pd.DataFrame:
+    return reviewed[list(_COLUMNS)].drop_duplicates(ignore_index=True)
 
 
 def _is_path(item: object) -> bool:

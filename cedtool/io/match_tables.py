@@ -58,13 +58,21 @@ def matches_of(table: IntervalTable, provenance: Provenance | None) -> pd.DataFr
     ):
         if is_bad.any():
             raise InputError(f"{table.place(int(is_bad.argmax()))}: {cause}. Correct that row.")
-    if "review" in matches:  # the report's reviews keep what was rejected, for `train`
-        is_rejected = matches["review"].str.casefold() == "rejected"
-        matches = matches[~is_rejected].reset_index(drop=True)
+    if "review" in matches:
+        matches = _upheld(matches)
     if not _is_sound(provenance or {}):
         raise InputError(f"{table.where}: its cedtool metadata is damaged. Write it again.")
     matches.attrs["cedtool"] = provenance or {}
     return matches
+
+
+def _upheld(review: pd.DataFrame) -> pd.DataFrame:
+    """A review less its rejected rows and, once some have names, those that nobody touched."""
+    verdicts = review["review"].str.strip().str.casefold()
+    is_kept = verdicts != "rejected"
+    if "label" in review and (is_named := review["label"] != "")[is_kept].any():
+        is_kept &= is_named | (verdicts != "unreviewed")
+    return review[is_kept].reset_index(drop=True)
 
 
 def _further_column(table: IntervalTable, index: int) -> Any:

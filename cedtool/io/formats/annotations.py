@@ -13,6 +13,7 @@ from cedtool.io.formats.text import read_start
 
 MOST_BYTES = 256 << 20  # a day of dense annotation takes a few megabytes
 LATEST = 1e13  # frames or seconds; later than any recording, and exact in 64 bits
+VERDICTS = ("accepted", "rejected", "unreviewed")
 
 _TAGGED = re.compile(r"(.*?) ?\[recording: (.+)\]", re.DOTALL)
 
@@ -20,7 +21,8 @@ _TAGGED = re.compile(r"(.*?) ?\[recording: (.+)\]", re.DOTALL)
 class Span(NamedTuple):
     """One labelled interval. `subject` is who did it, and `tier` its ELAN tier.
 
-    `seconds` are its start and end again, where a table gives them beside frames.
+    `seconds` are its start and end again, where a table gives them beside frames. `review` is one
+    of `VERDICTS` in a review that a report saved, and otherwise "".
     """
 
     label: str
@@ -29,6 +31,7 @@ class Span(NamedTuple):
     subject: str = ""
     tier: str = ""
     seconds: tuple[float, float] | None = None
+    review: str = ""
 
 
 class Media(NamedTuple):

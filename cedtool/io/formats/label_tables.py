@@ -7,7 +7,7 @@ import numpy as np
 
 from cedtool.core.arrays import Floats
 from cedtool.core.errors import InputError
-from cedtool.io.formats.annotations import LATEST, Sheet, Span
+from cedtool.io.formats.annotations import LATEST, VERDICTS, Sheet, Span
 from cedtool.io.formats.interval_tables import IntervalTable, find_column, read_table
 
 _START, _END = "(start|begin|onset)", "(end|stop|offset)"
@@ -40,13 +40,15 @@ def sheets_of(table: IntervalTable) -> list[Sheet]:
     columns = [named, table.find(*_LABEL), table.find("subject|individual"), table.find("tier")]
     sheets: dict[str, Sheet] = {}
     seconds = _seconds(table) if unit == "frames" else {}
+    verdicts = [cell.strip().casefold() for cell in table.text(table.find("review"))]
     rows = zip(starts.tolist(), ends.tolist(), *map(table.text, columns), strict=True)
     for row, (start, end, recording, label, subject, tier) in enumerate(rows):
         if named is not None and not recording:
             raise InputError(f"{table.place(row)}: the recording is empty. Name it in every row.")
         if recording not in sheets:
             sheets[recording] = Sheet(unit=unit, recording=recording)
-        span = Span(label, start, end, subject, tier, seconds.get(row))
+        review = verdicts[row] if verdicts[row] in VERDICTS else ""
+        span = Span(label, start, end, subject, tier, seconds.get(row), review)
         sheets[recording].add(span, table.place(row))
     return list(sheets.values())
 
