@@ -2,13 +2,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint reproduce bench clean
+.PHONY: demo test coverage lint reproduce bench clean
 
 demo: .venv/installed
 	$(BIN)/cedtool discover ced sample_data/take1.csv sample_data/take2.csv
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n auto
+
+# Compiled code is not traced, so the small tests run once more without the compiler.
+coverage: .venv/installed-dev
+	$(BIN)/coverage erase
+	$(BIN)/coverage run -m pytest -n auto
+	NUMBA_DISABLE_JIT=1 $(BIN)/coverage run -m pytest -m uncompiled
+	$(BIN)/coverage combine --quiet
+	$(BIN)/coverage report
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

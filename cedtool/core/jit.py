@@ -1,13 +1,16 @@
 """The one decorator for compiled code."""
 
+import importlib
 import logging
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 from numba.core.codegen import get_host_cpu_features
+from numba.extending import typeof_impl
 
 from cedtool.core.kernel_cache import KernelFiles, cache_folder
 
@@ -32,6 +35,8 @@ def kernel(*, vector_math: bool = False, **options: Any) -> Callable[[Function],
     """
 
     def decorate(function: Function) -> Function:
+        if numba.config.DISABLE_JIT:  # compiled code overflows and divides by zero silently
+            return np.errstate(all="ignore")(function)
         folder = cache_folder(Path(function.__code__.co_filename).parent, VECTOR_WIDTH)
         compile_lazily = numba.njit(
             nogil=True,
@@ -47,12 +52,41 @@ def kernel(*, vector_math: bool = False, **options: Any) -> Callable[[Function],
             compiled = compile_lazily(function)
         finally:
             numba.config.CACHE_DIR = theirs
-        if folder and not numba.config.DISABLE_JIT:
+        if folder:
             name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
             compiled._cache._cache_file = KernelFiles(folder, name)
         return cast("Function", compiled)
 
     return decorate
+
+
+def intrinsic_in(module: str) -> "_Intrinsics":
+    """A decorator for plain functions that kernels compile as their namesakes in `module`."""
+    return _Intrinsics(module)
+
+
+class _Intrinsics:
+    def __init__(self, module: str) -> None:
+        self._module = module
+
+    def __call__(self, plain: Function, name: str | None = None) -> Function:
+        if numba.config.DISABLE_JIT:
+            return plain
+        return cast("Function", _Intrinsic(self._module, name or plain.__name__))
+
+
+class _Intrinsic(NamedTuple):
+    module: str
+    name: str
+
+
+@typeof_impl.register(_Intrinsic)  # type: ignore[untyped-decorator]
+def _type_of(named: _Intrinsic, _context: Any) -> Any:
+    compiled = getattr(importlib.import_module(named.module), named.name)
+    context = numba.core.registry.cpu_target.typing_context
+    context.refresh()
+    numba.core.registry.cpu_target.target_context.refresh()
+    return context.resolve_value_type(compiled)
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

@@ -18,14 +18,13 @@ from cedtool.core.arrays import Floats, Ints
 from cedtool.core.effort import Effort, cluster, in_turn
 from cedtool.core.lazy_weights import limit_of, word_counts
 from cedtool.engine.objective import TOLERANCE
-from cedtool.engine.problem import Criteria, Match, Outcome, Problem, Segment
+from cedtool.engine.problem import Criteria, Match, Outcome, Problem, Segment, rank_of
 from cedtool.engine.segments import Track
 
 # The frames at which each segment of a match may start. One stands for both segments of a repeat.
 Combination = tuple[Segment, ...]
-Rank = tuple[float, tuple[Segment, ...]]
 
-_FIRST_WAVE = 8  # of combinations, in a batch; those of later waves know a floor
+_FIRST_WAVE = 8  # of combinations, on a cluster; later waves need only beat its scores
 _GROWTH = 4
 
 
@@ -98,7 +97,7 @@ class Blocks:
 
         def listed(combination: Combination, floor: float | None, taken: _Taken) -> Outcome:
             outcome = self._searched(combination, floor, taken, silent, shifts, period)
-            if floor is not None and outcome.finished:  # stands for all that scores less
+            if floor is not None and outcome.finished:  # a placeholder for the matches below it
                 outcome.matches.append(Match((), math.nan, floor - TOLERANCE))
             return outcome
 
@@ -107,22 +106,22 @@ class Blocks:
                 return Outcome([], finished=False)
             return listed(*task, self._none_taken())
 
-        lists, hopefuls = list[Outcome](), list[Match]()
+        lists, provisional = list[Outcome](), list[Match]()
         wave = _FIRST_WAVE if cluster() else 1
         while len(lists) < len(combinations):
-            floor = hopefuls[-1].score if len(hopefuls) == top else None
+            floor = provisional[-1].score if len(provisional) == top else None
             tasks = [(one, floor) for one in combinations[len(lists) : len(lists) + wave]]
             found = (cluster() or in_turn)(first_list, tasks, effort)
             lists, wave = lists + found, wave * _GROWTH if cluster() else 1
             if top:
-                hopefuls = self._greedy(hopefuls + [m for one in found for m in one.matches])
+                provisional = self._greedy(provisional + [m for one in found for m in one.matches])
             effort.on_match((top or 1) * len(tasks) / len(combinations))
 
         taken, bounds = self._none_taken(), sum(one.bounds_evaluated for one in lists)
         finished = all(one.finished for one in lists)
         ceiling = max(map(_ceiling, lists), default=-math.inf)
         rests = [one.matches[::-1] for one in lists]
-        heads = [(_rank(rest[-1]), index) for index, rest in enumerate(rests) if rest]
+        heads = [(rank_of(rest[-1]), index) for index, rest in enumerate(rests) if rest]
         heapq.heapify(heads)
         while heads and len(taken.matches) != top:
             _, index = heapq.heappop(heads)
@@ -134,7 +133,7 @@ class Blocks:
                 rests[index], bounds = again.matches[::-1], bounds + again.bounds_evaluated
                 finished = again.finished
             if rests[index]:
-                heapq.heappush(heads, (_rank(rests[index][-1]), index))
+                heapq.heappush(heads, (rank_of(rests[index][-1]), index))
         if finished:
             return Outcome(taken.matches, True, bounds)
         unproven = [replace(one, exact=False, gap=ceiling - one.score) for one in taken.matches]
@@ -146,7 +145,7 @@ class Blocks:
     def _greedy(self, matches: list[Match]) -> list[Match]:
         """What the result would be with no further search. Its last score is a likely floor."""
         taken = self._none_taken()
-        for match in sorted(matches, key=_rank):
+        for match in sorted(matches, key=rank_of):
             if len(taken.matches) == self._criteria.top:
                 break
             if match.segments and not taken.rules_out(match):
@@ -255,7 +254,7 @@ class Blocks:
 
 
 class _Taken:
-    """The matches so far."""
+    """The matches so far, and what they rule out."""
 
     def __init__(self, size: int, one_to_one: bool) -> None:
         self.matches: list[Match] = []
@@ -274,11 +273,6 @@ class _Taken:
         overlaps = (tracks == track) & (starts < end) & (start < ends)
         in_all = overlaps.diagonal(axis1=1, axis2=2).all(axis=1)
         return bool((overlaps if self._one_to_one else in_all).any())
-
-
-def _rank(match: Match) -> Rank:
-    """The engine's order."""
-    return float(np.rint(-match.score * (1 / TOLERANCE))), match.segments
 
 
 def _ceiling(outcome: Outcome) -> float:

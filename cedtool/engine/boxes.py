@@ -7,30 +7,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cedtool.core.arrays import Floats, Floats32
+from cedtool.engine.affine_forms import bin_ranges, rounding_margin
 from cedtool.engine.compiling import inlined
 from cedtool.engine.lanes import (
     WIDTH,
     load_range,
     maximum,
     minimum,
-    single,
     sqrt,
     store_range,
+    to_float32,
     total,
 )
 from cedtool.engine.measures import ABSOLUTE, CHI2, HELLINGER, KL, SQUARE
 from cedtool.engine.objective import Objective
-from cedtool.engine.patches import bin_ranges, rounding_margin
 
 Boxes = NDArray[np.uint32]
 
 
 @inlined
-def fit_box(
-    objective: Objective, numbers: Floats, patch: Floats32, boxes: Boxes, slot: int
-) -> None:
+def fit_box(objective: Objective, summary: Floats, form: Floats32, boxes: Boxes, slot: int) -> None:
     for k in range(0, boxes.shape[1], WIDTH):
-        low, high = bin_ranges(objective, numbers, patch, k)
+        low, high = bin_ranges(objective, summary, form, k)
         if objective.family in (HELLINGER, KL):
             low, high = sqrt(low), sqrt(high)
         store_range(boxes, (slot, k), low, high)
@@ -55,7 +53,7 @@ def box_bound(objective: Objective, boxes: Boxes, a: int, b: int) -> float:
 
 @inlined
 def _compare(family: np.int64, boxes: Boxes, a: int, b: int) -> tuple[float, float]:
-    gaps = shared = single(0.0)
+    gaps = shared = to_float32(0.0)
     for k in range(0, boxes.shape[1], WIDTH):
         low_a, high_a = load_range(boxes, (a, k))
         low_b, high_b = load_range(boxes, (b, k))

@@ -4,33 +4,36 @@ A cell holds the segments that start in one interval of `2^level` rows and end i
 packs the level and the first row of each interval. It splits by halving one interval or both, down
 to single segments. A group joins up to four stored cells; `groups.py` makes those.
 
-A node of the search names one cell for each segment of a match. A name of 0 or more is a key,
-and a negative one is `~slot`, for the cells that stay stored throughout.
+A node of the search has one cell id for each segment of a match. An id of 0 or more is a key. A
+negative one is `~slot`, for the tiles and groups, which stay stored throughout.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros
 from numpy.typing import NDArray
 
 from cedtool.core.arrays import Floats, Ints, Ints32
 from cedtool.engine.compiling import inlined
-from cedtool.engine.lanes import aligned
+from cedtool.engine.lanes import aligned, bit_length
 from cedtool.engine.segments import Segments
 
-# Columns of `numbers`. A cell's segments have coordinates (x, y), by which their start and end
-# lie after those of its middle, in mass; for normalised histograms, as a share of their own mass.
-# These lie within six corners, and the reward is at most REWARD + x REWARD_X + y REWARD_Y.
-MOST_REWARD, SIZE, REWARD, REWARD_X, REWARD_Y, TYPICAL_REWARD = range(6)
-MIDDLE_START, MIDDLE_END, MOST_X, MOST_Y, LEAST_Z, MOST_Z = range(6, 12)
+# Columns of a cell's summary. Each of its segments has coordinates (x, y): the mass by which its
+# start lies after MIDDLE_START, and its end after MIDDLE_END. For normalised histograms both are
+# divided by the segment's own mass.
+MOST_REWARD, SIZE = 0, 1  # the cell of a node with the largest SIZE is split first
+REWARD, REWARD_X, REWARD_Y = 2, 3, 4  # a reward is at most REWARD + x REWARD_X + y REWARD_Y
+TYPICAL_REWARD = 5  # an estimate, which only orders the search
+MIDDLE_START, MIDDLE_END = 6, 7
+MOST_X, MOST_Y = 8, 9  # of the absolute values
+LEAST_Z, MOST_Z = 10, 11  # z is 1 + x - y: the middle segment's mass over a segment's own
 CORNERS = 6
-X, Y = 12, 12 + CORNERS
+X, Y = 12, 12 + CORNERS  # the first of the corners of a polygon around all coordinates
 
-# A SIZE below this marks a cell of one histogram, 0 a single segment, and -1 no segment.
-FLAT = 1e-20
+# A SIZE below this marks a cell with one histogram throughout, 0 a single segment, and -1 none.
+CONSTANT_SIZE = 1e-20
 
-# Columns of `spans`.
+# Columns of a cell's span: the rows of its allowed segments, and what its split halves.
 FIRST_START, LAST_START, FIRST_END, LAST_END, HALVED = range(5)
 
 GROUP = -1  # in place of a key
@@ -43,7 +46,7 @@ MOST_ROWS = 1 << _ROW_BITS
 class Cells(NamedTuple):
     """Only the cells that stay stored have `boxes` and `members`."""
 
-    numbers: Floats
+    summaries: Floats
     spans: Ints32
     keys: Ints
     boxes: NDArray[np.uint32]  # the range of each bin
@@ -76,9 +79,14 @@ def unpack(key: int) -> tuple[int, int, int, int]:
     return starts >> _ROW_BITS, starts & (MOST_ROWS - 1), ends >> _ROW_BITS, ends & (MOST_ROWS - 1)
 
 
+def starts_of(keys: Ints) -> tuple[Ints, Ints]:
+    """The levels and the first rows of the starts."""
+    return np.divmod(keys >> _INTERVAL_BITS, MOST_ROWS)
+
+
 @inlined
-def part_of(segments: Segments, key: int, halved: int, which: int) -> int:
-    """The key of a cell's part 0 to 3 after halving STARTS, ENDS or both; -1 if there is none."""
+def child_key(segments: Segments, key: int, halved: int, which: int) -> int:
+    """The key of a cell's child 0 to 3 after halving STARTS, ENDS or both; -1 if there is none."""
     start_level, start, end_level, end = unpack(key)
     stop = segments.first_row[segments.track[start] + 1]
     if halved & STARTS:
@@ -92,7 +100,7 @@ def part_of(segments: Segments, key: int, halved: int, which: int) -> int:
 
 
 @inlined
-def fitted(key: int, span: Ints32) -> int:
+def tightest_key(key: int, span: Ints32) -> int:
     """The key of the smallest cell that holds the same segments."""
     _, start, _, end = unpack(key)
     start_level, start = _narrowest(start, span[FIRST_START], span[LAST_START])
@@ -102,12 +110,12 @@ def fitted(key: int, span: Ints32) -> int:
 
 @inlined
 def _narrowest(origin: int, first: int, last: int) -> tuple[int, int]:
-    level = 64 - leading_zeros((first - origin) ^ (last - origin))
+    level = bit_length((first - origin) ^ (last - origin))
     return level, origin + ((first - origin) >> level << level)
 
 
 @inlined
-def survey(segments: Segments, key: int, span: Ints32) -> tuple[float, float, int, int]:
+def measure_span(segments: Segments, key: int, span: Ints32) -> tuple[float, float, int, int]:
     """Write the span of a cell's segments, and return their least and most mass and frames.
 
     The most frames are 0 if it holds no segment.

@@ -1,8 +1,8 @@
 """A tree of cells over each set of tracks, built once and used by every search on them.
 
-The segments are tiled with squares that are narrow beside their lengths. Groups above the tiles
-join those that look alike, so that whole kinds of behaviour are ruled out at once. The cells
-below the tiles are enclosed as a search reaches them.
+Tiles are the widest cells that are still narrower than their segments are long. They cover every
+segment once. Groups above the tiles join those that look alike, so that whole kinds of behaviour
+are ruled out at once. The cells below the tiles are summarised as a search reaches them.
 """
 
 from collections.abc import Sequence
@@ -20,17 +20,18 @@ from cedtool.engine.cells import (
     Cells,
     allocate_cells,
     bytes_per_cell,
+    child_key,
     key_of,
-    part_of,
-    survey,
+    measure_span,
+    starts_of,
     unpack,
 )
-from cedtool.engine.chords import Chords, chords_of
 from cedtool.engine.compiling import compiled
-from cedtool.engine.enclosure import Workspace, enclose
 from cedtool.engine.groups import UNBALANCED_DEPTH, group
+from cedtool.engine.linear_fits import LinearFits, linear_fits_of
 from cedtool.engine.objective import NO_MERIT, Objective
 from cedtool.engine.segments import Segments
+from cedtool.engine.summaries import Workspace, summarise_cell
 
 _WIDTHS_PER_LENGTH = 1.4
 _TILE_BYTES = 64 << 20  # past this, and a quarter of the words' size, tiles are made wider
@@ -41,7 +42,7 @@ MOST_DEPTH = UNBALANCED_DEPTH + 96  # of groups and cells together
 
 class Forest(NamedTuple):
     segments: Segments
-    chords: Chords
+    fits: LinearFits
     objective: Objective
     cells: Cells
     roots: Ints  # the slot of each tree's top, or -1 for a tree without segments
@@ -49,7 +50,7 @@ class Forest(NamedTuple):
     cache_slots: int  # for each thread
 
 
-def plant(
+def build_forest(
     segments: Segments,
     objective: Objective,
     tracks_per_tree: Sequence[int],
@@ -68,17 +69,17 @@ def plant(
         segments, max(_TILE_BYTES, 2 * bins * len(segments.frame)) // bytes_per_cell(bins)
     )
     objective = objective._replace(reference=np.append(objective.reference, np.zeros(bins))[:bins])
-    levels, starts, _, _ = unpack.py_func(tiles)  # type: ignore[attr-defined]
-    chords = chords_of(segments, int(levels.max(initial=0)))
-    # Without a merit a cell is soon worked out again, and a small cache stays near the processor.
+    levels, starts = starts_of(tiles)
+    fits = linear_fits_of(segments, int(levels.max(initial=0)))
+    # Without a merit a summary is cheap, so a cache that fits the processor's own is faster.
     cache_slots = _CACHE_SLOTS // (8 if objective.merit == NO_MERIT else 1)
     cache_slots = max(cache_slots, 8 * len(tracks_per_tree) + 64)
     cells = allocate_cells(2 * len(tiles), threads * cache_slots, bins)
     roots = np.full(len(tracks_per_tree), -1)
-    forest = Forest(segments, chords, objective, cells, roots, 2 * len(tiles), cache_slots)
+    forest = Forest(segments, fits, objective, cells, roots, 2 * len(tiles), cache_slots)
     space = Workspace.create(1, bins)
     for first in range(0, len(tiles), _TILES_PER_CALL):
-        _enclose_tiles(forest, tiles[first : first + _TILES_PER_CALL], first, space)
+        _summarise_tiles(forest, tiles[first : first + _TILES_PER_CALL], first, space)
     tree_of_tile = np.repeat(np.arange(len(roots)), tracks_per_tree)[segments.track[starts]]
     free_slot = len(tiles)
     for tree in range(len(roots)):
@@ -125,7 +126,7 @@ def _list_tiles(
         while depth:
             depth -= 1
             key = stack[depth]
-            _, _, shortest, longest = survey(segments, key, span)
+            _, _, shortest, longest = measure_span(segments, key, span)
             level = unpack(key)[0]
             if longest == 0:
                 continue
@@ -136,18 +137,18 @@ def _list_tiles(
                 count += 1
                 continue
             for which in range(3, -1, -1):
-                stack[depth] = part_of(segments, key, STARTS + ENDS, which)
+                stack[depth] = child_key(segments, key, STARTS + ENDS, which)
                 depth += stack[depth] >= 0
     return count
 
 
 @compiled
-def _enclose_tiles(forest: Forest, keys: Ints, first_slot: int, space: Workspace) -> None:
-    segments, chords, objective, cells = forest[:4]
+def _summarise_tiles(forest: Forest, keys: Ints, first_slot: int, space: Workspace) -> None:
+    segments, fits, objective, cells = forest[:4]
     for index in range(len(keys)):
         slot = first_slot + index
-        part = slot % len(space.laid)  # 0, but a constant would compile `enclose` once more
-        cells.keys[slot], numbers = keys[index], cells.numbers[slot]
+        part = slot % len(space.form_keys)  # 0; a constant would compile the callee again
+        cells.keys[slot], summary = keys[index], cells.summaries[slot]
         span = cells.spans[slot]
-        enclose(segments, chords, objective, space, part, keys[index], span, numbers, np.True_)
-        fit_box(objective, numbers, space.patches[part], cells.boxes, slot)
+        summarise_cell(segments, fits, objective, space, part, keys[index], span, summary, np.True_)
+        fit_box(objective, summary, space.forms[part], cells.boxes, slot)

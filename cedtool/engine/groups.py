@@ -1,4 +1,4 @@
-"""Joining tiles that look alike into groups, four at a time, each with a box around its members."""
+"""A bounding volume hierarchy over the tiles: groups of four that look alike, each with a box."""
 
 import numpy as np
 
@@ -22,9 +22,9 @@ from cedtool.engine.lanes import (
     load_range,
     maximum,
     minimum,
-    single,
     store,
     store_range,
+    to_float32,
     total,
 )
 
@@ -66,7 +66,7 @@ def group(
             cells.members[root + done, unused] = -1
         done += 1
     for slot in range(root + groups - 1, root - 1, -1):
-        _enclose_members(cells, slot)
+        _summarise_group(cells, slot)
     return root + groups
 
 
@@ -109,7 +109,7 @@ def _place_by_likeness(cells: Cells, tiles: Ints, places: Floats, direction: Flo
     for _ in range(2):
         one, farthest = other, -1.0
         for index in range(0, len(tiles), 1 + len(tiles) // 16):
-            squares = single(0.0)
+            squares = to_float32(0.0)
             for k in bins:
                 difference = _middle(boxes, tiles[index], k) - _middle(boxes, one, k)
                 squares += difference * difference
@@ -117,12 +117,12 @@ def _place_by_likeness(cells: Cells, tiles: Ints, places: Floats, direction: Flo
                 other, farthest = tiles[index], total(squares)
     for k in bins:
         store(direction, k, _middle(boxes, other, k) - _middle(boxes, one, k))
-    by_reward = cells.numbers[other, MOST_REWARD] - cells.numbers[one, MOST_REWARD]
+    by_reward = cells.summaries[other, MOST_REWARD] - cells.summaries[one, MOST_REWARD]
     for index in range(len(tiles)):
-        products = single(0.0)
+        products = to_float32(0.0)
         for k in bins:
             products += load(direction, k) * _middle(boxes, tiles[index], k)
-        places[index] = total(products) + by_reward * cells.numbers[tiles[index], MOST_REWARD]
+        places[index] = total(products) + by_reward * cells.summaries[tiles[index], MOST_REWARD]
 
 
 @inlined
@@ -132,25 +132,25 @@ def _middle(boxes: Boxes, slot: int, k: int) -> Lanes:
 
 
 @inlined
-def _enclose_members(cells: Cells, slot: int) -> None:
-    span, numbers = cells.spans[slot], cells.numbers[slot]
+def _summarise_group(cells: Cells, slot: int) -> None:
+    span, summary = cells.spans[slot], cells.summaries[slot]
     cells.keys[slot] = GROUP
-    numbers[MOST_REWARD] = -np.inf
+    summary[MOST_REWARD] = -np.inf
     span[FIRST_START] = span[FIRST_END] = np.iinfo(np.int32).max
     span[LAST_START] = span[LAST_END] = 0
     for member in cells.members[slot]:
         if member >= 0:
-            numbers[MOST_REWARD] = max(numbers[MOST_REWARD], cells.numbers[member, MOST_REWARD])
+            summary[MOST_REWARD] = max(summary[MOST_REWARD], cells.summaries[member, MOST_REWARD])
             for first, last in ((FIRST_START, LAST_START), (FIRST_END, LAST_END)):
                 span[first] = min(span[first], cells.spans[member, first])
                 span[last] = max(span[last], cells.spans[member, last])
-    squares = single(0.0)
+    squares = to_float32(0.0)
     for k in range(0, cells.boxes.shape[1], WIDTH):
-        low, high = single(np.inf), single(0.0)
+        low, high = to_float32(np.inf), to_float32(0.0)
         for member in cells.members[slot]:
             if member >= 0:
                 least, most = load_range(cells.boxes, (member, k))
                 low, high = minimum(low, least), maximum(high, most)
         store_range(cells.boxes, (slot, k), low, high)
         squares += (high - low) * (high - low)
-    numbers[SIZE] = total(squares)
+    summary[SIZE] = total(squares)

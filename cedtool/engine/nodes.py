@@ -14,32 +14,32 @@ from cedtool.engine.constraints import clashes
 class Nodes(NamedTuple):
     """The first `used[0]` entries are in use."""
 
-    names: Ints  # nodes x segments
-    levels: Floats  # of the bounds
+    cell_ids: Ints  # nodes x segments
+    ticks: Floats  # the lower bounds, as `ticks_of` gives them
     estimates: Floats
     used: Ints
 
     @classmethod
     def with_room(cls, room: int, segments: int) -> Self:
-        names = np.empty((room, segments), np.int64)
-        return cls(names, np.empty(room), np.empty(room), np.zeros(1, np.int64))
+        cell_ids = np.empty((room, segments), np.int64)
+        return cls(cell_ids, np.empty(room), np.empty(room), np.zeros(1, np.int64))
 
     @classmethod
     def joined(cls, parts: Sequence["Nodes"]) -> Self:
-        names = np.concatenate([part.names[: part.size] for part in parts])
-        levels = np.concatenate([part.levels[: part.size] for part in parts])
+        cell_ids = np.concatenate([part.cell_ids[: part.size] for part in parts])
+        ticks = np.concatenate([part.ticks[: part.size] for part in parts])
         estimates = np.concatenate([part.estimates[: part.size] for part in parts])
-        return cls(names, levels, estimates, np.array([len(names)]))
+        return cls(cell_ids, ticks, estimates, np.array([len(cell_ids)]))
 
     @property
     def size(self) -> int:
         return int(self.used[0])
 
     def keep_below(self, horizon: float) -> None:
-        self._fill(self.at(np.flatnonzero(self.levels[: self.size] < horizon)))
+        self._fill(self.at(np.flatnonzero(self.ticks[: self.size] < horizon)))
 
     def moved_to(self, room: int) -> "Nodes":
-        larger = self.with_room(room, self.names.shape[1])
+        larger = self.with_room(room, self.cell_ids.shape[1])
         larger._fill(self)
         return larger
 
@@ -49,16 +49,16 @@ class Nodes(NamedTuple):
 
     def at(self, indices: Ints) -> "Nodes":
         count = np.array([len(indices)])
-        names = self.names.take(indices, axis=0)
-        return Nodes(names, self.levels[indices], self.estimates[indices], count)
+        cell_ids = self.cell_ids.take(indices, axis=0)
+        return Nodes(cell_ids, self.ticks[indices], self.estimates[indices], count)
 
 
 @inlined
-def append(nodes: Nodes, names: Ints, level: float, estimate: float) -> None:
+def append(nodes: Nodes, cell_ids: Ints, ticks: float, estimate: float) -> None:
     index = nodes.used[0]
-    for i in range(len(names)):
-        nodes.names[index, i] = names[i]
-    nodes.levels[index], nodes.estimates[index] = level, estimate
+    for i in range(len(cell_ids)):
+        nodes.cell_ids[index, i] = cell_ids[i]
+    nodes.ticks[index], nodes.estimates[index] = ticks, estimate
     nodes.used[0] = index + 1
 
 
@@ -66,16 +66,16 @@ def append(nodes: Nodes, names: Ints, level: float, estimate: float) -> None:
 def drop_clashing(
     nodes: Nodes, match: Ints, one_to_one: bool, stored: Ints32, spans: Ints32, slots: Ints
 ) -> None:
-    """Remove the nodes that a new `match` is seen to rule out, and those at an infinite level."""
+    """Remove the nodes that a new `match` is seen to rule out, and those that were withdrawn."""
     size, nodes.used[0] = nodes.used[0], 0
     for index in range(size):
-        names = nodes.names[index]
-        for i in range(len(names)):
-            if names[i] < 0:
-                spans[i, LAST_START] = stored[~names[i], LAST_START]
-                spans[i, FIRST_END] = stored[~names[i], FIRST_END]
+        cell_ids = nodes.cell_ids[index]
+        for i in range(len(cell_ids)):
+            if cell_ids[i] < 0:
+                spans[i, LAST_START] = stored[~cell_ids[i], LAST_START]
+                spans[i, FIRST_END] = stored[~cell_ids[i], FIRST_END]
             else:
-                level, start, _, end = unpack(names[i])
+                level, start, _, end = unpack(cell_ids[i])
                 spans[i, LAST_START], spans[i, FIRST_END] = start + (1 << level) - 1, end
-        if nodes.levels[index] < np.inf and not clashes(match, one_to_one, spans, slots):
-            append(nodes, names, nodes.levels[index], nodes.estimates[index])
+        if nodes.ticks[index] < np.inf and not clashes(match, one_to_one, spans, slots):
+            append(nodes, cell_ids, nodes.ticks[index], nodes.estimates[index])

@@ -81,6 +81,6 @@ def bin_merits(objective: Objective, p: Lanes, reference: Lanes) -> Lanes:
 
 
 @inlined
-def level_of(cost: float) -> float:
-    """Costs are compared in whole multiples of the tolerance, which makes ties transitive."""
+def ticks_of(cost: float) -> float:
+    """A cost in whole multiples of the tolerance. Comparing these makes ties transitive."""
     return float(np.rint(cost * (1 / TOLERANCE)))

@@ -11,13 +11,13 @@ import numpy as np
 from cedtool.core.arrays import Floats
 from cedtool.core.effort import Effort
 from cedtool.engine.constraints import NO_LAG_LIMIT, Constraints
-from cedtool.engine.forest import plant
+from cedtool.engine.forest import build_forest
 from cedtool.engine.objective import (
     TOLERANCE,
     distance_objective,
     event_objective,
 )
-from cedtool.engine.rounds import Found, Search
+from cedtool.engine.search import Found, Search
 from cedtool.engine.segments import Track, segments_of, start_rewards
 
 
@@ -62,7 +62,7 @@ class Outcome:
 
 def rank_of(match: Match) -> tuple[int, tuple[Segment, ...]]:
     """Sorts matches in the order of the search."""
-    return -round(match.score / TOLERANCE), match.segments
+    return round(-match.score * (1 / TOLERANCE)), match.segments
 
 
 class Problem:
@@ -94,7 +94,9 @@ class Problem:
         objective = objective._replace(start_rewards=(size - 1) * start_rewards(tracks, segments))
         time_scale = None if max_lag is None else max(max_lag, min_length // 4)
         threads = effort.first_thread + effort.threads
-        self._forest = plant(segments, objective, [len(p) for p in parts], threads, time_scale)
+        self._forest = build_forest(
+            segments, objective, [len(p) for p in parts], threads, time_scale
+        )
 
         threshold = np.inf if criteria.threshold is None else criteria.threshold
         self._max_cost = np.inf if criteria.min_score is None else -criteria.min_score

@@ -3,6 +3,15 @@
 import math
 
 from cedtool.core.arrays import Floats, Floats32, Ints, Ints32
+from cedtool.engine.affine_forms import (
+    BY_END,
+    BY_START,
+    CENTRE,
+    SLACK,
+    SLOPE,
+    bin_ranges,
+    rounding_margin,
+)
 from cedtool.engine.cells import (
     CORNERS,
     FIRST_END,
@@ -22,78 +31,69 @@ from cedtool.engine.cells import (
     Y,
 )
 from cedtool.engine.compiling import inlined, internal
-from cedtool.engine.lanes import WIDTH, load, magnitude, maximum, single, store, total
+from cedtool.engine.lanes import WIDTH, load, magnitude, maximum, store, to_float32, total
 from cedtool.engine.measures import ABSOLUTE, KL, LOG_FLOOR
 from cedtool.engine.objective import DISTINCTNESS, Objective, bin_merits, length_weight
-from cedtool.engine.patches import (
-    BY_END,
-    BY_START,
-    CENTRE,
-    SLACK,
-    SLOPE,
-    bin_ranges,
-    rounding_margin,
-)
 from cedtool.engine.segments import Prefixes, histogram
 
 
 @internal
-def bound_merit(objective: Objective, numbers: Floats, patch: Floats32) -> None:
+def bound_merit(objective: Objective, summary: Floats, form: Floats32) -> None:
     """Fill the reward columns with bounds on the merit alone.
 
     Each bin's term is convex, so it lies below its secant across the bin's range.
     """
-    heights = middles = in_box = sizes = apart = tilts = slacks = single(0.0)
-    for k in range(0, patch.shape[1], WIDTH):
-        low, high = bin_ranges(objective, numbers, patch, k)
-        reference = single(load(objective.reference, k))
+    heights = middles = in_box = sizes = apart = tilts = slacks = to_float32(0.0)
+    for k in range(0, form.shape[1], WIDTH):
+        low, high = bin_ranges(objective, summary, form, k)
+        reference = to_float32(load(objective.reference, k))
         at_low, at_high = (
             bin_merits(objective, low, reference),
             bin_merits(objective, high, reference),
         )
         slope = (at_high - at_low) / maximum(high - low, 1e-30)
-        store(patch, (SLOPE, k), slope)
-        heights += at_low + slope * (load(patch, (CENTRE, k)) - low)
+        store(form, (SLOPE, k), slope)
+        heights += at_low + slope * (load(form, (CENTRE, k)) - low)
         middles += at_low + at_high
         in_box += maximum(at_low, at_high)
         sizes += maximum(magnitude(at_low), magnitude(at_high))
         apart += magnitude(low - reference) + magnitude(high - reference)
-        tilts += slope * load(patch, (SLACK, k))
-        slacks += load(patch, (SLACK, k))
-    # Bins that sum to 1 let a common slope cancel, so that the slack counts for less.
+        tilts += slope * load(form, (SLACK, k))
+        slacks += load(form, (SLACK, k))
+    # Bins that sum to 1 allow any common slope to be taken out, which lowers the slack's weight.
     tilt = 0.0
     if objective.normalised and not objective.on_sphere:
         tilt = min(max(total(tilts) / total(slacks), -10.0), 10.0)
-    starts = ends = slacks = single(0.0)
-    for k in range(0, patch.shape[1], WIDTH):
-        slope = load(patch, (SLOPE, k)) - tilt
-        heights -= tilt * load(patch, (CENTRE, k))
-        starts += slope * load(patch, (BY_START, k))
-        ends += slope * load(patch, (BY_END, k))
-        slacks += magnitude(slope) * load(patch, (SLACK, k))
-    # Where the merit is smooth, its rounding shrinks with it, so that faint differences count.
+    starts = ends = slacks = to_float32(0.0)
+    for k in range(0, form.shape[1], WIDTH):
+        slope = load(form, (SLOPE, k)) - tilt
+        heights -= tilt * load(form, (CENTRE, k))
+        starts += slope * load(form, (BY_START, k))
+        ends += slope * load(form, (BY_END, k))
+        slacks += magnitude(slope) * load(form, (SLACK, k))
+    # A smooth merit's rounding error shrinks near the background, which keeps small merits apart.
     is_smooth = objective.merit == DISTINCTNESS and objective.family != ABSOLUTE
     error = total(sizes) + abs(tilt) + (total(apart) + 1e-6 if is_smooth else 0.5)
-    error *= rounding_margin(patch.shape[1])
-    if objective.family == KL:  # the patch was raised to the floor
-        error += patch.shape[1] * LOG_FLOOR * (1 - 2 * math.log(LOG_FLOOR))
+    error *= rounding_margin(form.shape[1])
+    if objective.family == KL:  # for the form's `_raise_to_floor`
+        error += form.shape[1] * LOG_FLOOR * (1 - 2 * math.log(LOG_FLOOR))
     slack = total(slacks)
     by_z = slack if objective.normalised else 0.0
-    numbers[REWARD] = total(heights) + tilt + slack + error
-    numbers[REWARD_X], numbers[REWARD_Y] = total(starts) + by_z, total(ends) - by_z
-    numbers[TYPICAL_REWARD] = total(middles) / 2
-    numbers[MOST_REWARD] = min(total(in_box) + error, _most_at_corners(numbers))
+    summary[REWARD] = total(heights) + tilt + slack + error
+    summary[REWARD_X], summary[REWARD_Y] = total(starts) + by_z, total(ends) - by_z
+    summary[TYPICAL_REWARD] = total(middles) / 2
+    summary[MOST_REWARD] = min(total(in_box) + error, _most_at_corners(summary))
 
 
 @internal
-def fix_merit(
-    objective: Objective, prefixes: Prefixes, span: Ints32, numbers: Floats, counts: Floats
+def exact_merit(
+    objective: Objective, prefixes: Prefixes, span: Ints32, summary: Floats, counts: Floats
 ) -> None:
-    """The same for a cell of one histogram, in float64, so that its ties are seen as ties."""
+    """`bound_merit` for a constant cell. It is in float64, so that ties need no margin."""
     start, end = span[FIRST_START], span[FIRST_END]
     histogram(prefixes, start, end, objective.normalised, objective.on_sphere, counts)
-    numbers[REWARD] = numbers[TYPICAL_REWARD] = numbers[MOST_REWARD] = merit_of(objective, counts)
-    numbers[REWARD_X] = numbers[REWARD_Y] = 0.0
+    summary[REWARD] = summary[TYPICAL_REWARD] = summary[MOST_REWARD] = merit_of(objective, counts)
+    summary[REWARD_X] = summary[REWARD_Y] = 0.0
 
 
 @internal
@@ -111,28 +111,28 @@ def weigh_merit(
     longest: int,
     frames_per_mass: float,
     excess_frames: float,
-    numbers: Floats,
+    summary: Floats,
 ) -> None:
     """Turn the bounds on the merit into bounds on the reward.
 
     `w * merit <= w_low * merit + most * (w - w_low)`, and `w` is convex in z.
     """
     low, high = length_weight(objective, float(shortest)), length_weight(objective, float(longest))
-    most = numbers[MOST_REWARD]
+    most = summary[MOST_REWARD]
     gain = by_z = 0.0
     if high > low and most > 0:
-        frames = (numbers[MIDDLE_END] - numbers[MIDDLE_START]) * frames_per_mass
+        frames = (summary[MIDDLE_END] - summary[MIDDLE_START]) * frames_per_mass
         at_least_z, at_most_z = high, low
-        if excess_frames > 1e-6 or frames / numbers[MOST_Z] > shortest + 1e-6:  # uneven weights
-            at_least_z = length_weight(objective, frames / numbers[LEAST_Z] + excess_frames)
-            at_most_z = length_weight(objective, frames / numbers[MOST_Z] + excess_frames)
-        by_z = most * (at_most_z - at_least_z) / max(numbers[MOST_Z] - numbers[LEAST_Z], 1e-9)
-        gain = most * (at_least_z * (1 + 2e-6 / shortest) - low) + by_z * (1 - numbers[LEAST_Z])
-    numbers[REWARD] = low * numbers[REWARD] + gain
-    numbers[REWARD_X] = low * numbers[REWARD_X] + by_z
-    numbers[REWARD_Y] = low * numbers[REWARD_Y] - by_z
-    numbers[MOST_REWARD] = min(max(low * most, high * most), _most_at_corners(numbers))
-    numbers[TYPICAL_REWARD] = min(numbers[TYPICAL_REWARD] * (low + high) / 2, numbers[MOST_REWARD])
+        if excess_frames > 1e-6 or frames / summary[MOST_Z] > shortest + 1e-6:  # uneven weights
+            at_least_z = length_weight(objective, frames / summary[LEAST_Z] + excess_frames)
+            at_most_z = length_weight(objective, frames / summary[MOST_Z] + excess_frames)
+        by_z = most * (at_most_z - at_least_z) / max(summary[MOST_Z] - summary[LEAST_Z], 1e-9)
+        gain = most * (at_least_z * (1 + 2e-6 / shortest) - low) + by_z * (1 - summary[LEAST_Z])
+    summary[REWARD] = low * summary[REWARD] + gain
+    summary[REWARD_X] = low * summary[REWARD_X] + by_z
+    summary[REWARD_Y] = low * summary[REWARD_Y] - by_z
+    summary[MOST_REWARD] = min(max(low * most, high * most), _most_at_corners(summary))
+    summary[TYPICAL_REWARD] = min(summary[TYPICAL_REWARD] * (low + high) / 2, summary[MOST_REWARD])
 
 
 @inlined
@@ -150,10 +150,10 @@ def excess_frames(frame: Ints, mass: Floats, span: Ints32, frames_per_mass: floa
 
 
 @inlined
-def _most_at_corners(numbers: Floats) -> float:
+def _most_at_corners(summary: Floats) -> float:
     most = -math.inf
     for corner in range(CORNERS):
         most = max(
-            most, numbers[X + corner] * numbers[REWARD_X] + numbers[Y + corner] * numbers[REWARD_Y]
+            most, summary[X + corner] * summary[REWARD_X] + summary[Y + corner] * summary[REWARD_Y]
         )
-    return float(numbers[REWARD] + most)
+    return float(summary[REWARD] + most)

@@ -2,8 +2,8 @@
 
 A row is a boundary between frames at which a segment may start or end. The rows of all
 recordings follow each other in one set of arrays, each padded to whole blocks. Prefix sums are
-kept for the first row of each block only, and the weights are read where they lie: touching fresh
-memory for a copy would take longer than most searches.
+stored for the first row of each block only. The rest are summed from the caller's own weights, as
+copying those would take longer than most searches.
 """
 
 from collections.abc import Sequence
@@ -76,7 +76,7 @@ class Segments(NamedTuple):
     frame: Ints  # on the common clock
     first_end: Ints32  # a segment from this row may end from first_end to last_end
     last_end: Ints32
-    run: Ints32  # the histogram is the same in all segments of one run
+    run: Ints32  # the first of the rows before this one whose frames all have the same shares
     track: Ints32
     first_row: Ints  # of each track, and the number of rows
 
@@ -160,7 +160,7 @@ def _accumulate(prefixes: Prefixes, first: int, stop: int, run: Ints32, blocked:
     """Fill one track's sums, masses and runs, and mark the rows that a gap follows."""
     sums, mass = prefixes.sums, prefixes.mass
     bins = range(0, prefixes.words, WIDTH)
-    model, model_mass = first, 0.0
+    run_start, run_mass = first, 0.0
     mass[first], run[first] = 0.0, first
     for k in range(sums.shape[1]):
         sums[first // BLOCK, k] = 0.0
@@ -173,9 +173,9 @@ def _accumulate(prefixes: Prefixes, first: int, stop: int, run: Ints32, blocked:
             weight = total(lanes)
             blocked[row - first] = np.isnan(weight)
         mass[row + 1] = mass[row] + (weight if weight > 0 else 0.0)
-        if weight > 0 and not (model_mass and _alike(prefixes, model, row, weight / model_mass)):
-            model, model_mass = row, weight
-        run[row + 1] = model
+        if weight > 0 and not (run_mass and _alike(prefixes, run_start, row, weight / run_mass)):
+            run_start, run_mass = row, weight
+        run[row + 1] = run_start
         if (row + 1) % BLOCK == 0:
             for k in bins:
                 lanes = load(sums, (row // BLOCK, k))
@@ -187,10 +187,10 @@ def _accumulate(prefixes: Prefixes, first: int, stop: int, run: Ints32, blocked:
 
 
 @inlined
-def _alike(prefixes: Prefixes, model: int, row: int, ratio: float) -> bool:
+def _alike(prefixes: Prefixes, run_start: int, row: int, ratio: float) -> bool:
     for k in range(0, prefixes.words, WIDTH):
         weights = _weights_after(prefixes, row, k)
-        difference = magnitude(weights - ratio * _weights_after(prefixes, model, k))
+        difference = magnitude(weights - ratio * _weights_after(prefixes, run_start, k))
         if total(maximum(difference - _SAME_SHARES * weights, 0.0)) > 0:
             return False
     return True

@@ -19,6 +19,7 @@ OBJECTIVES = [
     for kind in ("distance", "counts", "event")
     if (measure, kind) != ("xent", "event")
 ]
+CRITERIA = [one.values[0] for one in OBJECTIVES]
 
 
 def random_weights(rng, frames, words, style):

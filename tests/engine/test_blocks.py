@@ -13,10 +13,8 @@ from cedtool.engine import blocks
 from cedtool.engine.blocks import Blocks, problem_of
 from cedtool.engine.problem import Criteria, Problem
 from cedtool.engine.segments import Track
-from tests.engine.cases import OBJECTIVES, STYLES, assert_same, random_weights
+from tests.engine.cases import CRITERIA, STYLES, assert_same, random_weights
 from tests.oracles import best_matches
-
-CRITERIA = [one.values[0] for one in OBJECTIVES]
 
 
 @pytest.fixture(autouse=True)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from cedtool.core.effort import Effort
-from cedtool.engine import rounds
+from cedtool.engine import search
 from cedtool.engine.measures import distances
 from cedtool.engine.problem import Criteria, Problem
 from cedtool.engine.segments import Track
@@ -28,7 +28,7 @@ def test_a_score_floor_at_the_optimum_keeps_it(criteria):
 
 @pytest.mark.parametrize("rewards_events", [False, True])
 def test_the_gap_of_a_stopped_search_covers_the_optimum(monkeypatch, rewards_events):
-    monkeypatch.setattr(rounds, "_LATE_BOUNDS", 60)
+    monkeypatch.setattr(search, "_LATE_BOUNDS", 60)
     stopped = 0
     for seed in range(12):
         rng = np.random.default_rng([11, seed])

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from cedtool.core.effort import Effort
-from cedtool.engine import forest, rounds
+from cedtool.engine import forest, search
 from cedtool.engine.problem import Criteria, Problem
 from cedtool.engine.segments import Track
 from tests.engine.cases import OBJECTIVES, assert_same, random_tracks, random_weights
@@ -107,9 +107,9 @@ def test_long_segments_whose_cells_are_wide(criteria):
 
 
 def test_scarce_memory_changes_nothing(monkeypatch):
-    monkeypatch.setattr(rounds, "_PARKING_BYTES", 2000)
-    monkeypatch.setattr(rounds, "_BINS_PER_ROUND", 1)
-    monkeypatch.setattr(rounds, "_BATCH", 4)
+    monkeypatch.setattr(search, "_PARKING_BYTES", 2000)
+    monkeypatch.setattr(search, "_BINS_PER_ROUND", 1)
+    monkeypatch.setattr(search, "_BATCH", 4)
     monkeypatch.setattr(forest, "_CACHE_SLOTS", 0)
     monkeypatch.setattr(forest, "_TILE_BYTES", 0)
     for seed in SEEDS:

@@ -1,9 +1,9 @@
 """The exact search for the best matches, one after another.
 
 Threads work through the open nodes in short rounds, and between rounds Python sees signals and
-the clock. A node that cannot hold the present match is parked for the later ones. The parking is
-bounded: when it fills, its worse half is forgotten, and a later match that would have needed that
-half is proven by a fresh descent from the root.
+the clock. A node that cannot hold the present match is parked for the later ones. Parked nodes
+have bounded memory: when it fills, those beyond a horizon are forgotten, and a later match that
+lies beyond it is proven by searching from the root again.
 """
 
 import logging
@@ -17,7 +17,7 @@ import numpy as np
 from cedtool.core.arrays import Ints
 from cedtool.core.effort import Effort
 from cedtool.engine.constraints import Constraints
-from cedtool.engine.descent import BOUNDS, COST, DISTANCE, LEVEL, Round, Worker, descend
+from cedtool.engine.depth_first import BOUNDS, COST, DISTANCE, TICKS, Round, Worker, search_batch
 from cedtool.engine.forest import Forest
 from cedtool.engine.nodes import Nodes, drop_clashing
 from cedtool.engine.objective import TOLERANCE
@@ -73,7 +73,7 @@ class Search:
 
     @property
     def bounds_evaluated(self) -> int:
-        return sum(int(worker.tallies[BOUNDS]) for worker in self._workers)
+        return sum(int(worker.counters[BOUNDS]) for worker in self._workers)
 
     def matches(
         self,
@@ -87,7 +87,7 @@ class Search:
         """
         self._constraints, self.finished = constraints, True
         self._ceiling = float(np.rint(max_cost / TOLERANCE)) + 1
-        self._horizon = -np.inf  # every node below this level is open or parked
+        self._horizon = -np.inf  # every node below these ticks is open or parked
         self._open: list[Nodes] = []
         for worker in self._workers:
             worker.parked.used[0] = 0
@@ -102,24 +102,24 @@ class Search:
 
     def _next(self, is_last: bool) -> Found | None:
         self._best: Found | None = None
-        self._best_level = self._ceiling
+        self._best_ticks = self._ceiling
         self._is_last, self._late_bounds = is_last, 0
         known_below, seeds = self._horizon, _SEEDS
         while self._best is None and self._reopen_promising(seeds) and self._search_open():
             seeds *= 8
-        self._reopen(self._best_level)
-        if self._search_open() and min(self._best_level, self._ceiling - 1) >= known_below:
+        self._reopen(self._best_ticks)
+        if self._search_open() and min(self._best_ticks, self._ceiling - 1) >= known_below:
             for worker in self._workers:
                 worker.parked.used[0] = 0
             self._horizon = known_below = self._ceiling
             self._open = [self._root]
             self._search_open()
-        unsearched = min((part.levels.min(initial=np.inf) for part in self._open), default=np.inf)
+        unsearched = min((part.ticks.min(initial=np.inf) for part in self._open), default=np.inf)
         if self._open:
             self.finished = False
         if self._best is None or self.finished:
             return self._best
-        least = (min(unsearched, known_below, self._best_level) - 0.5) * TOLERANCE
+        least = (min(unsearched, known_below, self._best_ticks) - 0.5) * TOLERANCE
         return replace(self._best, exact=False, gap=float(self._best.cost - least))
 
     def _take(self, rows: Ints) -> None:
@@ -137,15 +137,15 @@ class Search:
             size = worker.parked.size
             estimates = worker.parked.estimates[:size]
             chosen = np.argpartition(estimates, count)[:count] if count < size else np.arange(size)
-            parts.append(_withdraw(worker.parked, chosen[worker.parked.levels[chosen] < np.inf]))
+            parts.append(_withdraw(worker.parked, chosen[worker.parked.ticks[chosen] < np.inf]))
         self._add_open(parts)
         return bool(self._open)
 
-    def _reopen(self, level: float) -> None:
+    def _reopen(self, ticks: float) -> None:
         parts = []
         for worker in self._workers:
-            levels = worker.parked.levels[: worker.parked.size]
-            parts.append(_withdraw(worker.parked, np.flatnonzero(levels <= min(level, 1e300))))
+            bounds = worker.parked.ticks[: worker.parked.size]
+            parts.append(_withdraw(worker.parked, np.flatnonzero(bounds <= min(ticks, 1e300))))
         self._add_open(parts)
 
     def _add_open(self, parts: list[Nodes]) -> None:
@@ -183,7 +183,7 @@ class Search:
         workers = self._workers[: max(batch.size, 1)]
         for worker in workers:
             worker.unfinished.used[0] = 0
-            worker.best[LEVEL] = self._best_level
+            worker.best[TICKS] = self._best_ticks
             worker.best_rows[:] = self._best.rows if self._best else -1
         round_ = Round(
             batch,
@@ -195,38 +195,38 @@ class Search:
         )
         shared = self._forest, self._constraints
         others = [
-            self._pool.submit(descend, *shared, worker, round_, worker.number)
+            self._pool.submit(search_batch, *shared, worker, round_, worker.number)
             for worker in workers[1:]
         ]
-        stops = [descend(*shared, workers[0], round_, 0), *(one.result() for one in others)]
+        stops = [search_batch(*shared, workers[0], round_, 0), *(one.result() for one in others)]
         for worker in workers:
-            if round_.best_levels[worker.number] < np.inf:
+            if round_.best_ticks[worker.number] < np.inf:
                 self._offer(worker)
         left = np.concatenate([np.arange(stop, batch.size, len(workers)) for stop in stops])
         self._add_open([batch.at(left), *(worker.unfinished for worker in workers)])
 
     def _offer(self, worker: Worker) -> None:
-        level, rows = float(worker.best[LEVEL]), worker.best_rows.copy()
-        if not self._best or (level, rows.tolist()) < (self._best_level, self._best.rows.tolist()):
+        ticks, rows = float(worker.best[TICKS]), worker.best_rows.copy()
+        if not self._best or (ticks, rows.tolist()) < (self._best_ticks, self._best.rows.tolist()):
             cost, distance = float(worker.best[COST]), float(worker.best[DISTANCE])
             is_cost = self._forest.objective.cost_is_distance
-            self._best, self._best_level = Found(rows, cost, cost if is_cost else distance), level
+            self._best, self._best_ticks = Found(rows, cost, cost if is_cost else distance), ticks
 
     def _make_room(self) -> None:
         for index, worker in enumerate(self._workers):
             parked = worker.parked
             if parked.size >= self._parking:
-                sample = parked.levels[: parked.size : 1 + parked.size // 1000]
+                sample = parked.ticks[: parked.size : 1 + parked.size // 1000]
                 self._horizon = min(self._horizon, float(np.sort(sample)[len(sample) // 2]))
                 for one in self._workers:
                     one.parked.keep_below(self._horizon)
-            elif parked.size + 8 >= len(parked.levels):
+            elif parked.size + 8 >= len(parked.ticks):
                 room = min(4 * parked.size, self._parking + 16)
                 self._workers[index] = worker._replace(parked=parked.moved_to(room))
 
 
 def _withdraw(parked: Nodes, indices: Ints) -> Nodes:
-    """Take nodes out of the parking. Their places are reclaimed by its next pass."""
+    """Take parked nodes out. `drop_clashing` reclaims their places."""
     nodes = parked.at(indices)
-    parked.levels[indices] = parked.estimates[indices] = np.inf
+    parked.ticks[indices] = parked.estimates[indices] = np.inf
     return nodes

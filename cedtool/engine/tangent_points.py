@@ -6,7 +6,7 @@ This only chooses where the next plane touches, so no error here can make a boun
 from cedtool.core.arrays import Floats, Ints
 from cedtool.engine.cells import CORNERS, X, Y
 from cedtool.engine.compiling import inlined, internal
-from cedtool.engine.planes import AT_X, AT_Y
+from cedtool.engine.tangent_planes import AT_X, AT_Y
 
 _SWEEPS = 2
 
@@ -16,9 +16,10 @@ LIMIT_COLUMNS = 9
 
 
 @internal
-def set_limits(numbers: Floats, slots: Ints, curvature: Floats, limits: Floats) -> None:
+def set_limits(summaries: Floats, slots: Ints, curvature: Floats, limits: Floats) -> None:
+    """Fill `limits` with how far the point of each cell may move."""
     for i in range(len(slots)):
-        cell = numbers[slots[i]]
+        cell = summaries[slots[i]]
         least_x = most_x = least_y = most_y = least_gap = most_gap = 0.0
         for corner in range(CORNERS):
             x, y = cell[X + corner], cell[Y + corner]
@@ -38,8 +39,8 @@ def set_limits(numbers: Floats, slots: Ints, curvature: Floats, limits: Floats) 
 
 
 @internal
-def approach(curvature: Floats, limits: Floats, gradient: Floats, planes: Floats) -> float:
-    """Move the planes' places downhill, and return the model's change in cost."""
+def move_points(curvature: Floats, limits: Floats, gradient: Floats, planes: Floats) -> float:
+    """Move the planes' tangent points downhill, and return the model's change in cost."""
     change = 0.0
     for _ in range(_SWEEPS):
         for i in range(len(planes)):

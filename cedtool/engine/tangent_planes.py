@@ -1,12 +1,21 @@
-"""Planes that lie below the distance between the histograms of two patches.
+"""Lower bounds on the distance between the histograms of two affine forms.
 
-The distance is convex, so each of its tangent planes is a bound. The best one touches where the
-patches come closest. `approach.py` looks for that place, with the curvature that is measured here.
+The distance is convex, so it lies above each of its tangent planes. The best plane touches where
+the two forms come closest. `tangent_points.py` looks for that point, with the curvature from here.
 """
 
 import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32
+from cedtool.engine.affine_forms import (
+    BY_END,
+    BY_START,
+    CENTRE,
+    RADIUS,
+    SLACK,
+    SLOPE,
+    rounding_margin,
+)
 from cedtool.engine.compiling import inlined, internal
 from cedtool.engine.lanes import (
     WIDTH,
@@ -16,55 +25,46 @@ from cedtool.engine.lanes import (
     magnitude,
     maximum,
     minimum,
-    single,
     sqrt,
     store,
+    to_float32,
     total,
 )
 from cedtool.engine.measures import ABSOLUTE, CHI2, HELLINGER, KL, SQUARE
-from cedtool.engine.patches import (
-    BY_END,
-    BY_START,
-    CENTRE,
-    REACH,
-    SLACK,
-    SLOPE,
-    rounding_margin,
-)
 
-# A row for each segment: the plane's value at the patch's centre, its change with x and with y,
+# A row for each segment: the plane's value at the form's centre, its change with x and with y,
 # the most that the slack takes off, and the coordinates at which the plane touches.
 AT_CENTRE, WITH_X, WITH_Y, WITH_SLACK, AT_X, AT_Y = range(6)
 PLANE_COLUMNS = 6
 
 _TINY = 1e-18
 _LEAST_OF_CENTRE = 0.1  # near 0 the tangents of most measures turn vertical
-_KINK_WIDTH = 0.1  # of the reach: where the absolute difference is rounded off
+_KINK_WIDTH = 0.1  # the share of the radius over which the kink of |p - q| is smoothed
 
 
 @internal
-def add_plane(family: np.int64, patches: Floats32, a: int, b: int, planes: Floats) -> None:
-    """Add to rows `a` and `b` the two halves of a plane below the family's sum."""
+def add_plane(family: np.int64, forms: Floats32, a: int, b: int, planes: Floats) -> None:
+    """Add a plane below the family's sum to `planes`: its terms in each form to that form's row."""
     if family == HELLINGER:
-        _choose_slopes(HELLINGER, patches, a, b, planes)
+        _choose_slopes(HELLINGER, forms, a, b, planes)
     elif family == ABSOLUTE:
-        _choose_slopes(ABSOLUTE, patches, a, b, planes)
+        _choose_slopes(ABSOLUTE, forms, a, b, planes)
     elif family == SQUARE:
-        _choose_slopes(SQUARE, patches, a, b, planes)
+        _choose_slopes(SQUARE, forms, a, b, planes)
     elif family == CHI2:
-        _choose_slopes(CHI2, patches, a, b, planes)
+        _choose_slopes(CHI2, forms, a, b, planes)
     else:
-        _choose_slopes(KL, patches, a, b, planes)
-    centres = x_a = y_a = z_a = x_b = y_b = z_b = single(0.0)
-    for k in range(0, patches.shape[2], WIDTH):
-        slope_a, slope_b = load(patches, (a, SLOPE, k)), load(patches, (b, SLOPE, k))
-        centres += slope_a * load(patches, (a, CENTRE, k)) + slope_b * load(patches, (b, CENTRE, k))
-        x_a += slope_a * load(patches, (a, BY_START, k))
-        y_a += slope_a * load(patches, (a, BY_END, k))
-        z_a += magnitude(slope_a) * load(patches, (a, SLACK, k))
-        x_b += slope_b * load(patches, (b, BY_START, k))
-        y_b += slope_b * load(patches, (b, BY_END, k))
-        z_b += magnitude(slope_b) * load(patches, (b, SLACK, k))
+        _choose_slopes(KL, forms, a, b, planes)
+    centres = x_a = y_a = z_a = x_b = y_b = z_b = to_float32(0.0)
+    for k in range(0, forms.shape[2], WIDTH):
+        slope_a, slope_b = load(forms, (a, SLOPE, k)), load(forms, (b, SLOPE, k))
+        centres += slope_a * load(forms, (a, CENTRE, k)) + slope_b * load(forms, (b, CENTRE, k))
+        x_a += slope_a * load(forms, (a, BY_START, k))
+        y_a += slope_a * load(forms, (a, BY_END, k))
+        z_a += magnitude(slope_a) * load(forms, (a, SLACK, k))
+        x_b += slope_b * load(forms, (b, BY_START, k))
+        y_b += slope_b * load(forms, (b, BY_END, k))
+        z_b += magnitude(slope_b) * load(forms, (b, SLACK, k))
     planes[a, AT_CENTRE] += total(centres)
     planes[a, WITH_X] += total(x_a)
     planes[a, WITH_Y] += total(y_a)
@@ -75,16 +75,16 @@ def add_plane(family: np.int64, patches: Floats32, a: int, b: int, planes: Float
 
 
 @inlined
-def _choose_slopes(family: np.int64, patches: Floats32, a: int, b: int, planes: Floats) -> None:
-    """The tangent where the slack brings the two histograms as near as it can."""
+def _choose_slopes(family: np.int64, forms: Floats32, a: int, b: int, planes: Floats) -> None:
+    """Write each form's SLOPE: the gradient at the tangent point, moved together by the slack."""
     at_a, at_b = (planes[a, AT_X], planes[a, AT_Y]), (planes[b, AT_X], planes[b, AT_Y])
     is_moved = at_a != (0.0, 0.0) or at_b != (0.0, 0.0)
-    squares = single(0.0)
-    for k in range(0, patches.shape[2], WIDTH):
-        p, q = load(patches, (a, CENTRE, k)), load(patches, (b, CENTRE, k))
+    squares = to_float32(0.0)
+    for k in range(0, forms.shape[2], WIDTH):
+        p, q = load(forms, (a, CENTRE, k)), load(forms, (b, CENTRE, k))
         if is_moved:
-            p, q = _histogram_at(patches, a, k, at_a), _histogram_at(patches, b, k, at_b)
-        slack_a, slack_b = load(patches, (a, SLACK, k)), load(patches, (b, SLACK, k))
+            p, q = _histogram_at(forms, a, k, at_a), _histogram_at(forms, b, k, at_b)
+        slack_a, slack_b = load(forms, (a, SLACK, k)), load(forms, (b, SLACK, k))
         if family in (HELLINGER, KL):
             p -= _within(p - q, slack_a)
             p, q = maximum(p, _TINY), maximum(q + _within(p - q, slack_b), _TINY)
@@ -94,7 +94,7 @@ def _choose_slopes(family: np.int64, patches: Floats32, a: int, b: int, planes: 
             n = (p - q) / (p * q)
             slope_a, slope_b = n * q, 0.0 - n * p
         elif family == ABSOLUTE:
-            slope_a = _within(apart / _kink(patches, a, b, k), single(1.0))
+            slope_a = _within(apart / _kink(forms, a, b, k), to_float32(1.0))
             slope_b = 0.0 - slope_a
         elif family == SQUARE:
             slope_a, slope_b = 2.0 * apart, -2.0 * apart
@@ -105,10 +105,10 @@ def _choose_slopes(family: np.int64, patches: Floats32, a: int, b: int, planes: 
         else:
             ratio = p / q
             slope_a, slope_b = log(ratio) + (ratio - 1.0) / ratio, 1.0 - ratio - log(ratio)
-        store(patches, (a, SLOPE, k), slope_a)
-        store(patches, (b, SLOPE, k), slope_b)
+        store(forms, (a, SLOPE, k), slope_a)
+        store(forms, (b, SLOPE, k), slope_b)
     if family == SQUARE:
-        planes[a, AT_CENTRE] -= total(squares) * (1 + rounding_margin(patches.shape[2]))
+        planes[a, AT_CENTRE] -= total(squares) * (1 + rounding_margin(forms.shape[2]))
 
 
 @inlined
@@ -117,32 +117,32 @@ def _within(value: Lanes, limit: Lanes) -> Lanes:
 
 
 @inlined
-def _histogram_at(patches: Floats32, part: int, k: int, at: tuple[float, float]) -> Lanes:
-    centre = load(patches, (part, CENTRE, k))
-    moved = at[0] * load(patches, (part, BY_START, k)) + at[1] * load(patches, (part, BY_END, k))
+def _histogram_at(forms: Floats32, part: int, k: int, at: tuple[float, float]) -> Lanes:
+    centre = load(forms, (part, CENTRE, k))
+    moved = at[0] * load(forms, (part, BY_START, k)) + at[1] * load(forms, (part, BY_END, k))
     return maximum(centre + moved, _LEAST_OF_CENTRE * centre)
 
 
 @inlined
-def _kink(patches: Floats32, a: int, b: int, k: int) -> Lanes:
-    return _KINK_WIDTH * (load(patches, (a, REACH, k)) + load(patches, (b, REACH, k))) + _TINY
+def _kink(forms: Floats32, a: int, b: int, k: int) -> Lanes:
+    return _KINK_WIDTH * (load(forms, (a, RADIUS, k)) + load(forms, (b, RADIUS, k))) + _TINY
 
 
 @internal
-def add_curvature(family: np.int64, patches: Floats32, a: int, b: int, curvature: Floats) -> None:
+def add_curvature(family: np.int64, forms: Floats32, a: int, b: int, curvature: Floats) -> None:
     """Add roughly the second derivatives of the family's sum by the x and y of `a` and `b`."""
-    xx_a = xy_a = yy_a = xx_b = xy_b = yy_b = xx = xy = yx = yy = single(0.0)
+    xx_a = xy_a = yy_a = xx_b = xy_b = yy_b = xx = xy = yx = yy = to_float32(0.0)
     factor = 1.0 if family == HELLINGER else 4.0 if family == KL else 2.0
-    for k in range(0, patches.shape[2], WIDTH):
-        p, q = load(patches, (a, CENTRE, k)), load(patches, (b, CENTRE, k))
+    for k in range(0, forms.shape[2], WIDTH):
+        p, q = load(forms, (a, CENTRE, k)), load(forms, (b, CENTRE, k))
         if family == SQUARE:
-            weight = single(factor)
+            weight = to_float32(factor)
         elif family == ABSOLUTE:
-            weight = 1.0 / (magnitude(p - q) + _kink(patches, a, b, k))
+            weight = 1.0 / (magnitude(p - q) + _kink(forms, a, b, k))
         else:
             weight = factor / maximum(p + q, _TINY)
-        x_a, y_a = load(patches, (a, BY_START, k)), load(patches, (a, BY_END, k))
-        x_b, y_b = load(patches, (b, BY_START, k)), load(patches, (b, BY_END, k))
+        x_a, y_a = load(forms, (a, BY_START, k)), load(forms, (a, BY_END, k))
+        x_b, y_b = load(forms, (b, BY_START, k)), load(forms, (b, BY_END, k))
         xx_a += weight * x_a * x_a
         xy_a += weight * x_a * y_a
         yy_a += weight * y_a * y_a

@@ -1,17 +1,22 @@
-"""What a node of the search can cost at best: the cheap bounds first, then the tight ones."""
+"""A lower bound on the cost of a node, in three steps that each run only if the last did not prune.
+
+1. The distance between the cells' boxes, less their largest rewards.
+2. Tangent planes below the distance, less the linear bounds on the rewards.
+3. For cells with one histogram each, the cost itself in float64.
+"""
 
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32, Ints, Ints32
-from cedtool.engine.approach import LIMIT_COLUMNS, approach, set_limits
+from cedtool.engine.affine_forms import fill_form
 from cedtool.engine.boxes import box_bound
 from cedtool.engine.cells import (
+    CONSTANT_SIZE,
     CORNERS,
     FIRST_END,
     FIRST_START,
-    FLAT,
     GROUP,
     MOST_REWARD,
     REWARD,
@@ -21,15 +26,16 @@ from cedtool.engine.cells import (
     TYPICAL_REWARD,
     X,
     Y,
-    fitted,
+    tightest_key,
 )
 from cedtool.engine.compiling import inlined, internal
-from cedtool.engine.enclosure import Workspace
 from cedtool.engine.forest import Forest
 from cedtool.engine.measures import family_sum
 from cedtool.engine.objective import NO_MERIT, Objective, length_weight
-from cedtool.engine.patches import lay_patch
-from cedtool.engine.planes import (
+from cedtool.engine.rewards import merit_of
+from cedtool.engine.segments import Prefixes, histogram
+from cedtool.engine.summaries import Workspace
+from cedtool.engine.tangent_planes import (
     AT_CENTRE,
     AT_X,
     AT_Y,
@@ -40,21 +46,20 @@ from cedtool.engine.planes import (
     add_curvature,
     add_plane,
 )
-from cedtool.engine.rewards import merit_of
-from cedtool.engine.segments import Prefixes, histogram
+from cedtool.engine.tangent_points import LIMIT_COLUMNS, move_points, set_limits
 
 _MOST_PLANES = 8
-_TRUSTED_CHANGE = 0.8  # of the model's fall in cost; another plane is cheaper than a split
-_UNUSED_SLACK = 0.5  # the share that the best real segments typically leave
+_TRUSTED_CHANGE = 0.8  # the share of the model's predicted fall in cost that is believed
+_UNUSED_SLACK = 0.5  # for estimates: the best real segments use about half the slack
 
 
-class Appraisal(NamedTuple):
+class NodeBound(NamedTuple):
     bound: float  # infinite if every combination is too distant
     estimate: float  # the least cost, roughly; infinite if unknown
     split: int  # the cell to split next; -1 if all are single segments and `bound` is their cost
 
 
-class Model(NamedTuple):
+class QuadraticModel(NamedTuple):
     """Scratch for the cost as a function of the x and y of each cell."""
 
     planes: Floats
@@ -73,16 +78,21 @@ class Model(NamedTuple):
 
 
 @inlined
-def appraise(
-    forest: Forest, space: Workspace, model: Model, slots: Ints, cutoff: float, max_distance: float
-) -> Appraisal:
+def bound_node(
+    forest: Forest,
+    space: Workspace,
+    model: QuadraticModel,
+    slots: Ints,
+    cutoff: float,
+    max_distance: float,
+) -> NodeBound:
     """Bound the node, and stop tightening once the bound is above `cutoff`."""
     segments, objective, cells = forest.segments, forest.objective, forest.cells
     without_distance = objective.offset
     largest, split, grouped, boxed = -1.0, 0, False, True
     for i in range(len(slots)):
-        without_distance -= cells.numbers[slots[i], MOST_REWARD]
-        size, is_group = cells.numbers[slots[i], SIZE], cells.keys[slots[i]] == GROUP
+        without_distance -= cells.summaries[slots[i], MOST_REWARD]
+        size, is_group = cells.summaries[slots[i], SIZE], cells.keys[slots[i]] == GROUP
         if is_group > grouped or (is_group == grouped and size > largest):
             largest, split, grouped = size, i, is_group
         boxed &= slots[i] < forest.first_cache_slot
@@ -93,47 +103,47 @@ def appraise(
     bound, estimate = without_distance + distance, np.inf
     if not grouped and bound <= cutoff and distance <= max_distance:
         for i in range(len(slots) if len(slots) > 1 else 0):
-            _lay(forest, space, i, slots[i])
+            _refill_form(forest, space, i, slots[i])
         limits = cutoff, max_distance
-        nearest, cost, estimate = _tighten(
-            objective, cells.numbers, slots, space.patches, model, limits
+        nearest, cost, estimate = _tangent_bounds(
+            objective, cells.summaries, slots, space.forms, model, limits
         )
         distance = max(distance, nearest)
         bound = max(without_distance + distance, cost)
-        if largest < FLAT and bound <= cutoff and distance <= max_distance:
+        if largest < CONSTANT_SIZE and bound <= cutoff and distance <= max_distance:
             distance, estimate = evaluate(
                 segments.prefixes, segments.frame, objective, cells.spans, slots, space.histograms
             )
             bound, split = (without_distance + distance, split) if largest else (estimate, -1)
-    return Appraisal(bound if distance <= max_distance else np.inf, estimate, split)
+    return NodeBound(bound if distance <= max_distance else np.inf, estimate, split)
 
 
 @inlined
-def _lay(forest: Forest, space: Workspace, part: int, slot: int) -> None:
-    segments, chords, objective, cells = forest[:4]
-    if space.laid[part] != cells.keys[slot]:
-        space.laid[part] = cells.keys[slot]
-        key, numbers = fitted(cells.keys[slot], cells.spans[slot]), cells.numbers[slot]
-        patch = space.patches[part]
-        lay_patch(segments, chords, space.chords, objective, key, numbers, patch, np.False_)
+def _refill_form(forest: Forest, space: Workspace, part: int, slot: int) -> None:
+    segments, fits, objective, cells = forest[:4]
+    if space.form_keys[part] != cells.keys[slot]:
+        space.form_keys[part] = cells.keys[slot]
+        key, summary = tightest_key(cells.keys[slot], cells.spans[slot]), cells.summaries[slot]
+        form = space.forms[part]
+        fill_form(segments, fits, space.fit_cache, objective, key, summary, form, np.False_)
 
 
 @inlined
-def _tighten(
+def _tangent_bounds(
     objective: Objective,
-    numbers: Floats,
+    summaries: Floats,
     slots: Ints,
-    patches: Floats32,
-    model: Model,
+    forms: Floats32,
+    model: QuadraticModel,
     limits: tuple[float, float],
 ) -> tuple[float, float, float]:
     """Bounds on the distance and on the cost, and an estimate of the cost.
 
-    Each plane touches nearer to the least cost, for as long as one may yet rule the node out.
+    The tangent point moves towards the least cost, for as long as a plane there may prune the node.
     """
     planes, gradient, curvature = model[:3]
     cutoff, max_distance = limits
-    dilution = 1.0 if objective.normalised else 0.0
+    normalising = 1.0 if objective.normalised else 0.0
     best_distance, best_cost, estimate = 0.0, -np.inf, np.inf
     for attempt in range(_MOST_PLANES):
         for i in range(len(slots)):
@@ -141,16 +151,16 @@ def _tighten(
             if attempt == 0:
                 planes[i, AT_X] = planes[i, AT_Y] = 0.0
             for j in range(i):
-                add_plane(objective.family, patches, j, i, planes)
+                add_plane(objective.family, forms, j, i, planes)
         # A plane less a linear reward is least at the corners.
         distance = distance_here = 0.0
         cost = cost_here = estimate = objective.offset
         for i in range(len(slots)):
-            cell, plane = numbers[slots[i]], planes[i]
+            cell, plane = summaries[slots[i]], planes[i]
             slack = objective.scale * plane[WITH_SLACK]
             height = objective.scale * plane[AT_CENTRE] - slack
-            by_x = objective.scale * plane[WITH_X] - dilution * slack
-            by_y = objective.scale * plane[WITH_Y] + dilution * slack
+            by_x = objective.scale * plane[WITH_X] - normalising * slack
+            by_y = objective.scale * plane[WITH_Y] + normalising * slack
             gradient[2 * i], gradient[2 * i + 1] = by_x - cell[REWARD_X], by_y - cell[REWARD_Y]
             distance += height + _least_at_corners(cell, by_x, by_y)
             cost += (
@@ -176,13 +186,13 @@ def _tighten(
                     curvature[row, column] = 0.0
             for i in range(len(slots)):
                 for j in range(i):
-                    add_curvature(objective.family, patches, j, i, curvature)
-            set_limits(numbers, slots, curvature, model.limits)
+                    add_curvature(objective.family, forms, j, i, curvature)
+            set_limits(summaries, slots, curvature, model.limits)
         for i in range(len(slots)):
             for side, column in enumerate((REWARD_X, REWARD_Y)):
-                gradient[2 * i + side] += numbers[slots[i], column] if is_distant else 0.0
+                gradient[2 * i + side] += summaries[slots[i], column] if is_distant else 0.0
                 gradient[2 * i + side] /= objective.scale
-        change = objective.scale * approach(curvature, model.limits, gradient, planes)
+        change = objective.scale * move_points(curvature, model.limits, gradient, planes)
         if not is_distant:
             estimate += change
             if cost_here + _TRUSTED_CHANGE * change <= cutoff:
