@@ -20,7 +20,7 @@ import pandas as pd
 from playwright.sync_api import Browser, sync_playwright
 
 from cedtool.api import report
-from cedtool.io.formats.video import open_video
+from cedtool.io.media.video import open_video
 
 SAMPLES = Path(__file__).resolve().parents[1] / "sample_data"
 SECONDS, MATCHES, FPS, VIDEO_FPS = 3600, 1000, 25, 10

@@ -23,7 +23,7 @@ from pyarrow import csv as arrow_csv
 from cedtool.io.formats.bvh import read_bvh
 from cedtool.io.formats.c3d import read_c3d
 from cedtool.io.options import ReadOptions
-from cedtool.io.sources import mocap, tracks
+from cedtool.io.registry import read_file
 
 HOUR_FRAMES = 108_000
 
@@ -66,9 +66,9 @@ def compare_openface(source: Path, features: str) -> None:
         write_hour(source, hour)
         jobs = {
             "pyarrow.csv.read_csv": lambda: arrow_csv.read_csv(hour),
-            f"cedtool, {features}": lambda: tracks.load(
-                hour, "openface", ReadOptions(features=features)
-            ),
+            f"cedtool, {features}": lambda: read_file(
+                hour, ReadOptions(features=features)
+            ).recordings(),
         }
         compare(f"{source.name} as an hour, {hour.stat().st_size >> 20} MiB", 2, jobs)
 
@@ -80,18 +80,18 @@ def main(data: Path) -> None:
     jobs = {
         "bvhio.readAsBvh": lambda: bvhio.readAsBvh(str(bvh)),
         "cedtool, joint positions": lambda: read_bvh(bvh),
-        "cedtool, features": lambda: mocap.load(bvh, "bvh", ReadOptions()),
+        "cedtool, features": lambda: read_file(bvh, ReadOptions()).recordings(),
     }
     compare(bvh.name, 5, jobs)
     jobs = {
         "c3d.Reader.read_frames": lambda: peer_c3d(markers),
         "cedtool, marker positions": lambda: read_c3d(markers),
-        "cedtool, features": lambda: mocap.load(markers, "c3d", ReadOptions()),
+        "cedtool, features": lambda: read_file(markers, ReadOptions()).recordings(),
     }
     compare(markers.name, 5, jobs)
     compare_openface(largest(data / "openface"), "aus")
     for table in sorted((data / "openface").iterdir()):
-        if "landmarks" in tracks.describe(table, "openface", ReadOptions())["features"]:
+        if "landmarks" in read_file(table, ReadOptions()).facts()["features"]:
             compare_openface(table, "landmarks")
             break
 

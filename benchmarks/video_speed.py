@@ -16,7 +16,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from cedtool.io.sources.video import load
+from cedtool.io.options import ReadOptions
+from cedtool.io.registry import read_file
 
 ROUNDS = 5
 FPS = 30
@@ -54,7 +55,7 @@ def decode_only(path: Path) -> int:
 
 
 def extract(path: Path) -> int:
-    return len(load(path, "video", {})[0].values)
+    return len(read_file(path, ReadOptions()).recordings()[0].values)
 
 
 def compare(path: Path) -> None:

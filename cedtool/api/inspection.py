@@ -8,15 +8,12 @@ from typing import Any
 from cedtool.api.remaking import remake_command
 from cedtool.core.errors import InputError
 from cedtool.detect.svm.model_file import read_model
-from cedtool.features.gaps import count_missing_frames
-from cedtool.io.formats.binary_tables import open_parquet
-from cedtool.io.formats.kinds import PARQUET_START, kind_of
-from cedtool.io.formats.text import read_start
 from cedtool.io.input_files import regular_file
-from cedtool.io.options import Info, ReadOptions
+from cedtool.io.options import Info
+from cedtool.io.parquet import open_parquet
+from cedtool.io.preview import Preview
 from cedtool.io.provenance import as_loaded, stored_provenance
-from cedtool.io.sources import FAMILIES, family_of
-from cedtool.io.stage_files import read_stage
+from cedtool.io.registry import read_file
 from cedtool.words.codebook import Codebook
 from cedtool.words.codebook_file import read_codebook
 
@@ -26,17 +23,14 @@ _JSON_KINDS = ("codebook", "evaluation", "motif-model")
 def facts_of(options: Info) -> dict[str, Any]:
     path = options.path
     with regular_file(Path(path)) as file:
-        kind = kind_of(file)
-        facts: dict[str, Any] = {"kind": kind}
-        if kind in FAMILIES:
-            facts |= family_of(kind).describe(file, kind, options)
-        elif kind in ("features", "words"):
-            facts |= _describe_stage(file, options)
-        elif kind == "model":
+        contents = read_file(file, options)
+        kind = contents.kind
+        facts: dict[str, Any] = {"kind": kind, "format": contents.format, **contents.facts()}
+        if kind == "model":
             facts |= _describe_model(file)
         elif kind == "codebook":
             facts |= _describe_codebook(read_codebook(file))
-        if read_start(file, len(PARQUET_START)) == PARQUET_START:
+        if Preview(file).is_parquet:
             facts = _with_provenance(facts, file)
         elif kind in _JSON_KINDS:
             facts |= _json_provenance(file)
@@ -46,21 +40,6 @@ def facts_of(options: Info) -> dict[str, Any]:
     # Numpy numbers become plain ones, and NaN, which JSON lacks, becomes null.
     text = json.dumps(facts, default=lambda value: getattr(value, "tolist", value.__str__)())
     return dict(json.loads(text, parse_constant=lambda _name: None))
-
-
-def _describe_stage(path: Path, options: ReadOptions) -> dict[str, Any]:
-    item, _ = read_stage(path)
-    values = item.values
-    facts = {
-        "name": item.name,
-        "frames": item.clock.frames,
-        "fps": item.clock.fps or options.fps,
-        "start_s": item.clock.seconds(0),
-        "missing_frames": count_missing_frames(values),
-    }
-    if item.is_words:
-        return facts | {"words": values.shape[1], "codebook": item.codebook}
-    return facts | {"columns": item.columns, "units": item.units}
 
 
 def _describe_model(path: Path) -> dict[str, Any]:
@@ -90,7 +69,7 @@ def _with_provenance(facts: dict[str, Any], path: Path) -> dict[str, Any]:
     if provenance is None:
         return facts
     provenance.pop("stage", None)  # how the file is laid out, which `facts` already tell
-    if len(facts) == 1:
+    if facts.keys() == {"kind", "format"}:
         facts = facts | {"rows": rows, "columns": schema.names}
     return facts | {"provenance": provenance}
 

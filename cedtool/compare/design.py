@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from cedtool.core.errors import InputError
-from cedtool.io.formats.interval_tables import IntervalTable, plain, read_table
 from cedtool.io.input_files import regular_file
+from cedtool.io.preview import plain
 from cedtool.io.recording_names import RecordingNames, listed
 from cedtool.io.results import ResultSource
+from cedtool.io.tables.intervals import IntervalTable, read_table
 
 _RECORDING = "recording"
 _NO_VALUE = ("", "na", "n/a", "nan", "#n/a")

@@ -15,13 +15,13 @@ from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.segments import Cover, Segment
 from cedtool.group.summary import Observation, cut_by_top
-from cedtool.io.formats.interval_tables import IntervalTable, read_table
 from cedtool.io.input_files import regular_file
 from cedtool.io.label_choice import chosen_labels
 from cedtool.io.labels import Labels
 from cedtool.io.match_tables import matches_of
 from cedtool.io.recording_names import RecordingNames, listed
 from cedtool.io.results import name_of, searched_files, segments_in
+from cedtool.io.tables.intervals import IntervalTable, read_table
 
 _LABEL_FPS = 1000.0  # for labels in seconds, which need no rate
 

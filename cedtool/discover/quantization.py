@@ -12,9 +12,9 @@ from cedtool.core.errors import InputError
 from cedtool.core.lengths import min_length_of
 from cedtool.core.recording import Recording
 from cedtool.discover.options import Quantize
+from cedtool.io.formats.stage import stage_paths, write_words
 from cedtool.io.inputs import load_inputs
 from cedtool.io.provenance import as_stored, call_of, provenance_of
-from cedtool.io.stage_files import stage_paths, write_words
 from cedtool.io.unnamed_outputs import refuse_foreign
 from cedtool.words.codebook import Codebook
 from cedtool.words.codebook_file import FILE_NAME, write_codebook

@@ -9,8 +9,8 @@ import pandas as pd
 
 from cedtool.core.atomic import check_output, writing
 from cedtool.core.errors import InputError, UsageError
-from cedtool.io.formats.annotations import read_document
-from cedtool.io.formats.binary_tables import open_parquet
+from cedtool.io.annotations import read_document
+from cedtool.io.parquet import open_parquet
 from cedtool.io.provenance import FORMAT_VERSION, Provenance, as_stored, stored_provenance
 from cedtool.io.result_tables import EXTENSIONS, check_table_output, write_table
 

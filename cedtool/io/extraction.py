@@ -5,10 +5,10 @@ from pathlib import Path
 
 from cedtool.core.atomic import writing_together
 from cedtool.core.recording import Recording
+from cedtool.io.formats.stage import stage_paths, write_features
 from cedtool.io.inputs import load_recordings, named_inputs
 from cedtool.io.options import Extract
 from cedtool.io.provenance import IN_MEMORY, provenance_of
-from cedtool.io.stage_files import stage_paths, write_features
 from cedtool.io.unnamed_outputs import refuse_foreign
 
 

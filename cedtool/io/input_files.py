@@ -14,7 +14,7 @@ from cedtool.core.atomic import STANDARD_STREAM
 from cedtool.core.errors import CedtoolError, InputError, UsageError
 from cedtool.core.paths import identity_of
 from cedtool.core.recording import Recording
-from cedtool.io.formats.text import stem_of
+from cedtool.io.files import stem_of
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -21,47 +21,35 @@ from cedtool.core.recording import Recording
 from cedtool.features.gaps import bridge_gaps, count_missing_frames, default_gap
 from cedtool.features.joining import join
 from cedtool.features.resampling import resample
-from cedtool.io.formats.binary_tables import from_array, from_frame
-from cedtool.io.formats.columns import release_unused
-from cedtool.io.formats.kinds import kind_of
-from cedtool.io.formats.text import stem_of
+from cedtool.io.contents import Contents
 from cedtool.io.input_files import distinct_names, refuse_repeats, regular_file
 from cedtool.io.options import ReadOptions
-from cedtool.io.sources import FAMILIES, family_of, tables
-from cedtool.io.stage_files import read_stage
+from cedtool.io.registry import read_file
+from cedtool.io.tables.arrays import from_memory
+from cedtool.io.tables.columns import release_unused
+from cedtool.io.tables.recordings import Table
 
 if TYPE_CHECKING:
     import pandas as pd
 
 log = logging.getLogger(__name__)
 
-Input: TypeAlias = "PathName | NDArray[Any] | pd.DataFrame | Recording"
+Input: TypeAlias = "PathName | NDArray[Any] | pd.DataFrame | Recording | Contents"
 Inputs: TypeAlias = "Input | Sequence[Input] | Mapping[str, Input]"
 
-_TRACKED = ("tracks", "mocap")
 _SAME_RATE = 1e-3
+# The options that are applied here, to recordings of any format.
 _STEPS = {"columns", "each_column", "join", "resample", "max_gap"}
-# The options that only some families of inputs take.
-_TAKEN_BY = {
-    **dict.fromkeys(("time_column", "time_unit", "timezone"), ("tables",)),
-    **dict.fromkeys(("date_order", "empty_rows"), ("tables",)),
-    "decimal": ("tables", "tracks", "mocap"),
-    "individual": ("tables", "tracks", "mocap"),
-    "parts": ("tracks", "mocap"),
-    "features": ("tracks", "mocap", "video"),
-    "min_confidence": ("tracks",),
-    **dict.fromkeys(("region", "landmarks"), ("video",)),
-    "skeleton": ("mocap",),
-}
 
 
 @dataclass(frozen=True)
 class _Loaded:
-    """A recording, the family that read it, and the options that an earlier run applied."""
+    """A recording, with the `kind`, `takes` and `applied` of the `Contents` that gave it."""
 
     item: Recording
-    family: str
-    applied: dict[str, Any] = field(default_factory=dict)
+    kind: str = ""
+    takes: frozenset[str] = frozenset()
+    applied: dict[str, Any] | None = None
 
 
 def load_recordings(inputs: Inputs, options: ReadOptions | Mapping[str, Any]) -> list[Recording]:
@@ -105,10 +93,10 @@ def load_inputs(
     _refuse_idle_options(loaded, options)
     if words:
         return words
-    _refuse_lone_among_groups([one.item for one in loaded if one.family in _TRACKED])
+    _refuse_lone_among_groups([one.item for one in loaded if one.kind == "pose"])
     if options.join and len(loaded) > 1:
         joined = join([one.item for one in loaded], options.resample)
-        loaded = [_Loaded(joined, "joined")]
+        loaded = [_Loaded(joined)]
     finished: list[Recording] = []
     while loaded:  # so that each is freed once a changed copy replaces it
         for recording in _finished(loaded.pop(0), options):
@@ -150,58 +138,28 @@ def named_inputs(inputs: "Inputs | None") -> list[tuple[str | None, Input]]:
 def _load(
     one: Input, name: str | None, fallback: str, options: ReadOptions, together: bool
 ) -> list[_Loaded]:
+    def loaded(contents: Contents) -> list[_Loaded]:
+        found, stem = contents.recordings(together), contents.name
+        named = (replace(own, name=(name or stem) + own.name.removeprefix(stem)) for own in found)
+        return [_Loaded(own, contents.kind, contents.takes, contents.applied) for own in named]
+
     if isinstance(one, Recording):
         applied = one.origin.options if one.origin else {}
-        return [_Loaded(replace(one, name=name or one.name), "stage", applied)]
-    if isinstance(one, str | PathLike):
-        return _load_file(Path(one), name, options, together)
-    where = name or fallback
-    if isinstance(one, np.ndarray):
-        table = from_array(one, where)
-    elif hasattr(one, "iloc"):
-        table = from_frame(one.to_frame() if one.ndim == 1 else one, where)  # type: ignore[operator]
-    else:
-        raise UsageError(
-            f"{where}: a {type(one).__name__} cannot be read. "
-            "Give a path, a numpy array or a pandas data frame."
-        )
-    table = replace(table, decimal=options.decimal)
-    return [_Loaded(item, "tables") for item in tables.from_columns(table, where, options)[0]]
+        return [_Loaded(replace(one, name=name or one.name), applied=applied)]
+    if isinstance(one, Contents):
+        return loaded(one)
+    if not isinstance(one, str | PathLike):
+        where = name or fallback
+        return loaded(Table(where, "table", options, from_memory(one, where)))
+    with regular_file(Path(one)) as path:
+        found = loaded(read_file(path, options))
+    return found if path == Path(one) else list(map(_without_copy, found))
 
 
-def _load_file(
-    given: Path, name: str | None, options: ReadOptions, together: bool
-) -> list[_Loaded]:
-    with regular_file(given) as path:
-        kind = kind_of(path)
-        if kind in ("features", "words"):
-            item, provenance = read_stage(path)
-            applied = (item.origin.options if item.origin else {}) | provenance.get(
-                "parameters", {}
-            )
-            loaded = [_Loaded(replace(item, name=name or item.name), "stage", applied)]
-        elif FAMILIES.get(kind, "labels") == "labels":
-            holds = f"{kind} annotations" if kind in ("elan", "boris", "audacity") else kind
-            is_one = kind in ("model", "codebook")
-            raise InputError(
-                f"{path}: this is a {kind if is_one else f'file of {holds}'}, not a recording. "
-                "Give a table, a video, or a motion capture or tracking file."
-            )
-        else:
-            more = (together,) if FAMILIES[kind] in _TRACKED else ()
-            items: list[Recording] = family_of(kind).load(path, kind, options, *more)
-            if name is not None:
-                stem = stem_of(path)
-                items = [replace(one, name=name + one.name.removeprefix(stem)) for one in items]
-            loaded = [_Loaded(item, FAMILIES[kind]) for item in items]
-    if path == given:
-        return loaded
-    return [  # the copy of a pipe is gone
-        replace(one, item=replace(one.item, files=(), origin=None))
-        if one.family != "stage"
-        else replace(one, item=replace(one.item, files=()))
-        for one in loaded
-    ]
+def _without_copy(one: _Loaded) -> _Loaded:
+    """A pipe was read from a temporary copy, which is gone."""
+    origin = None if one.applied is None else one.item.origin
+    return replace(one, item=replace(one.item, files=(), origin=origin))
 
 
 def _with_rate(item: Recording, fps: float | None) -> Recording:
@@ -222,7 +180,7 @@ def _with_rate(item: Recording, fps: float | None) -> Recording:
 
 def _is_applied(key: str, one: _Loaded, options: ReadOptions) -> bool:
     """Whether an earlier stage has done what this option asks for."""
-    value, stored = getattr(options, key), one.applied.get(key)
+    value, stored = getattr(options, key), (one.applied or {}).get(key)
     if key in ("landmarks", "skeleton"):  # stored without their folders
         return stored is not None
     if key == "resample":
@@ -230,22 +188,12 @@ def _is_applied(key: str, one: _Loaded, options: ReadOptions) -> bool:
     return bool(value == stored)
 
 
-def _takes(key: str, one: _Loaded, options: ReadOptions) -> bool:
-    family = one.family
-    if family == "video" and options.landmarks is not None and key not in ("region", "landmarks"):
-        family = "tracks"
-    if (key, family) == ("individual", "tables"):
-        return ":" in one.item.name
-    return family in _TAKEN_BY.get(key, ())
-
-
 def _refuse_idle_options(loaded: list[_Loaded], options: ReadOptions) -> None:
-    are_words = loaded[0].item.is_words
+    general = {"fps"} if loaded[0].item.is_words else {"fps", *_STEPS}
     for key in options.reading:
-        if key not in _TAKEN_BY and not (are_words and key in _STEPS):
-            continue
-        if not any(_takes(key, one, options) or _is_applied(key, one, options) for one in loaded):
-            is_stage = loaded[0].family == "stage"
+        is_taken = any(key in one.takes or _is_applied(key, one, options) for one in loaded)
+        if key not in general and not is_taken:
+            is_stage = loaded[0].applied is not None
             raise UsageError(
                 f"--{key.replace('_', '-')} does not apply to {loaded[0].item.where}"
                 f"{' or any other input' if len(loaded) > 1 else ''}. "
@@ -257,13 +205,13 @@ def _finished(one: _Loaded, options: ReadOptions) -> list[Recording]:
     """Choose columns, bridge gaps, resample and split, unless an earlier stage has."""
     recording = one.item
     todo = {key for key in _STEPS if key in options.reading and not _is_applied(key, one, options)}
-    if "columns" in todo and one.family != "tables":  # a table picks them before it parses them
+    if "columns" in todo and "columns" not in one.takes:  # a table picks them before it parses them
         chosen = matching(recording.columns, options.columns or (), recording.where)
         recording = taking(recording, chosen)
     recording = replace(recording, values=np.ascontiguousarray(recording.values, dtype=np.float64))
     if not np.isfinite(recording.values).all():
         _refuse_unusable(recording)
-        if "max_gap" in todo or one.family != "stage":
+        if "max_gap" in todo or one.applied is None:
             recording = _bridged(recording, options.max_gap)
     if len(recording.values) > 1 and _is_constant(recording.values):
         log.warning("%s: no value ever changes, so there is nothing to find.", recording.where)
@@ -272,7 +220,7 @@ def _finished(one: _Loaded, options: ReadOptions) -> list[Recording]:
     if recording.origin:
         stated = {key: _as_json(value) for key, value in options.reading.items()}
         own = recording.origin.options
-        both = own | {key: stated[key] for key in todo} if one.family == "stage" else stated | own
+        both = stated | own if one.applied is None else own | {key: stated[key] for key in todo}
         recording = replace(recording, origin=replace(recording.origin, options=both))
     return _each_column(recording) if "each_column" in todo else [recording]
 

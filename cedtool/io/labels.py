@@ -20,22 +20,21 @@ from cedtool.core.arrays import Floats, Ints
 from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError
 from cedtool.core.options import PathName
-from cedtool.io.formats.annotations import Media, Sheet, Span
-from cedtool.io.formats.interval_tables import IntervalTable
-from cedtool.io.formats.kinds import kind_of
-from cedtool.io.formats.label_tables import sheets_of
-from cedtool.io.formats.media import media_facts
-from cedtool.io.formats.text import read_start, without_compression
+from cedtool.io.annotations import Annotations, Media, Sheet, Span
+from cedtool.io.files import read_start, without_compression
+from cedtool.io.formats import label_table
 from cedtool.io.input_files import regular_file
+from cedtool.io.media.facts import media_facts
+from cedtool.io.options import ReadOptions
 from cedtool.io.recording_names import RecordingNames, is_individual, listed, source_of
-from cedtool.io.sources.labels import read_sheets
+from cedtool.io.registry import Format, extensions_of, format_of
+from cedtool.io.tables.intervals import IntervalTable
 
 LabelSource = PathName | pd.DataFrame | Sequence[PathName | pd.DataFrame]
 _Row = tuple[str, str, int, int, str]
 
 _COLUMNS = {"recording": "str", "label": "str", "start_frame": "int64", "end_frame": "int64"}
-_KINDS = {"labels", "elan", "boris", "audacity"}
-_EXTENSIONS = {".csv", ".tsv", ".txt", ".jsonl", ".parquet", ".eaf", ".boris"}
+_EXTENSIONS = {".csv", ".tsv", ".txt", ".jsonl", ".parquet", *extensions_of("labels")}
 _EARLIEST_DATE_S = 1e8  # a clock that starts later tells the date
 _SAME_RATE, _FRAMES_OF_ROUNDING = 0.01, 3
 
@@ -56,7 +55,8 @@ class Labels:
 
     def __init__(self, source: LabelSource, tiers: Sequence[str] | None = None) -> None:
         self._sources = [one for item in _items(source) for one in _read(item)]
-        self.where = ", ".join(str(item) if _is_path(item) else "labels" for item in _items(source))
+        given = ("labels" if isinstance(one, pd.DataFrame) else str(one) for one in _items(source))
+        self.where = ", ".join(given)
         if tiers:
             self._keep_tiers(tiers)
 
@@ -97,7 +97,7 @@ class Labels:
         sheets = [(one, sheet) for one, sheet in sheets if sheet.spans or sheet.fault]
         rows: list[_Row] = []
         names, uses, outside = RecordingNames(clocks), Counter[str](), 0
-        strays: list[str] = []
+        unmatched: list[str] = []
         with _naming(self.where):
             stated = names.find_each(self.stated_recordings)
         for source, sheet in sheets:
@@ -109,11 +109,11 @@ class Labels:
             if targets and sheet.fault:
                 raise InputError(sheet.fault)
             meant, placed = set[int](), set[int]()
-            shares = _share_out(sheet, list(targets), names)
+            shares = _spans_by_recording(sheet, list(targets), names)
             if not shares:
-                strays += _clues(source, sheet)
+                unmatched += _names_in(source, sheet)
             elif others := set(range(len(sheet.spans))).difference(*shares.values()):
-                strays += sorted({sheet.spans[i].subject or sheet.spans[i].tier for i in others})
+                unmatched += sorted({sheet.spans[i].subject or sheet.spans[i].tier for i in others})
             for name, chosen in shares.items():
                 media = targets.get(name, Media("", sheet.zero_s))
                 spans = [sheet.spans[index] for index in chosen]
@@ -128,12 +128,12 @@ class Labels:
                 meant.update(chosen if math.isinf(media.length_s) else ())
             outside += len(meant - placed)
         self._check(rows, sheets, uses, outside, names)
-        if strays:
+        if unmatched:
             bare = [name for name in clocks if name not in uses]
             log.log(
                 logging.WARNING if bare else logging.INFO,
                 "%s: the labels for %s fit no recording and are left out.%s",
-                *(self.where, listed(strays), f" None are for {listed(bare)}." if bare else ""),
+                *(self.where, listed(unmatched), f" None are for {listed(bare)}." if bare else ""),
             )
         order = {name: index for index, name in enumerate(clocks)}
         rows = sorted(set(rows), key=lambda row: (order[row[0]], row[2], row[3], row[1], row[4]))
@@ -153,9 +153,9 @@ class Labels:
         if not sheets:
             log.warning("%s: there are no intervals in it.", self.where)
         elif not uses:
-            clues = [clue for source, sheet in sheets for clue in _clues(source, sheet)]
+            stated = [name for source, sheet in sheets for name in _names_in(source, sheet)]
             raise InputError(
-                f"{self.where}: the labels are for {listed(clues) or 'no named recording'}, but "
+                f"{self.where}: the labels are for {listed(stated) or 'no named recording'}, but "
                 f"the recordings are {listed(names.all)}. Use those names in a recording column, "
                 "or name each label file after its recording."
             )
@@ -226,10 +226,6 @@ def _intervals(reviewed: pd.DataFrame) -> pd.DataFrame:
     return reviewed[list(_COLUMNS)].drop_duplicates(ignore_index=True)
 
 
-def _is_path(item: object) -> bool:
-    return isinstance(item, str | PathLike)
-
-
 def _items(source: LabelSource) -> list[PathName | pd.DataFrame]:
     return [source] if isinstance(source, str | PathLike | pd.DataFrame) else list(source)
 
@@ -246,28 +242,35 @@ def _files_in(folder: Path) -> list[Path]:
 
 def _read(item: PathName | pd.DataFrame) -> list[_Source]:
     if isinstance(item, pd.DataFrame):
-        return [_Source("labels", None, sheets_of(IntervalTable.of_frame(item, "labels")))]
+        return [
+            _Source("labels", None, label_table.sheets_of(IntervalTable.of_frame(item, "labels")))
+        ]
     path = Path(item)
     if not path.is_dir():
         with regular_file(path) as file:
-            return [_Source(str(path), path, read_sheets(file, kind_of(file)))]
-    kinds = {file: kind_of(file) for file in _files_in(path) if read_start(file, 64).strip()}
-    found = [
-        _Source(str(file), file, read_sheets(file, kind))
-        for file, kind in kinds.items()
-        if kind in _KINDS
-    ]
+            return [_Source(str(path), path, _sheets_in(file, format_of(file)))]
+    formats = {file: format_of(file) for file in _files_in(path) if read_start(file, 64).strip()}
+    labelled = {file: one for file, one in formats.items() if one.holds == "labels"}
+    found = [_Source(str(file), file, _sheets_in(file, one)) for file, one in labelled.items()]
     if not found:
         raise InputError(
             f"{path}: the folder holds no label table and no ELAN, BORIS or Audacity file. "
             "Give another folder, or the files."
         )
-    if others := [file.name for file, kind in kinds.items() if kind not in _KINDS]:
+    if others := [file.name for file in formats if file not in labelled]:
         log.info("%s: passed over %s, in which no labels were seen.", path, listed(others))
     return found
 
 
-def _clues(source: _Source, sheet: Sheet) -> list[str]:
+def _sheets_in(path: Path, format: Format) -> list[Sheet]:
+    """A file of any other format is tried as a label table, which then says what it lacks."""
+    contents = (format.read if format.holds == "labels" else label_table.read)(path, ReadOptions())
+    assert isinstance(contents, Annotations)
+    return contents.sheets
+
+
+def _names_in(source: _Source, sheet: Sheet) -> list[str]:
+    """The names by which a sheet might mean a recording."""
     if sheet.recording:
         return [sheet.recording]
     own = sheet.title or (source.path.stem if source.path else "")
@@ -326,7 +329,9 @@ def _lead_s(source: _Source, sheet: Sheet, name: str, clocks: Mapping[str, Clock
     return 0.0
 
 
-def _share_out(sheet: Sheet, targets: list[str], names: RecordingNames) -> dict[str, list[int]]:
+def _spans_by_recording(
+    sheet: Sheet, targets: list[str], names: RecordingNames
+) -> dict[str, list[int]]:
     """The spans of each recording. A subject or tier that is one of them gets its own."""
     shares: dict[str, list[int]] = {}
     actors = {(span.subject, span.tier) for span in sheet.spans}

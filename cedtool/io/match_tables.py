@@ -11,8 +11,8 @@ import pandas as pd
 
 from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError
-from cedtool.io.formats.interval_tables import IntervalTable, read_table
 from cedtool.io.provenance import Provenance, stored_source
+from cedtool.io.tables.intervals import IntervalTable, read_table
 
 _NEEDED = ("recording", "start_frame", "end_frame")
 PLACE_COLUMNS = (*_NEEDED, "start_s", "end_s", "label", "source_fps", "observed_frames")

@@ -104,7 +104,7 @@ class ReadOptions(Options):
         Option("GLOB", "Keep these body parts, joints or markers; repeatable."),
     ] = None
     min_confidence: Annotated[
-        float | None, Option("X", "Tracked points below this are missing.")
+        float | None, Option("X", "Tracked points below this are missing.", within=(0, 1))
     ] = None
     features: Annotated[
         str | None, Option("KIND", "Which features, where an input has several kinds.")

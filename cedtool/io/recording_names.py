@@ -7,15 +7,11 @@ from unicodedata import normalize
 from urllib.parse import unquote
 
 from cedtool.core.errors import InputError
+from cedtool.io.registry import extensions_of
 
-_MEDIA = (
-    "mp[234g]|mpeg|m4[av]|mov|avi|mkv|webm|wmv|asf|flv|og[gv]|m2?ts|ts|vob|3gp|mxf|dv|gif|y4m|seq"
-    "|h26[45]|hevc|wav|flac|aiff?"
-)
-_EXTENSION = re.compile(
-    r"\.(csv|tsv|txt|dat|jsonl|parquet|npy|h5|hdf5|slp|bvh|amc|c3d|trc|eaf|boris|gz|bz2|xz|zst|zip"
-    rf"|{_MEDIA})$"
-)
+_MEDIA = "|".join(extension[1:] for extension in extensions_of("video", "sound")) + "|gif|seq|m4a"
+_KNOWN = "|".join(extension[1:] for extension in extensions_of())
+_EXTENSION = re.compile(rf"\.(csv|tsv|txt|dat|jsonl|gz|bz2|xz|zst|zip|{_KNOWN}|{_MEDIA})$")
 _LONGEST_NAME = 500  # a file name has up to 255 characters
 _WORD = "(labels?|annotations?|truth|gt|events|exclude|audacity|elan|boris)"
 _LABEL_WORDS = re.compile(rf"(?<=/){_WORD}[-_. ]+|^{_WORD}[-_. ]+|[-_. ]+{_WORD}$")

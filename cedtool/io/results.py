@@ -14,11 +14,11 @@ from cedtool.core.errors import InputError, UsageError
 from cedtool.core.lengths import same_rate
 from cedtool.core.options import PathName
 from cedtool.core.segments import Match, Segment
-from cedtool.io.formats.interval_tables import IntervalTable
 from cedtool.io.input_files import regular_file
 from cedtool.io.labels import Labels, LabelSource
 from cedtool.io.match_tables import matches_of, read_matches
 from cedtool.io.provenance import stored_source
+from cedtool.io.tables.intervals import IntervalTable
 
 ResultSource = PathName | pd.DataFrame
 

@@ -13,7 +13,7 @@ from cedtool.core.clock import Clock
 from cedtool.core.durations import Duration
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.recording import Recording
-from cedtool.io.formats.count_tables import Labels
+from cedtool.io.tables.events import Labels
 from cedtool.motifs.sampler.corpus import Corpus
 from cedtool.words.codebook import Codebook
 

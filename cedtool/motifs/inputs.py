@@ -16,13 +16,13 @@ from cedtool.core.lazy_weights import missing_frames
 from cedtool.core.lengths import common_rate, describe_rate, min_length_of, same_rate
 from cedtool.core.options import flag_of, options_of
 from cedtool.core.recording import Recording
-from cedtool.io.formats.binary_tables import from_frame
-from cedtool.io.formats.count_tables import as_labels, read_word_rows, word_rows_of
-from cedtool.io.formats.kinds import kind_of
-from cedtool.io.formats.text import stem_of
+from cedtool.io.files import stem_of
 from cedtool.io.input_files import distinct_names, refuse_repeats, regular_file
 from cedtool.io.inputs import Input, Inputs, load_inputs, named_inputs
 from cedtool.io.options import ReadOptions
+from cedtool.io.registry import format_of
+from cedtool.io.tables.arrays import from_frame
+from cedtool.io.tables.events import as_labels, read_word_rows, word_rows_of
 from cedtool.motifs.documents import Documents, Length, Vocabulary
 from cedtool.motifs.options import MotifOptions, MotifsFit
 from cedtool.motifs.sampler.corpus import Corpus
@@ -113,10 +113,9 @@ def _sort_out(item: Input, name: str, options: MotifOptions) -> Listed | str:
     word_column, rows = options.word_column, None
     as_words = isinstance(options, WordOptions) and options.as_words
     if isinstance(item, Path):
-        kind = kind_of(item)
-        if kind == "video" and not options.given(*_AS_FEATURES):
+        if format_of(item).holds == "video" and not options.given(*_AS_FEATURES):
             return "video"
-        if kind == "table" and not as_words:
+        if not as_words:
             rows = read_word_rows(item, word_column, options)
     elif hasattr(item, "columns") and hasattr(item, "iloc") and not as_words:
         frame = cast("Any", item)
@@ -163,7 +162,7 @@ def _video_documents(
     options: MotifOptions,
     known: Vocabulary | None,
 ) -> Documents:
-    from cedtool.io.formats.video import open_video
+    from cedtool.io.media.video import open_video
     from cedtool.motifs.video import count_topics
 
     fps = open_video(paths[0]).fps

@@ -9,8 +9,8 @@ import pandas as pd
 
 from cedtool.core.arrays import Floats
 from cedtool.core.atomic import Outputs
-from cedtool.io.formats.count_tables import as_labels
 from cedtool.io.provenance import CALL, Provenance, as_stored
+from cedtool.io.tables.events import as_labels
 from cedtool.motifs import files as motif_files
 from cedtool.motifs.documents import Vocabulary
 from cedtool.motifs.options import FASTEST

@@ -16,8 +16,8 @@ from cedtool.core.durations import Duration
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.lengths import same_rate
 from cedtool.core.recording import Recording
-from cedtool.io.formats.count_tables import Labels, WordRows, as_labels
 from cedtool.io.input_files import distinct_names
+from cedtool.io.tables.events import Labels, WordRows, as_labels
 from cedtool.motifs.documents import MOST_STEPS, Documents, Length, Vocabulary
 from cedtool.motifs.sampler.corpus import Corpus
 

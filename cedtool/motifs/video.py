@@ -14,8 +14,8 @@ from cedtool.core.recording import Origin, Recording
 from cedtool.features.pictures import Picture, Size, resized
 from cedtool.features.scene import Scene
 from cedtool.features.scene_words import SceneWords, WordCounter, background_size
-from cedtool.io.formats.text import stem_of
-from cedtool.io.formats.video import Video, after_breaks, mean_rate, open_video
+from cedtool.io.files import stem_of
+from cedtool.io.media.video import Video, after_breaks, mean_rate, open_video
 from cedtool.motifs.scene_pictures import animate_motif, draw_motif
 
 __all__ = ["Scene", "animate_motif", "count_topics", "draw_motif"]

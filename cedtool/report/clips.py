@@ -18,8 +18,8 @@ from cedtool.core import progress
 from cedtool.core.effort import thread_count
 from cedtool.core.errors import InputError, OutputError
 from cedtool.features.pictures import Picture
-from cedtool.io.formats.video import open_video, silence_ffmpeg
-from cedtool.io.formats.video_containers import is_cut_short
+from cedtool.io.media.truncation import is_cut_short
+from cedtool.io.media.video import open_video, silence_ffmpeg
 from cedtool.report.views import Film
 
 

@@ -2,25 +2,21 @@
 
 import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import pandas as pd
 
 from cedtool.core.atomic import STANDARD_STREAM, writing_together
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.options import PathName
-from cedtool.io.formats.annotations import Mark, Track
-from cedtool.io.formats.audacity import audacity_bytes
-from cedtool.io.formats.boris import event_rows_bytes, project_bytes
-from cedtool.io.formats.elan import eaf_bytes
-from cedtool.io.formats.media import media_facts
-from cedtool.io.formats.text import stem_of
-from cedtool.io.formats.webvtt import webvtt_bytes
+from cedtool.io.annotations import Mark, Timeline
+from cedtool.io.files import stem_of
 from cedtool.io.labels import media_zero_s
 from cedtool.io.match_tables import PLACE_COLUMNS
+from cedtool.io.media.facts import media_facts
 from cedtool.io.recording_names import RecordingNames, listed, video_name
+from cedtool.io.registry import WRITERS, extensions_of
 from cedtool.io.result_tables import EXTENSIONS
 from cedtool.io.results import clocks_of, searched_files
 from cedtool.io.unnamed_outputs import refuse_hand_coded
@@ -28,29 +24,8 @@ from cedtool.report.export_pictures import best_of, export_clips, export_figure,
 from cedtool.report.options import Export
 from cedtool.report.shown_results import result_path
 
-
-class Format(NamedTuple):
-    """`render` gives the bytes of one file from its tracks and its path; pictures have none."""
-
-    extension: str
-    render: Callable[[list[Track], Path], bytes] | None = None
-    step_s: float = 0.0
-    """The finest difference in time that it can hold."""
-
-
-FORMATS = {
-    "elan": Format(".eaf", eaf_bytes, 1e-3),
-    "boris": Format(".boris", project_bytes, 1e-3),
-    "boris-events": Format(".tsv", event_rows_bytes, 1e-3),
-    "audacity": Format(".txt", audacity_bytes, 1e-6),
-    "webvtt": Format(".vtt", webvtt_bytes, 1e-3),
-    "clips": Format(".webm"),
-    "svg": Format(".svg"),
-    "png": Format(".png"),
-    "pdf": Format(".pdf"),
-}
-
-_PLAYABLE = (".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mpg", ".wav", ".mp3")
+_PICTURES = {"clips": ".webm", "svg": ".svg", "png": ".png", "pdf": ".pdf"}
+_EXTENSIONS = {name: writer.extension for name, writer in WRITERS.items()} | _PICTURES
 
 log = logging.getLogger(__name__)
 
@@ -61,34 +36,32 @@ def export_result(options: Export) -> list[Path]:
     target = Path(output)
     is_folder = _is_folder(output)
     chosen = _format(target, options.format, is_folder)
-    if chosen.render is None and chosen is not FORMATS["clips"]:
+    if chosen in _PICTURES and chosen != "clips":
         if is_folder or media:
-            raise UsageError(
-                f"A figure is one file, with no --media. Write -o timeline{chosen.extension}."
-            )
-        kind = chosen.extension.removeprefix(".")
-        return export_figure(result, target, kind, truth=truth, top=top, width_mm=width, fps=fps)
+            raise UsageError(f"A figure is one file, with no --media. Write -o timeline.{chosen}.")
+        return export_figure(result, target, chosen, truth=truth, top=top, width_mm=width, fps=fps)
     if truth is not None or width is not None:
         raise UsageError("--truth and --width apply to a figure only. Leave them out.")
-    if chosen.render is None:
+    if chosen == "clips":
         videos = [media] if isinstance(media, str | os.PathLike) else media or []
         return export_clips(result, target, is_folder=is_folder, media=videos, top=top, fps=fps)
     matches, source = best_of(result, top), result_path(result)
     where = str(source or "result")
-    # Audacity's labels name no video, so they could not be moved back when they are read.
-    tracks = _tracks(matches, where, _given(media), fps, chosen is not FORMATS["audacity"])
-    if too_fine := [one.recording for one in tracks if (one.fps or 0) * chosen.step_s > 1]:
+    writer = WRITERS[chosen]
+    # Times are moved to a player's only where the file links the video that moves them back.
+    timelines = _timelines(matches, where, _given(media), fps, writer.links_media)
+    if too_fine := [one.recording for one in timelines if (one.fps or 0) * writer.step_s > 1]:
         log.warning("The frames of %s are finer than this format's times.", listed(too_fine))
     if matches.empty:
         log.warning("%s holds no match.", where)
-    files = {target: tracks}
+    files = {target: timelines}
     if is_folder:
-        paths = paths_in(target, [track.recording for track in tracks], chosen.extension)
-        files = {path: [track] for path, track in zip(paths, tracks, strict=True)}
+        paths = paths_in(target, [timeline.recording for timeline in timelines], writer.extension)
+        files = {path: [timeline] for path, timeline in zip(paths, timelines, strict=True)}
     sources = [*filter(None, [source]), *searched_files(matches)]
-    with writing_together([*sources, *(one.media for one in tracks if one.media)]) as outputs:
+    with writing_together([*sources, *(one.media for one in timelines if one.media)]) as outputs:
         for path, own in files.items():
-            contents = chosen.render(own, path)
+            contents = writer.render(own, path)
             if is_folder:
                 refuse_hand_coded(path, contents)
             with outputs.open(path) as stream:
@@ -104,22 +77,29 @@ def _is_folder(output: PathName) -> bool:
     return path.is_dir() or (is_new_folder and not path.exists())
 
 
-def _format(output: Path, name: str | None, is_folder: bool) -> Format:
-    by_extension = {one.extension: one for one in FORMATS.values() if one.extension != ".tsv"}
-    implied = None if is_folder else by_extension.get(output.suffix.lower())
-    choices = ", ".join(f"{key} ({one.extension})" for key, one in FORMATS.items())
+def _format(output: Path, name: str | None, is_folder: bool) -> str:
+    """The name of the format that --format or the extension picks."""
+    by_extension = {end: key for key, end in reversed(_EXTENSIONS.items()) if end != ".tsv"}
     suffix = "" if is_folder else output.suffix.lower()
+    implied = by_extension.get(suffix)
+    choices = ", ".join(f"{key} ({end})" for key, end in _EXTENSIONS.items())
     if name is None:
         if implied is None and not is_folder:
             raise UsageError(f"{output}: give --format, or an extension that picks one: {choices}.")
-        return implied or FORMATS["elan"]
-    named = FORMATS.get(name.lower()) or by_extension.get("." + name.lower().lstrip("."))
+        return implied or "elan"
+    named = (
+        name.lower()
+        if name.lower() in _EXTENSIONS
+        else by_extension.get(f".{name.lower().lstrip('.')}")
+    )
     if named is None:
         raise UsageError(f"--format: {name!r} is not known. Choose from {choices}.")
-    if name.lower().startswith("boris") and suffix in (".tsv", ".txt"):
-        return FORMATS["boris-events"]
-    if implied not in (None, named) or suffix in EXTENSIONS:
-        raise UsageError(f"{output}: --format {name} writes {named.extension}. Change one of them.")
+    if named.startswith("boris") and suffix in (".tsv", ".txt"):
+        return "boris-events"
+    if suffix != _EXTENSIONS[named] and (implied or suffix in EXTENSIONS):
+        raise UsageError(
+            f"{output}: --format {name} writes {_EXTENSIONS[named]}. Change one of them."
+        )
     return named
 
 
@@ -131,9 +111,9 @@ def _given(media: PathName | Sequence[PathName] | None) -> list[Path]:
     return paths
 
 
-def _tracks(
+def _timelines(
     matches: pd.DataFrame, where: str, media: list[Path], fps: float | None, as_played: bool
-) -> list[Track]:
+) -> list[Timeline]:
     clocks = clocks_of(matches, fps)
     linked = _media_of(matches, list(clocks), media)
     given = matches["label"].tolist() if "label" in matches else [""] * len(matches)
@@ -146,7 +126,7 @@ def _tracks(
     ]
     frames = matches[["start_frame", "end_frame"]].to_numpy()
     rows_of = matches.groupby("recording").indices
-    tracks = []
+    timelines = []
     for name, clock in clocks.items():
         rows = [int(row) for row in rows_of.get(name, ())]
         if clock.fps is None and rows:
@@ -161,8 +141,8 @@ def _tracks(
             Mark(labels[row], start_s, end_s, notes[row])
             for row, (start_s, end_s) in zip(rows, times, strict=True)
         ]
-        tracks.append(Track(name, marks, linked.get(name), clock.fps))
-    return tracks
+        timelines.append(Timeline(name, marks, linked.get(name), clock.fps))
+    return timelines
 
 
 def _short(cell: object) -> str:
@@ -171,7 +151,8 @@ def _short(cell: object) -> str:
 
 def _media_beside(path: Path) -> Path | None:
     stems = dict.fromkeys([stem_of(path), video_name(stem_of(path))])
-    names = (stem + case(end) for stem in stems for end in _PLAYABLE for case in (str, str.upper))
+    ends = [*extensions_of("video"), *extensions_of("sound"), ".wav", ".mp3"]
+    names = (stem + case(end) for stem in stems for end in ends for case in (str, str.upper))
     return next(filter(Path.is_file, map(path.with_name, names)), None)
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -15,31 +15,19 @@ from cedtool.core.clock import Clock
 from cedtool.core.errors import CedtoolError, InputError
 from cedtool.core.options import PathName, options_of
 from cedtool.core.recording import Origin, Recording
-from cedtool.features.point_pose import steady_links
-from cedtool.io.formats.kinds import kind_of
-from cedtool.io.formats.media import media_facts
+from cedtool.io.contents import Contents, Figure
 from cedtool.io.inputs import load_recordings
 from cedtool.io.labels import media_zero_s
+from cedtool.io.media.facts import media_facts
 from cedtool.io.options import ReadOptions
+from cedtool.io.preview import Preview
 from cedtool.io.provenance import Provenance
 from cedtool.io.recording_names import RecordingNames, listed, source_of
-from cedtool.io.sources import FAMILIES
+from cedtool.io.registry import format_of
 from cedtool.motifs.files import MODEL
 from cedtool.report.shown_results import provenance_in
 from cedtool.report.views import Film, Raster, Skeleton, Traces, View, as_seen, skeleton_in, upright
 
-_NOT_RECORDINGS = (
-    "labels",
-    "matches",
-    "elan",
-    "boris",
-    "audacity",
-    "asf",
-    "words",
-    "evaluation",
-    "model",
-    "codebook",
-)
 _CURE = "Give --source with the file or its folder."
 _UNKNOWN = f"The result does not say which file it came from. {_CURE}"
 
@@ -106,7 +94,7 @@ class Sources:
 
     def footage(self, name: str, *, only_film: bool = False) -> Footage:
         """A file that was given must be readable; one that is only on record may not be."""
-        given = {"video" if kind_of(one) == "video" else "data": one for one in self._given[name]}
+        given = {"video" if _is_video(one) else "data": one for one in self._given[name]}
         origin, found = self._origins.get(name), Footage()
         if "video" in given:
             found.views.append(self._film(name, given["video"]))
@@ -121,11 +109,11 @@ class Sources:
                 pooled = Footage(fault=str(error))
             return Footage(found.views + pooled.views, pooled.fault)
         if "data" in given and not only_film:
-            found.views += self._views(name, given["data"], kind_of(given["data"]))
+            found.views += self._views(name, given["data"])
         elif origin and not (origin.kind == "video" and found.views):
             found.fault = self._fault_of(origin.path)
             try:
-                found.views += [] if found.fault else self._views(name, origin.path, origin.kind)
+                found.views += [] if found.fault else self._views(name, origin.path)
             except (CedtoolError, OSError) as error:
                 found.fault = str(error).replace(f"{origin.path.parent}{os.sep}", "")
         elif not found.views:
@@ -159,7 +147,7 @@ class Sources:
             ]
         # One video that is named after none of them shows them all, as for two people's sensors.
         is_alone = len(self._paths) == 1 and (
-            kind_of(path) == "video" or len(set(map(source_of, self._clocks))) == 1
+            _is_video(path) or len(set(map(source_of, self._clocks))) == 1
         )
         if is_alone or self._is_pooled:
             names = names or list(self._clocks)
@@ -197,14 +185,14 @@ class Sources:
     def _can_stand_for(self, name: str, path: Path) -> bool:
         """Whether a file in a folder is the recording itself, unchanged, or a video of it."""
         try:
-            kind = kind_of(path)
+            is_video = _is_video(path)
         except InputError:
             return False
         origin = self._origins.get(name)
-        if origin is None or (kind == "video" and origin.kind != "video"):
+        if origin is None or (is_video and origin.kind != "video"):
             if self._is_pooled and self._parts:
-                return kind == "video"
-            return kind not in _NOT_RECORDINGS and path.stem.casefold() != "labels"
+                return is_video
+            return _holds_data(path) and path.stem.casefold() != "labels"
         digest = self.digests.get(origin.path)
         return digest == self._digest(path) if digest else path.name == origin.path.name
 
@@ -215,25 +203,41 @@ class Sources:
             del options["skeleton"]  # it moved with its motion
         return options
 
-    def _views(self, name: str, path: Path, kind: str) -> list[View]:
-        family = FAMILIES.get(kind)
-        if family == "video":
+    def _views(self, name: str, path: Path) -> list[View]:
+        format = format_of(path)
+        if format.holds == "video":
             return [self._film(name, path)]
-        if family == "mocap":
-            return [self._figure(name, path, kind)]
-        if family == "tracks":
-            return self._points(name, path, kind)
-        return self._traces(self._recording(name, path, self._options(name)))
+        options, part = self._options(name), name.partition(":")[2]
+        contents = format.read(path, ReadOptions(**options))
+        if part and name not in self._origins and contents.kind == "pose":
+            contents.options = replace(contents.options, individual=[part])
+        figures = contents.figures()
+        shown: list[View] = [self._skeleton(name, figures)] if figures else []
+        if figures and contents.figures_show_features:
+            return shown
+        return shown + self._traces(self._recording(name, [path], options, contents), not figures)
 
-    def _traces(self, recording: Recording) -> list[View]:
-        skeleton = skeleton_in(recording)
+    def _skeleton(self, name: str, figures: Sequence[Figure]) -> Skeleton:
+        """One individual, or those of a group in one picture."""
+        names: tuple[str, ...] = ()
+        bones: tuple[tuple[int, int], ...] = ()
+        for figure in figures:
+            bones += tuple((one + len(names), other + len(names)) for one, other in figure.bones)
+            names += figure.names
+        points, up = np.hstack([figure.points for figure in figures]), figures[0].up
+        clock = figures[0].clock if figures[0].clock.fps else self._clocks[name]
+        clock = replace(clock.source or clock, frames=len(points))
+        return Skeleton(upright(points, *up) if up else as_seen(points), names, bones, clock)
+
+    def _traces(self, recording: Recording, may_be_a_body: bool = True) -> list[View]:
+        skeleton = skeleton_in(recording) if may_be_a_body else None
         return [skeleton, Traces(recording)] if skeleton else [Traces(recording)]
 
     def _pooled(self, name: str) -> Footage:
         """A recording that is made from all the inputs together."""
         if name in self._rasters:
             return Footage([self._rasters[name]])
-        given = [path for path in self._given[name] if kind_of(path) != "video"]
+        given = [path for path in self._given[name] if not _is_video(path)]
         parts = [self._stand_in(path, given) for path in self._parts] or given
         faults = (self._fault_of(path) for path in parts if path not in given)
         if fault := next(filter(None, faults), "" if parts else _UNKNOWN):
@@ -271,9 +275,11 @@ class Sources:
         same = [one for one in given if self._digest(one) == self.digests[path]]
         return [*same, *(one for one in given if one.name == path.name), path][0]
 
-    def _recording(self, name: str, paths: Path | list[Path], options: dict[str, Any]) -> Recording:
-        """The one that the result calls `name`, of those in the files."""
-        loaded = load_recordings(paths, options)
+    def _recording(
+        self, name: str, paths: list[Path], options: dict[str, Any], opened: Contents | None = None
+    ) -> Recording:
+        """The one that the result calls `name`, of those in the files, which may be `opened`."""
+        loaded = load_recordings(opened or paths, options)
         part = name.partition(":")[2]
         if len(loaded) == 1 and part in loaded[0].columns and not options.get("each_column"):
             loaded = load_recordings(paths, options | {"each_column": True})
@@ -285,63 +291,9 @@ class Sources:
             )
         return chosen[0]
 
-    def _individual(self, name: str) -> dict[str, Any]:
-        options, part = self._options(name), name.partition(":")[2]
-        if part and name not in self._origins:
-            options["individual"] = [part]
-        return options
-
-    def _raw_clock(self, name: str, path: Path, frames: int) -> Clock:
-        """The clock of a file's own frames, which is the result's unless that was resampled."""
-        options = self._individual(name)
-        if not options.pop("resample", None) and frames == self._entries.get(name, {}).get(
-            "frames"
-        ):
-            return self._clocks[name]
-        options.pop("each_column", None)
-        return load_recordings(path, options)[0].clock
-
-    def _figure(self, name: str, path: Path, kind: str) -> Skeleton:
-        from cedtool.io.sources.mocap import load_figures
-
-        figures = load_figures(path, kind, ReadOptions(**self._individual(name)))
-        first = figures[0]
-        clock = self._raw_clock(name, path, len(first.points))
-        turned = [upright(one.points, first.up_axis, first.up_sign) for one in figures]
-        return _side_by_side(
-            [
-                Skeleton(points, one.names, one.bones, clock)
-                for one, points in zip(figures, turned, strict=True)
-            ]
-        )
-
-    def _points(self, name: str, path: Path, kind: str) -> list[View]:
-        from cedtool.io.sources import bodies, tracks
-
-        options = self._individual(name)
-        # A face's action units say more than its outline, and need no landmarks.
-        traces: list[View] = []
-        if kind == "openface":
-            traces = [Traces(self._recording(name, path, options))]
-        try:
-            found = tracks.load_points(path, kind, ReadOptions(**options))
-        except InputError:
-            if traces:
-                return traces
-            raise
-        last = max(int(track.frames[-1]) for track in found)
-        clock = self._raw_clock(name, path, last + 1)
-        first = 0 if last < clock.frames else min(int(track.frames[0]) for track in found)
-        span = range(first, first + max(clock.frames, last + 1 - first))
-        each = []
-        for track in found:
-            points = as_seen(bodies.on_span(path, track.frames, track.points, span))
-            each.append(Skeleton(points, track.names, track.edges or steady_links(points), clock))
-        return [_side_by_side(each), *traces]
-
     def _film(self, name: str, path: Path) -> Film:
         from cedtool.features.regions import Region
-        from cedtool.io.formats.video import open_video
+        from cedtool.io.media.video import open_video
 
         options, clock = self._options(name), self._clocks[name]
         regions = map(Region.parse, options.get("region") or ())
@@ -360,19 +312,17 @@ class Sources:
         return self._films[key]
 
 
-def _side_by_side(bodies: Sequence[Skeleton]) -> Skeleton:
-    """The individuals of a group in one picture."""
-    names: tuple[str, ...] = ()
-    bones: tuple[tuple[int, int], ...] = ()
-    for body in bodies:
-        bones += tuple((one + len(names), other + len(names)) for one, other in body.bones)
-        names += body.names
-    return Skeleton(np.hstack([body.points for body in bodies]), names, bones, bodies[0].clock)
+def _is_video(path: Path) -> bool:
+    return format_of(path).holds == "video"
 
 
 def _holds_data(path: Path) -> bool:
+    """Whether a file is a recording, and no labels, model, words or bare skeleton."""
     try:
-        return kind_of(path) not in _NOT_RECORDINGS
+        is_recording = format_of(path).holds not in ("labels", "other")
+        return (
+            is_recording and Preview(path).stored_kind != "words" and path.suffix.lower() != ".asf"
+        )
     except InputError:
         return False
 

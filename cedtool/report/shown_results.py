@@ -9,7 +9,7 @@ import pandas as pd
 
 from cedtool.core.errors import InputError
 from cedtool.evaluate.files import Evaluation, read_evaluation
-from cedtool.io.formats.binary_tables import open_parquet
+from cedtool.io.parquet import open_parquet
 from cedtool.io.provenance import Provenance, stored_provenance
 from cedtool.io.results import ResultSource, load_matches, name_of
 from cedtool.report.curves import evaluation_contents

@@ -15,7 +15,7 @@ from cedtool.features.point_pose import steady_links
 
 if TYPE_CHECKING:
     from cedtool.features.regions import Region
-    from cedtool.io.formats.video import Video
+    from cedtool.io.media.video import Video
 
 _SIDES = (
     re.compile(r"(?i:left)|^[lL](?![oe])|[_. -][lL]$"),

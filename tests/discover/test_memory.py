@@ -18,8 +18,8 @@ from cedtool.core import lazy_weights, memory
 from cedtool.core.errors import InputError, UsageError
 from cedtool.discover import run as search_run
 from cedtool.discover.memory_plan import Load, Plan, plan_for
-from cedtool.io.formats import delimited
-from cedtool.io.formats.columns import Columns
+from cedtool.io.tables import delimited
+from cedtool.io.tables.columns import Columns
 
 SHORT = {"min_length": "2s", "max_length": "4s", "top": 4}
 HOUR = 108_000

@@ -7,7 +7,7 @@ import pytest
 from cedtool.api import evaluate_overlap, export
 from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError, UsageError
-from cedtool.io.formats.video import open_video
+from cedtool.io.media.video import open_video
 from tests.label_files import label_table, match_table
 from tests.rendered_video import write_uneven_video
 from tests.shown import MARKUP, filmed, number_in, numbered_picture, numbered_video, result_of

@@ -11,10 +11,10 @@ import webvtt
 from cedtool.api import export
 from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError, UsageError
-from cedtool.io.formats.video import open_video
 from cedtool.io.labels import load_labels
+from cedtool.io.media.video import open_video
 from cedtool.io.options import ReadOptions
-from cedtool.io.sources import video
+from cedtool.io.registry import read_file
 from cedtool.report.exporting import FORMATS
 from tests.label_files import eaf, match_table, rows_of
 from tests.rendered_video import texture, write_played_video
@@ -125,7 +125,7 @@ def searched(path, kind, clock):
 def test_annotations_of_a_late_picture_have_the_players_times(tmp_path, kind):
     images = [np.full((48, 64), frame % 12 * 20, np.uint8) for frame in range(50)]
     path = write_played_video(tmp_path / "a.mov", images, delay_s=1.5, sound_s=5)
-    clock = video.load(path, "video", ReadOptions(features="energy"))[0].clock
+    clock = read_file(path, ReadOptions(features="energy")).recordings()[0].clock
     if kind == "dlc":
         path, clock = tmp_path / "aDLC_resnet50_xJan1shuffle1_10.csv", Clock(50, 25.0)
     table = searched(path, kind, clock)

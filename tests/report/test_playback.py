@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from cedtool import api
 from cedtool.io.inputs import load_recordings
 from cedtool.io.options import ReadOptions
-from cedtool.io.sources.mocap import load_figures
+from cedtool.io.registry import read_file
 from tests.label_files import label_table
 from tests.shown import MARKUP, counting_table, number_in, numbered_video, result_of
 
@@ -121,7 +121,7 @@ def test_a_skeleton_takes_the_pose_of_its_frame(show, samples):
         for file, start, heights in zip(files, (400, 50), drawn, strict=True):
             # Any view is a linear map of the pose, and only the right pose leaves nothing over.
             poses = np.pad(
-                load_figures(file, "bvh", ReadOptions())[0].points, ((0, 0), (0, 0), (0, 1))
+                read_file(file, ReadOptions()).figures()[0].points, ((0, 0), (0, 0), (0, 1))
             )
             poses[..., 3] = 1
             misfits = [np.linalg.lstsq(pose, heights)[1][0] for pose in poses]

@@ -6,8 +6,8 @@ import pytest
 
 from cedtool import api
 from cedtool.core.errors import CedtoolError, InputError, UsageError
-from cedtool.io.formats import video
 from cedtool.io.inputs import load_recordings
+from cedtool.io.media import video
 from cedtool.io.result_tables import write_table
 from tests.label_files import match_table
 from tests.shown import counting_table, data_in, numbered_video, result_of

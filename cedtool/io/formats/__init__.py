@@ -1,1 +1,1 @@
-"""Readers and writers of files."""
+"""One module for each format that is read or written. `io.registry` lists them."""

@@ -5,13 +5,23 @@ import math
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.errors import InputError
-from cedtool.io.formats.joint_chain import Placement, channel_values, fixed_numbers
-from cedtool.io.formats.point_track import (
+from cedtool.core.recording import Recording
+from cedtool.io.contents import Contents
+from cedtool.io.files import read_text, stem_of, without_compression
+from cedtool.io.keypoints.bodies import Bodies
+from cedtool.io.keypoints.joint_chain import (
+    Placement,
+    channel_values,
+    fixed_numbers,
+    forward_kinematics,
+)
+from cedtool.io.keypoints.tracks import (
     MOST_POINTS,
     Capture,
     PointTrack,
@@ -19,7 +29,8 @@ from cedtool.io.formats.point_track import (
     frame_numbers,
     in_frame_order,
 )
-from cedtool.io.formats.text import read_text, stem_of, without_compression
+from cedtool.io.options import ReadOptions
+from cedtool.io.preview import Preview
 
 _DEGREE = math.pi / 180
 _FREEDOMS = {"tx", "ty", "tz", "rx", "ry", "rz", "l"}
@@ -60,6 +71,47 @@ class Motion:
     fps: float | None
     angle_unit: float | None
     is_fully_specified: bool
+
+
+class _Half(Contents):
+    """A skeleton with no motion, or a motion with no skeleton: enough for `info` only."""
+
+    kind = "pose"
+
+    def __init__(self, path: Path, options: ReadOptions, fault: str, **facts: Any) -> None:
+        super().__init__(path, "amc" if "frames" in facts else "asf", options)
+        self._fault, self._facts = fault, facts
+
+    def facts(self) -> dict[str, Any]:
+        if self.format == "amc":
+            _log.warning(self._fault)
+        return self._facts
+
+    def recordings(self, groups_together: bool = False) -> list[Recording]:
+        raise InputError(self._fault)
+
+
+def recognises(file: Preview) -> bool:
+    return file.has(r"^:bonedata\b|^:fully-specified\b|^1\s+root\s")
+
+
+def read(path: Path, options: ReadOptions) -> Contents:
+    file = Preview(path)
+    if file.extension == ".asf" or (file.extension != ".amc" and file.has(r"^:bonedata\b")):
+        fault = f"{path}: an ASF file is only a skeleton. Give its AMC motion instead."
+        return _Half(path, options, fault, parts=[bone.name for bone in read_asf(path).bones])
+    motion = read_amc(path)
+    try:
+        skeleton = Path(options.skeleton or skeleton_beside(path))
+    except InputError as error:
+        frames, fps = len(motion.frames), motion.fps or options.fps
+        return _Half(path, options, str(error), frames=frames, fps=fps, parts=list(motion.bones))
+    if not skeleton.is_file():
+        raise InputError(f"{skeleton}: there is no such file. Check --skeleton.")
+    bodies = Bodies(path, "amc", options, animate(read_asf(skeleton), motion))
+    bodies.files += (skeleton,)
+    bodies.takes |= {"skeleton"}
+    return bodies
 
 
 def skeleton_beside(path: Path) -> Path:
@@ -148,18 +200,16 @@ def animate(skeleton: Skeleton, motion: Motion) -> Capture:
             f"{strangers[0][:40]!r}. Give this motion's own skeleton with --skeleton FILE."
         )
     check_size(motion.path, len(motion.frames), len(skeleton.bones))
-    points = np.empty((len(skeleton.bones), 3, len(motion.frames)))
-    chain: list[tuple[int | None, Placement]] = [(None, Placement.world())]
-    for index, bone in enumerate(skeleton.bones):
-        while chain[-1][0] != bone.parent:
-            chain.pop()
-        placed = _place(bone, chain[-1][1], skeleton, motion)
-        points[index] = placed.origin
-        chain.append((index, placed))
-    frames, rows = in_frame_order(motion.path, motion.frames, points.transpose(2, 0, 1))
+    points = forward_kinematics(
+        [bone.parent for bone in skeleton.bones],
+        lambda index, parent: _place(skeleton.bones[index], parent, skeleton, motion),
+        len(motion.frames),
+    )
+    frames, rows = in_frame_order(motion.path, motion.frames, points)
     names = tuple(bone.name for bone in skeleton.bones)
     edges = tuple((b.parent, at) for at, b in enumerate(skeleton.bones) if b.parent is not None)
-    return Capture([PointTrack("", frames - frames[0], rows, names, edges)], motion.fps)
+    track = PointTrack("", frames - frames[0], rows, names, edges)
+    return Capture([track], motion.fps, is_mocap=True, facts={"skeleton": str(skeleton.path)})
 
 
 def _lines(path: Path) -> list[str]:
@@ -269,7 +319,7 @@ def _channels(bone: Bone, motion: Motion) -> dict[str, Floats]:
 
 
 def _place(bone: Bone, placed: Placement, skeleton: Skeleton, motion: Motion) -> Placement:
-    """Turns are listed about fixed axes, which is the reverse order about moving ones."""
+    """AMC lists rotations about fixed axes, so they are applied in reverse about moving ones."""
     channels = _channels(bone, motion)
     own_axes = [
         (axis, bone.axis[axis] * skeleton.angle_unit) for axis in map("xyz".index, bone.axis_order)

@@ -1,14 +1,40 @@
 """Audacity's label text: start, end and label between tabs, in seconds, with no quoting."""
 
+import re
+from itertools import pairwise
 from pathlib import Path
 
 from cedtool.core.errors import InputError
-from cedtool.io.formats.annotations import Sheet, Span, Track, one_list, untagged
-from cedtool.io.formats.numbers import is_number, parse_number
-from cedtool.io.formats.text import read_lines
+from cedtool.io.annotations import Annotations, Sheet, Span, Timeline, one_list, untagged
+from cedtool.io.files import read_lines
+from cedtool.io.options import ReadOptions
+from cedtool.io.preview import Preview
+from cedtool.io.tables.numbers import is_number, parse_number
 
 
-def read_audacity(path: Path) -> list[Sheet]:
+def recognises(file: Preview) -> bool:
+    """Start, end and label, with no header. Three columns of a sensor log are not."""
+    rows = [line.split("\t") for line in file.whole_lines]
+    labels = [row for row in rows if row[0] != "\\"]
+    if not labels or any(not 2 <= len(row) <= 4 or any(row[3:]) for row in labels):
+        return False
+    times = [[parse_number(cell.strip().replace(",", ".")) for cell in row[:2]] for row in labels]
+    spans = [(start, end) for start, end in times if start is not None and end is not None]
+    if len(spans) < len(labels) or not all(0 <= start <= end for start, end in spans):
+        return False
+    if len(labels) < len(rows):
+        return True
+    names = [row[2].strip() for row in labels if len(row) > 2]
+    in_order = all(one[0] <= other[0] for one, other in pairwise(spans))
+    if any(parse_number(name.replace(",", ".")) is None for name in names):
+        return in_order or len(spans) < 30
+    apart = sum(one[1] <= other[0] + 1e-6 for one, other in pairwise(spans))
+    is_whole = len(names) == len(labels) and all(name.isdigit() or not name for name in names)
+    has_fractions = all(re.search("[.,]", row[0]) for row in labels)
+    return in_order and is_whole and has_fractions and 2 * apart >= len(spans) - 1
+
+
+def read(path: Path, options: ReadOptions) -> Annotations:
     """One sheet; several where the labels name their recordings, as ours do."""
     sheets: dict[str, Sheet] = {}
     for line, text in enumerate(read_lines(path), 1):
@@ -29,12 +55,13 @@ def read_audacity(path: Path) -> list[Sheet]:
             sheets[recording] = Sheet(recording=recording)
         span = Span(label, start, start if end is None else end)
         sheets[recording].add(span, f"{path}, line {line}")
-    return list(sheets.values())
+    return Annotations(path, "audacity", options, list(sheets.values()))
 
 
-def audacity_bytes(tracks: list[Track], output: Path) -> bytes:
+def audacity_bytes(timelines: list[Timeline], output: Path) -> bytes:
     lines = (
-        f"{mark.start_s:.6f}\t{mark.end_s:.6f}\t{mark.label}\n" for mark in one_list(tracks, output)
+        f"{mark.start_s:.6f}\t{mark.end_s:.6f}\t{mark.label}\n"
+        for mark in one_list(timelines, output)
     )
     return "".join(lines).encode()
 

@@ -1,33 +1,64 @@
-"""A BORIS project (.boris): JSON with an ethogram and a list of events per observation."""
+"""BORIS projects, which are JSON, and the tables of events that BORIS exports.
+
+An export is aggregated, with a row per event, or tabular, with a row per key press.
+"""
 
 import json
 import math
+import re
 from collections import defaultdict
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from cedtool.core.errors import InputError
 from cedtool.core.paths import relative_to
-from cedtool.io.formats.annotations import (
+from cedtool.io.annotations import (
+    Annotations,
     Media,
     Sheet,
     Span,
-    Track,
+    Timeline,
     lanes,
     parse_json,
     read_document,
 )
-from cedtool.io.formats.media import media_facts
+from cedtool.io.media.facts import media_facts
+from cedtool.io.options import ReadOptions
+from cedtool.io.preview import Preview, plain
 from cedtool.io.result_tables import guard_text
+from cedtool.io.tables.delimited import DelimitedFile
+from cedtool.io.tables.intervals import IntervalTable, find_column, read_text_table
+from cedtool.io.tables.numbers import parse_number
 
-RECORDING_VARIABLE = "cedtool recording"
-"""The independent variable in which our projects name each observation's recording."""
-
+_RECORDING_VARIABLE = "cedtool recording"  # in our projects, it names an observation's recording
+_BEHAVIOR = "behaviou?r"
+_START, _STOP = "start(_s)?", "stop(_s)?"
+_STATUS = ("status", "behaviou?r_type")
+_PLAYER = re.compile(r"\|?\s*player #\d+:\s*", re.IGNORECASE)
+_NO_MEDIA = {"", "NA", "LIVE", "Not found"}
 _PLAYERS = [str(number) for number in range(1, 9)]
 _EPOCH = "1970-01-01T00:00:00"  # a fixed date keeps runs identical
 
 
-def read_project(path: Path) -> list[Sheet]:
+def recognises(file: Preview) -> bool:
+    rows = [line.split("\t") for line in file.whole_lines]
+    return (
+        file.has(r'\A\s*\{.*"(?:project_format_version|behaviors_conf|time_format)"')
+        or file.has_header(_BEHAVIOR, "observation_id|behaviou?r(_type|al_category)|status")
+        or any(names[:1] == ["observation_id"] for names in file.headers)
+        # An aggregated export that has lost its header.
+        or (bool(rows) and all(len(row) > 12 and {"state", "point"} & {*row} for row in rows))
+    )
+
+
+def read(path: Path, options: ReadOptions) -> Annotations:
+    file = Preview(path)
+    is_project = file.extension == ".boris" or file.has(r"\A\s*\{")
+    sheets = _read_project(path) if is_project else _read_export(path)
+    return Annotations(path, "boris", options, sheets)
+
+
+def _read_project(path: Path) -> list[Sheet]:
     """One sheet per observation."""
     try:
         project = parse_json(read_document(path))
@@ -55,14 +86,14 @@ def read_project(path: Path) -> list[Sheet]:
         ) from None
 
 
-def unpaired(where: str, code: str, time: float) -> str:
+def _unpaired(where: str, code: str, time: float) -> str:
     return (
         f"{where}: the state {code!r} at {time:g}s lacks its start or its stop. "
         "Mend it with Fix unpaired events in BORIS."
     )
 
 
-def played_in_turn(names: list[str], lengths: list[float], zero_s: float) -> list[Media]:
+def _played_in_turn(names: list[str], lengths: list[float], zero_s: float) -> list[Media]:
     """The files of one player, which share a running clock. An unknown length is NaN."""
     if len(names) == 1:
         return [Media(names[0], zero_s)]
@@ -90,9 +121,9 @@ def _media(observation: Any) -> tuple[list[Media], float]:
         names = list(map(str, names))
         lengths = [float(facts.get("length", {}).get(name, "nan")) for name in names]
         if player != "1":
-            media += played_in_turn(names, lengths, others_zero_s + float(delays.get(player) or 0))
+            media += _played_in_turn(names, lengths, others_zero_s + float(delays.get(player) or 0))
             continue
-        media = played_in_turn(names, lengths, offset)
+        media = _played_in_turn(names, lengths, offset)
         if names and observation.get("media_creation_date_as_offset"):
             made = (dates.get(name, dates.get(PureWindowsPath(name).name, "nan")) for name in names)
             media = [
@@ -107,7 +138,7 @@ def _media(observation: Any) -> tuple[list[Media], float]:
 def _sheet(title: str, observation: Any, is_state: dict[str, bool], path: Path) -> Sheet:
     where = f"{path}, observation {title!r}"
     media, zero_s = _media(observation)
-    recording = str((observation.get("independent_variables") or {}).get(RECORDING_VARIABLE, ""))
+    recording = str((observation.get("independent_variables") or {}).get(_RECORDING_VARIABLE, ""))
     sheet = Sheet(recording=recording, title=title, media=tuple(media), zero_s=zero_s)
 
     # A state has no start or stop mark: each event with its subject and modifiers switches it.
@@ -124,18 +155,125 @@ def _sheet(title: str, observation: Any, is_state: dict[str, bool], path: Path) 
     for (code, subject, _), switches in times.items():
         switches.sort()
         if len(switches) % 2:
-            sheet.fault = unpaired(where, code, switches[-1])
+            sheet.fault = _unpaired(where, code, switches[-1])
             continue
         for start, end in zip(switches[::2], switches[1::2], strict=True):
             sheet.add(Span(code, start, end, subject), where)
     return sheet
 
 
-def project_bytes(tracks: list[Track], output: Path) -> bytes:
+def _read_export(path: Path) -> list[Sheet]:
+    """One sheet per observation. Columns vary with the version and project, so names decide."""
+    table = read_text_table(DelimitedFile(path), _is_header)
+    if table is None:
+        raise InputError(
+            f"{path}: no header with Behavior and Start (s) and Stop (s), or Time, was found. "
+            "Give the BORIS project, or its aggregated or tabular events with their header."
+        )
+    behaviors = table.text(table.find(_BEHAVIOR))
+    subjects = table.text(table.find("subject"))
+    subjects = ["" if name.lower() == "no focal subject" else name for name in subjects]
+    start, stop = table.find(_START), table.find(_STOP)
+    is_aggregated = start is not None and stop is not None
+    timed = start if is_aggregated else table.find("time")
+    assert timed is not None
+    starts = table.numbers(timed).tolist()
+    stops = table.numbers(stop).tolist() if stop is not None else starts
+    statuses = [status.upper() for status in table.text(table.find(*_STATUS))]
+    modifiers = [table.text(i) for i, name in enumerate(table.names) if name.startswith("modifier")]
+
+    sheets = []
+    for sheet, rows in _observations(table, starts):
+        running: dict[tuple[str, ...], float] = {}
+        for row in rows:
+            key = (behaviors[row], subjects[row], *(cells[row] for cells in modifiers))
+            if statuses[row] == "POINT":
+                sheet.points += 1
+            elif is_aggregated:
+                sheet.add(Span(key[0], starts[row], stops[row], key[1]), table.place(row))
+            elif statuses[row] not in ("START", "STOP"):
+                raise InputError(f"{table.place(row)}: the event is no START, STOP or POINT.")
+            elif (statuses[row] == "START") == (key in running):
+                sheet.fault = _unpaired(table.place(row), key[0], starts[row])
+            elif key in running:
+                sheet.add(Span(key[0], running.pop(key), starts[row], key[1]), table.place(row))
+            else:
+                running[key] = starts[row]
+        for key, time in running.items():
+            sheet.fault = sheet.fault or _unpaired(table.where, key[0], time)
+        sheets.append(sheet)
+    return sheets
+
+
+def _is_header(names: list[str]) -> bool:
+    def has(*patterns: str) -> bool:
+        return find_column(names, *patterns) is not None
+
+    return has(_BEHAVIOR) and ((has(_START) and has(_STOP)) or (has("time") and has(*_STATUS)))
+
+
+def _observations(table: IntervalTable, times: list[float]) -> list[tuple[Sheet, list[int]]]:
+    """An empty sheet for each observation, and its rows."""
+    above = {plain(row.cells[0]): row.cells[1] for row in table.preamble if len(row.cells) > 1}
+
+    def cells(name: str) -> list[str]:
+        """A column of the newer layouts, which the older tabular one states above its header."""
+        column = table.find(name)
+        return [above.get(name, "")] * len(table) if column is None else table.text(column)
+
+    rows_of = defaultdict(list)
+    for row, title in enumerate(cells("observation_id")):
+        rows_of[title].append(row)
+    offsets, recordings = cells("time_offset_s"), cells(plain(_RECORDING_VARIABLE))
+    sources, lengths = cells("source"), cells("media_duration_s")
+    files = table.text(table.find("media_file(_path|_name)?"))
+    observations = []
+    for title, rows in rows_of.items():
+        first = rows[0]
+        offset = _seconds(offsets[first] or "0")
+        if not math.isfinite(offset):
+            raise InputError(f"{table.place(first)}: the time offset is no number. Correct it.")
+        if sources[first] not in _NO_MEDIA:
+            media = _listed_media(sources[first], lengths[first], offset)
+        else:
+            media = _media_of_rows([(times[row], files[row]) for row in rows], offset)
+        sheet = Sheet(recording=recordings[first], title=title, media=tuple(media), zero_s=offset)
+        observations.append((sheet, rows))
+    return observations
+
+
+def _seconds(cell: str) -> float:
+    value = parse_number(cell.strip().replace(",", "."))
+    return math.nan if value is None else value
+
+
+def _listed_media(source: str, durations: str, offset: float) -> list[Media]:
+    """From cells such as `player #1:a.mp4;b.mp4|player #2:c.mp4` and `10.0;12.5|9.0`."""
+    players = [names.split(";") for names in _PLAYER.split(source) if names]
+    lengths = [_seconds(one) for one in re.split("[;|]", _PLAYER.sub("|", durations)) if one]
+    if len(lengths) != sum(map(len, players)):
+        lengths = [math.nan] * sum(map(len, players))
+    media: list[Media] = []
+    for names in players:
+        media += _played_in_turn(names, lengths[len(media) : len(media) + len(names)], offset)
+    return media
+
+
+def _media_of_rows(events: list[tuple[float, str]], offset: float) -> list[Media]:
+    """Older layouts name each event's file, but not when a later file begins."""
+    names = list(dict.fromkeys(name for _, name in sorted(events) if name not in _NO_MEDIA))
+    later = min((time for time, name in events if name in names[1:]), default=math.inf)
+    return [
+        Media(name, math.nan) if index else Media(name, offset, later - offset)
+        for index, name in enumerate(names)
+    ]
+
+
+def project_bytes(timelines: list[Timeline], output: Path) -> bytes:
     """A project with a state per label and an observation per recording."""
-    observations = {track.recording: _observation(track, output) for track in tracks}
+    observations = {timeline.recording: _observation(timeline, output) for timeline in timelines}
     events = [event for one in observations.values() for event in one["events"]]
-    codes = dict.fromkeys(mark.label for track in tracks for mark in track.marks)
+    codes = dict.fromkeys(mark.label for timeline in timelines for mark in timeline.marks)
     subjects = sorted({event[1] for event in events} - {""})
     blank = dict.fromkeys(("key", "description", "color", "category", "excluded", "coding map"), "")
     project = {
@@ -157,7 +295,7 @@ def project_bytes(tracks: list[Track], output: Path) -> bytes:
         "behavioral_categories_config": {},
         "independent_variables": {
             "0": {
-                "label": RECORDING_VARIABLE,
+                "label": _RECORDING_VARIABLE,
                 "description": "The recording that cedtool searched",
                 "type": "text",
                 "default value": "",
@@ -171,22 +309,27 @@ def project_bytes(tracks: list[Track], output: Path) -> bytes:
     return json.dumps(project).encode()  # ASCII, as BORIS reads it in the system's encoding
 
 
-def event_rows_bytes(tracks: list[Track], output: Path) -> bytes:
+def event_rows_bytes(timelines: list[Timeline], output: Path) -> bytes:
     """What Paste events takes in an observation of media: six cells a row, and no empty line.
 
     They are the time, subject, behavior, modifiers, comment and frame index.
     """
     rows = []
-    for track in tracks:
-        for time, subject, code, _, note in _events(track):
-            texts = (f"{track.recording} {subject}" if len(tracks) > 1 else subject, code, "", note)
+    for timeline in timelines:
+        for time, subject, code, _, note in _events(timeline):
+            texts = (
+                f"{timeline.recording} {subject}" if len(timelines) > 1 else subject,
+                code,
+                "",
+                note,
+            )
             rows.append((time, "\t".join(guard_text(" ".join(text.split())) for text in texts)))
     return "\n".join(f"{time:.3f}\t{cells}\tNA" for time, cells in sorted(rows)).encode()
 
 
-def _events(track: Track) -> list[tuple[float, str, str, str, str]]:
+def _events(timeline: Timeline) -> list[tuple[float, str, str, str, str]]:
     by_label = defaultdict(list)
-    for mark in track.marks:
+    for mark in timeline.marks:
         start = round(mark.start_s, 3)
         by_label[mark.label].append((start, round(max(mark.end_s, start + 0.001), 3), mark.note))
     events = []
@@ -199,21 +342,21 @@ def _events(track: Track) -> list[tuple[float, str, str, str, str]]:
     return sorted(events)
 
 
-def _observation(track: Track, output: Path) -> dict[str, Any]:
+def _observation(timeline: Timeline, output: Path) -> dict[str, Any]:
     observation = {
         "type": "LIVE",
         "file": {},
         "date": _EPOCH,
         "description": "",
         "time offset": 0.0,
-        "events": _events(track),
+        "events": _events(timeline),
         "observation time interval": [0, 0],
-        "independent_variables": {RECORDING_VARIABLE: track.recording},
+        "independent_variables": {_RECORDING_VARIABLE: timeline.recording},
         "close_behaviors_between_videos": False,
     }
-    if track.media is None:
+    if timeline.media is None:
         return observation
-    name, facts = relative_to(track.media, output.absolute().parent), media_facts(track.media)
+    name, facts = relative_to(timeline.media, output.absolute().parent), media_facts(timeline.media)
     stated = {
         "length": round(facts.length_s, 3),
         "fps": facts.fps,

@@ -9,8 +9,15 @@ import numpy as np
 
 from cedtool.core.arrays import Floats
 from cedtool.core.errors import InputError
-from cedtool.io.formats.joint_chain import Placement, channel_values, fixed_numbers
-from cedtool.io.formats.point_track import (
+from cedtool.io.files import read_text
+from cedtool.io.keypoints.bodies import Bodies
+from cedtool.io.keypoints.joint_chain import (
+    Placement,
+    channel_values,
+    fixed_numbers,
+    forward_kinematics,
+)
+from cedtool.io.keypoints.tracks import (
     MOST_POINTS,
     Capture,
     PointTrack,
@@ -18,7 +25,8 @@ from cedtool.io.formats.point_track import (
     distinct,
     report_count,
 )
-from cedtool.io.formats.text import read_text
+from cedtool.io.options import ReadOptions
+from cedtool.io.preview import Preview
 
 _CHANNEL = re.compile(r"([xyz])(position|rotation|scale)")
 _KEYWORDS = {"root", "joint", "offset", "channels", "{", "}"}
@@ -33,6 +41,14 @@ class _Joint:
     parent: int | None
     offset: list[float] = field(default_factory=lambda: [0.0] * 3)
     channels: list[tuple[str, int, int]] = field(default_factory=list)  # kind, axis, column
+
+
+def recognises(file: Preview) -> bool:
+    return file.has(r"\A\s*hierarchy\b")
+
+
+def read(path: Path, options: ReadOptions) -> Bodies:
+    return Bodies(path, "bvh", options, read_bvh(path))
 
 
 def read_bvh(path: Path) -> Capture:
@@ -57,8 +73,8 @@ def read_bvh(path: Path) -> Capture:
         rows.pop()
     check_size(path, len(rows), len(joints))
     channels = channel_values(path, rows, numbers, width)
-    report_count(path, "frames", stated_frames, len(rows))
-    return Capture(_tracks(joints, channels), fps, stated_frames=stated_frames)
+    facts = report_count(path, "frames", stated_frames, len(rows))
+    return Capture(_tracks(joints, channels), fps, is_mocap=True, facts=facts)
 
 
 def _statements(lines: list[str]) -> list[tuple[int, str, list[str]]]:
@@ -142,23 +158,20 @@ def _unwrapped(rows: list[str], numbers: list[int], width: int) -> tuple[list[st
 
 
 def _tracks(joints: list[_Joint], channels: Floats) -> list[PointTrack]:
-    points = np.empty((len(joints), 3, channels.shape[1]))
-    chain: list[tuple[int | None, Placement]] = [(None, Placement.world())]
-    for index, joint in enumerate(joints):
-        while chain[-1][0] != joint.parent:
-            chain.pop()
+    def place(index: int, parent: Placement) -> Placement:
+        joint = joints[index]
         steps: list[float | Floats] = list(joint.offset)
         slides = {axis: channels[at] for kind, axis, at in joint.channels if kind == "position"}
-        # Position channels take the place of the offset, unless they are mere zeros.
+        # Position channels take the place of the offset, unless they are all zero.
         if any(values.any() for values in slides.values()):
             steps = [slides.get(axis, step) for axis, step in enumerate(steps)]
-        placed = chain[-1][1].moved(steps)
+        placed = parent.moved(steps)
         for kind, axis, column in joint.channels:
             if kind == "rotation":
                 placed = placed.turned(axis, np.radians(channels[column]))
-        points[index] = placed.origin
-        chain.append((index, placed))
+        return placed
 
+    points = forward_kinematics([joint.parent for joint in joints], place, channels.shape[1])
     roots = [index for index, joint in enumerate(joints) if joint.parent is None]
     tracks = []
     individuals = distinct(
@@ -170,7 +183,7 @@ def _tracks(joints: list[_Joint], channels: Floats) -> list[PointTrack]:
             PointTrack(
                 individual if len(roots) > 1 else "",
                 np.arange(channels.shape[1]),
-                points[root:end].transpose(2, 0, 1),
+                points[:, root:end],
                 distinct(joint.name.rpartition(":")[2] for joint in own),
                 tuple((j.parent - root, at) for at, j in enumerate(own) if j.parent is not None),
             )

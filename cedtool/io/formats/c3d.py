@@ -11,14 +11,17 @@ from numpy.typing import NDArray
 
 from cedtool.core.arrays import Floats
 from cedtool.core.errors import InputError
-from cedtool.io.formats.point_track import (
+from cedtool.io.files import read_bytes
+from cedtool.io.keypoints.bodies import Bodies
+from cedtool.io.keypoints.tracks import (
     Capture,
     blank_placeholders,
     check_size,
     report_count,
     split_subjects,
 )
-from cedtool.io.formats.text import read_bytes
+from cedtool.io.options import ReadOptions
+from cedtool.io.preview import Preview
 
 _BLOCK = 512
 _DEC, _MIPS = 85, 86
@@ -63,7 +66,7 @@ class _File:
         return float(self.floats(np.frombuffer(self.data, f"{self.order}u4", 1, offset))[0])
 
     def numbers(self, name: str) -> list[float]:
-        """The values of a parameter such as POINT:USED. Counts are unsigned; so are these."""
+        """The values of a parameter such as POINT:USED. Integers are read as unsigned."""
         kind, _, stored = self._parameters.get(name, (_TEXT, b"", b""))
         if kind == _TEXT:
             return []
@@ -110,6 +113,14 @@ class _File:
         return {f"{groups.get(group)}:{name}": value for group, name, value in found}
 
 
+def recognises(file: Preview) -> bool:
+    return file.start[1:2] == b"P" and file.start[0] < 32
+
+
+def read(path: Path, options: ReadOptions) -> Bodies:
+    return Bodies(path, "c3d", options, read_c3d(path))
+
+
 def read_c3d(path: Path) -> Capture:
     """The markers, with a track per subject. With no markers, the origins of the segments."""
     file = _File(path)
@@ -124,7 +135,7 @@ def read_c3d(path: Path) -> Capture:
         raise InputError(
             f"{path}: it holds no markers or segments. Export its analog channels as CSV."
         )
-    report_count(path, "frames", stated_frames, len(points))
+    facts = report_count(path, "frames", stated_frames, len(points))
     used = int(file.number(f"{group}:USED", points.shape[1]))
     report_count(path, "points", used, points.shape[1])
 
@@ -145,8 +156,8 @@ def read_c3d(path: Path) -> Capture:
         split_subjects(np.arange(len(points)), points, labels, prefixes),
         fps,
         start_s=max(first_frame - 1, 0) / fps if fps else 0.0,
-        stated_frames=stated_frames,
-        length_unit=next(iter(file.texts("POINT:UNITS")), None) or None,
+        is_mocap=True,
+        facts=facts | {"length_unit": next(iter(file.texts("POINT:UNITS")), None)},
         up_axis={"+X": 0, "+Y": 1, "+Z": 2}.get(screen_up),
     )
 

@@ -11,16 +11,23 @@ import numpy as np
 
 from cedtool.core.arrays import Floats
 from cedtool.core.errors import InputError
-from cedtool.io.formats.numbers import is_number
-from cedtool.io.formats.point_track import (
+from cedtool.io.keypoints.bodies import Bodies
+from cedtool.io.keypoints.tracks import (
+    Capture,
     PointTrack,
     blank_placeholders,
     check_size,
     frame_numbers,
     in_frame_order,
 )
+from cedtool.io.options import ReadOptions
+from cedtool.io.preview import Preview
+from cedtool.io.tables.delimited import DelimitedFile
+from cedtool.io.tables.layout import filled_width
+from cedtool.io.tables.numbers import is_number
 
-UNIQUE_PARTS = "single"  # DeepLabCut's individual for points that belong to no animal
+_MIN_LIKELIHOOD = 0.6  # DeepLabCut writes a guess for every point, and this is its own cut-off
+_UNIQUE_PARTS = "single"  # DeepLabCut's individual for points that belong to no animal
 
 _Key = tuple[str, str, str]  # individual, body part, coordinate
 _HEAD = re.compile("(?i)nose|snout|beak|head")
@@ -36,11 +43,15 @@ _NO_ANIMAL = re.compile(
 _log = logging.getLogger(__name__)
 
 
-def read_deeplabcut(
-    path: Path, is_hdf5: bool, min_confidence: float, decimal: str | None = None
-) -> list[PointTrack]:
-    """A track per animal. Points with a likelihood below `min_confidence` are missing."""
-    keys, index, values = _from_hdf5(path) if is_hdf5 else _from_csv(path, decimal)
+def recognises(file: Preview) -> bool:
+    likelihoods = r'(?:[,;\t]"?likelihood"?(?=[,;\t\n])[^\n]{0,60}?){2}'
+    return file.is_hdf5 or file.has(rf"^\W*bodyparts\b.*^\W*coords\b|{likelihoods}")
+
+
+def read(path: Path, options: ReadOptions) -> Bodies:
+    is_hdf5 = Preview(path).is_hdf5 or path.suffix.lower() in (".h5", ".hdf5")
+    keys, index, values = _from_hdf5(path) if is_hdf5 else _from_csv(path, options.decimal)
+    least = _MIN_LIKELIHOOD if options.min_confidence is None else options.min_confidence
     check_size(path, len(index), len(keys) // 2)
     frames, values = in_frame_order(path, frame_numbers(path, index), values)
     animals: dict[str, dict[str, dict[str, int]]] = {}
@@ -53,10 +64,17 @@ def read_deeplabcut(
             )
     if list(animals) == [""]:
         animals = _split_by_name(path, animals[""])
-    return [
-        PointTrack(individual, frames, _points(path, values, parts, min_confidence), tuple(parts))
+    tracks = [
+        PointTrack(
+            individual,
+            frames,
+            _points(path, values, parts, least),
+            tuple(parts),
+            not_a_body="points of no animal" if individual == _UNIQUE_PARTS else "",
+        )
         for individual, parts in animals.items()
     ]
+    return Bodies(path, "dlc", options, Capture(tracks))
 
 
 def _points(
@@ -100,14 +118,11 @@ def _split_by_name(
             break
         if is_whole and not any(map(_TRUNK.search, spare)):
             _log.info(f"{path}: the names of its parts show the animals {', '.join(animals)}.")
-            return animals | ({UNIQUE_PARTS: spare} if spare else {})
+            return animals | ({_UNIQUE_PARTS: spare} if spare else {})
     return {"": parts}
 
 
 def _from_csv(path: Path, decimal: str | None) -> tuple[list[_Key], Floats, Floats]:
-    from cedtool.io.formats.delimited import DelimitedFile
-    from cedtool.io.formats.table_layout import filled_width
-
     file = DelimitedFile(path)
     coords = next((row for row in file.head if "coords" in map(str.lower, row.cells)), None)
     index = [cell.lower() for cell in coords.cells].index("coords") if coords else 0
@@ -145,7 +160,7 @@ def _training_labels(path: Path) -> InputError:
 
 
 def _from_hdf5(path: Path) -> tuple[list[_Key], Floats, Floats]:
-    from cedtool.io.formats.hdf5 import array, member, open_hdf5, text
+    from cedtool.io.hdf5 import array, member, open_hdf5, text
 
     with open_hdf5(path, "a DeepLabCut table or a SLEAP analysis file") as file:
         names = [name for name in file if "pandas_type" in member(file, name).attrs]

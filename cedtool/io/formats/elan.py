@@ -1,9 +1,16 @@
-"""ELAN's annotation format (.eaf): XML, with times in whole milliseconds."""
+"""ELAN's documents (.eaf), which are XML with times in milliseconds, and its text export.
 
+In the export the user picks the columns. A row is either tier, participant, times and annotation,
+with or without a header, or times and a column for each tier, below a header. Times run begin, end,
+duration, each in every chosen spelling.
+"""
+
+import csv
 import io
 import mimetypes
 import re
 from collections import defaultdict
+from itertools import pairwise, takewhile
 from pathlib import Path
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, ParseError, SubElement, indent, tostring
@@ -12,9 +19,21 @@ import numpy as np
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
+from cedtool.core.arrays import Floats
 from cedtool.core.errors import InputError
 from cedtool.core.paths import relative_to
-from cedtool.io.formats.annotations import Media, Sheet, Span, Track, lanes, read_document
+from cedtool.io.annotations import Annotations, Media, Sheet, Span, Timeline, lanes, read_document
+from cedtool.io.options import ReadOptions
+from cedtool.io.preview import Preview
+from cedtool.io.tables.delimited import DelimitedFile
+from cedtool.io.tables.intervals import (
+    IntervalTable,
+    clock_seconds,
+    find_column,
+    read_text_table,
+)
+from cedtool.io.tables.layout import Row
+from cedtool.io.tables.numbers import is_number, parse_number
 
 MOST_DEPTH = 32  # the schema needs five levels
 
@@ -23,11 +42,32 @@ _RECORDING_TYPE = "cedtool-recording"
 _SECONDS_PER_UNIT = {"milliseconds": 0.001, "PAL-frames": 1 / 25, "NTSC-frames": 1001 / 30000}
 _NOT_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _MEND = "Open it in ELAN and save it again, or use its backup."
+_SPELLINGS = ("ss_msec", "msec", "hh_mm_ss_ms")
+_TIMECODE = re.compile(r"\d\d:\d\d:\d\d[:;]\d\d")
+_MEDIA_LINE = re.compile(r'"?#(file:.*?) -- offset: (-?\d{1,15})')
+_BOOKKEEPING = "(begin_time|end_time|duration)(_.*)?|file(_name|_path)?|"
+_CURE = "Give the .eaf file, or export begin and end times as ss.msec."
+_CLOCK_TIME = re.compile(r"\d\d:\d\d:\d\d[.:]\d+")
 
 Times = dict[Element, tuple[float, float]]  # not by id: scripts write files that repeat ids
 
 
-def read_eaf(path: Path) -> list[Sheet]:
+def recognises(file: Preview) -> bool:
+    return (
+        file.has(r"<annotation_document\b")
+        or file.has_header("begin_time(_.*)?", "end_time(_.*)?")
+        or _is_bare_export(file.whole_lines)
+    )
+
+
+def read(path: Path, options: ReadOptions) -> Annotations:
+    file = Preview(path)
+    is_document = file.extension == ".eaf" or file.has(r"\A\s*<")
+    sheets = _read_document(path) if is_document else _read_export(path)
+    return Annotations(path, "elan", options, sheets)
+
+
+def _read_document(path: Path) -> list[Sheet]:
     """One sheet, or one per recording for the tiers that we wrote."""
     root = _parse(path)
     header = root.find("HEADER")
@@ -142,7 +182,145 @@ def _inherit_times(root: Element, times: Times) -> None:
             waiting += siblings
 
 
-def eaf_bytes(tracks: list[Track], output: Path) -> bytes:
+def _read_export(path: Path) -> list[Sheet]:
+    """One sheet, or one per file where the export covers several."""
+    file = DelimitedFile(path)
+    table = read_text_table(file, _is_header)
+    table, starts, ends = _with_header(table) if table is not None else _without_header(file)
+    lines = (_MEDIA_LINE.match(" ".join(row.cells)) for row in file.head)
+    media = tuple(Media(line[1], -int(line[2]) / 1000) for line in lines if line)
+
+    tier, value = table.find("tier(_name)?"), table.find("annotations?(_value)?|value|label")
+    if value is not None and tier is not None:
+        layers = [(table.text(tier), table.text(value), True)]
+    else:
+        layers = [
+            ([heading] * len(table), table.text(column), False)
+            for column, heading in enumerate(table.headings)
+            if not re.fullmatch(_BOOKKEEPING, table.names[column])
+        ]
+    subjects = table.text(table.find("participant"))
+    sheets: dict[str, Sheet] = {}
+    for row, title in enumerate(table.text(table.find("file(_name)?", "file_path"))):
+        if title not in sheets:
+            sheets[title] = Sheet(title=title, media=media, zero_s=media[0].zero_s if media else 0)
+        for tiers, labels, keeps_empty in layers:
+            if labels[row] or keeps_empty:
+                span = Span(
+                    labels[row] or tiers[row], starts[row], ends[row], subjects[row], tiers[row]
+                )
+                sheets[title].add(span, table.place(row))
+    return list(sheets.values())
+
+
+def _is_header(names: list[str]) -> bool:
+    return None not in (find_column(names, "begin_time.*"), find_column(names, "end_time.*"))
+
+
+def _with_header(table: IntervalTable) -> tuple[IntervalTable, list[float], list[float]]:
+    for spelling in (*(f"_{one}" for one in _SPELLINGS), "(_s)?"):
+        begin, end = table.find(f"begin_time{spelling}"), table.find(f"end_time{spelling}")
+        if begin is not None and end is not None:
+            if spelling == "_msec":
+                starts, ends = (table.numbers(i, whole=True) / 1000 for i in (begin, end))
+            elif table.names[begin] == "begin_time":
+                starts, ends = _seconds(table, begin), _seconds(table, end)
+            else:
+                starts, ends = table.numbers(begin), table.numbers(end)
+            return table, starts.tolist(), ends.tolist()
+    raise InputError(f"{table.where}: its times are frame codes, which lose precision. {_CURE}")
+
+
+def _without_header(file: DelimitedFile) -> tuple[IntervalTable, list[float], list[float]]:
+    rows = [row for row in file.rows() if not _MEDIA_LINE.match(" ".join(row.cells))]
+    rows = rows[len(list(takewhile(lambda row: not any(map(_is_time, row.cells)), rows))) :]
+    width = max((len(row.cells) for row in rows), default=0)
+    table = IntervalTable.of_rows(str(file.path), [f"column {i + 1}" for i in range(width)], rows)
+    begin, end, after = _time_columns(table, rows)
+    table.names[0] = "tier"
+    if begin > 1 and not _is_time(rows[0].cells[1]):
+        table.names[1] = "participant"
+    if after == width:  # every annotation is empty
+        table.columns.append([""] * len(table))
+        table.names.append("")
+    table.names[after] = "annotation"
+    for column in range(after + 1, width):
+        if all(cell.lower().endswith(".eaf") for cell in table.text(column)):
+            table.names[column] = "file"
+    return table, _seconds(table, begin).tolist(), _seconds(table, end).tolist()
+
+
+def _time_columns(table: IntervalTable, rows: list[Row]) -> tuple[int, int, int]:
+    """The columns of the begin and the end, and the first one after all times.
+
+    Numbers can be participants and annotations too, so a column counts only if it equals the
+    begin, the end or their difference.
+    """
+    timed = [
+        column
+        for column in range(1, len(table.columns))
+        if _is_time(rows[0].cells[column] if column < len(rows[0].cells) else "")
+        and 2 * sum(map(_is_time, table.columns[column])) > len(table)
+    ]
+    codes = [i for i in timed if _TIMECODE.fullmatch(table.columns[i][0])]
+    values = {i: _seconds(table, i) for i in timed if i not in codes}
+
+    def equals(column: int, wanted: Floats) -> bool:
+        return np.allclose(values[column], wanted, rtol=0, atol=0.0021, equal_nan=True)
+
+    def run(column: int, wanted: Floats) -> int:
+        while column in codes or (column in values and equals(column, wanted)):
+            column += 1
+        return column
+
+    first = next(iter(values), 0)
+    is_participant = first == 1 and len(values) > 2 and all(map(str.isdigit, table.columns[1]))
+    is_participant = is_participant and len(set(table.columns[1])) <= len(set(table.columns[0]))
+    for begin in [2, 1] if is_participant and len(table) > 1 else [first]:
+        if begin in values and (end := run(begin, values[begin])) in values:
+            after = run(run(end, values[end]), values[end] - values[begin])
+            return begin, end, after
+    raise InputError(f"{table.where}: no begin and end times were found. {_CURE}")
+
+
+def _is_time(cell: str) -> bool:
+    return is_number(cell) or clock_seconds(cell) is not None or bool(_TIMECODE.fullmatch(cell))
+
+
+def _seconds(table: IntervalTable, column: int) -> Floats:
+    """ELAN writes seconds with a fraction, so a column of whole numbers is milliseconds."""
+    is_whole = all(cell.isdigit() for cell in table.text(column) if cell)
+    return table.numbers(column) / (1000 if is_whole else 1)
+
+
+def _is_bare_export(lines: list[str]) -> bool:
+    """Whether each line is a tier's name, perhaps a participant, and then a begin and an end."""
+    separator = "\t" if lines and "\t" in lines[0] else ","
+    rows = [row for row in csv.reader([line[:2000] for line in lines], delimiter=separator) if row]
+    rows = [row for row in rows if not row[0].startswith("#")]
+    if not rows or any(len(row) < 4 or not re.match(r"(?!nan$)[^\W\d]", row[0]) for row in rows):
+        return False
+    if all(sum(bool(_CLOCK_TIME.fullmatch(cell)) for cell in row) >= 2 for row in rows):
+        return True
+    tiers: dict[tuple[str, ...], list[list[float]]] = {}
+    for row in rows:
+        numbers = [parse_number(cell) if cell else None for cell in row]
+        first = next((i for i, number in enumerate(numbers) if number is not None), 0)
+        times = [number for number in numbers if number is not None]
+        if len(times) < 2 or (first < 2 and numbers[-1] is not None):
+            return False
+        tiers.setdefault(tuple(row[:first]), []).append(times)
+    return any(all(_follow(spans, end) for spans in tiers.values()) for end in (1, 2, 3))
+
+
+def _follow(spans: list[list[float]], end: int) -> bool:
+    """Whether annotations follow each other, as they must on one tier."""
+    if not all(len(span) > end and 0 <= span[0] <= span[end] for span in spans):
+        return False
+    return all(one[end] <= other[0] for one, other in pairwise(spans))
+
+
+def eaf_bytes(timelines: list[Timeline], output: Path) -> bytes:
     """An EAF 3.0 document with a tier per recording, and further ones where marks overlap."""
     root = Element(
         "ANNOTATION_DOCUMENT",
@@ -156,16 +334,16 @@ def eaf_bytes(tracks: list[Track], output: Path) -> bytes:
         },
     )
     header = SubElement(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
-    for media in dict.fromkeys(track.media for track in tracks if track.media):
+    for media in dict.fromkeys(timeline.media for timeline in timelines if timeline.media):
         SubElement(header, "MEDIA_DESCRIPTOR", _link(media, output))
     order = SubElement(root, "TIME_ORDER")
     slots: list[tuple[int, Element, str]] = []
-    taken = {track.recording for track in tracks}
-    for track in tracks:
-        starts = [round(mark.start_s * 1000) for mark in track.marks]
+    taken = {timeline.recording for timeline in timelines}
+    for timeline in timelines:
+        starts = [round(mark.start_s * 1000) for mark in timeline.marks]
         spans = [
             (start, max(round(mark.end_s * 1000), start + 1))
-            for start, mark in zip(starts, track.marks, strict=True)
+            for start, mark in zip(starts, timeline.marks, strict=True)
         ]
         lane_of = lanes(spans, may_touch=True)
         tiers = [
@@ -173,12 +351,12 @@ def eaf_bytes(tracks: list[Track], output: Path) -> bytes:
                 root,
                 "TIER",
                 LINGUISTIC_TYPE_REF=_RECORDING_TYPE,
-                PARTICIPANT=track.recording,
-                TIER_ID=_free_name(track.recording, lane, taken),
+                PARTICIPANT=timeline.recording,
+                TIER_ID=_free_name(timeline.recording, lane, taken),
             )
             for lane in range(max(lane_of, default=0) + 1)
         ]
-        for (start, end), lane, mark in sorted(zip(spans, lane_of, track.marks, strict=True)):
+        for (start, end), lane, mark in sorted(zip(spans, lane_of, timeline.marks, strict=True)):
             holder = SubElement(tiers[lane], "ANNOTATION")
             key = f"a{len(slots) // 2 + 1}"
             annotation = SubElement(holder, "ALIGNABLE_ANNOTATION", ANNOTATION_ID=key)

@@ -3,36 +3,27 @@
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.core.errors import InputError
-from cedtool.io.formats.delimited import DelimitedFile
-from cedtool.io.formats.following import follow_by_position
-from cedtool.io.formats.point_track import check_size, frame_numbers, in_frame_order
+from cedtool.io.keypoints.faces import LANDMARKS, Faces, FaceTable
+from cedtool.io.keypoints.following import follow_by_position
+from cedtool.io.keypoints.tracks import check_size, frame_numbers, in_frame_order
+from cedtool.io.options import ReadOptions
+from cedtool.io.preview import Preview
+from cedtool.io.tables.delimited import DelimitedFile
+from cedtool.io.tables.layout import filled_width
 
-# The 68 landmarks: each region's first number and size, and whether its outline is closed.
-_REGIONS = (
-    ("jaw", 0, 17, False),
-    ("brow", 17, 5, False),
-    ("brow", 22, 5, False),
-    ("nose", 27, 4, False),
-    ("nose", 31, 5, False),
-    ("eye", 36, 6, True),
-    ("eye", 42, 6, True),
-    ("mouth", 48, 12, True),
-    ("mouth", 60, 8, True),
-)
-LANDMARKS = tuple(f"{name}_{first + at}" for name, first, size, _ in _REGIONS for at in range(size))
-OUTLINES = tuple(
-    (first + at, first + (at + 1) % size)
-    for _, first, size, is_closed in _REGIONS
-    for at in range(size if is_closed else size - 1)
-)
-
+_SWITCHES = {
+    "aus": "-aus",
+    "landmarks": "-3Dfp",
+    "pixels": "-2Dfp",
+    "head": "-pose",
+    "gaze": "-gaze",
+}
 _KEYS = ("frame", "face_id", "timestamp", "confidence", "success")
 # Columns that place a face: in millimetres from the camera, or as two points in the image.
 _PLACES = (
@@ -48,30 +39,19 @@ _FASTEST_FPS = 900  # timestamps that merely count milliseconds give no rate
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, eq=False)
-class Face:
-    """One face's rows: video frame numbers from 0, and values, NaN where tracking failed."""
-
-    individual: str
-    frames: Ints
-    values: Floats
+def recognises(file: Preview) -> bool:
+    measures = r"au\d\d_[rc]|gaze_(0|angle)_x|pose_[tr]x|x_0|p_scale"
+    return file.has_header(measures, "success|confidence", "frame|face|timestamp")
 
 
-@dataclass(frozen=True, eq=False)
-class Faces:
-    """The faces in a table, the frames that have a row, their timestamps and the rate."""
-
-    faces: list[Face]
-    frames: Ints
-    times_s: Floats | None
-    fps: float | None
+def read(path: Path, options: ReadOptions) -> FaceTable:
+    return _Table(path, options)
 
 
-class OpenFaceTable:
-    """A table whose header has been read."""
-
-    def __init__(self, path: Path, decimal: str | None = None) -> None:
-        self.path, self._decimal, self._file = path, decimal, DelimitedFile(path)
+class _Table(FaceTable):
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        super().__init__(path, "openface", options)
+        self._file = DelimitedFile(path)
         wanted = {"success", "confidence"}
         header = next((r for r in self._file.head if wanted & set(map(str.lower, r.cells))), None)
         if header is None:
@@ -79,23 +59,31 @@ class OpenFaceTable:
                 f"{path}: OpenFace's header row is missing. Give the table as written."
             )
         self._first_line = header.line + 1
-        self._names = header.cells[: max(at for at, name in enumerate(header.cells) if name) + 1]
+        self._names = header.cells[: filled_width(header.cells)]
         self._at = {name.lower(): at for at, name in enumerate(self._names)}
         if not {"frame", "timestamp"}.intersection(self._at):
             raise InputError(
                 f"{path}: it has no frame or timestamp column, so it describes still images. "
                 "Run FeatureExtraction or FaceLandmarkVidMulti on the video."
             )
+        self.names = [
+            name.replace("au", "AU").replace("pose_r", "pose_R")
+            for name in map(str.lower, self._names)
+        ]
+        self.cures = {group: f"Run OpenFace with {switch}" for group, switch in _SWITCHES.items()}
+        self.image_landmarks = self._landmarks(2)
+        self.groups = {
+            "aus": self._columns(r"au\d\d_r") or self._columns(r"au\d\d_c"),
+            "landmarks": self._landmarks(3) or self.image_landmarks,
+            "head": self._columns("pose_r[xyz]"),
+            "gaze": self._columns("gaze_angle_[xy]") or self._columns("gaze_[01]_[xy]"),
+        }
 
-    def columns(self, pattern: str) -> list[int]:
+    def _columns(self, pattern: str) -> list[int]:
         """The columns whose lower-case names match, in the order of their names."""
         return [at for name, at in sorted(self._at.items()) if re.fullmatch(pattern, name)]
 
-    def usual_name(self, column: int) -> str:
-        """A column's name in OpenFace's own letter case."""
-        return self._names[column].lower().replace("au", "AU").replace("pose_r", "pose_R")
-
-    def landmarks(self, dimensions: int) -> list[int]:
+    def _landmarks(self, dimensions: int) -> list[int]:
         """The columns of the 68 landmarks, point by point; none if the table lacks any.
 
         Pixels are x_0, y_0... and millimetres X_0, Y_0, Z_0...; OpenFace writes pixels first.
@@ -109,43 +97,44 @@ class OpenFaceTable:
             return []
         return [found[name][0 if dimensions == 2 else -1] for name in names]
 
-    def read(self, columns: Sequence[int], min_confidence: float, fps: float | None) -> Faces:
-        """The values of `columns`. `fps` is used only to place rows that have no frame number."""
+    def faces(self, columns: Sequence[int]) -> Faces:
         keys = [name for name in _KEYS if name in self._at]
         place = next((own for own in _PLACES if {"face_id", *own} <= self._at.keys()), ())
         keys += place
         wanted = [*(self._at[name] for name in keys), *columns]
         only = list(dict.fromkeys(wanted))
-        table = self._file.body(self._first_line, self._names, decimal=self._decimal, only=only)
-        check_size(self.path, table.rows, max(1, len(columns) // 3))
-        read = list(map(only.index, wanted))
-        key = dict(zip(keys, table.numbers(read[: len(keys)]).T, strict=True))
-        values = table.numbers(read[len(keys) :])
+        table = self._file.body(
+            self._first_line, self._names, decimal=self.options.decimal, only=only
+        )
+        check_size(self.where, table.rows, max(1, len(columns) // 3))
+        at = list(map(only.index, wanted))
+        key = dict(zip(keys, table.numbers(at[: len(keys)]).T, strict=True))
+        values = table.numbers(at[len(keys) :])
         confidence = key.get("confidence", np.ones(table.rows))
         is_found = (key.get("success", 1) > 0) & ~(confidence <= 0)
-        values[~is_found | (confidence < min_confidence)] = np.nan
+        values[~is_found | (confidence < (self.options.min_confidence or 0))] = np.nan
 
         if "frame" in key:
-            frames = frame_numbers(self.path, key["frame"])
+            frames = frame_numbers(self.where, key["frame"])
             frames -= frames.min() > 0  # OpenFace counts from 1
         else:
-            frames = self._frames_from_time(key["timestamp"], fps)
+            frames = self._frames_from_time(key["timestamp"], self.options.fps)
         ids = key.get("face_id", np.zeros(table.rows))
         if np.isnan(ids).any():
             row = table.place(int(np.isnan(ids).argmax()))
-            raise InputError(f"{self.path}, {row}: face_id is empty. Correct or delete that row.")
+            raise InputError(f"{self.where}, {row}: face_id is empty. Correct or delete that row.")
         rows_of = {
-            name: in_frame_order(self.path, frames[ids == name], np.flatnonzero(ids == name))[1]
+            name: in_frame_order(self.where, frames[ids == name], np.flatnonzero(ids == name))[1]
             for name in np.unique(ids)
         }
         if len(rows_of) > 1:
             rows_of = (
                 self._followed(frames, ids, is_found, [key[name] for name in place]) or rows_of
             )
-        faces = [
-            Face(f"{name:g}" if "face_id" in key else "", frames[rows], values[rows])
+        faces = {
+            f"{name:g}" if "face_id" in key else "": (frames[rows], values[rows])
             for name, rows in rows_of.items()
-        ]
+        }
         present, first_rows = np.unique(frames, return_index=True)
         times_s = key["timestamp"][first_rows] if "timestamp" in key else None
         rate = None if times_s is None else self._rate(present, times_s)
@@ -157,7 +146,7 @@ class OpenFaceTable:
         """Each person's rows. OpenFace gives a face that it finds again any free face_id."""
         if not place:
             _log.warning(
-                f"{self.path}: it does not say where the faces are, so a swap of face_id between "
+                f"{self.where}: it does not say where the faces are, so a swap of face_id between "
                 "people cannot be seen. Run OpenFace with -pose."
             )
             return {}
@@ -173,7 +162,7 @@ class OpenFaceTable:
         names, numbers = np.unique(ids[rows], return_inverse=True)
         people = follow_by_position(frames[rows], places[rows], sizes[rows], numbers)
         if changed := np.count_nonzero(people != numbers):
-            _log.info(f"{self.path}: by their position, {changed} rows belong to another face_id.")
+            _log.info(f"{self.where}: by their position, {changed} rows belong to another face_id.")
         return {names[person]: rows[people == person] for person in np.unique(people)}
 
     def _frames_from_time(self, times_s: Floats, fps: float | None) -> Ints:
@@ -181,13 +170,13 @@ class OpenFaceTable:
         times, rows = np.unique(times_s, return_inverse=True)
         if len(times) < 2 or not np.all(np.abs(times) < 1e11):
             raise InputError(
-                f"{self.path}: its timestamps cannot place the rows. Add frame numbers."
+                f"{self.where}: its timestamps cannot place the rows. Add frame numbers."
             )
         steps = np.diff(times)
         period = 1 / fps if fps else steps[steps < 1.5 * np.median(steps)].mean()
         counts = np.maximum(np.rint(steps / period), 1)
         numbers = np.cumsum(np.append(max(0, np.rint(times[0] / period)), counts))
-        return frame_numbers(self.path, numbers[rows])
+        return frame_numbers(self.where, numbers[rows])
 
     def _rate(self, frames: Ints, times_s: Floats) -> float | None:
         """Timestamps are rounded to 1 ms, so a usual rate that explains them is taken."""
@@ -195,7 +184,7 @@ class OpenFaceTable:
             return None
         steps, elapsed = frames - frames[0], times_s - times_s[0]
         if elapsed[-1] * _FASTEST_FPS < steps[-1] or np.any(np.diff(times_s) <= 0):
-            _log.info(f"{self.path}: its timestamps give no plausible rate; --fps can set one.")
+            _log.info(f"{self.where}: its timestamps give no plausible rate; --fps can set one.")
             return None
         fps = float(steps[-1] / elapsed[-1])
         for usual in (round(fps), round(fps * 1.001) / 1.001):

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from cedtool.core.arrays import Floats
 from cedtool.core.errors import InputError
-from cedtool.io.formats.point_track import (
+from cedtool.io.keypoints.bodies import Bodies
+from cedtool.io.keypoints.tracks import (
+    Capture,
     PointTrack,
     blank_placeholders,
     check_size,
@@ -18,19 +20,28 @@ from cedtool.io.formats.point_track import (
     frame_numbers,
     in_frame_order,
 )
+from cedtool.io.options import ReadOptions
+from cedtool.io.preview import Preview
+from cedtool.io.tables.delimited import DelimitedFile
 
 _log = logging.getLogger(__name__)
 
 
-def read_sleap(
-    path: Path, is_hdf5: bool, min_confidence: float, decimal: str | None = None
-) -> list[PointTrack]:
-    """A track per animal. Points scored below `min_confidence` are missing; unscored ones stay."""
-    return _from_hdf5(path, min_confidence) if is_hdf5 else _from_csv(path, min_confidence, decimal)
+def recognises(file: Preview) -> bool:
+    is_hdf5 = bool(file.members & {"node_names", "track_occupancy", "pred_points"})
+    is_csv = not file.is_parquet and file.has_header("frame_idx", "instance_score|track", ".+_x")
+    return is_hdf5 or is_csv
+
+
+def read(path: Path, options: ReadOptions) -> Bodies:
+    """Points that are scored below --min-confidence are missing; unscored ones stay."""
+    least, is_hdf5 = options.min_confidence or 0, Preview(path).is_hdf5
+    tracks = _from_hdf5(path, least) if is_hdf5 else _from_csv(path, least, options.decimal)
+    return Bodies(path, "sleap", options, Capture(tracks))
 
 
 def _from_hdf5(path: Path, min_confidence: float) -> list[PointTrack]:
-    from cedtool.io.formats.hdf5 import array, open_hdf5, text
+    from cedtool.io.hdf5 import array, open_hdf5, text
 
     with open_hdf5(path, "a SLEAP analysis file") as file:
         if "pred_points" in file:
@@ -71,8 +82,6 @@ def _from_hdf5(path: Path, min_confidence: float) -> list[PointTrack]:
 
 
 def _from_csv(path: Path, min_confidence: float, decimal: str | None) -> list[PointTrack]:
-    from cedtool.io.formats.delimited import DelimitedFile
-
     file = DelimitedFile(path)
     header = next((row for row in file.head if "frame_idx" in map(str.lower, row.cells)), None)
     at = {name.lower(): index for index, name in enumerate(header.cells if header else [])}

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from cedtool.core.errors import InputError
-from cedtool.io.formats.delimited import DelimitedFile, Row
-from cedtool.io.formats.numbers import is_number, parse_number, proven_decimal
-from cedtool.io.formats.point_track import (
+from cedtool.io.files import read_start
+from cedtool.io.keypoints.bodies import Bodies
+from cedtool.io.keypoints.tracks import (
     Capture,
     blank_placeholders,
     check_size,
@@ -19,7 +19,19 @@ from cedtool.io.formats.point_track import (
     report_count,
     split_subjects,
 )
-from cedtool.io.formats.text import read_start
+from cedtool.io.options import ReadOptions
+from cedtool.io.preview import Preview
+from cedtool.io.tables.delimited import DelimitedFile
+from cedtool.io.tables.layout import Row
+from cedtool.io.tables.numbers import is_number, parse_number, proven_decimal
+
+
+def recognises(file: Preview) -> bool:
+    return file.has(r"\A\W*pathfiletype\b")
+
+
+def read(path: Path, options: ReadOptions) -> Bodies:
+    return Bodies(path, "trc", options, read_trc(path, options.decimal))
 
 
 def read_trc(path: Path, decimal: str | None = None) -> Capture:
@@ -54,7 +66,7 @@ def read_trc(path: Path, decimal: str | None = None) -> Capture:
     stated_frames, stated_markers = (
         int(number(n) or 0) or None for n in ("numframes", "nummarkers")
     )
-    report_count(path, "frames", stated_frames, len(frames))
+    facts = report_count(path, "frames", stated_frames, len(frames))
     report_count(path, "markers", stated_markers, len(labels))
     start_s, end_s = map(float, values[[0, -1], 1])
     timed = (
@@ -64,8 +76,8 @@ def read_trc(path: Path, decimal: str | None = None) -> Capture:
         split_subjects(frames - frames[0], points, labels),
         number("datarate") or timed,
         start_s=start_s if math.isfinite(start_s) else 0.0,
-        stated_frames=stated_frames,
-        length_unit=stated.get("units"),
+        is_mocap=True,
+        facts=facts | {"length_unit": stated.get("units")},
     )
 
 

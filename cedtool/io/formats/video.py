@@ -1,303 +1,228 @@
-"""Video files as a stream of pictures, each with its true timestamp."""
+"""Videos as recordings: one pass of decoding feeds the features of every region or individual."""
 
-import errno
 import logging
-import math
-import os
-import threading
-from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager, nullcontext
-from dataclasses import dataclass
+import re
+from array import array
+from contextlib import closing
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Protocol
 
-import cv2
 import numpy as np
 
-from cedtool.core import progress
-from cedtool.core.arrays import Floats, Ints
-from cedtool.core.errors import InputError
-from cedtool.io.formats.media import CONTAINERS, MediaFacts, media_facts
-from cedtool.io.formats.video_containers import is_cut_short
+from cedtool.core.arrays import Floats
+from cedtool.core.clock import Clock
+from cedtool.core.errors import InputError, UsageError
+from cedtool.core.recording import Recording
+from cedtool.features.appearance import SIFT_LENGTH, GradientHistograms, LandmarkSift
+from cedtool.features.gaps import default_gap
+from cedtool.features.motion import MotionEnergy, MotionHistograms
+from cedtool.features.pictures import Picture
+from cedtool.features.regions import Region
+from cedtool.io.contents import Contents, Features
+from cedtool.io.keypoints.bodies import Individuals
+from cedtool.io.media.video import Video, after_breaks, has_steady_rate, mean_rate, open_video
+from cedtool.io.options import ReadOptions
+from cedtool.io.preview import Preview
+from cedtool.io.registry import read_file
 
-_OPTIONS = "OPENCV_FFMPEG_CAPTURE_OPTIONS"
-# Pixel formats whose first plane is the 8-bit gray picture, so that no colours need converting.
-_GRAY_FIRST = {int.from_bytes(tag, "little") for tag in (b"I420", b"Y42B", b"444P", b"Y800")}
-_MOST_BAD_FRAMES = 300  # in a row; OpenCV reports a bad frame and the end of the file alike
-_MOST_FRAMES = 10**9  # a larger count in a header is a placeholder
-_MOST_PIXELS = 2**27  # 16K by 8K
-_MOST_STRETCH = 10  # a pixel shape beyond this is a damaged header
-_END_MARGIN_S = 0.5  # sound often runs this much longer than the picture
-_BREAK_S, _BREAK_FRAMES = 1.0, 10  # a longer wait between frames, by both, is a break in filming
-_SAME_TIME_S = 1e-6
+_SIGNATURE = re.compile(
+    rb"....(?:ftyp|moov|mdat|wide)|RIFF....AVI |\x1aE\xdf\xa3|0&\xb2u|\0\0\x01[\xb3\xba]"
+    rb"|FLV\x01|OggS|GIF8[79]a|YUV4MPEG2",
+    re.DOTALL,
+)
+_FEATURES = ("motion", "fixed-motion", "appearance", "energy")
+_MOST_SIFT_VALUES = 2**29  # 4 GB: 68 points for half an hour at 30 frames a second
 
 _log = logging.getLogger(__name__)
-_environment = threading.Lock()
 
 
-class Frame(NamedTuple):
-    """`image` is uint8: height x width when gray, otherwise height x width x (blue, green, red)."""
-
-    time_s: float
-    image: Any
+class _Extractor(Protocol):
+    @property
+    def columns(self) -> tuple[str, ...]: ...
+    @property
+    def units(self) -> tuple[str, ...]: ...
+    def add(self, time_s: float, picture: Picture) -> None: ...
+    def values(self) -> Floats: ...
 
 
 @dataclass(frozen=True)
-class Video:
-    """A video as a player shows it: turned, mirrored, with square pixels, and on its clock.
+class _View:
+    """What becomes one recording. `options` pick it out of the video again."""
 
-    Times always rise. `fps` and `duration_s` are what the header states, and can be wrong.
-    """
+    features: list[_Extractor]
+    region: Region | None = None
+    name: str = ""
+    options: dict[str, Any] = field(default_factory=dict)
 
-    path: Path
-    width: int
-    height: int
-    fps: float
-    duration_s: float | None
-    has_timestamps: bool
-    facts: MediaFacts
-    _first_s: float
-    _gray_first: bool
 
-    def frames(
-        self,
-        start_s: float | None = None,
-        end_s: float | None = None,
-        *,
-        gray: bool = False,
-        rate: float | None = None,
-    ) -> Generator[Frame]:
-        """The frames that begin in [start_s, end_s); with `rate`, at most that many a second.
+def recognises(file: Preview) -> bool:
+    return bool(_SIGNATURE.match(file.start))
 
-        Reading a whole video shows progress, and warns if some of it is missing.
-        """
-        as_stored = gray and self._gray_first
-        last_tick = -1
-        with closing(self._walk(start_s, end_s, as_stored)) as walk:
-            for time_s, capture in walk:
-                if rate is not None:
-                    tick = math.floor((time_s - self.facts.start_s + _SAME_TIME_S) * rate)
-                    if tick == last_tick:
-                        continue
-                    last_tick = tick
-                retrieved, image = capture.retrieve()
-                if not retrieved:
-                    raise _unreadable(self.path, f"its frame at {time_s:.2f}s cannot be decoded")
-                if gray and image.ndim == 3:
-                    image = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-                if image.shape[:2] != (self.height, self.width):
-                    image = cv2.resize(image, (self.width, self.height))
-                if self.facts.flip is not None:
-                    image = cv2.flip(image, self.facts.flip)
-                yield Frame(time_s, image)
 
-    def times(self) -> Iterator[float]:
-        """The timestamp of every frame that decodes."""
-        return (time_s for time_s, _ in self._walk(None, None, as_stored=False))
+def read(path: Path, options: ReadOptions) -> Contents:
+    return _VideoFile(path, options)
 
-    def _walk(
-        self, start_s: float | None, end_s: float | None, as_stored: bool
-    ) -> Generator[tuple[float, cv2.VideoCapture]]:
-        """Each frame's time, with the capture that holds the frame."""
-        delay_s = self.facts.start_s  # the times below count from the first frame
-        first = max((start_s or 0.0) - delay_s, 0.0) - _SAME_TIME_S
-        stop = math.inf if end_s is None else end_s - delay_s - _SAME_TIME_S
-        is_whole = start_s is None and end_s is None
-        reading = progress.task(f"Reading {self.path.name}", self.duration_s) if is_whole else None
-        with self._capture_before(first, as_stored) as capture, reading or nullcontext() as advance:
-            reached_s, bad_frames = 0.0, 0
-            for time_s, skipped in self._timestamps(capture):
-                if advance:
-                    advance(time_s - reached_s)
-                reached_s, bad_frames = time_s, bad_frames + skipped
-                if time_s >= stop:
-                    return
-                if time_s >= first:
-                    yield delay_s + time_s, capture
-            if first <= 0:
-                self._warn_if_incomplete(reached_s, bad_frames)
 
-    @contextmanager
-    def _capture_before(self, time_s: float, as_stored: bool) -> Iterator[cv2.VideoCapture]:
-        """A capture that holds a frame at or before `time_s`.
+class _VideoFile(Contents):
+    kind = "video"
+    takes = frozenset({"features", "region", "landmarks"})
 
-        OpenCV seeks by the average rate, so on a variable rate it can land late: then aim earlier.
-        """
-        settings = [cv2.CAP_PROP_CONVERT_RGB, 0] if as_stored else []
-        lead_s = 2 / self.fps
-        while self.has_timestamps and time_s > lead_s:
-            with _capture(self.path, settings) as capture:
-                capture.set(cv2.CAP_PROP_POS_MSEC, 1000 * (time_s - lead_s))
-                if capture.grab() and 0 < _stamp(capture) - self._first_s <= time_s:
-                    yield capture
-                    return
-            lead_s = max(4 * lead_s, 1.0)
-        with _capture(self.path, settings) as capture:
-            _grab(capture)
-            yield capture
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        super().__init__(path, "video", options)
+        self._landmarks = None if options.landmarks is None else Path(options.landmarks)
+        if self._landmarks:
+            self.files += (self._landmarks,)
+            self.takes |= Individuals.takes
 
-    def _timestamps(self, capture: cv2.VideoCapture) -> Iterator[tuple[float, int]]:
-        """From the frame now held: each frame's time, and the bad frames just before it."""
-        origin_s = self._first_s
-        time_s = _stamp(capture) - origin_s
-        step_s = 1 / self.fps
-        yield time_s, 0
-        while (skipped := _grab(capture)) is not None:
-            stamp = _stamp(capture)
-            if stamp == 0:  # none stored, as for the last frames of many AVI files
-                time_s += step_s
-            elif stamp - origin_s < time_s - 1:  # joined files, where the clock starts again
-                time_s += 1 / self.fps
-                origin_s = stamp - time_s
-            else:
-                wait_s = stamp - origin_s - time_s
-                if 0.5 / self.fps < wait_s < _BREAK_S:
-                    step_s = wait_s
-                time_s = max(stamp - origin_s, time_s + 0.01 / self.fps)
-            yield time_s, skipped
+    def facts(self) -> dict[str, Any]:
+        """Counts the frames that decode. `fps` is None when they are not evenly spaced."""
+        video = open_video(self.files[0], self.options.fps)
+        times_s = np.fromiter(video.times(), np.float64)
+        clock = _clock(video, times_s)
+        return {
+            "frames": clock.frames,
+            "fps": clock.fps if has_steady_rate(times_s) else None,
+            "mean_fps": clock.fps,
+            "start_s": clock.start_s,
+            "duration_s": float(clock.seconds(clock.frames)) - clock.start_s,
+            "stated_duration_s": video.duration_s,
+            "width": video.width,
+            "height": video.height,
+        }
 
-    def _warn_if_incomplete(self, last_s: float, bad: int) -> None:
-        end_s = self.facts.start_s + last_s + 1 / self.fps
-        stated = self.duration_s or 0.0
-        extent = f"the picture ends at {end_s:.1f}s" + (
-            f" of a stated {stated:.1f}s" if stated > end_s + 0.1 else ""
+    def recordings(self, groups_together: bool = False) -> list[Recording]:
+        """A row per frame, for the whole picture, each region, or each tracked individual."""
+        path, options, table = self.files[0], self.options, self._landmarks
+        video = open_video(path, options.fps, as_tracked=table is not None)
+        views, table_frames = (
+            _tracked(video, table, options) if table else (_framed(video, options), 0)
         )
-        cure = "Only what decodes is used; copy the file again to use all of it."
-        if is_cut_short(self.path):
-            _log.warning("%s is truncated: %s. %s", self.path, extent, cure)
-        elif bad:
-            _log.warning("%s is damaged: %d frames do not decode. %s", self.path, bad, cure)
-        elif stated > end_s + _END_MARGIN_S and not self._holds_packets(round(stated * self.fps)):
-            _log.warning(
-                "%s: %s. Unless its sound runs on, it is truncated or damaged. %s",
-                *(self.path, extent, cure),
-            )
-
-    def _holds_packets(self, count: int) -> bool:
-        """Trimming without re-encoding leaves hidden frames, which the header still counts."""
-        packets, last_is_written = 0, False
-        with _capture(self.path, [cv2.CAP_PROP_FORMAT, -1]) as undecoded:
-            while (packet := undecoded.read()[1]) is not None:
-                packets, last_is_written = packets + 1, bool(packet.any())
-        return packets >= count and last_is_written  # an unfinished download ends in zeros
-
-
-def open_video(path: Path, fps: float | None = None, *, as_tracked: bool = False) -> Video:
-    """Check that `path` is a video and read its header. `fps` serves a file with no timestamps.
-
-    Trackers read with OpenCV, which neither mirrors nor stretches: `as_tracked` gives that picture.
-    """
-    if not path.exists():
-        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
-    if not path.is_file():
-        raise InputError(f"{path}: a video must be a regular file. Save it to one first.")
-    cut_short = is_cut_short(path)
-    with _capture(path, []) as capture:
-        if capture.get(cv2.CAP_PROP_FRAME_WIDTH) * capture.get(cv2.CAP_PROP_FRAME_HEIGHT) > (
-            _MOST_PIXELS
-        ):
-            raise InputError(f"{path}: its frames are larger than 16K by 8K. Scale it down.")
-        image = None if _grab(capture) is None else capture.retrieve()[1]
-        if image is None and cut_short:
+        times_s = _feed(video, views)
+        if table_frames > len(times_s) + 1:
             raise InputError(
-                f"{path} is truncated, and no frame can be read. Copy the file again in full."
+                f"{table} goes on for {table_frames} frames, but {path} has {len(times_s)}. "
+                "Give the video that was tracked."
             )
-        if image is None:
-            raise _unreadable(path, "no video frame can be read from it")
-        first_s = _stamp(capture)
-        has_timestamps = _grab(capture) is None or first_s != 0 or _stamp(capture) != 0
-        stated_fps, count = capture.get(cv2.CAP_PROP_FPS), capture.get(cv2.CAP_PROP_FRAME_COUNT)
-        gray_first = capture.get(cv2.CAP_PROP_CODEC_PIXEL_FORMAT) in _GRAY_FIRST
-        stretch = capture.get(cv2.CAP_PROP_SAR_NUM) / (capture.get(cv2.CAP_PROP_SAR_DEN) or 1)
-        is_on_its_side = capture.get(cv2.CAP_PROP_ORIENTATION_META) % 180 == 90
-    facts = media_facts(path)
-    if not has_timestamps:
-        stated_fps = fps or facts.fps or stated_fps
-    if not 0 < stated_fps < math.inf:
-        raise _unreadable(path, "it states no frame rate")
-    if not has_timestamps and fps is None:
-        _log.warning(
-            "%s has no timestamps, so its frames are taken to be 1/%gs apart. "
-            "Give --fps if that is wrong.",
-            *(path, stated_fps),
+        clock, breaks = _clock(video, times_s), after_breaks(times_s)
+        if len(breaks):
+            _log.warning(
+                "%s has no frames from %.1fs to %.1fs (%d such breaks in all).",
+                *(path, times_s[breaks[0] - 1], times_s[breaks[0]], len(breaks)),
+            )
+        recordings = []
+        for view in views:
+            parts = [features.values() for features in view.features]
+            values = parts[0] if len(parts) == 1 else np.hstack(parts)
+            for frame in breaks:  # too many to be bridged, so that no match spans the break
+                values[frame : frame + default_gap(clock.fps) + 1] = np.nan
+            columns = [name for features in view.features for name in features.columns]
+            units = [unit for features in view.features for unit in features.units]
+            recordings.append(
+                self._recording(Features(values, columns, units), clock, view.name, **view.options)
+            )
+        return recordings
+
+
+def _feed(video: Video, views: list[_View]) -> Floats:
+    """Pass every frame to every view, and give the frames' times."""
+    times_s = array("d")
+    with closing(video.frames(gray=True)) as frames:
+        for time_s, picture in frames:
+            times_s.append(time_s)
+            for view in views:
+                for features in view.features:
+                    features.add(time_s, view.region.crop(picture) if view.region else picture)
+    return np.array(times_s)
+
+
+def _framed(video: Video, options: ReadOptions) -> list[_View]:
+    """The whole picture, or each named region."""
+    chosen = [name.strip() for name in (options.features or "motion").lower().split(",")]
+    if unknown := [name for name in chosen if name not in _FEATURES]:
+        raise UsageError(
+            f"--features: a video has no features called {unknown[0]!r}. "
+            f"Choose from {', '.join(_FEATURES)}, or several with commas."
         )
-    height, width = image.shape[:2]
-    if as_tracked:
-        facts = facts._replace(flip=None)
-    elif 1 / _MOST_STRETCH <= stretch <= _MOST_STRETCH:
-        stretch = 1 / stretch if is_on_its_side else stretch
-        width, height = round(width * max(stretch, 1)), round(height / min(stretch, 1))
-    duration_s = count / stated_fps if 0 < count < _MOST_FRAMES else None
-    return Video(
-        path, width, height, stated_fps, duration_s, has_timestamps, facts, first_s, gray_first
-    )
+
+    def features(width: int, height: int, camera_may_move: bool) -> list[_Extractor]:
+        def make(name: str) -> _Extractor:
+            if name.endswith("motion"):
+                follow = name == "motion"
+                return MotionHistograms(
+                    width, height, follow=follow, camera_may_move=camera_may_move
+                )
+            return (MotionEnergy if name == "energy" else GradientHistograms)(width, height)
+
+        return [make(name) for name in dict.fromkeys(chosen)]
+
+    # A person can fill a region, and would then be taken for a moving camera.
+    return [
+        _View(
+            features(region.width, region.height, camera_may_move=False),
+            region,
+            region.name,
+            {"region": [str(region)]},
+        )
+        for region in _regions(video, options)
+    ] or [_View(features(video.width, video.height, camera_may_move=True))]
 
 
-def after_breaks(times_s: Floats) -> Ints:
-    """The frames that follow a break in filming."""
-    waits = np.diff(times_s)
-    longest = max(_BREAK_S, _BREAK_FRAMES * float(np.median(waits))) if len(waits) else 0
-    return np.flatnonzero(waits > longest) + 1
+def _regions(video: Video, options: ReadOptions) -> list[Region]:
+    regions: dict[str, Region] = {}
+    for region in map(Region.parse, options.region or ()):
+        if regions.setdefault(region.name, region) is not region:
+            raise UsageError(f"--region: two regions are named {region.name}. Rename one.")
+        if not region.fits(video.width, video.height):
+            raise InputError(
+                f"{video.path}: the region {region} reaches outside its "
+                f"{video.width} x {video.height} picture. Give X,Y,W,H: "
+                "the top left corner, then the width and height."
+            )
+    return list(regions.values())
 
 
-def mean_rate(times_s: Floats, stated_fps: float) -> float:
-    """Frames per second between breaks: the stated rate, if the timestamps bear it out."""
-    waits = np.delete(np.diff(times_s), after_breaks(times_s) - 1)
-    intervals, span_s = len(waits), float(waits.sum())
-    # Containers round timestamps to a millisecond.
-    return stated_fps if abs(intervals / stated_fps - span_s) <= 1e-3 else intervals / span_s
+def _tracked(video: Video, table: Path, options: ReadOptions) -> tuple[list[_View], int]:
+    """SIFT for each individual in `table`, and the number of frames that the table covers."""
+    if (options.features or "appearance").lower() != "appearance" or options.region:
+        raise UsageError(
+            "--landmarks describes the appearance at tracked points. "
+            "Leave out --features and --region, or --landmarks."
+        )
+    tracked = read_file(table, options)
+    tracks = tracked.points() if isinstance(tracked, Individuals) else []
+    if not tracks or tracks[0].points.shape[2] != 2:
+        raise InputError(
+            f"{table} holds no points in a picture. Give --landmarks the file of a face or pose "
+            "tracker, such as OpenFace, DeepLabCut or SLEAP."
+        )
+    frames = max(int(track.frames.max(initial=-1)) + 1 for track in tracks)
+    points = sum(len(track.names) for track in tracks)
+    if frames * points * SIFT_LENGTH > _MOST_SIFT_VALUES:
+        raise InputError(
+            f"{table}: SIFT at {points} points in {frames} frames would take over 4 GB. "
+            "Choose fewer with --parts or --individual."
+        )
+    views = []
+    for track in tracks:
+        seen = track.points[np.isfinite(track.points).all(axis=2)]
+        inside = ((seen >= 0) & (seen < (video.width, video.height))).all(axis=1)
+        if inside.sum() < len(seen) / 2:
+            raise InputError(
+                f"{table}: most of its points lie outside the {video.width} x {video.height} "
+                f"picture of {video.path}. Give the video that was tracked, at its original size."
+            )
+        views.append(
+            _View(
+                [LandmarkSift(track.frames, track.points, track.names)],
+                name=track.individual,
+                options={"individual": [track.individual]} if track.individual else {},
+            )
+        )
+    return views, frames
 
 
-def has_steady_rate(times_s: Floats) -> bool:
-    """Whether nearly all frames are equally far apart."""
-    if len(times_s) < 3:
-        return True
-    short, long = np.quantile(np.diff(times_s), [0.05, 0.95])
-    return bool(long <= 1.2 * short + 1e-3)
-
-
-def silence_ffmpeg() -> None:
-    """Keep FFmpeg's and OpenCV's messages, which name no file, off standard error.
-
-    OpenCV fixes FFmpeg's level when a process first reads or writes a video: call this before.
-    """
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-    if "OPENCV_LOG_LEVEL" not in os.environ:
-        getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # silent; it moved in OpenCV 4.13
-
-
-@contextmanager
-def _capture(path: Path, settings: list[int]) -> Iterator[cv2.VideoCapture]:
-    silence_ffmpeg()
-    with _environment:  # OpenCV takes FFmpeg's options from there only
-        theirs = os.environ.get(_OPTIONS)
-        os.environ[_OPTIONS] = f"protocol_whitelist;file|format_whitelist;{CONTAINERS}"
-        try:
-            # An absolute name is never taken for an address; as bytes, it need not be UTF-8.
-            name: Any = os.fsencode(path.absolute())
-            capture = cv2.VideoCapture(name, cv2.CAP_FFMPEG, settings)
-        finally:
-            del os.environ[_OPTIONS]
-            if theirs is not None:
-                os.environ[_OPTIONS] = theirs
-    try:
-        capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-        yield capture
-    finally:
-        capture.release()
-
-
-def _grab(capture: cv2.VideoCapture) -> int | None:
-    """Move to the next frame that decodes. Gives the bad frames passed, or None at the end."""
-    return next((bad for bad in range(_MOST_BAD_FRAMES) if capture.grab()), None)
-
-
-def _stamp(capture: cv2.VideoCapture) -> float:
-    return capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-
-
-def _unreadable(path: Path, cause: str) -> InputError:
-    return InputError(
-        f"{path}: {cause}. It is damaged, a playlist, or of a format that is not supported. "
-        "Copy it again, or convert it to H.264 in MP4."
-    )
+def _clock(video: Video, times_s: Floats) -> Clock:
+    fps = mean_rate(times_s, video.fps)
+    is_even = np.allclose(times_s - times_s[0], np.arange(len(times_s)) / fps, rtol=0, atol=1e-6)
+    return Clock(len(times_s), fps, float(times_s[0]), None if is_even else times_s)

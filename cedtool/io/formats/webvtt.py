@@ -3,12 +3,12 @@
 from html import escape
 from pathlib import Path
 
-from cedtool.io.formats.annotations import Track, one_list
+from cedtool.io.annotations import Timeline, one_list
 
 
-def webvtt_bytes(tracks: list[Track], output: Path) -> bytes:
+def webvtt_bytes(timelines: list[Timeline], output: Path) -> bytes:
     cues = []
-    for number, mark in enumerate(one_list(tracks, output), 1):
+    for number, mark in enumerate(one_list(timelines, output), 1):
         start = round(mark.start_s * 1000)
         end = max(round(mark.end_s * 1000), start + 1)
         cues.append(f"\n{number}\n{_stamp(start)} --> {_stamp(end)}\n{escape(mark.label, False)}\n")

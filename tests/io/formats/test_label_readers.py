@@ -7,8 +7,9 @@ import pytest
 from cedtool import api
 from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError
-from cedtool.io.formats.elan_text import read_elan_text
+from cedtool.io.formats import elan
 from cedtool.io.labels import load_labels
+from cedtool.io.options import ReadOptions
 from tests.label_files import EVENTS, SAME_LABELS, boris, eaf, rows_of
 
 CLOCKS = {"take1": Clock(250, 10.0), "take2": Clock(250, 10.0)}
@@ -84,7 +85,7 @@ def test_a_bad_table_is_refused_with_its_line(read, text, message):
 )
 def test_elan_text_tells_times_from_other_numbers(tmp_path, rows):
     (tmp_path / "take1.txt").write_text("\n".join(rows))
-    [sheet] = read_elan_text(tmp_path / "take1.txt")
+    [sheet] = elan.read(tmp_path / "take1.txt", ReadOptions()).sheets
     assert [span[:3] for span in sheet.spans] == [("7", 1, 2.5), ("12", 3.2, 4)]
 
 
@@ -182,4 +183,4 @@ def test_real_files_have_the_known_numbers_of_segments(shared):
     assert len(checked) == 12
     for row in checked:
         found = api.info(shared / "real" / row["path"])
-        assert (found["kind"], found["segments"]) == (row["kind"], int(row["segments"]))
+        assert (found["format"], found["segments"]) == (row["kind"], int(row["segments"]))

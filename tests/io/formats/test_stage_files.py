@@ -9,9 +9,9 @@ from cedtool.api import extract, info
 from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.recording import Origin, Recording
+from cedtool.io.formats.stage import stage_paths, write_words
 from cedtool.io.inputs import load_inputs
 from cedtool.io.provenance import provenance_of
-from cedtool.io.stage_files import stage_paths, write_words
 from cedtool.words.options import WordOptions
 
 VALUES = np.random.default_rng(0).random((50, 2))

@@ -1,214 +1,234 @@
-import os
-import socket
-import subprocess
-import sys
-from contextlib import suppress
-from pathlib import Path
+import csv
+from contextlib import contextmanager
+from itertools import chain
 
-import av
 import cv2
 import numpy as np
 import pytest
 
-from cedtool.core.errors import InputError
-from cedtool.io.formats.video import has_steady_rate, mean_rate, open_video
-from cedtool.io.formats.video_containers import is_cut_short
-from tests.rendered_video import (
-    texture,
-    with_balls,
-    write_played_video,
-    write_uneven_video,
-    write_video,
+from cedtool.api import discover_ced
+from cedtool.core import progress
+from cedtool.core.errors import InputError, UsageError
+from cedtool.io.inputs import load_recordings
+from cedtool.io.options import ReadOptions
+from cedtool.io.registry import read_file
+from tests.rendered_video import texture, with_balls, write_uneven_video, write_video
+
+ACTIONS = {
+    "clockwise": lambda turn: (np.cos(turn), np.sin(turn)),
+    "anticlockwise": lambda turn: (np.cos(turn), -np.sin(turn)),
+    "sideways": lambda turn: (np.sin(turn), 0),
+    "nodding": lambda turn: (0, np.sin(turn)),
+}
+
+
+def acting(action, size=(160, 120), fps=25, place=(0.5, 0.5), scale=1.0, seconds=2):
+    background = texture(*size)
+    for frame in range(seconds * fps):
+        offset = 0.12 * scale * np.array(ACTIONS[action](2 * np.pi * frame / fps))
+        yield with_balls(background, [place + offset * (size[1] / size[0], 1)], 0.08 * scale)
+
+
+def recording(path, images, fps=25, **options):
+    (only,) = read_file(write_video(path, images, fps), ReadOptions(**options)).recordings()
+    return only
+
+
+def by_direction(video, prefix="motion_r"):
+    kept = [name.startswith(prefix) for name in video.columns]
+    sums = (video.values[:, kept] ** 2).reshape(len(video.values), -1, 4).sum(axis=1)
+    return dict(zip(("right", "down", "left", "up"), sums.mean(axis=0), strict=True))
+
+
+@pytest.mark.parametrize(
+    "otherwise",
+    [
+        {"size": (640, 360)},
+        {"size": (97, 131), "fps": 15},
+        {"fps": 60},
+        {"place": (0.25, 0.7), "scale": 0.6},
+    ],
 )
+def test_an_action_is_nearest_to_itself_however_it_is_filmed(tmp_path, otherwise):
+    def summaries(**filming):
+        fps = filming.get("fps", 25)
+        videos = [recording(tmp_path / "a.mp4", acting(name, **filming), fps) for name in ACTIONS]
+        return np.array([video.values.mean(axis=0) for video in videos])
 
-FORMATS = [("a.mp4", "mp4v"), ("a.avi", "MJPG"), ("a.mkv", "mp4v"), ("a.wmv", "WMV2")]
+    distances = np.linalg.norm(summaries()[:, None] - summaries(**otherwise), axis=2)
+    assert distances.diagonal().max() < 0.6 * distances[~np.eye(4, dtype=bool)].min()
 
 
-def pictures(count=100):
-    background = texture(64, 48)
-    return [with_balls(background, [(frame / count, 0.5)], 0.2) for frame in range(count)]
+def test_the_best_match_between_two_bouts_of_the_sample_is_its_repeated_action(samples):
+    with (samples / "labels.csv").open() as stream:
+        truth = [
+            (int(row["start_frame"]), int(row["end_frame"]))
+            for row in csv.DictReader(stream)
+            if (row["recording"], row["label"]) == ("exercise", "jumping_jacks")
+        ]
+    matches = discover_ced(samples / "exercise.mp4", top=3)[["start_frame", "end_frame"]]
+    pairs = matches.to_numpy(int).reshape(-1, 2, 2)
+    best = next(pair for pair in pairs if pair[1, 0] - pair[0, 1] > 25)
+    assert np.abs(best - truth).max() < 20
+
+
+def test_the_fixed_grid_says_where(tmp_path):
+    images = acting("sideways", place=(0.87, 0.13), scale=0.5)
+    video = recording(tmp_path / "a.mp4", images, features="Fixed-Motion")
+    strongest = {video.columns[column] for column in video.values.mean(axis=0).argsort()[-2:]}
+    assert strongest == {"fixed_r0c3_left", "fixed_r0c3_right"}
+
+
+def test_a_still_scene_is_zero_despite_noise_and_flicker(tmp_path):
+    random, background = np.random.default_rng(0), texture(320, 240)
+    images = [
+        (background + random.normal(6 * np.sin(frame), 1.5, background.shape)).astype(np.uint8)
+        for frame in range(30)
+    ]
+    path = write_video(tmp_path / "a.mkv", images, codec="FFV1")
+    (video,) = read_file(path, ReadOptions(features="motion,energy")).recordings()
+    assert video.values.shape == (30, 69)
+    assert not video.values.any()
+
+
+def test_a_panning_camera_is_told_from_the_action(tmp_path):
+    wide = texture(400, 120)
+    wide = cv2.add(wide, cv2.resize(texture(32, 120, 1, 0, 60)[:40], (400, 120)))
+    images = [with_balls(wide, [(0.25, 0.1 + frame / 40)]) for frame in range(30)]
+    panned = [image[:, frame : frame + 160] for frame, image in enumerate(images)]
+    video = recording(tmp_path / "a.mp4", panned)
+    action, camera = by_direction(video), by_direction(video, "motion_camera")
+    assert action["down"] > 3 * max(action["left"], action["right"], action["up"])
+    assert camera["left"] > 10 * max(camera["right"], camera["up"], camera["down"])
+
+
+def test_speed_follows_the_timestamps(tmp_path):
+    ticks = [*range(60), *range(60, 120, 4)]
+    background = texture(160, 120)
+    images = [with_balls(background, [(0.1 + tick / 150, 0.5)], 0.1) for tick in ticks]
+    path = write_uneven_video(tmp_path / "a.avi", images, ticks, 25)
+    (video,) = read_file(path, ReadOptions()).recordings()
+    assert video.clock.seconds(np.arange(len(ticks))) == pytest.approx(np.array(ticks) / 25)
+    motion = (video.values**2).sum(axis=1)
+    # Frames 55 to 64 share most of their surrounding second, and so their scale.
+    assert motion[61:65].mean() == pytest.approx(motion[55:60].mean(), rel=0.35)
+    facts = read_file(path, ReadOptions()).facts()
+    assert (facts["frames"], facts["fps"]) == (len(ticks), None)
+
+
+def test_a_break_in_filming_is_missing_data(tmp_path, caplog):
+    ticks = [*range(25), *range(200, 225)]
+    path = write_uneven_video(tmp_path / "a.avi", list(acting("nodding")), ticks, 25)
+    (video,) = load_recordings(path, {})
+    assert video.clock.fps == 25
+    assert np.flatnonzero(np.isnan(video.values).any(axis=1)).tolist() == [*range(25, 32)]
+    assert "no frames from 1.0s to 8.0s" in caplog.text
+
+
+def test_rows_do_not_depend_on_the_batches(tmp_path, monkeypatch):
+    path = write_video(tmp_path / "a.mp4", chain(*map(acting, ACTIONS)))
+    (whole,) = read_file(path, ReadOptions()).recordings()
+    monkeypatch.setattr("cedtool.features.motion._BATCH", 7)
+    assert read_file(path, ReadOptions()).recordings()[0].values == pytest.approx(
+        whole.values, abs=1e-6
+    )
+
+
+def test_regions_are_recordings_from_one_pass(tmp_path):
+    images = map(np.hstack, zip(acting("sideways"), acting("nodding"), strict=True))
+    path, passes = write_video(tmp_path / "pair.mp4", images), []
+
+    @contextmanager
+    def display(description, total):
+        passes.append([total, 0.0])
+        yield lambda amount: passes[-1].append(amount)
+
+    with progress.reporting_to(display):
+        left, right = read_file(
+            path, ReadOptions(region=["left=0,0,160,120", "b = 160, 0, 160, 120"])
+        ).recordings()
+    assert (left.name, right.name) == ("pair:left", "pair:b")
+    assert right.origin.options == {"region": ["b=160,0,160,120"]}
+    assert by_direction(left)["right"] > 3 * by_direction(left)["down"]
+    assert by_direction(right)["down"] > 3 * by_direction(right)["right"]
+    ((total, *advances),) = passes
+    assert sum(advances) == pytest.approx(total, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"region": ["0,0,10,10"]}, UsageError, "NAME=X,Y,W,H"),
+        ({"region": ["a=0,0,0,10"]}, UsageError, "too small"),
+        ({"region": ["a=0,0,10,10", "a=5,5,10,10"]}, UsageError, "two regions"),
+        ({"region": ["a=80,0,160,120"]}, InputError, "160 x 120"),
+        ({"features": "angles"}, UsageError, "fixed-motion"),
+        ({"features": "energy", "landmarks": "a.csv"}, UsageError, "--landmarks"),
+    ],
+)
+def test_bad_options_are_explained(tmp_path, options, error, message):
+    with pytest.raises(error, match=message):
+        recording(tmp_path / "a.mp4", [texture(160, 120)], **options)
+
+
+def test_one_frame_has_no_motion_to_measure(tmp_path):
+    video = recording(tmp_path / "a.mp4", [texture(160, 120)], features="motion,energy")
+    assert video.values.shape == (1, 69)
+    assert np.isnan(video.values).all()
+
+
+def test_gradients_name_the_direction_and_ignore_contrast(tmp_path):
+    stripes = np.tile(np.sin(np.arange(128) / 3), (128, 1))
+    images = [
+        (128 + wave).astype(np.uint8) for wave in (100 * stripes, 40 * stripes, 99 * stripes.T)
+    ]
+    video = recording(tmp_path / "a.mp4", images, features="appearance")
+    strongest = [video.columns[column].split("_")[-1] for column in video.values.argmax(axis=1)]
+    assert strongest == ["0deg", "0deg", "90deg"]
+    assert video.values[1] == pytest.approx(video.values[0], abs=0.05)
 
 
 @pytest.fixture
-def uneven(tmp_path):
-    ticks = [*range(50), *range(50, 300, 5)]
-    return write_uneven_video(tmp_path / "uneven.avi", pictures(), ticks, 25), np.array(ticks) / 25
+def tracked(tmp_path):
+    """An animal that turns, grows and moves; its coat changes at frame 8."""
+    body, images, rows = np.array([[160, 100, 1], [140, 135, 1], [180, 135, 1]]), [], []
+    for frame in range(12):
+        pose = cv2.getRotationMatrix2D((160, 120), 30 * frame, 1 + frame / 20)
+        pose[:, 2] += 2 * frame
+        images.append(cv2.warpAffine(texture(320, 240, frame // 8, 0, 255), pose, (320, 240)))
+        rows.append([frame, *np.column_stack([body @ pose.T, np.ones(3)]).ravel()])
+    rows[5][1:4] = ["", "", ""]
+    with (tmp_path / "points.csv").open("w", newline="") as stream:
+        parts = np.repeat(["nose", "left", "right"], 3)
+        header = [["scorer", *9 * ["net"]], ["bodyparts", *parts]]
+        csv.writer(stream).writerows([*header, ["coords", *3 * ["x", "y", "likelihood"]], *rows])
+    return images, tmp_path / "points.csv"
 
 
-@pytest.mark.parametrize(("name", "codec"), FORMATS)
-def test_a_whole_video_gives_every_frame_and_no_message(tmp_path, name, codec, caplog):
-    video = open_video(write_video(tmp_path / name, pictures(), codec=codec))
-    frames = list(video.frames())
-    assert [frame.time_s for frame in frames] == pytest.approx(np.arange(100) / 25)
-    assert frames[0].image.shape == (video.height, video.width, 3) == (48, 64, 3)
-    for (_, gray), drawn in zip(video.frames(gray=True), pictures(), strict=True):
-        assert np.corrcoef(gray.ravel(), drawn.ravel())[0, 1] > 0.98
+def test_sift_follows_the_landmarks(tmp_path, tracked):
+    images, table = tracked
+    video = recording(tmp_path / "a.mp4", images, landmarks=table)
+    assert (video.columns[128], video.files) == ("left_sift0", (tmp_path / "a.mp4", table))
+    assert np.argwhere(np.isnan(video.values[:, ::128])).tolist() == [[5, 0]]
+    distances = np.linalg.norm(video.values[:, 128:] - video.values[0, 128:], axis=1)
+    assert distances[:8].max() < 0.25 * distances[8:].min()
+    lone = recording(tmp_path / "a.mp4", images, landmarks=table, parts=["left"])
+    assert np.linalg.norm(lone.values, axis=1) == pytest.approx(np.ones(12), abs=0.05)
+
+
+def test_landmarks_of_another_video_are_refused(tmp_path, tracked):
+    images, table = tracked
+    with pytest.raises(InputError, match="goes on for 12 frames"):
+        recording(tmp_path / "a.mp4", images[:6], landmarks=table)
+    with pytest.raises(InputError, match="outside the 80 x 60"):
+        recording(tmp_path / "a.mp4", [image[::4, ::4] for image in images], landmarks=table)
+
+
+@pytest.mark.parametrize("name", ["video/tree.avi", "video/traffic_input_video.mp4"])
+def test_counts_and_rates_of_real_videos(shared, name, caplog):
+    with (shared / "real" / "facts.csv").open() as stream:
+        (facts,) = (row for row in csv.DictReader(stream) if row["path"] == name)
+    described = read_file(shared / "real" / name, ReadOptions()).facts()
+    assert described["frames"] == int(facts["frames"])
+    assert described["fps"] == (pytest.approx(float(facts["fps"]), 1e-3) if facts["fps"] else None)
     assert not caplog.records
-
-
-def test_timestamps_are_true_at_a_variable_rate(uneven, caplog):
-    path, truth = uneven
-    times = np.array(list(open_video(path).times()))
-    assert times == pytest.approx(truth)
-    assert not has_steady_rate(times)
-    assert has_steady_rate(times[:50])
-    assert mean_rate(times, 25) == pytest.approx(99 / truth[-1])
-    assert not caplog.records
-
-
-def test_a_clip_equals_that_part_of_the_whole(tmp_path, uneven):
-    for path in (write_video(tmp_path / "a.mp4", pictures()), uneven[0]):
-        video = open_video(path)
-        whole = list(video.frames())
-        for first in (0, 1, 13, 52, 96):
-            clip = list(video.frames(whole[first].time_s, whole[first + 3].time_s))
-            assert len(clip) == 3
-            for got, wanted in zip(clip, whole[first:], strict=False):
-                assert got.time_s == pytest.approx(wanted.time_s)
-                assert np.array_equal(got.image, wanted.image)
-        assert list(video.frames(1000, 1001)) == []
-
-
-@pytest.mark.parametrize("name", ["a.mov", "a.mkv"])
-def test_a_picture_that_starts_late_keeps_the_players_times(tmp_path, name, caplog):
-    video = open_video(write_played_video(tmp_path / name, pictures(), delay_s=1.5, sound_s=2))
-    whole = list(video.frames())
-    assert [frame.time_s for frame in whole] == pytest.approx(1.5 + np.arange(100) / 25)
-    (frame,) = video.frames(3.5, 3.54)
-    assert np.array_equal(frame.image, whole[50].image)
-    assert not caplog.records
-
-
-def test_a_stream_whose_clock_merely_starts_late_is_played_from_0(tmp_path):
-    assert (
-        next(open_video(write_played_video(tmp_path / "a.ts", pictures(), delay_s=9)).times()) == 0
-    )
-
-
-@pytest.mark.parametrize("turn", [0, 90, 180, 270])
-@pytest.mark.parametrize("mirror", [False, True])
-@pytest.mark.parametrize(
-    ("stretch", "size"), [("1", (64, 48)), ("2", (128, 48)), ("3/4", (64, 64))]
-)
-def test_the_picture_is_the_one_that_a_player_shows(tmp_path, turn, mirror, stretch, size):
-    stored = texture(64, 48)
-    path = tmp_path / "a.mp4"
-    write_played_video(path, [stored] * 2, stretch=stretch, turn=turn, mirror=mirror)
-    shown = np.rot90(cv2.resize(stored, size), turn // 90)[:, :: -1 if mirror else 1]
-    for gray in (True, False):
-        image = next(open_video(path).frames(gray=gray)).image
-        assert image.shape[:2] == shown.shape
-        assert np.corrcoef(np.atleast_3d(image)[..., 0].ravel(), shown.ravel())[0, 1] > 0.95
-    tracked = next(open_video(path, as_tracked=True).frames()).image
-    assert np.array_equal(tracked, cv2.VideoCapture(str(path)).read()[1])
-
-
-def test_a_raw_stream_has_the_rate_that_it_states(tmp_path):
-    with av.open(str(tmp_path / "a.h264"), "w") as file:
-        stream = file.add_stream("h264", 30, width=64, height=48)
-        for image in [*(av.VideoFrame.from_ndarray(one, "gray") for one in pictures(9)), None]:
-            file.mux(stream.encode(image))
-    assert list(open_video(tmp_path / "a.h264").times()) == pytest.approx(np.arange(9) / 30)
-
-
-def test_a_lower_rate_follows_the_timestamps(uneven):
-    times = [frame.time_s for frame in open_video(uneven[0]).frames(rate=5)]
-    assert times == pytest.approx(np.arange(60) / 5)
-
-
-@pytest.mark.parametrize(("name", "codec"), [*FORMATS[1:], ("a.ts", "mp4v"), ("a.mpg", "PIM1")])
-@pytest.mark.parametrize("kept", [0.5, 0.93])
-def test_a_truncated_video_is_reported(tmp_path, name, codec, kept, caplog):
-    path = write_video(tmp_path / name, pictures(), codec=codec)
-    assert not is_cut_short(path)
-    os.truncate(path, int(kept * path.stat().st_size) | 1)
-    assert len(list(open_video(path).frames())) > 10
-    assert f"{path} is truncated" in caplog.text
-
-
-_UNSIZED = b"\x1a\x45\xdf\xa3\x80\x18\x53\x80\x67\xff\x1f\x43\xb6\x75\xff"
-_PAGE = b"OggS\0%c" + bytes(20) + b"\x01\x09" + b"9 of data"
-
-
-@pytest.mark.parametrize(
-    "content",
-    [_UNSIZED + 3 * b"\xa3\x89a picture", _PAGE % 2 + _PAGE % 4, b"GIF89a, a picture\0;"],
-    ids=["live WebM", "Ogg", "GIF"],
-)
-def test_a_cut_shows_in_containers_that_state_no_size(tmp_path, content):
-    (tmp_path / "whole").write_bytes(content)
-    (tmp_path / "cut").write_bytes(content[:-4])
-    assert not is_cut_short(tmp_path / "whole")
-    assert is_cut_short(tmp_path / "cut")
-
-
-def test_a_video_that_lost_its_index_is_refused(tmp_path):
-    path = write_video(tmp_path / "a.mp4", pictures())
-    os.truncate(path, path.stat().st_size // 2)
-    with pytest.raises(InputError, match=r"a\.mp4 is truncated"):
-        open_video(path)
-
-
-@pytest.mark.parametrize(("name", "codec"), FORMATS[1:3])
-def test_an_unfinished_download_is_reported(tmp_path, name, codec, caplog):
-    path = write_video(tmp_path / name, pictures(), codec=codec)
-    size = path.stat().st_size
-    os.truncate(path, size // 2)
-    os.truncate(path, size)
-    assert len(list(open_video(path).times())) < 100
-    assert "damaged" in caplog.text
-
-
-@pytest.mark.parametrize(
-    "name", ["concat:a.mp4", "file:b.mp4", "take%03d.mp4", "-é.mp4", os.fsdecode(b"\xff.mp4")]
-)
-def test_a_name_is_only_a_name(tmp_path, monkeypatch, name):
-    monkeypatch.chdir(tmp_path)
-    write_video(tmp_path / "a.mp4", pictures(3))
-    write_video(tmp_path / "new.mp4", pictures(7)).rename(tmp_path / name)
-    assert len(list(open_video(Path(name)).times())) == 7
-
-
-@pytest.mark.parametrize("name", ["list.mp4", "list.m3u8"])
-def test_a_playlist_opens_nothing_else(tmp_path, name):
-    write_video(tmp_path / "other.ts", pictures(10))
-    hls = "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{}\n#EXT-X-ENDLIST\n"
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        server.setblocking(False)
-        address = f"http://127.0.0.1:{server.getsockname()[1]}/other.ts"
-        for text in (
-            hls.format(address),
-            hls.format("other.ts"),
-            "ffconcat version 1.0\nfile other.ts\n",
-        ):
-            (tmp_path / name).write_text(text)
-            with pytest.raises(InputError, match="playlist"):
-                open_video(tmp_path / name)
-        with pytest.raises(BlockingIOError):
-            server.accept()
-
-
-@pytest.mark.parametrize(("name", "codec"), FORMATS)
-def test_a_mutated_video_gives_rising_times_or_a_clear_error(tmp_path, name, codec):
-    path = write_video(tmp_path / name, pictures(12), codec=codec)
-    original, random = np.fromfile(path, np.uint8), np.random.default_rng(0)
-    for _ in range(15):
-        mutated = original.copy()
-        mutated[random.integers(-600, 600, 4)] = random.integers(256, size=4)
-        mutated[: random.choice([len(mutated), random.integers(len(mutated))])].tofile(path)
-        with suppress(InputError):
-            times = [frame.time_s for frame in open_video(path).frames(gray=True)]
-            assert (np.diff(times) > 0).all()
-
-
-def test_ffmpeg_says_nothing(tmp_path):
-    path = write_video(tmp_path / "a.mkv", pictures())
-    os.truncate(path, path.stat().st_size // 2)
-    script = (
-        "import pathlib, sys; from cedtool.io.formats.video import open_video\n"
-        "list(open_video(pathlib.Path(sys.argv[1])).frames(gray=True))"
-    )
-    env = {name: value for name, value in os.environ.items() if not name.startswith("OPENCV_")}
-    done = subprocess.run([sys.executable, "-c", script, path], capture_output=True, env=env)
-    (only_line,) = done.stderr.decode().splitlines()
-    assert "is truncated" in only_line

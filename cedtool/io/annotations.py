@@ -1,0 +1,181 @@
+"""What every label reader returns, and what every annotation writer takes."""
+
+import heapq
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from cedtool.core.errors import InputError
+from cedtool.io.contents import Contents
+from cedtool.io.files import read_start
+from cedtool.io.options import ReadOptions
+
+MOST_BYTES = 256 << 20  # a day of dense annotation takes a few megabytes
+LATEST = 1e13  # frames or seconds; later than any recording, and exact in 64 bits
+VERDICTS = ("accepted", "rejected", "unreviewed")
+
+_MOST_LISTED = 50  # a transcript has as many labels as sentences
+_TAGGED = re.compile(r"(.*?) ?\[recording: (.+)\]", re.DOTALL)
+
+
+class Span(NamedTuple):
+    """One labelled interval. `subject` is who did it, and `tier` its ELAN tier.
+
+    `seconds` are its start and end again, where a table gives them beside frames. `review` is one
+    of `VERDICTS` in a review that a report saved, and otherwise "".
+    """
+
+    label: str
+    start: float
+    end: float
+    subject: str = ""
+    tier: str = ""
+    seconds: tuple[float, float] | None = None
+    review: str = ""
+
+
+class Media(NamedTuple):
+    """A linked file, which begins at `zero_s` on its sheet's clock (NaN if that is unknown)."""
+
+    name: str
+    zero_s: float = 0.0
+    length_s: float = float("inf")
+
+
+@dataclass
+class Sheet:
+    """A coding sheet: the spans of one observation, or of one recording in a label table.
+
+    `recording` is set where the file names it. Otherwise `title` and `media` help to find it.
+    Times count "frames", seconds on the recording's own "clock", or "media" seconds.
+    """
+
+    spans: list[Span] = field(default_factory=list)
+    unit: Literal["frames", "clock", "media"] = "media"
+    recording: str = ""
+    title: str = ""
+    media: tuple[Media, ...] = ()
+    zero_s: float = 0.0
+    points: int = 0
+    """Events without a duration, which are no spans."""
+    dependent: list[Span] = field(default_factory=list)
+    """ELAN annotations that have only their parent's times."""
+    fault: str = ""
+    """Why this sheet cannot be used, though the others in its file can."""
+
+    def add(self, span: Span, where: str) -> None:
+        """Keep a span, or count it as a point. `where` names its file and line."""
+        if not (abs(span.start) < LATEST and abs(span.end) < LATEST):
+            raise InputError(f"{where}: a start or end is missing or too large. Correct it.")
+        if span.end < span.start:
+            raise InputError(
+                f"{where}: the interval ends at {span.end:g}, before its start at "
+                f"{span.start:g}. Correct it."
+            )
+        if span.end == span.start:
+            self.points += 1
+        else:
+            self.spans.append(span)
+
+
+class Annotations(Contents):
+    """A label file."""
+
+    kind = "labels"
+
+    def __init__(self, path: Path, format: str, options: ReadOptions, sheets: list[Sheet]) -> None:
+        super().__init__(path, format, options)
+        self.sheets = sheets
+
+    def facts(self) -> dict[str, Any]:
+        """`segments` counts intervals with times of their own, so no points or dependent ones."""
+        sheets = self.sheets
+        spans = [span for sheet in sheets for span in sheet.spans]
+        dependent = [span for sheet in sheets for span in sheet.dependent]
+        labels = Counter(span.label for span in spans)
+        where_present = {
+            "labels": dict(labels.most_common(_MOST_LISTED)),
+            "distinct_labels": len(labels),
+            "points": sum(sheet.points for sheet in sheets),
+            "dependent_annotations": len(dependent),
+            "recordings": [name for sheet in sheets if (name := sheet.recording or sheet.title)],
+            "media": sorted({media.name for sheet in sheets for media in sheet.media}),
+            "individuals": sorted({span.subject for span in spans} - {""}),
+            "tiers": sorted({span.tier for span in spans + dependent} - {""}),
+            "faults": [sheet.fault for sheet in sheets if sheet.fault],
+        }
+        return {"segments": len(spans)} | {key: fact for key, fact in where_present.items() if fact}
+
+
+class Mark(NamedTuple):
+    """One row of a result, in seconds of its media, with a `note` of its other columns."""
+
+    label: str
+    start_s: float
+    end_s: float
+    note: str = ""
+
+
+class Timeline(NamedTuple):
+    """The marks of one recording, and the video or sound that shows it."""
+
+    recording: str
+    marks: list[Mark]
+    media: Path | None = None
+    fps: float | None = None
+
+
+def read_document(path: Path) -> bytes:
+    """The bytes of an XML or JSON file that is small enough to parse as a whole."""
+    data = read_start(path, MOST_BYTES + 1)
+    if len(data) > MOST_BYTES:
+        raise InputError(f"{path}: label files are read up to {MOST_BYTES >> 20} MB. Split it.")
+    return data
+
+
+def parse_json(text: str | bytes) -> Any:
+    """Raises ValueError also for half of a surrogate pair, which JSON can spell but is no text."""
+    value = json.loads(text)
+    json.dumps(value, ensure_ascii=False).encode()
+    return value
+
+
+def lanes(intervals: Iterable[tuple[float, float]], *, may_touch: bool) -> list[int]:
+    """For each interval the first lane, from 0, in which it meets no other."""
+    ordered = sorted((start, end, index) for index, (start, end) in enumerate(intervals))
+    chosen = [0] * len(ordered)
+    busy: list[tuple[float, int]] = []
+    free: list[int] = []
+    for start, end, index in ordered:
+        while busy and (busy[0][0] < start or (may_touch and busy[0][0] == start)):
+            heapq.heappush(free, heapq.heappop(busy)[1])
+        chosen[index] = heapq.heappop(free) if free else len(busy)
+        heapq.heappush(busy, (end, chosen[index]))
+    return chosen
+
+
+def one_list(timelines: list[Timeline], output: Path) -> list[Mark]:
+    """All marks in order of time, on one line each, for formats with no place for a recording.
+
+    Labels name their recording where several share the list, or a file name cannot spell it.
+    """
+    marks = []
+    for timeline in timelines:
+        is_spelled = re.fullmatch(r"\w[\w. -]{,49}", timeline.recording) and "~" not in output.stem
+        is_tagged = len(timelines) > 1 or not (is_spelled or output.stem == timeline.recording)
+        for mark in timeline.marks:
+            label = mark.label.replace("[recording: ", "[recording:\N{NO-BREAK SPACE}")
+            text = f"{label} [recording: {timeline.recording}]" if is_tagged else label
+            marks.append(mark._replace(label=" ".join(text.replace("\t", " ").splitlines())))
+    return sorted(marks, key=lambda mark: (mark.start_s, mark.end_s))
+
+
+def untagged(text: str) -> tuple[str, str]:
+    """The label and the recording ("" if none) in a text of `one_list`."""
+    tagged = _TAGGED.fullmatch(text) if text.endswith("]") and len(text) < 2000 else None
+    label, recording = tagged.groups() if tagged else (text, "")
+    return label.replace("[recording:\N{NO-BREAK SPACE}", "[recording: "), recording

@@ -1,0 +1,17 @@
+"""Our files that hold neither recordings nor intervals: models, codebooks, summaries and scores."""
+
+from pathlib import Path
+
+from cedtool.io.contents import Contents
+from cedtool.io.options import ReadOptions
+from cedtool.io.preview import Preview
+
+
+def recognises(file: Preview) -> bool:
+    return file.stored_kind not in (None, "matches")
+
+
+def read(path: Path, options: ReadOptions) -> Contents:
+    contents = Contents(path, "cedtool", options)
+    contents.kind = str(Preview(path).stored_kind)
+    return contents

@@ -1,0 +1,1 @@
+"""What motion capture, poses and faces share: tracked points, and their features."""

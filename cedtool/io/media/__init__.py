@@ -1,0 +1,1 @@
+"""Decoding video, and what players know of a video or sound file."""

@@ -1,0 +1,231 @@
+"""When each row of a table was recorded, and its place among even frames."""
+
+import logging
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import cast
+
+import numpy as np
+
+from cedtool.core.arrays import Floats, Ints
+from cedtool.core.clock import Clock
+from cedtool.core.errors import InputError
+from cedtool.core.reading_memory import reserve
+from cedtool.features.gridding import in_time_order, on_grid, place_rows
+from cedtool.io.options import TIME_UNITS, ReadOptions
+from cedtool.io.tables.columns import Columns
+from cedtool.io.tables.dates import read_moments
+from cedtool.io.tables.roles import Role, Roles, is_frame_name, plain, stated_unit
+from cedtool.io.tables.value_patterns import epoch_unit
+
+log = logging.getLogger(__name__)
+
+_LARGEST_TIME = 1e19
+_SHORTEST_STEP = 1e-12
+_SERIAL_OF_1970 = 25569
+
+
+@dataclass(frozen=True, eq=False)
+class RowTimes:
+    """`values` has a time or a count for each row, or is None to go by row order.
+
+    `unit_s` is the seconds per unit, where known. `fps` is the rate that the user gave.
+    """
+
+    table: Columns
+    fps: float | None
+    values: Floats | None = None
+    unit_s: float | None = None
+    is_count: bool = False
+    counts_frames: bool = False
+
+    def place(
+        self, values: Floats, rows: Ints, fill: Callable[[Floats, Floats], None]
+    ) -> tuple[Floats, Clock]:
+        """`values`, which are these `rows` of the table, as even frames.
+
+        `fill` gets the rows in order with their times, to fill in values.
+        """
+        if self.values is None:
+            fill(values, np.arange(len(values), dtype=float))
+            return values, Clock(len(values), self.fps)
+        where, times = self.table.where, self.values[rows]
+        if (absurd := np.abs(times) > _LARGEST_TIME).any():
+            place = self.table.place(int(rows[absurd][0]))
+            raise InputError(f"{where}, {place}: its time is infinite or too large. Correct it.")
+        timed = ~np.isnan(times)
+        if not timed.all():
+            lost = np.flatnonzero(~timed & ~np.isnan(values).all(axis=1))
+            if len(lost) > 0.1 * len(rows) or not timed.any():
+                raise InputError(
+                    f"{where}, {self.table.place(int(rows[~timed][0]))}: this row and "
+                    f"{len(lost) - 1} more have no time. Fill them in, or give --time-column none."
+                )
+            if len(lost):
+                place = self.table.place(int(rows[lost[0]]))
+                log.warning("%s: %d rows with no time are left out (%s).", where, len(lost), place)
+            reserve(3 * values.nbytes, where)
+            values, times, rows = values[timed], times[timed], rows[timed]
+        if self.is_count and np.any(np.diff(times) <= 0):
+            self._refuse_repeated_frames(values, times, rows)
+        values, times = in_time_order(
+            values, times, where, lambda row: self.table.place(int(rows[row]))
+        )
+        if np.any(np.diff(times) < _SHORTEST_STEP):
+            raise InputError(
+                f"{where}: its time column holds numbers that cannot be times. "
+                "Name another --time-column, or none."
+            )
+        fill(values, times)
+        if self.unit_s is not None:
+            return on_grid(values, times * self.unit_s, where, self.fps)
+        if self.is_count and np.all(times % 1 == 0) and np.abs(times).max() < 2**53:
+            return self._by_count(values, times.astype(np.int64))
+        grid, _ = on_grid(values, times, where)
+        return grid, Clock(len(grid), self.fps)
+
+    def _refuse_repeated_frames(self, values: Floats, frames: Floats, rows: Ints) -> None:
+        _, first, which = np.unique(frames, return_index=True, return_inverse=True)
+        differs = (values != values[first[which]]) & ~np.isnan(values)
+        if differs.any() or len(frames) > 1.2 * len(first):
+            row = int(np.argmax(differs.any(axis=1) if differs.any() else np.diff(frames) <= 0))
+            raise InputError(
+                f"{self.table.where}, {self.table.place(int(rows[row]))}: frame {frames[row]:.15g} "
+                "occurs twice. Add a column named individual if the rows belong to several, or "
+                "give --time-column none to go by row order."
+            )
+
+    def _by_count(self, values: Floats, counts: Ints) -> tuple[Floats, Clock]:
+        stride = int(np.gcd.reduce(np.diff(counts))) or 1
+        grid = place_rows(values, counts // stride, self.table.where)
+        if self.fps is None:
+            return grid, Clock(len(grid))
+        # Every second frame of a video is half its rate; every second index says nothing.
+        fps = self.fps / stride if self.counts_frames else self.fps
+        assert self.values is not None
+        base = 1 if np.nanmin(self.values) == 1 else 0
+        return grid, Clock(len(grid), fps, int(counts[0] - base) / stride / fps)
+
+
+def read_row_times(table: Columns, roles: Roles, options: ReadOptions) -> RowTimes:
+    """From the time column if there is one, else from the frame or index column."""
+    fps, given = options.fps, TIME_UNITS.get(options.time_unit or "")
+    if not roles.time:
+        return _counted(table, roles, fps)
+    index = roles.time[0]
+    if roles.has_dates:
+        times, unit_s = read_moments(table, roles.time, options)
+        if unit_s is None:
+            times, unit_s = _hours_or_minutes(table, index, times, given, fps)
+        return RowTimes(table, fps, times, unit_s)
+    timed = RowTimes(table, fps, table.numbers([index])[:, 0])
+    if not len(known := table.known(index)):
+        return _counted(table, roles, fps)
+    if not table.names[index]:
+        log.info("%s: %s only ever rises, so it is the time.", table.where, table.label(index))
+    if options.time_column is None and _is_scattered(known):
+        raise InputError(
+            f"{table.where}: {table.label(index)} goes up and down at random. Give --time-column "
+            f"'{table.names[index]}' if the rows are shuffled, or else --time-column none."
+        )
+    if unit_s := given or stated_unit(table.names[index]) or epoch_unit(known):
+        return replace(timed, unit_s=unit_s)
+    return _with_guessed_unit(timed, known, table.label(index))
+
+
+def _is_scattered(times: Floats) -> bool:
+    """Whether times are neither in order nor, once sorted, evenly spaced, as durations are."""
+    steps = np.diff(times)
+    if len(times) < 20 or min(np.mean(steps < 0), np.mean(steps > 0)) < 0.25 or epoch_unit(times):
+        return False
+    steps = np.diff(np.unique(times))
+    return bool(np.mean(np.abs(steps / np.median(steps) - 1) < 0.5) < 0.6)
+
+
+def _hours_or_minutes(
+    table: Columns, index: int, counts: Floats, given: float | None, fps: float | None
+) -> tuple[Floats, float]:
+    """Times such as `12:30`, which come as 750, and the seconds in one of those."""
+    known, name = counts[~np.isnan(counts)], plain(table.names[index])
+    steps = np.diff(known)
+    rows_per_count = len(steps) / max(steps[steps > 0].sum(), 1)
+    fitting = [unit for unit in (1.0, 60.0) if fps and 0.5 < fps * unit / rows_per_count < 2]
+    if given or fitting:
+        unit_s = given or fitting[0]
+    elif re.search(r"\bhh? mm?\b|\bday\b", name):
+        unit_s = 60.0
+    elif known.max() > 24 * 60 or re.search(r"\b(mm?|min) (ss?|sec)\b|video|elapsed", name):
+        unit_s = 1.0
+    elif known[0] >= 60 or known.max() >= 23 * 60:  # a stopwatch starts at 0, and has no midnight
+        unit_s = 60.0
+        log.info(
+            "%s: %s holds times of day. For minutes and seconds, give --time-unit s.",
+            table.where,
+            table.label(index),
+        )
+    else:
+        raise InputError(
+            f"{table.where}: a time such as 00:30 in {table.label(index)} may count minutes or "
+            "seconds. Give --time-unit min or --time-unit s."
+        )
+    turn = 60 * (24 if unit_s == 60 else 60)
+    counts[~np.isnan(counts)] += turn * np.cumsum(np.r_[0, steps < -0.75 * turn])
+    return counts, unit_s
+
+
+def _counted(table: Columns, roles: Roles, fps: float | None) -> RowTimes:
+    if roles.counter is None:
+        return RowTimes(table, fps)
+    counts = table.numbers([roles.counter])[:, 0]
+    counts_frames = is_frame_name(table.names[roles.counter])
+    known = np.abs(counts) < _LARGEST_TIME  # others are refused when the rows are placed
+    steps, size = np.diff(counts[known]), 2 ** int(counts[known].max(initial=0)).bit_length()
+    ahead = steps % float(size)
+    if size >= 16 and np.any(steps < 0) and np.all((ahead > 0) & (ahead < size / 8)):
+        counts[known] += float(size) * np.cumsum(
+            np.r_[0, steps < 0]
+        )  # it wraps around, and shows losses
+    # An index that was shuffled or restarted says nothing about time.
+    elif not counts_frames and not np.all(steps > 0):
+        return RowTimes(table, fps)
+    roles.of[roles.counter] = Role("frame", roles.of[roles.counter].reason)
+    return RowTimes(table, fps, counts, is_count=True, counts_frames=counts_frames)
+
+
+def _with_guessed_unit(timed: RowTimes, known: Floats, label: str) -> RowTimes:
+    """Steps of up to 1 are seconds. Larger ones could be any unit, unless the rate tells."""
+    distinct = np.unique(known)
+    step = float(np.median(np.diff(distinct))) if len(distinct) > 1 else 0.0
+    if timed.fps:
+        for unit_s in (1.0, 1e-3, 1e-6, 1e-9):
+            if abs(step * unit_s * timed.fps - 1) < 0.1:
+                return replace(timed, unit_s=unit_s)
+        if step == 1 and len(distinct) == len(known):
+            log.info("%s: %s counts frames, at the rate of --fps.", timed.table.where, label)
+            return replace(timed, is_count=True)
+    if _are_spreadsheet_dates(distinct, label):
+        log.info("%s: %s is read as a spreadsheet's dates.", timed.table.where, label)
+        milliseconds = np.rint((cast("Floats", timed.values) - _SERIAL_OF_1970) * 86_400_000)
+        return replace(timed, values=milliseconds, unit_s=1e-3)
+    if step <= 1:
+        if step == 1:
+            log.info("%s: %s is read as seconds (--time-unit).", timed.table.where, label)
+        return replace(timed, unit_s=1.0)
+    log.warning(
+        "%s: %s steps by %g with no unit, so %s. Give --time-unit s, ms, us or ns.",
+        timed.table.where,
+        label,
+        step,
+        "--fps sets the rate, though it fits no unit" if timed.fps else "the rate is unknown",
+    )
+    return timed
+
+
+def _are_spreadsheet_dates(times: Floats, label: str) -> bool:
+    """Days since 1900, from 1995 to 2064, rather than seconds since midnight."""
+    if len(times) < 2 or not 35_000 < times[0] < 60_000:
+        return False
+    step_s = float(np.median(np.diff(times))) * 86400
+    round_steps = np.array([2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1200, 1800, 3600])
+    return "dat" in label.lower() or step_s < 1.5 or np.abs(step_s / round_steps - 1).min() < 0.01

@@ -1,0 +1,175 @@
+"""The columns of a table from any source, and their conversion to numbers."""
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from cedtool.core.arrays import Floats, Ints
+from cedtool.core.errors import InputError
+from cedtool.io.tables.numbers import MISSING, as_floats, number_mask, parse_number
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """Named columns, addressed by position, since names may repeat or be "".
+
+    `place` names a row for a message, such as "line 12". `empty_rows` are the rows that hold
+    separators only, where the reader was asked to keep them. With `points_may_group`, 1.234 may
+    be a thousand and more, as in a file with semicolons.
+    """
+
+    where: str
+    names: tuple[str, ...]
+    arrays: list[pa.ChunkedArray]
+    place: Callable[[int], str] = lambda row: f"row {row}"
+    decimal: str | None = None
+    empty_rows: Ints = field(default_factory=lambda: np.empty(0, dtype=np.int64))
+    points_may_group: bool = False
+    _cells: dict[int, pa.ChunkedArray] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def rows(self) -> int:
+        return len(self.arrays[0]) if self.arrays else 0
+
+    def release(self) -> None:
+        """Give back the memory of the cells. The names and the places of rows remain."""
+        cells = self.rows * len(self.names)
+        self.arrays.clear()
+        self._cells.clear()
+        release_unused(cells)
+
+    def label(self, index: int) -> str:
+        """How a message names a column."""
+        return f"column {self.names[index]!r}" if self.names[index] else f"column {index + 1}"
+
+    def is_empty(self, index: int) -> bool:
+        return bool(self.cells(index).null_count == self.rows)
+
+    def is_numeric(self, index: int) -> bool:
+        """Whether at least half of the values in a column are numbers."""
+        cells = self.cells(index)
+        if not _is_text(cells):
+            return _is_number(cells)
+        import pyarrow.compute as pc
+
+        numbers = max(_count(number_mask(cells, mark)) for mark in ".,")
+        if 2 * numbers < len(cells) - cells.null_count:  # (1.5) and 1.5- are faulty, but no text
+            numbers += _count(pc.match_substring_regex(cells, r"^(\(\d[\d.,]*\)|\d[\d.,]*-)$"))
+        return bool(2 * numbers >= len(cells) - cells.null_count)
+
+    def text(self, index: int) -> list[str]:
+        """The trimmed cells of a column, with "" for empty ones."""
+        return [(cell or "").strip() for cell in self.arrays[index].cast("string").to_pylist()]
+
+    def numbers(self, indices: Sequence[int]) -> Floats:
+        """Rows x `indices`, with NaN for missing values. Any other text is an error."""
+        values = np.empty((self.rows, len(indices)))
+        if values.size:
+            first, *others = (self._floats(index) for index in indices)
+            # One column of doubles makes Arrow convert the others to doubles too.
+            floats = pa.table([first.cast("float64", safe=False), *others], [""] * len(indices))
+            start, size = 0, max(1024, (1 << 16) // len(indices))  # that stay in the cache
+            for batch in floats.to_batches(max_chunksize=size):
+                values[start : start + len(batch)] = batch.to_tensor(null_to_nan=True).to_numpy()
+                start += len(batch)
+        return values
+
+    def known(self, index: int) -> Floats:
+        """The finite numbers of one column."""
+        values = self.numbers([index])[:, 0]
+        return values[np.isfinite(values)]
+
+    def first_numbers(self, index: int) -> list[float]:
+        """The numbers among a column's first cells: a quick look that never fails."""
+        cells = self.cells(index).slice(0, 24).to_pylist()
+        if _is_text(self.arrays[index]):
+            cells = [
+                parse_number(cell or "", self.decimal or self._usual_decimal or ".")
+                for cell in cells
+            ]
+        return [float(cell) for cell in cells if cell is not None and math.isfinite(cell)]
+
+    def cells(self, index: int) -> pa.ChunkedArray:
+        """A column as numbers where that is plain; else trimmed, with null for missing values."""
+        array = self.arrays[index]
+        if not _is_text(array):
+            return array
+        if index not in self._cells:
+            import pyarrow.compute as pc
+
+            cells = pc.utf8_rtrim(pc.utf8_trim_whitespace(array), ";")  # some rows end in one
+            cells = pc.if_else(pc.is_in(cells, pa.array(MISSING, cells.type)), None, cells)
+            self._cells[index] = cells
+        return self._cells[index]
+
+    def _floats(self, index: int) -> pa.ChunkedArray:
+        cells = self.cells(index)
+        if not _is_text(cells):
+            is_plain = cells.type in (pa.float64(), pa.float32()) or pa.types.is_integer(cells.type)
+            return cells if is_plain else cells.cast("float64", safe=False)
+        import pyarrow.compute as pc
+
+        if self.points_may_group and not (self.decimal or self._usual_decimal):
+            has_point = pc.match_substring(cells, ".")
+            if 0 < _count(has_point) < len(cells) - cells.null_count and not _decimal_of(cells):
+                raise self._reads_both_ways(index, pc.index(has_point, True).as_py())
+        if self.decimal == "." or (self.decimal is None and self._usual_decimal != ","):
+            with suppress(pa.ArrowInvalid):
+                return cells.cast("float64")
+        decimal = self.decimal or _decimal_of(cells) or self._usual_decimal
+        stray = pc.index(number_mask(cells, decimal or "."), False).as_py()
+        if stray >= 0:
+            mark = " with a decimal comma" if decimal == "," else ""
+            raise InputError(
+                f"{self._cell(index, stray)} is not a number{mark}. Correct it, or empty the cell."
+            )
+        comma = pc.index(pc.match_substring(cells, ","), True).as_py()
+        if decimal is None and comma >= 0:
+            raise self._reads_both_ways(index, comma)
+        return as_floats(cells, decimal or ".")
+
+    def _reads_both_ways(self, index: int, row: int) -> InputError:
+        return InputError(
+            f"{self._cell(index, row)} has either a decimal mark or a thousands separator. "
+            "Name the decimal mark: --decimal , or --decimal ."
+        )
+
+    @cached_property
+    def _usual_decimal(self) -> str | None:
+        """The mark that the table's first rows prove, for columns that read both ways."""
+        texts = (self.cells(i) for i, array in enumerate(self.arrays) if _is_text(array))
+        return next(filter(None, (_decimal_of(cells[:5000]) for cells in texts)), None)
+
+    def _cell(self, index: int, row: int) -> str:
+        cell = self.cells(index)[row].as_py()[:40]
+        return f"{self.where}, {self.place(row)}: {cell!r} in {self.label(index)}"
+
+
+def release_unused(cells: int) -> None:
+    """After a large table, make the allocators give freed memory back to the system."""
+    if cells > 10**6:
+        pa.default_memory_pool().release_unused()
+        pa.system_memory_pool().release_unused()
+
+
+def _decimal_of(cells: pa.ChunkedArray) -> str | None:
+    with_point, with_comma = (_count(number_mask(cells, mark)) for mark in ".,")
+    return None if with_point == with_comma else "." if with_point > with_comma else ","
+
+
+def _count(mask: pa.ChunkedArray) -> int:
+    return sum(chunk.true_count for chunk in mask.chunks)
+
+
+def _is_text(array: pa.ChunkedArray) -> bool:
+    return array.type in (pa.string(), pa.large_string())
+
+
+def _is_number(array: pa.ChunkedArray) -> bool:
+    tests = (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal, pa.types.is_null)
+    return any(test(array.type) for test in tests)
