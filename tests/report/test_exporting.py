@@ -14,8 +14,7 @@ from cedtool.core.errors import InputError, UsageError
 from cedtool.io.labels import load_labels
 from cedtool.io.media.video import open_video
 from cedtool.io.options import ReadOptions
-from cedtool.io.registry import read_file
-from cedtool.report.exporting import FORMATS
+from cedtool.io.registry import WRITERS, read_file
 from tests.label_files import eaf, match_table, rows_of
 from tests.rendered_video import texture, write_played_video
 
@@ -53,7 +52,7 @@ def crowded(clock, names=NAMES):
 )
 def test_exports_read_back_with_the_same_labels_and_frames(tmp_path, format, is_folder, clock):
     table = crowded(clock)
-    output = tmp_path / ("out" if is_folder else f"out{FORMATS[format].extension}")
+    output = tmp_path / ("out" if is_folder else f"out{WRITERS[format].extension}")
     written = export(table, output=output, format=format)
     assert len(written) == (len(NAMES) if is_folder else 1)
     assert all(path.parent == (output if is_folder else tmp_path) for path in written)
