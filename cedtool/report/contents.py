@@ -8,8 +8,8 @@ import pandas as pd
 
 from cedtool.core.arrays import Ints
 from cedtool.core.clock import Clock
-from cedtool.core.palette import PALETTE
 from cedtool.io.match_tables import PLACE_COLUMNS
+from cedtool.report.colours import COLOURS
 from cedtool.report.timeline import Timeline
 
 EXAMPLES = 6
@@ -23,7 +23,7 @@ def contents_of(
         name: rows[name].tolist() for name in ("match", "start_frame", "end_frame")
     }
     return {
-        "palette": PALETTE,
+        "palette": COLOURS,
         "in_seconds": timeline.in_seconds,
         "is_dated": timeline.is_dated,
         "origin": timeline.origin,
@@ -35,7 +35,7 @@ def contents_of(
         "columns": [
             {"name": str(name), "values": _cells(matches[name])}
             for name in matches
-            if name not in ("match", *PLACE_COLUMNS) and matches[name].notna().any()
+            if name not in ("match", "review", *PLACE_COLUMNS) and matches[name].notna().any()
         ],
     }
 

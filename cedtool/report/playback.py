@@ -1,7 +1,8 @@
 """What a page needs to play segments: only the stretches they cover, within a budget.
 
 A view's stretches are its `pieces`. `spans` tells, for each row of the result that can be played,
-its piece and where in it the row begins and ends: in samples, or for film in seconds.
+its piece and where in it the row begins and ends: in samples, or for film in seconds. A piece
+reaches a little beyond its rows, so that a review can move their ends.
 """
 
 import json
@@ -30,25 +31,33 @@ from cedtool.report.views import Film, Raster, Skeleton, Traces, View, own_frame
 _USUAL_VALUES = 2_500_000  # more than this are thinned and rounded
 _MOST_VALUES = 8_000_000  # matches beyond this are left out
 _MOST_TRACES = 32
-_TRACE_SAMPLES = (240, 60)  # in a typical segment: when there is room, and when there is none
+# Each of these pairs has a value for when there is room, and one for when there is none.
+_TRACE_SAMPLES = (240, 60)  # in a typical segment
 _POSES_PER_SECOND = (30, 10)
 _LEVELS = (500, 120)  # steps across a trace's range, or across a body
+_MARGINS = (1.0, 0.25)  # held on each side of a segment, as a share of its length
+_CLIP_MARGIN, _MOST_CLIP_MARGIN_S = 0.5, 1.0
 
 
 @dataclass(eq=False)
 class _Shown:
-    """A view, and its recording's rows with their spans in the view's frames or seconds."""
+    """A view, and the rows that it shows. Several recordings may share a film.
 
-    recording: str
+    `spans` are the rows' own and `padded` those with each of the margins, in the view's frames or
+    seconds.
+    """
+
     view: View
     rows: Ints
-    spans: Floats
     ranks: Ints
+    spans: Floats
+    padded: Floats
+    margin: int = 0
     stride: int = 1
 
     def cover(self, limit: int) -> Floats:
         """The stretches that the rows ranked below `limit` cover."""
-        spans = self.spans[self.ranks < limit]
+        spans = self.padded[self.ranks < limit, self.margin]
         if not len(spans):
             return spans
         starts, ends = spans[spans[:, 0].argsort()].T
@@ -71,11 +80,21 @@ class _Shown:
         return channels * self.covered(limit) / self.stride
 
     def placed(self, limit: int) -> dict[int, list[float]]:
-        cover, kept = self.cover(limit), self.ranks < limit
-        pieces = np.searchsorted(cover[:, 0], self.spans[kept, 0], side="right") - 1
-        within = ((self.spans[kept] - cover[pieces, :1]) / self.stride).round(4)
-        rows = zip(self.rows[kept].tolist(), pieces.tolist(), within.tolist(), strict=True)
+        """Every row that lies within a piece, whatever its own rank."""
+        if not len(cover := self.cover(limit)):
+            return {}
+        pieces = np.searchsorted(cover[:, 0], self.spans[:, 0], side="right") - 1
+        kept = (pieces >= 0) & (self.spans[:, 1] <= cover[pieces, 1])
+        within = ((self.spans[kept] - cover[pieces[kept], :1]) / self.stride).round(4)
+        rows = zip(self.rows[kept].tolist(), pieces[kept].tolist(), within.tolist(), strict=True)
         return {row: [piece, *span] for row, piece, span in rows}
+
+    def describe(self, limit: int, pieces: Sequence[dict[str, Any]]) -> dict[str, Any]:
+        lengths = (np.diff(self.cover(limit))[:, 0] / self.stride).round(4).tolist()
+        return {
+            "pieces": [own | {"length": size} for own, size in zip(pieces, lengths, strict=True)],
+            "spans": self.placed(limit),
+        }
 
 
 def playback_of(
@@ -93,28 +112,50 @@ def playback_of(
     `folder` is that of the page, which links to the videos from there.
     """
     frames = rows[["start_frame", "end_frame"]].to_numpy(np.int64)
-    everything = []
-    for name, own in rows.groupby("recording").indices.items():
-        for view in views.get(str(name), ()):
-            spans = _spans(view, clocks[str(name)], frames[own])
-            inside = spans[:, 0] < spans[:, 1]
-            if inside.any():
-                kept = np.asarray(own)[inside]
-                everything.append(_Shown(str(name), view, kept, spans[inside], ranks[kept]))
+    rows_of = {
+        str(name): np.asarray(own) for name, own in rows.groupby("recording").indices.items()
+    }
+    parts = defaultdict(list)
+    for name, own in rows_of.items():
+        for view in views.get(name, ()):
+            spans, *padded = _spans(view, clocks[name], frames[own])
+            if (inside := spans[:, 0] < spans[:, 1]).any():
+                part = own, ranks[own], spans, np.stack(padded, axis=1)
+                parts[view].append([values[inside] for values in part])
+    shown = {
+        view: _Shown(view, *map(np.concatenate, zip(*own, strict=True)))  # type: ignore[arg-type]
+        for view, own in parts.items()
+    }
     count = int(ranks.max(initial=0)) + 1
-    films = [one for one in everything if isinstance(one.view, Film)]
-    series = [one for one in everything if not isinstance(one.view, Film)]
+    films = [one for one in shown.values() if isinstance(one.view, Film)]
+    series = [one for one in shown.values() if not isinstance(one.view, Film)]
     described = _films(films, count, most_video_s, blobs, folder) | _series(series, count, blobs)
-    by_recording = defaultdict(list)
-    for one in everything:
-        by_recording[one.recording].append(described[one])
-    return dict(by_recording)
+    return {
+        name: [_of_rows(described[shown[one]], own) for one in views.get(name, ()) if one in shown]
+        for name, own in rows_of.items()
+    }
 
 
-def _spans(view: View, clock: Clock, frames: Ints) -> Floats:
+def _of_rows(view: dict[str, Any], rows: Ints) -> dict[str, Any]:
+    return view | {
+        key: {row: view[key][row] for row in rows.tolist() if row in view[key]}
+        for key in ("spans", "linked")
+        if key in view
+    }
+
+
+def _spans(view: View, clock: Clock, frames: Ints) -> list[Floats]:
+    """The rows' own spans, then those with each margin."""
+
+    def padded(share: float, most: float = np.inf) -> Ints:
+        margins = np.minimum(np.ceil(share * np.diff(frames)), most).astype(np.int64)
+        return np.asarray((frames + margins * [-1, 1]).clip(0, max(clock.frames, frames.max())))
+
     if isinstance(view, Film):
-        return view.seconds(clock, frames).clip(0)
-    return own_frames(view, clock, frames).astype(np.float64)
+        most = np.ceil(_MOST_CLIP_MARGIN_S * (clock.fps or view.video.fps))
+        return [view.seconds(clock, own).clip(0) for own in (frames, padded(_CLIP_MARGIN, most))]
+    every = [frames, *map(padded, _MARGINS)]
+    return [own_frames(view, clock, own).astype(np.float64) for own in every]
 
 
 def _affordable(count: int, cost: Callable[[int], float], budget: float) -> int:
@@ -126,9 +167,9 @@ def _series(series: list[_Shown], count: int, blobs: Blobs) -> dict[_Shown, dict
     def cost(limit: int) -> float:
         return sum(one.values(limit) for one in series)
 
-    for thrift in (0, 1):
+    for economy in (0, 1):
         for one in series:
-            one.stride = _stride(one, thrift)
+            one.stride, one.margin = _stride(one, economy), economy
         if cost(count) <= _USUAL_VALUES:
             break
     limit = max(_affordable(count, cost, _MOST_VALUES), 1)
@@ -137,23 +178,18 @@ def _series(series: list[_Shown], count: int, blobs: Blobs) -> dict[_Shown, dict
     for one in series:
         stretches = [slice(*span) for span in one.cover(limit).astype(int).tolist()]
         if isinstance(one.view, Raster):
-            described[one] = {
-                "type": "raster",
-                "words": stored(one.view.words),
-                "pieces": [{"blob": blobs.add(_cells(one.view, own))} for own in stretches],
-                "spans": one.placed(limit),
-            }
+            cells = [{"blob": blobs.add(_cells(one.view, own))} for own in stretches]
+            facts = {"type": "raster", "words": stored(one.view.words)}
+            described[one] = facts | one.describe(limit, cells)
             continue
         if isinstance(one.view, Skeleton):
             facts, samples, steps = _poses(one.view, stretches, one.stride)
         else:
             assert isinstance(one.view, Traces)
             facts, samples, steps = _traces(one.view, stretches, one.stride)
-        pieces = [packed(values, steps / _LEVELS[thrift]) for values in samples]
-        described[one] = facts | {
-            "pieces": [header | {"blob": blobs.add(data)} for data, header in pieces],
-            "spans": one.placed(limit),
-        }
+        pieces = [packed(values, steps / _LEVELS[economy]) for values in samples]
+        headers = [header | {"blob": blobs.add(data)} for data, header in pieces]
+        described[one] = facts | one.describe(limit, headers)
     return described
 
 
@@ -163,14 +199,14 @@ def _cells(view: Raster, stretch: slice) -> bytes:
     return zlib.compress((own - [stretch.start, 0, 0]).T.astype("<f4").tobytes())
 
 
-def _stride(one: _Shown, thrift: int) -> int:
+def _stride(one: _Shown, economy: int) -> int:
     if isinstance(one.view, Raster):
         return 1
     typical = float(np.median(np.diff(one.spans)))
     if isinstance(one.view, Skeleton):
-        by_rate = round((one.view.clock.fps or 30) / _POSES_PER_SECOND[thrift] + 0.01)
+        by_rate = round((one.view.clock.fps or 30) / _POSES_PER_SECOND[economy] + 0.01)
         return max(min(by_rate, int(typical / 10)), 1)
-    return max(int(typical / _TRACE_SAMPLES[thrift]), 1)
+    return max(int(typical / _TRACE_SAMPLES[economy]), 1)
 
 
 _Sampled = tuple[dict[str, Any], list[Floats], Floats]
@@ -233,21 +269,13 @@ def _films(
         paths = {cut: Path(scratch, f"{index}.webm") for index, cut in enumerate(distinct)}
         write_clips({path: cut for cut, path in paths.items()}, FOR_PAGE)
         stored = {cut: blobs.add(path.read_bytes()) for cut, path in paths.items()}
-    return {
-        one: _film_facts(film, folder)
-        | {
-            "pieces": [{"blob": stored[cut]} for cut in cuts[one]],
-            "spans": one.placed(limit),
-            "linked": {
-                row: span
-                for row, span, rank in zip(
-                    one.rows.tolist(), one.spans.round(4).tolist(), one.ranks, strict=True
-                )
-                if rank >= limit
-            },
-        }
-        for one, film in views.items()
-    }
+    described = {}
+    for one, film in views.items():
+        held = one.describe(limit, [{"blob": stored[cut]} for cut in cuts[one]])
+        spans = zip(one.rows.tolist(), one.spans.round(4).tolist(), strict=True)
+        linked = {row: span for row, span in spans if row not in held["spans"]}
+        described[one] = _film_facts(film, folder) | held | {"linked": linked}
+    return described
 
 
 def _film_facts(film: Film, folder: Path) -> dict[str, Any]:

@@ -15,16 +15,18 @@ from cedtool.core.atomic import STANDARD_STREAM, check_output, writing
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.options import PathName, flag_of
 from cedtool.core.paths import relative_to
+from cedtool.group.summary import Observation
 from cedtool.io.labels import label_files
 from cedtool.io.provenance import Provenance
 from cedtool.io.recording_names import listed
-from cedtool.io.results import clocks_of, labels_for, load_matches, stated_lengths
+from cedtool.io.results import labels_for, load_matches, stated_lengths
 from cedtool.report.contents import contents_of, examples_of, ranks_of
 from cedtool.report.curves import evaluation_contents
 from cedtool.report.footage import Sources
 from cedtool.report.options import Report, video_seconds
 from cedtool.report.page import Blobs, page_bytes
 from cedtool.report.playback import playback_of
+from cedtool.report.review import review_contents
 from cedtool.report.shown_results import (
     MOTIF_MATCHES,
     Shown,
@@ -44,11 +46,13 @@ _HEADINGS = {
     "vs": "Look-alikes of a query",
     "ed": "Detected events",
     "group": "Groups of events",
+    "kinds": "Kinds of event",
     "motifs": "Motifs",
 }
 _NOUNS = {
     "ed": ("detection", "detections"),
     "group": ("occurrence", "occurrences"),
+    "kinds": ("occurrence", "occurrences"),
     "motifs": ("occurrence", "occurrences"),
 }
 _PICTURE_TYPES = {".png": "image/png", ".gif": "image/gif", ".svg": "image/svg+xml"}
@@ -79,7 +83,8 @@ def write_report(options: Report) -> str:
         )
     for one in evaluations[is_scores_only:]:
         matches = with_verdicts(matches, result, one)
-    clocks = clocks_of(matches, options.fps)
+    seen = Observation.of(matches, options.fps)
+    clocks = seen.clocks
     sources = Sources(matches, clocks, source, options.reading)
     read = [*filter(None, map(result_path, [result, *scored])), *sources.files]
     read += label_files(truth) if truth is not None else []
@@ -123,6 +128,8 @@ def write_report(options: Report) -> str:
         "task": task,
         "heading": heading,
         "summary": " \N{MIDDLE DOT} ".join(filter(None, [*summary, where])),
+        "stem": Path(where).stem or task or "result",
+        "review": review_contents(matches, seen),
         "nouns": nouns,
         "notes": notes,
         "has_query": len(rows) > len(matches),

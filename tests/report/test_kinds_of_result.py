@@ -2,6 +2,8 @@
 
 from xml.etree import ElementTree
 
+import cv2
+import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
@@ -100,6 +102,7 @@ def test_motifs_show_their_pictures_and_examples(show, results):
     assert {one.get_attribute("data-frames") for one in examples.all()} <= set(spans)
     picture = page.locator(".pictures").get_by_alt_text("A picture of motif 2")
     assert picture.evaluate("image => image.decode().then(() => image.naturalWidth)") > 0
+    assert picture.bounding_box()["width"] > 600
     examples.first.get_by_role("button").click()
     expect(page.locator("#chosen")).to_have_text(f"Occurrence {own['match'].iloc[0]}")
 
@@ -148,6 +151,30 @@ def test_matches_that_are_not_above_chance_are_marked(show):
     for place in ("#summary", "#legend", "#chosen-facts"):
         expect(page.locator(place)).to_contain_text("not above chance")
     expect(page.locator("tr.quiet")).to_have_attribute("data-match", "2")
+
+
+def test_a_weak_match_can_be_seen_in_the_dark(show):
+    matches = match_table([("a", 0, 25)], [("a", 75, 100)]).assign(above_chance=[True, False])
+    page = show(matches)
+    page.emulate_media(color_scheme="dark")
+    shot = np.frombuffer(page.locator("#lanes canvas").screenshot(), np.uint8)
+    row = cv2.imdecode(shot, cv2.IMREAD_COLOR)[10]
+    empty, bar = ((row[int(at * len(row))] / 255) ** 2.2 @ [0.07, 0.72, 0.21] for at in (0.55, 0.8))
+    assert (bar + 0.05) / (empty + 0.05) >= 3  # the contrast that WCAG asks of graphics
+
+
+def test_the_address_brings_a_motif_occurrence_into_sight(show, results):
+    last = api.load_matches(results["motifs"] / "matches.parquet").iloc[-1]
+    page = show(results["motifs"], address=f"#match={last['match']}")
+    expect(page.locator("#chosen")).to_have_text(f"Occurrence {last['match']}")
+    expect(page.locator("#player .panel")).to_be_in_viewport(ratio=1)
+    expect(page.locator("#kinds h3")).to_have_text(last["label"])
+
+
+def test_the_rate_of_the_source_is_no_value_of_a_match(show):
+    page = show(match_table([("a", 0, 25)]).assign(source_fps=100.0))
+    expect(page.locator("#list")).to_contain_text("score")
+    expect(page.locator("#explorer")).not_to_contain_text("fps")
 
 
 def test_a_result_with_no_match_says_so(show, results):

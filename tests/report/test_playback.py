@@ -9,7 +9,7 @@ from cedtool import api
 from cedtool.io.inputs import load_recordings
 from cedtool.io.options import ReadOptions
 from cedtool.io.registry import read_file
-from tests.label_files import label_table
+from tests.label_files import label_table, match_table
 from tests.shown import MARKUP, counting_table, number_in, numbered_video, result_of
 
 SPANS = [((30, 60), (200, 240)), ((150, 190), (10, 40)), ((100, 120), (215, 290))]
@@ -94,11 +94,39 @@ def test_video_plays_by_itself_and_stays_in_its_span(show, video):
 def test_clips_beyond_the_limit_play_from_the_original(show, tmp_path):
     film = numbered_video(tmp_path / "a film #1.webm", 300, codec="VP80")
     result = result_of([film], *pairs(film.name, film.name))
-    page = show(result, max_video="8s", may_load=film.files, address="#match=2")
+    page = show(result, max_video="12s", may_load=film.files, address="#match=2")
     expect(page.locator("#notes")).to_contain_text("Clips for 2 of the matches are left out")
     page.get_by_role("button", name="Play from").first.click()
     expect(page.locator("#player video")).to_have_count(2)
     assert frames_on_screen(page) == [150, 10]
+
+
+def test_a_match_within_the_clip_of_a_better_one_plays_from_it(show, tmp_path):
+    film = numbered_video(tmp_path / "film.mp4", 300)
+    spans = [(100, 160), (0, 80), (110, 130)]
+    page = show(result_of([film], *([("film", *span)] for span in spans)), max_video="9s")
+    expect(page.locator("#notes")).to_contain_text("Clips for 1 of the matches are left out")
+    page.click("tr[data-match='3']")
+    expect_frames(page, 110)
+    assert frames_on_screen(page) == [110]
+
+
+def test_a_nudged_end_shows_its_own_frame(show, video, tables):
+    page = show(video)
+    page.keyboard.type("qqq")
+    expect_frames(page, 27, 200)
+    assert frames_on_screen(page) == [27, 200]
+    page.keyboard.type("s")
+    for _ in range(2):
+        page.keyboard.press("Shift+P")
+    expect(page.locator("#said")).to_contain_text("ends after frame 259")
+    expect_frames(page, 59, 259)
+    assert frames_on_screen(page) == [59, 259]
+    page = show(tables)
+    for _ in range(4):
+        page.keyboard.press("Shift+P")
+    expect_frames(page, 99, 239)
+    expect_counts(page, 99, 1239)
 
 
 def test_a_skeleton_takes_the_pose_of_its_frame(show, samples):
@@ -176,6 +204,25 @@ def test_the_list_sorts_and_filters(show, tables):
     page.fill("#filter", "wave")
     assert listed(page) == [3]
     expect(page.locator("#legend")).to_contain_text("true label")
+
+
+def test_the_filter_takes_whole_names(show):
+    rows = [("take1", "kind 1"), ("take10", "kind 1"), ("take1", "kind 12"), ("rat_1", "kind 2")]
+    page = show(match_table(*([(name, 0, 50, label)] for name, label in rows)))
+    for typed, wanted in {
+        "take1": [1, 3],
+        "Kind 1": [1, 2],
+        "kind 1 take1": [1],
+        "take1  kind 12": [3],
+        "kind 3": [],
+        "take": [],
+        "take*": [1, 2, 3],
+        "rat": [4],
+        "(": [],
+        "unreviewed kind 2": [4],
+    }.items():
+        page.fill("#filter", typed)
+        assert listed(page) == wanted, typed
 
 
 def test_a_thousand_matches_over_an_hour_make_a_small_page(show, tmp_path):

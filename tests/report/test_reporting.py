@@ -95,7 +95,7 @@ def test_clips_are_cut_by_seeking(tmp_path, monkeypatch):
     monkeypatch.setattr(video, "_grab", lambda capture: grabbed.append(1) or grab(capture))
     clips = re.findall(r'id="blob\d+">(.*?)<', api.report(result))
     assert [base64.b64decode(clip)[:4] for clip in clips] == [b"\x1aE\xdf\xa3"] * 2
-    assert 40 <= len(grabbed) < 100
+    assert 80 <= len(grabbed) < 140
 
 
 def test_mistakes_are_refused_and_nothing_is_lost(saved, tmp_path):

@@ -30,7 +30,7 @@ const named = (text, shown = text) => h("bdi", { class: "name", title: text }, s
 /** `kept` letters from the two ends, which is where names tend to differ. */
 const withoutMiddle = (letters, kept) => `${letters.slice(0, kept - (kept >> 1)).join("")}…${letters.slice(-(kept >> 1)).join("")}`;
 const shortened = (text, most) => ([...text].length > most ? withoutMiddle([...text], most - 1) : text);
-const swatch = (colour, isStriped) => h("span", { class: isStriped ? "swatch striped" : "swatch", style: { "background-color": colour } });
+const swatch = (colour) => h("span", { class: "swatch", style: { "background-color": colour } });
 const legendKey = (mark, text) => h("span", { class: "key" }, mark, h("bdi", {}, text));
 const counted = (count, one, many = `${one}s`) => `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
 
@@ -74,6 +74,12 @@ function tableOf(names, rows) {
 function tilesOf(entries) {
   const tile = ([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, h("bdi", {}, spelled(value))));
   return h("dl", { class: "tiles" }, entries.filter(([, value]) => isGiven(value)).map(tile));
+}
+
+function download(blob, name) {
+  const href = URL.createObjectURL(blob);
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
 const colours = {};

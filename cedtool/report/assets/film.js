@@ -62,9 +62,9 @@ class FilmView {
 
 /** `reopen` shows the segments again, once the reader has allowed the original files. */
 function filmOf(view, segment, reopen) {
-  const [clip, linked] = [view.spans[segment.row], view.linked[segment.row]];
-  if (clip) return new FilmView(view, blobAddress(view.pieces[clip[0]].blob, "video/webm"), clip.slice(1), true);
-  if (playsOriginals) return new FilmView(view, view.link, linked, false);
+  const [clip, linked] = [placeIn(view, segment), view.linked[segment.row]];
+  if (clip) return new FilmView(view, blobAddress(clip.piece.blob, "video/webm"), [clip.from, clip.to], true);
+  if (playsOriginals) return new FilmView(view, view.link, nudgedSpan(linked, segment), false);
   const onclick = () => {
     playsOriginals = true;
     reopen();

@@ -2,8 +2,8 @@
 
 const PAGE_ROWS = 100;
 const MOST_LINES = 3;
-// On a phone these give way; the player still states them.
-const SPARE = ["distance", "above_chance", "effect_size", "leader"];
+// Columns that a phone leaves out. The player still states them.
+const SPARE = ["distance", "above_chance", "effect_size", "leader", "typical"];
 const collator = new Intl.Collator("en", { numeric: true });
 
 /** The columns of the result that say something; `exact` and `gap` do not when all is proven. */
@@ -32,7 +32,8 @@ function listColumns() {
   const length = ({ start, end }) => end - start;
   const own = [
     { name: "#", look: "number", key: (match) => match.number, cell: (match) => String(match.number) },
-    kindColours.size && { name: "label", key: (match) => match.segments[0].label, cell: (match) => labelled(match.segments[0]) },
+    { name: "✓", look: "verdict", key: verdictOf, cell: (match) => verdictMark(verdictOf(match)) },
+    { name: "label", look: "label", key: (match) => match.segments[0].label, cell: (match) => labelled(match.segments[0]) },
     lanes.length > 1 && ofSegments("recording", ({ lane }) => lane.name, ({ lane }) => named(lane.name, shortened(lane.name, 19))),
     ofSegments(data.in_seconds ? "time" : "frames", ({ lane, start }) => lane.zero + start, spanText),
     ofSegments("length", length, (one) => (data.in_seconds ? lasting(length(one)) : String(length(one))), "number spare"),
@@ -41,7 +42,7 @@ function listColumns() {
     name: headOf(column),
     look: `${column.values.some((value) => typeof value === "number") ? "number" : ""} ${SPARE.includes(column.name) ? "spare" : ""}`,
     key: (match) => valuesIn(column, match)[0],
-    cell: (match) => linesOf(valuesIn(column, match), (value) => h("bdi", {}, cellText(column, value))),
+    cell: (match) => linesOf(valuesIn(column, match), (value) => h("bdi", {}, column.name === "typical" && !value ? "" : cellText(column, value))),
   }));
   const truth = data.truth.lane.length && ofSegments("true label", truthOf, (segment) => named(truthOf(segment) || "–"));
   return [...own, ...further, truth].filter(Boolean);
@@ -51,6 +52,33 @@ function compared(a, b) {
   return typeof a === "string" || typeof b === "string" ? collator.compare(a, b) : a - b;
 }
 
+const folded = (text) => text.normalize().toLowerCase().trim().replace(/\s+/g, " ");
+const namesOf = (match) => match.segments.flatMap((one) => [one.lane.name, one.label, truthOf(one), one.verdict]);
+
+/**
+ * For each term of the typed text, the `names` that it stands for. A term is a whole name, or else
+ * whole words of names, so "take1" is not "take10". A * stands for any letters.
+ */
+function termsIn(typed, names) {
+  const known = Map.groupBy(names, folded);
+  const words = folded(typed).split(" ").filter(Boolean);
+  const holding = (phrase) => {
+    const pattern = phrase.replace(/[\\^$.+?()[\]{}|/]/g, "\\$&").replace(/\*+/g, ".*");
+    const within = new RegExp(`(^|[^\\p{L}\\p{N}])${pattern}($|[^\\p{L}\\p{N}])`, "u");
+    return known.get(phrase) ?? names.filter((name) => within.test(folded(name)));
+  };
+  const terms = [];
+  while (words.length) {
+    let count = words.length;
+    // The longest phrase that names something. A number stays with the word before it, as in "kind 1".
+    const phrase = () => words.slice(0, count).join(" ");
+    while (count && !(holding(phrase()).length && (known.has(phrase()) || !/^\d+$/.test(words[count] ?? "")))) count--;
+    if (!count) return [new Set()];
+    terms.push(new Set(holding(words.splice(0, count).join(" "))));
+  }
+  return terms;
+}
+
 class MatchList {
   /** `changed` is told which matches pass the filter, in their order. */
   constructor(choose, changed) {
@@ -58,7 +86,7 @@ class MatchList {
     this.body = byId("list").querySelector("tbody");
     this.scroller = byId("list").querySelector(".scroll");
     this.heads = this.columns.map((column) =>
-      h("th", { class: column.look }, h("button", { onclick: () => this.sortBy(column) }, column.name)),
+      h("th", { class: column.look }, h("button", { onclick: () => this.sortBy(column), "aria-label": column.look === "verdict" ? "review" : null }, column.name)),
     );
     byId("list").querySelector("thead").append(h("tr", {}, this.heads));
     byId("list").querySelector("h2").textContent = capitalised(data.nouns[1]);
@@ -79,21 +107,26 @@ class MatchList {
     this.filter();
   }
 
-  /** A whole name or label stands for itself; otherwise every word must occur. */
-  filter() {
-    const typed = byId("filter").value.trim().toLowerCase();
-    const words = typed.split(/\s+/);
-    const textsOf = (match) =>
-      (match.texts ??= match.segments.flatMap((one) => [one.lane.name, one.label, truthOf(one)].map((text) => text.toLowerCase())));
-    const hasWords = (match) => words.every((word) => textsOf(match).some((text) => text.includes(word)));
-    const exact = typed ? this.ordered.filter((match) => textsOf(match).includes(typed)) : this.ordered;
-    this.shown = exact.length ? exact : this.ordered.filter(hasWords);
+  /** Keeps the matches that have a recording, label or verdict for every term. */
+  filter(typed = byId("filter").value) {
+    if (byId("filter").value !== typed) byId("filter").value = typed;
+    const terms = typed.trim() ? termsIn(typed, [...new Set(matches.flatMap(namesOf))]) : [];
+    this.shown = this.ordered.filter((match) => terms.every((term) => namesOf(match).some((name) => term.has(name))));
     this.turnTo(0);
     this.changed(this.shown);
   }
 
+  /** Draws the same rows again, so that one does not vanish while it is reviewed. */
+  refresh() {
+    const { scrollTop } = this.scroller;
+    this.turnTo(this.page);
+    this.scroller.scrollTop = scrollTop;
+  }
+
   turnTo(page) {
     this.page = page;
+    byId("list").classList.toggle("unlabelled", !kinds.size);
+    byId("unmatched").hidden = this.shown.length > 0;
     const first = page * PAGE_ROWS;
     const own = this.shown.slice(first, first + PAGE_ROWS);
     this.rows = new Map(own.map((match) => [match, this.rowOf(match)]));
@@ -114,16 +147,13 @@ class MatchList {
       this.onChoose(match);
       byId("player").scrollIntoView({ block: "nearest" });
     };
-    return h("tr", { "data-match": match.number, class: match.isWeak ? "quiet" : null, "aria-selected": match === this.chosen, onclick }, cells);
+    return h("tr", { "data-match": match.number, class: match.isWeak || verdictOf(match) === "rejected" ? "quiet" : null, "aria-selected": match === this.chosen, onclick }, cells);
   }
 
   choose(match) {
     this.rows.get(this.chosen)?.setAttribute("aria-selected", false);
     this.chosen = match;
-    if (!this.shown.includes(match)) {
-      byId("filter").value = "";
-      this.filter();
-    }
+    if (!this.shown.includes(match)) this.filter("");
     if (!this.rows.has(match)) this.turnTo(Math.floor(this.shown.indexOf(match) / PAGE_ROWS));
     const row = this.rows.get(match);
     row.setAttribute("aria-selected", true);

@@ -13,74 +13,126 @@ function roleOf(segment) {
   return segment === lead ? "leads" : behind > 0 ? `${lengthText(behind)} later` : "";
 }
 
-function choose(match) {
-  const { list, timeline, stage } = explorer;
-  list.choose(match);
-  timeline.choose(match);
-  synchrony?.choose(match);
-  stage.show(query ? [query, ...match.segments] : match.segments);
+function describe(match) {
   const facts = tellingColumns.flatMap((column) => {
     const values = valuesIn(column, match);
     if (values.length !== 1 || /^(leader|lag_s|lag_frames)$/.test(column.name)) return []; // the panels tell those
+    if (column.name === "typical") return values[0] ? "typical" : [];
     if (typeof values[0] === "boolean") return `${values[0] ? "" : "not "}${headOf(column)}`;
     return `${headOf(column)} ${cellText(column, values[0])}`;
   });
   byId("chosen").textContent = titleOf(match);
   byId("chosen-facts").textContent = [match.segments[0].label, ...facts].filter(Boolean).join(" · ");
+  return explorer.kindsCard.show(match.segments[0].label);
+}
+
+/** Resolves once the cards have their final heights. */
+function choose(match) {
+  const { list, timeline, stage, controls } = explorer;
+  list.choose(match);
+  timeline.choose(match);
+  synchrony?.choose(match);
+  stage.show(query ? [query, ...match.segments] : match.segments);
+  controls.pick(match.segments[0]);
+  return Promise.all([describe(match), stage.ready]);
 }
 
 let remembering = 0;
 
 /** Browsers limit how often the address may change, and a held key would pass that. */
 function chooseAndRemember(match) {
-  choose(match);
   clearTimeout(remembering);
   remembering = setTimeout(() => history.replaceState(null, "", `#match=${match.number}`), 300);
+  return choose(match);
 }
 
-function reveal(match) {
-  chooseAndRemember(match);
-  byId("explorer").scrollIntoView({ block: "start" });
+async function reveal(match) {
+  await chooseAndRemember(match);
+  if (explorer.kindsCard.isFirst) byId("explorer").scrollIntoView({ block: "start" });
+  byId("player").scrollIntoView({ block: "nearest" });
+}
+
+/** The list then holds this kind only, so that the keys go through it. */
+function chooseKind(kind) {
+  explorer.list.filter(kind.label);
+  return chooseAndRemember(examplesOf(kind)[0].match);
+}
+
+async function moveKind(steps) {
+  const all = [...kinds.values()];
+  if (!all.length) return;
+  await chooseKind(all[clamp(all.indexOf(kinds.get(explorer.kindsCard.label)) + steps, 0, all.length - 1)]);
+  byId("kinds").scrollIntoView({ block: "nearest" });
+}
+
+function move(rows) {
+  explorer.list.move(rows);
+  byId("player").scrollIntoView({ block: "nearest" });
+}
+
+/** Shows what the review has changed. */
+function refresh() {
+  const { list, timeline, stage, controls } = explorer;
+  regroup();
+  list.refresh();
+  timeline.explain();
+  timeline.draw();
+  stage.refresh();
+  controls.show();
+  describe(list.chosen);
 }
 
 function chooseFromAddress() {
-  const number = Number(/^#match=(\d+)$/.exec(location.hash)?.[1]);
-  choose(matches.find((match) => match.number === number) ?? explorer.list.chosen ?? explorer.list.shown[0]);
+  const { list } = explorer;
+  const wanted = matchByNumber.get(Number(/^#match=(\d+)$/.exec(location.hash)?.[1]));
+  if (wanted && wanted !== query?.match) reveal(wanted);
+  else choose(list.chosen ?? (explorer.kindsCard.isFirst ? examplesOf([...kinds.values()][0])[0].match : list.shown[0]));
 }
 
+const isMostlyInSight = (id) => {
+  const { top, bottom } = byId(id).getBoundingClientRect();
+  return top < innerHeight / 2 && bottom > innerHeight / 2;
+};
+
 function onKey(event) {
-  const { list, timeline, stage } = explorer;
-  const { target, key } = event;
-  if (event.ctrlKey || event.metaKey || event.altKey || target.matches("select")) return;
-  if (target.matches("[type=search]") && !["ArrowDown", "ArrowUp"].includes(key)) {
+  const { list, timeline, controls, kindsCard } = explorer;
+  const { target, shiftKey } = event;
+  const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+  const isTyping = target.matches("[type=search]");
+  if (key === "z" && (event.ctrlKey || event.metaKey) && !isTyping) return controls.undo(shiftKey);
+  if (event.ctrlKey || event.metaKey || event.altKey || (target.matches("select") && !/^[a-z]$/.test(key))) return;
+  if (isTyping && !["ArrowDown", "ArrowUp"].includes(key)) {
+    if (key === "Enter" && !list.shown.includes(list.chosen)) list.move(1);
     if (key === "Enter" || key === "Escape") target.blur();
     return;
   }
-  // Elsewhere on the page, the arrows and the space bar scroll as usual.
   const { top, bottom } = byId("explorer").getBoundingClientRect();
-  const isHere = top < 0.75 * innerHeight && bottom > 0.25 * innerHeight;
-  const isTaken = key === " " ? target.matches("button") && isTabbing : target.matches("#kinds input, .short");
-  const frames = event.shiftKey ? 10 : 1;
-  const here = {
-    ArrowDown: () => list.move(1),
-    ArrowUp: () => list.move(-1),
-    ArrowRight: () => stage.step(frames),
-    ArrowLeft: () => stage.step(-frames),
-    " ": () => stage.toggle(),
-  };
+  const isAtKinds = isMostlyInSight("kinds");
+  const isAtExplorer = !isAtKinds && top < 0.75 * innerHeight && bottom > 0.25 * innerHeight;
+  const { stage } = isAtKinds ? kindsCard : explorer;
+  const isTaken = key === " " ? target.matches("button, summary") && isTabbing : target.matches(".short");
+  const frames = shiftKey ? 10 : 1;
+  // Elsewhere on the page, the arrows and the space bar scroll as usual.
+  const playing = { ArrowRight: () => stage.step(frames), ArrowLeft: () => stage.step(-frames), " ": () => stage.toggle() };
+  const choosing = { ArrowDown: () => list.move(1), ArrowUp: () => list.move(-1) };
   const actions = {
-    j: here.ArrowDown,
-    k: here.ArrowUp,
+    j: () => move(1),
+    k: () => move(-1),
+    l: () => moveKind(1),
+    h: () => moveKind(-1),
     "+": () => timeline.zoom(1 / 2),
     "=": () => timeline.zoom(1 / 2),
     "-": () => timeline.zoom(2),
     0: () => timeline.zoom(Infinity),
     "/": () => byId("filter").focus(),
-    ...(isHere && !isTaken ? here : {}),
+    Escape: () => (list.filter(""), list.choose(list.chosen)),
+    ...controls.keys,
+    ...((isAtExplorer || isAtKinds) && !isTaken ? playing : {}),
+    ...(isAtExplorer && !isTaken ? choosing : {}),
   };
   if (Object.hasOwn(actions, key)) {
     event.preventDefault();
-    actions[key]();
+    actions[key](shiftKey);
   }
 }
 
@@ -91,16 +143,21 @@ addEventListener("pointerdown", () => (isTabbing = false));
 
 function showExplorer() {
   byId("explorer").hidden = false;
-  const timeline = new Timeline(chooseAndRemember);
-  redrawers.push(() => timeline.draw());
   if (!matches.length) {
+    const timeline = new Timeline(chooseAndRemember);
+    redrawers.push(() => timeline.draw());
     for (const id of ["list", "player", "keys"]) byId(id).hidden = true;
     return;
   }
-  const stage = new Stage(roleOf, { hasLags: data.task === "sd" });
-  byId("player").append(stage.element);
-  explorer = { timeline, stage, list: new MatchList(chooseAndRemember, (shown) => timeline.show(shown)) };
-  redrawers.push(() => stage.wake());
+  explorer = { choose: chooseAndRemember, chooseKind, move, moveKind, refresh };
+  const controls = new ReviewControls(explorer);
+  regroup();
+  const timeline = new Timeline(chooseAndRemember);
+  const stage = new Stage(roleOf, { hasLags: data.task === "sd", pick: (segment) => segment === query || controls.pick(segment) });
+  const kindsCard = new KindsCard(chooseKind, reveal, controls.forKind);
+  Object.assign(explorer, { controls, timeline, stage, kindsCard, list: new MatchList(chooseAndRemember, (shown) => timeline.show(shown)) });
+  byId("player").append(stage.element, controls.forMatch);
+  redrawers.push(() => timeline.draw(), () => stage.wake(), () => kindsCard.stage.wake());
   byId("previous").onclick = () => explorer.list.move(-1);
   byId("next").onclick = () => explorer.list.move(1);
   addEventListener("keydown", onKey);
@@ -113,10 +170,6 @@ byId("summary").textContent = data.summary;
 byId("notes").append(...data.notes.map((note) => h("li", {}, note)));
 byId("notes").hidden = !data.notes.length;
 if (lanes.length) showExplorer();
-if (data.kinds.length) {
-  const stage = showKinds(reveal);
-  redrawers.push(() => stage.wake());
-}
 if (data.task === "sd" && lanes.length) synchrony = new Synchrony(chooseAndRemember);
 byId("evaluations").append(...data.evaluations.map(evaluationOf));
 byId("evaluations").hidden = !data.evaluations.length;

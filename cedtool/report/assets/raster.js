@@ -5,9 +5,8 @@ const vocabularies = new Map();
 
 /** A segment's cells, with `at` in frames from its start; null if the page has none. */
 async function cellsOf(view, segment) {
-  if (!view.spans[segment.row]) return null;
-  const [index, from, to] = view.spans[segment.row];
-  const piece = view.pieces[index];
+  const { piece, from, to } = placeIn(view, segment) ?? {};
+  if (!piece) return null;
   const values = new Float32Array(await (piece.buffer ??= inflated(piece.blob)));
   if (!vocabularies.has(view.words)) vocabularies.set(view.words, JSON.parse(new TextDecoder().decode(blobBytes(view.words))));
   const [names, count, cells] = [vocabularies.get(view.words), values.length / 3, []];

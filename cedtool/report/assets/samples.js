@@ -20,9 +20,8 @@ async function unpacked({ blob, count, steps, middles }) {
 
 /** A segment's own samples in a view, or null if the page has none. */
 async function samplesOf(view, segment) {
-  if (!view.spans[segment.row]) return null;
-  const [index, from, to] = view.spans[segment.row];
-  const piece = view.pieces[index];
+  const { piece, from, to } = placeIn(view, segment) ?? {};
+  if (!piece) return null;
   const first = Math.min(Math.floor(from), piece.count - 1);
   const last = clamp(Math.ceil(to) - 1, first, piece.count - 1);
   const channels = await (piece.channels ??= unpacked(piece));

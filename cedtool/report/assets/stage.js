@@ -10,9 +10,9 @@ const secondsOf = ({ lane, start, end, startFrame, endFrame }) =>
   data.in_seconds ? end - start : (endFrame - startFrame) / (lane.fps ?? USUAL_FPS);
 
 class Stage {
-  /** `aside(segment)` gives what stands beside a segment's name. A gallery shows one view of each. */
-  constructor(aside, { hasLags = false, isGallery = false } = {}) {
-    Object.assign(this, { aside, isGallery, panels: [], time: 0, length: 1, pace: 1, isInSight: true, request: 0 });
+  /** `aside(segment)` gives what stands beside a segment's name, and `pick` is told of a pressed one. A gallery shows one view of each. */
+  constructor(aside, { hasLags = false, isGallery = false, pick = () => {} } = {}) {
+    Object.assign(this, { aside, isGallery, pick, all: [], panels: [], time: 0, length: 1, pace: 1, isInSight: true, request: 0 });
     this.isPlaying = !matchMedia("(prefers-reduced-motion: reduce)").matches;
     this.camera = { turn: 0, turnBy: (angle) => ((this.camera.turn -= angle), this.wake()) };
     const options = (entries) => entries.map(([value, text]) => h("option", { value }, text));
@@ -34,7 +34,30 @@ class Stage {
     document.addEventListener("visibilitychange", () => this.draw());
   }
 
-  async show(all) {
+  /** `ready` resolves once they are on show. */
+  show(all) {
+    [this.all, this.frames] = [all, all.map(({ startFrame, endFrame }) => [startFrame, endFrame]).join()];
+    this.ready = this.load(all);
+  }
+
+  /** Shows the segments again if their ends have moved. */
+  refresh() {
+    if (this.frames !== this.all.map(({ startFrame, endFrame }) => [startFrame, endFrame]).join()) this.show(this.all);
+  }
+
+  mark(segment) {
+    this.marked = segment;
+    for (const panel of this.panels) panel.element.classList.toggle("marked", panel.segment === segment);
+  }
+
+  /** Pause at a segment's first or last frame. */
+  async holdAt(segment, isEnd) {
+    await this.ready;
+    const panel = this.panels.find((one) => one.segment === segment);
+    if (panel) this.hold(panel.begin + (isEnd ? panel.length : 0));
+  }
+
+  async load(all) {
     const request = ++this.request;
     const shown = all.slice(0, MOST_PANELS);
     const load = (segment) =>
@@ -61,6 +84,7 @@ class Stage {
     this.grid.replaceChildren(...this.panels.map(({ element }) => element), ...rest);
     this.transport.hidden = !this.views.some((view) => view.draw);
     this.timing.hidden = count < 2;
+    this.mark(this.marked);
     this.schedule();
   }
 
@@ -80,7 +104,7 @@ class Stage {
     );
     const cause = lane.fault || "The report holds no data for this segment. Search for fewer matches to see it.";
     const shown = views.length ? views.map((view) => view.element) : absence(cause);
-    const element = h("figure", { class: "panel", "data-frames": `${segment.startFrame} ${segment.endFrame}` }, caption, shown);
+    const element = h("figure", { class: "panel", "data-frames": `${segment.startFrame} ${segment.endFrame}`, onclick: () => this.pick(segment) }, caption, shown);
     return { segment, views, frame, element };
   }
 

@@ -40,9 +40,8 @@ class Timeline {
   }
 
   explain() {
-    const kinds = [...kindColours.keys()];
-    const keys = kinds.length > MOST_KEYS ? [] : kinds.map((label) => legendKey(kindSwatch(label), label));
-    const isPlain = !kinds.length && matches.length;
+    const keys = kinds.size > MOST_KEYS ? [] : [...kinds.keys()].map((label) => legendKey(kindSwatch(label), label));
+    const isPlain = reviewable.some(({ label }) => !label);
     const others = [
       [isPlain, "blue", "match"],
       [isPlain, "orange", "chosen"],
@@ -51,7 +50,8 @@ class Timeline {
       [data.truth.lane.length, "truth", "true label"],
     ];
     for (const [isUsed, colour, text] of others) if (isUsed) keys.push(legendKey(swatch(`var(--${colour})`), text));
-    byId("legend").append(...keys, data.in_seconds ? data.origin && `Time ${data.origin}` : "In frames");
+    if (reviewable.some(({ verdict }) => verdict === "rejected")) keys.push(legendKey(h("span", { class: "swatch hollow" }), "rejected"));
+    byId("legend").replaceChildren(...keys, data.in_seconds ? data.origin && `Time ${data.origin}` : "In frames");
   }
 
   listen(choose) {
@@ -208,9 +208,9 @@ class Timeline {
       pen.fillRect(left, lane.top, width, lane.bottom - lane.top - 1);
     }
     let links = 0;
-    // Across many lanes, many links would only make a fog.
+    // Many links across many lanes would hide the bars.
     for (const match of lanes.length > 4 && this.shown.size > MOST_LINKS ? [] : this.shown) {
-      if (match.isWeak || match.segments.length < 2 || !match.segments.every((segment) => this.isInSight(segment))) continue;
+      if (match.isWeak || verdictOf(match) === "rejected" || match.segments.length < 2 || !match.segments.every((segment) => this.isInSight(segment))) continue;
       this.drawLinks(pen, match.segments, colourOf(match.segments[0]), 0.1);
       if (++links === MOST_LINKS) break;
     }
@@ -224,14 +224,14 @@ class Timeline {
       }
       for (const segment of lane.segments.toReversed()) {
         if (!this.isInSight(segment)) continue;
-        pen.globalAlpha = this.shown.has(segment.match) || segment === query ? 1 : 0.15;
+        pen.globalAlpha = this.shown.has(segment.match) || segment === query ? 1 : 0.25;
         this.drawSegment(pen, segment, this.box(segment), colourOf(segment));
       }
       pen.globalAlpha = 1;
     }
     for (const segment of chosen.filter((own) => this.isInSight(own))) {
       const box = this.box(segment, 5);
-      this.drawSegment(pen, segment, box, kindColours.get(segment.label) ?? colours.orange);
+      this.drawSegment(pen, segment, box, kinds.get(segment.label)?.colour ?? colours.orange);
       pen.strokeStyle = colours.ink;
       pen.lineWidth = 2;
       pen.strokeRect(...box);
@@ -239,8 +239,12 @@ class Timeline {
   }
 
   drawSegment(pen, segment, box, colour) {
+    const isFaded = pen.globalAlpha < 1;
     const text = segment === query ? "query" : segment.label || String(segment.match.number);
-    drawBar(pen, box, colour, text, inkOn(colour), stripedKinds.has(segment.label));
+    if (segment.verdict !== "rejected") return drawBar(pen, box, colour, isFaded ? "" : `${MARKS[segment.verdict]} ${text}`.trim(), inkOn(colour));
+    drawBar(pen, box, colours.card, isFaded ? "" : text, colours.quiet);
+    [pen.strokeStyle, pen.lineWidth] = [colours.quiet, 1];
+    pen.strokeRect(box[0] + 0.5, box[1] + 0.5, Math.max(box[2] - 2, 0.5), box[3] - 1);
   }
 
   /** Bands between lanes, and arcs within one. */
@@ -271,19 +275,12 @@ class Timeline {
   }
 }
 
-function drawBar(pen, [left, top, width, height], colour, text, ink, isStriped = false) {
+function drawBar(pen, [left, top, width, height], colour, text, ink) {
   pen.fillStyle = colour;
   pen.fillRect(left, top, width > 4 ? width - 1 : width, height);
-  pen.fillStyle = "#ffffff59";
-  for (let at = 3; isStriped && at < width - 3; at += 6) pen.fillRect(left + at, top, 2, height);
   if (width < 12 || height < 10) return;
   const shown = fitted(pen, text, width - 4);
-  if (shown !== text && (shown.length < 4 || /^[\d…]+$/.test(shown))) return;
-  if (isStriped) {
-    const wide = pen.measureText(shown).width + 4;
-    pen.fillStyle = colour;
-    pen.fillRect(left + (width - wide) / 2, top, wide, height);
-  }
+  if (shown !== text && (shown.length < 4 || /\d$/.test(text))) return;
   pen.fillStyle = ink;
   pen.fillText(shown, left + width / 2, top + height / 2 + 0.5);
 }

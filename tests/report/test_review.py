@@ -1,0 +1,194 @@
+"""Reviewing in the page, and the table that it saves."""
+
+import io
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from cedtool import api
+from cedtool.core.clock import Clock
+from cedtool.io.labels import Labels
+from tests.label_files import label_table, match_table
+from tests.shown import MARKUP, counting_table, data_in, result_of
+
+KINDS = [
+    ("a", 10, 40, "kind 1"),
+    ("a", 100, 130, "kind 1"),
+    ("b", 10, 40, "kind 1"),
+    ("a", 40, 60, "kind 2"),
+    ("b", 100, 120, "kind 2"),
+    ("b", 200, 230, "kind 3"),
+]
+PLACES = ["recording", "start_frame", "end_frame", "label", "review"]
+
+
+@pytest.fixture
+def recordings(tmp_path):
+    return [counting_table(tmp_path / "a.csv"), counting_table(tmp_path / "b.csv", first=1000)]
+
+
+@pytest.fixture
+def kinds(recordings):
+    rows = ([row] for row in KINDS)
+    return result_of(recordings, *rows, task="kinds", unobserved={"b": [[250, 270]]})
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def name(page, key, text):
+    page.keyboard.press(key)
+    page.keyboard.insert_text(text)
+    page.keyboard.press("Enter")
+
+
+def saved(page):
+    with page.expect_download() as download:
+        page.click("#save")
+    return download.value.path().read_bytes().decode()
+
+
+def rows_in(text):
+    table = pd.read_csv(io.StringIO(text), keep_default_na=False)
+    return list(table[PLACES].itertuples(index=False, name=None))
+
+
+def load(page, text, encoding="utf-8"):
+    page.locator("#said").evaluate("said => said.textContent = ''")
+    file = {"name": "r.csv", "mimeType": "text/csv", "buffer": text.encode(encoding)}
+    page.set_input_files("#saved", file)
+    expect(page.locator("#said")).to_contain_text("r.csv")
+    return page.locator("#said").inner_text()
+
+
+def test_kinds_are_named_merged_and_judged_by_keyboard(show, kinds, tmp_path):
+    page = show(kinds)
+    name(page, "Shift+N", "walk")
+    press(page, "j", "r", "Shift+A", "l", "m", "Enter", "l", "Shift+R")
+    expect(page.locator(".chips b")).to_have_text(["walk", "kind 2"])
+    expect(page.locator("#progress")).to_have_text("2 accepted · 3 rejected · 1 unreviewed")
+    (tmp_path / "review.csv").write_text(text := saved(page))
+    assert text.splitlines() == [
+        "recording,label,start_frame,end_frame,start_s,end_s,review,observed_frames",
+        "a,walk,10,40,1,4,accepted,300",
+        "a,walk,100,130,10,13,rejected,300",
+        "b,walk,10,40,1,4,accepted,280",
+        "a,kind 2,40,60,4,6,rejected,300",
+        "b,kind 2,100,120,10,12,rejected,280",
+        "b,walk,200,230,20,23,unreviewed,280",
+    ]
+    counts = api.summarise_groups(tmp_path / "review.csv")
+    assert counts["share"].tolist() == pytest.approx([30 / 300, 60 / 280])
+    (labels,) = api.export(tmp_path / "review.csv", output=tmp_path / "labels.txt")
+    assert labels.read_text().count("walk") == len(labels.read_text().splitlines()) == 3
+    again = data_in(api.report(tmp_path / "review.csv"))
+    assert (again["review"]["accepted"], again["columns"]) == ([0, 1], [])
+
+    press(page, *"u" * 5)
+    assert rows_in(saved(page)) == [(*row, "unreviewed") for row in KINDS]
+    press(page, *["Shift+U"] * 5)
+    assert saved(page) == text
+
+
+def test_matches_stay_pairs_and_names_stay_text(show, recordings, tmp_path):
+    names = [*MARKUP, "'=quoted", "-a;b\tc, d", "#1"]
+    spans = [(30 * at, 30 * at + 20) for at in range(len(names) + 2)]
+    matches = result_of(recordings, *([("a", *span), ("b", *span)] for span in spans))
+    page = show(matches.assign(source_fps=10.0))
+    for text in names:
+        name(page, "n", text)
+    press(page, "r")
+    (path := tmp_path / "review.csv").write_text(text := saved(page), "utf-8")
+    table = pd.read_csv(path, keep_default_na=False)
+    assert not table["label"].str.match("[-=+@]").any()
+    assert (set(table["source_fps"]), list(table["match"])) == ({10}, list(matches["match"]))
+    assert api.load_matches(path)["label"].tolist()[::2] == names
+    clocks = {one.name: one.clock for one in recordings}
+    assert Labels(path).on(clocks)["label"].tolist() == names * 2
+    assert Labels(path).rejected_on(clocks)["start_frame"].tolist() == [spans[-2][0]] * 2
+    truth = label_table(
+        *((own, *span, text) for own in "ab" for span, text in zip(spans, names, strict=False))
+    )
+    assert api.evaluate_overlap(path, truth=truth)["ap"] == 1
+    assert page.locator("img[src^=missing], script:not([type])").count() == 0
+
+    other = show(matches.assign(source_fps=10.0))
+    assert load(other, text) == "r.csv loaded."
+    assert saved(other) == text
+
+
+def test_decisions_survive_a_reload_and_stay_with_their_result(show, kinds):
+    page = show(kinds)
+    name(page, "n", "hop")
+    press(page, "p", "r")
+    before = saved(page)
+    page.reload()
+    assert saved(page) == before
+    assert rows_in(before)[:2] == [
+        ("a", 10, 40, "hop", "accepted"),
+        ("a", 100, 131, "kind 1", "rejected"),
+    ]
+    path = page.url.partition("#")[0].removeprefix("file://")
+    for result, progress in [(kinds[:-1], "0 accepted"), (kinds, "1 accepted")]:
+        api.report(result, output=path, title="Written again")
+        page.reload()
+        expect(page.locator("#progress")).to_contain_text(progress)
+
+
+def test_a_browser_that_keeps_nothing_says_so(show, kinds):
+    page = show(kinds)
+    page.evaluate("() => { Storage.prototype.setItem = () => { throw new Error('full'); }; }")
+    press(page, "a")
+    expect(page.locator("#unkept")).to_be_visible()
+    assert rows_in(saved(page))[0][-1] == "accepted"
+
+
+def test_a_review_loads_as_a_spreadsheet_saves_it_but_not_into_another_result(show, kinds):
+    page = show(kinds)
+    name(page, "n", "grüßen")
+    press(page, "Shift+O", "r")
+    text = saved(page)
+    header, *rows = text.replace(",", ";").splitlines()
+    resaved = "\r\n".join(["My review", "", header.upper(), *sorted(rows)[::-1], ";;;;;;;", ""])
+    press(page, "u", "u", "u")
+    assert "not UTF-8" in load(page, resaved, "cp1252")
+    assert "line 3 has the review" in load(page, text.replace("rejected", "no"))
+    assert "line 7 fits no occurrence" in load(page, text.replace("b,kind 3", "c,kind 3"))
+    shifted = kinds[1:].assign(review="", start_frame=kinds["start_frame"][1:] + 3)
+    assert "another result" in load(page, shifted.to_csv(index=False))
+    assert "not a review" in load(page, "time_s,x\n0,1\n")
+    expect(page.locator("#progress")).to_contain_text("6 unreviewed")
+    load(page, resaved, "utf-8-sig")
+    assert saved(page) == text
+
+
+@pytest.mark.parametrize(("every_frame", "neighbour"), [(False, 42), (True, 41)])
+def test_nudging_keeps_occurrences_apart_and_within_reach(show, kinds, every_frame, neighbour):
+    kinds.attrs["cedtool"]["parameters"]["every_frame"] = every_frame
+    page = show(kinds)
+    press(page, "p", "p", "o", "Shift+Q", "q")
+    expect(page.locator("#said")).to_have_text("The recording starts here.")
+    press(page, "j", *["Shift+W"] * 4)
+    expect(page.locator("#said")).to_contain_text("Nothing would be left")
+    press(page, "j", *["Shift+P"] * 4)
+    expect(page.locator("#said")).to_contain_text("holds no more")
+    spans = [row[1:3] for row in rows_in(saved(page))]
+    assert spans[:4] == [(0, 41), (129, 130), (10, 70), (neighbour, 60)]
+
+
+def test_seconds_follow_an_uneven_clock_and_are_empty_with_none(show, recordings):
+    times = 5 + np.cumsum(np.repeat([0.1, 0.3], 150))
+    uneven = replace(recordings[0], clock=Clock(300, 5.0, times[0], times), origin=None)
+    page = show(result_of([uneven], [("a", 100, 150)], [("a", 200, 250)]))
+    press(page, "j", "Shift+W")
+    table = pd.read_csv(io.StringIO(saved(page)))
+    assert table["start_s"].tolist() == pytest.approx(times[[100, 210]])
+    assert table["end_s"].tolist() == pytest.approx(times[[150, 250]])
+    page = show(match_table([("a", 0, 25)]).drop(columns=["start_s", "end_s"]))
+    press(page, "p")
+    assert saved(page).splitlines()[1] == "a,,0,26,,,unreviewed,"
