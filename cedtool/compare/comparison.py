@@ -48,6 +48,7 @@ def compare_groups(options: Compare) -> pd.DataFrame:
     )
     _say(table, groups, subjects, is_paired)
     facts = {"task": "compare", "groups": groups, "paired": is_paired, "seed": options.seed}
+    facts["units"] = _units(tests, samples, subjects, is_paired)
     table.attrs["cedtool"] = run.provenance("comparison", [], **facts)
     run.write({"output": table, "summary": units}, table.attrs["cedtool"])
     return table
@@ -98,6 +99,23 @@ def _tests(samples: list[Any], groups: list[str], is_paired: bool, seed: int) ->
         if min(one.shape[1] for one in own) >= 2:
             results[:, rows] = tested(own, is_paired, seed)
     return columns | dict(zip(Tested._fields, results, strict=True))
+
+
+def _units(
+    tests: pd.DataFrame, samples: list[Any], subjects: dict[str, list[str]], is_paired: bool
+) -> dict[str, Any]:
+    """The tested values, for figures: a list for each test, with a number or None for each unit."""
+    is_absent = [np.isnan(one) for one in samples]
+    if is_paired:
+        is_absent = [np.any(is_absent, axis=0)] * len(samples)
+    values = np.hstack(samples).astype(object)
+    values[np.hstack(is_absent)] = None
+    return {
+        "group": [name for name, own in subjects.items() for _ in own],
+        "subject": [one for own in subjects.values() for one in own],
+        "tests": tests.to_dict("list"),
+        "values": values.tolist(),
+    }
 
 
 def _say(

@@ -65,7 +65,7 @@ def findings_of(options: Compare, design: Design) -> Findings:
             "Search again with --top all, or use discover kinds."
         )
     seen = _observation(events, design, options.fps, where)
-    events = _named_once(events)
+    events = named_once(events)
     values = event_measures(events, seen, options.bin)
     if options.label:
         wanted = chosen_labels(options.label, sorted(set(events["label"])), f"{where} has no")
@@ -75,7 +75,7 @@ def findings_of(options: Compare, design: Design) -> Findings:
     return values, {name: [name] for name in seen.clocks}, searched_files(events)
 
 
-def _named_once(events: pd.DataFrame) -> pd.DataFrame:
+def named_once(events: pd.DataFrame) -> pd.DataFrame:
     """The rows with a label. An event that several matches share counts once, as its first."""
     events = events[events["label"] != ""]
     if events["match"].is_unique:

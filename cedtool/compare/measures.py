@@ -37,10 +37,10 @@ def event_measures(events: pd.DataFrame, seen: Observation, bin_length: str | No
         _log.warning("The result has no seconds, so only shares and transitions count. Give --fps.")
         values = values[[*keys, "share"]]
     values = values.melt(keys, var_name="measure")
-    return values if bin_length else pd.concat([values, _transitions(events, seen)])
+    return values if bin_length else pd.concat([values, transition_shares(events, seen)])
 
 
-def _transitions(events: pd.DataFrame, seen: Observation) -> pd.DataFrame:
+def transition_shares(events: pd.DataFrame, seen: Observation) -> pd.DataFrame:
     """For `a > b`: the share of the occurrences after an `a` that are a `b`, across no gap."""
     ordered = events.sort_values(["recording", "start_frame", "end_frame"])
     following = ordered.groupby("recording")[["label", "start_frame"]].shift(-1).dropna()

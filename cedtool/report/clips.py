@@ -3,11 +3,11 @@
 import math
 import os
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -74,6 +74,15 @@ def _write_clip(path: Path, cut: Cut, quality: Quality) -> None:
     _write(path, _pictures(cut, fps, _even(width * scale, height * scale)), fps, quality.crf)
 
 
+def stills(cut: Cut, count: int, height: int) -> list[Picture]:
+    """So many pictures of this height, from the middles of equal parts of the cut."""
+    part_s, (across, down) = (cut.end_s - cut.start_s) / count, _size_of(cut.film)
+    inner = Cut(cut.film, cut.start_s + part_s / 2, cut.end_s)
+    size = _even(height * across / down, height)
+    with closing(_pictures(inner, 1 / part_s, size)) as pictures:
+        return list(islice(pictures, count))
+
+
 def write_reel(path: Path, scenes: Sequence[Scene]) -> None:
     """One scene after another, on a grid with room for the largest."""
     example = max(scenes, key=lambda scene: len(scene.cuts))
@@ -119,7 +128,7 @@ def _tiled(
         yield sheet
 
 
-def _pictures(cut: Cut, fps: float, size: tuple[int, int]) -> Iterator[Picture]:
+def _pictures(cut: Cut, fps: float, size: tuple[int, int]) -> Generator[Picture, None, None]:
     """The frame on show at each tick of `fps`, so that uneven videos keep their timing."""
     film, start_s, end_s = cut
     ticks, tick = max(math.ceil((end_s - start_s) * fps - 0.05), 1), 0

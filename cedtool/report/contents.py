@@ -1,5 +1,6 @@
 """A result as the plain values that the page reads (see assets/data.js)."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -64,7 +65,10 @@ def ranks_of(rows: pd.DataFrame, examples: Mapping[str, list[int]]) -> Ints:
 
     The examples of every label come first, and the best of every pair before any second best.
     """
-    recordings = rows.groupby("match", sort=False)["recording"].agg(tuple)
+    names = defaultdict(list)
+    for number, name in zip(rows["match"].tolist(), rows["recording"].tolist(), strict=True):
+        names[number].append(name)
+    recordings = pd.Series(list(map(tuple, names.values())), list(names), object)
     is_joint = recordings.map(len) > 1
     order = pd.DataFrame(
         {
@@ -78,7 +82,7 @@ def ranks_of(rows: pd.DataFrame, examples: Mapping[str, list[int]]) -> Ints:
         order.loc[rows["match"].to_numpy()[own], "example"] = np.arange(len(own))
     numbers = order.sort_values(list(order.columns), kind="stable").index
     ranks = np.asarray(numbers.get_indexer(pd.Index(rows["match"])), np.int64)
-    return (ranks - (0 in numbers)).clip(0)  # a query is of no use without its best match
+    return (ranks - (0 in numbers)).clip(0)  # a query shares the rank of its best match
 
 
 def _spans(table: pd.DataFrame) -> dict[str, Any]:

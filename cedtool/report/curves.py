@@ -1,4 +1,4 @@
-"""Which charts show an evaluation, in a page and in a figure alike."""
+"""An evaluation's charts, and the scores that a page shows beside them."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -49,6 +49,5 @@ def evaluation_contents(evaluation: Mapping[str, Any]) -> dict[str, Any]:
         "metric": evaluation["metric"],
         "scores": {key: own for key, own in evaluation.items() if isinstance(own, int | float)},
         "settings": {key: evaluation[key] for key in _SETTINGS if key in evaluation},
-        "charts": [chart._asdict() for chart in charts_of(evaluation)],
         "details": [{key: own for key, own in row.items() if key != "curve"} for row in details],
     }

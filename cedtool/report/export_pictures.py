@@ -13,11 +13,14 @@ from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.options import PathName
 from cedtool.core.paths import file_names
-from cedtool.io.labels import LabelSource, label_files
+from cedtool.group.summary import Observation
+from cedtool.io.labels import label_files
 from cedtool.io.recording_names import listed
 from cedtool.io.results import clocks_of, labels_for, searched_files
+from cedtool.report.comparisons import is_comparison, load_comparison
 from cedtool.report.curves import charts_of
 from cedtool.report.footage import Sources
+from cedtool.report.options import Export
 from cedtool.report.shown_results import (
     Shown,
     is_evaluation,
@@ -26,22 +29,21 @@ from cedtool.report.shown_results import (
     result_path,
 )
 from cedtool.report.timeline import timeline_of, with_query
-from cedtool.report.views import Film
+from cedtool.report.views import Film, View
 
 if TYPE_CHECKING:
     from cedtool.report.clips import Cut
-
-_USUAL_WIDTH_MM = 180.0  # two columns of a journal
+    from cedtool.report.drawing import Plot
 
 _log = logging.getLogger(__name__)
 
 
 def best_of(result: Shown, top: int | None) -> pd.DataFrame:
     """The rows of a result's first `top` matches."""
-    if is_evaluation(result):
+    if is_evaluation(result) or is_comparison(result):
         raise UsageError(
-            "An evaluation holds no segments. Export it as a figure (.svg, .png or .pdf), or give "
-            "the result that was scored."
+            "An evaluation or a comparison holds no segments. Export it as a figure (.svg, .png "
+            "or .pdf), or give the result that it was made from."
         )
     matches = load_shown_matches(result)
     return matches[matches["match"].isin(matches["match"].unique()[:top])].reset_index(drop=True)
@@ -54,34 +56,70 @@ def paths_in(folder: Path, names: Sequence[str], extension: str) -> list[Path]:
     return [folder / (stem + extension) for stem in file_names(names)]
 
 
-def export_figure(
-    result: Shown,
-    output: Path,
-    kind: str,
-    *,
-    truth: LabelSource | None,
-    top: int | None,
-    width_mm: float | None,
-    fps: float | None,
-) -> list[Path]:
-    """A result's timeline or an evaluation's curves, as "svg", "png" or "pdf"."""
-    from cedtool.report.figures import curves_figure, result_figure
+def export_figure(options: Export, extension: str, is_folder: bool) -> list[Path]:
+    """One figure of a result, a comparison or an evaluation, as "svg", "png" or "pdf"."""
+    from cedtool.report.drawing import USUAL_WIDTH_MM, rendered
 
-    width_mm = _USUAL_WIDTH_MM if width_mm is None else width_mm
-    read = list(filter(None, [result_path(result)]))
-    if is_evaluation(result):
-        if truth is not None or top is not None:
-            raise UsageError("--truth and --top apply to a result, not to its evaluation.")
-        figure = curves_figure(charts_of(load_evaluation(result)), kind, width_mm)
-    else:
-        matches = best_of(result, top)
-        true = None if truth is None else labels_for(matches, truth, fps=fps)
-        read += searched_files(matches) + ([] if truth is None else label_files(truth))
-        timeline = timeline_of(matches, clocks_of(matches, fps), true)
-        figure = result_figure(timeline, matches, kind, width_mm)
-    with writing(output, read) as stream:
+    output, name = Path(options.output), (options.figure or "").strip().lower()
+    if is_folder:
+        raise UsageError(f"A figure is one file. Write -o figure.{extension}.")
+    if options.media and name != "examples":
+        raise UsageError("Of the figures, only the examples take --media. Leave it out.")
+    plots, read = _plots(options, name)
+    fitting = [plot for plot in plots if _answers_to(plot.name, name)]
+    if not fitting:
+        raise UsageError(_no_such_figure(name, [plot.name for plot in plots]))
+    (figure,) = rendered(fitting[0], [extension], options.width or USUAL_WIDTH_MM)
+    with writing(output, [*filter(None, [result_path(options.result)]), *read]) as stream:
         stream.write(figure)
     return [output]
+
+
+def _plots(options: Export, name: str) -> tuple[list["Plot"], list[Path]]:
+    """The figures to choose from, and the further files that were read for them."""
+    from cedtool.report.comparison_figures import comparison_plots
+    from cedtool.report.figures import curves_plots
+    from cedtool.report.plots import result_plots
+
+    result, truth, fps = options.result, options.truth, options.fps
+    if is_evaluation(result) or is_comparison(result):
+        if truth is not None or options.top is not None:
+            raise UsageError("--truth and --top apply to a result, not to its scores or tests.")
+        if is_evaluation(result):
+            return curves_plots(charts_of(load_evaluation(result))), []
+        return comparison_plots(load_comparison(result)), []
+    matches = best_of(result, options.top)
+    seen = Observation.of(matches, fps)
+    true = None if truth is None else labels_for(matches, truth, fps=fps)
+    read = searched_files(matches) + ([] if truth is None else label_files(truth))
+
+    def views_of(names: list[str]) -> dict[str, list[View]]:
+        sources = Sources(matches, seen.clocks, options.media, {})
+        found = {name: sources.footage(name) for name in names}
+        read.extend(sources.files)
+        for own, one in found.items():
+            if not one.views:
+                fault = one.fault.replace("--source", "--media")
+                raise InputError(f"No examples of {own!r}: {fault}")
+        return {own: one.views for own, one in found.items()}
+
+    timeline = timeline_of(matches, seen.clocks, true)
+    return result_plots(matches, timeline, seen, views_of if name == "examples" else None), read
+
+
+def _answers_to(own: str, asked: str) -> bool:
+    """An ethogram is a timeline, and `comparison-rate` is also `comparison` and `rate`."""
+    return asked in ("", own, *own.split("-", 1)) or (asked, own) == ("timeline", "ethogram")
+
+
+def _no_such_figure(name: str, names: list[str]) -> str:
+    if not names:
+        return "These scores have no curves to draw. Use report to see them."
+    choices = listed([*names, "examples"] if "ethogram" in names else names, 20)
+    hint = " For a comparison, export what compare wrote." * (
+        name.startswith("comparison") and not names[0].startswith("comparison")
+    )
+    return f"--figure: this result has no figure {name!r}. Choose from {choices}.{hint}"
 
 
 def export_clips(

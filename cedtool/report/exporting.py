@@ -32,16 +32,13 @@ log = logging.getLogger(__name__)
 
 def export_result(options: Export) -> list[Path]:
     result, output, media, top = options.result, options.output, options.media, options.top
-    truth, width, fps = options.truth, options.width, options.fps
-    target = Path(output)
+    target, fps = Path(output), options.fps
     is_folder = _is_folder(output)
     chosen = _format(target, options.format, is_folder)
     if chosen in _PICTURES and chosen != "clips":
-        if is_folder or media:
-            raise UsageError(f"A figure is one file, with no --media. Write -o timeline.{chosen}.")
-        return export_figure(result, target, chosen, truth=truth, top=top, width_mm=width, fps=fps)
-    if truth is not None or width is not None:
-        raise UsageError("--truth and --width apply to a figure only. Leave them out.")
+        return export_figure(options, chosen, is_folder)
+    if options.truth is not None or options.width is not None or options.figure:
+        raise UsageError("--figure, --truth and --width apply to a figure only. Leave them out.")
     if chosen == "clips":
         videos = [media] if isinstance(media, str | os.PathLike) else media or []
         return export_clips(result, target, is_folder=is_folder, media=videos, top=top, fps=fps)

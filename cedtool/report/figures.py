@@ -1,56 +1,35 @@
-"""Figures for a paper: a result's timeline, and the charts of synchrony and evaluation."""
+"""The figures of any result: its timeline, and the charts of synchrony and evaluation."""
 
-import io
-import logging
-import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import pairwise
-from typing import Any
 
-import matplotlib.style
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.collections import LineCollection, PathCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 
 from cedtool.core.arrays import Floats
 from cedtool.core.palette import PALETTE
+from cedtool.report.colours import COLOURS, colour_of, ink_on
 from cedtool.report.curves import Chart
+from cedtool.report.drawing import PAGE_INCHES, THEME, Plot, add_legend, lay_out, name_rows, plain
 from cedtool.report.timeline import Timeline, ticks_of
 
-_MM_PER_INCH = 25.4
-_STYLE = {
-    "font.size": 8,
-    "axes.titlesize": 8,
-    "axes.titlelocation": "left",
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-    "savefig.dpi": 300,
-    "text.parse_math": False,  # a name may hold dollar signs
-    "svg.fonttype": "none",
-    "svg.hashsalt": "cedtool",
-    "pdf.fonttype": 42,  # journals refuse the default, Type 3
-}
-_NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
-_LEVEL_INCHES = 0.17
-_MOST_INCHES = 60
+_LEVEL_INCHES, _LEAST_LANES_INCHES = 0.17, 0.7
 _CHART_INCHES = 2.2
 _MOST_LINKS = 40
-_HATCHES = ("", "////", "....")
-_TRUTH_COLOUR, _QUERY_COLOUR, _WEAK_COLOUR = "#d3d9df", "#17212b", "#b3d5e8"
-_DARK_COLOURS = (PALETTE[0], PALETTE[-1], _QUERY_COLOUR)
-_LINES = ((PALETTE[0], "-"), (PALETTE[5], "--"), ("#566370", ":"))
-
-_log = logging.getLogger(__name__)
+_MOST_VECTOR_BARS = 20_000  # more make a file that drawing programs cannot open
+_MOST_TEXTS = 500
+_LINES = ((PALETTE[0], "-"), (PALETTE[5], "--"), (THEME["quiet"], ":"))
 
 
-def result_figure(timeline: Timeline, matches: pd.DataFrame, kind: str, width_mm: float) -> bytes:
-    """The timeline; under it for one session of synchrony, its lags and its test against chance."""
+def timeline_plot(timeline: Timeline, matches: pd.DataFrame) -> Plot:
+    """With labels it is an ethogram. One session of synchrony adds its lags and its test."""
     sessions = matches.attrs["cedtool"].get("sessions", [])
     chance = [own for one in sessions[:1] for own in one.get("surrogate_scores") or ()]
     panels: list[Callable[[Axes], None]] = []
@@ -60,23 +39,23 @@ def result_figure(timeline: Timeline, matches: pd.DataFrame, kind: str, width_mm
         if chance and "score" in matches:
             panels.append(lambda axes: _draw_chance(axes, chance, timeline, matches))
 
-    def draw() -> Figure:
+    def draw(figure: Figure) -> None:
         lanes = _Lanes(timeline)
-        heights = [min(0.9 + _LEVEL_INCHES * lanes.height, _MOST_INCHES)]
-        heights += [_CHART_INCHES] * bool(panels)
-        figure = Figure((width_mm / _MM_PER_INCH, sum(heights)), layout="constrained")
+        heights = [lanes.inches + 0.5] + [_CHART_INCHES] * bool(panels)
+        figure.set_figheight(sum(heights))
         grid = figure.add_gridspec(len(heights), len(panels) or 1, height_ratios=heights)
         for column, panel in enumerate(panels):
             panel(figure.add_subplot(grid[1, column]))
         lanes.draw(figure, figure.add_subplot(grid[0, :]))
-        return figure
 
-    return _rendered(draw, kind)
+    if timeline.labels:
+        return Plot("ethogram", "Ethogram", "When each kind occurs.", draw)
+    return Plot("timeline", "Timeline", "When the matches occur.", draw)
 
 
-def curves_figure(charts: Sequence[Chart], kind: str, width_mm: float) -> bytes:
-    def draw() -> Figure:
-        figure = Figure((width_mm / _MM_PER_INCH, _CHART_INCHES + 0.3), layout="constrained")
+def curves_plots(charts: Sequence[Chart]) -> list[Plot]:
+    def draw(figure: Figure) -> None:
+        figure.set_figheight(_CHART_INCHES + 0.3)
         for chart, axes in zip(
             charts, figure.subplots(1, len(charts), squeeze=False)[0], strict=True
         ):
@@ -91,31 +70,24 @@ def curves_figure(charts: Sequence[Chart], kind: str, width_mm: float) -> bytes:
             else:
                 axes.set_xlim(0, 1)
             if len(chart.lines) > 1:
-                axes.legend()
-        return figure
+                axes.legend(handlelength=2)
 
-    return _rendered(draw, kind)
-
-
-def _rendered(draw: Callable[[], Figure], kind: str) -> bytes:
-    stream = io.BytesIO()
-    styles: Any = ["default", _STYLE]
-    with matplotlib.style.context(styles), warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        draw().savefig(stream, format=kind, metadata=_NO_DATE[kind])
-    if kind != "svg" and any("Glyph" in str(one.message) for one in caught):
-        _log.warning(
-            "The figure's font lacks some letters of the names. An .svg keeps them as text."
-        )
-    return stream.getvalue()
+    return [Plot("curves", "Curves", "", draw)] if charts else []
 
 
 class _Lanes:
-    """Places are in levels, from the top down."""
+    """Heights are in levels of bars, from the top down."""
 
     def __init__(self, timeline: Timeline) -> None:
-        self._timeline = timeline
-        bars, count = timeline.bars, len(timeline.lanes)
+        bars, labels, self._noun = timeline.bars, timeline.labels, "recording"
+        is_linked = bars["match"].duplicated().any()
+        is_all_named = (bars["label"] != "").all() and not is_linked
+        if len(timeline.lanes) == 1 and len(labels) > 1 and is_all_named and timeline.truth.empty:
+            # One recording leaves room for a lane for each kind.
+            bars = bars.assign(lane=pd.Index(labels).get_indexer(pd.Index(bars["label"])), level=0)
+            lanes = [timeline.lanes[0]._replace(name=label) for label in labels]
+            timeline, self._noun = replace(timeline, bars=bars, lanes=lanes), "kind"
+        self._timeline, count = timeline, len(timeline.lanes)
 
         def levels(spans: pd.DataFrame) -> Floats:
             deepest = spans.groupby("lane")["level"].max().reindex(range(count), fill_value=-1)
@@ -123,79 +95,82 @@ class _Lanes:
 
         self._found = levels(bars).clip(1)
         repeats = bars["lane"][bars.duplicated(["match", "lane"])]
-        gaps = np.where(np.isin(range(count), repeats), 2.0, 1.4 if count <= 4 else 0.5)
+        usual_gap = 1.4 if count <= 4 and is_linked else 0.3
+        gaps = np.where(np.isin(range(count), repeats), 2.0, usual_gap)
         gaps[:1] = np.where(gaps[:1] < 2, 0.2, 2)
         bottoms = np.cumsum(gaps + self._found + levels(timeline.truth))
         self._tops = bottoms - self._found - levels(timeline.truth)
         self._truth_tops = self._tops + self._found
-        if count == 2 and gaps[0] < 2:  # out of the way of the links
+        if count == 2 and is_linked and gaps[0] < 2:  # true labels go above, clear of the links
             self._truth_tops[0] = self._tops[0]
             self._tops[0] = bottoms[0] - self._found[0]
-        self.height = float(bottoms.max(initial=1)) + 0.2
+        self._height = float(bottoms.max(initial=1)) + 0.2
+        self.inches = float(np.clip(_LEVEL_INCHES * self._height, _LEAST_LANES_INCHES, PAGE_INCHES))
 
     def draw(self, figure: Figure, axes: Axes) -> None:
         timeline = self._timeline
         bars, truth = timeline.bars, timeline.truth
-        for lane, top, depth in zip(timeline.lanes, self._tops, self._found, strict=True):
-            axes.fill_between([lane.start, lane.end], top, top + depth, color="#f3f5f7", lw=0)
-        bars = bars.assign(top=self._tops[bars["lane"]] + bars["level"])
-        truth = truth.assign(top=self._truth_tops[truth["lane"]] + truth["level"])
+        lanes = pd.DataFrame(timeline.lanes, columns=["name", "start", "end", "zero"])
+        self._fill(axes, lanes.assign(top=self._tops, depth=self._found), THEME["well"])
+        bars = bars.assign(top=self._tops[bars["lane"]] + bars["level"], depth=1)
+        truth = truth.assign(top=self._truth_tops[truth["lane"]] + truth["level"], depth=1)
         self._draw_links(axes, bars[~bars["is_weak"]])
-        is_query, keys = bars["match"] == 0, []
+        is_query = bars["match"] == 0
+        by_label = dict(list(bars[~is_query & ~bars["is_weak"]].groupby("label")))
         groups = [
-            ("true label", truth, _TRUTH_COLOUR, ""),
-            ("query", bars[is_query], _QUERY_COLOUR, ""),
-            (timeline.weakness, bars[bars["is_weak"]], _WEAK_COLOUR, ""),
+            ("true label", truth, THEME["truth"], THEME["ink"]),
+            ("query", bars[is_query], THEME["ink"], THEME["card"]),
+            (timeline.weakness, bars[bars["is_weak"]], THEME["weak"], THEME["ink"]),
         ]
         for index, label in enumerate([*timeline.labels, ""]):
-            lap, turn = divmod(index if label else 0, len(PALETTE))
-            own = bars[(bars["label"] == label) & ~is_query & ~bars["is_weak"]]
-            groups.append((label or "match", own, PALETTE[turn], _HATCHES[lap % len(_HATCHES)]))
-        texts = []
-        for name, own, colour, hatch in groups:
-            if len(own):
-                look: dict[str, Any] = {"facecolor": colour, "hatch": hatch, "edgecolor": "white"}
-                width = np.where(own["end"] - own["start"] > np.ptp(timeline.extent) / 200, 0.5, 0)
-                axes.add_collection(PolyCollection(list(_boxes(own)), linewidths=width, **look))
-                keys.append(Patch(label=_plain(name), **look))
-                texts.append((own, "white" if colour in _DARK_COLOURS else "black"))
-        names = [_plain(lane.name) for lane in timeline.lanes]
-        axes.set_yticks(self._tops + self._found / 2, names)
-        axes.set_ylim(self.height, 0)
+            colour = colour_of(index) if label or not index else THEME["quiet"]
+            groups.append((label or "match", by_label.get(label, bars[:0]), colour, ink_on(colour)))
+        groups = [group for group in groups if len(group[1])]
+        for _, own, colour, _ in groups:
+            self._fill(axes, own, colour)
+        name_rows(axes, self._tops + self._found / 2, list(lanes["name"]), self._noun, self.inches)
+        axes.set_ylim(self._height, 0)
         axes.spines["left"].set_visible(False)
-        axes.tick_params(axis="y", length=0)
         _time_axis(axes, timeline, round(figure.get_figwidth() * 1.4))
-        if 1 < len(keys) <= 24:
-            across = max(int(figure.get_figwidth() / 1.1), 1)
-            labels = [str(key.get_label()) for key in keys]
-            figure.legend(keys, labels, loc="outside upper center", ncols=across)
-        self._write(figure, axes, texts)
+        if self._noun == "recording" and (len(groups) > 1 or timeline.labels):
+            keys = [(Patch(color=colour), name) for name, _, colour, _ in groups]
+            if (rest := len(timeline.labels) - len(COLOURS)) > 0:
+                keys[-rest:] = [(Patch(visible=False), f"{rest} more")]
+            add_legend(figure, [key for key, _ in keys], [name for _, name in keys])
+        lay_out(figure)
+        if self.inches < PAGE_INCHES:
+            self._write(axes, [(own, ink) for _, own, _, ink in groups])
 
-    def _write(self, figure: Figure, axes: Axes, texts: list[tuple[pd.DataFrame, str]]) -> None:
+    def _fill(self, axes: Axes, spans: pd.DataFrame, colour: str) -> None:
+        """As one path, which keeps the file small. Wide bars that touch get a hairline between."""
+        start, end, top, depth = spans[["start", "end", "top", "depth"]].to_numpy(np.float64).T
+        hairline = np.ptp(self._timeline.extent) / 1000
+        end = end - hairline * (end - start > 5 * hairline)
+        bottom = top + depth - 0.05
+        corners = np.array([[start, top], [end, top], [end, bottom], [start, bottom]])
+        path = Path.make_compound_path_from_polys(corners.transpose(2, 0, 1))
+        shapes = PathCollection([path], facecolor=colour, linewidth=0, snap=False)
+        shapes.set_rasterized(len(self._timeline.bars) > _MOST_VECTOR_BARS)
+        axes.add_collection(shapes, autolim=False)
+
+    def _write(self, axes: Axes, groups: list[tuple[pd.DataFrame, str]]) -> None:
         """Each bar's number or true label, where it fits."""
-        canvas = FigureCanvasAgg(figure)
-        figure.draw_without_rendering()
-        renderer: Any = canvas.get_renderer()  # type: ignore[no-untyped-call]
         pixels = axes.get_window_extent().width / np.ptp(self._timeline.extent)
-        for own, ink in texts:
+        for own, ink in groups:
+            own = own[own["label"] == ""] if "match" in own else own
             wide = own[(own["end"] - own["start"]) * pixels > 6]
-            for row in wide.to_dict("records"):
-                number = row.get("match")
-                words = (
-                    row["label"] if number is None else "" if row["label"] else number or "query"
-                )
+            for row in wide[:_MOST_TEXTS].to_dict("records"):
+                words = plain(str(row.get("match", row["label"]) or "query" * ("match" in row)))
                 place = (row["start"] + row["end"]) / 2, row["top"] + 0.53
-                text = axes.text(
-                    *place, _plain(str(words)), size=6, color=ink, ha="center", va="center"
-                )
-                text.set_in_layout(False)
-                if text.get_window_extent(renderer).width > (row["end"] - row["start"]) * pixels:
+                text = axes.text(*place, words, size=6, color=ink, ha="center", va="center")
+                if text.get_window_extent().width > (row["end"] - row["start"]) * pixels:
                     text.remove()
 
     def _draw_links(self, axes: Axes, bars: pd.DataFrame) -> None:
         """Bands between lanes and arcs within one, for the best matches."""
         if len(self._timeline.lanes) > 4 and bars["match"].nunique() > _MOST_LINKS:
-            return  # they would only make a fog
+            return  # so many would hide the bars
+        bars = bars[bars["match"].duplicated(keep=False)]
         best = bars[bars["match"].isin(bars["match"].unique()[:_MOST_LINKS])]
         along = np.linspace(0, 1, 21)
         eased, bands, arcs = along**2 * (3 - 2 * along), [], []
@@ -215,12 +190,6 @@ class _Lanes:
         axes.add_collection(LineCollection(arcs, color=PALETTE[0], alpha=0.6, linewidths=0.7))
 
 
-def _boxes(spans: pd.DataFrame) -> Floats:
-    start, end, top = spans[["start", "end", "top"]].to_numpy(np.float64).T
-    corners = [[start, top], [end, top], [end, top + 1], [start, top + 1]]
-    return np.asarray(corners).transpose(2, 0, 1)[::-1]  # the best are drawn last
-
-
 def _time_axis(axes: Axes, timeline: Timeline, most: int) -> None:
     unit, ticks = ticks_of(timeline, max(most, 3))
     axes.set_xticks([place for place, _ in ticks], [text for _, text in ticks])
@@ -232,11 +201,11 @@ def _draw_lags(axes: Axes, timeline: Timeline, matches: pd.DataFrame) -> None:
     in_seconds = "lag_s" in matches and (timeline.in_seconds or "lag_frames" not in matches)
     follows = matches["match"].duplicated().to_numpy()
     lags = matches["lag_s" if in_seconds else "lag_frames"].to_numpy(np.float64)[follows]
-    axes.axhline(0, color="#566370", lw=0.6)
+    axes.axhline(0, color=THEME["quiet"], lw=0.6)
     bars = timeline.bars.iloc[: len(matches)][follows]
     axes.scatter(bars["start"], lags, 16, _tones(bars))
     reach = 1.2 * np.nanmax(np.abs(lags), initial=0) or 1
-    title = f"Lag behind {_plain(str(matches['recording'].iloc[0]))}"
+    title = f"Lag behind {plain(str(matches['recording'].iloc[0]))}"
     axes.set(title=title, ylabel=f"lag ({'s' if in_seconds else 'frames'})", ylim=(-reach, reach))
     _time_axis(axes, timeline, 5)
 
@@ -260,14 +229,4 @@ def _draw_chance(
 
 
 def _tones(bars: pd.DataFrame) -> list[str]:
-    return [_WEAK_COLOUR if is_weak else PALETTE[0] for is_weak in bars["is_weak"]]
-
-
-def _plain(text: str, most: int = 32) -> str:
-    """Short, and without the control characters that XML cannot hold."""
-    text = "".join(letter if letter.isprintable() else " " for letter in text)
-    return (
-        text
-        if len(text) <= most
-        else f"{text[: most // 2]}\N{HORIZONTAL ELLIPSIS}{text[-most // 2 :]}"
-    )
+    return [THEME["weak"] if is_weak else PALETTE[0] for is_weak in bars["is_weak"]]

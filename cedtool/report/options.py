@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from cedtool.report.shown_results import Shown
 
 ShownResult = Annotated[
-    "Shown", Option("RESULT", "A match table, a motif folder or an evaluation; - is stdin.")
+    "Shown",
+    Option("RESULT", "A match table, a motif folder, a comparison or an evaluation; - is stdin."),
 ]
 
 
@@ -33,6 +34,9 @@ class Report(ReadOptions):
     evaluation: Annotated[
         "Shown | Sequence[Shown] | None",
         Option("FILE", "What evaluate wrote about this result; repeatable.", many=True),
+    ] = None
+    comparison: Annotated[
+        "Shown | None", Option("FILE", "What compare wrote about this result.")
     ] = None
     source: Annotated[
         PathName | Sequence[PathName] | None,
@@ -77,6 +81,14 @@ class Export(Options):
     top: Annotated[int | None, Option("K", "Only the first K matches.", within=(1, math.inf))] = (
         None
     )
+    figure: Annotated[
+        str | None,
+        Option(
+            "NAME",
+            "timeline, ethogram, recordings, durations, transitions or examples; of a comparison, "
+            "comparison-MEASURE. Default: the first that the result has.",
+        ),
+    ] = None
     truth: ShownLabels = None
     width: Annotated[
         float | None, Option("MM", "The width of a figure. Default: 180.", within=(50, 1000))

@@ -26,6 +26,7 @@ _SCRIPTS = (
     "review",
     "review_table",
     "review_controls",
+    "figures",
     "synchrony",
     "evaluation",
     "provenance",

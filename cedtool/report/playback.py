@@ -26,7 +26,7 @@ from cedtool.core.clock import Clock
 from cedtool.core.paths import relative_to
 from cedtool.report.page import Blobs
 from cedtool.report.samples import envelope, packed
-from cedtool.report.views import Film, Raster, Skeleton, Traces, View, own_frames
+from cedtool.report.views import Film, Raster, Skeleton, Traces, View, own_frames, ranges_of
 
 _USUAL_VALUES = 2_500_000  # more than this are thinned and rounded
 _MOST_VALUES = 8_000_000  # matches beyond this are left out
@@ -216,7 +216,7 @@ _Sampled = tuple[dict[str, Any], list[Floats], Floats]
 def _poses(view: Skeleton, stretches: list[slice], stride: int) -> _Sampled:
     some = view.points[:: 1 + len(view.points) // 500]
     sizes = np.fmax.reduce(np.fmax.reduce(some, axis=1) - np.fmin.reduce(some, axis=1), axis=1)
-    size = float(np.median(sizes[sizes > 0])) if (sizes > 0).any() else _ranges(some).max() / 4
+    size = float(np.median(sizes[sizes > 0])) if (sizes > 0).any() else ranges_of(some).max() / 4
     flat = view.points.reshape(len(view.points), -1)
     facts = {
         "type": "skeleton",
@@ -229,11 +229,8 @@ def _poses(view: Skeleton, stretches: list[slice], stride: int) -> _Sampled:
 
 
 def _traces(view: Traces, stretches: list[slice], stride: int) -> _Sampled:
-    recording = view.recording
-    ranges = _ranges(recording.values[:: 1 + len(recording.values) // 5000])
-    units = np.array([unit or f"\0{at}" for at, unit in enumerate(recording.units)], object)
-    scales = pd.Series(ranges).groupby(units).transform("max").to_numpy()
-    liveliest = np.argsort(-ranges / np.where(scales > 0, scales, 1), kind="stable")
+    recording, ranges, scales = view.recording, view.ranges, view.scales
+    liveliest = np.argsort(-ranges / scales, kind="stable")
     kept = np.sort(liveliest[:_MOST_TRACES])
     facts = {
         "type": "traces",
@@ -243,13 +240,6 @@ def _traces(view: Traces, stretches: list[slice], stride: int) -> _Sampled:
     }
     samples = [envelope(recording.values[own][:, kept], stride) for own in stretches]
     return facts, samples, ranges[kept]
-
-
-def _ranges(values: Floats) -> Floats:
-    """The range of each column without its outliers; the whole range for a nearly flat one."""
-    table = pd.DataFrame(values.reshape(len(values), -1))
-    least, low, high, most = table.quantile([0, 0.005, 0.995, 1]).fillna(0).to_numpy()
-    return np.asarray(np.where(high > low, high - low, most - least))
 
 
 def _films(

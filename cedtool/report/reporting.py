@@ -15,13 +15,20 @@ from cedtool.core.atomic import STANDARD_STREAM, check_output, writing
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.options import PathName, flag_of
 from cedtool.core.paths import relative_to
+from cedtool.evaluate.files import Evaluation
 from cedtool.group.summary import Observation
 from cedtool.io.labels import label_files
 from cedtool.io.provenance import Provenance
 from cedtool.io.recording_names import listed
 from cedtool.io.results import labels_for, load_matches, stated_lengths
+from cedtool.report.comparisons import (
+    Comparison,
+    comparison_contents,
+    is_comparison,
+    load_comparison,
+)
 from cedtool.report.contents import contents_of, examples_of, ranks_of
-from cedtool.report.curves import evaluation_contents
+from cedtool.report.curves import charts_of, evaluation_contents
 from cedtool.report.footage import Sources
 from cedtool.report.options import Report, video_seconds
 from cedtool.report.page import Blobs, page_bytes
@@ -47,6 +54,7 @@ _HEADINGS = {
     "ed": "Detected events",
     "group": "Groups of events",
     "kinds": "Kinds of event",
+    "compare": "Comparison of groups",
     "motifs": "Motifs",
 }
 _NOUNS = {
@@ -68,25 +76,31 @@ def write_report(options: Report) -> str:
     target, most_video_s = _checked(options.output), video_seconds(options.max_video)
     given: Any = [] if options.evaluation is None else options.evaluation
     scored: list[Shown] = list(given) if isinstance(given, list | tuple) else [given]
-    is_scores_only = is_evaluation(result)
-    if is_scores_only and (truth is not None or source):
+    is_scores, is_tests = is_evaluation(result), is_comparison(result)
+    has_no_rows = is_scores or is_tests
+    if has_no_rows and (
+        truth is not None or source or (is_tests and options.comparison is not None)
+    ):
         raise UsageError(
-            "An evaluation holds no segments to label or play. Give the result that was scored, "
-            "and the evaluation with --evaluation."
+            "An evaluation or a comparison holds no segments. Give the result that it was made "
+            "from, and add it with --evaluation or --comparison."
         )
-    evaluations = [load_evaluation(one) for one in [result] * is_scores_only + scored]
-    matches = _no_matches(result) if is_scores_only else load_shown_matches(result)
+    evaluations = [load_evaluation(one) for one in [result] * is_scores + scored]
+    compared = result if is_tests else options.comparison
+    comparison = None if compared is None else load_comparison(compared)
+    matches = _no_matches(result, comparison) if has_no_rows else load_shown_matches(result)
     if len(matches) > _MOST_ROWS:
         raise InputError(
             f"{result_path(result) or 'result'}: its {len(matches):,} rows are more than the "
             f"{_MOST_ROWS:,} that a page can show. Keep the best, or those of some recordings."
         )
-    for one in evaluations[is_scores_only:]:
+    for one in evaluations[is_scores:]:
         matches = with_verdicts(matches, result, one)
     seen = Observation.of(matches, options.fps)
     clocks = seen.clocks
     sources = Sources(matches, clocks, source, options.reading)
-    read = [*filter(None, map(result_path, [result, *scored])), *sources.files]
+    named = [result, *scored, *([] if compared is None else [compared])]
+    read = [*filter(None, map(result_path, named)), *sources.files]
     read += label_files(truth) if truth is not None else []
     if target:
         check_output(target, read)
@@ -96,14 +110,14 @@ def write_report(options: Report) -> str:
     if truth is not None:
         true = labels_for(matches, truth, fps=options.fps, tiers=options.tier)
     rows, timeline, blobs = with_query(matches), timeline_of(matches, clocks, true), Blobs()
-    provenance, task = matches.attrs["cedtool"], _task_of(matches)
+    provenance, task = matches.attrs["cedtool"], "compare" if is_tests else _task_of(matches)
     examples = examples_of(matches, timeline.labels)
     views, faults = _footage(sources, list(rows["recording"].unique()))
     ranks = ranks_of(rows, examples)
     playback = playback_of(
         rows, ranks, clocks, views, blobs, most_video_s=most_video_s, folder=folder
     )
-    notes = _notes(matches, faults, is_scores_only) + _left_out(rows, playback)
+    notes = _notes(matches, faults, has_no_rows) + _left_out(rows, playback)
     for note in notes:
         _log.warning("%s", note)
 
@@ -116,13 +130,13 @@ def write_report(options: Report) -> str:
     pictures = (
         _motif_pictures(result, provenance, list(examples), blobs) if task == "motifs" else {}
     )
-    heading = title or ("Evaluation" if is_scores_only else _heading(task, len(clocks)))
+    heading = title or ("Evaluation" if is_scores else _heading(task, len(clocks)))
     path = result_path(result)
     where = path.name if path and path != STANDARD_STREAM else ""
     if path and task == "motifs" and where == MOTIF_MATCHES:
         where = path.absolute().parent.name
     nouns = _NOUNS.get(task, ("match", "matches"))
-    summary = [] if is_scores_only else [_summary(timeline, nouns)]
+    summary = [] if has_no_rows else [_summary(timeline, nouns)]
     data |= {
         "version": __version__,
         "task": task,
@@ -138,7 +152,7 @@ def write_report(options: Report) -> str:
             for label, own in examples.items()
         ],
         "sessions": provenance.get("sessions", []),
-        "evaluations": [evaluation_contents(one) for one in evaluations],
+        **_figures(matches, timeline, seen, views, evaluations, comparison, blobs),
         "settings": _settings(provenance),
         "inputs": [
             {"path": relative_to(own, folder), "state": sources.state_of(own), "sha256": digest}
@@ -165,11 +179,42 @@ def _checked(output: PathName | None) -> Path | None:
     return target
 
 
-def _no_matches(evaluation: Shown) -> pd.DataFrame:
-    """An empty result that has the evaluation's provenance."""
-    empty, path = pd.DataFrame(), result_path(evaluation)
-    empty.attrs["cedtool"] = provenance_in(path) if path else {}
+def _no_matches(result: Shown, comparison: Comparison | None) -> pd.DataFrame:
+    """An empty result that has the provenance of an evaluation, or of a comparison."""
+    empty, path = pd.DataFrame(), result_path(result)
+    if comparison and not is_evaluation(result):
+        empty.attrs["cedtool"] = comparison.provenance
+    else:
+        empty.attrs["cedtool"] = provenance_in(path) if path else {}
     return load_matches(empty)
+
+
+def _figures(
+    matches: pd.DataFrame,
+    timeline: Timeline,
+    seen: Observation,
+    views: Mapping[str, list[View]],
+    evaluations: list[Evaluation],
+    comparison: Comparison | None,
+    blobs: Blobs,
+) -> dict[str, Any]:
+    """Matches with no labels have none, and are spared the import of matplotlib."""
+    data: dict[str, Any] = {"figures": [], "evaluations": [], "comparison": None}
+    if not (timeline.labels or evaluations or comparison):
+        return data
+    from cedtool.report.comparison_figures import comparison_plots
+    from cedtool.report.figures import curves_plots
+    from cedtool.report.plots import embedded, result_plots
+
+    if timeline.labels:
+        data["figures"] = embedded(result_plots(matches, timeline, seen, lambda _: views), blobs)
+    for one in evaluations:
+        curves = embedded(curves_plots(charts_of(one)), blobs)
+        data["evaluations"].append(evaluation_contents(one) | {"figures": curves})
+    if comparison:
+        figures = embedded(comparison_plots(comparison), blobs)
+        data["comparison"] = comparison_contents(comparison) | {"figures": figures}
+    return data
 
 
 def _task_of(matches: pd.DataFrame) -> str:
@@ -210,9 +255,9 @@ def _footage(sources: Sources, names: list[str]) -> tuple[dict[str, list[View]],
     return views, faults
 
 
-def _notes(matches: pd.DataFrame, faults: Mapping[str, str], is_scores_only: bool) -> list[str]:
+def _notes(matches: pd.DataFrame, faults: Mapping[str, str], has_no_rows: bool) -> list[str]:
     provenance, notes = matches.attrs["cedtool"], []
-    if matches.empty and not is_scores_only:
+    if matches.empty and not has_no_rows:
         notes.append("The result holds no match.")
     is_unproven = "exact" in matches and matches["exact"].eq(False).any()
     if is_unproven or provenance.get("finished") is False:

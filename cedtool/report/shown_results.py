@@ -12,7 +12,7 @@ from cedtool.evaluate.files import Evaluation, read_evaluation
 from cedtool.io.parquet import open_parquet
 from cedtool.io.provenance import Provenance, stored_provenance
 from cedtool.io.results import ResultSource, load_matches, name_of
-from cedtool.report.curves import evaluation_contents
+from cedtool.report.curves import charts_of, evaluation_contents
 
 Shown = ResultSource | Mapping[str, Any]
 
@@ -64,6 +64,7 @@ def load_evaluation(source: Shown) -> Evaluation:
     try:
         assert isinstance(evaluation, Mapping)
         evaluation_contents(evaluation)
+        charts_of(evaluation)
         pd.DataFrame(evaluation.get("per_match") or {"match": []}).set_index("match")
     except (AssertionError, AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(

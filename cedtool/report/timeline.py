@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -47,11 +48,11 @@ class Timeline:
         starts, ends = [lane.start for lane in self.lanes], [lane.end for lane in self.lanes]
         return min(starts, default=0.0), max(ends, default=1.0)
 
-    @property
+    @cached_property
     def labels(self) -> list[str]:
-        """The result's own labels, with "motif 2" before "motif 10". Their order picks colours."""
+        """The result's own labels. Their order picks colours."""
         own = self.bars["label"][(self.bars["label"] != "") & (self.bars["match"] != 0)]
-        return sorted(set(own), key=lambda label: re.sub(r"\d+", lambda n: n[0].zfill(20), label))
+        return sorted(own.unique(), key=natural_key)
 
     @property
     def is_dated(self) -> bool:
@@ -71,9 +72,15 @@ class Timeline:
         return f"from {zero:.10g} s"
 
 
+def natural_key(label: str) -> str:
+    """Sorts "motif 2" before "motif 10"."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), label)
+
+
 def with_query(matches: pd.DataFrame) -> pd.DataFrame:
     """Where each row lies, and after them the query of `discover vs`, as match 0."""
     rows = matches[["match", "recording", "start_frame", "end_frame"]].reset_index(drop=True)
+    rows.attrs = {}  # pandas would copy the provenance into every group of them
     rows["label"] = matches["label"].fillna("").to_numpy() if "label" in matches else ""
     if query := matches.attrs.get("cedtool", {}).get("query"):
         place = [query[key] for key in ("recording", "start_frame", "end_frame")]

@@ -4,9 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.clock import Clock
@@ -33,6 +35,18 @@ class Traces:
     @property
     def clock(self) -> Clock:
         return self.recording.clock
+
+    @cached_property
+    def ranges(self) -> Floats:
+        values = self.recording.values
+        return ranges_of(values[:: 1 + len(values) // 5000])
+
+    @cached_property
+    def scales(self) -> Floats:
+        """For each column, the widest range among the columns of its unit."""
+        units = [unit or f"\0{at}" for at, unit in enumerate(self.recording.units)]
+        widest = pd.Series(self.ranges).groupby(np.array(units, object)).transform("max")
+        return np.where(widest > 0, widest, 1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +108,13 @@ def own_frames(view: Traces | Raster | Skeleton, clock: Clock, frames: Ints) -> 
     if clock.fps and view.clock.fps:
         frames = view.clock.frames_at(clock.seconds(frames))
     return frames.clip(0, view.clock.frames)
+
+
+def ranges_of(values: Floats) -> Floats:
+    """The range of each column without its outliers; the whole range for a nearly flat one."""
+    table = pd.DataFrame(values.reshape(len(values), -1))
+    least, low, high, most = table.quantile([0, 0.005, 0.995, 1]).fillna(0).to_numpy()
+    return np.asarray(np.where(high > low, high - low, most - least))
 
 
 def upright(points: Floats, up_axis: int, up_sign: int) -> Floats:

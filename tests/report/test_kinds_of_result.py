@@ -53,7 +53,7 @@ def test_every_kind_fits_a_phone_and_makes_a_figure(show, results, tmp_path, kin
     page = show(results[kind], phone=True)
     expect(page.locator("h1")).to_have_text(heading)
     expect(page.locator("#notes")).to_be_hidden()
-    expect(page.locator("#player .skeleton, .evaluation circle").first).to_be_visible()
+    expect(page.locator("#player .skeleton, .evaluation img").first).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     (figure,) = api.export(results[kind], output=tmp_path / "figure.svg")
     assert ElementTree.parse(figure).find(".//{*}text") is not None
@@ -142,7 +142,7 @@ def test_evaluations_show_their_scores_and_curves(show, results, samples):
     expect(tile(page, "Average precision")).to_have_text(f"{evaluations[0]['ap']:.3f}")
     expect(tile(page, "F1-event")).to_have_text(f"{evaluations[1]['f1_event']:.3f}")
     expect(tile(page, "Consistency")).to_have_text(f"{evaluations[2]['consistency']:.3f}")
-    expect(page.locator(".evaluation polyline")).to_have_count(8)
+    expect(page.locator(".evaluation .plot img")).to_have_count(3)
 
 
 def test_matches_that_are_not_above_chance_are_marked(show):

@@ -267,4 +267,4 @@ def test_names_and_labels_stay_text(show, tmp_path, text):
     for place in ("h1", "#legend", "#list tbody", "#player .labels", "#kinds h3"):
         expect(page.locator(place).first).to_contain_text(text)
     expect(page.locator("#provenance")).to_contain_text(f"{name}.csv")
-    assert page.locator("img, script:not([type])").count() == 0
+    assert page.locator("img:not(.plot img), script:not([type])").count() == 0

@@ -3,6 +3,8 @@
 const SCORE_NAMES = {
   ap: "Average precision",
   precision_at_1: "Precision at 1",
+  event_f1: "Event F1",
+  ami: "Adjusted mutual information",
   f1: "F1 over frames",
   f1_event: "F1-event",
   f1_event_auc: "Its mean over thresholds",
@@ -16,14 +18,10 @@ const SCORE_NAMES = {
   true: "True",
 };
 
-function evaluationOf({ metric, scores, settings, charts, details }) {
+function evaluationOf({ metric, scores, settings, figures, details }) {
   const tiles = Object.entries(SCORE_NAMES).map(([key, name]) => {
     const isCount = ["found", "right", "true"].includes(key);
     return [name, isCount || typeof scores[key] !== "number" ? scores[key] : scores[key].toFixed(3)];
-  });
-  const figures = charts.map(({ title, x, y, is_rank: isWhole, lines }) => {
-    const range = isWhole ? [0.5, highest([1, ...lines[0][1]]) + 0.5] : [0, 1];
-    return lineChart(title, { title: x, range, isWhole }, { title: y, range: [0, 1] }, lines);
   });
   const names = Object.keys(details[0] ?? {});
   return h(
@@ -31,8 +29,7 @@ function evaluationOf({ metric, scores, settings, charts, details }) {
     { class: "card evaluation" },
     h("div", { class: "bar" }, h("h2", {}, `Evaluation: ${metric}`), quiet(spelled(settings, true))),
     tilesOf(tiles),
-    h("div", { class: "columns" }, figures),
-    details.length > 1 && tableOf(names, details.map((row) => names.map((name) => row[name]))),
+    h("div", { class: "plots" }, figures.map(figureOf), details.length > 1 && tableOf(names, details.map((row) => names.map((name) => row[name])))),
   );
 }
 

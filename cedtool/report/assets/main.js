@@ -55,7 +55,7 @@ async function reveal(match) {
 /** The list then holds this kind only, so that the keys go through it. */
 function chooseKind(kind) {
   explorer.list.filter(kind.label);
-  return chooseAndRemember(examplesOf(kind)[0].match);
+  return chooseAndRemember(kind.segments[0].match);
 }
 
 async function moveKind(steps) {
@@ -86,7 +86,7 @@ function chooseFromAddress() {
   const { list } = explorer;
   const wanted = matchByNumber.get(Number(/^#match=(\d+)$/.exec(location.hash)?.[1]));
   if (wanted && wanted !== query?.match) reveal(wanted);
-  else choose(list.chosen ?? (explorer.kindsCard.isFirst ? examplesOf([...kinds.values()][0])[0].match : list.shown[0]));
+  else choose(list.chosen ?? (explorer.kindsCard.isFirst ? [...kinds.values()][0].segments[0].match : list.shown[0]));
 }
 
 const isMostlyInSight = (id) => {
@@ -169,13 +169,15 @@ byId("heading").textContent = data.heading;
 byId("summary").textContent = data.summary;
 byId("notes").append(...data.notes.map((note) => h("li", {}, note)));
 byId("notes").hidden = !data.notes.length;
+showFigures();
+if (data.comparison) showComparison(data.comparison);
 if (lanes.length) showExplorer();
 if (data.task === "sd" && lanes.length) synchrony = new Synchrony(chooseAndRemember);
 byId("evaluations").append(...data.evaluations.map(evaluationOf));
 byId("evaluations").hidden = !data.evaluations.length;
 showProvenance();
 if (explorer) chooseFromAddress();
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
+darkScheme.addEventListener("change", () => {
   readColours();
   for (const redraw of redrawers) redraw();
 });

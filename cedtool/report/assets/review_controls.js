@@ -97,6 +97,7 @@ class ReviewControls {
   show() {
     const counts = Map.groupBy(matches, verdictOf);
     byId("progress").textContent = VERDICTS.map((verdict) => `${(counts.get(verdict)?.length ?? 0).toLocaleString("en")} ${verdict}`).join(" · ");
+    byId("stale").hidden = !this.review.edited.some((segment) => segment.verdict === "rejected" || differs(segment, { ...segment.found, verdict: segment.verdict, isOfKind: segment.isOfKind }));
     byId("undo").disabled = !this.review.done.length;
     byId("unkept").hidden = this.review.isKept;
     for (const [verdict, button] of Object.entries(this.verdictButtons)) button.setAttribute("aria-pressed", verdictOf(this.match) === verdict);

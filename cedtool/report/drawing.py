@@ -1,0 +1,117 @@
+"""How every figure looks, and its bytes as SVG, PDF or PNG. A page embeds the same bytes."""
+
+import io
+import logging
+import math
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import matplotlib.style
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+USUAL_WIDTH_MM = 180.0  # two columns of a journal
+PAGE_INCHES = 8.5  # the height that rows share once there are many
+
+# The page's light theme. In the dark, assets/figures.js swaps each for the colour of its name.
+THEME = {
+    "card": "#ffffff",
+    "ink": "#17212b",
+    "quiet": "#566370",
+    "rule": "#dde2e7",
+    "well": "#f3f5f7",
+    "truth": "#d3d9df",
+    "weak": "#8fbcd6",
+}
+
+_MM_PER_INCH = 25.4
+_NAME_INCHES = 0.11  # the least height of a row that has a name
+_STYLE = {
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "legend.handlelength": 1.2,
+    "legend.handletextpad": 0.5,
+    "legend.columnspacing": 1.2,
+    "savefig.dpi": 300,
+    "text.parse_math": False,  # a name may hold dollar signs
+    "svg.fonttype": "none",
+    "svg.hashsalt": "cedtool",
+    "pdf.fonttype": 42,  # journals refuse the default, Type 3
+    "grid.color": THEME["rule"],
+    "axes.axisbelow": True,
+    **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), THEME["ink"]),
+    "axes.edgecolor": THEME["quiet"],
+}
+_NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
+
+_log = logging.getLogger(__name__)
+
+
+class Plot(NamedTuple):
+    """`name` is for `export --figure`. `draw` fills a figure of the right width, and sets its
+    height."""
+
+    name: str
+    title: str
+    caption: str
+    draw: Callable[[Figure], None]
+
+
+def rendered(plot: Plot, formats: Sequence[str], width_mm: float = USUAL_WIDTH_MM) -> list[bytes]:
+    """The plot in each format. It is drawn and laid out once."""
+    styles: Any = ["default", _STYLE]
+    files = []
+    with matplotlib.style.context(styles), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        figure = Figure((width_mm / _MM_PER_INCH, 3), layout="constrained")
+        plot.draw(figure)
+        lay_out(figure)
+        for extension in formats:
+            stream = io.BytesIO()
+            figure.savefig(stream, format=extension, metadata=_NO_DATE[extension])
+            files.append(stream.getvalue())
+    if "svg" not in formats and any("Glyph" in str(one.message) for one in caught):
+        _log.warning(
+            "The figure's font lacks some letters of the names. An .svg keeps them as text."
+        )
+    return files
+
+
+def lay_out(figure: Figure) -> None:
+    """Fix the places of the axes, which saving would work out again for each format."""
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+
+
+def add_legend(figure: Figure, keys: Sequence[Artist], names: Sequence[str]) -> None:
+    """Above the axes, in as many columns as fit. The figure grows to hold it."""
+    names = [plain(name) for name in names]
+    column_inches = 0.36 + 0.068 * max(map(len, names))
+    rows = math.ceil(len(keys) / max(int(figure.get_figwidth() / column_inches), 1))
+    figure.legend(keys, names, loc="outside upper center", ncols=math.ceil(len(keys) / rows))
+    figure.set_figheight(figure.get_figheight() + 0.1 + 0.17 * rows)
+
+
+def name_rows(axes: Axes, places: Any, names: Sequence[str], noun: str, inches: float) -> None:
+    """Names down the left side of axes that are `inches` high, as many as there is room for."""
+    step = max(math.ceil(len(names) * _NAME_INCHES / inches), 1)
+    axes.set_yticks(places[::step], [plain(name) for name in names[::step]])
+    axes.set_ylabel(noun if step == 1 else f"{noun} (1 in {step} is named)")
+    axes.tick_params(axis="y", length=0 if step == 1 else 2)
+    if len(names) * 1.3 * _NAME_INCHES > inches:
+        axes.tick_params(axis="y", labelsize=7)
+
+
+def plain(text: str, most: int = 32) -> str:
+    """Short, and without the control characters that XML cannot hold."""
+    text = "".join(letter if letter.isprintable() else " " for letter in text)
+    if len(text) <= most:
+        return text
+    return f"{text[: most // 2]}\N{HORIZONTAL ELLIPSIS}{text[-most // 2 :]}"
