@@ -1,16 +1,16 @@
-"""Stretches of video as WebM files, which browsers and slide programs play. Each is one seek."""
+"""Stretches of video as MP4 or WebM files. Each clip takes one seek."""
 
 import math
-import os
-import threading
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
+from fractions import Fraction
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import av
 import cv2
 import numpy as np
 
@@ -18,27 +18,31 @@ from cedtool.core import progress
 from cedtool.core.effort import thread_count
 from cedtool.core.errors import InputError, OutputError
 from cedtool.features.pictures import Picture
-from cedtool.io.media.truncation import is_cut_short
-from cedtool.io.media.video import open_video, silence_ffmpeg
 from cedtool.report.views import Film
 
 
 class Quality(NamedTuple):
     most_pixels: float
     most_fps: float
-    crf: int
-    """VP8's scale: 4 is the finest and 63 the smallest."""
+    crf: Mapping[str, int]
+    """For each container, on the scale of its codec. Lower is finer."""
 
 
-FOR_PAGE = Quality(400 * 225, 15.5, 36)
-FULL = Quality(math.inf, math.inf, 10)
+FOR_PAGE = Quality(400 * 225, 15.5, {"mp4": 29, "webm": 36})
+FULL = Quality(math.inf, math.inf, {"mp4": 18, "webm": 10})
 
+# Every browser plays H.264, but an FFmpeg that was built under the LGPL alone cannot write it.
+PAGE_CONTAINER = "mp4" if "libx264" in av.codecs_available else "webm"
+_CODECS = {
+    "mp4": ("libx264", {"preset": "veryfast", "bf": "0"}),  # B-frames would shift its time 0
+    "webm": ("libvpx", {"cpu-used": "4", "b": "40M"}),  # VP8 needs a rate, as a ceiling
+}
+_BT601 = 6  # FFmpeg's number for the colours that it converts to; players guess others for HD
+_KEY_FRAME_S = 2
 _REEL_SIZE = (1280, 720)
 _REEL_FPS = 30.0
 _CAPTION_HEIGHT = 32
 _PAUSE_S = 0.6
-
-_stderr = threading.Lock()
 
 
 class Cut(NamedTuple):
@@ -54,24 +58,25 @@ class Scene(NamedTuple):
     captions: Sequence[str]
 
 
-def write_clips(cuts: Mapping[Path, Cut], quality: Quality) -> None:
+def write_clips(cuts: Mapping[Path, Cut], quality: Quality, container: str) -> None:
     """Write each cut to its path. A clip's time 0 is its cut's `start_s`."""
     lengths_s = [cut.end_s - cut.start_s for cut in cuts.values()]
     pool = ThreadPoolExecutor(thread_count(None))
     try:
         with progress.task("Cutting clips", sum(lengths_s)) as advance:
-            written = pool.map(partial(_write_clip, quality=quality), cuts, cuts.values())
+            write = partial(_write_clip, quality=quality, container=container)
+            written = pool.map(write, cuts, cuts.values())
             for length_s, _ in zip(lengths_s, written, strict=True):
                 advance(length_s)
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _write_clip(path: Path, cut: Cut, quality: Quality) -> None:
+def _write_clip(path: Path, cut: Cut, quality: Quality, container: str) -> None:
     width, height = _size_of(cut.film)
     scale = min(math.sqrt(quality.most_pixels / (width * height)), 1.0)
     fps = cut.film.video.fps / max(math.ceil(cut.film.video.fps / quality.most_fps), 1)
-    _write(path, _pictures(cut, fps, _even(width * scale, height * scale)), fps, quality.crf)
+    _write(path, _pictures(cut, fps, _even(width * scale, height * scale)), fps, quality, container)
 
 
 def stills(cut: Cut, count: int, height: int) -> list[Picture]:
@@ -83,7 +88,7 @@ def stills(cut: Cut, count: int, height: int) -> list[Picture]:
         return list(islice(pictures, count))
 
 
-def write_reel(path: Path, scenes: Sequence[Scene]) -> None:
+def write_reel(path: Path, scenes: Sequence[Scene], container: str) -> None:
     """One scene after another, on a grid with room for the largest."""
     example = max(scenes, key=lambda scene: len(scene.cuts))
     count = len(example.cuts)
@@ -100,7 +105,7 @@ def write_reel(path: Path, scenes: Sequence[Scene]) -> None:
             advance(1)
 
     with progress.task("Cutting clips", len(scenes)) as advance:
-        _write(path, pictures(advance), fps, FULL.crf)
+        _write(path, pictures(advance), fps, FULL, container)
 
 
 def _tiled(
@@ -154,46 +159,25 @@ def _pictures(cut: Cut, fps: float, size: tuple[int, int]) -> Generator[Picture,
     yield from [fitted(shown)] * (ticks - tick)
 
 
-def _write(path: Path, pictures: Iterator[Picture], fps: float, crf: int) -> None:
-    silence_ffmpeg()
-    first = next(pictures)
-    name: Any = os.fsencode(path.absolute())
-    codec, settings = cv2.VideoWriter.fourcc(*"VP80"), [cv2.VIDEOWRITER_PROP_CRF, crf]
-    with _without_stderr():
-        writer = cv2.VideoWriter(name, cv2.CAP_FFMPEG, codec, fps, first.shape[1::-1], settings)
-    count = 0
-    try:
-        for picture in chain([first], pictures) if writer.isOpened() else ():
-            writer.write(picture)
-            count += 1
-    finally:
-        writer.release()
-    if not (count and _is_whole(path, count / fps)):
+def _write(
+    path: Path, pictures: Iterator[Picture], fps: float, quality: Quality, container: str
+) -> None:
+    codec, options = _CODECS[container]
+    if codec not in av.codecs_available:
         raise OutputError(
-            f"{path.parent}: a video cannot be written there. "
-            "Check the folder's permissions and free space."
+            f"This PyAV has no {codec} encoder, which .{container} needs. Install PyAV with pip."
         )
-
-
-@contextmanager
-def _without_stderr() -> Iterator[None]:
-    """For every WebM file, OpenCV prints from C that its tag "is not supported", to no effect."""
-    with _stderr, Path(os.devnull).open("wb") as nowhere:
-        kept = os.dup(2)
-        try:
-            os.dup2(nowhere.fileno(), 2)
-            yield
-        finally:
-            os.dup2(kept, 2)
-            os.close(kept)
-
-
-def _is_whole(path: Path, duration_s: float) -> bool:
-    """OpenCV's writer says nothing when the disk fills."""
-    try:
-        return (open_video(path).duration_s or 0) > duration_s / 2 and not is_cut_short(path)
-    except InputError:
-        return False
+    first = next(pictures)
+    with path.open("wb") as file, av.open(file, "w", container) as video:
+        rate = Fraction(fps).limit_denominator(10_000)
+        stream: Any = video.add_stream(codec, rate, options | {"crf": str(quality.crf[container])})
+        stream.height, stream.width = first.shape[:2]
+        stream.pix_fmt = "yuv420p"
+        stream.codec_context.gop_size = math.ceil(_KEY_FRAME_S * fps)
+        stream.codec_context.colorspace = _BT601
+        for picture in chain([first], pictures):
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
+        video.mux(stream.encode())
 
 
 def _size_of(film: Film) -> tuple[int, int]:

@@ -125,6 +125,7 @@ def _no_such_figure(name: str, names: list[str]) -> str:
 def export_clips(
     result: Shown,
     output: Path,
+    container: str,
     *,
     is_folder: bool,
     media: Sequence[PathName],
@@ -135,7 +136,7 @@ def export_clips(
     from cedtool.report.clips import FULL, Scene, write_clips, write_reel
 
     if not is_folder and (output == STANDARD_STREAM or (output.exists() and not output.is_file())):
-        raise UsageError(f"{output}: a video cannot be piped. Give a .webm file or a folder.")
+        raise UsageError(f"{output}: a video cannot be piped. Give a file or a folder.")
     matches = best_of(result, top)
     if matches.empty:
         _log.warning("The result holds no match, so there is no clip to write.")
@@ -156,8 +157,8 @@ def export_clips(
                 f"{title} {name} {start}-{end}".replace(" ", "_")
                 for title, (name, start, end) in zip(titles, places, strict=True)
             ]
-            paths = paths_in(output, names, ".webm")
-            write_clips(dict(zip(map(outputs.draft, paths), cuts, strict=True)), FULL)
+            paths = paths_in(output, names, f".{container}")
+            write_clips(dict(zip(map(outputs.draft, paths), cuts, strict=True)), FULL, container)
             return paths
         captions = [
             "".join(filter(str.isprintable, f"{title}: {name}, {cut.start_s:.1f} s"))
@@ -166,7 +167,7 @@ def export_clips(
         query = list(range(len(matches), len(rows)))
         groups = [[*query, *own] for own in matches.groupby("match", sort=False).indices.values()]
         scenes = [Scene([cuts[at] for at in own], [captions[at] for at in own]) for own in groups]
-        write_reel(outputs.draft(output), scenes)
+        write_reel(outputs.draft(output), scenes, container)
         return [output]
 
 

@@ -24,7 +24,8 @@ from cedtool.report.export_pictures import best_of, export_clips, export_figure,
 from cedtool.report.options import Export
 from cedtool.report.shown_results import result_path
 
-_PICTURES = {"clips": ".webm", "svg": ".svg", "png": ".png", "pdf": ".pdf"}
+_CLIPS = {"clips": "webm", "mp4": "mp4"}
+_PICTURES = {"clips": ".webm", "mp4": ".mp4", "svg": ".svg", "png": ".png", "pdf": ".pdf"}
 _EXTENSIONS = {name: writer.extension for name, writer in WRITERS.items()} | _PICTURES
 
 log = logging.getLogger(__name__)
@@ -35,13 +36,15 @@ def export_result(options: Export) -> list[Path]:
     target, fps = Path(output), options.fps
     is_folder = _is_folder(output)
     chosen = _format(target, options.format, is_folder)
-    if chosen in _PICTURES and chosen != "clips":
+    if chosen in _PICTURES and chosen not in _CLIPS:
         return export_figure(options, chosen, is_folder)
     if options.truth is not None or options.width is not None or options.figure:
         raise UsageError("--figure, --truth and --width apply to a figure only. Leave them out.")
-    if chosen == "clips":
+    if chosen in _CLIPS:
         videos = [media] if isinstance(media, str | os.PathLike) else media or []
-        return export_clips(result, target, is_folder=is_folder, media=videos, top=top, fps=fps)
+        return export_clips(
+            result, target, _CLIPS[chosen], is_folder=is_folder, media=videos, top=top, fps=fps
+        )
     matches, source = best_of(result, top), result_path(result)
     where = str(source or "result")
     writer = WRITERS[chosen]

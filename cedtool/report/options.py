@@ -62,15 +62,15 @@ class Export(Options):
         PathName,
         destination(
             "FILE|DIR",
-            "A .eaf, .boris, .txt, .vtt, .webm, .svg, .png or .pdf file for all rows, or a folder "
-            "for a file per recording (clips: per row).",
+            "A .eaf, .boris, .txt, .vtt, .webm, .mp4, .svg, .png or .pdf file for all rows, or a "
+            "folder for a file per recording (clips: per row).",
         ),
     ]
     format: Annotated[
         str | None,
         Option(
             "NAME",
-            "elan, boris, boris-events, audacity, webvtt, clips, svg, png or pdf. Default: by "
+            "elan, boris, boris-events, audacity, webvtt, clips, mp4, svg, png or pdf. Default: by "
             "extension; elan for a folder.",
         ),
     ] = None

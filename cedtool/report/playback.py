@@ -247,7 +247,7 @@ def _films(
 ) -> dict[_Shown, dict[str, Any]]:
     if not films:
         return {}
-    from cedtool.report.clips import FOR_PAGE, Cut, write_clips
+    from cedtool.report.clips import FOR_PAGE, PAGE_CONTAINER, Cut, write_clips
 
     limit = _affordable(count, lambda limit: sum(one.covered(limit) for one in films), most_s)
     views = {one: one.view for one in films if isinstance(one.view, Film)}
@@ -256,8 +256,8 @@ def _films(
     }
     distinct = dict.fromkeys(cut for own in cuts.values() for cut in own)
     with TemporaryDirectory(prefix="cedtool-") as scratch:
-        paths = {cut: Path(scratch, f"{index}.webm") for index, cut in enumerate(distinct)}
-        write_clips({path: cut for cut, path in paths.items()}, FOR_PAGE)
+        paths = {cut: Path(scratch, str(index)) for index, cut in enumerate(distinct)}
+        write_clips({path: cut for cut, path in paths.items()}, FOR_PAGE, PAGE_CONTAINER)
         stored = {cut: blobs.add(path.read_bytes()) for cut, path in paths.items()}
     described = {}
     for one, film in views.items():
@@ -265,6 +265,7 @@ def _films(
         spans = zip(one.rows.tolist(), one.spans.round(4).tolist(), strict=True)
         linked = {row: span for row, span in spans if row not in held["spans"]}
         described[one] = _film_facts(film, folder) | held | {"linked": linked}
+        described[one]["container"] = PAGE_CONTAINER
     return described
 
 

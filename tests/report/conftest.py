@@ -6,12 +6,26 @@ import pytest
 LAPTOP, PHONE = {"width": 1366, "height": 768}, {"width": 375, "height": 740}
 
 
-@pytest.fixture(scope="module")  # Playwright's event loop must not outlive its tests
-def browser():
-    names = ("chromium", "chromium-browser", "google-chrome")
+def installed(*names):
     program = next(filter(None, map(shutil.which, names)), None)
     if program is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not on PATH")
+    return program
+
+
+@pytest.fixture(scope="module")
+def firefox(tmp_path_factory):
+    from tests.firefox import running
+
+    with running(
+        installed("firefox", "firefox-esr"), tmp_path_factory.mktemp("firefox")
+    ) as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module")  # Playwright's event loop must not outlive its tests
+def browser():
+    program = installed("chromium", "chromium-browser", "google-chrome")
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=20_000)

@@ -28,9 +28,11 @@ def texts_in(path):
     return [one.text for one in ElementTree.parse(path).iterfind(".//{*}text")]
 
 
-def test_each_clip_holds_exactly_the_frames_of_its_row(result, tmp_path):
-    paths = export(result, output=tmp_path / "clips", format="clips")
-    assert paths[1].name == "match_1_film_301-330.webm"
+@pytest.mark.parametrize(("name", "extension"), [("clips", "webm"), ("mp4", "mp4")])
+def test_each_clip_holds_exactly_the_frames_of_its_row(result, tmp_path, name, extension):
+    paths = export(result, output=tmp_path / "clips", format=name)
+    assert paths[1].name == f"match_1_film_301-330.{extension}"
+    assert open_video(paths[1]).fps == pytest.approx(29.97, abs=0.01)
     for path, start, end in zip(paths, result["start_frame"], result["end_frame"], strict=True):
         assert numbers_in(path) == list(range(start, end))
 
@@ -44,8 +46,9 @@ def test_a_clip_of_an_uneven_video_keeps_its_timing(tmp_path):
     assert numbers_in(clip) == [40, 41, 41, 41, 42, 43, 43, 43]
 
 
-def test_one_file_plays_the_segments_side_by_side(result, tmp_path):
-    (reel,) = export(result, output=tmp_path / "reel.webm", top=1)
+@pytest.mark.parametrize("name", ["reel.webm", "reel.mp4"])
+def test_one_file_plays_the_segments_side_by_side(result, tmp_path, name):
+    (reel,) = export(result, output=tmp_path / name, top=1)
     left, right = numbers_in(reel, slice(640)), numbers_in(reel, slice(640, None))
     assert left == [min(frame, 19) for frame in range(len(left))]
     assert right == [min(301 + frame, 329) for frame in range(len(left))]

@@ -94,7 +94,7 @@ def test_clips_are_cut_by_seeking(tmp_path, monkeypatch):
     grabbed, grab = [], video._grab
     monkeypatch.setattr(video, "_grab", lambda capture: grabbed.append(1) or grab(capture))
     clips = re.findall(r'id="blob\d+">(.*?)<', api.report(result))
-    assert [base64.b64decode(clip)[:4] for clip in clips] == [b"\x1aE\xdf\xa3"] * 2
+    assert [b"avc1" in base64.b64decode(clip)[:64] for clip in clips] == [True] * 2
     assert 80 <= len(grabbed) < 140
 
 

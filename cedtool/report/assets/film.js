@@ -24,7 +24,7 @@ class FilmView {
     this.element = h("div", { class: "view film" }, h("div", { class: "window", style: { "--shape": width / height } }, this.video));
     this.video.onerror = () => {
       this.hasFailed = true;
-      const cause = isCut ? "This browser does not play WebM video." : `${view.file} is not where it was, or this browser cannot play it.`;
+      const cause = isCut ? `This browser does not play ${view.container === "mp4" ? "H.264" : "WebM"} video. On Linux, install FFmpeg.` : `${view.file} is not where it was, or this browser cannot play it.`;
       this.element.replaceWith(absence(cause));
     };
   }
@@ -63,7 +63,7 @@ class FilmView {
 /** `reopen` shows the segments again, once the reader has allowed the original files. */
 function filmOf(view, segment, reopen) {
   const [clip, linked] = [placeIn(view, segment), view.linked[segment.row]];
-  if (clip) return new FilmView(view, blobAddress(clip.piece.blob, "video/webm"), [clip.from, clip.to], true);
+  if (clip) return new FilmView(view, blobAddress(clip.piece.blob, `video/${view.container}`), [clip.from, clip.to], true);
   if (playsOriginals) return new FilmView(view, view.link, nudgedSpan(linked, segment), false);
   const onclick = () => {
     playsOriginals = true;
