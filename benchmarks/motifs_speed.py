@@ -14,16 +14,16 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from cedtool.motifs.sampler.chain import Chain
-from cedtool.motifs.sampler.corpus import Corpus, lay_out
-from cedtool.motifs.sampler.fitting import Effort, fit
-from cedtool.motifs.sampler.prior import make_prior
-from cedtool.motifs.sampler.state import tally
+from cedtool import api
+from cedtool.core.effort import Effort
+from cedtool.motifs.corpus import Corpus
+from cedtool.motifs.sampler.chain import Sampler
+from cedtool.motifs.sampler.prior import default_alpha, default_eta, make_prior
+from cedtool.motifs.sampler.search import search
 from cedtool.motifs.sampler.sweep import sweep
 from cedtool.motifs.sampler.workspace import open_workspace
 from reproduce.motif_corpora import LAGS, WORDS, plant
@@ -43,13 +43,14 @@ print(model.num_words * {SWEEPS} / (time.process_time() - began))
 
 def sweep_rate(corpus: Corpus, length: int) -> float:
     """Observations a second in whole sweeps of a fitted chain."""
-    prior, chains = make_prior(length, WORDS), list[Chain]()
-    fit(corpus, prior, Effort(), chains=chains)
-    data = lay_out(corpus, prior.reach)
-    work = open_workspace(data, prior, tally(data, prior, chains[-1].state), 1, np.zeros(1, bool))
+    alpha = default_alpha(length, corpus.count.sum() / corpus.lengths.sum())
+    prior = make_prior(length, WORDS, alpha, default_eta(length, WORDS))
+    sampler = Sampler(corpus, prior, rounds=20, sweeps=12, seed=0)
+    work = open_workspace(sampler.data, prior, sampler.tally(search(sampler, 4, Effort())[0]), 1)
     began = time.process_time()
-    sweep(data, prior, work, SWEEPS)
-    return len(data.word) * SWEEPS / (time.process_time() - began)
+    for _ in range(SWEEPS):
+        sweep(sampler.data, prior, work, Effort())
+    return corpus.count.sum() * SWEEPS / (time.process_time() - began)
 
 
 def peer_rate(corpus: Corpus, python: str) -> float:
@@ -107,13 +108,13 @@ def compare_sizes() -> None:
     print("CPU seconds for a whole fit, with 50% noise")
     for documents, steps in ((42, 100), (420, 100), (1, 42_000), (4200, 100), (1, 420_000)):
         planted = plant(2, documents=documents, steps=steps, noise=0.5)
-        corpus, began = planted.corpus(), time.process_time()
-        found = fit(corpus, make_prior(LAGS, WORDS), Effort()).motifs
+        table, began = planted.table(), time.process_time()
+        model = api.motifs_fit(table, length=LAGS, jobs=1).model
         seconds = time.process_time() - began
-        worst = planted.similarities(replace(planted.model(), motifs=found)).min()
+        worst = planted.similarities(model).min()
         print(
-            f"{documents} x {steps} steps, {corpus.count.sum():,} observations: "
-            f"{seconds:.2f}, {len(found.tables)} motifs, worst similarity {worst:.3f}"
+            f"{documents} x {steps} steps, {planted.counts.sum():,} observations: "
+            f"{seconds:.2f}, {len(model.motifs.tables)} motifs, worst similarity {worst:.3f}"
         )
 
 

@@ -8,11 +8,9 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
 from cedtool.core.arrays import Floats, Ints
-from cedtool.motifs.documents import Vocabulary
-from cedtool.motifs.model import MotifModel
-from cedtool.motifs.sampler.corpus import Corpus
-from cedtool.motifs.sampler.model import Motifs
-from cedtool.motifs.sampler.shapes import likeness, stretched
+from cedtool.motifs.corpus import Corpus
+from cedtool.motifs.model import MotifModel, Motifs, Vocabulary
+from cedtool.motifs.shapes import best_similarity, stretched
 
 WORDS, LAGS = 25, 5
 _OVERLAP = 2.0  # occurrences under way at a typical step
@@ -55,7 +53,7 @@ class Planted:
         tables, speeds = model.motifs.tables, model.motifs.speeds
         found = np.zeros((len(tables), WORDS, tables.shape[2]))
         found[:, model.vocabulary.words] = tables
-        alike = np.max([likeness(self.tables, stretched(found, x)).max(axis=2) for x in speeds], 0)
+        alike = best_similarity(self.tables, found, speeds)
         planted, paired = linear_sum_assignment(alike, maximize=True)
         return np.bincount(planted, alike[planted, paired], len(self.tables))
 

@@ -8,7 +8,7 @@ import pandas as pd
 from cedtool import api
 from cedtool.core.arrays import Floats, Ints
 from cedtool.motifs.model import MotifModel
-from cedtool.motifs.sampler.inference import bhattacharyya
+from cedtool.motifs.predict import bhattacharyya
 from reproduce.baselines.hmm import topic_hmm, word_hmm
 
 HISTORY = 29
@@ -34,7 +34,9 @@ def prediction_scores(
     }
     for name, predict in (("HMM", word_hmm), ("Topic-HMM", topic_hmm)):
         scores[name] = max(score(predict(train, test, HISTORY, count, seed)) for count in states)
-    return scores | {"mean step": score(train.mean(axis=0, keepdims=True))}
+    mean = train.mean(axis=0, keepdims=True)
+    previous = test[HISTORY - 1 : -1] + 1e-9 * mean  # after an empty step, the mean
+    return scores | {"previous step": score(previous), "mean step": score(mean)}
 
 
 def _long_table(counts: Floats) -> pd.DataFrame:

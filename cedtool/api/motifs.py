@@ -6,8 +6,9 @@ from cedtool.api.signatures import command
 from cedtool.motifs.options import MotifsApply, MotifsFit, MotifsPredict
 
 if TYPE_CHECKING:
-    from cedtool.motifs.fitting import MotifFit
-    from cedtool.motifs.inference import MotifApplication, MotifPrediction
+    from cedtool.motifs.apply import MotifApplication
+    from cedtool.motifs.fit import MotifFit
+    from cedtool.motifs.predict import MotifPrediction
 
 
 @command(MotifsFit)
@@ -20,7 +21,7 @@ def motifs_fit(options: MotifsFit) -> "MotifFit":
         The `model`, a `summary` with a row per motif, and the tables of the output folder:
         `motifs`, `occurrences` and `matches`.
     """
-    from cedtool.motifs.fitting import fit_motifs
+    from cedtool.motifs.fit import fit_motifs
 
     return fit_motifs(options)
 
@@ -34,7 +35,7 @@ def motifs_apply(options: MotifsApply) -> "MotifApplication":
     MotifApplication
         The tables `occurrences`, `matches` and `steps`.
     """
-    from cedtool.motifs.inference import apply_motifs
+    from cedtool.motifs.apply import apply_motifs
 
     return apply_motifs(options)
 
@@ -43,14 +44,14 @@ def motifs_apply(options: MotifsApply) -> "MotifApplication":
 def motifs_predict(options: MotifsPredict) -> "MotifPrediction":
     """Predict the words of each step from the steps before it.
 
-    Predictions begin after a document's first `history` steps, or with its `last` steps, and end
-    with the step that follows it.
+    Predictions begin after a document's first `history` steps (by default 29, or the motif length
+    if more), or with its `last` steps. They end with the step that follows it.
 
     Returns
     -------
     MotifPrediction
         The tables `words` and `steps`, and `score`, the mean Bhattacharyya coefficient.
     """
-    from cedtool.motifs.inference import predict_words
+    from cedtool.motifs.predict import predict_words
 
     return predict_words(options)

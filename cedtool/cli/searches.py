@@ -11,8 +11,9 @@ from cedtool.cli.timeline import show_timeline
 if TYPE_CHECKING:
     import pandas as pd
 
-    from cedtool.motifs.fitting import MotifFit
-    from cedtool.motifs.inference import MotifApplication, MotifPrediction
+    from cedtool.motifs.apply import MotifApplication
+    from cedtool.motifs.fit import MotifFit
+    from cedtool.motifs.predict import MotifPrediction
 
 
 def _conclude(matches: "pd.DataFrame", given: Given) -> None:

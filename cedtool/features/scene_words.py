@@ -12,8 +12,8 @@ from cedtool.features.flow import CELL, Flow, Tracker, flow_size
 from cedtool.features.pictures import Picture, Size, resized, working_size
 
 DIRECTIONS = 8  # clockwise from "right"
+SAMPLES_PER_S = 5
 
-_SAMPLES_PER_S = 5
 _PICTURES_PER_S = 15
 _WORD_CELL = 2 * CELL
 _MOST_POINTS = 1000
@@ -61,7 +61,7 @@ class WordCounter:
         self._step_s, self._still_size, self._grid = step_s, background, word_grid(background)
         self._size = (self._grid[0] * _WORD_CELL, self._grid[1] * _WORD_CELL)
         self._tracker = Tracker(self._size, _MOST_POINTS, camera_may_move=True)
-        self._samples_per_s = max(_SAMPLES_PER_S, 1 / step_s)
+        self._samples_per_s = max(SAMPLES_PER_S, 1 / step_s)
         self._pictures_per_s = max(_PICTURES_PER_S, self._samples_per_s)
         self._previous: tuple[float, Picture] | None = None
         self._sampled: tuple[float, Picture] | None = None
@@ -103,7 +103,7 @@ class WordCounter:
         direction = np.rint(turns * DIRECTIONS).astype(np.int64) % DIRECTIONS
         words = (row * self._grid[0] + column) * DIRECTIONS + direction
         # A sample counts for the time it covers, so uneven rates give even counts.
-        np.add.at(self._open_step, words, np.float32(flow.cells * covered_s * _SAMPLES_PER_S))
+        np.add.at(self._open_step, words, np.float32(flow.cells * covered_s * SAMPLES_PER_S))
         self._areas.append(len(words) * flow.cells * CELL**2 / math.prod(self._size))
 
     def finish(self) -> SceneWords:

@@ -20,28 +20,37 @@ from cedtool.io.options import ReadOptions, Recordings
 from cedtool.words.options import WordOptions
 
 if TYPE_CHECKING:
-    from cedtool.motifs.inference import FittedModel
+    from cedtool.motifs.apply import FittedModel
 
 FASTEST = 3.0
-_COUNTS, _CONCENTRATIONS = (1, 10**7), (1e-6, 1e3)
+TABLE_OPTIONS = ("time_column", "time_unit", "timezone", "date_order", "decimal", "word_column")
+_COUNTS, _CONCENTRATIONS = (1, 10**7), (1e-12, 1e3)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class MotifOptions(ReadOptions):
     """What every motif command takes."""
 
+    inputs: Recordings
+    _: KW_ONLY
+    read_as: Annotated[
+        str | None,
+        choice(
+            ("counts", "events", "recording", "video"),
+            "A table of counts, a list of events, a recording of features, or the video of a fixed "
+            "camera. The run states its default.",
+        ),
+    ] = None
     word_column: Annotated[
         str | None, Option("NAME", "The column that names each event; 1 or 2 with no header.")
     ] = None
     jobs: Jobs = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class MotifsFit(MotifOptions, WordOptions):
     COMMAND: ClassVar[str] = "motifs fit"
 
-    inputs: Recordings
-    _: KW_ONLY
     length: Annotated[
         int | str, Option("N|D", "The longest motif: a number of steps, or a duration.")
     ]
@@ -60,7 +69,18 @@ class MotifsFit(MotifOptions, WordOptions):
         ),
     ] = 1.0
     weights: Annotated[bool, switch("Whole numbers are amounts in some unit, not counts.")] = False
-    topics: Annotated[int | None, Option("K", "The size of a video's vocabulary.")] = None
+    count_unit: Annotated[
+        float | None,
+        Option(
+            "X",
+            "The amount that counts as one observation: 1 for whole numbers, and otherwise or with "
+            "--weights a quarter of a typical amount.",
+            within=(1e-300, 1e300),
+        ),
+    ] = None
+    topics: Annotated[
+        int | None, Option("K", "The size of a video's vocabulary.", within=(1, 1000))
+    ] = None
     sampler: Annotated[
         str, choice(("robust", "published"), "published has no background and no search moves.")
     ] = "robust"
@@ -79,17 +99,23 @@ class MotifsFit(MotifOptions, WordOptions):
         Option("X", "The prior count of each word at each lag.", within=_CONCENTRATIONS),
     ] = None
 
+    @property
+    def duration(self) -> Duration | None:
+        """The length, unless that is a number of steps."""
+        text = str(self.length).strip()
+        return None if text.removeprefix("-").isdecimal() else Duration.parse(text, "--length")
+
     def check(self) -> None:
+        if not self.duration and int(self.length) < 1:
+            raise UsageError(f"--length: {self.length} is too short. Give 1 step or more.")
         if self.step and not Duration.parse(self.step, "--step").amount:
             raise UsageError("--step: a step cannot be empty. Give a duration above 0.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ModelOptions(MotifOptions):
     """What the commands take that use a fitted model."""
 
-    inputs: Recordings
-    _: KW_ONLY
     model: Annotated["FittedModel", Option("DIR", "The folder that `motifs fit` wrote.")]
 
 
@@ -111,7 +137,7 @@ class MotifsPredict(ModelOptions):
         int | None,
         Option(
             "N",
-            "Predict from this many steps: 29, or the motif length if more.",
+            "Predict each step afresh from only this many before it, which is slower.",
             within=(1, 10_000),
         ),
     ] = None

@@ -48,12 +48,12 @@ class _Canvas:
         )
 
     def picture(self, shown: Floats) -> Picture:
-        """The lags where `shown` is 1, on one scale of strength with those where it is 0."""
+        """The lags where `shown` is 1. All pictures of single lags share one scale of strength."""
         mass = self._mass * shown[:, None, None]
         strongest = (self._mass.sum(axis=0) if shown.all() else self._mass).ravel()
         full = _weighted_median(strongest) or 1.0
         strength = mass.sum(axis=0) / full
-        # Squares keep the colour where a path crosses itself near one of the two times.
+        # Where a path crosses itself, squared weights give the colour of the stronger pass.
         weights = mass**2
         lag = self._enlarged(np.tensordot(np.arange(len(mass)), weights, 1))
         lag /= self._enlarged(weights.sum(axis=0)) + 1e-30

@@ -24,7 +24,7 @@ from cedtool.io.preview import Preview
 from cedtool.io.provenance import Provenance
 from cedtool.io.recording_names import RecordingNames, listed, source_of
 from cedtool.io.registry import format_of
-from cedtool.motifs.files import MODEL
+from cedtool.motifs.model_file import MODEL
 from cedtool.report.shown_results import provenance_in
 from cedtool.report.views import Film, Raster, Skeleton, Traces, View, as_seen, skeleton_in, upright
 

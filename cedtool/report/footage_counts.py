@@ -6,20 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from cedtool.motifs.documents import Length
-from cedtool.motifs.inputs import read_documents
-from cedtool.motifs.options import MotifOptions
+from cedtool.motifs.inputs.reading import read_documents
+from cedtool.motifs.options import TABLE_OPTIONS, MotifsFit
 from cedtool.report.views import Raster
-
-_OPTIONS = ("time_column", "time_unit", "timezone", "date_order", "decimal", "word_column")
 
 
 def rasters_in(
     paths: list[Path], parameters: Mapping[str, Any], fps: float | None
 ) -> dict[str, Raster]:
     """Each document by name, in frames of the result's rate `fps`."""
-    options = {key: parameters[key] for key in _OPTIONS if key in parameters}
-    documents = read_documents(paths, MotifOptions(fps=fps, **options), length=Length(1, None))
+    options = {key: parameters[key] for key in TABLE_OPTIONS if key in parameters}
+    documents = read_documents(MotifsFit(paths, length=1, step="1f", fps=fps, **options))
     corpus, words = documents.corpus, tuple(map(str, documents.vocabulary.words))
     frames = corpus.step + documents.first_steps[corpus.document]
     cells = np.column_stack([frames, corpus.word, corpus.count]).astype(np.float64)

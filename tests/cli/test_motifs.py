@@ -45,7 +45,7 @@ def test_a_terminated_fit_leaves_only_its_checkpoint(tmp_path):
     fit = ["motifs", "fit", "counts.parquet", "--length", "5", "--rounds", "1000000", "-o", "model"]
     # The checkpoint is saved at once, so that its arrival shows that the chains are running.
     program = (
-        "from cedtool.motifs import fitting; fitting._SAVE_SECONDS = 0;"
+        "from cedtool.motifs.sampler import search; search._SAVE_SECONDS = 0;"
         "from cedtool.cli.app import main; main()"
     )
     with subprocess.Popen([sys.executable, "-c", program, *fit], cwd=tmp_path) as process:

@@ -7,8 +7,9 @@ from defusedxml import ElementTree
 
 from cedtool import api
 from cedtool.core.errors import InputError, UsageError
-from cedtool.motifs.sampler import fitting
-from cedtool.motifs.sampler.chain import Course
+from cedtool.motifs import fit
+from cedtool.motifs.sampler import search
+from cedtool.motifs.sampler.chain import Sampler
 from reproduce.motif_corpora import plant
 
 QUICK = {"length": 5, "chains": 2}
@@ -106,16 +107,15 @@ def test_names_stay_as_given_and_text_stays_text(planted, tmp_path):
 def test_a_stopped_fit_resumes_with_the_same_result(
     planted, fitted, tmp_path, monkeypatch, rounds_done
 ):
-    advance, stages = Course.advance, []
+    advance, stages = Sampler.advance, []
 
-    def counting(course, index, chain):
-        if course.portions:
-            stages.append(chain.stage)
-            if len(stages) == rounds_done + 1:
-                raise KeyboardInterrupt
-        return advance(course, index, chain)
+    def counting(sampler, index, chain, effort):
+        stages.append(chain.stage)
+        if len(stages) == rounds_done + 1:
+            raise KeyboardInterrupt
+        return advance(sampler, index, chain, effort)
 
-    monkeypatch.setattr(Course, "advance", counting)
+    monkeypatch.setattr(Sampler, "advance", counting)
     with pytest.raises(KeyboardInterrupt):
         api.motifs_fit(planted.table(), output=tmp_path, jobs=1, **QUICK)
     assert [path.name for path in tmp_path.iterdir()] == ["checkpoint.npz"]
@@ -128,8 +128,8 @@ def test_a_stopped_fit_resumes_with_the_same_result(
 
 def test_a_checkpoint_of_another_fit_is_not_used(planted, fitted, tmp_path, monkeypatch, caplog):
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(fitting, "_SAVE_SECONDS", 0)
-        patch.setattr(fitting, "_summary", lambda *_: 1 / 0)
+        patch.setattr(search, "_SAVE_SECONDS", 0)
+        patch.setattr(fit, "summarise", lambda *_: 1 / 0)
         api.motifs_fit(planted.table(), output=tmp_path, seed=5, **QUICK)
     with caplog.at_level(logging.INFO, "cedtool"):
         assert_same(fitted, api.motifs_fit(planted.table(), output=tmp_path, **QUICK))

@@ -115,3 +115,34 @@ def test_a_damaged_or_newer_model_is_refused(planted, model, tmp_path, change, m
 def test_a_model_is_not_overwritten_by_its_application(planted, model):
     with pytest.raises(UsageError, match="`motifs fit` wrote it"):
         api.motifs_apply(planted.table(NEW), model=model, output=model)
+
+
+def test_a_history_hides_all_earlier_steps(planted, model):
+    table = planted.table(slice(600, 700))
+    changed = table.assign(count=table["count"] * np.where(table["step"] < 60, 3, 1))
+    one, other = (api.motifs_predict(x, model=model, history=8).steps for x in (table, changed))
+    assert one["step"][0] == 8
+    assert one["step"][one["expected"] != other["expected"]].max() == 67
+
+
+def test_the_last_predictions_are_those_of_the_whole_run_at_any_jobs(model):
+    table = plant(4, documents=2, steps=2100, noise=0.3).table()
+    whole = api.motifs_predict(table, model=model, jobs=1).words
+    last = api.motifs_predict(table, model=model, last=70, jobs=3).words
+    assert last.equals(whole.groupby("document").tail(71 * 25).reset_index(drop=True))
+    assert whole["expected"].sum() == pytest.approx(whole["observed"].sum(), rel=0.05)
+
+
+def test_bursts_are_foreseen_and_a_missing_step_has_no_score():
+    random, planted = np.random.default_rng(0), plant(6, documents=1, steps=900, size=10)
+    bursts = np.repeat(random.random((180, 25)) < 0.1, 5, axis=0)
+    counts = planted.counts[0] + 2 * bursts
+    scores = prediction_scores(counts, 5, 0, [25])
+    assert scores["motifs"] > max(scores["HMM"], scores["previous step"]) + 0.02
+
+    frames = pd.DataFrame(counts, dtype=float).add_prefix("w")
+    fitted = api.motifs_fit(frames, length=5, chains=1, as_words=True)
+    frames[200:210] = np.nan
+    steps = api.motifs_predict(frames, model=fitted).steps.set_index("step")
+    assert steps.index[steps["observed"].isna()].tolist() == [*range(200, 210), 900]
+    assert steps["score"].loc[200:209].isna().all() and steps["expected"].gt(0).all()

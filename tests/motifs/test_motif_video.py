@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 from cedtool.core.errors import InputError
-from cedtool.motifs.video import Scene, animate_motif, count_topics, draw_motif
+from cedtool.features.scene import Scene
+from cedtool.motifs.inputs.video import count_topics
+from cedtool.motifs.scene_pictures import animate_motif, draw_motif
 from tests.rendered_video import (
     PATHS,
     crossing_paths,

@@ -3,16 +3,20 @@
 import itertools
 import math
 from collections import Counter
+from concurrent.futures import CancelledError
 
 import numpy as np
 import pytest
 
-from cedtool.motifs.sampler.corpus import Corpus, lay_out
+from cedtool.core.effort import Effort
+from cedtool.motifs.corpus import Corpus
+from cedtool.motifs.sampler import sweep as sweeping
+from cedtool.motifs.sampler.observations import lay_out
 from cedtool.motifs.sampler.prior import make_prior
 from cedtool.motifs.sampler.relabelling import relabel
-from cedtool.motifs.sampler.seating import reseat
+from cedtool.motifs.sampler.seating import begin_reseating, reseat
 from cedtool.motifs.sampler.state import BACKGROUND, RESERVED, State, log_joint, tally
-from cedtool.motifs.sampler.sweep import Stopped, sweep
+from cedtool.motifs.sampler.sweep import sweep
 from cedtool.motifs.sampler.workspace import open_workspace, read_tally, tables_of
 
 SWEEPS = 20_000
@@ -111,13 +115,13 @@ def exact_posterior(data, prior):
 
 def start(data, prior, seed=1):
     counted = tally(data, prior, State.unseated(len(data.word)))
-    return open_workspace(data, prior, counted, seed, np.zeros(1, bool))
+    return open_workspace(data, prior, counted, seed)
 
 
 def visits(data, prior, sweeps):
-    work, seen = start(data, prior), Counter()
+    work, seen, effort = start(data, prior), Counter(), Effort()
     for _ in range(sweeps):
-        sweep(data, prior, work)
+        sweep(data, prior, work, effort)
         seen[described(work.seat, *work.occurrences[:3])] += 1
     return seen
 
@@ -147,8 +151,12 @@ def case(name):
     return lay_out(corpus_of(lengths, 2, cells), prior.reach, within_steps=name == "speeds"), prior
 
 
+@pytest.mark.parametrize("in_slices", [False, True])
 @pytest.mark.parametrize("name", CASES)
-def test_visit_frequencies_match_the_exact_posterior(name):
+def test_visit_frequencies_match_the_exact_posterior(name, in_slices, monkeypatch):
+    if in_slices:
+        monkeypatch.setattr(sweeping, "_OBSERVATIONS_PER_CALL", 1)
+        monkeypatch.setattr(sweeping, "_PRODUCTS_PER_CALL", 1)
     data, prior = case(name)
     exact, seen = exact_posterior(data, prior), visits(data, prior, SWEEPS)
     assert set(seen) <= set(exact)
@@ -172,10 +180,10 @@ def test_a_large_occurrence_takes_each_start_as_often_as_it_should():
     starts = int(data.time[0]) - np.arange(3)
     exact = np.array([probability(data, prior, State(seat, zero, zero + x, zero)) for x in starts])
     counted = tally(data, prior, State(seat, zero, starts[:1], zero))
-    work, seen = open_workspace(data, prior, counted, 0, np.zeros(1, bool)), Counter()
+    work, seen = open_workspace(data, prior, counted, 0), Counter()
 
     for _ in range(4000):
-        relabel(data, prior, work)
+        relabel(data, prior, work, 0, 10**9)
         seen[work.occurrences.start[RESERVED]] += 1
     assert [seen[x] / 4000 for x in starts] == pytest.approx(exact / exact.sum(), abs=0.03)
 
@@ -187,9 +195,9 @@ def test_two_large_occurrences_share_a_motif_as_often_as_they_should():
     seat, starts = (RESERVED + data.moment).astype(np.uint32), data.time.astype(int)
     together, apart = (State(seat, np.array([0, k]), starts, np.zeros(2, int)) for k in (0, 1))
     odds = probability(data, prior, together) / probability(data, prior, apart)
-    work, shared = open_workspace(data, prior, tally(data, prior, apart), 0, np.zeros(1, bool)), 0
+    work, shared = open_workspace(data, prior, tally(data, prior, apart), 0), 0
     for _ in range(4000):
-        relabel(data, prior, work)
+        relabel(data, prior, work, 0, 10**9)
         shared += work.occurrences.motif[RESERVED] == work.occurrences.motif[RESERVED + 1]
     assert 0.2 < odds < 5
     assert shared / 4000 == pytest.approx(odds / (1 + odds), abs=0.03)
@@ -209,13 +217,14 @@ def test_a_seat_is_drawn_exactly_where_counts_are_large(own):
 
     exact = np.array([*map(chance, [BACKGROUND, 2, 3, 4]), sum(chance(5, k) for k in range(3))])
     counted = tally(data, prior, State(seat.astype(np.uint32), motif, starts, speed))
-    work, seen = open_workspace(data, prior, counted, 0, np.zeros(1, bool)), Counter()
+    work, seen = open_workspace(data, prior, counted, 0), Counter()
     changing = [work.seat, *work.motifs, *work.occurrences, work.scratch.live, *work[5:8]]
     saved = [array.copy() for array in changing]
     for _ in range(SWEEPS):
         for array, original in zip(changing, saved, strict=True):
             array[:] = original
-        reseat(data, prior, work)
+        begin_reseating(work)
+        reseat(data, prior, work, 0, 1)
         seen[int(work.seat[0])] += 1
     assert misfit(seen, dict(zip([BACKGROUND, 2, 3, 4, 5], exact / exact.sum(), strict=True))) < 3
 
@@ -224,10 +233,11 @@ def test_a_seat_is_drawn_exactly_where_counts_are_large(own):
 def test_the_running_counts_equal_a_recount(max_speed):
     step, word = np.nonzero(counts := np.random.default_rng(0).poisson(0.8, (200, 6)) ** 2)
     corpus = Corpus(np.array([120, 80]), 6, step // 120, step % 120, word, counts[step, word])
-    prior = make_prior(6, 6, alpha=0.5, max_speed=max_speed)
+    prior = make_prior(6, 6, alpha=0.5, eta=0.1, max_speed=max_speed)
     data = lay_out(corpus, prior.reach, within_steps=max_speed > 1)
     work = start(data, prior)
-    sweep(data, prior, work, 30)
+    for _ in range(30):
+        sweep(data, prior, work, Effort())
     running = read_tally(prior, work)
     for kept, fresh in zip(running[1:], tally(data, prior, running.state)[1:], strict=True):
         np.testing.assert_array_equal(kept, fresh)
@@ -236,9 +246,8 @@ def test_the_running_counts_equal_a_recount(max_speed):
     assert running.size.sum() + running.in_background.sum() == counts.sum()
 
 
-def test_a_sweep_heeds_the_stop_flag():
-    data, prior = case("background")
-    work = start(data, prior)
-    work.stop[0] = True
-    with pytest.raises(Stopped):
-        sweep(data, prior, work)
+def test_a_cancelled_sweep_ends():
+    (data, prior), effort = case("background"), Effort()
+    effort.cancelled.set()
+    with pytest.raises(CancelledError):
+        sweep(data, prior, start(data, prior), effort)

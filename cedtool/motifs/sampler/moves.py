@@ -1,4 +1,4 @@
-"""Moves that lead a chain out of poor modes: merge, split, recentre, seed and prune.
+"""Moves that lead a chain out of poor modes: merge, split, recentre, seed, dissolve and prune.
 
 They do not keep the posterior, so they are used only before sampling begins.
 """
@@ -8,11 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
-from cedtool.motifs.sampler.corpus import Observations
-from cedtool.motifs.sampler.evidence import log_evidence
-from cedtool.motifs.sampler.model import above_noise, ranges
+from cedtool.motifs.occurrences import ranges
+from cedtool.motifs.sampler.mixture import log_evidence
+from cedtool.motifs.sampler.observations import Observations
 from cedtool.motifs.sampler.prior import Prior
-from cedtool.motifs.sampler.shapes import blurred, likeness, normalised, stretched
 from cedtool.motifs.sampler.state import (
     BACKGROUND,
     RESERVED,
@@ -24,33 +23,41 @@ from cedtool.motifs.sampler.state import (
     tally,
 )
 from cedtool.motifs.sampler.workspace import MOST_MOTIFS
+from cedtool.motifs.shapes import (
+    above_noise,
+    best_similarity,
+    blurred,
+    normalised,
+    similarity,
+    stretched,
+)
 
-SAME = 0.8  # motifs this alike are one, whatever the likelihood says
+_SAME = 0.8  # motifs with this similarity are one, whatever the likelihood says
 _RELATED = 0.4  # motifs this alike, or this often together, are worth a trial merge
 _TRIAL_MERGES = 6
-_SPLIT_SAMPLE = 200  # occurrences; the sampler sorts the rest
+_SPLIT_SAMPLE = 200  # occurrences that a split looks at; later sweeps assign the rest
 _SPLIT_PASSES = 6
-_SPLIT_BONUS = 0.3  # per occurrence: seats drawn from the mixture hide part of the difference
-_EDGE_MASS = 0.04  # what recentring may give up
-_LEADING_MASS = 0.015  # and aligning
-_SEEDS = 3
-_MOST_ANCHORS = 400
-_LAGS_PER_WIDENING = 16
+_SPLIT_BONUS = 0.3  # nats per occurrence, as seats drawn under one motif understate the gain
+_EDGE_MASS = 0.04  # the share of a motif that `recentre` may cut off
+_LEADING_MASS = 0.015  # the same for `align`
+_SEEDS = 3  # motifs that one call of `seed` may start
+_MOST_ANCHORS = 400  # occurrences of each
+_LAGS_PER_WIDENING = 16  # `seed` pools a lag with one more neighbour per this many lags
 _PARTS = 4  # that a compound motif may consist of
-_COMPOUND = 0.9  # its likeness to their mixture
+_COMPOUND = 0.9  # its similarity to their mixture
 _WEAK = 0.03  # of the observations: only motifs below this are pruned
 _TRIAL_PRUNES = 12
 
 
 @dataclass(frozen=True)
-class Search:
+class Moves:
     """The moves on one set of observations. Each takes a tally and returns one."""
 
     data: Observations
     prior: Prior
     random: np.random.Generator
 
-    def fused(self, state: State, dropped: Ints | None = None) -> Tally:
+    def recount(self, state: State, dropped: Ints | None = None) -> Tally:
         """Count `state` with coinciding occurrences as one, and without the `dropped` motifs."""
         kinds = (state.motif.max(initial=0) + 1) * len(self.prior.speeds)
         key = state.start * kinds + state.motif * len(self.prior.speeds) + state.speed
@@ -62,11 +69,11 @@ class Search:
 
     def merge_copies(self, counted: Tally) -> Tally:
         """Join motifs that are shifted or stretched copies."""
-        while len(counted.tables) > 1 and (pairs := _best_pairs(self._alike(counted), SAME)):
+        while len(counted.tables) > 1 and (pairs := _best_pairs(self._alike(counted), _SAME)):
             state = counted.state
             for pair in pairs:
                 state = self._joined(counted, state, *pair)
-            counted = self.fused(state)
+            counted = self.recount(state)
         return counted
 
     def merge(self, counted: Tally) -> Tally:
@@ -80,15 +87,15 @@ class Search:
         state, best, score = counted.state, counted, log_evidence(self.data, self.prior, counted)
         for pair in pairs[:_TRIAL_MERGES]:
             joined = self._joined(counted, state, *pair)
-            trial = self.fused(joined)
+            trial = self.recount(joined)
             if (new_score := log_evidence(self.data, self.prior, trial)) > score:
                 state, best, score = joined, trial, new_score
         return best
 
     def _alike(self, counted: Tally) -> Floats:
-        """[k, l, j, s]: likeness of k and l, stretched by speed j and put on lag s + 1 - L."""
+        """[k, l, j, s]: the similarity of k to l stretched by speed j and put on lag s + 1 - L."""
         tables, length = blurred(counted.tables), self.prior.length
-        stretches = [likeness(tables, stretched(tables, x)) for x in self.prior.speeds]
+        stretches = [similarity(tables, stretched(tables, x)) for x in self.prior.speeds]
         result = np.zeros((len(tables), len(tables), len(stretches), 2 * length - 1))
         for j, values in enumerate(stretches):
             values = values[:, :, 1 - 2 * length :]
@@ -96,7 +103,7 @@ class Search:
         return result
 
     def _linked(self, counted: Tally) -> Floats:
-        """The same for the cosine between the two motifs' trains of starts, weighted by size."""
+        """Indexed like `_alike`: the cosine between two motifs' series of starts, by size."""
         _, motif, start, speed = counted.state
         speeds, length, motifs = self.prior.speeds, self.prior.length, len(counted.tables)
         begin = start / speeds[speed]
@@ -165,7 +172,7 @@ class Search:
                     motif[sample[side]] = fresh
                     fresh += 1
             first += len(sample)
-        return counted if fresh == motifs else self.fused(state._replace(motif=motif))
+        return counted if fresh == motifs else self.recount(state._replace(motif=motif))
 
     def _two_clusters(self, rows: Ints, cells: Ints, count: int) -> Ints | None:
         """The occurrences that would leave, from each member's occurrence and cell; or None."""
@@ -177,6 +184,7 @@ class Search:
         eta, size = prior.eta[used % prior.length], histograms.sum(axis=1)
         mass = prior.eta.sum() * prior.vocabulary_size
         expected = np.outer(size, histograms.sum(axis=0) / size.sum())
+        # Anscombe's transform gives counts of any size the same noise.
         residuals = np.sqrt(histograms + 0.375) - np.sqrt(expected + 0.375)
         residuals -= residuals.mean(axis=0)
         leading = self.random.standard_normal(count)
@@ -198,7 +206,7 @@ class Search:
         if gain + _SPLIT_BONUS * count <= 0:
             return None
         smooth = blurred(tables)
-        if max(likeness(smooth[:1], stretched(smooth[1:], x)).max() for x in prior.speeds) >= SAME:
+        if best_similarity(smooth[:1], smooth[1:], prior.speeds)[0, 0] >= _SAME:
             return None
         return np.flatnonzero(leaves)
 
@@ -217,10 +225,10 @@ class Search:
 
     def _shifted(self, state: State, shifts: list[int]) -> Tally:
         start = state.start + np.array(shifts, np.int64)[state.motif]
-        return self.fused(state._replace(start=start))
+        return self.recount(state._replace(start=start))
 
     def _at_middle_speed(self, counted: Tally) -> Tally:
-        """Stretch each motif by a notch if its occurrences crowd one end of the speeds."""
+        """Stretch each motif a little if its occurrences crowd at one end of the speeds."""
         state, speeds = counted.state, len(self.prior.speeds)
         for k, table in enumerate(counted.tables):
             own = state.motif == k
@@ -230,7 +238,7 @@ class Search:
             is_full = table[:, [0, -1]].sum(axis=0).min() > _EDGE_MASS * table.sum()
             if change < 0 or not is_full:
                 state = self._retimed(counted, state, k, change)
-        return self.fused(state)
+        return self.recount(state)
 
     def seed(self, counted: Tally) -> Tally:
         """Start motifs from what surrounds the background's heaviest cells of a few words."""
@@ -296,7 +304,7 @@ class Search:
         if len(counted.tables) < 3:
             return counted
         tables, uses = normalised(blurred(counted.tables)), counted.uses
-        alike = likeness(tables, tables) * (uses[:, None] < uses)[:, :, None]
+        alike = similarity(tables, tables) * (uses[:, None] < uses)[:, :, None]
         length = self.prior.length
         padded = np.pad(tables, ((0, 0), (0, 0), (length - 1, length - 1)))
         compound = np.zeros(len(tables), np.bool_)
@@ -329,7 +337,7 @@ class Search:
         best, score = counted, log_evidence(self.data, self.prior, counted)
         dropped: list[int] = []
         for k in weakest:
-            trial = self.fused(counted.state, np.array([*dropped, k]))
+            trial = self.recount(counted.state, np.array([*dropped, k]))
             if (new_score := log_evidence(self.data, self.prior, trial)) > score:
                 best, score = trial, new_score
                 dropped.append(k)

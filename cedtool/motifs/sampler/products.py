@@ -7,15 +7,12 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-WIDTH = 8
+from cedtool.motifs.sampler.workspace import WIDTH
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def products(_typing: Any, out: Any, table: Any, offsets: Any, addends: Any, count: Any) -> Any:
-    """`out[j]` = the product of `table[offsets[e] + j] + addends[e]` over e < `count`, j < WIDTH.
-
-    The arrays are contiguous; `offsets` is uint32, and the others are float64.
-    """
+    """`relabelling.products` defines it."""
     signature = types.void(out, table, offsets, addends, types.int64)
     vector = ir.VectorType(ir.DoubleType(), WIDTH)
     first_lane = ir.Constant(ir.VectorType(ir.IntType(32), WIDTH), None)

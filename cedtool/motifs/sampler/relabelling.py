@@ -4,30 +4,51 @@ import math
 
 import numpy as np
 
-from cedtool.core.jit import kernel
-from cedtool.motifs.sampler.corpus import Observations
+from cedtool.core.arrays import Floats
+from cedtool.core.jit import intrinsic_in, kernel
+from cedtool.motifs.corpus import Indices
+from cedtool.motifs.sampler.observations import Observations
 from cedtool.motifs.sampler.prior import Prior
-from cedtool.motifs.sampler.products import WIDTH, products
 from cedtool.motifs.sampler.state import BACKGROUND
-from cedtool.motifs.sampler.workspace import LIVE, MOTIFS, Workspace, pick, uniform, vacant_motif
+from cedtool.motifs.sampler.workspace import (
+    LIVE,
+    MOTIFS,
+    WIDTH,
+    Workspace,
+    inlined,
+    inlined_sum,
+    pick,
+    uniform,
+    vacant_motif,
+)
 
 _CHUNK = 32  # a product of this many counts cannot overflow
 _NO_OFFSETS, _RISING = np.zeros(_CHUNK, np.uint32), np.arange(float(_CHUNK))
 
 
+@intrinsic_in("cedtool.motifs.sampler.products")
+def products(out: Floats, table: Floats, offsets: Indices, addends: Floats, count: int) -> None:
+    """The arrays must be contiguous."""
+    out[:WIDTH] = np.prod(
+        table[offsets[:count, None] + np.arange(WIDTH)] + addends[:count, None], 0
+    )
+
+
 @kernel(_nrt=False)
-def relabel(data: Observations, prior: Prior, work: Workspace) -> None:
+def relabel(data: Observations, prior: Prior, work: Workspace, first: int, budget: int) -> int:
     """Redraw each occurrence's motif, start and speed, given its observations.
 
     They are visited in the order of their first observations. An order by start would depend on
-    what is being redrawn, and bias the chain.
+    what is being redrawn, and bias the chain. This begins with number `first`, and returns the
+    number to go on with after about `budget` multiplications, or 0 at the end.
     """
     motifs, occurrences, scratch = work.motifs, work.occurrences, work.scratch
     stride, room = len(motifs.uses), len(motifs.shift)
-    _link_members(work)
-    for x in range(work.extent[LIVE]):
-        if work.stop[0]:
-            return
+    if first == 0:
+        _link_members(work)
+    for x in range(first, work.counters[LIVE]):
+        if budget < 0:
+            return x
         o = scratch.live[x]
         size, old, speed = int(occurrences.size[o]), occurrences.motif[o], occurrences.speed[o]
         begins, ends = _place_members(data, prior, work, o, speed)
@@ -35,7 +56,7 @@ def relabel(data: Observations, prior: Prior, work: Workspace) -> None:
         _add_members(work, size, old, old_lag * stride + old, -1.0)
 
         vacant, options, same = vacant_motif(work), 0, 0
-        rows = max(work.extent[MOTIFS], vacant + 1)
+        rows = max(work.counters[MOTIFS], vacant + 1)
         motifs.uses[vacant] = prior.gamma if vacant < room else 0.0  # while it is an option
         for speed in prior.speeds:
             shifts = len(prior.eta) - int(ends * speed) + int(begins * speed)
@@ -50,6 +71,7 @@ def relabel(data: Observations, prior: Prior, work: Workspace) -> None:
                 options += shifts * WIDTH
         motifs.uses[vacant] = 0.0
         option = _draw_option(work, options, same, size > _CHUNK)
+        budget -= options * size
 
         group = np.uint64(option // WIDTH)
         new, lag = scratch.group_motif[group] + option % WIDTH, scratch.group_lag[group]
@@ -60,17 +82,18 @@ def relabel(data: Observations, prior: Prior, work: Workspace) -> None:
         occurrences.motif[o], occurrences.speed[o] = new, speed
         occurrences.start[o] = int(begins * speed) - lag
         if new != old:
-            work.extent[MOTIFS] = max(work.extent[MOTIFS], new + 1)
+            work.counters[MOTIFS] = max(work.counters[MOTIFS], new + 1)
             i = occurrences.head[o]
             for _ in range(size):
                 motifs.by_word[data.word[i], old] -= 1
                 motifs.by_word[data.word[i], new] += 1
                 i = scratch.next_member[i]
-    while work.extent[MOTIFS] > 0 and motifs.uses[work.extent[MOTIFS] - 1] == 0:
-        work.extent[MOTIFS] -= 1
+    while work.counters[MOTIFS] > 0 and motifs.uses[work.counters[MOTIFS] - 1] == 0:
+        work.counters[MOTIFS] -= 1
+    return 0
 
 
-@kernel(_nrt=False, forceinline=True)
+@inlined
 def _link_members(work: Workspace) -> None:
     """Chain the observations of each occurrence from its `head`, and list the live ones."""
     seat, head, scratch = work.seat, work.occurrences.head, work.scratch
@@ -81,10 +104,10 @@ def _link_members(work: Workspace) -> None:
     for first in range(len(seat)):
         scratch.live[np.uint64(live)] = seat[first]
         live += head[seat[first]] == first
-    work.extent[LIVE] = live
+    work.counters[LIVE] = live
 
 
-@kernel(_nrt=False, forceinline=True)
+@inlined
 def _place_members(
     data: Observations, prior: Prior, work: Workspace, o: int, speed: float
 ) -> tuple[float, float]:
@@ -110,7 +133,7 @@ def _place_members(
     return begins, time
 
 
-@kernel(_nrt=False, forceinline=True)
+@inlined
 def _add_members(work: Workspace, size: int, k: int, origin: int, amount: float) -> None:
     for e in range(size):
         work.motifs.table[np.uint64(origin + work.scratch.member_cell[e])] += amount
@@ -118,7 +141,7 @@ def _add_members(work: Workspace, size: int, k: int, origin: int, amount: float)
     work.motifs.uses[np.uint64(k)] += amount
 
 
-@kernel(_nrt=False, forceinline=True)
+@inlined
 def _weigh_options(
     work: Workspace, begin: int, k: int, shifts: int, size: int, speed: float
 ) -> None:
@@ -152,8 +175,9 @@ def _weigh_options(
             scratch.group_speed[group] = speed
 
 
-@kernel(_nrt=False, forceinline=True, vector_math=True)
+@inlined_sum
 def _draw_option(work: Workspace, options: int, likeliest: int, are_logs: bool) -> int:
+    """An index drawn by `option_weight`. Trying the `likeliest` first mostly spares a search."""
     weight = work.scratch.option_weight
     if are_logs:
         best = -np.inf
@@ -205,5 +229,5 @@ def shift_motifs(prior: Prior, work: Workspace) -> None:
                 logs[lag] = table[row + lag + shift] - eta[lag + shift] if inside else 0.0
             for lag in range(length):
                 table[row + lag] = logs[lag] + eta[lag]
-    for o in work.scratch.live[: work.extent[LIVE]]:
+    for o in work.scratch.live[: work.counters[LIVE]]:
         work.occurrences.start[o] += motifs.shift[work.occurrences.motif[o]]

@@ -11,7 +11,8 @@ import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.jit import kernel
-from cedtool.motifs.sampler.corpus import Indices, Observations
+from cedtool.motifs.corpus import Indices
+from cedtool.motifs.sampler.observations import Observations
 from cedtool.motifs.sampler.prior import Prior
 
 BACKGROUND, UNSEATED = 0, 1

@@ -5,20 +5,27 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cedtool.core.arrays import Bools, Floats, Ints
+from cedtool.core.arrays import Floats, Ints
 from cedtool.core.jit import kernel
-from cedtool.motifs.sampler.corpus import Indices, Observations
+from cedtool.motifs.corpus import Indices
+from cedtool.motifs.sampler.observations import Observations
 from cedtool.motifs.sampler.prior import Prior
-from cedtool.motifs.sampler.products import WIDTH
 from cedtool.motifs.sampler.state import RESERVED, State, Tally
 
+WIDTH = 8  # motifs that are weighed side by side, in vector registers
 MOST_MOTIFS = 250
 _SPARE_MOTIFS = 28  # room to open new ones before the counts are next laid out
 
+# Indices into `Workspace.counters`: the occurrences alive; the seat numbers and the motif rows ever
+# used; and while reseating, the free seats, the occurrences begun and those under way.
+LIVE, SEATS, MOTIFS, FREE, ARRIVED, ACTIVE = range(6)
+
 Random = NDArray[np.uint64]
+inlined = kernel(_nrt=False, forceinline=True, no_cpython_wrapper=True)
+inlined_sum = kernel(_nrt=False, forceinline=True, no_cpython_wrapper=True, vector_math=True)
 
 
-class Motifs(NamedTuple):
+class MotifCounts(NamedTuple):
     """Arrays by motif; the row after the last motif's is the background's, with one lag."""
 
     table: Floats  # flat words x lags x motifs: counts plus eta
@@ -26,11 +33,11 @@ class Motifs(NamedTuple):
     total: Floats  # `table` summed over words and lags
     uses: Floats  # occurrences
     inverse: Floats  # 1 / total
-    pull: Floats  # uses / total
+    use_per_count: Floats  # uses / total
     shift: Ints  # how far the last sweep moved the starts
 
 
-class Occurrences(NamedTuple):
+class Seats(NamedTuple):
     """Arrays by seat number. The background is kept like an occurrence, to spare branches."""
 
     motif: Indices
@@ -44,17 +51,19 @@ class Occurrences(NamedTuple):
 
 
 class Scratch(NamedTuple):
+    """Arrays that the kernels would otherwise allocate."""
+
     live: Indices  # the seat numbers in use, roughly in order of time
     free: Indices
-    active: Indices
-    seat_scale: Floats
+    active: Indices  # the seats that cover the present moment
     seat_cell: Indices
-    last_known: Floats
-    weight: Floats
-    next_member: Indices
+    next_member: Indices  # by observation: the next one of its occurrence
     member_cell: Indices
+    seat_scale: Floats
+    weight: Floats
     member_repeat: Floats
-    repeats: Indices
+    word_weight: Floats
+    repeats: Indices  # by cell
     group_motif: Ints  # a group is `WIDTH` options: motifs from this one on, at one lag and speed
     group_lag: Ints
     group_speed: Floats
@@ -66,22 +75,16 @@ class Scratch(NamedTuple):
 class Workspace(NamedTuple):
     seat: Indices
     moment: Indices
-    motifs: Motifs
-    occurrences: Occurrences
+    motifs: MotifCounts
+    occurrences: Seats
     scratch: Scratch
     in_background: Floats
     in_motifs: Floats
-    extent: Ints  # see the indices below
+    counters: Ints
     random: Random
-    stop: Bools  # set by another thread to abandon the sweep
 
 
-LIVE, SEATS, MOTIFS = range(3)  # `extent`: live occurrences; seat numbers and motif rows ever used
-
-
-def open_workspace(
-    data: Observations, prior: Prior, counted: Tally, seed: int, stop: Bools
-) -> Workspace:
+def open_workspace(data: Observations, prior: Prior, counted: Tally, seed: int) -> Workspace:
     """Lay out `counted` for sweeps, which then change it in place of recounting."""
     state, known = counted.state, len(counted.tables)
     room = max(min(known + _SPARE_MOTIFS, MOST_MOTIFS), known) // WIDTH * WIDTH + WIDTH - 1
@@ -91,85 +94,49 @@ def open_workspace(
     table[room] = 0
     table[room, :, 0] = counted.background_words + 1
     by_word = table.sum(axis=2)
-    uses, inverse, pull = np.zeros((3, room + 1))
-    uses[:known] = counted.uses
-    motifs = Motifs(
-        table=flat,
-        by_word=by_word.T.copy(),
-        total=by_word.sum(axis=1),
-        uses=uses,
-        inverse=inverse,
-        pull=pull,
-        shift=np.zeros(room, np.int64),
-    )
+    uses, inverse, use_per_count = np.zeros((3, room + 1))
+    uses[:known], shift = counted.uses, np.zeros(room, np.int64)
+    total = by_word.sum(axis=1)
+    motifs = MotifCounts(flat, by_word.T.copy(), total, uses, inverse, use_per_count, shift)
 
     # Room for the worst case; memory that is never touched costs nothing.
-    count, seats = len(state.motif), RESERVED + 2 * len(data.word) + 8
-    occurrences = Occurrences(
-        motif=np.empty(seats, np.uint32),
-        start=np.empty(seats, np.int64),
-        speed=np.empty(seats),
-        size=np.empty(seats),
-        unit=np.empty(seats),
-        place=np.empty(seats, np.uint32),
-        cell=np.empty(seats, np.uint32),
-        head=np.empty(seats, np.uint32),
-    )
-    used = slice(RESERVED, RESERVED + count)
-    occurrences.motif[:RESERVED], occurrences.motif[used] = room, state.motif
-    occurrences.speed[:RESERVED], occurrences.speed[used] = (1, 0), prior.speeds[state.speed]
-    occurrences.size[:RESERVED], occurrences.size[used] = 1, counted.size
-    occurrences.cell[:RESERVED] = room
-    occurrences.unit[:RESERVED] = 0
-    occurrences.start[used] = state.start
+    most = RESERVED + 2 * len(data.word) + 8 + room + prior.length
+    motif, place, cell, head, *lists = (np.empty(most, np.uint32) for _ in range(10))
+    speed, size, unit, *weights = (np.empty(most) for _ in range(6))
+    start, used = np.empty(most, np.int64), slice(RESERVED, RESERVED + len(state.motif))
+    motif[:RESERVED], motif[used] = room, state.motif
+    speed[:RESERVED], speed[used] = (1, 0), prior.speeds[state.speed]
+    size[:RESERVED], size[used] = 1, counted.size
+    cell[:RESERVED], unit[:RESERVED], start[used] = room, 0, state.start
 
     groups = len(prior.speeds) * (room + 1) // WIDTH * prior.length
-    scratch = Scratch(
-        live=np.empty(seats, np.uint32),
-        free=np.empty(seats, np.uint32),
-        active=np.empty(seats, np.uint32),
-        seat_scale=np.empty(seats),
-        seat_cell=np.empty(seats, np.uint32),
-        last_known=np.empty(prior.vocabulary_size),
-        weight=np.empty(seats + room + prior.length),
-        next_member=np.empty(seats, np.uint32),
-        member_cell=np.empty(seats, np.uint32),
-        member_repeat=np.empty(seats),
-        repeats=np.zeros(table.size, np.uint32),
-        group_motif=np.empty(groups, np.int64),
-        group_lag=np.empty(groups, np.int64),
-        group_speed=np.empty(groups),
-        option_weight=np.empty(groups * WIDTH),
-        factor=np.empty(WIDTH),
-        product=np.empty(WIDTH),
-    )
-    scratch.live[:count] = RESERVED + np.argsort(
-        state.start / prior.speeds[state.speed], kind="stable"
-    )
+    by_cell = np.empty(prior.vocabulary_size), np.zeros(table.size, np.uint32)
+    by_group = *np.empty((2, groups), np.int64), np.empty(groups), np.empty(groups * WIDTH)
+    scratch = Scratch._make([*lists, *weights, *by_cell, *by_group, *np.empty((2, WIDTH))])
+    scratch.live[: len(state.motif)] = np.arange(used.start, used.stop)
     return Workspace(
         seat=state.seat.copy(),
         moment=np.repeat(np.arange(len(data.time), dtype=np.uint32), np.diff(data.first)),
         motifs=motifs,
-        occurrences=occurrences,
+        occurrences=Seats(motif, start, speed, size, unit, place, cell, head),
         scratch=scratch,
         in_background=counted.in_background.copy(),
         in_motifs=counted.in_motifs.copy(),
-        extent=np.array([count, RESERVED + count, known]),
+        counters=np.array([len(state.motif), used.stop, known, 0, 0, 0]),
         random=np.array([seed], np.uint64),
-        stop=stop,
     )
 
 
 def tables_of(prior: Prior, table: Floats) -> Floats:
-    """A motifs x words x lags view of `Motifs.table`."""
+    """A motifs x words x lags view of `MotifCounts.table`."""
     return table.reshape(prior.vocabulary_size, prior.length, -1).transpose(2, 0, 1)
 
 
 def read_tally(prior: Prior, work: Workspace) -> Tally:
     """The present state of a workspace, with its counts."""
     occurrences, motifs = work.occurrences, work.motifs
-    live = work.scratch.live[: work.extent[LIVE]]
-    renumbered = np.arange(work.extent[SEATS], dtype=np.uint32)
+    live = work.scratch.live[: work.counters[LIVE]]
+    renumbered = np.arange(work.counters[SEATS], dtype=np.uint32)
     renumbered[live] = np.arange(RESERVED, RESERVED + len(live))
     used = motifs.uses > 0
     state = State(
@@ -189,7 +156,7 @@ def read_tally(prior: Prior, work: Workspace) -> Tally:
     )
 
 
-@kernel(_nrt=False, forceinline=True)
+@inlined
 def uniform(random: Random) -> float:
     """The next number in [0, 1) of the SplitMix64 sequence."""
     random[0] += np.uint64(0x9E3779B97F4A7C15)
@@ -199,7 +166,7 @@ def uniform(random: Random) -> float:
     return float(np.int64((z ^ (z >> np.uint64(31))) >> np.uint64(11))) * 2.0**-53
 
 
-@kernel(_nrt=False, forceinline=True)
+@inlined
 def pick(weight: Floats, count: int, point: float) -> int:
     """The index at which the running sum of the first `count` weights passes `point`."""
     chosen, running = 0, 0.0
@@ -211,7 +178,7 @@ def pick(weight: Floats, count: int, point: float) -> int:
     return chosen
 
 
-@kernel(_nrt=False, forceinline=True)
+@inlined
 def vacant_motif(work: Workspace) -> int:
     """The first unused motif row; the background's row if there is none."""
     k = 0

@@ -1,20 +1,21 @@
-"""Growing parts of a corpus. A search begins on a small one, where it is quick and mixes well."""
+"""Growing samples of a corpus. A search begins on a small one, where it is quick and mixes well."""
 
 import numpy as np
 
 from cedtool.core.lazy_weights import Memoised
-from cedtool.motifs.sampler.corpus import Corpus, Observations
+from cedtool.motifs.corpus import Corpus
+from cedtool.motifs.sampler.observations import Observations
 from cedtool.motifs.sampler.prior import Prior
 from cedtool.motifs.sampler.state import State
 
 _FIRST_OBSERVATIONS = 32_000
 _FIRST_BLOCKS = 20
 _LENGTHS_PER_BLOCK = 40  # so that few occurrences are cut by a block's ends
-_FIRST_PER_CELL = 2.5  # heavier counts freeze a chain where it first lands
+_FIRST_PER_CELL = 2.5  # with heavier counts, a chain cannot leave its first mode
 _GROWTH = 4
 
 
-class Portions:
+class Subsamples:
     """Nested samples of the observations: level 0 is the smallest, and `last` is everything.
 
     Small levels keep some blocks of time, and of heavy counts only a part.
@@ -59,5 +60,5 @@ class Portions:
 
 
 def _level(ratio: np.ndarray) -> np.ndarray:
-    """How often the first portion must grow to be `ratio` times as large."""
+    """How often the first sample must grow to be `ratio` times as large."""
     return np.asarray(np.ceil(np.log(np.maximum(ratio, 1)) / np.log(_GROWTH)), np.uint8)

@@ -3,8 +3,8 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,61 +18,62 @@ from cedtool.core.lengths import same_rate
 from cedtool.core.recording import Recording
 from cedtool.io.input_files import distinct_names
 from cedtool.io.tables.events import Labels, WordRows, as_labels
-from cedtool.motifs.documents import MOST_STEPS, Documents, Length, Vocabulary
-from cedtool.motifs.sampler.corpus import Corpus
+from cedtool.motifs.corpus import Corpus
+from cedtool.motifs.inputs.documents import Documents, spelled
+from cedtool.motifs.model import Vocabulary
+from cedtool.motifs.options import MotifOptions, MotifsFit
 
 _log = logging.getLogger(__name__)
 
-_LAGS = 30  # that a duration is cut into, for events
-_FINER = 16  # a time just short of a step, as after rounding, belongs to that step
+_MOST_STEPS = 20_000_000
+_LAGS = 30  # that a duration is cut into by default, for events
+_FINER = 16  # times are rounded to a 16th of a step, as a written time may fall just short of one
 _OTHER_VOCABULARY = 0.5  # of the counts; fewer unknown words are merely unusual
 
 
-@dataclass(frozen=True)
-class Listed:
-    """The rows of one input."""
-
+class Table(NamedTuple):
     rows: WordRows
     name: str
     files: tuple[Path, ...]
 
 
 def table_documents(
-    inputs: Sequence[Listed],
-    length: Length | None,
-    step: Duration | None,
-    fps: float | None,
-    known: Vocabulary | None,
+    tables: Sequence[Table], options: MotifOptions, known: Vocabulary | None
 ) -> Documents:
-    """Documents for a fit with `length` and `step`, or in the `known` vocabulary of a model."""
-    inputs = _filled(inputs)
+    """The tables must all have steps, or all have times."""
+    if not (inputs := [one for one in tables if len(one.rows.count)]):
+        where = tables[0].rows.where
+        raise InputError(f"{where}: there are no rows. Check the step that wrote them.")
+    for one in tables:
+        if not len(one.rows.count):
+            _log.warning("%s has no rows, so it is left out.", one.rows.where)
     where, is_timed = inputs[0].rows.where, inputs[0].rows.is_timed
-    if other := next((one for one in inputs if one.rows.is_timed != is_timed), None):
-        raise InputError(
-            f"{where} and {other.rows.where} cannot be mixed: one has steps and the other times."
-        )
     names, owners = _names(inputs)
-    before = np.searchsorted(owners, np.arange(len(inputs)))
     document = np.concatenate(
-        [one.rows.document + at for one, at in zip(inputs, before, strict=True)]
+        [one.rows.document + np.searchsorted(owners, at) for at, one in enumerate(inputs)]
     )
     position = np.concatenate([one.rows.position for one in inputs])
     count = np.concatenate([one.rows.count for one in inputs])
     words, word = _words(inputs, count, known)
 
+    fps, chosen = options.fps, {}
     if known:
         fps, step_frames = _known_steps(where, known, fps, is_timed)
-    elif is_timed:
-        assert length
-        fps, step_frames = 1 / _event_step(where, position, length, step, fps), 1
     else:
-        step_frames = max(step.frames(fps), 1) if step else 1
-    spans = pd.Series(position).groupby(document).agg(["min", "max"]).to_numpy()
+        assert isinstance(options, MotifsFit)
+        usual = _event_step if is_timed and not fps else lambda *_: "1f"
+        chosen["step"] = options.step or usual(where, position, options.duration)
+        step = Duration.parse(chosen["step"], "--step")
+        fps, step_frames = (1 / step.seconds(fps), 1) if is_timed else (fps, step.frames(fps) or 1)
+    low, high = pd.Series(position).groupby(document).agg(["min", "max"]).to_numpy().T
     # Documents begin at 0, unless that is far off, as with dates.
-    begins = np.where((spans[:, 0] >= 0) & (2 * spans[:, 0] <= spans[:, 1]), 0.0, spans[:, 0])
-    _refuse_many_steps(
-        where, (spans[:, 1] - begins).sum() * ((fps or 1) if is_timed else 1) / step_frames
-    )
+    begins = np.where((low >= 0) & (2 * low <= high), 0.0, low)
+    span = (high - begins).sum() * ((fps or 1) if is_timed else 1) / step_frames
+    if not span <= _MOST_STEPS:
+        raise InputError(
+            f"{where}: it spans {span:.3g} steps, and the limit is {_MOST_STEPS:,}. "
+            "Check the times, or give a longer --step."
+        )
     if is_timed:
         assert fps
         frames = Clock(0, fps * _FINER).frames_at(position - begins[document]) // _FINER
@@ -82,30 +83,17 @@ def table_documents(
     ends = np.zeros(len(names), np.int64)
     np.maximum.at(ends, document, frames + 1)
     sources = [
-        Recording.without_values(
-            str(name),
-            Clock(int(end), fps, is_timed * begin),
-            inputs[owner].files,
-        )
-        for name, owner, begin, end in zip(names, owners, begins.tolist(), ends, strict=True)
+        Recording.without_values(str(name), Clock(end, fps, is_timed * begin), inputs[at].files)
+        for name, at, begin, end in zip(names, owners, begins.tolist(), ends.tolist(), strict=True)
     ]
     lengths = (ends - 1) // step_frames + 1 - first_steps
     steps = frames // step_frames - first_steps[document]
     corpus = _summed(lengths, len(words), document, steps, word, count)
     vocabulary = Vocabulary("table", words, fps, step_frames, known.scale if known else 1.0)
-    return Documents(names, sources, first_steps, corpus, vocabulary)
+    return Documents(names, sources, first_steps, corpus, vocabulary, chosen)
 
 
-def _filled(inputs: Sequence[Listed]) -> Sequence[Listed]:
-    empty = [one.rows.where for one in inputs if not len(one.rows.count)]
-    if len(empty) == len(inputs):
-        raise InputError(f"{empty[0]}: there are no rows. Check the step that wrote them.")
-    for where in empty:
-        _log.warning("%s has no rows, so it is left out.", where)
-    return [one for one in inputs if len(one.rows.count)]
-
-
-def _names(inputs: Sequence[Listed]) -> tuple[Labels, Ints]:
+def _names(inputs: Sequence[Table]) -> tuple[Labels, Ints]:
     """The documents' names, and the input of each. A name in two inputs gains their stems."""
     stems = distinct_names(
         [Recording.without_values(one.name, Clock(0), one.files) for one in inputs]
@@ -120,9 +108,7 @@ def _names(inputs: Sequence[Listed]) -> tuple[Labels, Ints]:
     return as_labels(names), np.array([owner for owner, _ in listed])
 
 
-def _words(
-    inputs: Sequence[Listed], count: Floats, known: Vocabulary | None
-) -> tuple[Labels, Ints]:
+def _words(inputs: Sequence[Table], count: Floats, known: Vocabulary | None) -> tuple[Labels, Ints]:
     """The vocabulary and each row's word. Words new to a model follow the model's own."""
     seen = np.unique(as_labels([word for one in inputs for word in one.rows.words.tolist()]))
     old = known.words.tolist() if known else []
@@ -161,24 +147,18 @@ def _known_steps(
     return known.fps or fps, known.step_frames
 
 
-def _event_step(
-    where: str, times: Floats, length: Length, step: Duration | None, fps: float | None
-) -> float:
-    """In seconds: as asked, else the grid that the times lie on, else a part of the length."""
-    if step:
-        return step.seconds(fps)
-    if fps:
-        return 1 / fps
+def _event_step(where: str, times: Floats, length: Duration | None) -> str:
+    """A part of the length, as a multiple of the grid that the times lie on; or else that grid."""
     grid = _grid(times)
-    if length.duration and not length.duration.in_frames:
-        wanted = length.duration.seconds(None) / _LAGS
-        return grid * max(1, round(wanted / grid)) if grid else wanted
+    if length and not length.in_frames and length.amount:
+        wanted = length.amount / _LAGS
+        return spelled(grid * max(1, round(wanted / grid)) if grid else wanted)
     if grid is None:
         raise UsageError(
             f"{where} lists times, so steps need a duration. Give --step or --fps, "
             "or write --length like 1.5s."
         )
-    return grid
+    return spelled(grid)
 
 
 def _grid(times: Floats) -> float | None:
@@ -193,14 +173,6 @@ def _grid(times: Floats) -> float | None:
     if 20 * len(shortest) < len(gaps) or abs(multiples - multiples.round())[near].max() > 0.1:
         return None
     return float(f"{gaps.sum() / multiples.round().sum():.15g}")
-
-
-def _refuse_many_steps(where: str, steps: float) -> None:
-    if not steps <= MOST_STEPS:
-        raise InputError(
-            f"{where}: it spans {steps:.3g} steps, and the limit is {MOST_STEPS:,}. "
-            "Check the times, or give a longer --step."
-        )
 
 
 def _summed(

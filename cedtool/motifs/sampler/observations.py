@@ -1,37 +1,13 @@
-"""Documents of word counts, and the single time axis on which the sampler sees them."""
+"""A corpus as the sampler sees it: single observations, on one axis of time."""
 
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cedtool.core.arrays import Bools, Floats, Ints
-
-Indices = NDArray[np.uint32]  # unsigned, so that compiled code need not wrap negative ones
+from cedtool.motifs.corpus import Corpus, Indices
 
 _MOMENTS_PER_STEP = 8  # with speeds, a step straddles lags, so its counts are spread within it
-
-
-@dataclass(frozen=True, eq=False)
-class Corpus:
-    """The non-empty cells of all documents, ordered by document, step and word.
-
-    Document d has `lengths[d]` steps. `missing` holds the (document, step) rows that were not
-    recorded, as opposed to empty.
-    """
-
-    lengths: Ints
-    vocabulary_size: int
-    document: Ints
-    step: Ints
-    word: Ints
-    count: Ints | Floats  # whole numbers, for a fit
-    missing: Ints = field(default_factory=lambda: np.empty((0, 2), np.int64))
-
-    def origins(self, gap: int) -> Ints:
-        """Where each document begins when they lie end to end, `gap` steps apart."""
-        return np.cumsum(self.lengths + gap) - self.lengths
 
 
 class Observations(NamedTuple):

@@ -1,0 +1,137 @@
+"""`motifs apply`: the occurrences of a model's motifs in new data, and the unusual steps."""
+
+import functools
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from cedtool.core import progress
+from cedtool.core.arrays import Floats
+from cedtool.core.effort import Effort, in_parallel, thread_count
+from cedtool.core.errors import InputError
+from cedtool.core.options import PathName
+from cedtool.io.run import Run
+from cedtool.motifs.deconvolution import (
+    Window,
+    expected_counts,
+    solve,
+    starts_in,
+    templates_of,
+    windows,
+)
+from cedtool.motifs.inputs.documents import Documents
+from cedtool.motifs.inputs.reading import read_documents
+from cedtool.motifs.model import MotifModel, Motifs
+from cedtool.motifs.model_file import MODEL, load_model
+from cedtool.motifs.occurrences import Occurrences, one_per_event, without_small
+from cedtool.motifs.options import ModelOptions, MotifsApply
+from cedtool.motifs.results import TIMELINE, FolderRun, label_tables, occurrence_tables, step_table
+
+if TYPE_CHECKING:
+    from cedtool.motifs.fit import MotifFit
+
+_log = logging.getLogger(__name__)
+
+_POORLY_EXPLAINED = 0.25  # of the share that the motifs held in their own data
+
+FittedModel: TypeAlias = "PathName | MotifModel | MotifFit"
+
+
+@dataclass(frozen=True)
+class MotifApplication:
+    """The tables of the output folder. `steps` says how badly each step is explained."""
+
+    occurrences: pd.DataFrame
+    matches: pd.DataFrame
+    steps: pd.DataFrame
+
+
+def apply_motifs(options: MotifsApply) -> MotifApplication:
+    run = FolderRun(options, ("occurrences", "matches", "steps"))
+    documents, motifs, facts = read_with_model(options, run)
+    effort, scale = Effort(thread_count(options.jobs)), documents.vocabulary.scale
+    found, (observed, expected, surprise) = _explain(documents, motifs, effort)
+    share = found.size.sum() / max(np.nansum(observed), 1e-300)
+    _log.info("%d occurrences hold %.0f%% of the observations.", len(found.size), 100 * share)
+    if np.nansum(observed) and share < _POORLY_EXPLAINED * motifs.share.sum():
+        _log.warning(
+            "The motifs held %.0f%% of their own data. Check that the words mean the same here.",
+            100 * motifs.share.sum(),
+        )
+    steps = step_table(documents, 0 * documents.corpus.lengths, documents.corpus.lengths)
+    steps = steps.assign(observed=observed / scale, expected=expected / scale, surprise=surprise)
+    tables = {**occurrence_tables(documents, motifs, found), "steps": steps}
+    label_tables(tables, run, documents, **facts)
+    if run.folder:
+        from cedtool.motifs.pictures import timeline
+
+        run.write_folder(tables, {TIMELINE: timeline(documents, motifs, found, surprise)})
+    return MotifApplication(**tables)
+
+
+def read_with_model(options: ModelOptions, run: Run) -> tuple[Documents, Motifs, dict[str, Any]]:
+    """The inputs, the model's motifs in their vocabulary, and facts for the provenance."""
+    model: Any = getattr(options.model, "model", options.model)  # a `MotifFit` holds one
+    folder = None
+    if not isinstance(model, MotifModel):
+        model = load_model(folder := Path(model))
+        run.files.append(folder / MODEL)
+    if not len(model.motifs.tables):
+        raise InputError(f"{folder or 'The model'} has no motifs. Fit one on more data.")
+    documents = read_documents(options, model.vocabulary)
+    run.adopt(documents.sources)
+    run.chosen |= documents.chosen
+    facts = {"model": folder and {"path": str(folder.absolute())}}
+    return documents, model.motifs.widened(documents.corpus.vocabulary_size), facts
+
+
+def _explain(documents: Documents, motifs: Motifs, effort: Effort) -> tuple[Occurrences, Floats]:
+    """The occurrences; and each step's observed total, expected total and surprise."""
+    corpus, origins = documents.corpus, documents.corpus.origins().tolist()
+    cells = corpus.cells(documents.vocabulary.scale)
+    templates = templates_of(motifs.tables, motifs.speeds, motifs.size, motifs.background)
+    lags, by_step = templates.mass.shape[1], np.empty((3, corpus.lengths.sum()))
+
+    def explain(job: tuple[int, Window], _effort: Effort) -> Occurrences:
+        document, window = job
+        solution, origin = solve(cells, templates, window, True), origins[document]
+        expected = expected_counts(templates, solution, window)
+        observed = cells.dense(window.first, window.stop, corpus.vocabulary_size)
+        misfit = _deviance(observed, expected) - np.interp(expected, *_mean_deviances())
+        by_step[:, window.first : window.stop] = [
+            x.sum(axis=1) for x in (observed, expected, misfit)
+        ]
+        advance(len(observed))
+        if window.first == origin:  # an occurrence may be under way when the document begins
+            window = window._replace(first=origin - lags + 1)
+        found = starts_in(templates, solution, window)
+        return found._replace(document=found.document + document, start=found.start - origin)
+
+    jobs = [
+        (document, window)
+        for document, (origin, length) in enumerate(zip(origins, corpus.lengths, strict=True))
+        for window in windows(origin, origin + int(length), lags)
+    ]
+    with progress.task("Finding occurrences", by_step.shape[1]) as advance:
+        parts = in_parallel(explain, jobs, effort)
+    by_step[:, cells.missing] = np.nan
+    found = Occurrences(*map(np.concatenate, zip(*parts, strict=True)))
+    found = one_per_event(found, motifs.tables, motifs.speeds, motifs.spread)
+    return without_small(found, motifs.size), by_step
+
+
+def _deviance(observed: Floats, expected: Floats) -> Floats:
+    """Half the Poisson deviance of each count."""
+    return observed * np.log(np.maximum(observed, 1e-300) / expected) - observed + expected
+
+
+@functools.cache
+def _mean_deviances() -> tuple[Floats, Floats]:
+    """Some Poisson means, and the mean `_deviance` at each. It tends to 1/2 for large ones."""
+    means, counts = np.geomspace(1e-7, 40, 80)[:, None], np.arange(120.0)
+    chances = np.exp(counts * np.log(means) - means - np.cumsum(np.log(np.maximum(counts, 1))))
+    return means[:, 0], (chances * _deviance(counts, means)).sum(axis=1)
