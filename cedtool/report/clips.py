@@ -3,7 +3,7 @@
 import math
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from fractions import Fraction
 from functools import partial
 from itertools import chain, islice
@@ -28,7 +28,7 @@ class Quality(NamedTuple):
     """For each container, on the scale of its codec. Lower is finer."""
 
 
-FOR_PAGE = Quality(400 * 225, 15.5, {"mp4": 29, "webm": 36})
+FOR_PAGE = Quality(400 * 225, 15.5, {"mp4": 26, "webm": 36})
 FULL = Quality(math.inf, math.inf, {"mp4": 18, "webm": 10})
 
 # Every browser plays H.264, but an FFmpeg that was built under the LGPL alone cannot write it.
@@ -168,7 +168,7 @@ def _write(
             f"This PyAV has no {codec} encoder, which .{container} needs. Install PyAV with pip."
         )
     first = next(pictures)
-    with path.open("wb") as file, av.open(file, "w", container) as video:
+    with _reporting_failure(path), av.open(f"file:{path.absolute()}", "w", container) as video:
         rate = Fraction(fps).limit_denominator(10_000)
         stream: Any = video.add_stream(codec, rate, options | {"crf": str(quality.crf[container])})
         stream.height, stream.width = first.shape[:2]
@@ -178,6 +178,17 @@ def _write(
         for picture in chain([first], pictures):
             video.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
         video.mux(stream.encode())
+
+
+@contextmanager
+def _reporting_failure(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except av.FFmpegError as error:
+        raise OutputError(
+            f"{path.parent}: a video cannot be written there ({error.strerror}). "
+            "Check the folder's permissions and free space."
+        ) from error
 
 
 def _size_of(film: Film) -> tuple[int, int]:

@@ -14,9 +14,10 @@ from matplotlib.lines import Line2D
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.clock import Clock
 from cedtool.core.palette import PALETTE
+from cedtool.report.colours import ink_on
 from cedtool.report.drawing import PAGE_INCHES, THEME, Plot, add_legend, lay_out, name_rows, plain
 from cedtool.report.samples import envelope
-from cedtool.report.views import Film, Raster, Skeleton, Traces, View, own_frames
+from cedtool.report.views import Film, Raster, Skeleton, Sound, Traces, View, own_frames
 
 _COLUMNS = 4
 _POSES, _STILLS, _TRACES, _TRACE_SAMPLES, _WORDS = 4, 2, 3, 100, 40
@@ -104,6 +105,8 @@ def _draw(kinds: Mapping[str, list[Example]], noun: str, figure: Figure) -> None
                 _draw_poses(axes, example, example.view, cell)
             elif isinstance(example.view, Film):
                 _draw_stills(axes, example, example.view, cell)
+            elif isinstance(example.view, Sound):
+                _draw_spectrogram(axes, example, example.view, cell)
         cells += places
     boxes = [cell.place(np.array([0, 1, 1, 0]), np.array([0, 0, 1, 1])) for cell in cells]
     axes.add_collection(PolyCollection(boxes, facecolor=THEME["well"], zorder=-1))
@@ -219,3 +222,16 @@ def _draw_stills(axes: Axes, example: Example, film: Film, cell: _Cell) -> None:
     right, top = cell.left + height * strip.shape[1] / len(strip), cell.bottom + cell.height
     extent = (cell.left, right, top - height, top)
     axes.imshow(strip[..., ::-1], extent=extent, aspect="auto", interpolation="none")
+
+
+def _draw_spectrogram(axes: Axes, example: Example, sound: Sound, cell: _Cell) -> None:
+    from cedtool.report import sounds
+
+    start_s, end_s = sound.seconds(example.clock, example.frames).clip(0).tolist()
+    stretch = sounds.read_stretch(sound.path, start_s, end_s)
+    levels = sounds.levels_of(stretch, round(cell.width * _PIXELS_PER_INCH / 2), end_s - start_s)
+    extent = (cell.left, cell.left + cell.width, cell.bottom, cell.bottom + cell.height)
+    picture = sounds.shaded([levels])[0][..., ::-1]
+    axes.imshow(picture, extent=extent, aspect="auto", interpolation="none")
+    top = f"{stretch.rate / 2000:.3g} kHz"
+    axes.text(cell.left + 0.02, extent[3] - 0.02, top, size=5, va="top", color=ink_on("#000000"))

@@ -26,7 +26,17 @@ from cedtool.io.recording_names import RecordingNames, listed, source_of
 from cedtool.io.registry import format_of
 from cedtool.motifs.model_file import MODEL
 from cedtool.report.shown_results import provenance_in
-from cedtool.report.views import Film, Raster, Skeleton, Traces, View, as_seen, skeleton_in, upright
+from cedtool.report.views import (
+    Film,
+    Raster,
+    Skeleton,
+    Sound,
+    Traces,
+    View,
+    as_seen,
+    skeleton_in,
+    upright,
+)
 
 _CURE = "Give --source with the file or its folder."
 _UNKNOWN = f"The result does not say which file it came from. {_CURE}"
@@ -207,6 +217,8 @@ class Sources:
         format = format_of(path)
         if format.holds == "video":
             return [self._film(name, path)]
+        if format.holds == "sound":
+            return [Sound(path)]
         options, part = self._options(name), name.partition(":")[2]
         contents = format.read(path, ReadOptions(**options))
         if part and name not in self._origins and contents.kind == "pose":

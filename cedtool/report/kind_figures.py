@@ -24,7 +24,7 @@ from cedtool.report.timeline import Timeline
 MOST_KINDS = 40  # in one figure: the most frequent
 _MOST_DOTS = 100  # for one kind
 _MOST_NUMBERS, _MOST_VECTOR_CELLS = 250, 2000
-_ROW_INCHES = 0.22
+_ROW_INCHES, _WIDEST_CELL_INCHES = 0.22, 1.2
 _LOGARITHMIC_SPREAD = 20  # of the longest duration over the shortest
 # From clear to solid, so that it serves on white and on black.
 _SHADES = LinearSegmentedColormap.from_list(
@@ -44,7 +44,7 @@ class KindFigures:
             self.noun = f"kind (the {MOST_KINDS} most frequent of {len(timeline.labels)})"
 
     def plots(self) -> list[Plot]:
-        by_recording = "How much of each kind there is in each recording."
+        by_recording = "How much of each kind there is in each recording, in the time observed."
         durations = f"A dot for each occurrence, or for {_MOST_DOTS} evenly ranked ones."
         following = "Which kind comes next, across no gap: the mean over recordings."
         plots = [
@@ -61,7 +61,7 @@ class KindFigures:
     def _draw_recordings(self, figure: Figure) -> None:
         summary = summary_of(self._events, self._seen, None)
         if summary["share"].notna().any():
-            values, meaning = 100 * summary["share"], "share of the observed time (%)"
+            values, meaning = 100 * summary["share"], "time share (%)"
         else:  # a text table does not say how long its recordings are
             values, meaning = summary["count"], "occurrences"
         table = summary.assign(value=values).pivot_table(
@@ -121,10 +121,13 @@ def _draw_grid(figure: Figure, table: pd.DataFrame, down: str, across: str, mean
     names: Sequence[str] = [plain(name, 24) for name in table.columns]
     longest = 0.068 * max(map(len, names))
     cell_inches = (figure.get_figwidth() - 1.8) / columns
-    is_turned = longest > cell_inches
-    inches = float(np.clip(_ROW_INCHES * rows, 1.5, PAGE_INCHES))
+    is_turned = columns > 1 and longest > min(cell_inches, _WIDEST_CELL_INCHES)
+    inches = float(np.clip(_ROW_INCHES * rows, 1.3, PAGE_INCHES))
     inches = min(inches, max(5.0, 0.125 * rows))
     figure.set_figheight(inches + 0.45 + longest * is_turned)
+    if cell_inches > _WIDEST_CELL_INCHES:
+        spare = (cell_inches - _WIDEST_CELL_INCHES) * columns / figure.get_figwidth()
+        figure.set_layout_engine("constrained", rect=(spare / 2, 0, 1 - spare, 1))
     axes = figure.add_subplot()
     most = float(np.nanmax(values, initial=0)) or 1.0
     is_large = values.size > _MOST_VECTOR_CELLS

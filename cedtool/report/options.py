@@ -47,7 +47,8 @@ class Report(ReadOptions):
         ),
     ] = None
     max_video: Annotated[
-        str, Option("D|all", "How much video the page holds, best first.", check=video_seconds)
+        str,
+        Option("D|all", "How much video or sound the page holds, best first.", check=video_seconds),
     ] = "4m"
     title: Annotated[str | None, Option("TEXT", "The page's heading.")] = None
 

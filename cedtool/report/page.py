@@ -21,6 +21,7 @@ _SCRIPTS = (
     "raster",
     "skeleton",
     "film",
+    "sound",
     "stage",
     "kinds",
     "review",

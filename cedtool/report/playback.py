@@ -1,8 +1,8 @@
 """What a page needs to play segments: only the stretches they cover, within a budget.
 
 A view's stretches are its `pieces`. `spans` tells, for each row of the result that can be played,
-its piece and where in it the row begins and ends: in samples, or for film in seconds. A piece
-reaches a little beyond its rows, so that a review can move their ends.
+its piece and where in it the row begins and ends: in samples, or in seconds for film and sound.
+A piece reaches a little beyond its rows, so that a review can move their ends.
 """
 
 import json
@@ -26,7 +26,7 @@ from cedtool.core.clock import Clock
 from cedtool.core.paths import relative_to
 from cedtool.report.page import Blobs
 from cedtool.report.samples import envelope, packed
-from cedtool.report.views import Film, Raster, Skeleton, Traces, View, own_frames, ranges_of
+from cedtool.report.views import Film, Raster, Skeleton, Sound, Traces, View, own_frames, ranges_of
 
 _USUAL_VALUES = 2_500_000  # more than this are thinned and rounded
 _MOST_VALUES = 8_000_000  # matches beyond this are left out
@@ -36,6 +36,7 @@ _TRACE_SAMPLES = (240, 60)  # in a typical segment
 _POSES_PER_SECOND = (30, 10)
 _LEVELS = (500, 120)  # steps across a trace's range, or across a body
 _MARGINS = (1.0, 0.25)  # held on each side of a segment, as a share of its length
+_PEAK = 0.7  # of full scale, which sound is brought to
 _CLIP_MARGIN, _MOST_CLIP_MARGIN_S = 0.5, 1.0
 
 
@@ -96,6 +97,11 @@ class _Shown:
             "spans": self.placed(limit),
         }
 
+    def left_out(self, limit: int) -> dict[int, list[float]]:
+        held = self.placed(limit)
+        spans = zip(self.rows.tolist(), self.spans.round(4).tolist(), strict=True)
+        return {row: span for row, span in spans if row not in held}
+
 
 def playback_of(
     rows: pd.DataFrame,
@@ -127,9 +133,11 @@ def playback_of(
         for view, own in parts.items()
     }
     count = int(ranks.max(initial=0)) + 1
-    films = [one for one in shown.values() if isinstance(one.view, Film)]
-    series = [one for one in shown.values() if not isinstance(one.view, Film)]
-    described = _films(films, count, most_video_s, blobs, folder) | _series(series, count, blobs)
+    media = [one for one in shown.values() if isinstance(one.view, Film | Sound)]
+    series = [one for one in shown.values() if not isinstance(one.view, Film | Sound)]
+    limit = _affordable(count, lambda limit: sum(one.covered(limit) for one in media), most_video_s)
+    described = _films(media, limit, blobs, folder) | _sounds(media, limit, blobs)
+    described |= _series(series, count, blobs)
     return {
         name: [_of_rows(described[shown[one]], own) for one in views.get(name, ()) if one in shown]
         for name, own in rows_of.items()
@@ -151,8 +159,8 @@ def _spans(view: View, clock: Clock, frames: Ints) -> list[Floats]:
         margins = np.minimum(np.ceil(share * np.diff(frames)), most).astype(np.int64)
         return np.asarray((frames + margins * [-1, 1]).clip(0, max(clock.frames, frames.max())))
 
-    if isinstance(view, Film):
-        most = np.ceil(_MOST_CLIP_MARGIN_S * (clock.fps or view.video.fps))
+    if isinstance(view, Film | Sound):
+        most = np.ceil(_MOST_CLIP_MARGIN_S / np.ptp(view.seconds(clock, np.array([0, 1]))) - 1e-6)
         return [view.seconds(clock, own).clip(0) for own in (frames, padded(_CLIP_MARGIN, most))]
     every = [frames, *map(padded, _MARGINS)]
     return [own_frames(view, clock, own).astype(np.float64) for own in every]
@@ -243,29 +251,56 @@ def _traces(view: Traces, stretches: list[slice], stride: int) -> _Sampled:
 
 
 def _films(
-    films: list[_Shown], count: int, most_s: float, blobs: Blobs, folder: Path
+    media: list[_Shown], limit: int, blobs: Blobs, folder: Path
 ) -> dict[_Shown, dict[str, Any]]:
-    if not films:
+    views = {one: one.view for one in media if isinstance(one.view, Film)}
+    if not views:
         return {}
     from cedtool.report.clips import FOR_PAGE, PAGE_CONTAINER, Cut, write_clips
 
-    limit = _affordable(count, lambda limit: sum(one.covered(limit) for one in films), most_s)
-    views = {one: one.view for one in films if isinstance(one.view, Film)}
     cuts = {
         one: [Cut(film, *span) for span in one.cover(limit).tolist()] for one, film in views.items()
     }
-    distinct = dict.fromkeys(cut for own in cuts.values() for cut in own)
+    every = [cut for own in cuts.values() for cut in own]
     with TemporaryDirectory(prefix="cedtool-") as scratch:
-        paths = {cut: Path(scratch, str(index)) for index, cut in enumerate(distinct)}
-        write_clips({path: cut for cut, path in paths.items()}, FOR_PAGE, PAGE_CONTAINER)
-        stored = {cut: blobs.add(path.read_bytes()) for cut, path in paths.items()}
+        paths = {Path(scratch, str(index)): cut for index, cut in enumerate(every)}
+        write_clips(paths, FOR_PAGE, PAGE_CONTAINER)
+        stored = {cut: blobs.add(path.read_bytes()) for path, cut in paths.items()}
+    return {
+        one: _film_facts(film, folder)
+        | one.describe(limit, [{"blob": stored[cut]} for cut in cuts[one]])
+        | {"container": PAGE_CONTAINER, "linked": one.left_out(limit)}
+        for one, film in views.items()
+    }
+
+
+def _sounds(media: list[_Shown], limit: int, blobs: Blobs) -> dict[_Shown, dict[str, Any]]:
+    """The pieces of one recording share their loudness, heard and drawn."""
+    views = {one: one.view for one in media if isinstance(one.view, Sound)}
+    if not views:
+        return {}
+    from cedtool.report import sounds
+
+    event_s = float(np.median(np.diff(np.vstack([one.spans for one in views]))))
     described = {}
-    for one, film in views.items():
-        held = one.describe(limit, [{"blob": stored[cut]} for cut in cuts[one]])
-        spans = zip(one.rows.tolist(), one.spans.round(4).tolist(), strict=True)
-        linked = {row: span for row, span in spans if row not in held["spans"]}
-        described[one] = _film_facts(film, folder) | held | {"linked": linked}
-        described[one]["container"] = PAGE_CONTAINER
+    for one, view in views.items():
+        stretches = [sounds.read_stretch(view.path, *span) for span in one.cover(limit).tolist()]
+        levels = [
+            sounds.levels_of(own, sounds.columns_for(len(own.samples) / own.rate, event_s), event_s)
+            for own in stretches
+        ]
+        peak = max((float(np.abs(own.samples).max()) for own in stretches), default=0)
+        pieces = [
+            {
+                "blob": blobs.add(sounds.mp3_of(stretch, _PEAK / (peak or 1))),
+                "picture": blobs.add(sounds.jpeg_of(own)),
+                "columns": own.shape[1],
+            }
+            for stretch, own in zip(stretches, sounds.shaded(levels), strict=True)
+        ]
+        facts = {"type": "sound", "bands": sounds.BANDS, "linked": one.left_out(limit)}
+        facts["highest_hz"] = stretches[0].rate / 2 if stretches else None
+        described[one] = facts | one.describe(limit, pieces)
     return described
 
 

@@ -280,14 +280,15 @@ def _notes(matches: pd.DataFrame, faults: Mapping[str, str], has_no_rows: bool) 
 def _left_out(rows: pd.DataFrame, playback: Mapping[str, list[dict[str, Any]]]) -> list[str]:
     """Notes on the rows that have a recording to play, but are not in the page."""
     views = [view for own in playback.values() for view in own]
-    notes = []
-    if linked := {row for view in views for row in view.get("linked", ())}:
-        notes.append(
-            f"Clips for {rows['match'].iloc[list(linked)].nunique():,} of the matches are left "
-            "out, to keep the report small; they play from the original video while that is in "
-            "place. Raise --max-video to include them."
-        )
-    return notes
+    left_out = {row for view in views for row in view.get("linked", ())}
+    if not left_out:
+        return []
+    is_filmed = any(view["type"] == "film" for view in views)
+    instead = "; they play from the original video while that is in place" * is_filmed
+    return [
+        f"Clips for {rows['match'].iloc[list(left_out)].nunique():,} of the matches are left "
+        f"out, to keep the report small{instead}. Raise --max-video to include them."
+    ]
 
 
 def _motif_pictures(

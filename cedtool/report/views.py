@@ -1,10 +1,11 @@
-"""The ways to watch a recording: as traces, as a raster, as a moving skeleton, or on film."""
+"""The ways to watch a recording: as traces, as a raster, as a skeleton, on film or by ear."""
 
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -100,7 +101,17 @@ class Film:
         return clock.seconds(frames) - self.zero_s
 
 
-View: TypeAlias = Traces | Raster | Skeleton | Film
+@dataclass(frozen=True, eq=False)
+class Sound:
+    """The file's first sample is at 0 on the recording's clock."""
+
+    path: Path
+
+    def seconds(self, clock: Clock, frames: Ints) -> Floats:
+        return clock.seconds(frames)
+
+
+View: TypeAlias = Traces | Raster | Skeleton | Film | Sound
 
 
 def own_frames(view: Traces | Raster | Skeleton, clock: Clock, frames: Ints) -> Ints:

@@ -10,7 +10,7 @@ async function themedAddress({ svg, theme }) {
 }
 
 function figureOf(figure) {
-  const picture = h("img", { alt: `${figure.title}. ${figure.caption}` });
+  const picture = h("img", { alt: `${figure.title}. ${figure.caption}`, onclick: () => picture.classList.toggle("large") });
   const show = async () => {
     const before = picture.src;
     picture.src = await themedAddress(figure);

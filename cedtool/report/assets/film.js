@@ -2,6 +2,7 @@
 
 const RATES = [0.1, 8]; // browsers play no slower or faster than about this
 const MOST_DRIFT_S = 0.3;
+const LEFT_OUT = "This clip is not in the report. Raise --max-video to include it.";
 let playsOriginals = false;
 
 const absence = (...content) => h("div", { class: "view absent" }, ...content);
@@ -70,6 +71,6 @@ function filmOf(view, segment, reopen) {
     reopen();
   };
   const button = h("button", { onclick }, "Play from ", h("bdi", {}, view.file));
-  return { element: absence(h("p", {}, "This clip is not in the report. Raise --max-video to include it."), button) };
+  return { element: absence(h("p", {}, LEFT_OUT), button) };
 }
 

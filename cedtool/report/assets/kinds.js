@@ -50,8 +50,9 @@ class KindsCard {
     const link = ({ match }) => h("button", { onclick: () => reveal(match), title: "Show it in the player" }, `#${match.number}`);
     this.stage = new Stage((segment) => [cellOf("typical", segment) === true && "typical ", link(segment), " ", verdictMark(segment.verdict)], { isGallery: true });
     [this.chips, this.title, this.pictures, this.counts] = [h("div", { class: "chips" }), h("h3"), h("div", { class: "pictures" }), h("div", { class: "counts" })];
+    const title = data.task === "motifs" ? "Motifs" : "Kinds of event";
     this.parts = [
-      h("div", { class: "bar" }, h("h2", {}, data.task === "motifs" ? "Motifs" : "Kinds of event")),
+      h("div", { class: "bar", hidden: title === data.heading ? "" : null }, h("h2", {}, title)),
       this.chips,
       h("div", { class: "bar" }, this.title, buttons),
       h("div", { class: "kind" }, this.stage.element, h("div", {}, this.pictures, this.counts)),

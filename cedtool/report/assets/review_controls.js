@@ -96,7 +96,8 @@ class ReviewControls {
 
   show() {
     const counts = Map.groupBy(matches, verdictOf);
-    byId("progress").textContent = VERDICTS.map((verdict) => `${(counts.get(verdict)?.length ?? 0).toLocaleString("en")} ${verdict}`).join(" · ");
+    const count = (verdict, at) => h("span", {}, at > 0 && h("i", {}, " · "), `${(counts.get(verdict)?.length ?? 0).toLocaleString("en")} ${verdict}`);
+    byId("progress").replaceChildren(...VERDICTS.map(count));
     byId("stale").hidden = !this.review.edited.some((segment) => segment.verdict === "rejected" || differs(segment, { ...segment.found, verdict: segment.verdict, isOfKind: segment.isOfKind }));
     byId("undo").disabled = !this.review.done.length;
     byId("unkept").hidden = this.review.isKept;

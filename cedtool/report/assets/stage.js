@@ -3,8 +3,10 @@
 const USUAL_FPS = 25; // for recordings with no rate
 const WATCHABLE_S = [0.5, 60]; // segments outside these lengths play faster or slower
 const REST_S = 0.6;
+const TURN_GAP_S = 0.3;
 const MOST_PANELS = 12;
-const LOADERS = { traces: samplesOf, skeleton: samplesOf, raster: cellsOf };
+const LOADERS = { traces: samplesOf, skeleton: samplesOf, raster: cellsOf, sound: soundOf };
+const hasSound = lanes.some((lane) => lane.views.some((view) => view.type === "sound"));
 
 const secondsOf = ({ lane, start, end, startFrame, endFrame }) =>
   data.in_seconds ? end - start : (endFrame - startFrame) / (lane.fps ?? USUAL_FPS);
@@ -13,10 +15,10 @@ class Stage {
   /** `aside(segment)` gives what stands beside a segment's name, and `pick` is told of a pressed one. A gallery shows one view of each. */
   constructor(aside, { hasLags = false, isGallery = false, pick = () => {} } = {}) {
     Object.assign(this, { aside, isGallery, pick, all: [], panels: [], time: 0, length: 1, pace: 1, isInSight: true, request: 0 });
-    this.isPlaying = !matchMedia("(prefers-reduced-motion: reduce)").matches;
+    this.isPlaying = !hasSound && !matchMedia("(prefers-reduced-motion: reduce)").matches;
     this.camera = { turn: 0, turnBy: (angle) => ((this.camera.turn -= angle), this.wake()) };
     const options = (entries) => entries.map(([value, text]) => h("option", { value }, text));
-    const timings = [["together", "Start together"], ["stretched", "Stretch to fit"], ...(hasLags ? [["lagged", "With the real lag"]] : [])];
+    const timings = [["together", "Start together"], ["stretched", "Stretch to fit"], ["turns", "One after another"], ...(hasLags ? [["lagged", "With the real lag"]] : [])];
     this.grid = h("div", { class: "panels" });
     this.button = h("button", { class: "play", onclick: () => this.toggle() });
     this.slider = h("input", { type: "range", max: 1000, "aria-label": "Position", oninput: () => this.hold((this.length * this.slider.value) / 1000) });
@@ -24,6 +26,7 @@ class Stage {
     this.speed = h("select", { "aria-label": "Speed" }, options([0.25, 0.5, 1, 2, 4].map((speed) => [speed, `${speed}×`])));
     this.speed.value = 1;
     this.timing = h("select", { "aria-label": "Timing", onchange: () => this.schedule() }, options(timings));
+    if (hasSound) this.timing.value = "turns";
     this.transport = h("div", { class: "transport" }, this.button, this.slider, this.readout, this.speed, this.timing);
     this.element = h("div", { class: "stage" }, this.grid, this.transport);
     new ResizeObserver(() => this.wake()).observe(this.grid);
@@ -70,7 +73,8 @@ class Stage {
     this.panels = shown.map((segment, at) => {
       const views = loaded[at].flatMap(({ view, samples }) => {
         if (view.type === "film") return view.spans[segment.row] || view.linked[segment.row] ? filmOf(view, segment, () => this.show(all)) : [];
-        if (!samples) return [];
+        if (!samples) return view.linked?.[segment.row] ? { element: absence(LEFT_OUT) } : [];
+        if (view.type === "sound") return new SoundView(view, samples);
         if (view.type === "raster") return new RasterView(samples, words);
         return view.type === "traces" ? new TracesView(view, samples, traces) : new SkeletonView(view, samples, this.camera);
       });
@@ -112,13 +116,15 @@ class Stage {
   schedule() {
     const startOf = ({ segment }) => (data.in_seconds ? segment.lane.zero + segment.start : segment.startFrame / USUAL_FPS);
     const [first, longest] = [lowest(this.panels.map(startOf)), highest(this.panels.map(({ segment }) => secondsOf(segment)))];
+    let turn = 0;
     for (const panel of this.panels) {
-      panel.begin = this.timing.value === "lagged" ? startOf(panel) - first : 0;
+      panel.begin = { lagged: startOf(panel) - first, turns: turn }[this.timing.value] ?? 0;
       panel.length = this.timing.value === "stretched" ? longest : secondsOf(panel.segment);
+      turn += panel.length + TURN_GAP_S;
     }
     this.length = highest(this.panels.map(({ begin, length }) => begin + length));
-    const hasFilm = this.views.some((view) => view.video);
-    const isWatchable = hasFilm || (this.length >= WATCHABLE_S[0] && this.length <= WATCHABLE_S[1]);
+    const isRealTime = this.views.some((view) => view.video || view.sound);
+    const isWatchable = isRealTime || (this.length >= WATCHABLE_S[0] && this.length <= WATCHABLE_S[1]);
     this.pace = isWatchable ? 1 : roundStep(this.length / (this.length < 1 ? 4 : 20));
     this.time = 0;
     this.wake();
@@ -126,6 +132,7 @@ class Stage {
 
   toggle() {
     this.isPlaying = !this.isPlaying;
+    if (hasSound) allowSound();
     if (this.isPlaying && this.time >= this.length) this.time = 0;
     this.wake();
   }

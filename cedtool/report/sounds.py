@@ -1,0 +1,113 @@
+"""Stretches of sound: as MP3 to hear, and as a spectrogram to see."""
+
+import io
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import av
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from cedtool.core.errors import InputError
+from cedtool.features.pictures import Picture
+from cedtool.io.media.facts import OPEN_OPTIONS
+
+BANDS = 128  # the rows of a spectrogram
+
+_RANGE_DB, _SILENCE_DB = (30, 80), -200
+_LEAD_S = 0.5  # decoded before a stretch, as compressed sound needs what came before
+_HEARD_RATE, _BITS_PER_SECOND = 44_100, 80_000
+_WINDOW_S = (0.002, 0.032)
+_COLUMNS_AT_ONCE = 2048
+_STRIP_COLUMNS, _MOST_STRIPS = 4096, 120  # a picture of 63 million pixels
+
+
+class Stretch(NamedTuple):
+    """One channel: the mean of the file's."""
+
+    samples: Any
+    rate: int
+
+
+def read_stretch(path: Path, start_s: float, end_s: float) -> Stretch:
+    """Times count from the file's first sample. What lies beyond its end is silent."""
+    try:
+        with av.open(
+            f"file:{path.absolute()}", options=OPEN_OPTIONS, metadata_errors="ignore"
+        ) as file:
+            stream = file.streams.audio[0]
+            rate, tick_s, origin = stream.rate, float(stream.time_base or 1), stream.start_time or 0
+            samples = np.zeros(max(round((end_s - start_s) * rate), 1), np.float32)
+            if start_s > _LEAD_S:
+                file.seek(origin + int((start_s - _LEAD_S) / tick_s), stream=stream)
+            as_floats, at = av.AudioResampler("fltp"), None
+            for frame in file.decode(stream):
+                if at is None:
+                    at = round((((frame.pts or 0) - origin) * tick_s - start_s) * rate)
+                for part in as_floats.resample(frame):
+                    own = part.to_ndarray().mean(axis=0)[max(-at, 0) : max(len(samples) - at, 0)]
+                    samples[max(at, 0) : max(at, 0) + len(own)] = own
+                    at += part.samples
+                if at >= len(samples):
+                    break
+    except (av.FFmpegError, IndexError) as error:
+        raise InputError(
+            f"{path}: its sound cannot be read at {start_s:.2f}s. Give the file that was searched."
+        ) from error
+    return Stretch(np.nan_to_num(samples), rate)
+
+
+def mp3_of(stretch: Stretch, gain: float) -> bytes:
+    frame = av.AudioFrame.from_ndarray(gain * stretch.samples[None], "fltp", "mono")
+    frame.sample_rate, file = stretch.rate, io.BytesIO()
+    with av.open(file, "w", "mp3") as sound:
+        stream: Any = sound.add_stream("mp3", _HEARD_RATE, layout="mono")
+        stream.bit_rate = _BITS_PER_SECOND
+        sound.mux(stream.encode(frame))
+        sound.mux(stream.encode())
+    return file.getvalue()
+
+
+def levels_of(stretch: Stretch, columns: int, event_s: float) -> Any:
+    """Decibels in bands x columns, the highest band first. The window suits events of `event_s`."""
+    samples, rate = stretch
+    size = 2 * max(round(float(np.clip(event_s / 16, *_WINDOW_S)) * rate / 2), 8)
+    # Where columns are further apart than a window is long, several windows make one column.
+    per_column = math.ceil(len(samples) / columns / size)
+    count, pooled = columns * per_column, math.ceil(size / 2 / BANDS)
+    middles = ((np.arange(count) + 0.5) * len(samples) / count).astype(np.int64)
+    windows = sliding_window_view(np.pad(samples - samples.mean(), size // 2), size)
+    taper, parts = np.hanning(size).astype(np.float32), []
+    for first in range(0, count, step := per_column * max(_COLUMNS_AT_ONCE // per_column, 1)):
+        spectra = np.fft.rfft(windows[middles[first : first + step]] * taper, 2 * BANDS * pooled)
+        power = np.abs(spectra[:, :-1]) ** 2
+        parts.append(power.reshape(-1, per_column, BANDS, pooled).mean(axis=(1, 3)))
+    return 10 * np.log10(np.vstack(parts).T[::-1] + 10 ** (_SILENCE_DB / 10))
+
+
+def shaded(levels: Sequence[Any]) -> list[Picture]:
+    """On one scale: black for the background, which is the lower quartile, to yellow at most."""
+    if not levels:
+        return []
+    loudest = max(own.max() for own in levels)
+    background = np.quantile(np.hstack([own[:, ::4] for own in levels]), 0.25)
+    floor = max(loudest - np.clip(loudest - background, *_RANGE_DB), _SILENCE_DB)
+    span = max(loudest - floor, _RANGE_DB[0])
+    shades = ((255 * (own - floor) / span).clip(0, 255).astype(np.uint8) for own in levels)
+    return [np.asarray(cv2.applyColorMap(own, cv2.COLORMAP_INFERNO)) for own in shades]
+
+
+def columns_for(length_s: float, event_s: float) -> int:
+    """About 200 for an event, but none closer than a millisecond."""
+    return int(np.clip(length_s / max(event_s / 200, 0.001), 2, _STRIP_COLUMNS * _MOST_STRIPS))
+
+
+def jpeg_of(spectrogram: Picture) -> bytes:
+    """A long one is cut into strips, one below another, as browsers limit a picture's width."""
+    width = min(spectrogram.shape[1], _STRIP_COLUMNS)
+    whole = np.pad(spectrogram, [(0, 0), (0, -spectrogram.shape[1] % width), (0, 0)])
+    strips = np.vstack(np.hsplit(whole, whole.shape[1] // width))
+    return cv2.imencode(".jpg", strips, [cv2.IMWRITE_JPEG_QUALITY, 60])[1].tobytes()
