@@ -22,7 +22,7 @@ _JSON_KINDS = ("codebook", "evaluation", "motif-model")
 
 def facts_of(options: Info) -> dict[str, Any]:
     path = options.path
-    with regular_file(Path(path)) as file:
+    with regular_file(Path(path), may_be_folder=True) as file:
         contents = read_file(file, options)
         kind = contents.kind
         facts: dict[str, Any] = {"kind": kind, "format": contents.format, **contents.facts()}

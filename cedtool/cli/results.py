@@ -110,7 +110,7 @@ def _report(_page: str, _given: Given) -> None:
 
 @command("export")
 def _export(_written: object, _given: Given) -> None:
-    """Write a result for ELAN, BORIS or Audacity, as clips, or as a figure.
+    """Write a result for an annotation tool, as a label table, as clips, or as a figure.
 
     \b
     Example:

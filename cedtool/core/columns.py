@@ -119,7 +119,9 @@ def taking(recording: Recording, indices: Sequence[int]) -> Recording:
     )
 
 
-def matching(names: Sequence[str], globs: Sequence[str], where: str) -> list[int]:
+def matching(
+    names: Sequence[str], globs: Sequence[str], where: str, flag: str = "--columns"
+) -> list[int]:
     """The positions of the names that match a glob, in any letter case. Each glob must match."""
     folded, kept = [name.casefold() for name in names], set()
     for given in globs:
@@ -130,7 +132,7 @@ def matching(names: Sequence[str], globs: Sequence[str], where: str) -> list[int
             found = found or {i for i, name in enumerate(folded) if fnmatchcase(name, wanted)}
             if not found:
                 raise InputError(
-                    f"{where}: --columns {glob!r} matches none of its features ({some_of(names)})."
+                    f"{where}: {flag} {glob!r} matches none of its columns ({some_of(names)})."
                 )
             kept |= found
     return sorted(kept)

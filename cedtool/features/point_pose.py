@@ -55,10 +55,13 @@ def point_pose(points: Floats, names: Sequence[str], fps: float, estimate: bool)
     values[:, measured] = distances.T
     if usable.any():
         values[in_view, -2:] = _speeds(points[:, usable] / size, fps)[in_view]
-    columns = [f"{names[one]}-{names[other]}" for one, other in pairs]
-    columns += ["speed", "relative_speed" if len(names) > 1 else "acceleration"]
     rare, fixed_names = (list(compress(names, marked)) for marked in (~usable & ~fixed, fixed))
-    return PointPose(values, columns, rare, fixed_names, estimated)
+    return PointPose(values, pose_columns(names), rare, fixed_names, estimated)
+
+
+def pose_columns(names: Sequence[str]) -> list[str]:
+    distances = [f"{names[one]}-{names[other]}" for one, other in _pairs(names)]
+    return [*distances, "speed", "relative_speed" if len(names) > 1 else "acceleration"]
 
 
 def fixtures(points: Floats) -> Bools:

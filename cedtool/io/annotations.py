@@ -63,7 +63,7 @@ class Sheet:
     points: int = 0
     """Events without a duration, which are no spans."""
     dependent: list[Span] = field(default_factory=list)
-    """ELAN annotations that have only their parent's times."""
+    """Annotations that have only another's times, and are read only if their tier is picked."""
     fault: str = ""
     """Why this sheet cannot be used, though the others in its file can."""
 
@@ -89,11 +89,14 @@ class Annotations(Contents):
 
     def __init__(self, path: Path, format: str, options: ReadOptions, sheets: list[Sheet]) -> None:
         super().__init__(path, format, options)
-        self.sheets = sheets
+        self._sheets = sheets
+
+    def sheets(self) -> list[Sheet]:
+        return self._sheets
 
     def facts(self) -> dict[str, Any]:
         """`segments` counts intervals with times of their own, so no points or dependent ones."""
-        sheets = self.sheets
+        sheets = self._sheets
         spans = [span for sheet in sheets for span in sheet.spans]
         dependent = [span for sheet in sheets for span in sheet.dependent]
         labels = Counter(span.label for span in spans)
@@ -127,6 +130,7 @@ class Timeline(NamedTuple):
     marks: list[Mark]
     media: Path | None = None
     fps: float | None = None
+    end_s: float = 0.0
 
 
 def read_document(path: Path) -> bytes:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cedtool.core.arrays import Floats
 from cedtool.core.clock import Clock
@@ -11,6 +11,9 @@ from cedtool.core.errors import InputError
 from cedtool.core.recording import Origin, Recording
 from cedtool.io.files import stem_of
 from cedtool.io.options import ReadOptions
+
+if TYPE_CHECKING:
+    from cedtool.io.annotations import Sheet
 
 
 class Features(NamedTuple):
@@ -64,6 +67,10 @@ class Contents:
 
     def figures(self) -> list[Figure]:
         """The chosen individuals, for playback."""
+        return []
+
+    def sheets(self) -> "list[Sheet]":
+        """The labelled intervals."""
         return []
 
     def _described(self) -> str:

@@ -1,10 +1,14 @@
 """The bytes and the text of a file, compressed or not."""
 
+import hashlib
 import io
 import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import IO
 
 from xopen import xopen
@@ -16,6 +20,56 @@ _ALWAYS_UNPACKED_BYTES = 256 << 20
 _MOST_EXPANSION = 200  # real tables shrink by 3 to 30 times
 
 
+@dataclass(frozen=True, eq=False)
+class Excerpt:
+    """Text in memory that is read like a file: a sheet, or one section of a file."""
+
+    name: str
+    data: bytes
+
+    def __str__(self) -> str:
+        return self.name
+
+
+Source = Path | Excerpt
+
+
+def size_of(path: Source) -> int:
+    return len(path.data) if isinstance(path, Excerpt) else path.stat().st_size
+
+
+def digest_of(path: Path) -> str:
+    """The SHA-256 of a file, or of the names and contents of the files in a folder."""
+    if path.is_dir():
+        files = sorted(one for one in path.iterdir() if one.is_file() and one.name[0] != ".")
+        listed = "".join(f"{one.name}/{digest_of(one)}" for one in files)
+        return hashlib.sha256(listed.encode(errors="replace")).hexdigest()
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def folder_error(path: Path) -> InputError:
+    return InputError(f"{path} is a folder. Name the files in it, like {path}/*.csv.")
+
+
+def optional_library(module: str, path: Path, what: str) -> ModuleType:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise InputError(
+            f"{path}: reading {what} needs a further library. "
+            "Install it with: pip install 'cedtool[formats]'"
+        ) from None
+
+
+def check_expansion(path: Source, unpacked: int) -> None:
+    if unpacked > max(_ALWAYS_UNPACKED_BYTES, _MOST_EXPANSION * size_of(path)):
+        raise InputError(
+            f"{path}: it unpacks to over {_MOST_EXPANSION} times its size. "
+            "If that is right, unpack it first."
+        )
+
+
 def without_compression(path: Path) -> Path:
     """`a.csv` for `a.csv.gz`."""
     return path.with_suffix("") if path.suffix.lower() in _COMPRESSED else path
@@ -23,21 +77,21 @@ def without_compression(path: Path) -> Path:
 
 def stem_of(path: Path) -> str:
     """The name of the recording in a file: `a` for `a.csv` and for `a.csv.gz`."""
-    return without_compression(path).stem
+    return path.resolve().name if path.is_dir() else without_compression(path).stem
 
 
-def read_start(path: Path, size: int) -> bytes:
+def read_start(path: Source, size: int) -> bytes:
     """The first `size` bytes, unpacked."""
     with _unpacking(path) as stream:
         return stream.read(size)
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Source) -> bytes:
     """All bytes, unpacked."""
-    return b"".join(_pieces(path, max(path.stat().st_size, 1 << 20)))
+    return b"".join(_pieces(path, max(size_of(path), 1 << 20)))
 
 
-def read_blocks(path: Path, size: int, start: int = 0) -> Iterator[bytes]:
+def read_blocks(path: Source, size: int, start: int = 0) -> Iterator[bytes]:
     """The unpacked bytes from `start` on, as whole lines of about `size` bytes together."""
     waiting: list[bytes] = []
     for piece in _pieces(path, size, start):
@@ -49,12 +103,12 @@ def read_blocks(path: Path, size: int, start: int = 0) -> Iterator[bytes]:
         yield b"".join(waiting)
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Source) -> str:
     """All text, with line ends as they were written."""
     return "".join(read_lines(path))
 
 
-def read_lines(path: Path) -> Iterator[str]:
+def read_lines(path: Source) -> Iterator[str]:
     """Each line with its line end."""
     try:
         for block in read_blocks(path, 1 << 18):
@@ -65,22 +119,20 @@ def read_lines(path: Path) -> Iterator[str]:
         ) from None
 
 
-def _pieces(path: Path, size: int, start: int = 0) -> Iterator[bytes]:
-    room = max(_ALWAYS_UNPACKED_BYTES, _MOST_EXPANSION * path.stat().st_size)
+def _pieces(path: Source, size: int, start: int = 0) -> Iterator[bytes]:
+    unpacked = 0
     with _unpacking(path) as stream:
         stream.read(start)
         while piece := stream.read(size):
-            room -= len(piece)
-            if room < 0:
-                raise InputError(
-                    f"{path}: it unpacks to over {_MOST_EXPANSION} times its size. "
-                    "If that is right, unpack it first."
-                )
+            check_expansion(path, unpacked := unpacked + len(piece))
             yield piece
 
 
 @contextmanager
-def _unpacking(path: Path) -> Iterator[IO[bytes]]:
+def _unpacking(path: Source) -> Iterator[IO[bytes]]:
+    if isinstance(path, Excerpt):
+        yield io.BytesIO(path.data)
+        return
     with path.open("rb") as packed, ExitStack() as opened:
         try:
             if path.suffix.lower() == ".zip":

@@ -14,20 +14,20 @@ from cedtool.core.atomic import STANDARD_STREAM
 from cedtool.core.errors import CedtoolError, InputError, UsageError
 from cedtool.core.paths import identity_of
 from cedtool.core.recording import Recording
-from cedtool.io.files import stem_of
+from cedtool.io.files import folder_error, stem_of
 
 
 @contextmanager
-def regular_file(path: Path) -> Iterator[Path]:
+def regular_file(path: Path, *, may_be_folder: bool = False) -> Iterator[Path]:
     """`path` itself, or a temporary copy of standard input (`-`) or of a pipe."""
     if path != STANDARD_STREAM:
         if not path.exists():
             raise InputError(f"{path}: there is no such file. Check its name and folder.")
-        if path.is_dir():
-            raise InputError(f"{path} is a folder. Name the files in it, like {path}/*.csv.")
         if not os.access(path, os.R_OK):
             raise InputError(f"{path}: permission to read it is denied. Check its owner and mode.")
-        if path.is_file() and not _is_descriptor(path):
+        if path.is_dir() and not may_be_folder:
+            raise folder_error(path)
+        if path.is_dir() or (path.is_file() and not _is_descriptor(path)):
             yield path
             return
     elif sys.stdin is None or sys.stdin.isatty():

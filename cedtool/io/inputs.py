@@ -27,7 +27,7 @@ from cedtool.io.options import ReadOptions
 from cedtool.io.registry import read_file
 from cedtool.io.tables.arrays import from_memory
 from cedtool.io.tables.columns import release_unused
-from cedtool.io.tables.recordings import Table
+from cedtool.io.tables.reading import contents_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -150,8 +150,8 @@ def _load(
         return loaded(one)
     if not isinstance(one, str | PathLike):
         where = name or fallback
-        return loaded(Table(where, "table", options, from_memory(one, where)))
-    with regular_file(Path(one)) as path:
+        return loaded(contents_of(where, "table", options, from_memory(one, where)))
+    with regular_file(Path(one), may_be_folder=True) as path:
         found = loaded(read_file(path, options))
     return found if path == Path(one) else list(map(_without_copy, found))
 

@@ -20,21 +20,22 @@ from cedtool.core.arrays import Floats, Ints
 from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError
 from cedtool.core.options import PathName
-from cedtool.io.annotations import Annotations, Media, Sheet, Span
+from cedtool.io.annotations import Media, Sheet, Span
 from cedtool.io.files import read_start, without_compression
 from cedtool.io.formats import label_table
 from cedtool.io.input_files import regular_file
 from cedtool.io.media.facts import media_facts
 from cedtool.io.options import ReadOptions
+from cedtool.io.preview import Preview
 from cedtool.io.recording_names import RecordingNames, is_individual, listed, source_of
-from cedtool.io.registry import Format, extensions_of, format_of
+from cedtool.io.registry import extensions_of, format_of
 from cedtool.io.tables.intervals import IntervalTable
 
 LabelSource = PathName | pd.DataFrame | Sequence[PathName | pd.DataFrame]
 _Row = tuple[str, str, int, int, str]
 
 _COLUMNS = {"recording": "str", "label": "str", "start_frame": "int64", "end_frame": "int64"}
-_EXTENSIONS = {".csv", ".tsv", ".txt", ".jsonl", ".parquet", *extensions_of("labels")}
+_EXTENSIONS = {".csv", ".tsv", ".txt", ".jsonl", ".parquet", ".xlsx", *extensions_of("labels")}
 _EARLIEST_DATE_S = 1e8  # a clock that starts later tells the date
 _SAME_RATE, _FRAMES_OF_ROUNDING = 0.01, 3
 
@@ -200,8 +201,8 @@ def load_labels(
 ) -> pd.DataFrame:
     """The intervals of the recordings in `clocks`: recording, label, start_frame, end_frame.
 
-    `source` is a label table, an ELAN, BORIS or Audacity file, a folder of them, a data frame, or
-    a list of these. `tiers` are globs of the ELAN tiers to keep. Intervals are cut to their
+    `source` is a label table, the file of an annotation tool, a folder of them, a data frame,
+    or a list of these. `tiers` are globs of the ELAN tiers to keep. Intervals are cut to their
     recording, and `label` is "" where there is none. Labels that fit no recording are an error.
     What a review rejected is left out.
     """
@@ -248,13 +249,13 @@ def _read(item: PathName | pd.DataFrame) -> list[_Source]:
     path = Path(item)
     if not path.is_dir():
         with regular_file(path) as file:
-            return [_Source(str(path), path, _sheets_in(file, format_of(file)))]
+            return [_Source(str(path), path, _sheets_in(file))]
     formats = {file: format_of(file) for file in _files_in(path) if read_start(file, 64).strip()}
-    labelled = {file: one for file, one in formats.items() if one.holds == "labels"}
-    found = [_Source(str(file), file, _sheets_in(file, one)) for file, one in labelled.items()]
+    labelled = [file for file, one in formats.items() if one.holds == "labels"]
+    found = [_Source(str(file), file, _sheets_in(file)) for file in labelled]
     if not found:
         raise InputError(
-            f"{path}: the folder holds no label table and no ELAN, BORIS or Audacity file. "
+            f"{path}: the folder holds no label table and no file of an annotation tool. "
             "Give another folder, or the files."
         )
     if others := [file.name for file in formats if file not in labelled]:
@@ -262,11 +263,12 @@ def _read(item: PathName | pd.DataFrame) -> list[_Source]:
     return found
 
 
-def _sheets_in(path: Path, format: Format) -> list[Sheet]:
+def _sheets_in(path: Path) -> list[Sheet]:
     """A file of any other format is tried as a label table, which then says what it lacks."""
-    contents = (format.read if format.holds == "labels" else label_table.read)(path, ReadOptions())
-    assert isinstance(contents, Annotations)
-    return contents.sheets
+    format = format_of(file := Preview(path))
+    return (format.read if "labels" in format.holds else label_table.read)(
+        file, ReadOptions()
+    ).sheets()
 
 
 def _names_in(source: _Source, sheet: Sheet) -> list[str]:

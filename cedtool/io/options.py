@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     from cedtool.io.results import ResultSource
 
 TIME_UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0, "d": 86400.0}
-_LABEL_FILES = "a label table, an ELAN, BORIS or Audacity file, or a folder; repeatable."
+ROLES = ("feature", "time", "frame", "individual", "ignore")
+_LABEL_FILES = "a label table, the file of an annotation tool, or a folder; repeatable."
 
 
 def _check_rate(rate: float, flag: str) -> None:
@@ -51,7 +52,7 @@ Label = Annotated[
 CountsOutput = Annotated[
     PathName | None, destination("FILE", "Write counts and durations per recording; - is stdout.")
 ]
-Tier = Annotated[Sequence[str] | None, Option("GLOB", "Read these ELAN tiers only; repeatable.")]
+Tier = Annotated[Sequence[str] | None, Option("GLOB", "Read these tiers only; repeatable.")]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +72,13 @@ class ReadOptions(Options):
     time_column: Annotated[str | None, Option("NAME", "The column that holds time, or none.")] = (
         None
     )
+    role: Annotated[
+        Sequence[str] | None,
+        Option("GLOB=ROLE", f"What columns are: {', '.join(ROLES)}; repeatable."),
+    ] = None
+    table: Annotated[
+        str | None, Option("NAME", "The sheet, variable or section, in a file with several.")
+    ] = None
     time_unit: Annotated[
         str | None, choice(tuple(TIME_UNITS), "The unit of a time column that states none.")
     ] = None
@@ -118,6 +126,15 @@ class ReadOptions(Options):
     ] = None
     skeleton: Annotated[PathName | None, Option("FILE", "The ASF file of an AMC motion.")] = None
 
+    def check(self) -> None:
+        for given in self.role or ():
+            glob, _, role = given.rpartition("=")
+            if not glob or role.strip().lower() not in ROLES:
+                raise UsageError(
+                    f"--role: {given!r} names no role. Write it like battery=feature, with one of "
+                    f"{', '.join(ROLES)}."
+                )
+
     @property
     def reading(self) -> dict[str, Any]:
         """The reading options that were given."""
@@ -136,7 +153,7 @@ class ExcludeOptions(Options):
         "LabelSource | None", Option("FILE", "Labelled intervals to leave out, as if missing.")
     ] = None
     exclude_tier: Annotated[
-        Sequence[str] | None, Option("GLOB", "Only these ELAN tiers of --exclude; repeatable.")
+        Sequence[str] | None, Option("GLOB", "Only these tiers of --exclude; repeatable.")
     ] = None
 
     def check(self) -> None:

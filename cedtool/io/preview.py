@@ -5,7 +5,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from cedtool.io.files import read_start, without_compression
+from cedtool.core.columns import some_of
+from cedtool.core.errors import InputError
+from cedtool.io import workbooks
+from cedtool.io.files import Excerpt, Source, read_start, without_compression
 
 _BYTES = 1 << 16
 _HEADER_LINES = 60
@@ -20,10 +23,32 @@ def has_name(names: list[str], pattern: str) -> bool:
     return any(map(re.compile(pattern).fullmatch, names))
 
 
+def chosen_table(path: Path, names: list[str], wanted: str | None) -> str:
+    """The sheet, section or variable that --table names, in any letter case, or the only one."""
+    fitting = [name for name in names if wanted is None or name == wanted.strip()]
+    fitting = fitting or [name for name in names if plain(name) == plain(wanted or "")]
+    if len(fitting) != 1:
+        fault = f"it has no table {wanted!r}" if wanted else "it holds several tables"
+        raise InputError(f"{path}: {fault}. Choose --table from {some_of(names, 20)}.")
+    return fitting[0]
+
+
 class Preview:
-    def __init__(self, path: Path) -> None:
+    """`text` is the file, or for a spreadsheet its first sheet of data, or the one in `table`."""
+
+    def __init__(self, path: Path, table: str | None = None) -> None:
         self.path, self.extension = path, without_compression(path).suffix.lower()
-        self.start = read_start(path, _BYTES)
+        self.text: Source = path
+        self.sheets: dict[str, Excerpt] = {}
+        self.main_sheets: list[str] = []
+        if self.extension in workbooks.EXTENSIONS and not path.is_dir():
+            self.sheets = workbooks.read_sheets(path)
+            if table is not None:
+                name = chosen_table(path, list(self.sheets), table)
+                self.sheets = {name: self.sheets[name]}
+            self.main_sheets = workbooks.main_sheets(self.sheets)
+            self.text = self.sheets[self.main_sheets[0]]
+        self.start = b"" if path.is_dir() else read_start(self.text, _BYTES)
         self.is_binary = b"\0" in self.start
         self.is_parquet = self.start.startswith(b"PAR1") or self.extension == ".parquet"
         self.is_hdf5 = self.start.startswith(b"\x89HDF\r\n\x1a\n")
@@ -57,7 +82,10 @@ class Preview:
                 for line in worded
             ]
         # Rows of data may have a word too, and are many.
-        return [[plain(cell) for cell in cells if cell[:1] not in "-0123456789"] for cells in rows]
+        return [
+            [plain(cell) for cell in cells if cell.strip(' "')[:1] not in "-0123456789"]
+            for cells in rows
+        ]
 
     def has_header(self, *patterns: str) -> bool:
         """Whether one row has a name for each pattern."""

@@ -1,6 +1,5 @@
 """What an output records about the run that made it, and the Parquet files that carry it."""
 
-import hashlib
 import json
 import math
 import os
@@ -18,6 +17,7 @@ from cedtool.core.errors import InputError
 from cedtool.core.options import Options, options_of
 from cedtool.core.paths import relative_to
 from cedtool.core.recording import Recording
+from cedtool.io.files import digest_of
 
 FORMAT_VERSION = 1
 CALL = ("command", "arguments", "parameters", "paths")  # the keys of `call_of`
@@ -134,11 +134,9 @@ def stored_source(entry: dict[str, Any]) -> Clock | None:
 
 
 def _file_entry(path: Path) -> dict[str, str | None]:
-    if not path.is_file():  # a pipe cannot be read twice
+    if not (path.is_file() or path.is_dir()):  # a pipe cannot be read twice
         return {"path": None, "sha256": None}
-    with path.open("rb") as stream:
-        digest = hashlib.file_digest(stream, "sha256").hexdigest()
-    return {"path": str(path.absolute()), "sha256": digest}
+    return {"path": str(path.absolute()), "sha256": digest_of(path)}
 
 
 def _recording_entry(recording: Recording) -> dict[str, Any]:

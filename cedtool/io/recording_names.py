@@ -9,12 +9,16 @@ from urllib.parse import unquote
 from cedtool.core.errors import InputError
 from cedtool.io.registry import extensions_of
 
-_MEDIA = "|".join(extension[1:] for extension in extensions_of("video", "sound")) + "|gif|seq|m4a"
+_MEDIA = (
+    "|".join(extension[1:] for extension in extensions_of("video", "sound"))
+    + "|gif|seq|m4a|wav|flac|aiff?|mp3|ogg"
+)
 _KNOWN = "|".join(extension[1:] for extension in extensions_of())
-_EXTENSION = re.compile(rf"\.(csv|tsv|txt|dat|jsonl|gz|bz2|xz|zst|zip|{_KNOWN}|{_MEDIA})$")
+_EXTENSION = re.compile(rf"\.(csv|tsv|txt|dat|jsonl|xlsx?|gz|bz2|xz|zst|zip|{_KNOWN}|{_MEDIA})$")
 _LONGEST_NAME = 500  # a file name has up to 255 characters
 _WORD = "(labels?|annotations?|truth|gt|events|exclude|audacity|elan|boris)"
-_LABEL_WORDS = re.compile(rf"(?<=/){_WORD}[-_. ]+|^{_WORD}[-_. ]+|[-_. ]+{_WORD}$")
+_RAVEN = r"(\.table\.\d+)?\.selections|\.birdnet\.selection\.table"
+_LABEL_WORDS = re.compile(rf"(?<=/){_WORD}[-_. ]+|^{_WORD}[-_. ]+|[-_. ]+{_WORD}$|{_RAVEN}$")
 # What trackers put around a video's stem. Neither a folder nor an individual is part of it.
 _TRACKER_WORDS = re.compile(
     r"(?<=[^/])(dlc|deepcut)_((?!dlc_|deepcut_)[^/:])*shuffle\d[^/:]*(?=:|$)"

@@ -1,7 +1,7 @@
 """Every format, and the choice among them. A format's module is imported only when it is asked.
 
 To add a format, write its module in `formats/` and list it here. The module has
-`recognises(file: Preview) -> bool` and `read(path, options) -> Contents`.
+`recognises(file: Preview) -> bool` and `read(file: Preview, options) -> Contents`.
 """
 
 from collections.abc import Callable
@@ -16,18 +16,21 @@ if TYPE_CHECKING:
     from cedtool.io.annotations import Timeline
     from cedtool.io.contents import Contents
     from cedtool.io.options import ReadOptions
+    from cedtool.io.preview import Preview
 
 
 class Format(NamedTuple):
     """`extensions` settle the format of any file that no binary format recognises."""
 
     module: str
-    holds: Literal["recordings", "video", "sound", "labels", "other"]
-    encoding: Literal["binary", "text", "either"]
+    holds: Literal["recordings", "video", "sound", "labels", "signals and labels", "other"]
+    encoding: Literal["binary", "text", "either", "folder"]
     extensions: str = ""
 
-    def read(self, path: Path, options: "ReadOptions") -> "Contents":
-        contents: Contents = _imported(self.module).read(path, options)
+    def read(self, file: "Preview", options: "ReadOptions") -> "Contents":
+        contents: Contents = _imported(self.module).read(file, options)
+        if file.sheets:
+            contents.takes |= {"table"}
         return contents
 
 
@@ -49,14 +52,23 @@ class Writer(NamedTuple):
 FORMATS = (
     Format("stage", "recordings", "binary"),
     Format("stored", "other", "either"),
-    Format("npy", "recordings", "binary", ".npy"),
+    Format("npy", "recordings", "binary", ".npy .npz"),
     Format("c3d", "recordings", "binary", ".c3d"),
+    Format("matlab", "recordings", "binary", ".mat"),
+    Format("edf", "signals and labels", "binary", ".edf .bdf"),
+    Format("openpose", "recordings", "folder"),
     Format("bvh", "recordings", "text", ".bvh"),
     Format("trc", "recordings", "text", ".trc"),
     Format("acclaim", "recordings", "text", ".amc .asf"),
-    Format("sleap", "recordings", "either", ".slp"),
+    Format("vicon", "recordings", "text"),
+    Format("ethovision", "recordings", "either"),
+    Format("idtrackerai", "recordings", "binary"),
+    Format("sleap", "recordings", "binary", ".slp"),
     Format("deeplabcut", "recordings", "either", ".h5 .hdf5"),
     Format("openface", "recordings", "text"),
+    Format("pyfeat", "recordings", "text"),
+    Format("praat", "labels", "text", ".textgrid"),
+    Format("raven", "labels", "text"),
     Format("boris", "labels", "text", ".boris"),
     Format("audacity", "labels", "text"),
     Format("elan", "labels", "text", ".eaf"),
@@ -77,32 +89,39 @@ WRITERS = {
     "boris": Writer(".boris", "boris", "project_bytes", 1e-3),
     "boris-events": Writer(".tsv", "boris", "event_rows_bytes", 1e-3),
     "audacity": Writer(".txt", "audacity", "audacity_bytes", 1e-6, links_media=False),
+    "raven": Writer(".selections.txt", "raven", "selections_bytes", 1e-9, links_media=False),
+    "praat": Writer(".TextGrid", "praat", "textgrid_bytes", 1e-9, links_media=False),
     "webvtt": Writer(".vtt", "webvtt", "webvtt_bytes", 1e-3),
 }
 
 SAVE_AS_TABLE = "Save the numbers as CSV, Parquet or NPY, with a row per frame."
 _REFUSED = {
-    **dict.fromkeys((".xlsx", ".xls", ".xlsm", ".ods"), "spreadsheets are not read"),
-    **dict.fromkeys((".pkl", ".pickle"), "pickles can run code, and are never read"),
-    ".mat": "MATLAB files are not read",
-    ".npz": "NPZ archives are not read",
+    **dict.fromkeys(
+        (".pkl", ".pickle"), f"pickles can run code, and are never read. {SAVE_AS_TABLE}"
+    ),
+    **dict.fromkeys((".m4a", ".aac", ".wma"), "this sound is not read. Convert it to WAV or FLAC."),
 }
 
 
-def format_of(path: Path) -> Format:
-    """The format of the regular file at `path`."""
+def format_of(path: "Path | Preview") -> Format:
+    """The format of a regular file or a folder."""
+    from cedtool.io.files import folder_error
     from cedtool.io.preview import Preview
 
-    file = Preview(path)
-    if file.extension in _REFUSED:
-        raise InputError(f"{path}: {_REFUSED[file.extension]}. {SAVE_AS_TABLE}")
-    if not file.start.strip():
-        raise InputError(f"{path}: the file is empty. Check the step that wrote it.")
+    file = Preview(path) if isinstance(path, Path) else path
 
     def first_of(*encodings: str) -> Format | None:
         fitting = (one for one in FORMATS if one.encoding in encodings)
         return next((one for one in fitting if _imported(one.module).recognises(file)), None)
 
+    if file.path.is_dir():
+        if found := first_of("folder"):
+            return found
+        raise folder_error(file.path)
+    if file.extension in _REFUSED:
+        raise InputError(f"{file.path}: {_REFUSED[file.extension]}")
+    if not file.start.strip():
+        raise InputError(f"{file.path}: the file is empty. Check the step that wrote it.")
     return (
         (first_of("binary", "either") if file.is_binary else None)
         or next((one for one in FORMATS if file.extension in one.extensions.split()), None)
@@ -112,7 +131,10 @@ def format_of(path: Path) -> Format:
 
 
 def read_file(path: Path, options: "ReadOptions") -> "Contents":
-    return format_of(path).read(path, options)
+    from cedtool.io.preview import Preview
+
+    file = Preview(path, options.table)
+    return format_of(file).read(file, options)
 
 
 def extensions_of(*holds: str) -> list[str]:

@@ -1,5 +1,6 @@
 """`export`: a result as annotations, as video clips, or as a figure."""
 
+import io
 import logging
 import os
 from collections.abc import Sequence
@@ -17,7 +18,7 @@ from cedtool.io.match_tables import PLACE_COLUMNS
 from cedtool.io.media.facts import media_facts
 from cedtool.io.recording_names import RecordingNames, listed, video_name
 from cedtool.io.registry import WRITERS, extensions_of
-from cedtool.io.result_tables import EXTENSIONS
+from cedtool.io.result_tables import EXTENSIONS, write_table_to
 from cedtool.io.results import clocks_of, searched_files
 from cedtool.io.unnamed_outputs import refuse_hand_coded
 from cedtool.report.export_pictures import best_of, export_clips, export_figure, paths_in
@@ -26,7 +27,9 @@ from cedtool.report.shown_results import result_path
 
 _CLIPS = {"clips": "webm", "mp4": "mp4"}
 _PICTURES = {"clips": ".webm", "mp4": ".mp4", "svg": ".svg", "png": ".png", "pdf": ".pdf"}
-_EXTENSIONS = {name: writer.extension for name, writer in WRITERS.items()} | _PICTURES
+_EXTENSIONS = (
+    {name: writer.extension for name, writer in WRITERS.items()} | {"csv": ".csv"} | _PICTURES
+)
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +50,8 @@ def export_result(options: Export) -> list[Path]:
         )
     matches, source = best_of(result, top), result_path(result)
     where = str(source or "result")
+    if chosen == "csv":
+        return _export_tables(matches, target, is_folder, fps, source)
     writer = WRITERS[chosen]
     # Times are moved to a player's only where the file links the video that moves them back.
     timelines = _timelines(matches, where, _given(media), fps, writer.links_media)
@@ -59,14 +64,46 @@ def export_result(options: Export) -> list[Path]:
         paths = paths_in(target, [timeline.recording for timeline in timelines], writer.extension)
         files = {path: [timeline] for path, timeline in zip(paths, timelines, strict=True)}
     sources = [*filter(None, [source]), *searched_files(matches)]
-    with writing_together([*sources, *(one.media for one in timelines if one.media)]) as outputs:
-        for path, own in files.items():
-            contents = writer.render(own, path)
+    sources += [one.media for one in timelines if one.media]
+    return _write(
+        {path: writer.render(own, path) for path, own in files.items()}, sources, is_folder
+    )
+
+
+def _export_tables(
+    matches: pd.DataFrame, target: Path, is_folder: bool, fps: float | None, source: Path | None
+) -> list[Path]:
+    """A label table, with the result's other columns after its own."""
+    clocks, table = clocks_of(matches, fps), matches.assign(label=_labels(matches))
+    for name, rows in table.groupby("recording").groups.items():
+        frames = table.loc[rows, ["start_frame", "end_frame"]].to_numpy()
+        table.loc[rows, ["start_s", "end_s"]] = clocks[str(name)].seconds(frames)
+    first = ["recording", "label", "start_frame", "end_frame", "start_s", "end_s"]
+    table = table.reindex(columns=[*first, *(name for name in table if name not in first)])
+    files = {target: table}
+    if is_folder:
+        paths = zip(paths_in(target, list(clocks), ".csv"), clocks, strict=True)
+        files = {path: table[table["recording"] == name] for path, name in paths}
+    contents = {path: io.BytesIO() for path in files}
+    for path, own in files.items():
+        write_table_to(contents[path], own, path, {})
+    inputs = [*filter(None, [source]), *searched_files(matches)]
+    return _write({path: one.getvalue() for path, one in contents.items()}, inputs, is_folder)
+
+
+def _write(files: dict[Path, bytes], inputs: list[Path], is_folder: bool) -> list[Path]:
+    with writing_together(inputs) as outputs:
+        for path, contents in files.items():
             if is_folder:
                 refuse_hand_coded(path, contents)
             with outputs.open(path) as stream:
                 stream.write(contents)
     return list(files)
+
+
+def _labels(matches: pd.DataFrame) -> list[str]:
+    given = matches["label"].tolist() if "label" in matches else [""] * len(matches)
+    return [text or f"match {n}" for text, n in zip(given, matches["match"], strict=True)]
 
 
 def _is_folder(output: PathName) -> bool:
@@ -79,9 +116,10 @@ def _is_folder(output: PathName) -> bool:
 
 def _format(output: Path, name: str | None, is_folder: bool) -> str:
     """The name of the format that --format or the extension picks."""
-    by_extension = {end: key for key, end in reversed(_EXTENSIONS.items()) if end != ".tsv"}
+    by_extension = {end.lower(): key for key, end in reversed(_EXTENSIONS.items()) if end != ".tsv"}
     suffix = "" if is_folder else output.suffix.lower()
-    implied = by_extension.get(suffix)
+    both = "" if is_folder else "".join(output.suffixes[-2:]).lower()
+    implied = by_extension.get(both) or by_extension.get(suffix)
     choices = ", ".join(f"{key} ({end})" for key, end in _EXTENSIONS.items())
     if name is None:
         if implied is None and not is_folder:
@@ -96,7 +134,9 @@ def _format(output: Path, name: str | None, is_folder: bool) -> str:
         raise UsageError(f"--format: {name!r} is not known. Choose from {choices}.")
     if named.startswith("boris") and suffix in (".tsv", ".txt"):
         return "boris-events"
-    if suffix != _EXTENSIONS[named] and (implied or suffix in EXTENSIONS):
+    if not (suffix and _EXTENSIONS[named].lower().endswith(suffix)) and (
+        implied or suffix in EXTENSIONS
+    ):
         raise UsageError(
             f"{output}: --format {name} writes {_EXTENSIONS[named]}. Change one of them."
         )
@@ -115,9 +155,7 @@ def _timelines(
     matches: pd.DataFrame, where: str, media: list[Path], fps: float | None, as_played: bool
 ) -> list[Timeline]:
     clocks = clocks_of(matches, fps)
-    linked = _media_of(matches, list(clocks), media)
-    given = matches["label"].tolist() if "label" in matches else [""] * len(matches)
-    labels = [text or f"match {n}" for text, n in zip(given, matches["match"], strict=True)]
+    linked, labels = _media_of(matches, list(clocks), media), _labels(matches)
     notes = [
         ", ".join(f"{key} {_short(cell)}" for key, cell in row.items() if not pd.isna(cell))
         for row in matches.drop(columns=list(PLACE_COLUMNS), errors="ignore")
@@ -141,7 +179,8 @@ def _timelines(
             Mark(labels[row], start_s, end_s, notes[row])
             for row, (start_s, end_s) in zip(rows, times, strict=True)
         ]
-        timelines.append(Timeline(name, marks, linked.get(name), clock.fps))
+        end_s = float(clock.seconds(clock.frames)) - zero_s if clock.fps else 0.0
+        timelines.append(Timeline(name, marks, linked.get(name), clock.fps, end_s))
     return timelines
 
 
@@ -162,7 +201,7 @@ def _media_of(matches: pd.DataFrame, names: list[str], given: list[Path]) -> dic
     for entry in matches.attrs["cedtool"].get("recordings", []):
         if origin := entry["origin"]:
             path = Path(origin["path"])
-            if origin.get("kind") == "video":
+            if origin.get("kind") in ("video", "sound"):
                 linked[entry["name"]] = path
             elif beside := _media_beside(path):
                 linked[entry["name"]] = beside

@@ -1,6 +1,5 @@
 """The files behind a result's recordings, found again so that its segments can be watched."""
 
-import hashlib
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,7 +14,9 @@ from cedtool.core.clock import Clock
 from cedtool.core.errors import CedtoolError, InputError
 from cedtool.core.options import PathName, options_of
 from cedtool.core.recording import Origin, Recording
+from cedtool.io import workbooks
 from cedtool.io.contents import Contents, Figure
+from cedtool.io.files import digest_of
 from cedtool.io.inputs import load_recordings
 from cedtool.io.labels import media_zero_s
 from cedtool.io.media.facts import media_facts
@@ -23,7 +24,7 @@ from cedtool.io.options import ReadOptions
 from cedtool.io.preview import Preview
 from cedtool.io.provenance import Provenance
 from cedtool.io.recording_names import RecordingNames, listed, source_of
-from cedtool.io.registry import format_of
+from cedtool.io.registry import format_of, read_file
 from cedtool.motifs.model_file import MODEL
 from cedtool.report.shown_results import provenance_in
 from cedtool.report.views import (
@@ -63,7 +64,7 @@ class Sources:
         provenance = matches.attrs["cedtool"]
         self._clocks, self._reading = clocks, reading
         self._entries = {entry["name"]: entry for entry in provenance.get("recordings", [])}
-        self._digest = cache(_digest)
+        self._digest = cache(digest_of)
         self.digests: dict[Path, str] = {}
         """The inputs, and theirs in turn, as they were when the result was made."""
         self._note_inputs(provenance)
@@ -87,7 +88,8 @@ class Sources:
         paths = [Path(given)] if isinstance(given, str | os.PathLike) else map(Path, given or ())
         self._paths = list(paths)
         for path in self._paths:
-            self._assign_folder(path) if path.is_dir() else self._assign_file(path)
+            is_many = path.is_dir() and not _holds_data(path)
+            self._assign_folder(path) if is_many else self._assign_file(path)
 
     @property
     def files(self) -> list[Path]:
@@ -97,7 +99,7 @@ class Sources:
 
     def state_of(self, path: Path) -> str:
         """Whether an input is "unchanged", "changed" or "missing" since it was searched."""
-        if not (path.is_file() and os.access(path, os.R_OK)):
+        if not ((path.is_file() or path.is_dir()) and os.access(path, os.R_OK)):
             return "missing"
         digest = self.digests.get(path)
         return "unchanged" if digest is None or digest == self._digest(path) else "changed"
@@ -146,7 +148,7 @@ class Sources:
         }[self.state_of(path)]
 
     def _assign_file(self, path: Path) -> None:
-        if not path.is_file():
+        if not path.exists():
             raise InputError(f"{path}: there is no such file or folder. Check its name.")
         names = self._named_by(path)
         if not names:
@@ -214,13 +216,12 @@ class Sources:
         return options
 
     def _views(self, name: str, path: Path) -> list[View]:
-        format = format_of(path)
-        if format.holds == "video":
+        if (holds := _holds(path)) == "video":
             return [self._film(name, path)]
-        if format.holds == "sound":
+        if holds == "sound":
             return [Sound(path)]
         options, part = self._options(name), name.partition(":")[2]
-        contents = format.read(path, ReadOptions(**options))
+        contents = read_file(path, ReadOptions(**options))
         if part and name not in self._origins and contents.kind == "pose":
             contents.options = replace(contents.options, individual=[part])
         figures = contents.figures()
@@ -324,8 +325,13 @@ class Sources:
         return self._films[key]
 
 
+def _holds(path: Path) -> str:
+    """A spreadsheet, which is slow to open, holds neither video nor sound."""
+    return "" if path.suffix.lower() in workbooks.EXTENSIONS else format_of(path).holds
+
+
 def _is_video(path: Path) -> bool:
-    return format_of(path).holds == "video"
+    return _holds(path) == "video"
 
 
 def _holds_data(path: Path) -> bool:
@@ -337,8 +343,3 @@ def _holds_data(path: Path) -> bool:
         )
     except InputError:
         return False
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()

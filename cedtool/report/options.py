@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar
 from cedtool.core.durations import clock_time
 from cedtool.core.options import Option, Options, PathName, destination
 from cedtool.io.options import ReadOptions, ResultFps, ShownLabels, Tier
+from cedtool.io.registry import WRITERS
 
 if TYPE_CHECKING:
     from cedtool.report.shown_results import Shown
@@ -63,16 +64,16 @@ class Export(Options):
         PathName,
         destination(
             "FILE|DIR",
-            "A .eaf, .boris, .txt, .vtt, .webm, .mp4, .svg, .png or .pdf file for all rows, or a "
-            "folder for a file per recording (clips: per row).",
+            "One file for all rows, in the format that its extension names, or a folder for a "
+            "file per recording (clips: per row).",
         ),
     ]
     format: Annotated[
         str | None,
         Option(
             "NAME",
-            "elan, boris, boris-events, audacity, webvtt, clips, mp4, svg, png or pdf. Default: by "
-            "extension; elan for a folder.",
+            f"{', '.join(WRITERS)}, csv, clips, mp4, svg, png or pdf. Default: by extension; elan "
+            "for a folder.",
         ),
     ] = None
     media: Annotated[

@@ -20,7 +20,7 @@ from cedtool.io.registry import format_of, read_file
         ("scorer,a,a\nbodyparts,nose,nose\ncoords,x,y\n0,1,2\n", "deeplabcut"),
         ("a,a,a,a,a,a\nx,y,likelihood,x,y,likelihood\n1,2,1,3,4,1\n", "deeplabcut"),
         ("a.x,a.likelihood,b.x,b.likelihood,c.x\n1,1,3,1,0\n", "text_table"),
-        ("track,frame_idx,instance.score,A.x,A.y\n,0,1,2,3\n", "sleap"),
+        ("track,frame_idx,instance.score,A.x,A.y\n,0,1,2,3\n", "text_table"),
         ("\ufeffRecording;Label;Start_S;End_S\na;walk;0,5;2\n", "label_table"),
         ("match,recording,start_frame,end_frame\n1,a,0,5\n", "label_table"),
         ('{"match": 1, "recording": "a", "start_frame": 0, "end_frame": 5}\n', "label_table"),

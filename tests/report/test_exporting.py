@@ -18,7 +18,7 @@ from cedtool.io.registry import WRITERS, read_file
 from tests.label_files import eaf, match_table, rows_of
 from tests.rendered_video import texture, write_played_video
 
-READ_BACK = ["elan", "boris", "audacity"]
+READ_BACK = ["elan", "boris", "audacity", "praat", "raven"]
 HOSTILE = ["<b>&amp;</b>", '"=1+1', "a --> b", "]]>", "日本語 ü", "x [recording: take]", "12"]
 NAMES = ["take", "take (2)", "Take", "007", "clip:left", "clip:right", "../up/take", "<i>&'\"日本"]
 

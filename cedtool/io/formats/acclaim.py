@@ -95,8 +95,8 @@ def recognises(file: Preview) -> bool:
     return file.has(r"^:bonedata\b|^:fully-specified\b|^1\s+root\s")
 
 
-def read(path: Path, options: ReadOptions) -> Contents:
-    file = Preview(path)
+def read(file: Preview, options: ReadOptions) -> Contents:
+    path = file.path
     if file.extension == ".asf" or (file.extension != ".amc" and file.has(r"^:bonedata\b")):
         fault = f"{path}: an ASF file is only a skeleton. Give its AMC motion instead."
         return _Half(path, options, fault, parts=[bone.name for bone in read_asf(path).bones])

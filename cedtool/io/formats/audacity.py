@@ -34,8 +34,9 @@ def recognises(file: Preview) -> bool:
     return in_order and is_whole and has_fractions and 2 * apart >= len(spans) - 1
 
 
-def read(path: Path, options: ReadOptions) -> Annotations:
+def read(file: Preview, options: ReadOptions) -> Annotations:
     """One sheet; several where the labels name their recordings, as ours do."""
+    path = file.path
     sheets: dict[str, Sheet] = {}
     for line, text in enumerate(read_lines(path), 1):
         if not text.strip() or text.startswith("\\"):  # the frequencies of the label above

@@ -22,6 +22,7 @@ from cedtool.io.annotations import (
     parse_json,
     read_document,
 )
+from cedtool.io.files import Source
 from cedtool.io.media.facts import media_facts
 from cedtool.io.options import ReadOptions
 from cedtool.io.preview import Preview, plain
@@ -51,10 +52,10 @@ def recognises(file: Preview) -> bool:
     )
 
 
-def read(path: Path, options: ReadOptions) -> Annotations:
-    file = Preview(path)
+def read(file: Preview, options: ReadOptions) -> Annotations:
+    path = file.path
     is_project = file.extension == ".boris" or file.has(r"\A\s*\{")
-    sheets = _read_project(path) if is_project else _read_export(path)
+    sheets = _read_project(path) if is_project else _read_export(file.text)
     return Annotations(path, "boris", options, sheets)
 
 
@@ -162,7 +163,7 @@ def _sheet(title: str, observation: Any, is_state: dict[str, bool], path: Path) 
     return sheet
 
 
-def _read_export(path: Path) -> list[Sheet]:
+def _read_export(path: Source) -> list[Sheet]:
     """One sheet per observation. Columns vary with the version and project, so names decide."""
     table = read_text_table(DelimitedFile(path), _is_header)
     if table is None:

@@ -47,8 +47,8 @@ def recognises(file: Preview) -> bool:
     return file.has(r"\A\s*hierarchy\b")
 
 
-def read(path: Path, options: ReadOptions) -> Bodies:
-    return Bodies(path, "bvh", options, read_bvh(path))
+def read(file: Preview, options: ReadOptions) -> Bodies:
+    return Bodies(file.path, "bvh", options, read_bvh(file.path))
 
 
 def read_bvh(path: Path) -> Capture:

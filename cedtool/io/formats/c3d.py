@@ -1,7 +1,6 @@
 """C3D files: 512-byte blocks that hold a header, named parameters, and frames of samples."""
 
 import math
-import re
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from cedtool.core.errors import InputError
 from cedtool.io.files import read_bytes
 from cedtool.io.keypoints.bodies import Bodies
 from cedtool.io.keypoints.tracks import (
+    UNLABELLED,
     Capture,
     blank_placeholders,
     check_size,
@@ -30,7 +30,6 @@ _TEXT, _BYTE, _INTEGER, _FLOAT = -1, 1, 2, 4
 _FULL_WORD = 65535
 # Models store their results among the points, and list them in these parameters.
 _NOT_MARKERS = ("ANGLES", "FORCES", "MOMENTS", "POWERS", "SCALARS", "REACTIONS")
-_UNLABELLED = re.compile(r"(.*:)?\*\d+|unlabell?ed[_ ]?\d*", re.IGNORECASE)
 
 
 class _File:
@@ -117,8 +116,8 @@ def recognises(file: Preview) -> bool:
     return file.start[1:2] == b"P" and file.start[0] < 32
 
 
-def read(path: Path, options: ReadOptions) -> Bodies:
-    return Bodies(path, "c3d", options, read_c3d(path))
+def read(file: Preview, options: ReadOptions) -> Bodies:
+    return Bodies(file.path, "c3d", options, read_c3d(file.path))
 
 
 def read_c3d(path: Path) -> Capture:
@@ -144,7 +143,7 @@ def read_c3d(path: Path) -> Capture:
     labels = [label.removesuffix("_4X4") or f"point{at}" for at, label in enumerate(labels, 1)]
     results = {label for name in _NOT_MARKERS for label in file.texts(f"POINT:{name}")}
     kept = [at for at, label in enumerate(labels) if label not in results]
-    kept = [at for at in kept if not _UNLABELLED.fullmatch(labels[at])] or kept
+    kept = [at for at in kept if not UNLABELLED.fullmatch(labels[at])] or kept
     check_size(path, len(points), len(kept))
     if len(kept) < len(labels):
         points, labels = points[:, kept], [labels[at] for at in kept]

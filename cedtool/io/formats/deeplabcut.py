@@ -1,6 +1,5 @@
 """DeepLabCut's tables, as CSV or as the HDF5 that pandas writes: a row per frame."""
 
-import logging
 import pickletools
 import re
 from itertools import takewhile
@@ -11,11 +10,12 @@ import numpy as np
 
 from cedtool.core.arrays import Floats
 from cedtool.core.errors import InputError
+from cedtool.io.files import Source
 from cedtool.io.keypoints.bodies import Bodies
+from cedtool.io.keypoints.names import Parts, points_of, split_by_name
 from cedtool.io.keypoints.tracks import (
     Capture,
     PointTrack,
-    blank_placeholders,
     check_size,
     frame_numbers,
     in_frame_order,
@@ -26,21 +26,8 @@ from cedtool.io.tables.delimited import DelimitedFile
 from cedtool.io.tables.layout import filled_width
 from cedtool.io.tables.numbers import is_number
 
-_MIN_LIKELIHOOD = 0.6  # DeepLabCut writes a guess for every point, and this is its own cut-off
-_UNIQUE_PARTS = "single"  # DeepLabCut's individual for points that belong to no animal
-
 _Key = tuple[str, str, str]  # individual, body part, coordinate
-_HEAD = re.compile("(?i)nose|snout|beak|head")
-_TRUNK = re.compile(f"{_HEAD.pattern}|neck|spine|thorax|abdomen|body|tail")
 _COORDS = {"x", "y", "z", "likelihood"}
-# Words that tell apart the views, sides or ends of one body.
-_NO_ANIMAL = re.compile(
-    r"(?i).*(cam(era)?|view|mirror(ed)?).?\d*|([lr]|left|right|side|top|bot(tom)?|front(al)?"
-    r"|back|rear|above|below|under|over(head)?|up(per)?|down|lower|lat(eral)?|dorsal|ventral|direct"
-    r"|tip|base|start|end)[lr]?[-_ .]?\d*"
-)
-
-_log = logging.getLogger(__name__)
 
 
 def recognises(file: Preview) -> bool:
@@ -48,13 +35,13 @@ def recognises(file: Preview) -> bool:
     return file.is_hdf5 or file.has(rf"^\W*bodyparts\b.*^\W*coords\b|{likelihoods}")
 
 
-def read(path: Path, options: ReadOptions) -> Bodies:
-    is_hdf5 = Preview(path).is_hdf5 or path.suffix.lower() in (".h5", ".hdf5")
-    keys, index, values = _from_hdf5(path) if is_hdf5 else _from_csv(path, options.decimal)
-    least = _MIN_LIKELIHOOD if options.min_confidence is None else options.min_confidence
+def read(file: Preview, options: ReadOptions) -> Bodies:
+    path = file.path
+    is_hdf5 = file.is_hdf5 or path.suffix.lower() in (".h5", ".hdf5")
+    keys, index, values = _from_hdf5(path) if is_hdf5 else _from_csv(file.text, options.decimal)
     check_size(path, len(index), len(keys) // 2)
     frames, values = in_frame_order(path, frame_numbers(path, index), values)
-    animals: dict[str, dict[str, dict[str, int]]] = {}
+    animals: dict[str, Parts] = {}
     for column, (individual, part, coordinate) in enumerate(keys):
         coordinates = animals.setdefault(individual, {}).setdefault(part, {})
         if coordinates.setdefault(coordinate.lower(), column) != column:
@@ -63,66 +50,19 @@ def read(path: Path, options: ReadOptions) -> Bodies:
                 "Give each animal its own name in an individuals row."
             )
     if list(animals) == [""]:
-        animals = _split_by_name(path, animals[""])
-    tracks = [
-        PointTrack(
-            individual,
-            frames,
-            _points(path, values, parts, least),
-            tuple(parts),
-            not_a_body="points of no animal" if individual == _UNIQUE_PARTS else "",
-        )
-        for individual, parts in animals.items()
-    ]
+        animals = split_by_name(path, animals[""])
+    tracks = []
+    for individual, parts in animals.items():
+        if lacking := [part for part, columns in parts.items() if not {"x", "y"} <= columns.keys()]:
+            raise InputError(
+                f"{path}: {lacking[0]!r} lacks an x or y column. Export the table again."
+            )
+        points = points_of(lambda at: values.take(at, axis=1), parts, options.min_confidence)
+        tracks.append(PointTrack(individual, frames, points, tuple(parts)))
     return Bodies(path, "dlc", options, Capture(tracks))
 
 
-def _points(
-    path: Path, values: Floats, parts: dict[str, dict[str, int]], min_confidence: float
-) -> Floats:
-    axes = "xyz" if all("z" in columns for columns in parts.values()) else "xy"
-    points = np.empty((len(values), len(parts), len(axes)))
-    for at, (part, columns) in enumerate(parts.items()):
-        if not set(axes).issubset(columns):
-            raise InputError(f"{path}: {part!r} lacks an x or y column. Export the table again.")
-        points[:, at] = values[:, [columns[axis] for axis in axes]]
-        if "likelihood" in columns:
-            likelihood = values[:, columns["likelihood"]]
-            points[(likelihood < min_confidence) | (likelihood <= 0), at] = np.nan
-    return blank_placeholders(points)
-
-
-def _split_by_name(
-    path: Path, parts: dict[str, dict[str, int]]
-) -> dict[str, dict[str, dict[str, int]]]:
-    """Animals in the single-animal layout: `B_Nose` and `W_Nose`, or `Nose_1` and `Nose_2`."""
-    for pattern in (
-        r"(?P<animal>[^\W_]+)[-_ .](?P<part>.+)",
-        r"(?P<animal>\D+[-_ .]?\d+)[-_ .]?(?P<part>\D.*)",
-        r"(?P<part>.+)[-_ .](?P<animal>[^\W_]+)",
-        r"(?P<part>.+)(?P<animal>\d)",
-    ):
-        animals: dict[str, dict[str, dict[str, int]]] = {}
-        spare = {}
-        for name, columns in parts.items():
-            if match := re.fullmatch(pattern, name):
-                animals.setdefault(match["animal"], {})[match["part"]] = columns
-            else:
-                spare[name] = columns
-        bodies = {frozenset(body) for body in animals.values()}
-        if len(animals) < 2 or len(bodies) > 1:
-            continue
-        (body,) = bodies
-        is_whole = len(body) > 1 and any(map((_TRUNK if len(body) > 3 else _HEAD).search, body))
-        if is_whole and any(map(_NO_ANIMAL.fullmatch, animals)):
-            break
-        if is_whole and not any(map(_TRUNK.search, spare)):
-            _log.info(f"{path}: the names of its parts show the animals {', '.join(animals)}.")
-            return animals | ({_UNIQUE_PARTS: spare} if spare else {})
-    return {"": parts}
-
-
-def _from_csv(path: Path, decimal: str | None) -> tuple[list[_Key], Floats, Floats]:
+def _from_csv(path: Source, decimal: str | None) -> tuple[list[_Key], Floats, Floats]:
     file = DelimitedFile(path)
     coords = next((row for row in file.head if "coords" in map(str.lower, row.cells)), None)
     index = [cell.lower() for cell in coords.cells].index("coords") if coords else 0
@@ -152,7 +92,7 @@ def _key(levels: list[str]) -> _Key:
     return (levels[-3] if len(levels) > 2 else "", levels[-2], levels[-1])
 
 
-def _training_labels(path: Path) -> InputError:
+def _training_labels(path: Source) -> InputError:
     return InputError(
         f"{path}: its rows are labelled images, not the frames of a video. "
         "Give the table that DeepLabCut writes when it analyses a video."
@@ -162,7 +102,7 @@ def _training_labels(path: Path) -> InputError:
 def _from_hdf5(path: Path) -> tuple[list[_Key], Floats, Floats]:
     from cedtool.io.hdf5 import array, member, open_hdf5, text
 
-    with open_hdf5(path, "a DeepLabCut table or a SLEAP analysis file") as file:
+    with open_hdf5(path, "from DeepLabCut, SLEAP or idtracker.ai") as file:
         names = [name for name in file if "pandas_type" in member(file, name).attrs]
         if not names:
             raise LookupError("it holds no pandas table")

@@ -60,8 +60,8 @@ def recognises(file: Preview) -> bool:
     )
 
 
-def read(path: Path, options: ReadOptions) -> Annotations:
-    file = Preview(path)
+def read(file: Preview, options: ReadOptions) -> Annotations:
+    path = file.path
     is_document = file.extension == ".eaf" or file.has(r"\A\s*<")
     sheets = _read_document(path) if is_document else _read_export(path)
     return Annotations(path, "elan", options, sheets)

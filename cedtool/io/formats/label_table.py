@@ -1,6 +1,5 @@
 """Our label table: `recording`, `label`, and a start and an end in frames or seconds."""
 
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -22,7 +21,7 @@ _RECORDING = ("recording", "recording_(name|id)", "(file|video|clip|take)(_?name
 _LABEL = ("label", "labels|behaviou?r|action|activity|event|class|annotation|gesture")
 _LAYOUT = (
     "A label table has the columns recording, label, and start_frame and end_frame or "
-    "start_s and end_s. ELAN, BORIS and Audacity files are read as those programs write them."
+    "start_s and end_s. The files of ELAN, BORIS, Audacity, Praat and Raven are read as they are."
 )
 
 
@@ -36,8 +35,9 @@ def recognises(file: Preview) -> bool:
     )
 
 
-def read(path: Path, options: ReadOptions) -> Annotations:
+def read(file: Preview, options: ReadOptions) -> Annotations:
     """One sheet per recording of a CSV, TSV, JSON Lines or Parquet file."""
+    path = file.path
     table = read_table(path, lambda names: any(_limits(names, unit) for unit in _UNITS))
     if table is None:
         raise InputError(f"{path}: no start and end columns were found. {_LAYOUT}")

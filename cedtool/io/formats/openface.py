@@ -3,7 +3,6 @@
 import logging
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.core.errors import InputError
 from cedtool.io.keypoints.faces import LANDMARKS, Faces, FaceTable
 from cedtool.io.keypoints.following import follow_by_position
+from cedtool.io.keypoints.timing import Stamps, frames_from_times
 from cedtool.io.keypoints.tracks import check_size, frame_numbers, in_frame_order
 from cedtool.io.options import ReadOptions
 from cedtool.io.preview import Preview
@@ -33,7 +33,6 @@ _PLACES = (
     ("eye_lmk_x_0", "eye_lmk_y_0", "eye_lmk_z_0"),
 )
 _FACE_MM = 120.0  # between those two points
-_TIMESTAMP_STEP_S = 0.001
 _FASTEST_FPS = 900  # timestamps that merely count milliseconds give no rate
 
 _log = logging.getLogger(__name__)
@@ -41,17 +40,19 @@ _log = logging.getLogger(__name__)
 
 def recognises(file: Preview) -> bool:
     measures = r"au\d\d_[rc]|gaze_(0|angle)_x|pose_[tr]x|x_0|p_scale"
-    return file.has_header(measures, "success|confidence", "frame|face|timestamp")
+    return not file.is_parquet and file.has_header(
+        measures, "success|confidence", "frame|face|timestamp"
+    )
 
 
-def read(path: Path, options: ReadOptions) -> FaceTable:
-    return _Table(path, options)
+def read(file: Preview, options: ReadOptions) -> FaceTable:
+    return _Table(file, options)
 
 
 class _Table(FaceTable):
-    def __init__(self, path: Path, options: ReadOptions) -> None:
-        super().__init__(path, "openface", options)
-        self._file = DelimitedFile(path)
+    def __init__(self, file: Preview, options: ReadOptions) -> None:
+        super().__init__(path := file.path, "openface", options)
+        self._file = DelimitedFile(file.text)
         wanted = {"success", "confidence"}
         header = next((r for r in self._file.head if wanted & set(map(str.lower, r.cells))), None)
         if header is None:
@@ -118,7 +119,9 @@ class _Table(FaceTable):
             frames = frame_numbers(self.where, key["frame"])
             frames -= frames.min() > 0  # OpenFace counts from 1
         else:
-            frames = self._frames_from_time(key["timestamp"], self.options.fps)
+            frames = frame_numbers(
+                self.where, frames_from_times(self.where, key["timestamp"], self.options.fps)
+            )
         ids = key.get("face_id", np.zeros(table.rows))
         if np.isnan(ids).any():
             row = table.place(int(np.isnan(ids).argmax()))
@@ -135,10 +138,12 @@ class _Table(FaceTable):
             f"{name:g}" if "face_id" in key else "": (frames[rows], values[rows])
             for name, rows in rows_of.items()
         }
-        present, first_rows = np.unique(frames, return_index=True)
-        times_s = key["timestamp"][first_rows] if "timestamp" in key else None
-        rate = None if times_s is None else self._rate(present, times_s)
-        return Faces(faces, present, times_s if rate else None, rate)
+        stamps = Stamps.of_rows(frames, key["timestamp"]) if "timestamp" in key else None
+        rate = stamps.rate() if stamps else None
+        if stamps and len(stamps.frames) > 1 and not 0 < (rate or 0) <= _FASTEST_FPS:
+            _log.info(f"{self.where}: its timestamps give no plausible rate; --fps can set one.")
+            rate = None
+        return Faces(faces, np.unique(frames), stamps if rate else None, rate)
 
     def _followed(
         self, frames: Ints, ids: Floats, is_found: Bools, place: list[Floats]
@@ -164,30 +169,3 @@ class _Table(FaceTable):
         if changed := np.count_nonzero(people != numbers):
             _log.info(f"{self.where}: by their position, {changed} rows belong to another face_id.")
         return {names[person]: rows[people == person] for person in np.unique(people)}
-
-    def _frames_from_time(self, times_s: Floats, fps: float | None) -> Ints:
-        """Each step between timestamps is a whole number of frames."""
-        times, rows = np.unique(times_s, return_inverse=True)
-        if len(times) < 2 or not np.all(np.abs(times) < 1e11):
-            raise InputError(
-                f"{self.where}: its timestamps cannot place the rows. Add frame numbers."
-            )
-        steps = np.diff(times)
-        period = 1 / fps if fps else steps[steps < 1.5 * np.median(steps)].mean()
-        counts = np.maximum(np.rint(steps / period), 1)
-        numbers = np.cumsum(np.append(max(0, np.rint(times[0] / period)), counts))
-        return frame_numbers(self.where, numbers[rows])
-
-    def _rate(self, frames: Ints, times_s: Floats) -> float | None:
-        """Timestamps are rounded to 1 ms, so a usual rate that explains them is taken."""
-        if len(frames) < 2 or not np.all(np.abs(times_s) < 1e11):
-            return None
-        steps, elapsed = frames - frames[0], times_s - times_s[0]
-        if elapsed[-1] * _FASTEST_FPS < steps[-1] or np.any(np.diff(times_s) <= 0):
-            _log.info(f"{self.where}: its timestamps give no plausible rate; --fps can set one.")
-            return None
-        fps = float(steps[-1] / elapsed[-1])
-        for usual in (round(fps), round(fps * 1.001) / 1.001):
-            if usual and np.abs(steps / usual - elapsed).max() < 1.1 * _TIMESTAMP_STEP_S:
-                return float(usual)
-        return fps

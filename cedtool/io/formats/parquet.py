@@ -10,15 +10,15 @@ from cedtool.io.parquet import open_parquet, read_whole
 from cedtool.io.preview import Preview
 from cedtool.io.tables.arrays import from_arrow
 from cedtool.io.tables.columns import Columns
-from cedtool.io.tables.recordings import Table
+from cedtool.io.tables.reading import contents_of
 
 
 def recognises(file: Preview) -> bool:
     return file.is_parquet
 
 
-def read(path: Path, options: ReadOptions) -> Contents:
-    return Table(path, "parquet", options, read_parquet(path))
+def read(file: Preview, options: ReadOptions) -> Contents:
+    return contents_of(file.path, "parquet", options, read_parquet(file.path))
 
 
 def read_parquet(path: Path) -> Columns:

@@ -1,54 +1,43 @@
-"""SLEAP's analysis exports: HDF5 with an array of all tracks, or CSV with a row per instance."""
+"""SLEAP's HDF5 files: projects (.slp), and analysis exports. Its CSV is in `tables.tools`."""
 
 import json
-import logging
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cedtool.core.arrays import Floats
-from cedtool.core.errors import InputError
 from cedtool.io.keypoints.bodies import Bodies
+from cedtool.io.keypoints.following import tracks_of
 from cedtool.io.keypoints.tracks import (
     Capture,
     PointTrack,
     blank_placeholders,
     check_size,
     distinct,
-    frame_numbers,
-    in_frame_order,
 )
 from cedtool.io.options import ReadOptions
-from cedtool.io.preview import Preview
-from cedtool.io.tables.delimited import DelimitedFile
-
-_log = logging.getLogger(__name__)
+from cedtool.io.preview import Preview, chosen_table
 
 
 def recognises(file: Preview) -> bool:
-    is_hdf5 = bool(file.members & {"node_names", "track_occupancy", "pred_points"})
-    is_csv = not file.is_parquet and file.has_header("frame_idx", "instance_score|track", ".+_x")
-    return is_hdf5 or is_csv
+    return bool(file.members & {"node_names", "track_occupancy", "pred_points"})
 
 
-def read(path: Path, options: ReadOptions) -> Bodies:
+def read(file: Preview, options: ReadOptions) -> Bodies:
     """Points that are scored below --min-confidence are missing; unscored ones stay."""
-    least, is_hdf5 = options.min_confidence or 0, Preview(path).is_hdf5
-    tracks = _from_hdf5(path, least) if is_hdf5 else _from_csv(path, least, options.decimal)
-    return Bodies(path, "sleap", options, Capture(tracks))
+    if "pred_points" not in file.members:
+        tracks = _from_analysis(file.path, options.min_confidence or 0)
+        return Bodies(file.path, "sleap", options, Capture(tracks))
+    bodies = Bodies(file.path, "sleap", options, Capture(_from_project(file.path, options)))
+    bodies.takes |= {"table"}
+    return bodies
 
 
-def _from_hdf5(path: Path, min_confidence: float) -> list[PointTrack]:
+def _from_analysis(path: Path, min_confidence: float) -> list[PointTrack]:
     from cedtool.io.hdf5 import array, open_hdf5, text
 
     with open_hdf5(path, "a SLEAP analysis file") as file:
-        if "pred_points" in file:
-            raise InputError(
-                f"{path}: this is a SLEAP project. Export its tracks first: "
-                "File > Export Analysis HDF5, or sleap-convert --format analysis."
-            )
 
         def arranged(name: str, stored: list[str], wanted: list[str]) -> NDArray[Any]:
             values = array(file, name)
@@ -81,34 +70,68 @@ def _from_hdf5(path: Path, min_confidence: float) -> list[PointTrack]:
     ]
 
 
-def _from_csv(path: Path, min_confidence: float, decimal: str | None) -> list[PointTrack]:
-    file = DelimitedFile(path)
-    header = next((row for row in file.head if "frame_idx" in map(str.lower, row.cells)), None)
-    at = {name.lower(): index for index, name in enumerate(header.cells if header else [])}
-    nodes = [name[:-2] for name in at if name.endswith(".x") and f"{name[:-2]}.y" in at]
-    if header is None or not nodes:
-        raise InputError(
-            f"{path}: expected the columns frame_idx, NODE.x and NODE.y. "
-            "Give the table from SLEAP's Export Analysis CSV."
-        )
-    names = header.cells[: max(index for name, index in at.items() if name) + 1]
-    text = [at["track"]] if "track" in at else []
-    table = file.body(header.line + 1, names, decimal=decimal, text=text)
-    check_size(path, table.rows, len(nodes))
-    frames = frame_numbers(path, table.numbers([at["frame_idx"]])[:, 0])
-    coordinates = table.numbers([at[f"{node}.{axis}"] for node in nodes for axis in "xy"])
-    points: Floats = blank_placeholders(coordinates.reshape(table.rows, -1, 2))
-    for index, node in enumerate(nodes):
-        if min_confidence > 0 and f"{node}.score" in at:
-            points[table.numbers([at[f"{node}.score"]])[:, 0] < min_confidence, index] = np.nan
+def _from_project(path: Path, options: ReadOptions) -> list[PointTrack]:
+    """One video's instances. A person's correction replaces the prediction of its track."""
+    from cedtool.io.hdf5 import array, member, open_hdf5, text
 
-    rows_of: dict[str, list[int]] = {}
-    for row, track in enumerate(table.text(text[0]) if text else [""] * table.rows):
-        rows_of.setdefault(track, []).append(row)
-    if len(rows_of) > 1 and (untracked := rows_of.pop("", None)):
-        _log.info(f"{path}: {len(untracked)} rows belong to no track and are left out.")
-    spelled = tuple(names[at[f"{node}.x"]][:-2] for node in nodes)
-    return [
-        PointTrack(track, *in_frame_order(path, frames[rows], points[rows]), spelled)
-        for track, rows in rows_of.items()
+    with open_hdf5(path, "a SLEAP project") as file:
+        frames, instances = array(file, "frames"), array(file, "instances")
+        frames = frames[np.argsort(frames["frame_id"])]
+        of_frame = frames[np.searchsorted(frames["frame_id"], instances["frame_id"])]
+        videos = [_video_name(json.loads(text(one))) for one in array(file, "videos_json")]
+        labelled = {distinct(videos)[int(at)]: at for at in np.unique(of_frame["video"])}
+        check_size(path, len(labelled), 1)
+        is_kept = of_frame["video"] == labelled[chosen_table(path, list(labelled), options.table)]
+        numbers = of_frame["frame_idx"].astype(np.int64)
+        track, is_predicted = instances["track"].astype(np.int64), instances["instance_type"] == 1
+        place = numbers * (track.max() + 2) + track
+        is_kept &= ~(is_predicted & np.isin(place, place[is_kept & ~is_predicted]))
+        order = np.flatnonzero(is_kept)[np.argsort(numbers[is_kept], kind="stable")]
+        instances, is_predicted = instances[order], is_predicted[order]
+
+        metadata = json.loads(text(member(file, "metadata").attrs["json"]))
+        (used,) = np.unique(instances["skeleton"])
+        nodes, edges = _skeleton(metadata, int(used))
+        check_size(path, len(instances), len(nodes))
+        points = np.full((len(instances), len(nodes), 2), np.nan)
+        for name, own in (("pred_points", is_predicted), ("points", ~is_predicted)):
+            if own.any():
+                first = instances["point_id_start"][own].astype(np.int64)
+                found = array(file, name)[first[:, None] + np.arange(len(nodes))]
+                is_hidden = ~found["visible"].astype(bool)
+                if name == "pred_points":
+                    is_hidden |= found["score"] < (options.min_confidence or 0)
+                points[own] = np.where(
+                    is_hidden[..., None], np.nan, np.dstack([found["x"], found["y"]])
+                )
+        names = distinct(
+            ["", *(str(json.loads(text(one))[1]) for one in array(file, "tracks_json"))]
+        )
+        present, ids = np.unique(track[order] + 1, return_inverse=True)
+        present_names = [names[at] for at in present]
+    rows = PointTrack("", numbers[order], blank_placeholders(points), nodes, edges)
+    return tracks_of(path, rows, ids, present_names)
+
+
+def _video_name(video: dict[str, Any]) -> str:
+    return PureWindowsPath(str(video["backend"].get("filename") or video.get("filename"))).name
+
+
+def _skeleton(metadata: Any, index: int) -> tuple[tuple[str, ...], tuple[tuple[int, int], ...]]:
+    """The names in the order of an instance's points, and the edges, without the symmetries."""
+    skeleton = metadata["skeletons"][index]
+    graph = skeleton.get("nx_graph", skeleton)
+    order = [node["id"] for node in graph["nodes"]]
+    # The type of a link is spelled out once, and then referred to by its number.
+    spelled = [
+        one["type"]["py/reduce"][1]["py/tuple"][0]
+        for one in graph["links"]
+        if "py/reduce" in one["type"]
     ]
+    kinds, new = dict(enumerate(spelled, 1)), iter(spelled)
+    edges = tuple(
+        (order.index(link["source"]), order.index(link["target"]))
+        for link in graph["links"]
+        if (next(new) if "py/reduce" in link["type"] else kinds.get(link["type"]["py/id"], 1)) == 1
+    )
+    return distinct(metadata["nodes"][at]["name"] for at in order), edges

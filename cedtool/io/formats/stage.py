@@ -75,8 +75,8 @@ def recognises(file: Preview) -> bool:
     return file.stored_kind in ("features", "words")
 
 
-def read(path: Path, options: ReadOptions) -> Stage:
-    return Stage(path, options)
+def read(file: Preview, options: ReadOptions) -> Stage:
+    return Stage(file.path, options)
 
 
 def stage_paths(

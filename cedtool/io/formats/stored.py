@@ -1,7 +1,5 @@
 """Our files that hold neither recordings nor intervals: models, codebooks, summaries and scores."""
 
-from pathlib import Path
-
 from cedtool.io.contents import Contents
 from cedtool.io.options import ReadOptions
 from cedtool.io.preview import Preview
@@ -11,7 +9,7 @@ def recognises(file: Preview) -> bool:
     return file.stored_kind not in (None, "matches")
 
 
-def read(path: Path, options: ReadOptions) -> Contents:
-    contents = Contents(path, "cedtool", options)
-    contents.kind = str(Preview(path).stored_kind)
+def read(file: Preview, options: ReadOptions) -> Contents:
+    contents = Contents(file.path, "cedtool", options)
+    contents.kind = str(file.stored_kind)
     return contents

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from cedtool.core.columns import some_of
 from cedtool.core.errors import InputError
 from cedtool.core.recording import Recording
 from cedtool.io.contents import Contents
@@ -13,7 +14,7 @@ from cedtool.io.preview import Preview
 from cedtool.io.registry import SAVE_AS_TABLE
 from cedtool.io.tables.columns import Columns
 from cedtool.io.tables.delimited import DelimitedFile
-from cedtool.io.tables.recordings import Table
+from cedtool.io.tables.reading import contents_of, text_columns
 
 
 class _Events(Contents):
@@ -36,18 +37,27 @@ class _Events(Contents):
 
 
 def recognises(file: Preview) -> bool:
+    if file.has(r'\A\s*\{\s*"version".{,40}"people"'):
+        raise InputError(f"{file.path}: this is one frame from OpenPose. Give its folder instead.")
     if file.has(r"\A\s*\{"):
         raise InputError(f"{file.path}: this JSON layout is not read. {SAVE_AS_TABLE}")
     return True
 
 
-def read(path: Path, options: ReadOptions) -> Contents:
-    table = DelimitedFile(path).table(decimal=options.decimal, keep_empty=True)
-    listed = _list_kind(table) if options.time_column is None else None
+def read(file: Preview, options: ReadOptions) -> Contents:
+    path = file.path
+    if len(names := file.main_sheets) > 1:
+        raise InputError(
+            f"{path}: it has several sheets of data: {some_of(names, 20)}. Choose one with --table."
+        )
+    table, tool = text_columns(DelimitedFile(file.text), options)
+    listed = _list_kind(table) if options.time_column is None and not tool.name else None
     if listed == "intervals":
         cure = "Give labels a header (recording, label, start_frame, end_frame)"
         raise _not_frames(path, listed, cure)
-    return _Events(path, "table", options) if listed else Table(path, "table", options, table)
+    if listed:
+        return _Events(path, "table", options)
+    return contents_of(path, "table", options, table, tool)
 
 
 def _not_frames(where: Path | str, listed: str, cure: str) -> InputError:

@@ -30,8 +30,8 @@ def recognises(file: Preview) -> bool:
     return file.has(r"\A\W*pathfiletype\b")
 
 
-def read(path: Path, options: ReadOptions) -> Bodies:
-    return Bodies(path, "trc", options, read_trc(path, options.decimal))
+def read(file: Preview, options: ReadOptions) -> Bodies:
+    return Bodies(file.path, "trc", options, read_trc(file.path, options.decimal))
 
 
 def read_trc(path: Path, decimal: str | None = None) -> Capture:

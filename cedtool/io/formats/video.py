@@ -60,8 +60,8 @@ def recognises(file: Preview) -> bool:
     return bool(_SIGNATURE.match(file.start))
 
 
-def read(path: Path, options: ReadOptions) -> Contents:
-    return _VideoFile(path, options)
+def read(file: Preview, options: ReadOptions) -> Contents:
+    return _VideoFile(file.path, options)
 
 
 class _VideoFile(Contents):

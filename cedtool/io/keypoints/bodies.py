@@ -1,7 +1,9 @@
 """Tracked bodies as recordings: the choice of individuals and parts, and their features."""
 
 import logging
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
@@ -9,19 +11,28 @@ from typing import Any
 
 import numpy as np
 
-from cedtool.core.arrays import Floats
+from cedtool.core.arrays import Floats, Ints
 from cedtool.core.clock import Clock
 from cedtool.core.columns import some_of
 from cedtool.core.durations import Duration
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.recording import Recording
-from cedtool.features.point_pose import fixtures, is_rigid, point_pose, steady_links
+from cedtool.features.point_pose import fixtures, is_rigid, point_pose, pose_columns, steady_links
 from cedtool.features.skeleton_pose import find_trunk, skeleton_pose, up_direction
 from cedtool.io.contents import Contents, Features, Figure
-from cedtool.io.keypoints.tracks import Capture, PointTrack, frame_span, on_span
+from cedtool.io.keypoints.names import UNIQUE_PARTS
+from cedtool.io.keypoints.timing import clock_of
+from cedtool.io.keypoints.tracks import UNLABELLED, Capture, PointTrack, frame_span, on_span
 from cedtool.io.options import ReadOptions
 
 _FEATURES = ("pose", "positions", "between")
+_NOBODY = "unassigned"
+_NOT_BODIES = {_NOBODY: "markers of no subject", UNIQUE_PARTS: "points of no animal"}
+# Beside a body, the many points of a face or of hands would outweigh it. Others are derived.
+_DETAIL = re.compile(
+    r"(?i)(.*_)?(face|(left|right)_hand|hand_(left|right)|rigid_3d|center_of_mass|com)_.+"
+)
+_FEWEST_DETAILS = 21  # the points of one hand
 _RARELY_SEEN = 0.05  # of the frames in which the most seen individual is
 _USUAL_VIDEO_FPS, _USUAL_MOCAP_FPS = 30.0, 120.0  # scale speeds where the rate is unknown
 
@@ -99,25 +110,33 @@ class Bodies(Individuals):
         self, where: Path | str, format: str, options: ReadOptions, capture: Capture
     ) -> None:
         super().__init__(where, format, options)
+        if len(capture.tracks) > 1:
+            named = [replace(one, individual=one.individual or _NOBODY) for one in capture.tracks]
+            capture = replace(capture, tracks=named)
         self.capture = capture
         if capture.is_mocap:
             self.takes -= {"min_confidence"}
 
     def facts(self) -> dict[str, Any]:
         tracks = self.capture.tracks
-        frames = np.unique(np.concatenate([track.frames for track in tracks]))
-        span = int(frames[-1] - frames[0]) + 1
-        missing = {
-            track.individual or self.name: round(1 - track.seen.sum() / span / len(track.names), 4)
-            for track in tracks
+        span = self._span.stop - min(int(frames[0]) for frames in self._frames)
+        shares = {
+            track.individual or self.name: 1 - track.seen.sum(axis=0) / span for track in tracks
         }
+        main = self._with_chosen_parts(max(tracks, key=lambda track: track.seen.sum()))
+        skeleton = self._skeleton_pose(main) if main.edges and not self.options.parts else None
         return {
-            "frames": len(frames),
-            "fps": self.capture.fps or self.options.fps,
+            "frames": span,
+            "fps": self._clock.fps,
+            "columns": skeleton.columns if skeleton else pose_columns(main.names),
             **{key: fact for key, fact in self.capture.facts.items() if fact},
-            "individuals": list(missing),
+            "individuals": list(shares),
             "parts": list(dict.fromkeys(name for track in tracks for name in track.names)),
-            "missing": missing,
+            "missing": {name: round(float(own.mean()), 4) for name, own in shares.items()},
+            "missing_parts": {
+                name: dict(zip(track.names, own.round(4).tolist(), strict=True))
+                for track, (name, own) in zip(tracks, shares.items(), strict=True)
+            },
         }
 
     def recordings(self, groups_together: bool = False) -> list[Recording]:
@@ -127,7 +146,12 @@ class Bodies(Individuals):
                 f"--features {choice} does not apply to {self.where}. Use {' or '.join(_FEATURES)}."
             )
         tracks = self._chosen_tracks()
-        is_group = groups_together and len(tracks) > 1 and not self.options.individual
+        arenas = {
+            tuple(re.findall(r"(?i)arena\W*(\w+?)(?:\b|_)", one.individual)) for one in tracks
+        }
+        is_group = (
+            groups_together and len(tracks) > 1 == len(arenas) and not self.options.individual
+        )
         if choice == "between" or (is_group and not choice):
             return [self._tracked_recording(self._between(tracks), self._clock, features="between")]
         recordings = []
@@ -158,13 +182,17 @@ class Bodies(Individuals):
 
     @cached_property
     def _span(self) -> range:
-        return frame_span(self.where, [track.frames for track in self.capture.tracks])
+        return frame_span(self.where, self._frames, self.capture.counts_from_video)
+
+    @property
+    def _frames(self) -> list[Ints]:
+        listed = self.capture.listed
+        return [track.frames for track in self.capture.tracks] if listed is None else [listed]
 
     @cached_property
     def _clock(self) -> Clock:
         fps = self.capture.fps or self.options.fps
-        skipped_s = self._span.start / fps if fps else 0.0
-        return Clock(len(self._span), fps, self.capture.start_s + skipped_s)
+        return clock_of(self._span, fps, self.capture.stamps, self.capture.start_s)
 
     @property
     def _fps_for_speeds(self) -> float:
@@ -175,7 +203,7 @@ class Bodies(Individuals):
 
     def _chosen_tracks(self) -> list[PointTrack]:
         tracks = {track.individual: track for track in self.capture.tracks}
-        not_bodies = {track.individual: track.not_a_body for track in tracks.values()}
+        not_bodies = {name: _NOT_BODIES.get(name, "") for name in tracks}
         if self.capture.is_mocap and len(tracks) > 1:
             rigid = (name for name in tracks if is_rigid(tracks[name].points))
             not_bodies |= {name: not_bodies[name] or "a rigid prop" for name in rigid}
@@ -184,29 +212,44 @@ class Bodies(Individuals):
         return [tracks[name] for name in chosen]
 
     def _with_chosen_parts(self, track: PointTrack) -> PointTrack:
-        return track.only(self._chosen_parts(track.names))
+        if self.options.parts:
+            return track.only(self._chosen_parts(track.names))
+        kept = [at for at, name in enumerate(track.names) if not UNLABELLED.fullmatch(name)]
+        main = [at for at in kept if not _DETAIL.fullmatch(track.names[at])]
+        if self.capture.has_details and main and len(kept) - len(main) >= _FEWEST_DETAILS:
+            kept = main
+        return track.only(kept) if kept else track
 
     def _positions(self, track: PointTrack) -> Features:
-        parts = sorted(self._chosen_parts(track.names), key=lambda at: track.names[at].lower())
+        track = self._with_chosen_parts(track)
+        parts = sorted(range(len(track.names)), key=lambda at: track.names[at].lower())
         points = self._placed(track.only(parts))
         columns = [f"{track.names[at]}_{axis}" for at in parts for axis in "xyz"[: points.shape[2]]]
         return Features(points.reshape(len(points), -1), columns, ["position"] * len(columns))
 
+    def _skeleton_pose(self, track: PointTrack) -> Features | None:
+        """The bones in the axes of the trunk; None for points with no such skeleton."""
+        if not (self.capture.is_mocap and track.edges):
+            return None
+        points = self._placed(track)
+        if (trunk := find_trunk(points, track.names, track.edges)) is None:
+            return None
+        parts = self._chosen_parts(track.names) if self.options.parts else None
+        if parts and trunk.bones.keys().isdisjoint(parts):
+            ends = some_of([track.names[part] for part in parts])
+            raise InputError(f"{self.where}: no bone ends at {ends}. Add other joints to --parts.")
+        values, columns = skeleton_pose(points, track.names, trunk, parts, self._fps_for_speeds)
+        return Features(values, columns, ["leg length"] * len(columns))
+
     def _pose(self, track: PointTrack, individual: str) -> Features:
-        """A skeleton's bones in its trunk's axes, or else the distances between points."""
-        where, fps = self._named(individual), self._fps_for_speeds
-        if self.capture.is_mocap and track.edges:
-            points, parts = self._placed(track), self._chosen_parts(track.names)
-            if trunk := find_trunk(points, track.names, track.edges):
-                if trunk.bones.keys().isdisjoint(parts):
-                    ends = some_of([track.names[part] for part in parts])
-                    raise InputError(
-                        f"{where}: no bone ends at {ends}. Add other joints to --parts."
-                    )
-                chosen = parts if self.options.parts else None
-                values, columns = skeleton_pose(points, track.names, trunk, chosen, fps)
-                return Features(values, columns, ["leg length"] * len(columns))
+        """A skeleton's bones, or else the distances between points."""
+        if skeleton := self._skeleton_pose(track):
+            return skeleton
+        where, fps, names = self._named(individual), self._fps_for_speeds, track.names
         track = self._with_chosen_parts(track)
+        if len(track.names) < len(names) and not self.options.parts:
+            others = some_of([name for name in names if name not in track.names], 3)
+            _log.info(f"{where}: {others} are used only if --parts names them.")
         points = self._placed(track)
         pose = point_pose(points, track.names, fps, estimate=self.options.max_gap is None)
         if 0 < len(pose.rare) < len(track.names):

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
-from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.recording import Recording
 from cedtool.features.face_shape import face_shape
 from cedtool.io.contents import Features, Figure
 from cedtool.io.keypoints.bodies import Individuals
+from cedtool.io.keypoints.timing import Stamps, clock_of
 from cedtool.io.keypoints.tracks import PointTrack, blank_placeholders, frame_span, on_span
 
 # The 68 landmarks: each region's first number and size, and whether its outline is closed.
@@ -42,6 +42,7 @@ _UNITS = {
     "landmarks": "eye distance",
     "head": "head angle",
     "gaze": "gaze angle",
+    "emotions": "emotion",
 }
 
 _log = logging.getLogger(__name__)
@@ -51,12 +52,12 @@ _log = logging.getLogger(__name__)
 class Faces:
     """Each face's video frames, from 0, and its values in them, NaN where tracking failed.
 
-    `frames` are those that have any row, and `times_s` their timestamps.
+    `frames` are those that have any row, and `stamps` their times.
     """
 
     each: dict[str, tuple[Ints, Floats]]
     frames: Ints
-    times_s: Floats | None = None
+    stamps: Stamps | None = None
     fps: float | None = None
 
 
@@ -92,7 +93,7 @@ class FaceTable(Individuals):
         groups = self._chosen_groups()
         found = self.faces(list(chain(*groups.values())))
         span, seen = frame_span(self.where, [found.frames]), _seen(found)
-        clock, recordings = _clock(found, span, self.options.fps), []
+        clock, recordings = clock_of(span, found.fps or self.options.fps, found.stamps), []
         for name in self._chosen(seen, {}):
             individual = name if len(seen) > 1 else ""
             if share := 1 - seen[name] / len(span):
@@ -116,7 +117,7 @@ class FaceTable(Individuals):
             return []
         found = self.faces(self.image_landmarks)
         span = frame_span(self.where, [found.frames])
-        clock = _clock(found, span, self.options.fps)
+        clock = clock_of(span, found.fps or self.options.fps, found.stamps)
         return [
             Figure(on_span(self.where, one.frames, one.points, span), one.names, one.edges, clock)
             for one in self._outlines(found)
@@ -172,16 +173,3 @@ def _landmarks(values: Floats) -> Floats:
 def _seen(found: Faces) -> dict[str, int]:
     """In how many frames each face is."""
     return {name: int((~np.isnan(own)).any(axis=1).sum()) for name, (_, own) in found.each.items()}
-
-
-def _clock(found: Faces, span: range, given_fps: float | None) -> Clock:
-    """Evenly spaced frames, unless the timestamps stray by half a frame, as a webcam's do."""
-    if found.fps is None or found.times_s is None:
-        return Clock(len(span), given_fps, span.start / given_fps if given_fps else 0.0)
-    starts = found.times_s - (found.frames - span.start) / found.fps
-    if np.ptp(starts) < 0.5 / found.fps:
-        start_s = float(np.median(starts))
-        return Clock(len(span), found.fps, round(start_s, 3) if abs(start_s) > 1e-3 else 0.0)
-    frames = np.arange(len(span))
-    times_s = np.interp(frames, found.frames - span.start, starts) + frames / found.fps
-    return Clock(len(span), found.fps, float(times_s[0]), times_s)

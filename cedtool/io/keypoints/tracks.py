@@ -1,6 +1,7 @@
 """Tracked points: what the readers of motion capture, poses and faces give."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,7 +12,9 @@ import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.core.errors import InputError
+from cedtool.io.keypoints.timing import Stamps
 
+UNLABELLED = re.compile(r"(?i)(.*:)?\*\d+|unlabell?ed[_ ]?\d*")
 MOST_POINTS = 2000
 MOST_SAMPLES = 100_000_000  # frames x points: an hour of 130 markers at 200 Hz
 _LAST_FRAME = 10**12
@@ -36,8 +39,6 @@ class PointTrack:
     points: Floats
     names: tuple[str, ...]
     edges: tuple[tuple[int, int], ...] = ()
-    not_a_body: str = ""
-    """What the points are instead, if they are left out by default."""
 
     @property
     def seen(self) -> Bools:
@@ -71,6 +72,13 @@ class Capture:
     is_mocap: bool = False
     up_axis: int | None = None
     facts: dict[str, Any] = field(default_factory=dict)
+    stamps: Stamps | None = None
+    counts_from_video: bool = True
+    """Whether the frames are a video's, so that those before the first row are missing."""
+    listed: Ints | None = None
+    """The frames that were looked at, if some of them hold nobody."""
+    has_details: bool = False
+    """Whether it may hold the points of a face and of hands beside those of the body."""
 
 
 def check_size(path: Path | str, frames: int, points: int) -> None:
@@ -119,7 +127,7 @@ def in_frame_order(where: Path | str, frames: Ints, rows: _Rows) -> tuple[Ints, 
     return frames, rows[order]
 
 
-def frame_span(path: Path | str, frames: Sequence[Ints]) -> range:
+def frame_span(path: Path | str, frames: Sequence[Ints], from_zero: bool = True) -> range:
     """The frames that all individuals of a file share: from 0, unless they start far later."""
     first, last = min(int(own[0]) for own in frames), max(int(own[-1]) for own in frames)
     room = max(_ALWAYS_SPANNED_FRAMES, _MOST_FRAMES_PER_ROW * max(map(len, frames)))
@@ -128,7 +136,7 @@ def frame_span(path: Path | str, frames: Sequence[Ints]) -> range:
             f"{path}: its {max(map(len, frames))} rows span the frames {first} to {last}. "
             "Correct the stray frame number, or split the file at the gap."
         )
-    return range(0 if first >= 0 and last < room else first, last + 1)
+    return range(0 if from_zero and first >= 0 and last < room else first, last + 1)
 
 
 def on_span(path: Path | str, frames: Ints, rows: Floats, span: range) -> Floats:
@@ -171,15 +179,12 @@ def split_subjects(
     for index, label in enumerate(labels):
         prefix = next(filter(label.startswith, known), label[: label.rfind(":") + 1])
         subjects.setdefault(prefix.rstrip(":_"), {})[index] = label[len(prefix) :]
-    if len(subjects) > 1 and "" in subjects:
-        subjects["unassigned"] = subjects.get("unassigned", {}) | subjects.pop("")
     return [
         PointTrack(
             subject,
             frames,
             points if len(subjects) == 1 else points[:, list(markers)],
             distinct(markers.values()),
-            not_a_body="markers of no subject" if subject == "unassigned" else "",
         )
         for subject, markers in subjects.items()
     ]

@@ -26,6 +26,7 @@ class MediaFacts(NamedTuple):
     start_s: float = 0.0
     flip: int | None = None
     """For a mirrored video, the array axis to reverse once its picture is turned."""
+    sample_rate: int = 0
 
     def lead_s(self, clock: Clock) -> float:
         """What a player shows in excess of `clock`.
@@ -47,6 +48,8 @@ def media_facts(path: Path) -> MediaFacts:
         av.open(f"file:{path.absolute()}", options=OPEN_OPTIONS, metadata_errors="ignore") as file,
     ):
         facts = MediaFacts((file.duration or 0) / av.time_base, bool(file.streams.audio))
+        for sound in file.streams.audio[:1]:
+            facts = facts._replace(sample_rate=sound.rate or 0)
         cover = av.stream.Disposition.attached_pic
         for stream in [one for one in file.streams.video if not one.disposition & cover][:1]:
             is_raw = stream.start_time is None and stream.guessed_rate  # its average is made up

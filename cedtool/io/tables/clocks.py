@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -24,13 +24,15 @@ log = logging.getLogger(__name__)
 _LARGEST_TIME = 1e19
 _SHORTEST_STEP = 1e-12
 _SERIAL_OF_1970 = 25569
+_COUNTER_SIZE = 2.0**32  # at which a device's clock starts again
+_LONGEST_STEP_S = 0.5  # of the tools whose clocks have had several units
 
 
 @dataclass(frozen=True, eq=False)
 class RowTimes:
     """`values` has a time or a count for each row, or is None to go by row order.
 
-    `unit_s` is the seconds per unit, where known. `fps` is the rate that the user gave.
+    `unit_s` is the seconds per unit, where known. `fps` is the rate that the file or the user gave.
     """
 
     table: Columns
@@ -49,7 +51,7 @@ class RowTimes:
         """
         if self.values is None:
             fill(values, np.arange(len(values), dtype=float))
-            return values, Clock(len(values), self.fps)
+            return values, Clock(len(values), self.fps, self.table.start_s)
         where, times = self.table.where, self.values[rows]
         if (absurd := np.abs(times) > _LARGEST_TIME).any():
             place = self.table.place(int(rows[absurd][0]))
@@ -67,6 +69,9 @@ class RowTimes:
                 log.warning("%s: %d rows with no time are left out (%s).", where, len(lost), place)
             reserve(3 * values.nbytes, where)
             values, times, rows = values[timed], times[timed], rows[timed]
+        if self._fits_stated_rate(times):
+            fill(values, np.arange(len(values), dtype=float))
+            return values, Clock(len(values), self.fps, float(times[0] * (self.unit_s or 1)))
         if self.is_count and np.any(np.diff(times) <= 0):
             self._refuse_repeated_frames(values, times, rows)
         values, times = in_time_order(
@@ -79,11 +84,20 @@ class RowTimes:
             )
         fill(values, times)
         if self.unit_s is not None:
-            return on_grid(values, times * self.unit_s, where, self.fps)
+            start_s = self.table.start_s if times[0] * self.unit_s < self.table.start_s / 2 else 0
+            return on_grid(values, times * self.unit_s + start_s, where, self.fps)
         if self.is_count and np.all(times % 1 == 0) and np.abs(times).max() < 2**53:
             return self._by_count(values, times.astype(np.int64))
         grid, _ = on_grid(values, times, where)
         return grid, Clock(len(grid), self.fps)
+
+    def _fits_stated_rate(self, times: Floats) -> bool:
+        """Whether times that are coarser than the stated rate agree with a row for every frame."""
+        steps = np.diff(times)
+        if not (self.table.fps and self.unit_s) or steps.all() or not np.any(steps > 0):
+            return False
+        ahead = times * self.unit_s - np.arange(len(times)) / self.table.fps
+        return bool(np.ptp(ahead) < 1.01 * self.unit_s * steps[steps > 0].min())
 
     def _refuse_repeated_frames(self, values: Floats, frames: Floats, rows: Ints) -> None:
         _, first, which = np.unique(frames, return_index=True, return_inverse=True)
@@ -108,9 +122,14 @@ class RowTimes:
         return grid, Clock(len(grid), fps, int(counts[0] - base) / stride / fps)
 
 
-def read_row_times(table: Columns, roles: Roles, options: ReadOptions) -> RowTimes:
-    """From the time column if there is one, else from the frame or index column."""
-    fps, given = options.fps, TIME_UNITS.get(options.time_unit or "")
+def read_row_times(
+    table: Columns, roles: Roles, options: ReadOptions, units: Sequence[float] = ()
+) -> RowTimes:
+    """From the time column if there is one, else from the frame or index column.
+
+    `units` are those that the tool's clock may have, from the largest.
+    """
+    fps, given = table.fps or options.fps, TIME_UNITS.get(options.time_unit or "")
     if not roles.time:
         return _counted(table, roles, fps)
     index = roles.time[0]
@@ -129,8 +148,17 @@ def read_row_times(table: Columns, roles: Roles, options: ReadOptions) -> RowTim
             f"{table.where}: {table.label(index)} goes up and down at random. Give --time-column "
             f"'{table.names[index]}' if the rows are shuffled, or else --time-column none."
         )
-    if unit_s := given or stated_unit(table.names[index]) or epoch_unit(known):
+    if unit_s := given or stated_unit(table.names[index]) or (not units and epoch_unit(known)):
         return replace(timed, unit_s=unit_s)
+    if units:
+        times = cast("Floats", timed.values)
+        times[np.isfinite(times)] += _COUNTER_SIZE * np.cumsum(
+            np.diff(known, prepend=0) < -0.9 * _COUNTER_SIZE
+        )
+        step = np.median(np.diff(np.unique(known))) if np.ptp(known) else 0
+        return replace(
+            timed, unit_s=next((one for one in units if step * one < _LONGEST_STEP_S), units[-1])
+        )
     return _with_guessed_unit(timed, known, table.label(index))
 
 
@@ -175,17 +203,19 @@ def _hours_or_minutes(
 
 
 def _counted(table: Columns, roles: Roles, fps: float | None) -> RowTimes:
-    if roles.counter is None:
+    has_sub_frames = "sub frame" in map(plain, table.names)  # samples within each frame
+    if roles.counter is None or has_sub_frames:
         return RowTimes(table, fps)
     counts = table.numbers([roles.counter])[:, 0]
-    counts_frames = is_frame_name(table.names[roles.counter])
+    counts_frames = (
+        is_frame_name(table.names[roles.counter]) or roles.of[roles.counter].kind == "frame"
+    )
     known = np.abs(counts) < _LARGEST_TIME  # others are refused when the rows are placed
     steps, size = np.diff(counts[known]), 2 ** int(counts[known].max(initial=0)).bit_length()
     ahead = steps % float(size)
     if size >= 16 and np.any(steps < 0) and np.all((ahead > 0) & (ahead < size / 8)):
-        counts[known] += float(size) * np.cumsum(
-            np.r_[0, steps < 0]
-        )  # it wraps around, and shows losses
+        # It wraps around at a power of two, and still shows which rows were lost.
+        counts[known] += float(size) * np.cumsum(np.r_[0, steps < 0])
     # An index that was shuffled or restarted says nothing about time.
     elif not counts_frames and not np.all(steps > 0):
         return RowTimes(table, fps)

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from cedtool.core.arrays import Floats, Ints
+from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.core.errors import InputError
 from cedtool.io.tables.numbers import MISSING, as_floats, number_mask, parse_number
 
@@ -20,7 +20,8 @@ class Columns:
 
     `place` names a row for a message, such as "line 12". `empty_rows` are the rows that hold
     separators only, where the reader was asked to keep them. With `points_may_group`, 1.234 may
-    be a thousand and more, as in a file with semicolons.
+    be a thousand and more, as in a file with semicolons. `fps` and `start_s` are what the file
+    states outside its columns.
     """
 
     where: str
@@ -30,6 +31,8 @@ class Columns:
     decimal: str | None = None
     empty_rows: Ints = field(default_factory=lambda: np.empty(0, dtype=np.int64))
     points_may_group: bool = False
+    fps: float | None = None
+    start_s: float = 0.0
     _cells: dict[int, pa.ChunkedArray] = field(default_factory=dict, init=False)
 
     @cached_property
@@ -78,6 +81,24 @@ class Columns:
                 values[start : start + len(batch)] = batch.to_tensor(null_to_nan=True).to_numpy()
                 start += len(batch)
         return values
+
+    def coded(self, index: int) -> tuple[Ints, list[str]]:
+        """Each row's index into the distinct cells of a column, and those cells as text."""
+        import pyarrow.compute as pc
+
+        coded = self.arrays[index].combine_chunks().dictionary_encode(null_encoding="encode")
+        texts = pc.utf8_trim_whitespace(coded.dictionary.cast("string")).fill_null("")
+        merged = texts.dictionary_encode()
+        codes = merged.indices.to_numpy().astype(np.int64)[coded.indices.to_numpy()]
+        return codes, merged.dictionary.to_pylist()
+
+    def set_numbers(self, index: int, values: Floats) -> None:
+        self.arrays[index] = pa.chunked_array([pa.array(values, from_pandas=True)])
+        self._cells.pop(index, None)
+
+    def blank(self, index: int, rows: Bools) -> None:
+        if rows.any():
+            self.set_numbers(index, np.where(rows, np.nan, self.numbers([index])[:, 0]))
 
     def known(self, index: int) -> Floats:
         """The finite numbers of one column."""

@@ -14,7 +14,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain, islice
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -23,10 +22,11 @@ from pyarrow import csv as arrow_csv
 from cedtool.core.arrays import Ints
 from cedtool.core.errors import InputError
 from cedtool.core.reading_memory import reserve, room, table_bytes
-from cedtool.io.files import read_blocks, read_lines, read_start
+from cedtool.io.files import Source, read_blocks, read_lines, read_start, size_of
 from cedtool.io.tables.columns import Columns
 from cedtool.io.tables.layout import (
     BLANKS,
+    Header,
     Row,
     filled_width,
     find_header,
@@ -53,7 +53,7 @@ _Parsed = tuple[list[pa.ChunkedArray], Ints]  # the columns, and which rows are 
 class DelimitedFile:
     """One text table. `separator` is found from the first lines unless it is given."""
 
-    def __init__(self, path: Path, separator: str | None = None) -> None:
+    def __init__(self, path: Source, separator: str | None = None) -> None:
         self.path = path
         self._first_lines: list[str] = []
         size = 0
@@ -81,18 +81,17 @@ class DelimitedFile:
         """Every row that is not empty, as text. For many numbers, `body` is far quicker."""
         return (row for row in self._all_rows() if any(row.cells))
 
-    def table(self, *, decimal: str | None = None, keep_empty: bool = False) -> Columns:
-        """The columns of a table of numbers, whose titles and header are recognised."""
+    def header(self) -> Header:
+        """The header of a table of numbers."""
         header = find_header(self.head)
         if header is None:
             raise InputError(
                 f"{self.path}: no rows of numbers were found. "
                 "Give a table with a row per frame and a column per feature."
             )
-        names, first_line = header
-        if not any(names) and first_line > self.head[0].line:
-            log.info("%s: the data is read from line %d on.", self.path, first_line)
-        return self.body(first_line, names, decimal=decimal, keep_empty=keep_empty)
+        if not any(header.names) and header.first_line > self.head[0].line:
+            log.info("%s: the data is read from line %d on.", self.path, header.first_line)
+        return header
 
     def body(
         self,
@@ -176,12 +175,12 @@ class DelimitedFile:
             if pa.string() in table.schema.types:  # text is kept as it is, and trimmed
                 taken += 2 * sum(one.nbytes for one in table.columns if one.type == pa.string())
             parser = self._parser_bytes(table.num_columns)
-            if taken * max(self.path.stat().st_size / read, 1) + parser > room():
+            if taken * max(size_of(self.path) / read, 1) + parser > room():
                 reserve(taken / rows * max(self._line_count, rows) + parser, self.path)
         return (pa.concat_tables(tables).columns, np.concatenate(empty)) if tables else None
 
     def _parser_bytes(self, width: int) -> float:
-        return _PARSER_BYTES * width + 4 * min(_block_bytes(width), self.path.stat().st_size)
+        return _PARSER_BYTES * width + 4 * min(_block_bytes(width), size_of(self.path))
 
     @cached_property
     def _line_count(self) -> int:

@@ -59,7 +59,8 @@ class WordRows:
 
 def read_word_rows(path: Path, word_column: str | None, options: ReadOptions) -> WordRows | None:
     """The rows of a text or Parquet table; None if it has a row per frame instead."""
-    module = format_of(path).module
+    start = preview.Preview(path, options.table)
+    module = format_of(start).module
     if module == "parquet":
         with open_parquet(path) as file:
             names = file.schema_arrow.names
@@ -67,7 +68,7 @@ def read_word_rows(path: Path, word_column: str | None, options: ReadOptions) ->
         return word_rows_of(read_parquet(path), word_column, options) if is_long else None
     if module != "text_table":
         return None
-    file, decimal = DelimitedFile(path), options.decimal
+    file, decimal = DelimitedFile(start.text), options.decimal
     for line, cells in file.head:
         while cells and not cells[-1]:
             cells = cells[:-1]
@@ -75,9 +76,11 @@ def read_word_rows(path: Path, word_column: str | None, options: ReadOptions) ->
             names_as_written = [roles[role] for role in ("document", "word") if role in roles]
             table = file.body(line + 1, cells, decimal=decimal, text=names_as_written)
             return _checked(table, roles, options)
-    names, _ = find_header(file.head) or ([], 0)
+    names = header.names if (header := find_header(file.head)) else []
     if word_column or (len(names) == 2 and not any(names)):
-        return word_rows_of(file.table(decimal=decimal), word_column, options)
+        header = file.header()
+        table = file.body(header.first_line, header.names, decimal=decimal)
+        return word_rows_of(table, word_column, options)
     return None
 
 

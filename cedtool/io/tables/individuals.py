@@ -27,6 +27,10 @@ def find_individuals(
     table: Columns, roles: Roles, times: Floats | None, *, are_asked_for: bool
 ) -> tuple[Ints, list[str]] | None:
     """Each row's individual and their names, if the table holds several. Adds to `roles`."""
+    for index in [index for index, role in roles.of.items() if role.kind == "individual"]:
+        codes, names = table.coded(index)
+        if len(set(names) - {""}) > 1:
+            return codes, names
     repeats = None
     if times is not None and not np.all(np.diff(times) > 0):
         moments, which = np.unique(times, return_inverse=True)
@@ -39,7 +43,7 @@ def find_individuals(
             continue
         if table.is_numeric(index) and not are_whole(table.known(index)):
             continue
-        codes, names = _coded(table, index)
+        codes, names = table.coded(index)
         count = len(set(names) - {""})
         is_sure = not table.is_numeric(index) or _ID_NAME.fullmatch(name) or count == 1
         if is_sure and not 1 < count <= table.rows / 2:
@@ -58,19 +62,11 @@ def find_individuals(
     for index in sorted({*free, *labels}) if repeats is not None else ():
         most = _MOST_UNNAMED if table.is_numeric(index) else MOST_INDIVIDUALS
         if len(table.cells(index).unique()) <= most:
-            codes, names = _coded(table, index)
+            codes, names = table.coded(index)
             if _tells_apart(codes, times, repeats):
                 roles.of[index] = Role("individual", "it tells apart rows with equal times")
                 return codes, names
     return None
-
-
-def _coded(table: Columns, index: int) -> tuple[Ints, list[str]]:
-    import pyarrow.compute as pc
-
-    cells = pc.utf8_trim_whitespace(table.arrays[index].cast("string")).fill_null("")
-    coded = cells.combine_chunks().dictionary_encode()
-    return coded.indices.to_numpy().astype(np.int64), coded.dictionary.to_pylist()
 
 
 def _tells_apart(codes: Ints, times: Floats | None, repeats: Ints | None) -> bool:

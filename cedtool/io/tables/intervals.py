@@ -174,7 +174,7 @@ def read_table(path: Path, is_header: HeaderTest) -> IntervalTable | None:
     elif file.has(r'\A\s*\{"') or file.extension == ".jsonl":
         table = _read_json_lines(path)
     else:
-        return read_text_table(DelimitedFile(path), is_header)
+        return read_text_table(DelimitedFile(file.text), is_header)
     return table if not table.names or is_header(table.names) else None
 
 

@@ -33,6 +33,15 @@ class Row(NamedTuple):
     cells: list[str]
 
 
+class Header(NamedTuple):
+    """The column names, "" where there are none, and what the lines above the data state."""
+
+    names: list[str]
+    first_line: int
+    fps: float | None = None
+    start_s: float = 0.0
+
+
 def split_lines(lines: Iterable[str], separator: str) -> Iterator[Row]:
     """Every row, empty ones too. Quoted cells may hold separators and line ends."""
     if separator == BLANKS:
@@ -81,11 +90,8 @@ def filled_width(cells: Sequence[str]) -> int:
     return next((len(cells) - back for back, cell in enumerate(reversed(cells)) if cell), 0)
 
 
-def find_header(head: Sequence[Row]) -> tuple[list[str], int] | None:
-    """The column names ("" where there are none) and the first line of data; None with no data.
-
-    `head` holds the first rows that are not empty. Rows above the header are titles.
-    """
+def find_header(head: Sequence[Row]) -> Header | None:
+    """From the first rows that are not empty; None if they hold no data. Titles are skipped."""
     rows = [row for row in head if not is_comment(row.cells) and any(map(is_value, row.cells))]
     sample = [row.cells for row in rows[-min(_SAMPLE_ROWS, (len(rows) + 1) // 2) :]]
     if not sample:
@@ -103,12 +109,12 @@ def find_header(head: Sequence[Row]) -> tuple[list[str], int] | None:
         if _is_numbered_header(cells, head[first + 1 :], numeric):
             names, last = cells[: filled_width(cells)], first
     if last is None:
-        return [""] * used, head[first].line
+        return Header([""] * used, head[first].line)
     if all(name == str(index) for index, name in enumerate(names)):
         names = [""] * len(names)
     if len(names) == used - 1:  # R leaves out the name of its row names
         names = ["", *names]
-    return names, head[last].line + 1 + sum(cell.count("\n") for cell in head[last].cells)
+    return Header(names, head[last].line + 1 + sum(cell.count("\n") for cell in head[last].cells))
 
 
 def is_comment(cells: Sequence[str]) -> bool:

@@ -10,7 +10,7 @@ MISSING = frozenset(
     spelling
     for word in ("", "NA", "N/A", "#N/A", "<NA>", "NaN", "-NaN", "NaT", "Null", "None", "-", "--")
     for spelling in (word, word.lower(), word.upper())
-) | {"?", ".", "\N{EM DASH}", "\N{EN DASH}", "missing"}
+) | {"?", ".", "\N{EM DASH}", "\N{EN DASH}", "missing", "Missing", "FIT_FAILED", "FIND_FAILED"}
 
 _MINUS = "\N{MINUS SIGN}"
 _SPACING = "' \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -24,17 +23,17 @@ from cedtool.io.tables.columns import Columns
 from cedtool.io.tables.individuals import MOST_INDIVIDUALS, find_individuals
 from cedtool.io.tables.roles import (
     LABELS,
-    ROW_NUMBERS,
-    Role,
+    PLACING,
     Roles,
     find_hidden_clocks,
     find_roles,
+    given_roles,
 )
+from cedtool.io.tables.tools import Tool
 
 log = logging.getLogger(__name__)
 
 _MOST_SPACER_ROWS = 2  # more empty rows together are missing frames, not layout
-_PLACING = ("time", "frame", "individual")  # the roles that say where a row belongs
 
 
 class Table(Contents):
@@ -42,40 +41,47 @@ class Table(Contents):
 
     kind = "table"
     takes = frozenset(
-        {"time_column", "time_unit", "timezone", "date_order", "empty_rows", "decimal", "columns"}
+        {
+            "time_column",
+            "time_unit",
+            "timezone",
+            "date_order",
+            "empty_rows",
+            "decimal",
+            "columns",
+            "role",
+        }
     )
 
     def __init__(
-        self, where: Path | str, format: str, options: ReadOptions, table: Columns
+        self, where: Path | str, format: str, options: ReadOptions, table: Columns, tool: Tool
     ) -> None:
         super().__init__(where, format, options)
-        self._table, self._roles = replace(table, decimal=options.decimal), dict[str, Role]()
+        self._table, self._tool, self._roles, self._blank_rows = table, tool, Roles(()), 0
+        if (options.features or "").strip().lower() == "columns":
+            self.takes |= {"features"}
 
     def facts(self) -> dict[str, Any]:
-        """`frames` counts the frames that hold data, and `missing_frames` those that lack some."""
+        """`frames` counts the frames that have a row, and `missing_frames` those that lack some."""
         recordings = self.recordings()
         first = recordings[0]
-        facts = {
-            "frames": max(int((~np.isnan(one.values).all(axis=1)).sum()) for one in recordings),
+        filled = max(int((~np.isnan(one.values).all(axis=1)).sum()) for one in recordings)
+        return {
+            "frames": min(filled + self._blank_rows, max(one.clock.frames for one in recordings)),
             "fps": first.clock.fps,
             "start_s": first.clock.start_s if first.clock.fps else None,
             "missing_frames": sum(count_missing_frames(one.values) for one in recordings),
             "columns": list(first.columns),
             "units": list(first.units),
-            "other_columns": {
-                name: f"{kind} ({reason})" for name, (kind, reason) in self._roles.items()
-            },
+            "other_columns": self._roles.described(self._table),
+            "individuals": [
+                one.name.removeprefix(self.name)[1:] or self.name for one in recordings
+            ],
         }
-        individuals = [one.name.removeprefix(self.name)[1:] for one in recordings]
-        return facts | ({"individuals": individuals} if any(individuals) else {})
 
     def recordings(self, groups_together: bool = False) -> list[Recording]:
         """One, or one per individual where a column tells several apart."""
         table, options = self._table, self.options
-        if not table.rows:
-            raise InputError(
-                f"{table.where}: it has no rows of data. Check the step that wrote it."
-            )
         if table.names[:3] == ("frame", "time_s", "word0"):
             log.warning(
                 "%s: these look like words, but the metadata that says so is gone, so they count "
@@ -86,8 +92,9 @@ class Table(Contents):
         kept = {
             index for index, name in enumerate(table.names) if name and name.casefold() in named
         }
-        roles = find_roles(table, options.time_column, kept)
-        times = read_row_times(table, roles, options)
+        given = given_roles(table, self._tool, options)
+        roles = self._roles = find_roles(table, options.time_column, kept, given)
+        times = read_row_times(table, roles, options, self._tool.time_units)
         ids = find_individuals(
             table, roles, times.values, are_asked_for=options.individual is not None
         )
@@ -96,6 +103,11 @@ class Table(Contents):
         values = table.numbers(chosen)
         table.release()
         _refuse_infinities(table, chosen, values)
+        blank = np.flatnonzero(np.isnan(values[:, 0]))
+        blank = np.setdiff1d(blank[np.isnan(values[blank]).all(axis=1)], table.empty_rows)
+        self._blank_rows = (
+            len(blank) if times.values is None else int(np.isfinite(times.values[blank]).sum())
+        )
         slow: set[int] = set()
 
         def fill(rows: Floats, row_times: Floats) -> None:
@@ -120,7 +132,6 @@ class Table(Contents):
                 table.where,
                 some_of([columns[index] for index in sorted(slow)]),
             )
-        self._roles = {_shown(table, index): roles.of[index] for index in sorted(roles.of)}
         return recordings
 
 
@@ -131,7 +142,7 @@ def _feature_columns(
     globs = options.columns
     for index, role in list(roles.of.items()):
         is_wanted = index in roles.kept or (globs and role == LABELS)
-        if is_wanted and role.kind not in _PLACING and table.is_numeric(index):
+        if is_wanted and role.kind not in PLACING and table.is_numeric(index):
             del roles.of[index]
     names, nameless, seen = {}, 0, set()
     for index, name in enumerate(table.names):
@@ -149,39 +160,25 @@ def _feature_columns(
         kept = set(matching(list(names.values()), globs, table.where))
         names = {index: name for at, (index, name) in enumerate(names.items()) if at in kept}
     names = {index: name for index, name in names.items() if index not in roles.of}
-    left_out = [
-        f"{_shown(table, index)} ({role.reason})"
-        for index, role in sorted(roles.of.items())
-        if role.kind not in (*_PLACING, "empty")
-        and role != ROW_NUMBERS
-        and (
-            not globs
-            or any(fnmatchcase(table.names[index].casefold(), glob) for glob in _parts(globs))
-        )
+    named = _parts(globs)
+    among = [
+        at
+        for at in roles.of
+        if not globs or any(fnmatchcase(table.names[at].casefold(), glob) for glob in named)
     ]
-    listed = some_of(left_out, most=30, longest=80)
-    note = f"not features: {listed}" if left_out else ""
-    if left_out and any(
-        role.kind not in (*_PLACING, "empty", "text") for role in roles.of.values()
-    ):
-        note += ". Name one in --columns to keep it"
     if all(map(table.is_empty, names)):
+        listed = roles.left_out(table, among)
         raise InputError(
             f"{table.where}: it has no column of numbers besides time, frame and labels"
-            f"{note and '; '}{note}. "
-            "Give a table with a row per frame and a column per feature."
+            f"{listed and '; not features: '}{listed}. Give a table with a row per frame and a "
+            "column per feature, or --role NAME=feature."
         )
-    if note:
-        log.info("%s: %s.", table.where, note)
+    roles.note(table, among=among)
     return list(names), tuple(names.values())
 
 
 def _parts(globs: Sequence[str] | None) -> set[str]:
     return {part.strip().casefold() for glob in globs or () for part in (glob, *glob.split(","))}
-
-
-def _shown(table: Columns, index: int) -> str:
-    return table.names[index][:40] or table.label(index)
 
 
 def _refuse_infinities(table: Columns, chosen: list[int], values: Floats) -> None:

@@ -1,25 +1,30 @@
 """The role of each column of a table, from its name and its values, and the reason for it."""
 
+import logging
 import re
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
 from operator import lt
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from cedtool.core.arrays import Floats
+from cedtool.core.columns import matching, some_of
 from cedtool.core.errors import InputError
 from cedtool.io import preview
+from cedtool.io.options import ReadOptions
 from cedtool.io.tables import value_patterns as patterns
 from cedtool.io.tables.columns import Columns
 from cedtool.io.tables.dates import are_clock_digits, is_compact_date
 from cedtool.io.tables.layout import is_value
 from cedtool.io.tables.numbers import is_number
+from cedtool.io.tables.tools import Tool
 
 _UNITS = {
     "ns|nanos?|nanosec(ond)?s?": 1e-9,
@@ -45,7 +50,7 @@ _CALENDAR = {
     "min(ute)?": 60,
     "sec(ond)?": 61,
 }
-_FRAME = re.compile(f"frames?({NUMBERED})?")
+_FRAME = re.compile(f"frames?({NUMBERED})?|fnum")
 _NAMELESS = re.compile(r"(unnamed \d+)?")
 _INDEX = re.compile("index|idx|level 0|row ?names?|id")
 _COUNTER = re.compile(
@@ -59,15 +64,29 @@ _BATTERY = re.compile(
 )
 
 
+_STATUS = re.compile(r"(\w+ )?(status|flags?|valid|validity|success)( ?(left|right|word|code))?")
+_CONFIDENCE = re.compile(r"(.+ )?(conf|confidence|likelihood|visibility)( \d+)?")
+_BY_TOOL = {
+    "time": "its clock",
+    "individual": "it names individuals",
+    "clock": "another clock",
+    "counter": "a counter",
+    "status": "a status",
+    "confidence": "a confidence",
+    "ignore": "no measurement",
+}
+PLACING = ("time", "frame", "individual", "part")  # the roles that say where a row belongs
+
 plain = partial(preview.plain, joint=" ")
 
 
 class Role(NamedTuple):
-    """Why a column is no feature. The first three kinds place the rows; the rest are left out."""
+    """Why a column is no feature: it places the rows, or it is left out.
 
-    kind: Literal[
-        "time", "frame", "individual", "clock", "counter", "label", "status", "text", "empty"
-    ]
+    Those left out are a clock, counter, label, status, confidence, text, empty or ignore.
+    """
+
+    kind: str
     reason: str
 
 
@@ -75,6 +94,9 @@ ROW_NUMBERS = Role("counter", "row numbers")
 LABELS = Role("label", "labels")
 _OTHER_CLOCK = Role("clock", "another clock")
 _DATES = Role("clock", "dates or times")
+_CURE = "To keep one, give --role NAME=feature"
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -92,16 +114,87 @@ class Roles:
     counter: int | None = None
     rising: list[int] = field(default_factory=list)
 
+    def described(self, table: Columns) -> dict[str, str]:
+        """For `info`."""
+        return {_shown(table, at): f"{kind} ({why})" for at, (kind, why) in sorted(self.of.items())}
 
-def find_roles(table: Columns, time_column: str | None, kept: Collection[int] = ()) -> Roles:
+    def note(self, table: Columns, cure: str = _CURE, among: Collection[int] | None = None) -> None:
+        """Say which columns place the rows and which are left out, but for the obvious ones."""
+        if listed := self.left_out(table, among):
+            is_text = all(role.kind in (*PLACING, "empty", "text") for role in self.of.values())
+            placing = [
+                f"{_shown(table, at)} is the {kind}"
+                for at, (kind, _) in sorted(self.of.items())
+                if kind in PLACING
+            ]
+            used = f" Column {', '.join(placing)}." if placing else ""
+            _log.info(
+                "%s: not features: %s%s.%s",
+                table.where,
+                listed,
+                "" if is_text else f". {cure}",
+                used,
+            )
+
+    def left_out(self, table: Columns, among: Collection[int] | None = None) -> str:
+        by_reason = defaultdict(list)
+        for index, role in sorted(self.of.items()):
+            is_obvious = role.kind in (*PLACING, "empty") or role == ROW_NUMBERS
+            if not is_obvious and (among is None or index in among):
+                by_reason[role.reason].append(_shown(table, index))
+        few = [
+            f"{name} ({why})"
+            for why, names in by_reason.items()
+            if len(names) <= 4
+            for name in names
+        ]
+        many = [
+            f"{some_of(names, 3)} ({why})" for why, names in by_reason.items() if len(names) > 4
+        ]
+        return ", ".join(few + many)
+
+
+def given_roles(table: Columns, tool: Tool, options: ReadOptions) -> dict[int, Role | None]:
+    """The roles that the tool's description and --role give; None for a feature."""
+    given: dict[int, Role | None] = {}
+    for index, name in enumerate(table.names if tool.roles else ()):
+        kinds = (
+            kind for pattern, kind in tool.roles.items() if re.fullmatch(pattern, name.lower())
+        )
+        if kind := next(kinds, None):
+            role = None if kind == "feature" else Role(kind, _BY_TOOL[kind])
+            is_unusable = table.is_empty(index) or not (role or table.is_numeric(index))
+            given[index] = Role("empty", "no values") if is_unusable else role
+    names = [name or f"column{index + 1}" for index, name in enumerate(table.names)]
+    for glob, _, kind in (one.rpartition("=") for one in options.role or ()):
+        kind = kind.strip().lower()
+        if kind in ("time", "frame"):  # there is one of each
+            given = {
+                at: _OTHER_CLOCK if own and own.kind == kind else own for at, own in given.items()
+            }
+        for index in matching(names, [glob], table.where, "--role"):
+            given[index] = None if kind == "feature" else Role(kind, "given in --role")
+    return given
+
+
+def find_roles(
+    table: Columns,
+    time_column: str | None,
+    kept: Collection[int] = (),
+    given: Mapping[int, Role | None] | None = None,
+) -> Roles:
     """Recognise all but individuals. `time_column` names the clock, or is "none"."""
-    roles, names = Roles(kept), [plain(name) for name in table.names]
+    given = given or {}
+    roles = Roles({*kept, *(index for index, role in given.items() if role is None)})
+    names = ["-" if index in given else plain(name) for index, name in enumerate(table.names)]
     by_order = (time_column or "").lower() == "none"
     calendar = _calendar_columns(table, names)
     is_leading, has_header = True, any(names)
     for index, name in enumerate(names):
-        role = None
-        if table.is_empty(index):
+        role = given.get(index)
+        if index in given:
+            is_leading = False
+        elif table.is_empty(index):
             is_spare = (has_header and not name) or any(
                 kind.fullmatch(name) for kind in (_SURE_TIME, _FRAME, _INDEX, _LABEL)
             )
@@ -116,31 +209,40 @@ def find_roles(table: Columns, time_column: str | None, kept: Collection[int] = 
             role = _leading(table, index, has_header)
         if role:
             roles.of[index] = role
-        elif not table.is_empty(index):
+        elif index not in given and not table.is_empty(index):
             first = table.first_numbers(index)
             is_leading = is_leading and not has_header and len(set(first)) == 1
             if (name or not by_order) and (_starts_rising(first) or _LIKELY_TIME.fullmatch(name)):
                 roles.rising.append(index)
-    clocks = [
-        i for i, role in roles.of.items() if role in (_DATES, _OTHER_CLOCK) and i not in calendar
-    ]
-    if time_column is None:
+    clocks = [i for i, role in roles.of.items() if role in (_DATES, _OTHER_CLOCK)]
+    clocks = [index for index in clocks if index not in calendar and index not in given]
+    stated = {role.kind: index for index, role in sorted(given.items(), reverse=True) if role}
+    if "time" in stated:
+        roles.of |= {at: _OTHER_CLOCK for at, role in roles.of.items() if role.kind == "time"}
+    if time_column is None and "time" in stated:
+        roles.time = [stated["time"]]
+    elif time_column is None and "frame" not in stated:
         roles.time = _best_clock(table, roles, clocks) or calendar
         if not roles.time:
             _refuse_unread_times(table, names)
-    elif not by_order:
+    elif time_column and not by_order:
         roles.time = [_named(table, time_column)]
     for index in roles.time:
         roles.has_dates = roles.of.get(index) == _DATES or not table.is_numeric(index)
         why = _DATES.reason if roles.has_dates else "it runs like a clock"
-        roles.of[index] = Role("time", "given in --time-column" if time_column else why)
+        roles.of[index] = (
+            Role("time", "given in --time-column")
+            if time_column
+            else given.get(index) or Role("time", why)
+        )
     for index in clocks if roles.time else ():  # beside a clock, `time` may be a duration
         if roles.of[index] == _OTHER_CLOCK and not patterns.mostly_rises(table.known(index)):
             del roles.of[index]
             roles.rising.append(index)
     counters = [i for i, role in roles.of.items() if role.kind == "counter" and table.is_numeric(i)]
     if counters and not by_order:
-        roles.counter = min(counters, key=lambda index: not is_frame_name(names[index]))
+        roles.counter = min(counters, key=lambda index: not is_frame_name(table.names[index]))
+    roles.counter = stated.get("frame", roles.counter)
     return roles
 
 
@@ -169,13 +271,17 @@ def stated_unit(name: str) -> float | None:
     return next(units, None)
 
 
+def _shown(table: Columns, index: int) -> str:
+    return table.names[index][:40] or table.label(index)
+
+
 def _calendar_columns(table: Columns, names: list[str]) -> list[int]:
     """Year, month and day, then as many of hour, minute and second as there are."""
     found: list[int] = []
     for part, most in _CALENDAR.items():
         matches = (index for index, name in enumerate(names) if re.fullmatch(part, name))
         index = next(matches, None)
-        if index is None or not table.is_numeric(index):
+        if index is None or table.is_empty(index) or not table.is_numeric(index):
             break
         if len(found) >= 3 and table.known(index).max(initial=0) > most:  # `hr` as a heart rate
             break
@@ -204,7 +310,17 @@ def _by_name(table: Columns, index: int, names: list[str]) -> Role | None:
     if _SURE_TIME.fullmatch(name):
         return _OTHER_CLOCK
     is_row_name = name == "x" and not index and "y" not in names  # as R calls them
-    kinds = (_LIKELY_TIME, _FRAME, _INDEX, _COUNTER, _DEVICE_CLOCK, _LABEL, _BATTERY)
+    kinds = (
+        _LIKELY_TIME,
+        _FRAME,
+        _INDEX,
+        _COUNTER,
+        _DEVICE_CLOCK,
+        _LABEL,
+        _BATTERY,
+        _STATUS,
+        _CONFIDENCE,
+    )
     if not is_row_name and not any(kind.fullmatch(name) for kind in kinds):
         return None
     try:
@@ -228,6 +344,10 @@ def _by_name(table: Columns, index: int, names: list[str]) -> Role | None:
         return LABELS
     if _BATTERY.fullmatch(name) and len(np.unique(values)) <= max(len(values) / 10, 2):
         return Role("status", "a battery level")
+    if _STATUS.fullmatch(name) and patterns.are_codes(values) and len(names) > 2:
+        return Role("status", "a status")
+    if _CONFIDENCE.fullmatch(name) and np.all((values >= 0) & (values <= 1)) and len(names) > 2:
+        return Role("confidence", "a confidence")
     return None
 
 

@@ -48,7 +48,7 @@ def read_documents(options: MotifOptions, known: Vocabulary | None = None) -> Do
         names, kinds, tables = [], [], []
         for number, (name, item) in enumerate(named, 1):
             if isinstance(item, str | PathLike):  # a pipe is copied, as it is read twice
-                item = copies.enter_context(regular_file(Path(item)))
+                item = copies.enter_context(regular_file(Path(item), may_be_folder=True))
             files = (item,) if isinstance(item, Path) else ()
             name = name or (stem_of(*files) if files else getattr(item, "name", f"input{number}"))
             kind, rows = _kind_of(item, name, options)

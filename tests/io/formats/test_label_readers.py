@@ -10,6 +10,7 @@ from cedtool.core.errors import InputError
 from cedtool.io.formats import elan
 from cedtool.io.labels import load_labels
 from cedtool.io.options import ReadOptions
+from cedtool.io.preview import Preview
 from tests.label_files import EVENTS, SAME_LABELS, boris, eaf, rows_of
 
 CLOCKS = {"take1": Clock(250, 10.0), "take2": Clock(250, 10.0)}
@@ -85,7 +86,7 @@ def test_a_bad_table_is_refused_with_its_line(read, text, message):
 )
 def test_elan_text_tells_times_from_other_numbers(tmp_path, rows):
     (tmp_path / "take1.txt").write_text("\n".join(rows))
-    [sheet] = elan.read(tmp_path / "take1.txt", ReadOptions()).sheets
+    [sheet] = elan.read(Preview(tmp_path / "take1.txt"), ReadOptions()).sheets()
     assert [span[:3] for span in sheet.spans] == [("7", 1, 2.5), ("12", 3.2, 4)]
 
 

@@ -141,8 +141,12 @@ def test_columns_in_another_order(table):
 
 
 def test_untracked_animals_are_never_merged(table):
+    apart = POINTS + np.array([0, 5000])[:, None, None]
+    swapping = np.where(np.arange(30)[:, None, None, None] % 3, apart, apart[:, ::-1])
+    found = points_of(table(files.sleap_text(swapping, PARTS, ["", ""])))
+    np.testing.assert_allclose([found["0"].points, found["1"].points], apart.swapaxes(0, 1))
     with pytest.raises(InputError, match=r"occurs twice.*track them"):
-        load(table(files.sleap_text(POINTS, PARTS, ["", ""])))
+        load(table(files.sleap_text(np.hstack([POINTS, POINTS]), PARTS, list("aabb"))))
 
 
 def test_glimpses_and_points_of_no_animal_are_left_out_unless_asked_for(table, caplog):

@@ -141,7 +141,7 @@ def test_numbers_for_names(load):
 
 
 def test_groups_above_repeated_names(load):
-    recording = load("nose,,tail,\nx,y,x,y\n1,2,3,4\n0,5,1,1\n")
+    recording = load("nose,,tail,\nx,y,x,y\n1,2,3,4\n0,5,1,1\n", features="columns")
     assert recording.columns == ("nose_x", "nose_y", "tail_x", "tail_y")
 
 

@@ -1,0 +1,125 @@
+"""The European Data Format (EDF, EDF+) and its 24-bit twin, BDF: signals, and annotations."""
+
+import logging
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from cedtool.core.clock import Clock
+from cedtool.core.columns import matching
+from cedtool.core.errors import CedtoolError, InputError
+from cedtool.core.reading_memory import reserve
+from cedtool.core.recording import Recording
+from cedtool.features.gaps import count_missing_frames
+from cedtool.io.annotations import Annotations, Sheet, Span
+from cedtool.io.contents import Contents, Features
+from cedtool.io.files import optional_library, read_bytes
+from cedtool.io.keypoints.tracks import distinct
+from cedtool.io.options import ReadOptions
+from cedtool.io.preview import Preview
+
+_START = re.compile(rb"(0 {7}|\xffBIOSEMI).{160}(\d\d\W\d\d\W\d\d){2}", re.DOTALL)
+_STATUS = re.compile("(?i)status|trigger|event( marker)?|marker")
+
+_log = logging.getLogger(__name__)
+
+
+def recognises(file: Preview) -> bool:
+    return bool(_START.match(file.start))
+
+
+def read(file: Preview, options: ReadOptions) -> Contents:
+    if file.start.startswith(b"SR_RESEARCH"):
+        raise InputError(
+            f"{file.path}: this is an EyeLink file, not the European Data Format. "
+            "Export its samples as a table from Data Viewer."
+        )
+    return _Signals(file, options)
+
+
+class _Signals(Contents):
+    kind = "table"
+    takes = frozenset({"columns"})
+
+    def __init__(self, file: Preview, options: ReadOptions) -> None:
+        super().__init__(file.path, "edf", options)
+        edfio = optional_library("edfio", file.path, "an EDF file")
+        parse = edfio.read_bdf if file.start.startswith(b"\xff") else edfio.read_edf
+        with self._reading():
+            self._edf = parse(read_bytes(file.path), header_encoding="latin-1")
+            signals = self._edf.signals
+            self._signals = dict(zip(distinct(one.label for one in signals), signals, strict=True))
+        self.kind = "table" if signals else "labels"
+
+    def sheets(self) -> list[Sheet]:
+        sheet = Sheet()
+        with self._reading():
+            for start, duration, text in self._edf.annotations:
+                sheet.add(Span(text.strip(), start, start + (duration or 0)), str(self.where))
+        return [sheet]
+
+    def facts(self) -> dict[str, Any]:
+        labels = Annotations(self.files[0], self.format, self.options, self.sheets()).facts()
+        if not self._signals:
+            return labels
+        (one,) = self.recordings()
+        rates = {name: signal.sampling_frequency for name, signal in self._signals.items()}
+        return {
+            "frames": one.clock.frames,
+            "fps": one.clock.fps,
+            "missing_frames": count_missing_frames(one.values),
+            "columns": one.columns,
+            "units": one.units,
+            "individuals": [self.name],
+            **({"rates": rates} if len(set(rates.values())) > 1 else {}),
+            **(labels if labels["segments"] else {}),
+        }
+
+    def recordings(self, groups_together: bool = False) -> list[Recording]:
+        """At the highest rate of the chosen signals. Slower ones are interpolated."""
+        names = list(self._signals)
+        if not names:
+            return super().recordings()
+        if self.options.columns:
+            names = [names[at] for at in matching(names, self.options.columns, str(self.where))]
+        elif 0 < len(status := list(filter(_STATUS.fullmatch, names))) < len(names):
+            _log.info(f"{self.where}: not features: {', '.join(status)} (status; see --columns).")
+            names = [name for name in names if name not in status]
+        signals = [self._signals[name] for name in names]
+        with self._reading():
+            if "+D" in self._edf.reserved and not self._edf.is_continuous:
+                raise InputError(
+                    f"{self.where}: it has pauses between its records (EDF+D). "
+                    "Convert it to continuous files (EDF+C), as EDFbrowser does."
+                )
+            fps = float(max(one.sampling_frequency for one in signals))
+            frames = round(self._edf.duration * fps)
+            if not frames or not 0 < fps < np.inf:
+                raise ValueError("it holds no samples")
+            reserve(16 * frames * len(signals), self.where)
+            values = np.empty((len(signals), frames))
+            for row, signal in zip(values, signals, strict=True):
+                own = signal.data
+                places = np.arange(frames) * (len(own) / frames) if len(own) < frames else None
+                row[:] = own if places is None else np.interp(places, np.arange(len(own)), own)
+            units = [one.physical_dimension.casefold() for one in signals]
+        return [self._recording(Features(values.T, names, units), Clock(frames, fps))]
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        """The library warns of a truncated file, and fails in many ways on a damaged one."""
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            try:
+                yield
+            except (CedtoolError, MemoryError):
+                raise
+            except Exception as error:
+                raise InputError(
+                    f"{self.where}: this is not a whole EDF or BDF file ({error}). Copy it again."
+                ) from error
+        for message in dict.fromkeys(str(one.message) for one in caught):
+            _log.warning(f"{self.where}: {message}")

@@ -1,0 +1,65 @@
+"""MATLAB's files: the arrays of numbers in them, also inside structures. Version 7.3 is HDF5."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cedtool.core.errors import InputError
+from cedtool.io.contents import Contents
+from cedtool.io.files import read_bytes
+from cedtool.io.options import ReadOptions
+from cedtool.io.preview import Preview
+from cedtool.io.tables.variables import contents_of_arrays
+
+_MOST_DEPTH = 8  # of structures within structures
+_NUMERIC = ("double", "single", "int", "uint", "logical")
+_NOT_DENSE = {"MATLAB_sparse", "MATLAB_empty"}
+
+Arrays = Iterator[tuple[str, NDArray[Any]]]
+
+
+def recognises(file: Preview) -> bool:
+    return file.start.startswith(b"MATLAB ")
+
+
+def read(file: Preview, options: ReadOptions) -> Contents:
+    if file.start.startswith(b"MATLAB 7.3"):
+        from cedtool.io.hdf5 import open_hdf5
+
+        with open_hdf5(file.path, "a MATLAB file") as stored:
+            arrays = dict(_in_group(stored, ()))
+    else:
+        from scipy.io import loadmat
+
+        data = io.BytesIO(read_bytes(file.path))
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                arrays = dict(_in_structure(loadmat(data, simplify_cells=True), ()))
+        except Exception as error:  # its parser and zlib have many types of their own
+            raise InputError(
+                f"{file.path}: this is not a whole MATLAB file ({error}). Save or copy it again."
+            ) from error
+    return contents_of_arrays(file.path, "matlab", options, arrays)
+
+
+def _in_structure(fields: dict[str, Any], above: tuple[str, ...]) -> Arrays:
+    for name, value in fields.items():
+        if isinstance(value, dict) and len(above) < _MOST_DEPTH:
+            yield from _in_structure(value, (*above, name))
+        elif isinstance(value, np.ndarray | float | int) and not name.startswith("__"):
+            yield ".".join((*above, name)), np.asarray(value)
+
+
+def _in_group(group: Any, above: tuple[str, ...]) -> Arrays:
+    from cedtool.io.hdf5 import array, member, text
+
+    for name in (name for name in group if not name.startswith("#")):
+        kind = text(member(group, name).attrs.get("MATLAB_class", ""))
+        if kind == "struct" and len(above) < _MOST_DEPTH:
+            yield from _in_group(member(group, name), (*above, name))
+        elif kind.startswith(_NUMERIC) and _NOT_DENSE.isdisjoint(member(group, name).attrs):
+            yield ".".join((*above, name)), array(group, name).T

@@ -1,0 +1,85 @@
+"""OpenPose's folder, with a JSON file for each frame: x, y and a confidence for each point."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cedtool.core.columns import some_of
+from cedtool.core.errors import InputError
+from cedtool.io.keypoints.bodies import Bodies
+from cedtool.io.keypoints.following import tracks_of
+from cedtool.io.keypoints.timing import stride_of
+from cedtool.io.keypoints.tracks import Capture, PointTrack, blank_placeholders, check_size
+from cedtool.io.options import ReadOptions
+from cedtool.io.preview import Preview
+
+_FILE = re.compile(r"(?!\.)(?P<video>.*?)(?P<frame>\d{1,12})(_keypoints)?\.json")
+_ARMS = "Nose Neck RShoulder RElbow RWrist LShoulder LElbow LWrist"
+_LEGS = "RHip RKnee RAnkle LHip LKnee LAnkle"
+_BODIES = (  # the models BODY_25, COCO and MPI
+    f"{_ARMS} MidHip {_LEGS} REye LEye REar LEar LBigToe LSmallToe LHeel RBigToe RSmallToe RHeel",
+    f"{_ARMS} {_LEGS} REye LEye REar LEar",
+    f"{_ARMS.replace('Nose', 'Head')} {_LEGS} Chest",
+)
+_NAMES = {len(names): names for names in map(str.split, _BODIES)}
+_GROUPS = {"pose": "point", "hand_left": "left_hand", "hand_right": "right_hand", "face": "face"}
+
+
+def recognises(file: Preview) -> bool:
+    first = next((one for one in file.path.iterdir() if _FILE.fullmatch(one.name)), None)
+    return first is not None and first.is_file() and Preview(first).has('"people"')
+
+
+def read(file: Preview, options: ReadOptions) -> Bodies:
+    folder = file.path
+    files = {path: match for path in folder.iterdir() if (match := _FILE.fullmatch(path.name))}
+    if len(videos := sorted({match["video"] for match in files.values()})) > 1:
+        raise InputError(
+            f"{folder}: it holds the frames of several videos: {some_of(videos)}. "
+            "Give each a folder."
+        )
+    by_frame = dict(sorted((int(match["frame"]), path) for path, match in files.items()))
+    people = [(frame, one) for frame, path in by_frame.items() for one in _people(path)]
+    sizes = {
+        group: max((len(one[group]) for _, one in people), default=0) // 3 for group in _GROUPS
+    }
+    check_size(folder, len(by_frame) + len(people), sum(sizes.values()))
+    values = np.zeros((len(people), 3 * sum(sizes.values())))
+    try:
+        for row, (_, person) in zip(values, people, strict=True):
+            for group, start in zip(sizes, np.cumsum([0, *sizes.values()]), strict=False):
+                row[3 * start : 3 * start + len(person[group])] = person[group]
+    except (ValueError, TypeError, OverflowError):
+        raise InputError(f"{folder}: some keypoints are not numbers. Run OpenPose again.") from None
+    scored = values.reshape(len(people), -1, 3)
+    points = blank_placeholders(scored[..., :2].copy())
+    points[(scored[..., 2] <= 0) | (scored[..., 2] < (options.min_confidence or 0))] = np.nan
+    names = [f"{_GROUPS[group]}_{at}" for group, size in sizes.items() for at in range(size)]
+    names[: sizes["pose"]] = _NAMES.get(sizes["pose"], names[: sizes["pose"]])
+
+    stride = stride_of(listed := np.array(list(by_frame)))
+    rows = PointTrack("", np.array([frame for frame, _ in people]) // stride, points, tuple(names))
+    tracks = tracks_of(folder, rows, np.zeros(len(people), np.int64), [""])
+    fps = options.fps / stride if options.fps and stride > 1 else None
+    capture = Capture(tracks, fps, listed=listed // stride, has_details=True)
+    return Bodies(folder, "openpose", options, capture)
+
+
+def _people(path: Path) -> list[dict[str, list[Any]]]:
+    """Before version 1.3 of OpenPose, the keys lack `_2d`."""
+    try:
+        return [
+            {
+                group: list(one.get(f"{group}_keypoints_2d") or one.get(f"{group}_keypoints") or [])
+                for group in _GROUPS
+            }
+            for one in json.loads(path.read_bytes())["people"]
+        ]
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        raise InputError(
+            f"{path}: this frame is truncated, or is not OpenPose's JSON. Delete it, and it will "
+            "count as missing."
+        ) from None

@@ -1,0 +1,312 @@
+"""What is particular to the tables of each tool. Everything else is found from names and values.
+
+To add a tool, describe it in `TOOLS`.
+"""
+
+import json
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+import numpy as np
+
+from cedtool.io.tables.columns import Columns
+from cedtool.io.tables.layout import Header, Row, filled_width, find_header
+from cedtool.io.tables.numbers import is_number
+
+
+@dataclass(frozen=True)
+class Tool:
+    """`sign` is searched for in the first rows, in lower case and with commas between cells."""
+
+    name: str = ""
+    sign: str = ""
+    header: Callable[[Sequence[Row]], Header | None] = find_header
+    roles: Mapping[str, str] = field(default_factory=dict)
+    """The role of each column whose name fits a pattern. The first that fits counts."""
+    time_units: tuple[float, ...] = ()
+    """The seconds per unit of its clock, in different versions."""
+    mend: Callable[[Columns], None] | None = None
+    """Blanks the values that only mark something as not seen."""
+    point: str = ""
+    """The names of coordinates, with the groups `axis`, and perhaps `part` and `individual`."""
+    first_frame: int | None = None
+    is_mocap: bool = False
+
+
+def tool_of(rows: Sequence[Sequence[str]]) -> Tool:
+    """The tool that writes these first rows; one with no name if none does."""
+    text = "\n".join(",".join(cells[: filled_width(cells)]) for cells in rows[:60]).lower()
+    return next((tool for tool in TOOLS if re.search(tool.sign, text, re.MULTILINE)), Tool())
+
+
+def _row_starting(head: Sequence[Row], pattern: str) -> int | None:
+    return next((at for at, row in enumerate(head) if re.match(pattern, row.cells[0], re.I)), None)
+
+
+def _text_of(rows: Sequence[Row]) -> str:
+    return "\n".join(" ".join(row.cells) for row in rows)
+
+
+def _carried(cells: Sequence[str], width: int) -> list[str]:
+    """A row of groups, in which an empty cell continues the group to its left."""
+    group = ""
+    return [group := cell or group for cell in [*cells, *[""] * width][:width]]
+
+
+def _actigraph(head: Sequence[Row]) -> Header | None:
+    """Settings, a row of dashes, and then rows with or without names and times."""
+    if (end := _row_starting(head, "-+$")) is None or not (header := find_header(head[end + 1 :])):
+        return None
+    text, fps, start_s = _text_of(head[:end]), None, 0.0
+    if epoch := re.search(r"(?i)epoch period.*?(\d+):(\d\d):(\d\d)", text):
+        seconds = 3600 * int(epoch[1]) + 60 * int(epoch[2]) + int(epoch[3])
+        raw = re.search(r"(?i) at (\d+) hz", text)
+        fps = 1 / seconds if seconds else float(raw[1]) if raw else None
+    order = re.search(r"(?i)date format (\S+)", text)
+    start = re.search(r"(?i)start time (\S+)\s+start date (\S+)", text)
+    if order and start:
+        codes = {"d": "%d", "m": "%m", "y": "%Y"}
+        spelling = re.sub(r"(d|m|y)\1*", lambda part: codes[part[1]], order[1].lower())
+        with suppress(ValueError, re.error):
+            moment = datetime.strptime(f"{start[2]} {start[1]}", f"{spelling} %H:%M:%S")
+            start_s = moment.replace(tzinfo=UTC).timestamp()
+    return header._replace(fps=fps, start_s=start_s)
+
+
+def _empatica(head: Sequence[Row]) -> Header | None:
+    """The start in each column, then the rate in each. Beats have their own times instead."""
+    first, second = (row.cells[: filled_width(row.cells)] for row in head[:2])
+    if is_number(first[0]):
+        start_s = float(first[0].replace(",", "."))
+    else:
+        start_s = datetime.fromisoformat(first[0]).replace(tzinfo=UTC).timestamp()
+    if first[-1].lower() == "ibi":
+        return Header(["time_s", "ibi"], head[1].line, start_s=start_s)
+    names = ["acc_x", "acc_y", "acc_z"] if len(first) == 3 else [""] * len(first)
+    return Header(names, head[1].line + 1, float(second[0].replace(",", ".")), start_s)
+
+
+def _ethovision(head: Sequence[Row]) -> Header | None:
+    """Settings, then names and units. The count of header lines is off once a file is edited."""
+    if (at := _row_starting(head, "trial time|recording time")) is None:
+        return None
+    has_units = len(head) > at + 1 and head[at + 1].cells[0] == "s"
+    return Header(head[at].cells[: filled_width(head[at].cells)], head[at + has_units].line + 1)
+
+
+_FICTRAC = [
+    "frame",
+    *(f"turn_camera_{axis}" for axis in "xyz"),
+    "turn_error",
+    *(
+        f"{kind}_{axis}"
+        for kind in ("turn_lab", "rotation_camera", "rotation_lab")
+        for axis in "xyz"
+    ),
+    *("path_x", "path_y", "heading", "direction", "speed", "forward", "side"),
+    *("time_ms", "sequence", "time_step_ms", "time_of_day_ms"),
+]
+
+
+def _fictrac(head: Sequence[Row]) -> Header:
+    """23 to 25 columns with no header, by version."""
+    return Header(_FICTRAC[: filled_width(head[0].cells)], head[0].line)
+
+
+def _mend_fictrac(table: Columns) -> None:
+    """The frame at 0 ms of a video gets the computer's time."""
+    times = table.numbers([at := _FICTRAC.index("time_ms")])[:, 0]
+    if len(times) > 2 and times[0] > times[-1]:
+        times[0] = 2 * times[1] - times[2]
+        table.set_numbers(at, times)
+
+
+def _motive(head: Sequence[Row]) -> Header | None:
+    """Rows of types, names, ids and quantities stand above the axes.
+
+    Of the kinds of point that an individual has, the most directly measured become its parts.
+    """
+    if (at := _row_starting(head, "frame$")) is None or at < 4:
+        return None
+    axes = head[at].cells
+    width = max(filled_width(axes), filled_width(head[at - 1].cells))
+    first = next((column for column, cell in enumerate(axes) if len(cell) == 1), width)
+    kinds, names, quantities = (_carried(head[row].cells, width) for row in (1, 2, at - 1))
+    preferred = ["marker", "bone", "bone marker", "rigid body marker", "rigid body"]
+    points, best = {}, dict[str, int]()
+    for column in range(first, width):
+        kind, name = kinds[column].lower(), names[column]
+        if quantities[column].lower() == "position" and kind in preferred:
+            individual, _, part = name.rpartition(
+                "_" if "bone" in kind and ":" not in name else ":"
+            )
+            if kind == "rigid body":
+                individual, part = name, "position"
+            points[column] = individual, part, preferred.index(kind)
+            best[individual] = min(preferred.index(kind), best.get(individual, len(preferred)))
+    columns = axes[:first]
+    for column, axis in enumerate([*axes, ""][first:width], first):
+        individual, part, rank = points.get(column, ("", "", -1))
+        plain = f"{names[column]} {kinds[column]} {quantities[column]} {axis}".strip()
+        columns.append(f"{individual}:{part}.{axis}" if best.get(individual) == rank else plain)
+    return Header(columns, head[at].line + 1)
+
+
+def _opensignals(head: Sequence[Row]) -> Header | None:
+    """The second line is JSON that describes each device, whose columns follow each other."""
+    if (end := _row_starting(head, "# ?endofheader")) is None:
+        return None
+    devices = sorted(json.loads(_text_of(head[1:end]).lstrip("# ")).values(), key=_position)
+    names = [name for device in devices for name in device["column"]]
+    return Header(names, head[end].line + 1, float(devices[0]["sampling rate"]))
+
+
+def _position(device: Mapping[str, int]) -> int:
+    return device.get("position", 0)
+
+
+def _mend_tobii(table: Columns) -> None:
+    """Rows of events have no validity, and an eye that is lost has 2 to 4, or "Invalid"."""
+    names = [name.lower() for name in table.names]
+    cells = {
+        side: np.array(table.text(at))
+        for at, name in enumerate(names)
+        for side in re.findall("^validity ?(left|right)", name)
+    }
+    is_event = np.all([own == "" for own in cells.values()], axis=0)
+    lost = {side: np.isin(own, ["2", "3", "4", "Invalid"]) for side, own in cells.items()}
+    for at, name in enumerate(names):
+        if re.fullmatch(_TOBII_TIME, name):
+            table.blank(at, is_event)
+        elif re.fullmatch(_TOBII_GAZE, name) and table.is_numeric(at):
+            eyes = [lost[side] for side in lost if side in name] or list(lost.values())
+            table.blank(at, is_event | np.all(eyes, axis=0))
+
+
+def _mend_infinities(table: Columns) -> None:
+    for at in filter(table.is_numeric, range(len(table.names))):
+        table.blank(at, np.isinf(table.numbers([at])[:, 0]))
+
+
+def _vicon(head: Sequence[Row]) -> Header | None:
+    """One section: its title, the rate, and rows of names, components and units."""
+    if (at := _row_starting(head, "frame$")) is None or at < 2:
+        return None
+    parts = head[at].cells[: filled_width(head[at].cells)]
+    has_units = len(head) > at + 1 and not head[at + 1].cells[0]
+    are_points = head[0].cells[0].lower() in VICON_POINTS
+    names = parts[:2]
+    for group, part in list(zip(_carried(head[at - 1].cells, len(parts)), parts, strict=True))[2:]:
+        is_position = are_points and re.fullmatch("(?i)t?[xyz]", part)
+        group = group.removeprefix("Global Angle ")
+        names.append(f"{group}.{part[-1]}" if is_position else f"{group} {part}")
+    return Header(names, head[at + has_units].line + 1, float(head[1].cells[0].replace(",", ".")))
+
+
+VICON_POINTS = ("trajectories", "objects", "segments")
+_MARKER = r"(?:(?P<individual>.*):)?(?P<part>.+)\.(?P<axis>[xyz])"
+_NUMBER = r"-?[\d.]+(?:e[-+]?\d+)?"
+_EMPATICA_START = r"1\d{9}(?:[.,]0+)?|20\d\d-\d\d-\d\d \d\d:\d\d:\d\d"
+_TOBII_TIME = r"(recording ?)?timestamp( \[.*\])?"
+_TOBII_GAZE = (
+    r"(mapped ?)?(gaze|fixation) ?(data ?)?(point|direction).*|(fixation|gaze ?event) ?duration.*"
+    r"|(pupil|cam|distance|eye ?pos|eye ?openness).*"
+)
+
+TOOLS = (
+    Tool("actigraph", r"\A-+ data (table )?file created by actigraph", _actigraph),
+    Tool(
+        "animalta",
+        r"\bx_arena\d+_ind\d+",
+        point=r"(?P<axis>[xy])_(?P<individual>arena\d+_ind\d+)(?:_(?P<part>.+))?",
+        first_frame=0,
+    ),
+    Tool(
+        "empatica",
+        rf"\A({_EMPATICA_START})(?:,ibi$|(?:,\1)*\n([1-9]\d?(?:[.,]0+)?)(?:,\2)*\n(?!\1))",
+        _empatica,
+    ),
+    Tool(
+        "ethovision",
+        r"\A(number of )?header lines|^trial time,recording time,",
+        _ethovision,
+        {"trial time": "time", "recording time": "clock", r"result \d+": "status"},
+        time_units=(1.0,),
+        point=r"(?P<axis>[xy]) (?P<part>cent(?:er|re)|nose|tail)",
+    ),
+    Tool("facereader", r"\A\w+ analysis detailed log", roles={"video time": "time"}),
+    Tool(
+        "fictrac",
+        rf"\A(?:\d+(?:,{_NUMBER}){{21}},\d+(?:,{_NUMBER}){{0,2}}\n){{2}}",
+        _fictrac,
+        {"time_ms": "time", "time.*": "clock", "sequence": "counter", ".*error": "confidence"},
+        mend=_mend_fictrac,
+    ),
+    Tool(
+        "idtrackerai",
+        r"\A(seconds|time),x1,y1(,x(\d+),y\3)*$",
+        point=r"(?P<axis>[xy])(?P<individual>\d+)",
+    ),
+    Tool(
+        "motive",
+        r"\Aformat version,[\d.,]+,.*frame rate",
+        _motive,
+        {r"time( \(seconds\))?": "time", ".*(error|quality)": "confidence", "timecode": "clock"},
+        time_units=(1.0,),
+        point=_MARKER,
+        first_frame=0,
+        is_mocap=True,
+    ),
+    Tool("opensignals", r"\A# opensignals text file", _opensignals, {"nseq": "counter"}),
+    Tool(
+        "sleap",
+        r"^(?=.*\bframe_idx\b)(?=.*\b(track|instance.score)\b).*\.x\b",
+        point=r"(?P<part>.+)\.(?P<axis>[xyz]|score)",
+        first_frame=0,
+    ),
+    Tool(
+        "tobii",
+        r"^(?=(.*,)?(recording ?)?timestamp).*\bvalidity ?(left|right)\b",
+        roles={
+            _TOBII_TIME: "time",
+            _TOBII_GAZE: "feature",
+            "recording ?name": "individual",
+            ".*(time|date).*": "clock",
+            "validity.*": "status",
+            ".*": "ignore",
+        },
+        time_units=(1e-3, 1e-6),
+        mend=_mend_tobii,
+    ),
+    Tool(
+        "trex",
+        r"\bx#[wp]?centroid\b",
+        roles={"time(#.*)?": "time", "timestamp.*": "clock", "missing": "status"},
+        time_units=(1.0,),
+        mend=_mend_infinities,
+        point=r"(?:pose)?(?P<axis>[xy])#?(?P<part>[wp]?centroid|\d+)?",
+        first_frame=0,
+    ),
+    Tool(
+        "vicon",
+        r"^frame,sub frame\b",
+        _vicon,
+        {"(sub )?frame": "counter"},
+        point=_MARKER,
+        first_frame=1,
+        is_mocap=True,
+    ),
+    Tool(
+        "xsens",
+        r"\bsampletimefine\b|^// (sample|update) rate",
+        roles={
+            "sampletimefine": "time",
+            "sampletimecoarse|utc.*|year|month|day|hour|minute|second|nanosecond": "clock",
+            "status.*|rssi|clipcount.*|trigin.*": "status",
+        },
+        time_units=(1e-4, 1e-6),  # of the MT sensors, and of the DOT
+    ),
+)
