@@ -1,0 +1,51 @@
+"""A segment of any length as the means of a fixed number of equal parts, its phases."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cedtool.core.arrays import Bools, Floats, Floats32
+from cedtool.core.jit import kernel
+
+
+def running_sums(values: Floats | Floats32 | Bools) -> Floats:
+    """Row t is the sum of the first t rows."""
+    sums = np.zeros((len(values) + 1, *values.shape[1:]))
+    np.cumsum(values, axis=0, dtype=float, out=sums[1:])
+    return sums
+
+
+def phase_means(sums: Floats, starts: ArrayLike, ends: ArrayLike, phases: int) -> Floats32:
+    """Segments x phases x columns, from running sums. Starts and ends may be fractions."""
+    starts, ends = np.array(starts, float), np.array(ends, float)
+    means = np.empty((len(starts), phases, sums.shape[1]), np.float32)
+    _fill(sums, starts, ends, means)
+    return means
+
+
+def squared_distances(some: Floats32, others: Floats32) -> Floats32:
+    """Between all rows of two matrices."""
+    distances = some @ (-2 * others.T)
+    distances += squared_norms(some)[:, None]
+    distances += squared_norms(others)
+    return np.asarray(np.maximum(distances, 0, out=distances))
+
+
+def squared_norms(rows: Floats32) -> Floats32:
+    return np.asarray(np.einsum("...k,...k->...", rows, rows))
+
+
+@kernel(_nrt=False, vector_math=True)
+def _fill(sums: Floats, starts: Floats, ends: Floats, means: Floats32) -> None:
+    last = sums.shape[0] - 2
+    for segment in range(means.shape[0]):
+        width = (ends[segment] - starts[segment]) / means.shape[1]
+        per_width = 1 / width
+        for phase in range(means.shape[1]):
+            low = starts[segment] + phase * width
+            i, j = int(low), int(low + width)
+            i, j = i if i < last else last, j if j < last else last
+            past_i, past_j = low - i, low + width - j
+            for k in range(means.shape[2]):
+                before = sums[i, k] + past_i * (sums[i + 1, k] - sums[i, k])
+                after = sums[j, k] + past_j * (sums[j + 1, k] - sums[j, k])
+                means[segment, phase, k] = (after - before) * per_width

@@ -1,0 +1,179 @@
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_limits
+
+from cedtool.core.errors import InputError, UsageError
+from cedtool.kinds.discovery import Settings, discover
+from tests.kinds import made_events as made
+from tests.kinds.made_events import f1, rows
+
+FAMILIES = {
+    "bursts": (made.bursts, Settings(50, 200), "path"),
+    "regimes": (made.regimes, Settings(100, 600), "bout"),
+    "passages": (made.passages, Settings(60, 110), "path"),
+    "motifs": (made.motifs, Settings(60, 110), "path"),
+    "cycles": (made.cycles, Settings(25, 200), "cycle"),
+}
+each_family = pytest.mark.parametrize("family", FAMILIES)
+
+
+def study(family, seed=0):
+    make, settings, _ = FAMILIES[family]
+    return *make(np.random.default_rng(seed)), settings
+
+
+@each_family
+@pytest.mark.parametrize("has_lengths", [True, False])
+def test_each_family_is_found_with_the_same_defaults(family, has_lengths):
+    scores = []
+    for seed in range(4):
+        table, truth, settings = study(family, seed)
+        found = discover([table], None, settings if has_lengths else None)
+        scores.append(f1(found.occurrences, truth))
+    assert np.mean(scores) >= (0.9 if has_lengths else 0.8), scores
+
+
+@each_family
+def test_it_says_what_it_chose_and_keeps_the_limits(family):
+    table, truth, settings = study(family)
+    found = discover([table], None, settings)
+    events, lengths = found.occurrences, found.occurrences.ends - found.occurrences.starts
+    assert found.reading == family
+    assert found.p_value < 0.05
+    assert [kind.form for kind in found.kinds] == [FAMILIES[family][2]] * len(
+        {k for *_, k in truth}
+    )
+    assert [kind.count for kind in found.kinds] == np.bincount(events.kinds).tolist()
+    assert (np.diff(np.bincount(events.kinds, lengths)) <= 0).all()
+    assert settings.shortest <= lengths.min() <= lengths.max() <= settings.longest
+    assert (events.starts[1:] >= events.ends[:-1]).all()
+    assert 0.5 < events.scores.min() <= events.scores.max() <= 1
+    for kind in range(len(found.kinds)):
+        own = events[events.kinds == kind]
+        assert events.scores[events.typical & (events.kinds == kind)].tolist() == [own.scores.max()]
+
+
+@pytest.mark.parametrize("count", [6, 12, 14, 31])
+def test_repetitions_are_counted(count):
+    table, _ = made.cycles(np.random.default_rng(count), count)
+    assert [kind.count for kind in discover([table]).kinds] == [count]
+
+
+def test_rhythmic_bursts_are_bouts():
+    rng = np.random.default_rng(0)
+    bouts, rest = [made.rhythm(rng) for _ in range(3)], (np.zeros((80, 4)), -1)
+    parts = [
+        one for kind in [0, 1, 2] * 4 for one in ((bouts[kind](rng.integers(120, 220)), kind), rest)
+    ]
+    table, truth = made.laid_out(rng, parts)
+    found = discover([table])
+    assert f1(found.occurrences, truth) == 1
+    assert {kind.form for kind in found.kinds} == {"bout"}
+
+
+def test_noise_seldom_gives_kinds():
+    rng, false = np.random.default_rng(0), 0
+    for columns in (1, 3, 12):
+        for settings in (Settings(), Settings(30, 60), Settings(20, 120)):
+            white = made.noise(rng, 900, columns)
+            for table in (white, white.cumsum(axis=0), made.noise(rng, 900, columns, 5)):
+                found = discover([table], None, settings)
+                false += bool(found.kinds)
+                assert (found.model is None) == (not len(found.occurrences)) == (not found.kinds)
+    assert false <= 2
+
+
+def test_two_real_events_do_not_take_noise_along():
+    rng = np.random.default_rng(0)
+    table, event = made.noise(rng, 4000, 4, 4), made.noise(rng, 100, 4, 4)
+    table[700:800] = table[2500:2600] = event
+    found = discover([table], None, Settings(70, 140))
+    assert f1(found.occurrences, [(700, 800, 0), (2500, 2600, 0)]) == 1
+
+
+@each_family
+@pytest.mark.parametrize("fault", ["wild cell", "empty column", "constant column", "column dies"])
+def test_a_faulty_sensor_changes_little(family, fault):
+    table, truth, settings = study(family)
+    clean = f1(discover([table], None, settings).occurrences, truth)
+    if fault == "wild cell":
+        table[40, 1] = 2147483647
+    else:
+        extra = {"empty column": np.nan, "constant column": 7.0, "column dies": table[:, 0]}[fault]
+        table = np.column_stack([table, np.broadcast_to(extra, len(table))])
+        if fault == "column dies":
+            table[len(table) // 5 :, -1] = np.nan
+    assert f1(discover([table], None, settings).occurrences, truth) >= clean - 0.02
+
+
+@each_family
+def test_no_occurrence_spans_missing_frames(family):
+    table, truth, settings = study(family)
+    start, end, _ = truth.pop(4)
+    table[start + 20 : end - 20] = table[3] = np.nan
+    events = discover([table], None, settings).occurrences
+    assert not any(
+        np.isnan(table[a:b]).any() for a, b in zip(events.starts, events.ends, strict=True)
+    )
+    assert f1(events, truth) >= 0.85
+
+
+@each_family
+def test_much_idle_time_changes_little_and_never_ranks_first(family):
+    table, truth, settings = study(family)
+    clean = discover([table], None, settings)
+    rest = 0.05 * np.random.default_rng(1).normal(size=(3 * len(table), table.shape[1]))
+    found = discover([np.vstack([table, rest])], None, settings)
+    events = found.occurrences
+    assert f1(events[events.starts < len(table) - 20], truth) >= f1(clean.occurrences, truth) - 0.1
+    assert (events.starts[events.kinds == 0] < len(table)).all()
+    assert all(found.kinds[kind].still for kind in events.kinds[events.starts >= len(table)])
+    assert found.still_share == pytest.approx(0.75 + clean.still_share / 4, abs=0.07)
+
+
+@each_family
+def test_order_of_recordings_and_threads_do_not_matter(family):
+    table, _, settings = study(family)
+    tables = np.split(table, [len(table) // 4, len(table) // 2])
+    with threadpool_limits(1):
+        forward = discover(tables, None, settings).occurrences
+    with threadpool_limits(4):
+        backward = discover(tables[::-1], None, settings).occurrences
+    assert rows(forward) == sorted([2 - number, *rest] for number, *rest in rows(backward))
+    assert sorted(forward.scores) == sorted(backward.scores)
+
+
+@each_family
+@pytest.mark.parametrize("kinds", [1, 2, 3])
+def test_the_number_of_kinds_can_be_given(family, kinds):
+    table, _, settings = study(family)
+    found = discover([table], None, Settings(settings.shortest, settings.longest, kinds))
+    assert len(found.kinds) == kinds
+
+
+def test_a_long_recording_is_fitted_on_a_sample_and_decoded_whole():
+    rng = np.random.default_rng(0)
+    table, truth = made.between_rests(rng, [made.gesture(rng) for _ in range(3)], each=300)
+    assert f1(discover([table], None, Settings(40, 200)).occurrences, truth) > 0.98
+
+
+@pytest.mark.parametrize(
+    "table",
+    [np.zeros((0, 2)), np.ones((1, 2)), np.ones((500, 2)), np.full((500, 2), np.nan), np.eye(7)],
+    ids=["empty", "one frame", "constant", "missing", "tiny"],
+)
+@pytest.mark.parametrize("settings", [Settings(), Settings(1, 3), Settings(400), Settings(50, 50)])
+def test_nothing_to_find_is_no_error(table, settings):
+    found = discover([table], None, settings)
+    assert (found.kinds, found.model, len(found.occurrences)) == ((), None, 0)
+
+
+def test_bad_arguments_are_refused():
+    with pytest.raises(InputError, match="same channels"):
+        discover([np.zeros((9, 2)), np.zeros((9, 3))])
+    with pytest.raises(InputError, match="no recording"):
+        discover([])
+    with pytest.raises(UsageError, match="--max-length"):
+        Settings(30, 20)
+    with pytest.raises(UsageError, match="--kinds"):
+        Settings(kinds=0)

@@ -1,0 +1,125 @@
+import copy
+import json
+
+import numpy as np
+import pytest
+
+from cedtool.core.errors import InputError
+from cedtool.kinds.discovery import Settings, discover
+from cedtool.kinds.pairs import closest_pairs
+from cedtool.kinds.storage import from_plain, to_plain
+from tests.kinds import made_events as made
+from tests.kinds.made_events import f1, rows
+
+MAKERS = [made.bursts, made.regimes, made.passages, made.motifs, made.cycles]
+
+
+def stored(model):
+    return json.loads(json.dumps(to_plain(model), allow_nan=False))
+
+
+@pytest.fixture(scope="module")
+def gestures():
+    rng = np.random.default_rng(0)
+    templates = [made.gesture(rng) for _ in range(3)]
+    table, truth = made.between_rests(rng, templates)
+    found = discover([table])
+    assert f1(found.occurrences, truth) == 1
+    names = dict(zip((kind for *_, kind in truth), found.occurrences.kinds, strict=True))
+    return templates, found.model, names
+
+
+@pytest.mark.parametrize("make", MAKERS)
+def test_a_stored_model_gives_the_same_rows(make):
+    table, _ = make(np.random.default_rng(0))
+    found = discover([table])
+    again = from_plain(stored(found.model)).decode([table])
+    assert rows(again) == rows(found.occurrences)
+    assert again.scores.tolist() == found.occurrences.scores.tolist()
+
+
+@pytest.mark.parametrize("make", MAKERS)
+def test_a_model_of_two_thirds_finds_the_rest(make):
+    table, truth = make(np.random.default_rng(0))
+    cut = truth[2 * len(truth) // 3][0]
+    model = discover([table[:cut]]).model
+    seen = np.bincount([kind for start, _, kind in truth if start < cut]) > 1
+    later = [(a - cut, b - cut, kind) for a, b, kind in truth if a >= cut and seen[kind]]
+    assert f1(model.decode([table[cut:]]), later) >= 0.8
+
+
+@pytest.mark.parametrize("rest", [60, 0])
+def test_a_recording_of_one_kind_alone_gets_that_kind(gestures, rest):
+    templates, model, names = gestures
+    for kind, template in enumerate(templates):
+        table, truth = made.between_rests(np.random.default_rng(kind), [template], 10, rest)
+        found = model.decode([table])
+        assert set(found.kinds) == {names[kind]}
+        assert f1(found, truth) >= 0.9
+
+
+def test_other_gestures_and_noise_get_no_kind(gestures):
+    rng, model = np.random.default_rng(9), gestures[1]
+    table, _ = made.between_rests(rng, [made.gesture(rng) for _ in range(10)], 1)
+    empty = np.zeros((0, 4))
+    assert len(model.decode([table, made.noise(rng, 2000, 4, 5), empty, table[:9]])) <= 1
+
+
+def test_a_model_copes_with_another_gain_and_a_dead_column(gestures):
+    templates, model, _ = gestures
+    table, truth = made.between_rests(np.random.default_rng(5), templates)
+    assert f1(model.decode([table * [1.2, 0.85, 1.1, 0.9] + 0.15]), truth) >= 0.9
+    with pytest.raises(InputError, match="same channels"):
+        model.decode([table[:, :3]])
+
+
+def leaves(plain, path=()):
+    for key, value in plain.items():
+        yield from leaves(value, (*path, key)) if isinstance(value, dict) else [(*path, key)]
+
+
+@pytest.mark.parametrize("wrong", [None, "text", [], [[1], 2], float("nan"), {}])
+def test_any_damaged_entry_is_refused(gestures, wrong):
+    whole = stored(gestures[1])
+    for *path, last in leaves(whole):
+        part = plain = copy.deepcopy(whole)
+        for key in path:
+            part = part[key]
+        part[last] = wrong
+        with pytest.raises(InputError, match="it the model again"):
+            from_plain(plain)
+
+
+def test_parts_that_do_not_fit_each_other_are_refused(gestures):
+    plain = stored(gestures[1])
+    plain["finder"]["example_groups"]["values"][0] = 99
+    with pytest.raises(InputError, match="example_groups"):
+        from_plain(plain)
+    plain = stored(gestures[1])
+    plain["scaling"]["centre"] = {"shape": [2], "values": [0, 0]}
+    with pytest.raises(InputError, match="scaling"):
+        from_plain(plain)
+
+
+def test_pairs_join_events_that_occur_once_in_each_recording():
+    rng = np.random.default_rng(0)
+    templates = [made.gesture(rng) for _ in range(5)]
+    tables, truths = zip(*(made.between_rests(rng, templates, 1) for _ in range(2)), strict=True)
+    pairs = closest_pairs(tables, None, Settings(50, 200), top=8)
+    kinds = []
+    for number, side in enumerate((pairs.first, pairs.second)):
+        events, truth = pairs.events[side], np.array(truths[number])
+        assert (events.recordings == number).all()
+        kinds.append(truth[np.abs(events.starts[:, None] - truth[:, 0]).argmin(axis=1), 2])
+    assert (kinds[0] == kinds[1]).tolist() == [True] * 5 + [False] * 3
+    assert pairs.p_values[:5].max() < 0.05 < pairs.p_values[5:].min()
+    assert pairs.scores[:5].min() > 0.9
+
+
+def test_pairs_in_noise_are_seldom_above_chance():
+    rng = np.random.default_rng(0)
+    found = (
+        closest_pairs([made.noise(rng, 600, 2, width) for _ in range(2)], None, Settings(40, 80))
+        for width in (0, 3, 8) * 5
+    )
+    assert sum(bool((pairs.p_values < 0.05).any()) for pairs in found) <= 2
