@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.errors import UsageError
@@ -81,7 +82,11 @@ def discover(
     A table is frames x columns, with NaN where a value is missing or a frame is excluded. Columns
     with equal `units` share a scale. Kinds are in order of the time they cover, still ones last.
     """
-    settings, study = settings or Settings(), Study.of(tables, units)
+    with threadpool_limits(1):  # the same digits on any number of cores
+        return _discovered(Study.of(tables, units), settings or Settings())
+
+
+def _discovered(study: Study, settings: Settings) -> Discovery:
     fitted = fit(study, settings)
     none = Occurrences.none()
     if fitted is None:

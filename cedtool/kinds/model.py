@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.kinds.finder import Finder, Found
@@ -60,7 +61,8 @@ class Model:
     def decode(self, tables: Sequence[Floats]) -> Occurrences:
         """The occurrences in recordings of the fitted columns and rate, with NaN where missing."""
         check_columns(tables, len(self.scaling.centre))
-        events = self.events([Track.of(table, self.scaling) for table in tables])
+        with threadpool_limits(1):  # the same digits on any number of cores
+            events = self.events([Track.of(table, self.scaling) for table in tables])
         return events[events.kinds >= 0]
 
     def events(self, tracks: Sequence[Track]) -> Occurrences:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from cedtool.core.arrays import Floats, Ints
 from cedtool.kinds.chance import closeness
@@ -44,11 +45,12 @@ def closest_pairs(
 
     With several recordings, a pair joins two of them. An event may be in many pairs.
     """
-    study = Study.of(tables, units)
-    fitted = fit(study, settings or Settings())
-    if fitted is None:
-        return _no_pairs(Occurrences.none())
-    return ranked_pairs(study, fitted, fitted.model.events(study.tracks), top)
+    with threadpool_limits(1):  # the same digits on any number of cores
+        study = Study.of(tables, units)
+        fitted = fit(study, settings or Settings())
+        if fitted is None:
+            return _no_pairs(Occurrences.none())
+        return ranked_pairs(study, fitted, fitted.model.events(study.tracks), top)
 
 
 def ranked_pairs(study: Study, fitted: Fit, events: Occurrences, top: int) -> Pairs:
