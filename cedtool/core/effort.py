@@ -16,11 +16,42 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+class _CompileClock:
+    """Counts the seconds during which some thread compiles or loads a kernel."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._threads, self._since, self._seconds = 0, 0.0, 0.0
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        self._count(1)
+        try:
+            yield
+        finally:
+            self._count(-1)
+
+    def seconds(self) -> float:
+        return self._count(0)
+
+    def _count(self, more_threads: int) -> float:
+        with self._lock:
+            now = time.monotonic()
+            self._seconds += now - self._since if self._threads else 0.0
+            self._threads, self._since = self._threads + more_threads, now
+            return self._seconds
+
+
+_clock = _CompileClock()
+compiling, seconds_compiling = _clock.running, _clock.seconds
+
+
 @dataclass(frozen=True)
 class Effort:
-    """`deadline` is on `time.monotonic`. `on_match` is told of each match, for progress.
+    """`deadline` is on `time.monotonic`, and moves on while kernels compile.
 
-    Searches that run at the same time on one problem each have their own `first_thread`.
+    `on_match` is told of each match, for progress. Searches that run at the same time on one
+    problem each have their own `first_thread`.
     """
 
     threads: int = 1
@@ -28,12 +59,13 @@ class Effort:
     on_match: Callable[[float], None] = field(default=lambda _count: None)
     first_thread: int = 0
     cancelled: threading.Event = field(default_factory=threading.Event)
+    compiled_before: float = field(default_factory=seconds_compiling)
 
     def is_late(self) -> bool:
         """Whether time is up. Raises if nobody waits for the result any more."""
         if self.cancelled.is_set():
             raise CancelledError
-        return time.monotonic() >= self.deadline
+        return time.monotonic() - (seconds_compiling() - self.compiled_before) >= self.deadline
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Effort, ()  # a task on another machine has one thread, and nobody to tell

@@ -1,107 +1,157 @@
-"""The one decorator for compiled code."""
+"""The one decorator for compiled code.
 
-import importlib
+numba is imported only to compile (`kernel_compiler`). Later runs take the machine code from the
+cache (`kernel_cache`) and run it directly (`machine_code`), which spares them a third of a second.
+"""
+
+import functools
+import inspect
 import logging
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, cast
+import os
+import threading
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
-from numba.core import event
-from numba.core.codegen import get_host_cpu_features
-from numba.extending import typeof_impl
 
-from cedtool.core.kernel_cache import KernelFiles, cache_folder
+from cedtool.core import kernel_cache, machine_code
+from cedtool.core.effort import compiling
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Class = TypeVar("Class", bound=type)
+
+BY_REFERENCE: set[type] = set()
+VECTOR_WIDTH = 16 if "+avx512f" in machine_code.TARGET.features else 8
+
+_IS_DISABLED = os.environ.get("NUMBA_DISABLE_JIT", "0") not in ("", "0")
 
 # Sums may be reordered into vector instructions, but infinities and NaN keep their meaning.
 _VECTOR_MATH = {"reassoc", "contract", "nsz", "arcp"}
 
-# The processor that numba compiles for, which NUMBA_CPU_NAME may set apart from this one.
-_FEATURES = numba.config.CPU_FEATURES
-VECTOR_WIDTH = (
-    16 if "+avx512f" in (get_host_cpu_features() if _FEATURES is None else _FEATURES) else 8
-)
-
 _log = logging.getLogger(__name__)
+_lock = threading.RLock()
 
 
-def kernel(*, vector_math: bool = False, **options: Any) -> Callable[[Function], Function]:
-    """Compile a function that releases the GIL. `options` go to `numba.njit`.
+def kernel(
+    *,
+    vector_math: bool = False,
+    has_lanes: bool = False,
+    never_inline: bool = False,
+    **options: Any,
+) -> Callable[[Function], Function]:
+    """Compile a function that releases the GIL. `options` are those of `numba.njit`.
 
-    A kernel may call kernels of its own folder only: the cache is named after that folder.
+    It takes arrays, numbers and tuples of them. It may call kernels of its own folder only, as the
+    cache is named after that folder, and never itself. `has_lanes` says that it and its callees are
+    vectorised by hand, so that LLVM's slowest passes would gain nothing.
     """
+    options = {"fastmath": _VECTOR_MATH if vector_math else False, **options}
 
     def decorate(function: Function) -> Function:
-        if numba.config.DISABLE_JIT:  # compiled code overflows and divides by zero silently
+        if _IS_DISABLED:  # compiled code overflows and divides by zero silently
             return np.errstate(all="ignore")(function)
-        folder = cache_folder(Path(function.__code__.co_filename).parent, VECTOR_WIDTH)
-        compile_lazily = numba.njit(
-            nogil=True,
-            error_model="numpy",
-            fastmath=_VECTOR_MATH if vector_math else False,
-            cache=folder is not None,
-            no_cfunc_wrapper=True,
-            **options,
-        )
-        # numba reads this setting while it decorates; other libraries keep their own.
-        theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder or "")
-        try:
-            compiled = compile_lazily(function)
-        finally:
-            numba.config.CACHE_DIR = theirs
-        if folder:
-            name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
-            compiled._cache._cache_file = KernelFiles(folder, name)
-        return cast("Function", compiled)
+        return cast("Function", Kernel(function, options, has_lanes, never_inline))
 
     return decorate
 
 
-def intrinsic_in(module: str) -> "_Intrinsics":
-    """A decorator for plain functions that kernels compile as their namesakes in `module`."""
-    return _Intrinsics(module)
+def intrinsic_in(module: str) -> Callable[[Function], Function]:
+    """A decorator for plain functions, which kernels compile as their namesakes in `module`."""
+
+    def decorate(plain: Function) -> Function:
+        return plain if _IS_DISABLED else cast("Function", _Intrinsic(module, plain.__name__))
+
+    return decorate
 
 
-class _Intrinsics:
-    def __init__(self, module: str) -> None:
-        self._module = module
+def by_reference(named_tuple: Class) -> Class:
+    """Let kernels pass this named tuple as a pointer. They may then only read its fields by name.
 
-    def __call__(self, plain: Function, name: str | None = None) -> Function:
-        if numba.config.DISABLE_JIT:
-            return plain
-        return cast("Function", _Intrinsic(self._module, name or plain.__name__))
-
-
-class _Intrinsic(NamedTuple):
-    module: str
-    name: str
+    numba copies every field of every array at each call, which is slow to compile.
+    """
+    BY_REFERENCE.add(named_tuple)
+    return named_tuple
 
 
-@typeof_impl.register(_Intrinsic)  # type: ignore[untyped-decorator]
-def _type_of(named: _Intrinsic, _context: Any) -> Any:
-    compiled = getattr(importlib.import_module(named.module), named.name)
-    context = numba.core.registry.cpu_target.typing_context
-    context.refresh()
-    numba.core.registry.cpu_target.target_context.refresh()
-    return context.resolve_value_type(compiled)
+class Kernel:
+    """Compiles or loads its function for the types of the arguments, when Python first calls it."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        options: dict[str, Any],
+        has_lanes: bool,
+        never_inline: bool,
+    ) -> None:
+        functools.update_wrapper(self, function)
+        self.py_func, self.options = function, options
+        self.has_lanes, self.never_inline = has_lanes, never_inline
+        self._loaded: dict[Hashable, Callable[..., Any]] = {}
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        if keywords or len(arguments) != self.py_func.__code__.co_argcount:
+            bound = inspect.signature(self.py_func).bind(*arguments, **keywords)
+            bound.apply_defaults()
+            arguments = bound.args
+        types = _types_of(arguments)
+        return (self._loaded.get(types) or self._load(types, arguments))(*arguments)
+
+    def __reduce__(self) -> str:
+        return self.py_func.__qualname__
+
+    def _load(self, types: Hashable, arguments: tuple[Any, ...]) -> Callable[..., Any]:
+        with compiling(), _lock:
+            if types not in self._loaded:
+                entry = kernel_cache.Entry(self.py_func, repr(types))
+                if (code := entry.read()) is None:
+                    from cedtool.core.kernel_compiler import compile_kernel
+
+                    _say_once()
+                    code = compile_kernel(self, arguments, entry.name)
+                    entry.write(code)
+                self._loaded[types] = machine_code.load(code, self.py_func)
+        return self._loaded[types]
+
+    @property
+    def _numba_type_(self) -> Any:
+        """numba asks for this when it meets the kernel inside another."""
+        from cedtool.core.kernel_compiler import type_of_kernel
+
+        return type_of_kernel(self)
 
 
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    """Says once why the first run is slow. numba sends no event for a cached kernel."""
+class _Intrinsic:
+    def __init__(self, module: str, name: str) -> None:
+        self._module, self._name = module, name
 
-    said = False
+    @property
+    def _numba_type_(self) -> Any:
+        from cedtool.core.kernel_compiler import type_of_intrinsic
 
-    def on_start(self, compiling: Any) -> None:
-        module = compiling.data["dispatcher"].py_func.__module__ or ""
-        if not self.said and module.startswith("cedtool."):
-            self.said = True
-            _log.info("Compiling for this machine; later runs reuse the result.")
-
-    def on_end(self, compiling: Any) -> None:
-        """Nothing to say."""
+        return type_of_intrinsic(self._module, self._name)
 
 
-event.register("numba:compile", _CompileNotice())
+def _types_of(values: tuple[Any, ...]) -> Hashable:
+    """All that decides the code for these arguments."""
+    types: list[Hashable] = [getattr(values, "_fields", None)]
+    for value in values:
+        if isinstance(value, np.ndarray):
+            flags = value.flags
+            layout = "C" if flags.c_contiguous else "F" if flags.f_contiguous else "A"
+            types.append((value.dtype, value.ndim, layout))
+        elif isinstance(value, tuple):
+            types.append(_types_of(value))
+        elif isinstance(value, _SCALARS):
+            types.append(_SAME_AS.get(type(value), type(value)))
+        else:
+            raise TypeError(f"A kernel cannot take a {type(value).__name__}.")
+    return tuple(types)
+
+
+_SCALARS = (int, float, np.generic, type(None))
+_SAME_AS = {int: np.int64, float: np.float64, bool: np.bool_}
+
+
+@functools.cache
+def _say_once() -> None:
+    _log.info("Compiling for this machine; later runs reuse the result.")

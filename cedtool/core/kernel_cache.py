@@ -1,83 +1,83 @@
-"""Where compiled kernels are kept: in a private folder, each in a file with its own checksum.
-
-numba's own files have none, so one flipped bit would run as machine code.
-"""
+"""Where compiled kernels are kept: in folders that no stranger can write, each with a checksum."""
 
 import functools
 import hashlib
 import os
 import pickle
-import secrets
 import stat
 import sys
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import llvmlite
-import numba
 import numpy as np
 import platformdirs
-from numba.core.serialize import dumps
+
+from cedtool.core.machine_code import TARGET, MachineCode, numba_folder
 
 _DIGEST_BYTES = hashlib.sha256().digest_size
+_HERE = Path(__file__).parent
+_COMPILER_SOURCES = "jit.py", "kernel_compiler.py", "kernel_references.py", "machine_code.py"
+_SETTINGS = "NUMBA_BOUNDSCHECK", "NUMBA_DEBUGINFO"
 
 
-class KernelFiles:
-    """Takes the place of numba's `IndexDataCacheFile`. A damaged file counts as absent."""
+class Entry:
+    """The code of one function for one set of argument `types`. A damaged file counts as absent."""
 
-    def __init__(self, folder: Path, name: str) -> None:
-        self._folder, self._name = folder, name
+    def __init__(self, function: Callable[..., Any], types: str) -> None:
+        source = Path(function.__code__.co_filename)
+        self._folder = _folder_name(source.parent)
+        digest = hashlib.sha256(f"{self._folder} {function.__qualname__} {types}".encode())
+        self.name = f"{source.stem}.{function.__name__}-{digest.hexdigest()[:16]}"
 
-    def load(self, key: Any) -> Any:
-        """`key` holds the argument types and the target processor."""
-        try:
-            stored = self._path(key).read_bytes()
-        except OSError:
-            return None
-        digest, contents = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
-        if digest != hashlib.sha256(contents).digest():
-            return None
-        stored_key, compiled = pickle.loads(contents)
-        return compiled if stored_key == key else None
+    def read(self) -> MachineCode | None:
+        for root in _roots():
+            with suppress(OSError):
+                if _is_trusted(root):
+                    stored = (root / self._folder / self.name).read_bytes()
+                    digest, contents = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
+                    if digest == hashlib.sha256(contents).digest():
+                        return MachineCode(*pickle.loads(contents))
+        return None
 
-    def save(self, key: Any, compiled: Any) -> None:
-        contents = dumps((key, compiled))
-        draft = self._folder / f".{secrets.token_hex(8)}.part"
+    def write(self, code: MachineCode) -> None:
+        if (root := writable_root()) is None:
+            return
+        contents, folder = pickle.dumps(tuple(code)), root / self._folder
+        draft = folder / f".{os.urandom(8).hex()}.part"
         with suppress(OSError):  # a full disk only costs the next run its compiling
+            folder.mkdir(mode=0o755, exist_ok=True)
             try:
-                draft.write_bytes(hashlib.sha256(contents).digest() + contents)
-                draft.replace(self._path(key))
+                with open(draft, "xb", opener=functools.partial(os.open, mode=0o644)) as file:
+                    file.write(hashlib.sha256(contents).digest() + contents)
+                draft.replace(folder / self.name)
             finally:
                 draft.unlink(missing_ok=True)
 
-    def _path(self, key: Any) -> Path:
-        signature, *target = key
-        spelled = f"{[str(argument) for argument in signature]} {target}"
-        return self._folder / f"{self._name}-{hashlib.sha256(spelled.encode()).hexdigest()[:16]}"
+
+def writable_root() -> Path | None:
+    """The folder that new code goes to; None if none is safe."""
+    for root in _roots():
+        with suppress(OSError):
+            root.mkdir(mode=0o755, parents=True, exist_ok=True)
+            if _is_trusted(root):
+                tempfile.TemporaryFile(dir=root).close()
+                return root
+    return None
 
 
 @functools.cache
-def cache_folder(package: Path, vector_width: int) -> Path | None:
-    """A folder named after all that decides the code of a package's kernels; None if none is safe.
-
-    That includes every source of the package, as numba misses changes to a callee's file.
-    """
-    versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
-    settings = vector_width, numba.config.BOUNDSCHECK, numba.config.DEBUGINFO_DEFAULT
-    digest = hashlib.sha256(repr((versions, settings)).encode())
-    for source in (Path(__file__).with_name("jit.py"), *sorted(package.glob("*.py"))):
+def _folder_name(package: Path) -> str:
+    """Named after all that decides the code of a package's kernels, its callees' files included."""
+    settings = sys.version, llvmlite.__version__, np.__version__, TARGET
+    digest = hashlib.sha256(repr((settings, [os.environ.get(one) for one in _SETTINGS])).encode())
+    compiler = numba_folder() / "_version.py", *(_HERE / name for name in _COMPILER_SOURCES)
+    for source in (*compiler, *sorted(package.glob("*.py"))):
         digest.update(source.read_bytes())
-    for root in _roots():
-        with suppress(OSError):
-            root.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if _is_private(root):
-                folder = root / f"{package.name}-{digest.hexdigest()[:16]}"
-                folder.mkdir(mode=0o700, exist_ok=True)
-                tempfile.TemporaryFile(dir=folder).close()
-                return folder
-    return None
+    return f"{package.name}-{digest.hexdigest()[:16]}"
 
 
 def _roots() -> list[Path]:
@@ -92,10 +92,10 @@ def _roots() -> list[Path]:
     return [Path(chosen).absolute() / "cedtool", *usable] if chosen else usable
 
 
-def _is_private(folder: Path) -> bool:
-    """The cache holds code, so nobody else may be able to write it."""
+def _is_trusted(folder: Path) -> bool:
+    """The cache holds code. Only the user, root or whoever installed cedtool may write it."""
     if not hasattr(os, "getuid"):
         return True
-    status = folder.lstat()
+    status, owners = folder.lstat(), (os.getuid(), 0, _HERE.stat().st_uid)
     others_write = status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
-    return status.st_uid == os.getuid() and stat.S_ISDIR(status.st_mode) and not others_write
+    return status.st_uid in owners and stat.S_ISDIR(status.st_mode) and not others_write

@@ -15,9 +15,9 @@ from cedtool.core.arrays import Floats
 from cedtool.core.effort import Effort, in_parallel
 from cedtool.core.lazy_weights import word_counts
 from cedtool.discover.look_alikes import fixed_track
-from cedtool.engine.blocks import Blocks, problem_of
+from cedtool.engine.blocks import Solver, problem_of
 from cedtool.engine.objective import TOLERANCE
-from cedtool.engine.problem import Criteria, Match, Outcome, Problem, Segment
+from cedtool.engine.problem import Criteria, Match, Outcome, Segment
 from cedtool.engine.segments import Track
 
 _FEWEST_SEEDS = 10  # from each pair
@@ -192,7 +192,7 @@ class _Search:
     def _counts(self, segment: Segment) -> Floats:
         return word_counts(self._tracks[segment.track].weights[segment.start : segment.end])
 
-    def _solve(self, problem: Problem | Blocks, effort: Effort) -> list[Match]:
+    def _solve(self, problem: Solver, effort: Effort) -> list[Match]:
         outcome = problem.solve(effort)
         self.finished.append(outcome.finished)
         self.bounds.append(outcome.bounds_evaluated)

@@ -22,7 +22,6 @@ from cedtool.discover.look_alikes import look_alikes
 from cedtool.discover.match_table import match_table
 from cedtool.discover.options import DiscoverVs
 from cedtool.discover.run import SearchRun, criteria_of
-from cedtool.engine.problem import compile_search
 from cedtool.engine.segments import Track, longest_stretch
 from cedtool.io.inputs import Input, Inputs, load_inputs, named_inputs
 from cedtool.io.spill import SpillStore, spill_store
@@ -82,7 +81,6 @@ def search_for_query(options: DiscoverVs) -> pd.DataFrame:
                 cramped.append(recordings[index])
         _check_room(cramped, len(searched), recordings[asked], lengths)
         run.state([lengths])
-        compile_search()
         with run.searching(None) as effort:
             outcome = look_alikes(
                 weights,

@@ -13,7 +13,7 @@ import pandas as pd
 
 from cedtool.core import progress
 from cedtool.core.durations import clock_time, describe_frames
-from cedtool.core.effort import Effort, thread_count
+from cedtool.core.effort import Effort, seconds_compiling, thread_count
 from cedtool.core.errors import InputError
 from cedtool.core.lazy_weights import limited, missing_frames
 from cedtool.core.lengths import SEGMENT_RANGE, Lengths, lengths_of
@@ -102,10 +102,10 @@ class SearchRun(Run):
 
     @contextmanager
     def timed(self) -> Iterator[float]:
-        """Count the block as search time. Yields the deadline."""
-        began, limit = time.monotonic(), self.options.time_limit
+        """Count the block as search time, less any compiling. Yields the deadline."""
+        began, compiled, limit = time.monotonic(), seconds_compiling(), self.options.time_limit
         yield began + (math.inf if limit is None else clock_time(limit, "")) - self._seconds
-        self._seconds += time.monotonic() - began
+        self._seconds += time.monotonic() - began - (seconds_compiling() - compiled)
 
     @contextmanager
     def searching(self, total: int | None) -> Iterator[Effort]:

@@ -7,7 +7,7 @@ from cedtool.core.effort import Effort, in_parallel
 from cedtool.core.lengths import Lengths
 from cedtool.core.recording import Recording
 from cedtool.discover.run import SearchRun, with_room
-from cedtool.engine.problem import Outcome, compile_search
+from cedtool.engine.problem import Outcome
 from cedtool.engine.segments import Track
 
 Group = Sequence[Recording]
@@ -38,7 +38,6 @@ def search_many(
     chunks = [range(len(groups))[first:][:at_once] for first in range(0, len(groups), at_once)]
     tracks = [tracks_of(0, Effort())]  # unusable inputs fail before anything else is said
     run.state(lengths)
-    compile_search()
     outcomes: list[Outcome] = []
     with progress.task("Searching", top and top * len(groups)) as advance:
         for chunk in chunks:

@@ -59,7 +59,7 @@ def rounding_margin(bins: int) -> float:
     return (bins // WIDTH + 20) * 2.0**-24
 
 
-@inlined
+@internal
 def fill_form(
     segments: Segments,
     fits: LinearFits,

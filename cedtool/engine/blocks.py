@@ -17,6 +17,7 @@ import numpy as np
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.effort import Effort, cluster, in_turn
 from cedtool.core.lazy_weights import limit_of, word_counts
+from cedtool.engine.frame_pairs import FramePairs, suits_frame_pairs
 from cedtool.engine.objective import TOLERANCE
 from cedtool.engine.problem import Criteria, Match, Outcome, Problem, Segment, rank_of
 from cedtool.engine.segments import Track
@@ -36,8 +37,10 @@ def problem_of(
     repeats: bool = False,
     max_lag: int | None = None,
     background: Floats | None = None,
-) -> "Problem | Blocks":
-    """A `Problem`, or its equal in blocks if the tracks' weights limit the frames held at once."""
+) -> "Solver":
+    """A `Problem`, or an equal of it: for few single frames, or for tracks with limited memory."""
+    if max_lag is None and suits_frame_pairs(parts, criteria, repeats):
+        return FramePairs([track for (track,) in parts], criteria)
     limits = [limit for part in parts for track in part if (limit := limit_of(track.weights))]
     if limits:
         return Blocks(parts, criteria, min(limits), repeats, max_lag, background)
@@ -251,6 +254,9 @@ class Blocks:
             first_frame=track.first_frame + own.start,
             rewards=None if track.rewards is None else track.rewards[own],
         )
+
+
+Solver = Problem | Blocks | FramePairs
 
 
 class _Taken:

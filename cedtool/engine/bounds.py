@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32, Ints, Ints32
+from cedtool.core.jit import by_reference
 from cedtool.engine.affine_forms import fill_form
 from cedtool.engine.boxes import box_bound
 from cedtool.engine.cells import (
@@ -59,6 +60,7 @@ class NodeBound(NamedTuple):
     split: int  # the cell to split next; -1 if all are single segments and `bound` is their cost
 
 
+@by_reference
 class QuadraticModel(NamedTuple):
     """Scratch for the cost as a function of the x and y of each cell."""
 
@@ -120,7 +122,7 @@ def bound_node(
 
 @inlined
 def _refill_form(forest: Forest, space: Workspace, part: int, slot: int) -> None:
-    segments, fits, objective, cells = forest[:4]
+    segments, fits, objective, cells = forest.segments, forest.fits, forest.objective, forest.cells
     if space.form_keys[part] != cells.keys[slot]:
         space.form_keys[part] = cells.keys[slot]
         key, summary = tightest_key(cells.keys[slot], cells.spans[slot]), cells.summaries[slot]
@@ -128,7 +130,7 @@ def _refill_form(forest: Forest, space: Workspace, part: int, slot: int) -> None
         fill_form(segments, fits, space.fit_cache, objective, key, summary, form, np.False_)
 
 
-@inlined
+@internal
 def _tangent_bounds(
     objective: Objective,
     summaries: Floats,
@@ -141,7 +143,7 @@ def _tangent_bounds(
 
     The tangent point moves towards the least cost, for as long as a plane there may prune the node.
     """
-    planes, gradient, curvature = model[:3]
+    planes, gradient, curvature = model.planes, model.gradient, model.curvature
     cutoff, max_distance = limits
     normalising = 1.0 if objective.normalised else 0.0
     best_distance, best_cost, estimate = 0.0, -np.inf, np.inf

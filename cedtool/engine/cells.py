@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cedtool.core.arrays import Floats, Ints, Ints32
+from cedtool.core.jit import by_reference
 from cedtool.engine.compiling import inlined
 from cedtool.engine.lanes import aligned, bit_length
 from cedtool.engine.segments import Segments
@@ -43,6 +44,7 @@ _INTERVAL_BITS = _ROW_BITS + 5
 MOST_ROWS = 1 << _ROW_BITS
 
 
+@by_reference
 class Cells(NamedTuple):
     """Only the cells that stay stored have `boxes` and `members`."""
 

@@ -2,8 +2,8 @@
 
 from cedtool.core.jit import kernel
 
-compiled = kernel(_nrt=False)
+compiled = kernel(_nrt=False, has_lanes=True)
 
 # Inlining spares a copy of every array's descriptor, and a constant `family` picks one loop.
-inlined = kernel(_nrt=False, forceinline=True, no_cpython_wrapper=True)
-internal = kernel(_nrt=False, no_cpython_wrapper=True)
+inlined = kernel(_nrt=False, forceinline=True)
+internal = kernel(_nrt=False, never_inline=True)

@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from cedtool.core.arrays import Ints, Ints32
+from cedtool.core.jit import by_reference
 from cedtool.engine.cells import FIRST_END, FIRST_START, LAST_START
 from cedtool.engine.compiling import inlined
 
 NO_LAG_LIMIT = -1
 
 
+@by_reference
 class Constraints(NamedTuple):
     """`taken` holds the rows of the earlier matches: matches x segments x (start, end)."""
 

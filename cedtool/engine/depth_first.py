@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints, Ints32
+from cedtool.core.jit import by_reference
 from cedtool.engine.bounds import QuadraticModel, bound_node, evaluate
 from cedtool.engine.cells import (
     FIRST_END,
@@ -33,6 +34,7 @@ _FIRST_PARKING = 1 << 16
 _HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
 
 
+@by_reference
 class Worker(NamedTuple):
     """One thread's state."""
 
@@ -72,6 +74,7 @@ class Worker(NamedTuple):
         )
 
 
+@by_reference
 class Round(NamedTuple):
     """What the threads share while they work through a batch of nodes."""
 
@@ -181,7 +184,12 @@ def _slot_of(forest: Forest, worker: Worker, part: int) -> int:
         place = worker.slot_of_hash[bucket] = worker.counters[CACHED]
         worker.counters[CACHED] += 1
         worker.counters[SUMMARIES] += 1
-        segments, fits, objective, cells = forest[:4]
+        segments, fits, objective, cells = (
+            forest.segments,
+            forest.fits,
+            forest.objective,
+            forest.cells,
+        )
         slot = worker.first_slot + place
         cells.keys[slot], span, summary = cell_id, cells.spans[slot], cells.summaries[slot]
         summarise_cell(

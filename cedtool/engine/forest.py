@@ -12,6 +12,7 @@ import numpy as np
 
 from cedtool.core.arrays import Ints, Ints32
 from cedtool.core.errors import InputError
+from cedtool.core.jit import by_reference
 from cedtool.engine.boxes import fit_box
 from cedtool.engine.cells import (
     ENDS,
@@ -40,6 +41,7 @@ _TILES_PER_CALL = 1 << 16  # between two looks at Ctrl-C
 MOST_DEPTH = UNBALANCED_DEPTH + 96  # of groups and cells together
 
 
+@by_reference
 class Forest(NamedTuple):
     segments: Segments
     fits: LinearFits
@@ -144,7 +146,7 @@ def _list_tiles(
 
 @compiled
 def _summarise_tiles(forest: Forest, keys: Ints, first_slot: int, space: Workspace) -> None:
-    segments, fits, objective, cells = forest[:4]
+    segments, fits, objective, cells = forest.segments, forest.fits, forest.objective, forest.cells
     for index in range(len(keys)):
         slot = first_slot + index
         part = slot % len(space.form_keys)  # 0; a constant would compile the callee again

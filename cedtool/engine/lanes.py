@@ -33,17 +33,13 @@ def aligned(shape: tuple[int, ...], dtype: type) -> Any:
     return memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 
-def _lanewise(operation: np.ufunc) -> Callable[..., "Lanes"]:
-    def apply(*operands: "Lanes | float") -> "Lanes":
-        values = [one.values if isinstance(one, Lanes) else float(one) for one in operands]
-        return Lanes(operation(*values))
-
-    return apply
+def _lanewise(operation: np.ufunc, *operands: "Lanes | float") -> "Lanes":
+    values = [one.values if isinstance(one, Lanes) else float(one) for one in operands]
+    return Lanes(operation(*values))
 
 
 def _operator(operation: np.ufunc) -> tuple[Callable[..., "Lanes"], Callable[..., "Lanes"]]:
-    apply = _lanewise(operation)
-    return apply, lambda lanes, other: apply(other, lanes)
+    return lambda a, b: _lanewise(operation, a, b), lambda b, a: _lanewise(operation, a, b)
 
 
 class Lanes:
@@ -60,11 +56,29 @@ class Lanes:
     __truediv__, __rtruediv__ = _operator(np.divide)
 
 
-minimum = _intrinsic(_lanewise(np.fmin), "minimum")
-maximum = _intrinsic(_lanewise(np.fmax), "maximum")
-magnitude = _intrinsic(_lanewise(np.abs), "magnitude")
-sqrt = _intrinsic(_lanewise(np.sqrt), "sqrt")
-log = _intrinsic(_lanewise(np.log), "log")
+@_intrinsic
+def minimum(a: Lanes, b: Lanes | float) -> Lanes:
+    return _lanewise(np.fmin, a, b)
+
+
+@_intrinsic
+def maximum(a: Lanes, b: Lanes | float) -> Lanes:
+    return _lanewise(np.fmax, a, b)
+
+
+@_intrinsic
+def magnitude(lanes: Lanes) -> Lanes:
+    return _lanewise(np.abs, lanes)
+
+
+@_intrinsic
+def sqrt(lanes: Lanes) -> Lanes:
+    return _lanewise(np.sqrt, lanes)
+
+
+@_intrinsic
+def log(lanes: Lanes) -> Lanes:
+    return _lanewise(np.log, lanes)
 
 
 @_intrinsic

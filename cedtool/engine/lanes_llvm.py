@@ -154,13 +154,16 @@ def total(_context: Any, lanes: Any) -> Any:
 
 def _place(context: Any, builder: Any, signature: Any, values: Any, vector: Any) -> Any:
     """A pointer to the lanes that the first two arguments, an array and an index, name."""
-    kind, array = signature.args[0], context.make_array(signature.args[0])
+    kind, (array, index) = signature.args[0], values[:2]
+    assert kind.layout == "C"
     index_kind = types.UniTuple(types.intp, kind.ndim) if kind.ndim > 1 else types.intp
-    index = context.cast(builder, values[1], signature.args[1], index_kind)
-    index = cgutils.unpack_tuple(builder, index) if kind.ndim > 1 else [index]
-    item = cgutils.get_item_pointer(
-        context, builder, kind, array(context, builder, values[0]), index
-    )
+    index = context.cast(builder, index, signature.args[1], index_kind)
+    offset, *others = cgutils.unpack_tuple(builder, index) if kind.ndim > 1 else [index]
+    field = context.data_model_manager[kind].get_field_position
+    for axis, other in enumerate(others, 1):
+        length = builder.extract_value(array, [field("shape"), axis])
+        offset = builder.add(builder.mul(offset, length), other)
+    item = builder.gep(builder.extract_value(array, field("data")), [offset])
     return builder.bitcast(item, vector.as_pointer())
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32, Ints
+from cedtool.core.jit import by_reference
 from cedtool.engine.compiling import compiled, inlined, internal
 from cedtool.engine.lanes import (
     WIDTH,
@@ -31,11 +32,13 @@ RISE, RESIDUAL_MIDDLE, RESIDUAL_RADIUS = range(3)
 _CACHE_BYTES = 512 << 10
 
 
+@by_reference
 class LinearFits(NamedTuple):
     lines: Floats32  # intervals x rows of a line x bins
     level_start: Ints  # the first interval of each level
 
 
+@by_reference
 class FitCache(NamedTuple):
     """Half for intervals of starts and half for ends, so that a cell's two never collide."""
 

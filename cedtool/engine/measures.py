@@ -71,16 +71,24 @@ def family_sum(family: np.int64, p: Floats, q: Floats) -> float:
 
 def distances(measure: str, counts: Floats, other: Floats) -> Floats:
     """From each row of `counts` to `other`, both normalised, without the entropies of `xent`."""
+    return distance_matrix(measure, counts, other[None])[:, 0]
+
+
+def distance_matrix(measure: str, counts: Floats, others: Floats) -> Floats:
+    """`distances` to each row of `others`."""
     family, scale, on_sphere = MEASURES[measure]
-    shares = np.zeros((len(counts) + 1, padded(len(other))))
-    shares[:-1, : len(other)], shares[-1, : len(other)] = counts, other
+    shares = np.zeros((len(counts) + len(others), padded(counts.shape[1])))
+    shares[:, : counts.shape[1]] = np.vstack([counts, others])
     shares /= np.linalg.norm(shares, 2 if on_sphere else 1, axis=1, keepdims=True).clip(1e-300)
-    sums = np.empty(len(counts))
-    _sums_to_last(family, shares, sums)
+    if family == HELLINGER:  # a root for each row, in place of two for each pair
+        family, shares = SQUARE, np.sqrt(shares)
+    sums = np.empty((len(counts), len(others)))
+    _fill_sums(family, shares[: len(counts)], shares[len(counts) :], sums)
     return scale * sums
 
 
 @compiled
-def _sums_to_last(family: np.int64, shares: Floats, sums: Floats) -> None:
-    for index in range(len(sums)):
-        sums[index] = family_sum(family, shares[index], shares[-1])
+def _fill_sums(family: np.int64, rows: Floats, columns: Floats, sums: Floats) -> None:
+    for i in range(len(rows)):
+        for j in range(len(columns)):
+            sums[i, j] = family_sum(family, rows[i], columns[j])

@@ -6,11 +6,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints, Ints32
+from cedtool.core.jit import by_reference
 from cedtool.engine.cells import FIRST_END, LAST_START, unpack
 from cedtool.engine.compiling import compiled, inlined
 from cedtool.engine.constraints import clashes
 
 
+@by_reference
 class Nodes(NamedTuple):
     """The first `used[0]` entries are in use."""
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cedtool.core.arrays import Floats
+from cedtool.core.jit import by_reference
 from cedtool.engine.compiling import inlined
 from cedtool.engine.lanes import Lanes, log, maximum
 from cedtool.engine.measures import LOG_FLOOR, MEASURES, bin_distances
@@ -23,6 +24,7 @@ EVENT_POWER = 0.3
 TOLERANCE = 1e-9
 
 
+@by_reference
 class Objective(NamedTuple):
     family: np.int64
     scale: float

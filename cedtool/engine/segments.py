@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Ints, Ints32
+from cedtool.core.jit import by_reference
 from cedtool.core.lazy_weights import missing_frames, word_counts
 from cedtool.engine.compiling import compiled, inlined, internal
 from cedtool.engine.lanes import (
@@ -62,6 +63,7 @@ class Track:
         return missing if self.excluded is None else missing | self.excluded
 
 
+@by_reference
 class Prefixes(NamedTuple):
     """The weights before each row."""
 
@@ -71,6 +73,7 @@ class Prefixes(NamedTuple):
     words: int
 
 
+@by_reference
 class Segments(NamedTuple):
     prefixes: Prefixes
     frame: Ints  # on the common clock

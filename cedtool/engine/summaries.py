@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32, Ints, Ints32
+from cedtool.core.jit import by_reference
 from cedtool.engine.affine_forms import CENTRE, FORM_ROWS, RADIUS, fill_form
 from cedtool.engine.cells import (
     CONSTANT_SIZE,
@@ -44,6 +45,7 @@ from cedtool.engine.segments import Segments
 _MOST_LEVELS_APART = 3
 
 
+@by_reference
 class Workspace(NamedTuple):
     """One thread's scratch, with a form and a histogram for each segment of a match."""
 

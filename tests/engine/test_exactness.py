@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from cedtool.core.effort import Effort
-from cedtool.engine import forest, search
+from cedtool.engine import forest, frame_pairs, search
+from cedtool.engine.blocks import problem_of
 from cedtool.engine.problem import Criteria, Problem
 from cedtool.engine.segments import Track
 from tests.engine.cases import OBJECTIVES, assert_same, random_tracks, random_weights
@@ -78,6 +79,23 @@ def test_rewards_for_starts(measure):
         limits = {"min_length": 1, "max_length": 1, "step": 1} if seed % 2 else {}
         tracks = [replace(t, rewards=rng.normal(0, 0.3, len(t.weights)), **limits) for t in tracks]
         check(rng, [[track] for track in tracks], criteria)
+
+
+@pytest.mark.uncompiled
+@pytest.mark.parametrize("measure", [name for name in MEASURES if name != "xent"])
+def test_single_frames_without_branch_and_bound(monkeypatch, measure):
+    monkeypatch.setattr(frame_pairs, "_PAIRS_AT_ONCE", 7)
+    for seed in range(40):
+        rng, repeats = np.random.default_rng([13, seed]), seed % 3 == 0
+        tracks = [Track(t.weights, 1, 1, 1, t.excluded) for t in random_tracks(rng, 2, 14)]
+        if seed % 4:
+            tracks = [replace(t, rewards=rng.integers(3, size=len(t.weights)) / 8) for t in tracks]
+        parts = [[track] for track in tracks[repeats:]]
+        criteria = with_options(rng, Criteria(measure, False), parts, repeats=repeats)
+        criteria = criteria if seed % 5 else replace(criteria, top=None)
+        problem = problem_of(parts, criteria, Effort(), repeats=repeats)
+        assert isinstance(problem, frame_pairs.FramePairs)
+        assert_same(problem.solve(Effort()), best_matches(parts, criteria, repeats=repeats))
 
 
 @pytest.mark.parametrize("criteria", OBJECTIVES)
