@@ -21,8 +21,8 @@ _MOST_FAILURES = 20
 def _extract(_recordings: object, _given: Given) -> None:
     """Turn recordings into per-frame features.
 
-    Takes tables, video, motion capture, and face or pose tracks. Each output has a row per frame:
-    frame, time_s, then the features.
+    Takes tables, video, sound, motion capture, and face or pose tracks. Each output has a row per
+    frame: frame, time_s, then the features.
 
     \b
     Example:

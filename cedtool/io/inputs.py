@@ -94,6 +94,7 @@ def load_inputs(
     if words:
         return words
     _refuse_lone_among_groups([one.item for one in loaded if one.kind == "pose"])
+    _refuse_unlike_sounds([one.item for one in loaded if one.kind == "sound"])
     if options.join and len(loaded) > 1:
         joined = join([one.item for one in loaded], options.resample)
         loaded = [_Loaded(joined)]
@@ -116,6 +117,14 @@ def _refuse_lone_among_groups(tracked: Sequence[Recording]) -> None:
         raise InputError(
             f"{by_kind[True].where} holds a group, but {by_kind[False].where} holds one "
             "individual. Give --features pose to take each individual alone, or leave one out."
+        )
+
+
+def _refuse_unlike_sounds(sounds: Sequence[Recording]) -> None:
+    if other := next((one for one in sounds if one.columns != sounds[0].columns), None):
+        raise InputError(
+            f"{sounds[0].where} and {other.where} have different sample rates, and so different "
+            "bands. Convert them to one rate, as in: ffmpeg -i in.wav -ar 44100 out.wav"
         )
 
 

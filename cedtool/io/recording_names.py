@@ -9,10 +9,7 @@ from urllib.parse import unquote
 from cedtool.core.errors import InputError
 from cedtool.io.registry import extensions_of
 
-_MEDIA = (
-    "|".join(extension[1:] for extension in extensions_of("video", "sound"))
-    + "|gif|seq|m4a|wav|flac|aiff?|mp3|ogg"
-)
+_MEDIA = "|".join(extension[1:] for extension in extensions_of("video", "sound")) + "|gif|seq|m4a"
 _KNOWN = "|".join(extension[1:] for extension in extensions_of())
 _EXTENSION = re.compile(rf"\.(csv|tsv|txt|dat|jsonl|xlsx?|gz|bz2|xz|zst|zip|{_KNOWN}|{_MEDIA})$")
 _LONGEST_NAME = 500  # a file name has up to 255 characters

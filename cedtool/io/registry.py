@@ -75,6 +75,12 @@ FORMATS = (
     Format("label_table", "labels", "either"),
     Format("parquet", "recordings", "binary", ".parquet"),
     Format(
+        "sound",
+        "sound",
+        "binary",
+        ".wav .flac .mp3 .ogg .oga .opus .aif .aiff .aifc .caf .au .w64 .rf64 .sph",
+    ),
+    Format(
         "video",
         "video",
         "binary",

@@ -190,7 +190,7 @@ def _short(cell: object) -> str:
 
 def _media_beside(path: Path) -> Path | None:
     stems = dict.fromkeys([stem_of(path), video_name(stem_of(path))])
-    ends = [*extensions_of("video"), *extensions_of("sound"), ".wav", ".mp3"]
+    ends = [*extensions_of("video"), *extensions_of("sound")]
     names = (stem + case(end) for stem in stems for end in ends for case in (str, str.upper))
     return next(filter(Path.is_file, map(path.with_name, names)), None)
 

@@ -14,7 +14,6 @@ from tests.conftest import ROOT
 FOLDER = ROOT.parent / "shared" / "data" / "layouts"
 LIST = FOLDER / "expected.csv"
 ROWS = list(csv.DictReader(LIST.read_text().splitlines())) if LIST.is_file() else []
-ROWS = [row for row in ROWS if row["kind"] != "sound"]
 RECORDINGS = [row for row in ROWS if row["kind"] != "labels"]
 
 pytestmark = pytest.mark.skipif(not ROWS, reason="../shared/data/layouts is absent")
