@@ -107,6 +107,8 @@ def _draw_effects(axes: Axes, tests: pd.DataFrame, groups: list[str]) -> None:
     axes.hlines(rows, tests["effect_low"], tests["effect_high"], color=colours, lw=1)
     fills = np.where(is_found, THEME["ink"], THEME["card"]).tolist()
     axes.scatter(tests["effect_size"], rows, 16, fills, edgecolors=colours, lw=0.8, zorder=3)
+    if len(groups) > 2:
+        axes.set_xlim(-0.05, 1.05)
     size = "Hedges' g" if len(groups) == 2 else "eta squared"
     sign = f"\nabove 0: more in {plain(groups[1], 14)}" if len(groups) == 2 else ""
     axes.set_xlabel(f"{size}, 95% interval{sign}")

@@ -1,5 +1,6 @@
 """What `compare` wrote, read back to be shown."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -63,7 +64,7 @@ def is_comparison(result: Shown) -> bool:
     if path.suffix.lower() == ".parquet" or not path.is_file():
         return provenance_in(path).get("kind") == "comparison"
     start = read_start(path, 4096).lower()
-    return b"measure" in start and b"effect_size" in start and b"start_frame" not in start
+    return b"measure" in start and b"effect" in start and not re.search(b"start.frame", start)
 
 
 def load_comparison(source: Shown) -> Comparison:
@@ -75,7 +76,7 @@ def load_comparison(source: Shown) -> Comparison:
         with regular_file(Path(source)) as file:
             table = read_table(file, lambda names: "q_value" in names)
     headings = [] if table is None else table.headings
-    groups = [name[5:] for name in headings if name.lower().startswith("mean_")]
+    groups = [name[5:] for name in headings if name.lower().startswith(("mean_", "mean "))]
     where = "comparison" if isinstance(source, Mapping) else name_of(source)
     if not table or len(groups) < 2 or not {*_TEXT, *_TEST} <= set(table.names):
         raise InputError(f"{where}: this is not a comparison. Give what compare -o wrote.")
@@ -85,10 +86,13 @@ def load_comparison(source: Shown) -> Comparison:
             columns[name] = table.text(index)
         elif name in (*_TEST, "bin"):
             columns[name] = table.numbers(index)
-        elif name.startswith(("mean_", "n_")) or name in ("mean", "n"):
-            word, _, group = heading.partition("_")
-            columns[f"{word.lower()}_{group}"] = table.numbers(index)
+        elif heading.lower().startswith("mean") and heading[5:] in groups:
+            columns[f"mean_{heading[5:]}"] = table.numbers(index)
     tests, provenance = pd.DataFrame(columns), dict(table.provenance or {})
+    tests = tests[tests["measure"] != ""].reset_index(drop=True)
+    rises = tests[f"mean_{groups[1]}"] - tests[f"mean_{groups[0]}"]
+    if len(groups) == 2 and (np.sign(rises) * np.sign(tests["effect_size"])).sum() < 0:
+        groups.reverse()  # the columns were moved, and an effect is of the second over the first
     try:
         units, values = _units(tests, provenance.pop("units", None))
     except (KeyError, TypeError, ValueError) as error:

@@ -23,6 +23,10 @@ _COLUMNS = 4
 _POSES, _STILLS, _TRACES, _TRACE_SAMPLES, _WORDS = 4, 2, 3, 100, 40
 _ROW_INCHES = (0.5, 0.85)
 _CAPTION_INCHES, _PIXELS_PER_INCH = 0.13, 200
+_KEYS = {
+    Sound: "frequency rises upwards, and louder is brighter",
+    Raster: "a dot for each count, with words from the top in order of their mean time",
+}
 _SIDES = {"middle": THEME["ink"], "left": PALETTE[0], "right": PALETTE[5]}
 
 
@@ -71,12 +75,14 @@ def examples_plot(
 
 def _draw(kinds: Mapping[str, list[Example]], noun: str, figure: Figure) -> None:
     inches = len(kinds) * float(np.clip(PAGE_INCHES / len(kinds), *_ROW_INCHES))
-    figure.set_figheight(inches + 0.3)
+    figure.set_figheight(inches + 0.4)
     axes, columns = figure.add_subplot(), max(map(len, kinds.values()))
     types = {type(one.view) for own in kinds.values() for one in own}
     liveliest = {label: _liveliest_columns(own) for label, own in kinds.items()}
     axes.spines[:].set_visible(False)
-    axes.set(xticks=[], xlabel="examples, the best first; in each, time runs to the right")
+    keys = [key for view, key in _KEYS.items() if view in types]
+    meaning = "\n".join(["examples, the best first; in each, time runs to the right", *keys])
+    axes.set(xticks=[], xlabel=meaning)
     middles = 1 - (np.arange(len(kinds)) + 0.5) / len(kinds)
     name_rows(axes, middles, list(kinds), noun, inches)
     if Skeleton in types:
@@ -167,15 +173,16 @@ def _draw_rasters(axes: Axes, examples: list[Example], cells: list[_Cell]) -> No
             ].T
             along = (frame + 0.5 - start) / max(end - start, 1)
             parts.append(pd.DataFrame({"example": index, "along": along, "word": word}))
-    if not parts:
+    if not any(map(len, parts)):
         return
     counts = pd.concat(parts)
     words = counts.groupby("word")["along"].agg(["size", "mean"]).nlargest(_WORDS, "size")
     heights = 1 - (words["mean"].rank(method="first") - 0.5) / len(words)
+    size = float(np.clip(70 * cells[0].height / len(words), 1.5, 3))
     for index, cell in enumerate(cells):
         own = counts[counts["example"] == index]
         points = cell.place(own["along"].to_numpy(), own["word"].map(heights).to_numpy())
-        axes.plot(*points.T, "s", color=PALETTE[0], ms=min(40 * cell.height / len(words), 3), mew=0)
+        axes.plot(*points.T, "s", color=PALETTE[0], ms=size, mew=0)
 
 
 def _draw_poses(axes: Axes, example: Example, view: Skeleton, cell: _Cell) -> None:

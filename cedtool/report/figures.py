@@ -203,7 +203,7 @@ def _draw_lags(axes: Axes, timeline: Timeline, matches: pd.DataFrame) -> None:
     lags = matches["lag_s" if in_seconds else "lag_frames"].to_numpy(np.float64)[follows]
     axes.axhline(0, color=THEME["quiet"], lw=0.6)
     bars = timeline.bars.iloc[: len(matches)][follows]
-    axes.scatter(bars["start"], lags, 16, _tones(bars))
+    axes.scatter(bars["start"], lags, 16, _dot_colours(bars))
     reach = 1.2 * np.nanmax(np.abs(lags), initial=0) or 1
     title = f"Lag behind {plain(str(matches['recording'].iloc[0]))}"
     axes.set(title=title, ylabel=f"lag ({'s' if in_seconds else 'frames'})", ylim=(-reach, reach))
@@ -220,7 +220,9 @@ def _draw_chance(
     counts, edges = np.histogram(chance, np.histogram_bin_edges(np.append(chance, scores), 40))
     axes.stairs(counts, edges, fill=True, color="#a3adb7", label="best of each surrogate")
     top = max(counts.max(), 1)
-    axes.scatter(scores, [1.1 * top] * len(scores), 16, _tones(bars), marker="v", label="matches")
+    axes.scatter(
+        scores, [1.1 * top] * len(scores), 16, _dot_colours(bars), marker="v", label="matches"
+    )
     axes.set(
         title="Scores against chance", xlabel="score", ylabel="surrogates", ylim=(0, 1.6 * top)
     )
@@ -228,5 +230,5 @@ def _draw_chance(
     axes.legend(loc="upper left", borderaxespad=0)
 
 
-def _tones(bars: pd.DataFrame) -> list[str]:
+def _dot_colours(bars: pd.DataFrame) -> list[str]:
     return [THEME["weak"] if is_weak else PALETTE[0] for is_weak in bars["is_weak"]]

@@ -153,7 +153,10 @@ def test_a_comparison_may_be_paired_binned_filtered_or_text(kinds, design, drawn
     expected = [20, 24, 18, 22, 0, 0, 0, np.nan]
     assert figure.axes[0].lines[0].get_xdata() == pytest.approx(expected, nan_ok=True)
     api.compare(kinds, design=design, by="treatment", output=tmp_path / "tests.csv")
+    moved = pd.read_csv(tmp_path / "tests.csv").iloc[:, ::-1]
+    moved.to_csv(tmp_path / "tests.csv", sep=";", index=False)
     figure = drawn(tmp_path / "tests.csv", "duration")
+    assert "above 0: more in Drug $a$" in figure.axes[1].get_xlabel()
     assert keys_of(figure) == ["mean of saline", "mean of Drug $a$"]
     assert figure.axes[0].lines[1].get_xdata() == pytest.approx([5, 2, 22])
 

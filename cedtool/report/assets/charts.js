@@ -63,23 +63,3 @@ function chartOf(title, across, up, marks, ...caption) {
   return figure;
 }
 
-// Lines differ in their dashes as well as their colours.
-const LINE_LOOKS = [["var(--blue)", "none"], ["var(--orange)", "7 4"], ["var(--quiet)", "2 3"]];
-
-/** `lines` is a list of [name, xs, ys]. */
-function lineChart(title, across, up, lines) {
-  const look = (at) => {
-    const [stroke, dashes] = LINE_LOOKS[at % LINE_LOOKS.length];
-    return { fill: "none", stroke, "stroke-width": 2, "stroke-dasharray": dashes };
-  };
-  const marks = (x, y) =>
-    lines.flatMap(([, xs, ys], at) => [
-      drawn("polyline", { points: xs.map((value, i) => `${x(value)},${y(ys[i])}`).join(" "), ...look(at) }),
-      ...(xs.length > 30 || at ? [] : xs.map((value, i) => drawn("circle", { cx: x(value), cy: y(ys[i]), r: 3, fill: look(at).stroke }))),
-    ]);
-  const sample = (at) =>
-    drawn("svg", { style: { display: "inline", width: "26px", height: "8px" } }, drawn("line", { x2: 22, y1: 4, y2: 4, ...look(at) }));
-  const keys = lines.length > 1 ? lines.map(([name], at) => h("span", { class: "key" }, sample(at), name)) : [];
-  return chartOf(title, across, up, marks, ...keys);
-}
-

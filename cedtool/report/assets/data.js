@@ -97,7 +97,7 @@ function truthOf(segment) {
 
 const typicalLength = median(segments.map((segment) => segment.end - segment.start));
 const timeDecimals = typicalLength > 120 ? 0 : typicalLength > 1 ? 1 : 3;
-const lengthText = (length) => (data.in_seconds ? lasting(length) : counted(Math.round(length), "frame"));
+const lengthText = (length) => (data.in_seconds ? durationText(length) : counted(Math.round(length), "frame"));
 
 function spanText({ lane, start, end }) {
   if (!data.in_seconds) return `${start}–${end}`;

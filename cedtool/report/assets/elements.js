@@ -11,7 +11,7 @@ const median = (values) => {
 };
 const isGiven = (value) => value !== null && value !== undefined && value !== "";
 
-function furnished(element, attributes, children) {
+function withContents(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (name === "style") for (const rule of Object.entries(value)) element.style.setProperty(...rule);
@@ -21,9 +21,9 @@ function furnished(element, attributes, children) {
   return element;
 }
 
-const h = (tag, attributes = {}, ...children) => furnished(document.createElement(tag), attributes, children);
+const h = (tag, attributes = {}, ...children) => withContents(document.createElement(tag), attributes, children);
 const drawn = (tag, attributes = {}, ...children) =>
-  furnished(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+  withContents(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 const quiet = (...text) => h("span", { class: "quiet" }, ...text);
 const named = (text, shown = text) => h("bdi", { class: "name", title: text }, shown);
@@ -56,7 +56,7 @@ function clockTime(seconds, decimals) {
   return `${seconds < 0 && rounded ? "−" : ""}${head}:${rest}`;
 }
 
-function lasting(seconds) {
+function durationText(seconds) {
   const [size, unit] = [[86400, "d"], [3600, "h"], [60, "min"]].find(([size]) => seconds >= 2 * size) ?? [1, "s"];
   return `${seconds < 1 ? Number(seconds.toPrecision(2)) : (seconds / size).toFixed(1)} ${unit}`;
 }

@@ -32,7 +32,7 @@ function figureOf(figure) {
 }
 
 function showFigures() {
-  const stale = h("span", { id: "stale", class: "quiet", hidden: "" }, "These show the result before your review. Run report on the saved review to draw that.");
+  const stale = h("span", { id: "stale", class: "quiet", hidden: "" }, "These show the result before your review. To draw that, run report on the saved review, with --source.");
   byId("figures").append(h("div", { class: "bar" }, h("h2", {}, "Figures"), stale), h("div", { class: "plots" }, data.figures.map(figureOf)));
   byId("figures").hidden = !data.figures.length;
 }

@@ -5,7 +5,7 @@ const MOST_DRIFT_S = 0.3;
 const LEFT_OUT = "This clip is not in the report. Raise --max-video to include it.";
 let playsOriginals = false;
 
-const absence = (...content) => h("div", { class: "view absent" }, ...content);
+const placeholder = (...content) => h("div", { class: "view absent" }, ...content);
 
 class FilmView {
   constructor(view, address, [from, to], isCut) {
@@ -26,7 +26,7 @@ class FilmView {
     this.video.onerror = () => {
       this.hasFailed = true;
       const cause = isCut ? `This browser does not play ${view.container === "mp4" ? "H.264" : "WebM"} video. On Linux, install FFmpeg.` : `${view.file} is not where it was, or this browser cannot play it.`;
-      this.element.replaceWith(absence(cause));
+      this.element.replaceWith(placeholder(cause));
     };
   }
 
@@ -50,7 +50,7 @@ class FilmView {
     } else {
       const catchingUp = Math.abs(drift) > 0.04 ? 1 + 0.15 * Math.sign(drift) : 1;
       if (video.playbackRate !== rate * catchingUp) video.playbackRate = rate * catchingUp;
-      if (video.paused) video.play().catch(() => {}); // a pause may overtake it
+      if (video.paused) video.play().catch(() => {}); // fails if it is paused again before it starts
     }
   }
 
@@ -71,6 +71,6 @@ function filmOf(view, segment, reopen) {
     reopen();
   };
   const button = h("button", { onclick }, "Play from ", h("bdi", {}, view.file));
-  return { element: absence(h("p", {}, LEFT_OUT), button) };
+  return { element: placeholder(h("p", {}, LEFT_OUT), button) };
 }
 

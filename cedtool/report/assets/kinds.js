@@ -33,7 +33,7 @@ function examplesOf(kind) {
 }
 
 const pictureOf = ({ blob, type }, label) => h("img", { src: blobAddress(blob, type), alt: `A picture of ${label}` });
-const upheld = (own) => own.filter(({ verdict }) => verdict !== "rejected");
+const notRejected = (own) => own.filter(({ verdict }) => verdict !== "rejected");
 
 function countsTable(own) {
   const rows = [...Map.groupBy(own, (segment) => segment.lane)].sort(([a], [b]) => a.index - b.index).map(([lane, found]) => {
@@ -70,7 +70,7 @@ class KindsCard {
       { onclick: () => this.onChoose(kind), "aria-pressed": kind.label === this.label, class: verdict, "data-label": kind.label },
       kindSwatch(kind.label),
       h("b", {}, named(kind.label)),
-      quiet(upheld(kind.segments).length.toLocaleString("en")),
+      quiet(notRejected(kind.segments).length.toLocaleString("en")),
       verdictMark(verdict),
     );
   }
@@ -87,7 +87,7 @@ class KindsCard {
     this.chips.replaceChildren(...[...kinds.values()].map((own) => this.chipOf(own)));
     if (hadFocus) this.chips.querySelector("[aria-pressed=true]").focus({ preventScroll: true });
     this.title.replaceChildren(kindSwatch(kind.label), h("bdi", {}, kind.label));
-    this.counts.replaceChildren(countsTable(upheld(kind.segments)));
+    this.counts.replaceChildren(countsTable(notRejected(kind.segments)));
     this.section.classList.toggle("pictured", kind.pictures.length > 0);
     if (this.picture !== kind.pictures) this.pictures.replaceChildren(...(this.picture = kind.pictures).map((picture) => pictureOf(picture, kind.label)));
     const examples = examplesOf(kind);

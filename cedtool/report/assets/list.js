@@ -3,11 +3,11 @@
 const PAGE_ROWS = 100;
 const MOST_LINES = 3;
 // Columns that a phone leaves out. The player still states them.
-const SPARE = ["distance", "above_chance", "effect_size", "leader", "typical"];
+const NOT_ON_PHONES = ["distance", "above_chance", "effect_size", "leader", "typical"];
 const collator = new Intl.Collator("en", { numeric: true });
 
-/** The columns of the result that say something; `exact` and `gap` do not when all is proven. */
-const tellingColumns = columns.filter(
+/** The result's columns, less `exact` and `gap` when every match is proven. */
+const listedColumns = columns.filter(
   ({ name, values }) =>
     !(name === "exact" && values.every(Boolean)) &&
     !(name === "gap" && !values.some(Boolean)) &&
@@ -36,11 +36,11 @@ function listColumns() {
     { name: "label", look: "label", key: (match) => match.segments[0].label, cell: (match) => labelled(match.segments[0]) },
     lanes.length > 1 && ofSegments("recording", ({ lane }) => lane.name, ({ lane }) => named(lane.name, shortened(lane.name, 19))),
     ofSegments(data.in_seconds ? "time" : "frames", ({ lane, start }) => lane.zero + start, spanText),
-    ofSegments("length", length, (one) => (data.in_seconds ? lasting(length(one)) : String(length(one))), "number spare"),
+    ofSegments("length", length, (one) => (data.in_seconds ? durationText(length(one)) : String(length(one))), "number optional"),
   ];
-  const further = tellingColumns.filter(({ name }) => name !== "distance" || tellingColumns.length < 5).map((column) => ({
+  const further = listedColumns.filter(({ name }) => name !== "distance" || listedColumns.length < 5).map((column) => ({
     name: headOf(column),
-    look: `${column.values.some((value) => typeof value === "number") ? "number" : ""} ${SPARE.includes(column.name) ? "spare" : ""}`,
+    look: `${column.values.some((value) => typeof value === "number") ? "number" : ""} ${NOT_ON_PHONES.includes(column.name) ? "optional" : ""}`,
     key: (match) => valuesIn(column, match)[0],
     cell: (match) => linesOf(valuesIn(column, match), (value) => h("bdi", {}, column.name === "typical" && !value ? "" : cellText(column, value))),
   }));

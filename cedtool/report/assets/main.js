@@ -14,7 +14,7 @@ function roleOf(segment) {
 }
 
 function describe(match) {
-  const facts = tellingColumns.flatMap((column) => {
+  const facts = listedColumns.flatMap((column) => {
     const values = valuesIn(column, match);
     if (values.length !== 1 || /^(leader|lag_s|lag_frames)$/.test(column.name)) return []; // the panels tell those
     if (column.name === "typical") return values[0] ? "typical" : [];
@@ -75,7 +75,7 @@ function refresh() {
   const { list, timeline, stage, controls } = explorer;
   regroup();
   list.refresh();
-  timeline.explain();
+  timeline.showLegend();
   timeline.draw();
   stage.refresh();
   controls.show();

@@ -10,7 +10,7 @@ class SkeletonView {
     this.canvas = h("canvas", { role: "img", "aria-label": "A moving skeleton", class: this.isSolid ? "turns" : null });
     this.element = h("div", { class: "view skeleton" }, this.canvas);
     if (this.isSolid) onDrag(this.canvas, (dx) => camera.turnBy(dx / 80));
-    this.survey();
+    this.findExtent();
   }
 
   /** The joints as [right, up, near] at a sample or between two; null where missing. */
@@ -28,7 +28,7 @@ class SkeletonView {
   }
 
   /** Where the body goes, which way it faces, and how much room it needs. */
-  survey() {
+  findExtent() {
     const { sides, size } = this.view;
     const count = Math.min(this.samples.count, 60);
     const poses = Array.from({ length: count }, (_, at) => this.pose((at * (this.samples.count - 1)) / Math.max(count - 1, 1)));

@@ -73,7 +73,7 @@ class Stage {
     this.panels = shown.map((segment, at) => {
       const views = loaded[at].flatMap(({ view, samples }) => {
         if (view.type === "film") return view.spans[segment.row] || view.linked[segment.row] ? filmOf(view, segment, () => this.show(all)) : [];
-        if (!samples) return view.linked?.[segment.row] ? { element: absence(LEFT_OUT) } : [];
+        if (!samples) return view.linked?.[segment.row] ? { element: placeholder(LEFT_OUT) } : [];
         if (view.type === "sound") return new SoundView(view, samples);
         if (view.type === "raster") return new RasterView(samples, words);
         return view.type === "traces" ? new TracesView(view, samples, traces) : new SkeletonView(view, samples, this.camera);
@@ -107,7 +107,7 @@ class Stage {
       h("div", {}, h("span", { class: "quiet name" }, spanText(segment), truth && " · ", truth && named(truth)), frame),
     );
     const cause = lane.fault || "The report holds no data for this segment. Search for fewer matches to see it.";
-    const shown = views.length ? views.map((view) => view.element) : absence(cause);
+    const shown = views.length ? views.map((view) => view.element) : placeholder(cause);
     const element = h("figure", { class: "panel", "data-frames": `${segment.startFrame} ${segment.endFrame}`, onclick: () => this.pick(segment) }, caption, shown);
     return { segment, views, frame, element };
   }

@@ -14,7 +14,7 @@ class Timeline {
     this.shown = new Set();
     this.chosen = null;
     this.layOut();
-    this.explain();
+    this.showLegend();
     this.listen(choose);
   }
 
@@ -39,7 +39,7 @@ class Timeline {
     this.canvas.parentElement.style.height = `${this.height}px`;
   }
 
-  explain() {
+  showLegend() {
     const keys = kinds.size > MOST_KEYS ? [] : [...kinds.keys()].map((label) => legendKey(kindSwatch(label), label));
     const isPlain = reviewable.some(({ label }) => !label);
     const others = [
