@@ -4,12 +4,15 @@ import json
 import re
 
 import numpy as np
+from scipy.io import wavfile
 
 from cedtool.core.clock import Clock
 from cedtool.core.options import Options
 from cedtool.core.recording import Origin, Recording
 from cedtool.io.inputs import load_recordings
 from cedtool.io.provenance import provenance_of
+from cedtool.report import footage
+from cedtool.report.views import Sound
 from tests.label_files import match_table
 from tests.rendered_video import write_video
 
@@ -20,6 +23,8 @@ MARKUP = [
     "日本語 \"שלום\" 'ü'",
 ]
 _BITS = 12
+RATE, FPS = 32_000, 100
+TONES = [(1.0, 1.4, 2000), (3.0, 3.2, 9000), (9.5, 9.9, 5000)]  # start, end, hertz
 
 
 def numbered_picture(number):
@@ -75,3 +80,21 @@ def result_of(recordings, *matches, task="ced", **facts):
 def data_in(page):
     """What a report's script is given."""
     return json.loads(re.search('id="data">(.*?)</script>', page)[1])
+
+
+def whistles(seconds=10):
+    times = np.arange(seconds * RATE) / RATE
+    return sum(
+        0.05 * np.sin(2 * np.pi * hertz * times) * ((start <= times) & (times < end))
+        for start, end, hertz in TONES
+    ).astype(np.float32)
+
+
+def song_result(tmp_path, monkeypatch):
+    """Each occurrence has silence for its first half, and then a tone."""
+    path = tmp_path / "song.wav"
+    wavfile.write(path, RATE, np.column_stack([whistles()] * 2))
+    monkeypatch.setattr(footage.Sources, "_views", lambda _self, _name, path: [Sound(path)])
+    recording = Recording.without_values("song", Clock(1000, FPS), (path,), Origin(path, "sound"))
+    rows = [("song", round((2 * a - b) * FPS), round(b * FPS), "call") for a, b, _ in TONES]
+    return result_of([recording], *([row] for row in rows), task="kinds")

@@ -1,10 +1,10 @@
-"""What differs between browsers, in Firefox: clips, drawing, keys, storage and downloads."""
+"""What differs between browsers, in Firefox: clips, sound, drawing, keys, storage and downloads."""
 
 import pytest
 
 from cedtool import api
 from tests.firefox import eventually
-from tests.shown import counting_table, number_in, numbered_video, result_of
+from tests.shown import counting_table, number_in, numbered_video, result_of, song_result
 
 ENTER = "\ue007"
 STILL = (
@@ -49,3 +49,19 @@ def test_a_review_is_kept_and_saved(page, tmp_path):
     saved = page.downloads / "ced-review.csv"
     eventually(lambda: saved.exists() and saved.stat().st_size, "the download")
     assert api.load_matches(saved)["label"].tolist() == ["hop", "kind 2"]
+
+
+def test_sound_is_cut_where_it_is_drawn(firefox, tmp_path, monkeypatch):
+    api.report(song_result(tmp_path, monkeypatch), output=tmp_path / "song.html")
+    firefox.open(tmp_path / "song.html")
+    text_is(firefox, "#kinds .frame", "frame 60")
+    firefox.value(
+        """void (AudioBufferSourceNode.prototype.start = function (when, from) {
+          const rate = this.buffer.sampleRate, own = this.buffer.getChannelData(0);
+          window.onset ??= own.findIndex((value) => Math.abs(value) > 0.3) / rate - from;
+          this.stop = () => {};
+        })"""
+    )
+    firefox.press(" ")
+    assert firefox.wait_for("window.onset") == pytest.approx(0.4, abs=0.005)
+    assert not firefox.faults

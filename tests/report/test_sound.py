@@ -5,36 +5,15 @@ import cv2
 import numpy as np
 import pytest
 from playwright.sync_api import expect
-from scipy.io import wavfile
 
 from cedtool import api
-from cedtool.core.clock import Clock
-from cedtool.core.recording import Origin, Recording
-from cedtool.report import footage, sounds
-from cedtool.report.views import Sound
-from tests.shown import result_of
-
-RATE, FPS = 32_000, 100
-TONES = [(1.0, 1.4, 2000), (3.0, 3.2, 9000), (9.5, 9.9, 5000)]  # start, end, hertz
-
-
-def whistles(seconds=10):
-    times = np.arange(seconds * RATE) / RATE
-    return sum(
-        0.05 * np.sin(2 * np.pi * hertz * times) * ((start <= times) & (times < end))
-        for start, end, hertz in TONES
-    ).astype(np.float32)
+from cedtool.report import sounds
+from tests.shown import FPS, RATE, TONES, song_result, whistles
 
 
 @pytest.fixture
 def song(tmp_path, monkeypatch):
-    """Each occurrence has silence for its first half, and then a tone."""
-    path = tmp_path / "song.wav"
-    wavfile.write(path, RATE, np.column_stack([whistles()] * 2))
-    monkeypatch.setattr(footage.Sources, "_views", lambda _self, _name, path: [Sound(path)])
-    recording = Recording.without_values("song", Clock(1000, FPS), (path,), Origin(path, "sound"))
-    rows = [("song", round((2 * a - b) * FPS), round(b * FPS), "call") for a, b, _ in TONES]
-    return result_of([recording], *([row] for row in rows), task="kinds")
+    return song_result(tmp_path, monkeypatch)
 
 
 @pytest.mark.parametrize(
