@@ -299,6 +299,7 @@ def _sounds(media: list[_Shown], limit: int, blobs: Blobs) -> dict[_Shown, dict[
             for stretch, own in zip(stretches, sounds.shaded(levels), strict=True)
         ]
         facts = {"type": "sound", "bands": sounds.BANDS, "linked": one.left_out(limit)}
+        facts["click_s"] = sounds.CLICK_S
         facts["highest_hz"] = stretches[0].rate / 2 if stretches else None
         described[one] = facts | one.describe(limit, pieces)
     return described

@@ -16,6 +16,7 @@ from cedtool.features.pictures import Picture
 from cedtool.io.media.facts import OPEN_OPTIONS
 
 BANDS = 128  # the rows of a spectrogram
+CLICK_S = 0.1  # from the start of an MP3 to its click, and from there to its sound
 
 _RANGE_DB, _SILENCE_DB = (30, 80), -200
 _LEAD_S = 0.5  # decoded before a stretch, as compressed sound needs what came before
@@ -61,7 +62,12 @@ def read_stretch(path: Path, start_s: float, end_s: float) -> Stretch:
 
 
 def mp3_of(stretch: Stretch, gain: float) -> bytes:
-    frame = av.AudioFrame.from_ndarray(gain * stretch.samples[None], "fltp", "mono")
+    """It opens with a click, as browsers disagree by some milliseconds on where an MP3 begins."""
+    silence = np.zeros(round(CLICK_S * stretch.rate), np.float32)
+    click, pulse = silence.copy(), np.hanning(max(round(stretch.rate / 4000), 3))
+    click[: len(pulse)] = pulse / 2
+    samples = np.concatenate([silence, click, gain * stretch.samples, silence])
+    frame = av.AudioFrame.from_ndarray(samples[None], "fltp", "mono")
     frame.sample_rate, file = stretch.rate, io.BytesIO()
     with av.open(file, "w", "mp3") as sound:
         stream: Any = sound.add_stream("mp3", _HEARD_RATE, layout="mono")

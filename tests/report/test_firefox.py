@@ -58,10 +58,10 @@ def test_sound_is_cut_where_it_is_drawn(firefox, tmp_path, monkeypatch):
     firefox.value(
         """void (AudioBufferSourceNode.prototype.start = function (when, from) {
           const rate = this.buffer.sampleRate, own = this.buffer.getChannelData(0);
-          window.onset ??= own.findIndex((value) => Math.abs(value) > 0.3) / rate - from;
+          window.onset ??= own.slice(from * rate).findIndex((one) => Math.abs(one) > 0.3) / rate;
           this.stop = () => {};
         })"""
     )
     firefox.press(" ")
-    assert firefox.wait_for("window.onset") == pytest.approx(0.4, abs=0.005)
+    assert firefox.wait_for("window.onset") == pytest.approx(0.4, abs=0.002)
     assert not firefox.faults

@@ -9,6 +9,12 @@ function allowSound() {
   speakers.resume();
 }
 
+/** When the click is that sounds.py put near `expected`. */
+function clickIn(buffer, expected) {
+  const opening = buffer.getChannelData(0).subarray(0, Math.round(1.5 * expected * buffer.sampleRate));
+  return opening.indexOf(highest(opening)) / buffer.sampleRate;
+}
+
 /** A segment's place in its piece, with that piece's picture and samples; null if the page has none. */
 async function soundOf(view, segment) {
   const place = placeIn(view, segment);
@@ -19,7 +25,7 @@ async function soundOf(view, segment) {
     new OfflineAudioContext(1, 1, 44100).decodeAudioData(blobBytes(piece.blob).buffer).catch(() => null), // the picture still shows
   ]);
   const [picture, buffer] = await piece.decoded;
-  return { ...place, picture, buffer };
+  return { ...place, picture, buffer, zero: buffer && clickIn(buffer, view.click_s) + view.click_s };
 }
 
 class SoundView {
@@ -61,7 +67,7 @@ class SoundView {
     this.close();
     this.source = new AudioBufferSourceNode(speakers, { buffer: this.buffer, playbackRate: rate });
     this.source.connect(speakers.destination);
-    this.source.start(0, from, this.to - from);
+    this.source.start(0, this.zero + from, this.to - from);
     this.began = { time: from, at: speakers.currentTime, rate };
   }
 
