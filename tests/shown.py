@@ -11,8 +11,6 @@ from cedtool.core.options import Options
 from cedtool.core.recording import Origin, Recording
 from cedtool.io.inputs import load_recordings
 from cedtool.io.provenance import provenance_of
-from cedtool.report import footage
-from cedtool.report.views import Sound
 from tests.label_files import match_table
 from tests.rendered_video import write_video
 
@@ -23,7 +21,7 @@ MARKUP = [
     "日本語 \"שלום\" 'ü'",
 ]
 _BITS = 12
-RATE, FPS = 32_000, 100
+RATE, FPS = 32_000, 200
 TONES = [(1.0, 1.4, 2000), (3.0, 3.2, 9000), (9.5, 9.9, 5000)]  # start, end, hertz
 
 
@@ -90,11 +88,9 @@ def whistles(seconds=10):
     ).astype(np.float32)
 
 
-def song_result(tmp_path, monkeypatch):
+def song_result(tmp_path):
     """Each occurrence has silence for its first half, and then a tone."""
     path = tmp_path / "song.wav"
     wavfile.write(path, RATE, np.column_stack([whistles()] * 2))
-    monkeypatch.setattr(footage.Sources, "_views", lambda _self, _name, path: [Sound(path)])
-    recording = Recording.without_values("song", Clock(1000, FPS), (path,), Origin(path, "sound"))
     rows = [("song", round((2 * a - b) * FPS), round(b * FPS), "call") for a, b, _ in TONES]
-    return result_of([recording], *([row] for row in rows), task="kinds")
+    return result_of(load_recordings(path, {}), *([row] for row in rows), task="kinds")

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import av
 import cv2
 import numpy as np
+import soundfile
 from numpy.lib.stride_tricks import sliding_window_view
 
 from cedtool.core.errors import InputError
 from cedtool.features.pictures import Picture
-from cedtool.io.media.facts import OPEN_OPTIONS
 
 BANDS = 128  # the rows of a spectrogram
 CLICK_S = 0.1  # from the start of an MP3 to its click, and from there to its sound
@@ -34,31 +34,18 @@ class Stretch(NamedTuple):
 
 
 def read_stretch(path: Path, start_s: float, end_s: float) -> Stretch:
-    """Times count from the file's first sample. What lies beyond its end is silent."""
+    """Decoded as for a search, so that the times agree. What lies beyond the end is silent."""
     try:
-        with av.open(
-            f"file:{path.absolute()}", options=OPEN_OPTIONS, metadata_errors="ignore"
-        ) as file:
-            stream = file.streams.audio[0]
-            rate, tick_s, origin = stream.rate, float(stream.time_base or 1), stream.start_time or 0
-            samples = np.zeros(max(round((end_s - start_s) * rate), 1), np.float32)
-            if start_s > _LEAD_S:
-                file.seek(origin + int((start_s - _LEAD_S) / tick_s), stream=stream)
-            as_floats, at = av.AudioResampler("fltp"), None
-            for frame in file.decode(stream):
-                if at is None:
-                    at = round((((frame.pts or 0) - origin) * tick_s - start_s) * rate)
-                for part in as_floats.resample(frame):
-                    own = part.to_ndarray().mean(axis=0)[max(-at, 0) : max(len(samples) - at, 0)]
-                    samples[max(at, 0) : max(at, 0) + len(own)] = own
-                    at += part.samples
-                if at >= len(samples):
-                    break
-    except (av.FFmpegError, IndexError) as error:
+        with path.open("rb") as stream, soundfile.SoundFile(stream.fileno(), closefd=False) as file:
+            rate, first = file.samplerate, min(round(start_s * file.samplerate), file.frames)
+            count, lead = max(round((end_s - start_s) * rate), 1), min(round(_LEAD_S * rate), first)
+            file.seek(first - lead)
+            channels = file.read(lead + count, "float32", always_2d=True, fill_value=0)[lead:]
+    except soundfile.LibsndfileError as error:
         raise InputError(
             f"{path}: its sound cannot be read at {start_s:.2f}s. Give the file that was searched."
         ) from error
-    return Stretch(np.nan_to_num(samples), rate)
+    return Stretch(np.nan_to_num(channels, posinf=0, neginf=0).mean(axis=1), rate)
 
 
 def mp3_of(stretch: Stretch, gain: float) -> bytes:

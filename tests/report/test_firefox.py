@@ -51,10 +51,10 @@ def test_a_review_is_kept_and_saved(page, tmp_path):
     assert api.load_matches(saved)["label"].tolist() == ["hop", "kind 2"]
 
 
-def test_sound_is_cut_where_it_is_drawn(firefox, tmp_path, monkeypatch):
-    api.report(song_result(tmp_path, monkeypatch), output=tmp_path / "song.html")
+def test_sound_is_cut_where_it_is_drawn(firefox, tmp_path):
+    api.report(song_result(tmp_path), output=tmp_path / "song.html")
     firefox.open(tmp_path / "song.html")
-    text_is(firefox, "#kinds .frame", "frame 60")
+    text_is(firefox, "#kinds .frame", "frame 120")
     firefox.value(
         """void (AudioBufferSourceNode.prototype.start = function (when, from) {
           const rate = this.buffer.sampleRate, own = this.buffer.getChannelData(0);

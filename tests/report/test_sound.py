@@ -1,9 +1,9 @@
 """Sound in a report: the right stretch is drawn, and heard."""
 
-import av
 import cv2
 import numpy as np
 import pytest
+import soundfile
 from playwright.sync_api import expect
 
 from cedtool import api
@@ -12,20 +12,14 @@ from tests.shown import FPS, RATE, TONES, song_result, whistles
 
 
 @pytest.fixture
-def song(tmp_path, monkeypatch):
-    return song_result(tmp_path, monkeypatch)
+def song(tmp_path):
+    return song_result(tmp_path)
 
 
-@pytest.mark.parametrize(
-    ("name", "codec"), [("a.wav", "pcm_s24le"), ("a.flac", "flac"), ("a.mp3", "mp3")]
-)
-def test_a_stretch_is_cut_at_the_right_sample(tmp_path, name, codec):
+@pytest.mark.parametrize("name", ["a.wav", "a.flac", "a.mp3", "a.ogg", "a.caf"])
+def test_a_stretch_is_cut_at_the_right_sample(tmp_path, name):
     samples = whistles()
-    frame = av.AudioFrame.from_ndarray(samples[None], "fltp", "mono")
-    frame.sample_rate = RATE
-    with av.open(tmp_path / name, "w") as file:
-        stream = file.add_stream(codec, RATE, layout="mono")
-        file.mux(stream.encode(frame) + stream.encode())
+    soundfile.write(tmp_path / name, samples, RATE)
     for start_s, end_s in [(0, 1.2), (2.9137, 3.31), (9.4, 10.5)]:
         stretch = sounds.read_stretch(tmp_path / name, start_s, end_s)
         expected = np.pad(samples, (0, RATE))[round(start_s * RATE) :][: len(stretch.samples)]
@@ -83,6 +77,6 @@ def test_examples_take_turns_and_sound_beyond_the_limit_is_named(show, song, tmp
     expect(page.locator("#notes")).to_contain_text("Clips for 1 of the matches are left out")
     expect(page.locator("#kinds .absent")).to_contain_text("--max-video")
     page.locator("#kinds [type=range]").fill("500")
-    expect(page.locator("#kinds .frame")).to_have_text(["frame 139", "frame 300", ""])
+    expect(page.locator("#kinds .frame")).to_have_text(["frame 279", "frame 600", ""])
     (figure,) = api.export(song, output=tmp_path / "examples.svg", figure="examples")
     assert figure.read_text().count("16 kHz") == 3

@@ -12,7 +12,7 @@ from cedtool.core.clock import Clock
 # Containers that hold their own pictures. Playlists and numbered images, which would make FFmpeg
 # open other files or addresses, are left out.
 CONTAINERS = "mov,avi,matroska,mpegts,mpeg,asf,flv,ogg,gif,mxf,dv,yuv4mpegpipe,h264,hevc,mpegvideo"
-OPEN_OPTIONS = {"protocol_whitelist": "file", "format_whitelist": f"{CONTAINERS},wav,aiff,mp3,flac"}
+_OPTIONS = {"protocol_whitelist": "file", "format_whitelist": f"{CONTAINERS},wav,aiff,mp3,flac"}
 _MOST_PACKETS = 1000  # before the first picture
 _LATEST_START_S = 1e8  # a later start is the date of a live stream
 
@@ -45,7 +45,7 @@ def media_facts(path: Path) -> MediaFacts:
     facts = MediaFacts()
     with (
         suppress(av.FFmpegError, OSError),
-        av.open(f"file:{path.absolute()}", options=OPEN_OPTIONS, metadata_errors="ignore") as file,
+        av.open(f"file:{path.absolute()}", options=_OPTIONS, metadata_errors="ignore") as file,
     ):
         facts = MediaFacts((file.duration or 0) / av.time_base, bool(file.streams.audio))
         for sound in file.streams.audio[:1]:
