@@ -20,6 +20,7 @@ CLICK_S = 0.1  # from the start of an MP3 to its click, and from there to its so
 
 _RANGE_DB, _SILENCE_DB = (30, 80), -200
 _LEAD_S = 0.5  # decoded before a stretch, as compressed sound needs what came before
+_MOST_OGG_PAGE_SAMPLES = 255 * 4096
 _HEARD_RATE, _BITS_PER_SECOND = 44_100, 80_000
 _WINDOW_S = (0.002, 0.032)
 _COLUMNS_AT_ONCE = 2048
@@ -39,6 +40,8 @@ def read_stretch(path: Path, start_s: float, end_s: float) -> Stretch:
         with path.open("rb") as stream, soundfile.SoundFile(stream.fileno(), closefd=False) as file:
             rate, first = file.samplerate, min(round(start_s * file.samplerate), file.frames)
             count, lead = max(round((end_s - start_s) * rate), 1), min(round(_LEAD_S * rate), first)
+            if file.format == "OGG":  # libsndfile seeks to the wrong sample within the last page
+                lead = max(lead, first - max(file.frames - _MOST_OGG_PAGE_SAMPLES, 0))
             file.seek(first - lead)
             channels = file.read(lead + count, "float32", always_2d=True, fill_value=0)[lead:]
     except soundfile.LibsndfileError as error:
