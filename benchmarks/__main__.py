@@ -27,6 +27,7 @@ def arguments_of(data: Path | None) -> dict[str, list[object]]:
     return always | {
         "tracking_speed": [data / "real"],
         "synchrony_speed": [data / "real" / "mea", data / "mocap86"],
+        "synchrony_accuracy": [data / "dyads"],
         "synchrony_chance": [data / "real" / "mea"],
     }
 

@@ -1,4 +1,4 @@
-"""Time `discover sd`: growth with length, a test with 199 surrogates, and a triad.
+"""Time `synchrony` and `discover sd`: growth with length, their tests, a study and a triad.
 
     python -m benchmarks.synchrony_speed MEA_FOLDER MOCAP_FOLDER
 
@@ -30,6 +30,32 @@ def report(name: str, people: list[np.ndarray], minutes: int, **options: object)
     print(f"{name:42}{minutes:8}{wall:8.2f}{processor:8.2f}{bounds:14,}{unproven}", flush=True)
 
 
+def whole_sessions(energy: np.ndarray, bodies: list[np.ndarray]) -> None:
+    def timed(name: str, inputs: list[np.ndarray], repeats: int = 5, **options: object) -> float:
+        seconds = []
+        for _ in range(1 + repeats):  # the first loads the libraries
+            began = time.process_time()
+            api.synchrony(inputs, fps=FPS, max_lag="5s", jobs=1, **options)
+            seconds.append(time.process_time() - began)
+        print(f"{name:58}{min(seconds[1:]):8.3f}", flush=True)
+        return min(seconds[1:])
+
+    def pair(minutes: int) -> list[np.ndarray]:
+        return list(np.resize(energy, (minutes * 60 * FPS, 2)).T)
+
+    print(f"{'synchrony, with its test':58}{'cpu s':>8}")
+    short, _, _ = (
+        timed(f"motion energy, {length} minutes", pair(length)) for length in (10, 100, 1000)
+    )
+    usual = timed("the same 10 minutes, --method windowed", pair(10), 2, method="windowed")
+    print(f"  {usual / short:.0f} times as long as the default")
+    timed("motion capture, 10 minutes", [one[: 10 * 60 * FPS] for one in bodies[:2]], 2)
+    for count in (12, 120):
+        starts = np.linspace(0, len(energy) - 15_000, count).astype(int)
+        people = [own for start in starts for own in energy[start : start + 15_000].T]
+        timed(f"a study of {count} sessions of 10 minutes", people, 1, sessions=2)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("mea", type=Path)
@@ -41,9 +67,10 @@ def main() -> None:
     files = sorted(arguments.mocap.glob("*.csv"))
     takes = [one.values for one in load_recordings(files, {"fps": FPS})]
     bodies = [np.vstack(takes[first:] + takes[:first]) for first in (0, 4, 9)]
+    whole_sessions(energy, bodies)
     api.discover_sd([one[:500] for one in pair], fps=FPS, max_lag="1s")  # compiles
 
-    print(f"{'':42}{'minutes':>8}{'wall s':>8}{'cpu s':>8}{'bounds':>14}")
+    print(f"{'discover sd':42}{'minutes':>8}{'wall s':>8}{'cpu s':>8}{'bounds':>14}")
     for minutes in (10, 30, 100):
         report("motion energy, pair", pair, minutes)
     for minutes in (1, 3, 10):

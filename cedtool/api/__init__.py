@@ -18,7 +18,14 @@ from cedtool.api.results import (
     report,
     summarise_groups,
 )
-from cedtool.api.searches import discover_ced, discover_ed, discover_sd, discover_vs, train
+from cedtool.api.searches import (
+    discover_ced,
+    discover_ed,
+    discover_sd,
+    discover_vs,
+    synchrony,
+    train,
+)
 
 __all__ = [
     "compare",
@@ -42,5 +49,6 @@ __all__ = [
     "quantize",
     "report",
     "summarise_groups",
+    "synchrony",
     "train",
 ]

@@ -1,11 +1,11 @@
-"""The `discover` commands, and `train`."""
+"""The `discover` commands, `synchrony` and `train`."""
 
 from typing import TYPE_CHECKING
 
 from cedtool.api.signatures import command
 from cedtool.detect.options import DiscoverEd, Train
 from cedtool.discover.options import DiscoverCed, DiscoverVs
-from cedtool.synchrony.options import DiscoverSd
+from cedtool.synchrony.options import DiscoverSd, Synchrony
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,6 +43,21 @@ def discover_sd(options: DiscoverSd) -> "pd.DataFrame":
     from cedtool.synchrony.moments import moments_of_synchrony
 
     return moments_of_synchrony(options)
+
+
+@command(Synchrony)
+def synchrony(options: Synchrony) -> "pd.DataFrame":
+    """Measure how far each pair moves together over a whole session, and test it against chance.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row per pair, with `synchrony`, `lag_s`, `leader`, `effect_size` and `p_value`. For
+        several sessions, `attrs["cedtool"]["studies"]` has the test against false partners.
+    """
+    from cedtool.synchrony.whole_session import whole_session_synchrony
+
+    return whole_session_synchrony(options)
 
 
 @command(DiscoverVs)

@@ -9,9 +9,9 @@ from cedtool.core.options import Option, options_of
 from cedtool.io.options import ReadOptions
 
 CED, SD, VS, ED, MOTIFS = "discover ced", "discover sd", "discover vs", "discover ed", "motifs fit"
-READ = "read"
+SYNCHRONY, READ = "synchrony", "read"
 
-JOB_COMMANDS = (CED, SD, VS, ED, MOTIFS)
+JOB_COMMANDS = (CED, SD, VS, ED, SYNCHRONY, MOTIFS)
 READ_FOR_THEMSELVES = (VS, MOTIFS)  # the others get recordings that were read once
 READING = options_of(ReadOptions)
 

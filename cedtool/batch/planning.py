@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from cedtool.batch.calls import Call, Kept, recording_of
-from cedtool.batch.commands import CED, ED, MOTIFS, READ, READ_FOR_THEMSELVES, SD
+from cedtool.batch.commands import CED, ED, MOTIFS, READ, READ_FOR_THEMSELVES, SD, SYNCHRONY
 from cedtool.batch.manifest import Job, Source
 from cedtool.batch.store import Store, key_of, stamp_of
 from cedtool.core.clock import Clock
@@ -134,7 +134,7 @@ class Planner:
             rows = [(one.name, *span) for one in group for span in intervals.get(one.name, ())]
             columns = zip(_INTERVAL, zip(*rows, strict=True), strict=False)
             own = options | {"exclude": dict(columns)} if rows else options
-            layout = _layout(group) if job.command == SD else None
+            layout = _layout(group) if job.command in (SD, SYNCHRONY) else None
             key = key_of(shared, [[one.key, one.name] for one in group], rows, layout)
             plan.calls.append(Call(key, job.command, group, own, stamps))
 
@@ -201,7 +201,8 @@ def _implied_reading(job: Job) -> dict[str, Any]:
             if model.codebook and describes_group(model.codebook.columns):
                 return {"features": "between"}
             takes_weights = model.takes_weights
-    return {"max_gap": "0f"} if takes_weights else {}
+    is_windowed = str(job.options.get("method")).lower() == "windowed"
+    return {"max_gap": "0f"} if takes_weights or is_windowed else {}
 
 
 def _files_behind(inputs: Sequence[Path], options: dict[str, Any]) -> list[Path]:

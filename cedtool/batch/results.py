@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from cedtool.batch.commands import MOTIFS, SD
+from cedtool.batch.commands import MOTIFS, SD, SYNCHRONY
 from cedtool.batch.manifest import FAILURES, Job
 from cedtool.batch.outcome import Failure
 from cedtool.batch.planning import LOST, Plan
@@ -24,11 +24,14 @@ from cedtool.io.provenance import Provenance
 from cedtool.io.result_tables import write_table_to
 from cedtool.io.unnamed_outputs import refuse_foreign
 from cedtool.synchrony.moment_tables import summary_table
+from cedtool.synchrony.pair_tables import study_table
 
 _WRITTEN = "written.json"
 _RESULT_START = re.compile(
-    rb'job,files,cause\s|(match|first)[,\t](recording|second)|\{"(match|first)":'
+    rb"job,files,cause\s|(match|first|session)[,\t](recording|second|first)"
+    rb'|\{"(match|first|session)":'
 )
+_JOINED_FACTS = ("sessions", "pairs", "studies")
 _NULLABLE = {"int64": "Int64", "bool": "boolean"}  # for a column that only some calls give
 
 
@@ -71,7 +74,7 @@ class Publisher:
             refuse_foreign([path], command)
 
     def _paths(self, job: Job) -> list[Path]:
-        endings = ["", ".summary"] if job.command == SD else [""]
+        endings = ["", ".summary"] if job.command in (SD, SYNCHRONY) else [""]
         extension = "" if job.command == MOTIFS else job.extension
         return [self._folder / f"{job.name}{ending}{extension}" for ending in endings]
 
@@ -93,14 +96,18 @@ class Publisher:
         provenance |= {"arguments": {}, "remake": self._remake}
         if faults:
             provenance["failures"] = len(faults)
-        if not provenance["finished"]:
+        if not provenance.get("finished", True):
             self.unproven.append(job.name)
         self.outputs[job.name] = path
         self._write(merged.table(), path, provenance)
         for path in summaries:
-            self._write(
-                summary_table(provenance["sessions"]), path, provenance | {"kind": "summary"}
+            is_sd = job.command == SD
+            table = (
+                summary_table(provenance["sessions"])
+                if is_sd
+                else study_table(provenance["studies"])
             )
+            self._write(table, path, provenance | {"kind": "summary"})
 
     def finish(self) -> None:
         """List the failures, and note which files are results."""
@@ -140,17 +147,20 @@ class _Merged:
 
     def add(self, result: dict[str, Any]) -> None:
         columns, facts = result["columns"], result["provenance"]
-        numbers = columns["match"] = [number + self._matches for number in columns["match"]]
+        if "match" in columns:
+            columns["match"] = [number + self._matches for number in columns["match"]]
+            self._matches = max(columns["match"], default=self._matches)
         self._types |= result["types"]
         for name in self._types:
             column = self._columns.setdefault(name, [])
             column += [None] * (self._rows - len(column)) + columns.get(name, [])
-        self._rows, self._matches = self._rows + len(numbers), max(numbers, default=self._matches)
-        self._unobserved |= facts["unobserved"]
-        for name, own in facts["calibration"].items():
+        self._rows += len(next(iter(columns.values())))
+        self._unobserved |= facts.get("unobserved", {})
+        for name, own in facts.get("calibration", {}).items():
             if self._calibration.setdefault(name, own) != own:
                 self._calibration[name] = None
-        self._lists["sessions"] += facts.get("sessions", [])
+        for name in _JOINED_FACTS:
+            self._lists[name] += facts.get(name, [])
         self._lists["paths"] = sorted({*self._lists["paths"], *facts["paths"]})
         if facts["inputs"]:
             self._lists["inputs"] += facts["inputs"]
@@ -158,7 +168,8 @@ class _Merged:
         before = self._facts or facts
         self._facts = dict.fromkeys(before) | agreed([before, facts])
         self._facts["parameters"] = agreed([before["parameters"], facts["parameters"]])
-        self._facts["finished"] = before["finished"] and facts["finished"]
+        if "finished" in facts:
+            self._facts["finished"] = before["finished"] and facts["finished"]
         self.calls += 1
 
     def table(self) -> pd.DataFrame:
@@ -174,12 +185,13 @@ class _Merged:
         """What all calls agree on, and None for the rest."""
         facts = self._facts | {name: self._lists[name] for name in ("inputs", "recordings")} | known
         facts["parameters"] = self._facts["parameters"] | known.get("parameters", {})
-        facts["unobserved"] = dict(sorted(self._unobserved.items()))
-        facts["calibration"] = dict(sorted(self._calibration.items()))
+        for name, own in (("unobserved", self._unobserved), ("calibration", self._calibration)):
+            if name in facts:
+                facts[name] = dict(sorted(own.items()))
         facts["paths"] = sorted({*self._lists["paths"], *known.get("paths", ())})
         facts["inputs"] = _distinct(facts["inputs"], "path")
         facts["recordings"] = _distinct(facts["recordings"], "name")
-        return facts | ({"sessions": self._lists["sessions"]} if "sessions" in facts else {})
+        return facts | {name: self._lists[name] for name in _JOINED_FACTS if name in facts}
 
 
 def _distinct(entries: Iterable[dict[str, Any]], key: str) -> list[dict[str, Any]]:

@@ -16,7 +16,10 @@ from cedtool import __version__
 from cedtool.cli import files, results, searches  # noqa: F401  (they fill SHOWS)
 from cedtool.cli.running import SHOWS
 
-_ORDER = "discover motifs train evaluate group compare report export extract quantize batch info"
+_ORDER = (
+    "discover synchrony motifs train evaluate group compare "
+    "report export extract quantize batch info"
+)
 _GROUPS = {
     "discover": (
         "Find shared events, synchrony, look-alikes or trained events.",

@@ -50,6 +50,22 @@ def _sd(matches: "pd.DataFrame", given: Given) -> None:
     _conclude(matches, given)
 
 
+@command("synchrony")
+def _synchrony(pairs: "pd.DataFrame", given: Given) -> None:
+    """Test whether people move together over a whole session, and who leads.
+
+    At a lag_s above 0, the first leads. Several sessions are also tested as a study, against false
+    partners.
+
+    \b
+    Examples:
+      cedtool synchrony leader.csv follower.csv --max-lag 2s
+      cedtool synchrony mea/*.txt --each-column --fps 25 --max-lag 5s -o pairs.parquet
+    """
+    if given["output"] is None and "-" not in given.values():
+        show_table(pairs)
+
+
 @command("discover vs")
 def _vs(matches: "pd.DataFrame", given: Given) -> None:
     """Find the segments most like a query.

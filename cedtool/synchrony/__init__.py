@@ -1,1 +1,1 @@
-"""Who moves with whom: `discover sd`."""
+"""Who moves with whom: `synchrony` over whole sessions, and its moments with `discover sd`."""

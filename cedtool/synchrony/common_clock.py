@@ -75,7 +75,7 @@ def on_one_clock(sessions: Sequence[Sequence[Recording]], same_start: bool) -> l
     return placed
 
 
-def time_in_common(session: Sequence[Placed], min_length: int, max_lag: int) -> range:
+def time_in_common(session: Sequence[Placed], min_length: int = 0, max_lag: int = 0) -> range:
     """The frames that all recordings cover, if a match fits there."""
     last = max(session, key=lambda one: one.first_frame)
     first = min(session, key=lambda one: one.first_frame + one.even.clock.frames)

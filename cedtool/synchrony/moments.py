@@ -26,7 +26,7 @@ from cedtool.synchrony.moment_tables import (
     summary_table,
     synchrony_table,
 )
-from cedtool.synchrony.options import DiscoverSd, parse_sessions
+from cedtool.synchrony.options import DiscoverSd
 from cedtool.synchrony.sessions import sessions_of
 from cedtool.synchrony.study import ChanceTest, Study
 from cedtool.synchrony.surrogates import false_groups_of_each
@@ -40,14 +40,11 @@ _FRAMES_KEPT = 400_000  # as words, between searches
 
 
 def moments_of_synchrony(options: DiscoverSd) -> pd.DataFrame:
-    run, rule = SearchRun(options, options, prefers_shapes=True), parse_sessions(options.sessions)
+    run = SearchRun(options, options, prefers_shapes=True)
     all_pairs, same_start = options.all_pairs, options.same_start
     recordings = run.load(options.inputs, run.reading)
-    grouped = sessions_of(recordings, rule)
+    grouped = sessions_of(recordings, options.sessions)
     size = len(grouped[0])
-    if len(grouped) > 1:
-        names = " + ".join(one.name for one in grouped[0])
-        _log.info("%d sessions of %d recordings, like %s (--sessions).", len(grouped), size, names)
     casts = list(itertools.combinations(range(size), 2)) if all_pairs else [tuple(range(size))]
     studies = [
         on_one_clock([[session[role] for role in cast] for session in grouped], same_start)

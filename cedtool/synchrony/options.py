@@ -1,13 +1,24 @@
-"""The options of `discover sd`."""
+"""The options of `synchrony` and `discover sd`."""
 
 from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, ClassVar
 
 from cedtool.core.durations import Duration
 from cedtool.core.errors import UsageError
-from cedtool.core.options import Option, Options, PathName, choice, destination, duration, switch
+from cedtool.core.options import (
+    Jobs,
+    Option,
+    Options,
+    PathName,
+    Seed,
+    TableOutput,
+    choice,
+    destination,
+    duration,
+    switch,
+)
 from cedtool.discover.options import ManyOptions, MatchOptions
-from cedtool.io.options import Recordings
+from cedtool.io.options import ExcludeOptions, ReadOptions, Recordings
 
 
 def parse_sessions(sessions: int | str | None, flag: str = "--sessions") -> int | str | None:
@@ -42,6 +53,62 @@ class SessionOptions(Options):
 
     def lag_frames(self, fps: float | None) -> int:
         return Duration.parse(self.max_lag, "--max-lag").frames(fps)
+
+
+@dataclass(frozen=True)
+class Synchrony(SessionOptions, ExcludeOptions, ReadOptions):
+    COMMAND: ClassVar[str] = "synchrony"
+
+    inputs: Recordings
+    _: KW_ONLY
+    output: TableOutput = None
+    profile: Annotated[
+        PathName | None, destination("FILE", "A table of the strength by time and lag.")
+    ] = None
+    summary: Annotated[
+        PathName | None, destination("FILE", "A table of the study's test against false partners.")
+    ] = None
+    method: Annotated[
+        str,
+        choice(("multiscale", "windowed"), "windowed is the cross-correlation of rMEA."),
+    ] = "multiscale"
+    surrogates: Annotated[
+        int | None,
+        Option(
+            "N",
+            "For the test against chance; 0 for no test. Default: 999, or 99 if windowed.",
+            within=(0, 100_000),
+        ),
+    ] = None
+    window: Annotated[
+        str | None, duration("The length of a window. Default: 30s, or a quarter of a session.")
+    ] = None
+    increment: Annotated[
+        str | None, duration("From one window to the next. Default: a third of a window.")
+    ] = None
+    trend: Annotated[
+        str | None, duration("Multiscale: slower changes do not count. Default: 2m or more.")
+    ] = None
+    flicker: Annotated[
+        str | None,
+        duration("Multiscale: shared noise up to this long does not count. Default: 0.12s."),
+    ] = None
+    smooth: Annotated[str | None, duration("Windowed: a moving average first, like 0.5s.")] = None
+    signed: Annotated[bool, switch("Windowed: average z with its sign, not its size.")] = False
+    seed: Seed = 0
+    jobs: Jobs = None
+
+    @property
+    def surrogate_count(self) -> int:
+        usual = 99 if self.method == "windowed" else 999
+        return usual if self.surrogates is None else self.surrogates
+
+    def check(self) -> None:
+        others = ("trend", "flicker") if self.method == "windowed" else ("smooth", "signed")
+        for name in self.given(*others):
+            raise UsageError(
+                f"--{name} has no effect with --method {self.method}. Leave one of them out."
+            )
 
 
 @dataclass(frozen=True)

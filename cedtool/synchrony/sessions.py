@@ -1,5 +1,7 @@
 """Which recordings were made together, and the role of each."""
 
+import itertools
+import logging
 import os
 import re
 from collections.abc import Hashable, Sequence
@@ -8,8 +10,11 @@ from pathlib import Path
 from cedtool.core.columns import some_of
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.recording import Recording
+from cedtool.synchrony.options import parse_sessions
 
 Session = list[Recording]
+
+_log = logging.getLogger(__name__)
 
 
 def sessions_of(recordings: Sequence[Recording], rule: int | str | None) -> list[Session]:
@@ -17,6 +22,7 @@ def sessions_of(recordings: Sequence[Recording], rule: int | str | None) -> list
 
     By default each file is a session if all hold several recordings; otherwise there is one.
     """
+    rule = parse_sessions(rule)
     if len(recordings) < 2:
         raise InputError(
             f"{recordings[0].where} is one recording, and synchrony needs two or more. Give "
@@ -39,7 +45,34 @@ def sessions_of(recordings: Sequence[Recording], rule: int | str | None) -> list
                 f"({some_of([one.name for one in session])}). Give the same roles for every "
                 "session, or say with --sessions which recordings belong together."
             )
-    return _by_role(sessions)
+    sessions = _by_role(sessions)
+    if len(sessions) > 1:
+        names = " + ".join(one.name for one in sessions[0])
+        _log.info("%d sessions of %d recordings, like %s (--sessions).", len(sessions), size, names)
+    return sessions
+
+
+def session_names(sessions: Sequence[Session], rule: int | str | None) -> list[str]:
+    """Their folders, their files or the start that their recordings' names share, or numbers."""
+
+    def name(session: Session) -> str:
+        if parse_sessions(rule) == "folder":
+            return Path(str(_source(session[0], is_folder=True))).name
+        words = zip(*(re.findall(r"[\W_]*[^\W_]+", one.name) for one in session), strict=False)
+        return "".join(own[0] for own in itertools.takewhile(lambda own: len(set(own)) == 1, words))
+
+    names = list(map(name, sessions))
+    if all(names) and len(set(names)) == len(names):
+        return names
+    return [str(number + 1) for number in range(len(sessions))]
+
+
+def roles_of(sessions: Sequence[Session]) -> list[str]:
+    """Such as `pat` and `th`. Where sessions differ in these, the first stands for all."""
+    roles = [_roles(session) for session in sessions]
+    if all(roles[0]) and all(own == roles[0] for own in roles):
+        return roles[0]
+    return [f"those like {one.name}" for one in sessions[0]]
 
 
 def _source(recording: Recording, is_folder: bool) -> Hashable:

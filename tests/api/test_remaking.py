@@ -24,6 +24,8 @@ CASES = [
     ("discover ced words/a.parquet words/b.parquet --all-pairs -o out/m.parquet", "m.parquet"),
     ("discover ced exercise.mp4 -o out/m.parquet", "m.parquet"),
     ("discover sd a.csv b.csv --max-lag 1s --surrogates 3 --summary out/s.parquet", "s.parquet"),
+    ("synchrony a.csv b.csv --max-lag 1s -o out/s.parquet", "s.parquet"),
+    ("synchrony a.csv b.csv --max-lag 1s --method windowed --profile out/p.parquet", "p.parquet"),
     ("discover vs a.csv b.csv --from 2s --to 6s -o out/m.parquet", "m.parquet"),
     ("train a.csv b.csv --labels labels.csv -o out/model.json", "model.json"),
     ("discover ed a.csv --model model.json -o out/m.parquet", "m.parquet"),

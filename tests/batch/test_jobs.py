@@ -83,6 +83,26 @@ def test_sessions_with_surrogates_equal_the_plain_command(study, samples):
     assert each["match"].tolist() == [1, 1, 2, 2, 3, 3, 4, 4]
 
 
+def test_synchrony_equals_the_plain_command(study, samples):
+    for role in ("leader", "follower"):
+        table = pd.read_csv(samples / f"{role}.csv")
+        for session in range(3):
+            table[600 * session :][:600].to_csv(study.data / f"s{session}_{role}.csv", index=False)
+    job = 'command = "synchrony"\nmax_lag = "2s"\n'
+    jobs = f"[jobs.all]\n{job}sessions = 2\n[jobs.each]\n{job}for_each = 2"
+    result = run(study(jobs, '[recordings.dyads]\nfiles = "data/s*.csv"'))
+    plain, summary = study.out / "plain.parquet", study.out / "summary.parquet"
+    files = sorted(study.data.glob("s*.csv"))
+    pairs = api.synchrony(files, sessions=2, max_lag="2s", output=plain, summary=summary)
+    assert pd.read_parquet(result.outputs["all"]).equals(pairs)
+    assert pd.read_parquet(study.out / "all.summary.parquet").equals(pd.read_parquet(summary))
+    each = pd.read_parquet(result.outputs["each"])
+    assert each.drop(columns="partner_p_value").equals(pairs.drop(columns="partner_p_value"))
+    for name in ("all", "each"):
+        stored = api.info(result.outputs[name])["provenance"]
+        assert stored["task"] == "synchrony" and stored["pairs"] == pairs.attrs["cedtool"]["pairs"]
+
+
 def test_queries_and_detections_equal_the_plain_commands(study, samples):
     takes, model = sorted(study.data.iterdir()), study.data.parent / "wave.model"
     api.train(takes[:2], labels=samples / "labels.csv", label="wave", output=model)

@@ -1,0 +1,85 @@
+"""What a method of whole-session synchrony is given, and what it finds in one pair."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from cedtool.core.arrays import Bools, Floats, Ints
+
+SIGNIFICANT = 0.05
+
+Prepared = TypeVar("Prepared")
+
+
+class Windows(NamedTuple):
+    """In frames: their length, and the time from one start to the next."""
+
+    length: int
+    increment: int
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """The strength of a pair's coupling at each of `lags`: in each window, and over the session.
+
+    `chance` holds the lower and upper edge of the band that 95% of the surrogates never leave.
+    """
+
+    lags: Ints
+    starts: Ints
+    in_windows: Floats
+    overall: Floats
+    chance: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Coupling:
+    """`score` orders pairs of any length. Times are in frames; at a `lag` above 0 the first leads.
+
+    `correlation` is that at `lag`, of the `signals` at the `time_scale` that show it best.
+    """
+
+    synchrony: float = np.nan
+    score: float = np.nan
+    chance: float = np.nan
+    effect_size: float = np.nan
+    p_value: float = np.nan
+    lag: float = np.nan
+    lag_is_clear: bool = False
+    correlation: float = np.nan
+    time_scale: float = np.nan
+    signals: str | None = None
+    profile: Profile | None = None
+
+
+class Method(Protocol[Prepared]):
+    """Both people are prepared over the same number of frames."""
+
+    def prepared(self, values: Floats, columns: tuple[str, ...]) -> Prepared: ...
+
+    def scored(self, first: Prepared, second: Prepared) -> Coupling:
+        """Only `synchrony` and `score`."""
+
+    def tested(self, first: Prepared, second: Prepared, windows: Windows) -> Coupling: ...
+
+
+def shared_columns(first: tuple[str, ...], second: tuple[str, ...]) -> list[tuple[int, int]]:
+    """The positions of equal names. Two lone columns match whatever their names."""
+    if len(first) == len(second) == 1:
+        return [(0, 0)]
+    places = {name: place for place, name in enumerate(second)}
+    return [(place, places[name]) for place, name in enumerate(first) if name in places]
+
+
+def p_value_of(is_as_good: Bools) -> float:
+    """The share of results that are as good as the real one, which counts among them."""
+    return (1 + int(is_as_good.sum())) / (1 + len(is_as_good)) if len(is_as_good) else np.nan
+
+
+def effect_size_of(score: float, by_chance: Floats) -> float:
+    """Standard deviations above the mean of the surrogates that have a score."""
+    by_chance = by_chance[np.isfinite(by_chance)]
+    if len(by_chance) < 2 or np.ptp(by_chance) <= 1e-9:
+        return np.nan
+    return float((score - by_chance.mean()) / by_chance.std(ddof=1))
