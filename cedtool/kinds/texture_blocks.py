@@ -44,19 +44,25 @@ class Blocks:
 
 
 def blocks_of(
-    textures: Textures, recordings: Sequence[Floats], stretches: Ints, hop: float
+    textures: Textures,
+    recordings: Sequence[Floats],
+    stretches: Ints,
+    hop: float,
+    axes: Floats | None = None,
 ) -> Blocks:
     """Cut stretches (recording, start, end) into blocks of about `hop` frames, at least one.
 
-    Blocks without a measured frame are left out.
+    Blocks without a measured frame are left out. `axes` (features x axes) turn the features.
     """
     features, spans = [], []
     for at, start, end in stretches.tolist():
         count = max(int((end - start) / hop), 1)
         edges = start + np.arange(count + 1) * (end - start) // count
-        sums = np.zeros((count, len(textures.usual)), np.float32)
+        sums = np.zeros((count, len(textures.usual if axes is None else axes.T)), np.float32)
         for frame, chunk in textures.describe(recordings[at], start, end):
             first, last = np.searchsorted(edges, [frame, frame + chunk.shape[1] - 1], "right")
+            if axes is not None:
+                chunk = axes.T.astype(np.float32) @ chunk
             _add_sums(chunk, np.r_[0, edges[first:last] - frame, chunk.shape[1]], sums[first - 1 :])
         measured = measured_frames(recordings[at][start:end])
         frames = np.add.reduceat(measured, edges[:-1] - start, dtype=np.float32)

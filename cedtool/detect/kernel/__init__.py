@@ -1,0 +1,1 @@
+"""The default detector: kernel regression on the textures around each frame."""

@@ -1,0 +1,167 @@
+"""A trained detector of several labels, and running it on a recording."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from cedtool.core.arrays import Bools, Floats, Ints, runs_of
+from cedtool.core.errors import UsageError
+from cedtool.detect.kernel.calibration import sigmoid
+from cedtool.detect.kernel.context import BLOCKS_PER_EVENT, Context
+from cedtool.detect.kernel.familiarity import Familiarity
+from cedtool.detect.kernel.regression import likeness
+from cedtool.kinds.plain_values import as_plain, floats, ints, reading
+from cedtool.kinds.state_decoder import best_segments, cover
+from cedtool.kinds.state_model import Occurrences
+from cedtool.kinds.texture_blocks import Blocks
+
+NO_LIMIT = 10**12
+"""In `max_lengths`."""
+
+_COST = 0.06  # of a usual length: the frames of clear evidence that a further boundary takes
+_LOWEST = 0.01  # of the thresholds that set the ends of events
+_CHUNK = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class KernelDetector:
+    """Arrays of one dimension have an entry for each label. Lengths are in frames."""
+
+    labels: tuple[str, ...]
+    context: Context
+    landmarks: Floats
+    log_odds: Floats  # landmarks x labels
+    biases: Floats
+    progress: Floats  # landmarks x labels: from -1 early in an event to 1 late in it
+    familiarity: Familiarity
+    thresholds: Floats
+    stakes: Floats  # a frame gains its probability above the threshold, divided by this
+    excludes: Bools  # labels x labels
+    min_lengths: Ints
+    usual_lengths: Ints
+    max_lengths: Ints
+
+    def detect(self, values: Floats, threshold: float | None = None) -> Occurrences:
+        """The events in frames x columns, as (start, end, index of the label).
+
+        A score is the mean over the event's frames of the probability that they show the label,
+        lowered if the event is unlike all examples. Every score is at least `threshold`, which
+        stands in for each label's own.
+        """
+        if threshold is not None and not 0 <= threshold <= 1:
+            raise UsageError(f"--threshold is a probability, from 0 to 1, not {threshold}.")
+        thresholds = self.thresholds if threshold is None else np.full(len(self.labels), threshold)
+        runs = runs_of(self.context.textures.channels.measured(values))
+        if not len(runs):
+            return Occurrences(np.empty((0, 3), np.int64), np.empty(0))
+        blocks, chances, progress = self._of_blocks(values)
+        middles = blocks.spans[:, 1:].mean(axis=1) - 0.5
+        starts, ends = np.ascontiguousarray(blocks.spans[:, 1:].T)
+        rows, scores = [], []
+        for first, last in runs.tolist():
+            frames = np.arange(first, last)
+            near = slice(*(np.searchsorted(middles, [first, last]) + np.array([-1, 1])).clip(0))
+            chance = np.array([np.interp(frames, middles[near], own[near]) for own in chances])
+            for start, end, label in self._segments(chance, thresholds):
+                late = np.interp(frames[start:end], middles[near], progress[label, near])
+                for a, b in pairwise(start + self._edges(late, label)):
+                    own = blocks.features[
+                        ends.searchsorted(first + a + 1) : starts.searchsorted(first + b)
+                    ]
+                    familiar = self.familiarity.of(own.mean(axis=0), label)
+                    if (score := familiar * chance[label, a:b].mean()) >= thresholds[label]:
+                        rows.append((first + a, first + b, label))
+                        scores.append(score)
+        segments = np.array(rows, np.int64).reshape(-1, 3)
+        order = np.lexsort(segments.T[::-1])
+        return Occurrences(segments[order], np.array(scores)[order])
+
+    def _of_blocks(self, values: Floats) -> tuple[Blocks, Floats, Floats]:
+        """The blocks, and their probabilities and progress as labels x blocks."""
+        landmarks = self.landmarks.astype(np.float32)
+        weights = np.hstack([self.log_odds, self.progress]).astype(np.float32)
+        with threadpool_limits(1):  # the same digits on any number of cores
+            blocks = self.context.blocks([values])
+            chunks = np.array_split(self.context.points(blocks), 1 + len(blocks.spans) // _CHUNK)
+            outputs = np.vstack([likeness(chunk, landmarks) @ weights for chunk in chunks])
+        log_odds, progress = np.split(outputs.T, 2)
+        return blocks, sigmoid(log_odds + self.biases[:, None]), progress
+
+    def _segments(self, chance: Floats, thresholds: Floats) -> list[tuple[int, int, int]]:
+        """Labels that all exclude each other are decoded together, against a background."""
+        frames = chance.shape[1]
+        # A higher threshold drops events and leaves the others as they are.
+        lowered = np.minimum(thresholds, self.thresholds).clip(_LOWEST)
+        stakes = self.stakes * lowered / self.thresholds
+        found, barred = [], np.zeros(chance.shape, bool)
+        for group in self._groups():
+            gains = np.zeros((len(group) + 1, frames))
+            for row, label in enumerate(group, 1):
+                gains[row] = (chance[label] - lowered[label]) / stakes[label]
+                gains[row, barred[label]] = -frames / stakes[label]
+            least, most = (
+                np.append(1, self.min_lengths[group]),
+                np.append(frames, self.max_lengths[group]),
+            )
+            cost = _COST * BLOCKS_PER_EVENT * self.context.hop
+            for start, end, kind in best_segments(gains.T, least, most, cost).tolist():
+                if kind and not barred[label := group[kind - 1], start:end].any():
+                    barred[self.excludes[label], start:end] = True
+                    found.append((start, end, label))
+        return found
+
+    def _groups(self) -> list[list[int]]:
+        groups: list[list[int]] = []
+        for label in np.argsort(-self.excludes.sum(axis=1), kind="stable").tolist():
+            if own := next((one for one in groups if self.excludes[label, one].all()), None):
+                own.append(label)
+            else:
+                groups.append([label])
+        return groups
+
+    def _edges(self, progress: Floats, label: int) -> Ints:
+        """Of the events in a run of one label: each ends where late gives way to early."""
+        least, edges = int(self.min_lengths[label]), [0]
+        if len(progress) >= 2 * least:
+            gains, cost = np.column_stack([-progress, progress]), _COST * self.usual_lengths[label]
+            for start, _, is_late in cover(gains, max(least // 2, 1), None, cost).tolist():
+                if not is_late and edges[-1] + least <= start <= len(progress) - least:
+                    edges.append(start)
+        return np.array([*edges, len(progress)])
+
+    def as_plain(self) -> dict[str, Any]:
+        """The detector as JSON values."""
+        return dict(as_plain(self))
+
+    @classmethod
+    def from_plain(cls, stored: Any) -> Self:
+        """The detector whose `as_plain()` this is. Anything else raises a ValueError."""
+        with reading():
+            labels, context = (
+                tuple(map(str, stored["labels"])),
+                Context.from_plain(stored["context"]),
+            )
+            count, landmarks = len(labels), floats(stored, "landmarks", None, context.turn.shape[1])
+            detector = cls(
+                labels,
+                context,
+                landmarks,
+                floats(stored, "log_odds", len(landmarks), count),
+                floats(stored, "biases", count),
+                floats(stored, "progress", len(landmarks), count),
+                Familiarity.from_plain(stored["familiarity"], count, context.axes.shape[1]),
+                floats(stored, "thresholds", count, low=_LOWEST, high=1),
+                floats(stored, "stakes", count, low=1e-3, high=1),
+                ints(stored, "excludes", count, count, high=1).astype(bool),
+                ints(stored, "min_lengths", count, low=1),
+                ints(stored, "usual_lengths", count, low=1),
+                ints(stored, "max_lengths", count, low=1),
+            )
+        if len(set(labels)) < count or (detector.min_lengths > detector.max_lengths).any():
+            raise ValueError("its labels repeat, or their lengths are out of order")
+        if (detector.excludes != detector.excludes.T).any() or detector.excludes.diagonal().any():
+            raise ValueError("its labels do not exclude each other mutually")
+        return detector
