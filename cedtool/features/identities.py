@@ -41,22 +41,31 @@ def _link(points: Floats, last: Floats, costs: Floats, order: Ints) -> None:
                     if square >= 0:  # not NaN
                         total, shared = total + np.sqrt(square), shared + 1
                 costs[track, one] = total / shared if shared else np.inf
-        # The nearest of the remaining tracks and individuals are joined first.
+        # A track and an individual that are nearest to each other are joined, and the rest go on.
         for one in range(count):
             order[frame, one] = -1
-        for _ in range(count):
-            best_track, best_one = -1, -1
+        left = count
+        while left:
             for track in range(count):
+                if order[frame, track] >= 0:
+                    continue
+                nearest = -1
                 for one in range(count):
-                    is_free = order[frame, track] < 0 and costs[track, one] >= 0
-                    if is_free and (
-                        best_track < 0 or costs[track, one] < costs[best_track, best_one]
+                    if costs[track, one] >= 0 and (
+                        nearest < 0 or costs[track, one] < costs[track, nearest]
                     ):
-                        best_track, best_one = track, one
-            order[frame, best_track] = best_one
-            for track in range(count):
-                costs[track, best_one] = -1.0
-            for part in range(parts):
-                for axis in range(axes):
-                    if not np.isnan(points[frame, best_one, part, axis]):
-                        last[best_track, part, axis] = points[frame, best_one, part, axis]
+                        nearest = one
+                is_mutual = True
+                for rival in range(count):
+                    cost, own = costs[rival, nearest], costs[track, nearest]
+                    if order[frame, rival] < 0 and (cost < own or (cost == own and rival < track)):
+                        is_mutual = False
+                if not is_mutual:
+                    continue
+                order[frame, track], left = nearest, left - 1
+                for rival in range(count):
+                    costs[rival, nearest] = -1.0
+                for part in range(parts):
+                    for axis in range(axes):
+                        if not np.isnan(points[frame, nearest, part, axis]):
+                            last[track, part, axis] = points[frame, nearest, part, axis]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
 UNKNOWN = ""
 """The unit of a column whose name says nothing. The quantizer then decides from the data."""
@@ -37,16 +38,19 @@ def guess_units(names: Sequence[str]) -> tuple[str, ...]:
     for words in worded:
         if words and words[-1][-1] in _AXES:
             stems.setdefault((*words[:-1], words[-1][:-1]), set()).add(words[-1][-1])
-    return tuple(_unit(name, words, stems) for name, words in zip(names, worded, strict=True))
+    # Names that differ only in their numbers have one unit, and a wide table has many such.
+    keys = [(_BRACKETS.findall(name)[:1], words) for name, words in zip(names, worded, strict=True)]
+    unit = cache(lambda stated, words: _unit(stated, list(words), stems))
+    return tuple(unit("".join(stated), tuple(words)) for stated, words in keys)
 
 
 def _words(name: str) -> list[str]:
     return _WORDS.findall(_BRACKETS.sub("", name).casefold())
 
 
-def _unit(name: str, words: list[str], stems: dict[tuple[str, ...], set[str]]) -> str:
-    if (stated := _BRACKETS.search(name)) and _WORDS.search(stated[1].replace("%", "p")):
-        inside = re.sub(r"\s+", "", stated[1].casefold())
+def _unit(stated: str, words: list[str], stems: dict[tuple[str, ...], set[str]]) -> str:
+    if _WORDS.search(stated.replace("%", "p")):
+        inside = re.sub(r"\s+", "", stated.casefold())
         if inside not in _AXES | _SIDES:
             return inside
         words = [*words, inside]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import IO
+from typing import IO, Any
 
 from xopen import xopen
 
@@ -83,24 +83,39 @@ def stem_of(path: Path) -> str:
 def read_start(path: Source, size: int) -> bytes:
     """The first `size` bytes, unpacked."""
     with _unpacking(path) as stream:
-        return stream.read(size)
+        return bytes(stream.read(size))
 
 
 def read_bytes(path: Source) -> bytes:
     """All bytes, unpacked."""
-    return b"".join(_pieces(path, max(size_of(path), 1 << 20)))
+    pieces, unpacked = [], 0
+    with _unpacking(path) as stream:
+        while piece := stream.read(max(size_of(path), 1 << 20)):
+            check_expansion(path, unpacked := unpacked + len(piece))
+            pieces.append(piece)
+    return b"".join(pieces)
 
 
-def read_blocks(path: Source, size: int, start: int = 0) -> Iterator[bytes]:
+def read_blocks(path: Source, size: int, start: int = 0) -> Iterator[bytearray]:
     """The unpacked bytes from `start` on, as whole lines of about `size` bytes together."""
-    waiting: list[bytes] = []
-    for piece in _pieces(path, size, start):
-        if end := piece.rfind(b"\n") + 1 or piece.rfind(b"\r", 0, -1) + 1:
-            yield b"".join([*waiting, memoryview(piece)[:end]])
-            waiting = []
-        waiting.append(piece[end:])
-    if any(waiting):
-        yield b"".join(waiting)
+    rest, unpacked = bytearray(), 0
+    size = min(size, max(size_of(path), 1 << 18))
+    with _unpacking(path) as stream:
+        stream.read(start)
+        while True:  # each block is read in place, as a copy costs a tenth of parsing it
+            block = bytearray(len(rest) + max(size, len(rest)))
+            block[: len(rest)] = rest
+            if not (count := stream.readinto(memoryview(block)[len(rest) :])):
+                break
+            check_expansion(path, unpacked := unpacked + count)
+            del block[len(rest) + count :]
+            end = block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1
+            rest = block[end:]
+            del block[end:]
+            if block:
+                yield block
+    if rest:
+        yield rest
 
 
 def read_text(path: Source) -> str:
@@ -119,17 +134,8 @@ def read_lines(path: Source) -> Iterator[str]:
         ) from None
 
 
-def _pieces(path: Source, size: int, start: int = 0) -> Iterator[bytes]:
-    unpacked = 0
-    with _unpacking(path) as stream:
-        stream.read(start)
-        while piece := stream.read(size):
-            check_expansion(path, unpacked := unpacked + len(piece))
-            yield piece
-
-
 @contextmanager
-def _unpacking(path: Source) -> Iterator[IO[bytes]]:
+def _unpacking(path: Source) -> Iterator[Any]:
     if isinstance(path, Excerpt):
         yield io.BytesIO(path.data)
         return

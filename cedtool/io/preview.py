@@ -1,7 +1,7 @@
 """The start of a file, in the forms by which formats recognise it. Each is made when first used."""
 
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ _BYTES = 1 << 16
 _HEADER_LINES = 60
 
 
+@lru_cache(maxsize=1 << 14)
 def plain(name: str, joint: str = "_") -> str:
     """A column's name however it was typed: `start_s` for `Start (s)`."""
     return re.sub(r"[\W_]+", joint, name.casefold()).strip(joint)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from cedtool.core.errors import InputError
 from cedtool.io.contents import Contents
-from cedtool.io.files import read_bytes
+from cedtool.io.files import read_bytes, without_compression
 from cedtool.io.options import ReadOptions
 from cedtool.io.preview import Preview
 from cedtool.io.tables.variables import contents_of_arrays
@@ -35,10 +35,13 @@ def read(file: Preview, options: ReadOptions) -> Contents:
     else:
         from scipy.io import loadmat
 
-        data = io.BytesIO(read_bytes(file.path))
+        is_packed = without_compression(file.path) != file.path
+        data = io.BytesIO(read_bytes(file.path)) if is_packed else file.path
         try:
             with warnings.catch_warnings(action="ignore"):
-                arrays = dict(_in_structure(loadmat(data, simplify_cells=True), ()))
+                arrays = dict(
+                    _in_structure(loadmat(data, appendmat=False, simplify_cells=True), ())
+                )
         except Exception as error:  # its parser and zlib have many types of their own
             raise InputError(
                 f"{file.path}: this is not a whole MATLAB file ({error}). Save or copy it again."

@@ -41,26 +41,34 @@ def read(file: Preview, options: ReadOptions) -> Bodies:
             f"{folder}: it holds the frames of several videos: {some_of(videos)}. "
             "Give each a folder."
         )
-    by_frame = dict(sorted((int(match["frame"]), path) for path, match in files.items()))
-    people = [(frame, one) for frame, path in by_frame.items() for one in _people(path)]
-    sizes = {
-        group: max((len(one[group]) for _, one in people), default=0) // 3 for group in _GROUPS
-    }
-    check_size(folder, len(by_frame) + len(people), sum(sizes.values()))
-    values = np.zeros((len(people), 3 * sum(sizes.values())))
+    by_frame = {int(match["frame"]): path for path, match in files.items()}
+    listed = np.array(sorted(by_frame))
+    people = [(frame, one) for frame in listed.tolist() for one in _people(by_frame[frame])]
+    keys = {key for _, one in people for key in one if one[key]}
+    sizes, blocks = {}, []
     try:
-        for row, (_, person) in zip(values, people, strict=True):
-            for group, start in zip(sizes, np.cumsum([0, *sizes.values()]), strict=False):
-                row[3 * start : 3 * start + len(person[group])] = person[group]
+        for group in _GROUPS:  # before version 1.3 of OpenPose, the keys lack `_2d`
+            key = next(iter(keys & {f"{group}_keypoints_2d", f"{group}_keypoints"}), None)
+            lists = [one.get(key) or () for _, one in people] if key else []
+            sizes[group] = max(map(len, lists), default=0) // 3
+            if sizes[group]:
+                check_size(folder, len(people), sum(sizes.values()))
+                unseen = [0] * 3 * sizes[group]
+                blocks.append(np.array([own or unseen for own in lists], float))
+        check_size(folder, len(listed), len(blocks))
+        scored = np.hstack(blocks).reshape(len(people), -1, 3)
+    except InputError:
+        raise
     except (ValueError, TypeError, OverflowError):
-        raise InputError(f"{folder}: some keypoints are not numbers. Run OpenPose again.") from None
-    scored = values.reshape(len(people), -1, 3)
+        raise InputError(
+            f"{folder}: its frames differ in their points. Run OpenPose again."
+        ) from None
     points = blank_placeholders(scored[..., :2].copy())
     points[(scored[..., 2] <= 0) | (scored[..., 2] < (options.min_confidence or 0))] = np.nan
     names = [f"{_GROUPS[group]}_{at}" for group, size in sizes.items() for at in range(size)]
     names[: sizes["pose"]] = _NAMES.get(sizes["pose"], names[: sizes["pose"]])
 
-    stride = stride_of(listed := np.array(list(by_frame)))
+    stride = stride_of(listed)
     rows = PointTrack("", np.array([frame for frame, _ in people]) // stride, points, tuple(names))
     tracks = tracks_of(folder, rows, np.zeros(len(people), np.int64), [""])
     fps = options.fps / stride if options.fps and stride > 1 else None
@@ -68,16 +76,9 @@ def read(file: Preview, options: ReadOptions) -> Bodies:
     return Bodies(folder, "openpose", options, capture)
 
 
-def _people(path: Path) -> list[dict[str, list[Any]]]:
-    """Before version 1.3 of OpenPose, the keys lack `_2d`."""
+def _people(path: Path) -> list[dict[str, Any]]:
     try:
-        return [
-            {
-                group: list(one.get(f"{group}_keypoints_2d") or one.get(f"{group}_keypoints") or [])
-                for group in _GROUPS
-            }
-            for one in json.loads(path.read_bytes())["people"]
-        ]
+        return list(map(dict, json.loads(path.read_bytes())["people"]))
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise InputError(
             f"{path}: this frame is truncated, or is not OpenPose's JSON. Delete it, and it will "

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from cedtool.core import progress
 from cedtool.core.arrays import Floats
@@ -61,7 +62,8 @@ class _Sound(Contents):
         with self._opened() as (sound, bands):
             if sound.frames < 1 << 40:  # a stream may not know its length
                 reserve(16 * BANDS * sound.frames / bands.hop, self.where)
-            values = bands.energies(self._blocks(sound))
+            with threadpool_limits(1):  # threads only slow down products this small
+                values = bands.energies(self._blocks(sound))
         if not len(values):
             raise InputError(f"{self.where}: it holds no sound. Record or copy it again.")
         features = Features(values, bands.columns, [UNIT] * BANDS)
@@ -100,7 +102,11 @@ class _Sound(Contents):
                 while len(block := sound.read(_BLOCK, always_2d=True)):
                     samples += len(block)
                     advance(len(block))
-                    yield np.nan_to_num(block, copy=False, posinf=0, neginf=0)
+                    yield (
+                        block
+                        if np.isfinite(block).all()
+                        else np.where(np.isfinite(block), block, 0)
+                    )
                 sizes = _SHORT_CHUNK.search(sound.extra_info)
                 is_cut = sizes is not None and int(sizes[2]) + 1 < int(sizes[1]) < _STREAMED
                 is_cut = is_cut or (sound.format != "MP3" and samples < sound.frames)

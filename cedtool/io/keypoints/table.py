@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 import numpy as np
+import pyarrow as pa
 
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.errors import InputError
@@ -17,6 +18,7 @@ from cedtool.io.keypoints.tracks import Capture, PointTrack, check_size, frame_n
 from cedtool.io.options import ReadOptions
 from cedtool.io.tables.clocks import read_row_times
 from cedtool.io.tables.columns import Columns
+from cedtool.io.tables.numbers import is_number
 from cedtool.io.tables.roles import (
     NUMBERED,
     Role,
@@ -139,6 +141,10 @@ def _names_columns(table: Columns, options: ReadOptions) -> bool:
 
 
 def _holds_labels(table: Columns, index: int) -> bool:
+    """Whether a column holds words or whole numbers."""
+    cells = table.arrays[index]
+    if cells.type in (pa.string(), pa.large_string()) and not is_number(str(cells[0]) or "0"):
+        return True
     return not table.is_empty(index) and (
         not table.is_numeric(index) or are_whole(table.known(index))
     )
@@ -160,7 +166,7 @@ def _combined(table: Columns, columns: Sequence[int], rows: Ints) -> tuple[Ints,
         if len(columns) > 1 and table.is_numeric(column):
             labels = [f"{table.names[column]}{label}" for label in labels]
         pairs = codes * len(labels) + own[rows]
-        used, codes = np.unique(pairs, return_inverse=True) if len(names) > 1 else _used(pairs)
+        used, codes = _distinct(pairs)
         names = [
             "_".join(filter(None, (names[at // len(labels)], labels[at % len(labels)])))
             for at in used
@@ -168,10 +174,12 @@ def _combined(table: Columns, columns: Sequence[int], rows: Ints) -> tuple[Ints,
     return codes, names
 
 
-def _used(codes: Ints) -> tuple[Ints, Ints]:
-    """`np.unique` with its inverse for small numbers, without sorting."""
+def _distinct(codes: Ints) -> tuple[Ints, Ints]:
+    """`np.unique` with its inverse, which need not sort numbers from 0 that are not large."""
+    if codes.max() > 4 * len(codes):
+        return np.unique(codes, return_inverse=True)
     is_used = np.bincount(codes) > 0
-    return np.flatnonzero(is_used), (np.cumsum(is_used) - 1)[codes]
+    return np.flatnonzero(is_used), codes if is_used.all() else (np.cumsum(is_used) - 1)[codes]
 
 
 def _part_names(table: Columns, columns: list[int], rows: Ints) -> tuple[Ints, tuple[str, ...]]:
@@ -185,7 +193,7 @@ def _widened(
 ) -> tuple[Ints, Ints, Floats]:
     """A row for each body in each frame. A part that repeats in a frame is another body's."""
     parts, people = int(part.max()) + 1, int(ids.max()) + 1
-    bodies, body = np.unique((frames - frames.min()) * people + ids, return_inverse=True)
+    bodies, body = _distinct((frames - frames.min()) * people + ids)
     check_size(where, len(bodies), parts)
     cell = body * parts + part
     if (most := int(np.bincount(cell).max())) > 1:
@@ -196,11 +204,11 @@ def _widened(
             )
         order, repeat = np.argsort(cell, kind="stable"), np.empty_like(cell)
         repeat[order] = np.arange(len(cell)) - np.searchsorted(cell[order], cell[order])
-        copies, body = np.unique(body * most + repeat, return_inverse=True)
+        copies, body = _distinct(body * most + repeat)
         bodies = bodies[copies // most]
         check_size(where, len(bodies), parts)
     wide = np.full((len(bodies), parts, points.shape[1]), np.nan)
-    wide[body, part] = points
+    wide.reshape(-1, points.shape[1])[body * parts + part] = points
     return bodies // people + frames.min(), bodies % people, wide
 
 

@@ -55,8 +55,9 @@ def frames_from_times(where: Path | str, times_s: Floats, fps: float | None) -> 
 
 def stride_of(frames: Ints) -> int:
     """3 for a table of every third frame of a video."""
-    steps = np.diff(np.unique(frames))
-    return int(np.gcd.reduce(steps)) if len(steps) > 2 else 1
+    steps = np.diff(frames)
+    steps = steps[steps != 0]
+    return int(np.gcd.reduce(np.abs(steps))) if len(steps) > 2 else 1
 
 
 def clock_of(span: range, fps: float | None, stamps: Stamps | None, start_s: float = 0.0) -> Clock:

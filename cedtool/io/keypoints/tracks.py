@@ -153,7 +153,7 @@ def blank_placeholders(points: Floats) -> Floats:
     """Make NaN, in place, the points that are partly missing, not finite, or all zeros."""
     with np.errstate(over="ignore", invalid="ignore"):
         square = np.einsum("...i,...i->...", points, points)
-    points[~((square > 0) & (square < 1e30))] = np.nan
+    points[np.nonzero(~((square > 0) & (square < 1e30)))] = np.nan
     return points
 
 

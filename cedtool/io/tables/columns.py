@@ -13,6 +13,9 @@ from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.core.errors import InputError
 from cedtool.io.tables.numbers import MISSING, as_floats, number_mask, parse_number
 
+_FIRST_ROWS = 24
+_FLOAT, _TEXTS = pa.float64(), (pa.string(), pa.large_string())
+
 
 @dataclass(frozen=True, eq=False)
 class Columns:
@@ -57,7 +60,7 @@ class Columns:
         """Whether at least half of the values in a column are numbers."""
         cells = self.cells(index)
         if not _is_text(cells):
-            return _is_number(cells)
+            return cells.type == _FLOAT or _is_number(cells)
         import pyarrow.compute as pc
 
         numbers = max(_count(number_mask(cells, mark)) for mark in ".,")
@@ -107,7 +110,9 @@ class Columns:
 
     def first_numbers(self, index: int) -> list[float]:
         """The numbers among a column's first cells: a quick look that never fails."""
-        cells = self.cells(index).slice(0, 24).to_pylist()
+        if index in self._first_floats:
+            return list(filter(math.isfinite, self._first_floats[index]))
+        cells = self.cells(index).slice(0, _FIRST_ROWS).to_pylist()
         if _is_text(self.arrays[index]):
             cells = [
                 parse_number(cell or "", self.decimal or self._usual_decimal or ".")
@@ -117,13 +122,12 @@ class Columns:
 
     def cells(self, index: int) -> pa.ChunkedArray:
         """A column as numbers where that is plain; else trimmed, with null for missing values."""
-        array = self.arrays[index]
-        if not _is_text(array):
-            return array
-        if index not in self._cells:
+        if index not in self._cells and not _is_text(self.arrays[index]):
+            self._cells[index] = self.arrays[index]
+        elif index not in self._cells:
             import pyarrow.compute as pc
 
-            cells = pc.utf8_rtrim(pc.utf8_trim_whitespace(array), ";")  # some rows end in one
+            cells = pc.utf8_rtrim(pc.utf8_trim_whitespace(self.arrays[index]), ";")  # may end a row
             cells = pc.if_else(pc.is_in(cells, pa.array(MISSING, cells.type)), None, cells)
             self._cells[index] = cells
         return self._cells[index]
@@ -161,6 +165,18 @@ class Columns:
         )
 
     @cached_property
+    def _first_floats(self) -> dict[int, list[float]]:
+        """The first cells of all columns of floats, which are far quicker to get together."""
+        floats = [at for at, array in enumerate(self.arrays) if array.type == pa.float64()]
+        if not floats:
+            return {}
+        first = pa.table([self.arrays[at] for at in floats], [""] * len(floats))[:_FIRST_ROWS]
+        rows = [
+            one.to_tensor(null_to_nan=True).to_numpy() for one in first.to_batches() if len(one)
+        ]
+        return dict(zip(floats, np.vstack(rows).T.tolist(), strict=True))
+
+    @cached_property
     def _usual_decimal(self) -> str | None:
         """The mark that the table's first rows prove, for columns that read both ways."""
         texts = (self.cells(i) for i, array in enumerate(self.arrays) if _is_text(array))
@@ -188,7 +204,7 @@ def _count(mask: pa.ChunkedArray) -> int:
 
 
 def _is_text(array: pa.ChunkedArray) -> bool:
-    return array.type in (pa.string(), pa.large_string())
+    return array.type in _TEXTS
 
 
 def _is_number(array: pa.ChunkedArray) -> bool:

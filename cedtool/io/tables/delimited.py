@@ -34,7 +34,7 @@ from cedtool.io.tables.layout import (
     is_comment,
     split_lines,
 )
-from cedtool.io.tables.numbers import MISSING, is_number, proven_decimal
+from cedtool.io.tables.numbers import MISSING, are_numbers, is_number, proven_decimal
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +46,7 @@ _PARSER_BYTES = 100e3  # that Arrow takes for each column
 _LONG_STAMP = re.compile(r"(19|20)\d{12}(\d{3}|\.\d+)")  # more digits than a double keeps
 _END = "\0end"  # follows the last line, and ends up inside a cell whose quote is never closed
 
+_Bytes = bytes | bytearray
 _Block = tuple[pa.Table, list[int], int]  # some rows, which are empty, and their size in the file
 _Parsed = tuple[list[pa.ChunkedArray], Ints]  # the columns, and which rows are empty
 
@@ -211,7 +212,10 @@ class DelimitedFile:
         if not numeric or first_line > len(self._first_lines):
             return
 
-        def parsed(block: bytes) -> _Block | None:
+        # Two blocks are parsed at once. Further threads cost time unless there are cores for them.
+        threads = pa.cpu_count() > 2 or size_of(self.path) < 2 * _block_bytes(width)
+
+        def parsed(block: bytearray) -> _Block | None:
             has_quotes = b'"' in block
             if has_quotes and block.count(b'"') % 2:
                 return None
@@ -220,7 +224,9 @@ class DelimitedFile:
             )
             for body in self._bodies(block, has_quotes):
                 with suppress(pa.ArrowInvalid, UnicodeDecodeError):
-                    table = _parse(body or b"\n", len(sample[0]), types, options, decimal or ".")
+                    table = _parse(
+                        body or b"\n", len(sample[0]), types, options, decimal or ".", threads
+                    )
                     table = table.select(range(len(wanted))) if len(types) > len(wanted) else table
                     empty = self._empty_rows(body, table)
                     return None if empty is None else (table, empty, len(block))
@@ -234,17 +240,17 @@ class DelimitedFile:
                 waiting += islice(parsing, 1)
                 yield waiting.pop(0).result()
 
-    def _bodies(self, block: bytes, has_quotes: bool) -> Iterator[bytes]:
+    def _bodies(self, block: bytearray, has_quotes: bool) -> Iterator[_Bytes]:
         """The bytes as they are; then without padding, blank lines and remarks."""
         yield block
         if not has_quotes:
-            lines = (line for line in block.splitlines() if line.strip(b" "))
+            lines = (line for line in bytes(block).splitlines() if line.strip(b" "))
             lines = (line for line in lines if not line.startswith(b"# "))
             if self.separator == BLANKS:
                 lines = (b" ".join(line.split()) for line in lines)
             yield b"\n".join(lines)
 
-    def _empty_rows(self, body: bytes, table: pa.Table) -> list[int] | None:
+    def _empty_rows(self, body: _Bytes, table: pa.Table) -> list[int] | None:
         """The rows that hold separators only; None if that takes a reading row by row."""
         if not all(one.null_count for one in table.itercolumns() if one.type == pa.float64()):
             return []
@@ -306,30 +312,31 @@ def _numeric_columns(sample: list[list[str]], indices: set[int]) -> set[int]:
     """The columns that hold only numbers in these rows."""
     filled = {i: [cells[i] for cells in sample if cells[i] not in MISSING] for i in indices}
     blank = {index for index, cells in filled.items() if not cells}
-    numeric = {index for index, cells in filled.items() if all(map(is_number, cells))}
+    numeric = {index for index, cells in filled.items() if are_numbers(cells)}
     numeric -= {index for index in numeric - blank if _LONG_STAMP.fullmatch(filled[index][0])}
     # A few empty columns may be notes that start later; many are a point that is not yet seen.
     return numeric - blank if len(blank) <= 2 < len(numeric) else numeric
 
 
 def _parse(
-    data: bytes,
+    data: _Bytes,
     width: int,
     types: dict[int, pa.DataType],
     options: arrow_csv.ParseOptions,
     decimal: str,
+    threads: bool = True,
 ) -> pa.Table:
     """The columns at the positions in `types`, in that order."""
     block_bytes = max(1 << 20, min(width << 14, 1 << 25))  # wide rows need room to parse quickly
-    # Arrow builds a large table of these words for each column, and most of them have an N.
-    has_words = b"n" in data or b"N" in data
-    missing = [word for word in MISSING if has_words or "n" not in word.lower()]
+    # Arrow builds a large table of these words for each column, and each of them has an N or an F.
+    has_words = b"n" in data or b"N" in data or b"F" in data
+    missing = [word for word in MISSING if has_words or not word.upper().strip("-?.\u2013\u2014")]
     return arrow_csv.read_csv(
         pa.BufferReader(data),
         arrow_csv.ReadOptions(
             column_names=[str(index) for index in range(width)],
             block_size=block_bytes,
-            use_threads=len(data) > 1 << 20,
+            use_threads=threads and len(data) > 1 << 20,
         ),
         options,
         arrow_csv.ConvertOptions(

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
-from cedtool.io.tables.numbers import MISSING, is_number
+from cedtool.io.tables.numbers import MISSING, are_numbers, is_number
 
 BLANKS = " "
 """The separator that stands for any run of spaces and tabs."""
@@ -48,7 +48,7 @@ def split_lines(lines: Iterable[str], separator: str) -> Iterator[Row]:
         lines = (line.replace("\t", " ").strip() for line in lines)
     reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), 1
     for cells in reader:
-        yield Row(line, [cell.strip() for cell in cells])
+        yield Row(line, list(map(str.strip, cells)))
         line = reader.line_num + 1
 
 
@@ -98,7 +98,8 @@ def find_header(head: Sequence[Row]) -> Header | None:
         return None
     width = Counter(map(len, sample)).most_common(1)[0][0]
     sample = [cells for cells in sample if len(cells) == width]
-    numeric = [i for i in range(width) if _balance(cells[i] for cells in sample) > 0]
+    columns = enumerate(zip(*sample, strict=True))
+    numeric = [i for i, cells in columns if _balance(cells) > 0]
     if not numeric:
         return None
     first = _first_data_row(head, numeric, width)
@@ -128,7 +129,8 @@ _ERRORS = ("#N", "#D", "#V", "#R", "##")  # a spreadsheet's #N/A, #DIV/0!, #VALU
 
 def _balance(cells: Iterable[str]) -> int:
     """How many more values than words there are."""
-    return sum(1 if is_value(cell) else -1 for cell in cells if cell not in MISSING)
+    filled = [cell for cell in cells if cell not in MISSING]
+    return len(filled) if are_numbers(filled) else sum(2 * is_value(cell) - 1 for cell in filled)
 
 
 def _first_data_row(head: Sequence[Row], numeric: list[int], width: int) -> int:

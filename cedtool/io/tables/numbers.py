@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
 
@@ -26,12 +26,18 @@ def _pattern(decimal: str, grouping: str) -> str:
 _GROUPING = {".": ",", ",": "."}
 _PATTERNS = {decimal: _pattern(decimal, grouping) for decimal, grouping in _GROUPING.items()}
 _NUMBER = {decimal: re.compile(pattern) for decimal, pattern in _PATTERNS.items()}
+_PLAIN_NUMBERS = re.compile(r"(?:-?[0-9]+(?:\.[0-9]+)?\0)*+")
 _SPARE = {decimal: f"[{grouping}{_SPACING}]" for decimal, grouping in _GROUPING.items()}
 
 
 def is_number(cell: str) -> bool:
     """Whether a trimmed cell is a number with either decimal mark."""
     return bool(_NUMBER["."].fullmatch(cell) or _NUMBER[","].fullmatch(cell))
+
+
+def are_numbers(cells: Sequence[str]) -> bool:
+    """`is_number` for all cells, with one match where they are plain."""
+    return bool(_PLAIN_NUMBERS.fullmatch("\0".join([*cells, ""]))) or all(map(is_number, cells))
 
 
 def parse_number(cell: str, decimal: str = ".") -> float | None:

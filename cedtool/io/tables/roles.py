@@ -66,6 +66,9 @@ _BATTERY = re.compile(
 
 _STATUS = re.compile(r"(\w+ )?(status|flags?|valid|validity|success)( ?(left|right|word|code))?")
 _CONFIDENCE = re.compile(r"(.+ )?(conf|confidence|likelihood|visibility)( \d+)?")
+_COUNTING = (_FRAME, _INDEX, _COUNTER)
+_OTHERS = (_LIKELY_TIME, _DEVICE_CLOCK, _LABEL, _BATTERY, _STATUS, _CONFIDENCE)
+_ANY_ROLE = re.compile("|".join(kind.pattern for kind in (*_COUNTING, *_OTHERS)))
 _BY_TOOL = {
     "time": "its clock",
     "individual": "it names individuals",
@@ -300,8 +303,7 @@ def _holds_moments(table: Columns, index: int, name: str) -> bool:
         is_date = is_compact_date(table, index)
         is_digits = _SURE_TIME.fullmatch(name) and are_clock_digits(table.known(index)[:100_000])
         return bool(is_date or is_digits) and (name == "day" or not stated_unit(name))
-    first = cells[0].as_py()
-    return first is not None and str(first)[:8].isdigit() and is_compact_date(table, index)
+    return max(table.first_numbers(index), default=0) > 1e7 and is_compact_date(table, index)
 
 
 def _by_name(table: Columns, index: int, names: list[str]) -> Role | None:
@@ -310,18 +312,7 @@ def _by_name(table: Columns, index: int, names: list[str]) -> Role | None:
     if _SURE_TIME.fullmatch(name):
         return _OTHER_CLOCK
     is_row_name = name == "x" and not index and "y" not in names  # as R calls them
-    kinds = (
-        _LIKELY_TIME,
-        _FRAME,
-        _INDEX,
-        _COUNTER,
-        _DEVICE_CLOCK,
-        _LABEL,
-        _BATTERY,
-        _STATUS,
-        _CONFIDENCE,
-    )
-    if not is_row_name and not any(kind.fullmatch(name) for kind in kinds):
+    if not is_row_name and not _ANY_ROLE.fullmatch(name):
         return None
     try:
         values = table.known(index)

@@ -38,7 +38,9 @@ class Tool:
 
 def tool_of(rows: Sequence[Sequence[str]]) -> Tool:
     """The tool that writes these first rows; one with no name if none does."""
-    text = "\n".join(",".join(cells[: filled_width(cells)]) for cells in rows[:60]).lower()
+    text = "\n".join(
+        ",".join(cells[: min(filled_width(cells), 201)]) for cells in rows[:60]
+    ).lower()
     return next((tool for tool in TOOLS if re.search(tool.sign, text, re.MULTILINE)), Tool())
 
 

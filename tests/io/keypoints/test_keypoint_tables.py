@@ -218,7 +218,9 @@ def ethovision_rows(points, subject):
 def test_ethovision_as_text_and_with_a_sheet_for_each_animal(tmp_path):
     with pd.ExcelWriter(tmp_path / "raw.xlsx") as book:
         for at, name in enumerate(["Black", "White"]):
-            rows = pd.DataFrame(ethovision_rows(PAIR[:, at], name))
+            rows = pd.DataFrame(
+                [[*row, *[None] * 6][:6] for row in ethovision_rows(PAIR[:, at], name)]
+            )
             rows.to_excel(book, sheet_name=name, header=False, index=False)
     text = files.table_text(
         [[f'"{one}"' for one in row] for row in ethovision_rows(ONE, "")], [], ";"
