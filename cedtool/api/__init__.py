@@ -21,6 +21,7 @@ from cedtool.api.results import (
 from cedtool.api.searches import (
     discover_ced,
     discover_ed,
+    discover_kinds,
     discover_sd,
     discover_vs,
     synchrony,
@@ -31,6 +32,7 @@ __all__ = [
     "compare",
     "discover_ced",
     "discover_ed",
+    "discover_kinds",
     "discover_sd",
     "discover_vs",
     "evaluate_consistency",

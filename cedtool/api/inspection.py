@@ -7,13 +7,14 @@ from typing import Any
 
 from cedtool.api.remaking import remake_command
 from cedtool.core.errors import InputError
-from cedtool.detect.svm.model_file import read_model
+from cedtool.detect.models import read_model
 from cedtool.io.input_files import regular_file
 from cedtool.io.options import Info
 from cedtool.io.parquet import open_parquet
 from cedtool.io.preview import Preview
 from cedtool.io.provenance import as_loaded, stored_provenance
 from cedtool.io.registry import read_file
+from cedtool.kinds.saved import FeatureModel
 from cedtool.words.codebook import Codebook
 from cedtool.words.codebook_file import read_codebook
 
@@ -44,12 +45,14 @@ def facts_of(options: Info) -> dict[str, Any]:
 
 def _describe_model(path: Path) -> dict[str, Any]:
     model = read_model(path)
+    if isinstance(model, FeatureModel):
+        return {key: value for key, value in vars(model).items() if key != "decoder"}
     lengths = {
         label: {"min_frames": one.min_length, "max_frames": one.max_length}
         for label, one in model.detectors.items()
     }
     words = _describe_codebook(model.codebook) if model.codebook else {}
-    own = {"fps": model.fps, "words": model.bins, "codebook": model.codebook_id}
+    own = {"method": "svm", "fps": model.fps, "words": model.bins, "codebook": model.codebook_id}
     return words | own | {"labels": lengths, "training": model.training}
 
 

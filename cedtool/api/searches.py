@@ -5,12 +5,30 @@ from typing import TYPE_CHECKING
 from cedtool.api.signatures import command
 from cedtool.detect.options import DiscoverEd, Train
 from cedtool.discover.options import DiscoverCed, DiscoverVs
+from cedtool.kinds.options import DiscoverKinds
 from cedtool.synchrony.options import DiscoverSd, Synchrony
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from cedtool.detect.svm.model import Model
+
+
+@command(DiscoverKinds)
+def discover_kinds(options: DiscoverKinds) -> "pd.DataFrame":
+    """Find the kinds of event in a study, and every occurrence of each.
+
+    The number of kinds and their lengths follow the data, unless they are given. Noise has none.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A match table with one row per occurrence, and `label`, `score` from 0 to 1 and `typical`.
+        `attrs["cedtool"]["kinds"]` says what was chosen.
+    """
+    from cedtool.kinds.command import find_kinds
+
+    return find_kinds(options)
 
 
 @command(DiscoverCed)

@@ -9,10 +9,10 @@ from cedtool.core.options import Option, options_of
 from cedtool.io.options import ReadOptions
 
 CED, SD, VS, ED, MOTIFS = "discover ced", "discover sd", "discover vs", "discover ed", "motifs fit"
-SYNCHRONY, READ = "synchrony", "read"
+KINDS, SYNCHRONY, READ = "discover kinds", "synchrony", "read"
 
-JOB_COMMANDS = (CED, SD, VS, ED, SYNCHRONY, MOTIFS)
-READ_FOR_THEMSELVES = (VS, MOTIFS)  # the others get recordings that were read once
+JOB_COMMANDS = (CED, SD, VS, ED, KINDS, SYNCHRONY, MOTIFS)
+READ_FOR_THEMSELVES = (VS, KINDS, MOTIFS)  # the others get recordings that were read once
 READING = options_of(ReadOptions)
 
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}

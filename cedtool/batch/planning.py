@@ -17,10 +17,10 @@ from cedtool.core.clock import Clock
 from cedtool.core.errors import CedtoolError, InputError, UsageError
 from cedtool.core.options import agreed
 from cedtool.core.recording import Recording
-from cedtool.detect.svm.model_file import read_model
+from cedtool.detect.models import is_of_groups, read_model
+from cedtool.detect.svm.model import Model
 from cedtool.io.formats.acclaim import skeleton_beside
 from cedtool.io.input_files import distinct_names, refuse_repeats
-from cedtool.io.inputs import describes_group
 from cedtool.io.labels import label_files, load_labels
 from cedtool.io.provenance import Provenance
 
@@ -198,9 +198,9 @@ def _implied_reading(job: Job) -> dict[str, Any]:
     with suppress(CedtoolError, OSError):  # the job's own calls then name the fault
         if job.command == ED:
             model = read_model(job.options["model"])
-            if model.codebook and describes_group(model.codebook.columns):
+            if is_of_groups(model):
                 return {"features": "between"}
-            takes_weights = model.takes_weights
+            takes_weights = isinstance(model, Model) and model.takes_weights
     is_windowed = str(job.options.get("method")).lower() == "windowed"
     return {"max_gap": "0f"} if takes_weights or is_windowed else {}
 

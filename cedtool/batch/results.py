@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from cedtool.batch.commands import MOTIFS, SD, SYNCHRONY
+from cedtool.batch.commands import KINDS, MOTIFS, SD, SYNCHRONY
 from cedtool.batch.manifest import FAILURES, Job
 from cedtool.batch.outcome import Failure
 from cedtool.batch.planning import LOST, Plan
@@ -20,6 +20,7 @@ from cedtool.core.atomic import check_output, writing
 from cedtool.core.errors import UsageError
 from cedtool.core.options import agreed
 from cedtool.core.paths import relative_to
+from cedtool.group.summary import Observation, summary_of
 from cedtool.io.provenance import Provenance
 from cedtool.io.result_tables import write_table_to
 from cedtool.io.unnamed_outputs import refuse_foreign
@@ -29,7 +30,7 @@ from cedtool.synchrony.pair_tables import study_table
 _WRITTEN = "written.json"
 _RESULT_START = re.compile(
     rb"job,files,cause\s|(match|first|session)[,\t](recording|second|first)"
-    rb'|\{"(match|first|session)":'
+    rb'|recording\W(bin\W\w+\W)?label\Wcount|\{"(match|first|session)":'
 )
 _JOINED_FACTS = ("sessions", "pairs", "studies")
 _NULLABLE = {"int64": "Int64", "bool": "boolean"}  # for a column that only some calls give
@@ -74,7 +75,7 @@ class Publisher:
             refuse_foreign([path], command)
 
     def _paths(self, job: Job) -> list[Path]:
-        endings = ["", ".summary"] if job.command in (SD, SYNCHRONY) else [""]
+        endings = ["", ".summary"] if job.command in (SD, KINDS, SYNCHRONY) else [""]
         extension = "" if job.command == MOTIFS else job.extension
         return [self._folder / f"{job.name}{ending}{extension}" for ending in endings]
 
@@ -99,15 +100,10 @@ class Publisher:
         if not provenance.get("finished", True):
             self.unproven.append(job.name)
         self.outputs[job.name] = path
-        self._write(merged.table(), path, provenance)
+        self._write(table := merged.table(), path, provenance)
         for path in summaries:
-            is_sd = job.command == SD
-            table = (
-                summary_table(provenance["sessions"])
-                if is_sd
-                else study_table(provenance["studies"])
-            )
-            self._write(table, path, provenance | {"kind": "summary"})
+            table.attrs["cedtool"] = provenance
+            self._write(_summary(job, table), path, provenance | {"kind": "summary"})
 
     def finish(self) -> None:
         """List the failures, and note which files are results."""
@@ -124,6 +120,14 @@ class Publisher:
         if not path.is_file() or path.read_bytes() != contents.getbuffer():
             with writing(path) as stream:
                 stream.write(contents.getbuffer())
+
+
+def _summary(job: Job, table: pd.DataFrame) -> pd.DataFrame:
+    if job.command == KINDS:
+        return summary_of(table, Observation.of(table), job.options.get("bin"))
+    if job.command == SD:
+        return summary_table(table.attrs["cedtool"]["sessions"])
+    return study_table(table.attrs["cedtool"]["studies"])
 
 
 def _begins_as_result(path: Path) -> bool:

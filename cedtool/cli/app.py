@@ -22,8 +22,8 @@ _ORDER = (
 )
 _GROUPS = {
     "discover": (
-        "Find shared events, synchrony, look-alikes or trained events.",
-        "ced take1.csv take2.csv",
+        "Find kinds of event, shared events, synchrony, look-alikes or trained events.",
+        "kinds take1.csv take2.csv",
     ),
     "motifs": (
         "Find activities that recur and overlap, their number and their times.",

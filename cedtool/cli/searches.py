@@ -25,6 +25,20 @@ def _conclude(matches: "pd.DataFrame", given: Given) -> None:
         raise typer.Exit(NOT_PROVEN)
 
 
+@command("discover kinds")
+def _kinds(occurrences: "pd.DataFrame", given: Given) -> None:
+    """Find the kinds of event in a study, and every occurrence of each.
+
+    It chooses the number of kinds and their lengths, and says what it chose.
+
+    \b
+    Examples:
+      cedtool discover kinds take1.csv take2.csv -o kinds.parquet --summary counts.csv
+      cedtool discover kinds mice/*.csv --fps 30 --every-frame -o ethogram.parquet
+    """
+    _conclude(occurrences, given)
+
+
 @command("discover ced")
 def _ced(matches: "pd.DataFrame", given: Given) -> None:
     """Find the events that recordings share, or the repeats in one.

@@ -86,17 +86,10 @@ def lengths_of(
     `usual` replaces the default least and most.
     """
     fps = common_rate(recordings)
-    longest = None if options.max_length is None else parse_max_length(options.max_length)
-    most = at_least_one_frame(longest, fps) if longest else None
-    least = min_length_of(recordings, options.min_length)
-    if not options.min_length:
-        least = usual[0] if usual else least
+    least, most = given_lengths(options, fps)
+    if least is None:
+        least = usual[0] if usual else min_length_of(recordings, None)
         least = least if most is None or least <= most else max(most // 2, 1)
-    if most is not None and least > most:
-        raise UsageError(
-            f"--min-length ({describe_frames(least, fps)}) is above --max-length "
-            f"({describe_frames(most, fps)}), which allows no match. Change one of them."
-        )
     grid = 1 if step is None else at_least_one_frame(Duration.parse(step, "--step"), fps)
     if options.max_length is None:
         most = max(usual[1] if usual and usual[1] >= least else reach * least, grid)
@@ -106,6 +99,21 @@ def lengths_of(
             "allows no match. Give a smaller step, or wider limits."
         )
     return Lengths(least, most, grid, fps)
+
+
+def given_lengths(options: LengthOptions, fps: float | None) -> tuple[int | None, int | None]:
+    """The least and the most frames, as far as the options give them."""
+    shortest = (
+        None if options.min_length is None else Duration.parse(options.min_length, "--min-length")
+    )
+    longest = None if options.max_length is None else parse_max_length(options.max_length)
+    least, most = (at_least_one_frame(one, fps) if one else None for one in (shortest, longest))
+    if least and most and least > most:
+        raise UsageError(
+            f"--min-length ({describe_frames(least, fps)}) is above --max-length "
+            f"({describe_frames(most, fps)}), which allows no match. Change one of them."
+        )
+    return least, most
 
 
 def at_least_one_frame(duration: Duration, fps: float | None) -> int:

@@ -197,6 +197,9 @@ TableOutput = Annotated[
     PathName | None,
     destination("FILE", "A .parquet, .csv, .tsv or .jsonl file. Default: standard output."),
 ]
+Stats = Annotated[
+    PathName | None, destination("FILE", "Write the search's time and memory as JSON.")
+]
 MinLength = Annotated[
     str | None, duration("The shortest segment, such as 4.8s or 120f. The run states its default.")
 ]

@@ -1,137 +1,82 @@
-"""`discover ed`: the events that a trained model finds."""
+"""`discover ed`: the events that a model finds."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+import time
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from cedtool.core.columns import aligned
-from cedtool.core.effort import Effort, in_parallel
-from cedtool.core.errors import InputError
-from cedtool.core.lengths import Lengths, describe_rate, same_rate
+from cedtool.core import progress
+from cedtool.core.arrays import Floats, Ints
+from cedtool.core.effort import Effort, in_parallel, thread_count
+from cedtool.core.errors import UsageError
+from cedtool.core.lengths import common_rate, given_lengths
 from cedtool.core.recording import Recording
+from cedtool.detect.models import is_of_groups, read_model
 from cedtool.detect.options import DiscoverEd
-from cedtool.detect.svm.linear import FrameScores, compile_detection, detect, frame_scores
-from cedtool.detect.svm.model import Detector, Model
-from cedtool.detect.svm.model_file import read_model
-from cedtool.discover.match_table import match_table
 from cedtool.discover.options import parse_top
-from cedtool.discover.run import SearchRun, with_room
-from cedtool.engine.problem import Outcome, rank_of
-from cedtool.engine.segments import longest_stretch
-from cedtool.io.inputs import describes_group
 from cedtool.io.label_choice import chosen_labels
-from cedtool.words.options import WordOptions
+from cedtool.io.match_tables import occurrence_table
+from cedtool.io.run import Run, search_stats
+from cedtool.kinds.saved import FeatureModel
 
 _log = logging.getLogger(__name__)
 
 
-def is_of_groups(model: Model) -> bool:
-    """Whether a model was trained on `--features between`."""
-    return model.codebook is not None and describes_group(model.codebook.columns)
-
-
 def detect_events(options: DiscoverEd) -> pd.DataFrame:
-    is_given = isinstance(options.model, Model)
-    model = options.model if isinstance(options.model, Model) else read_model(Path(options.model))
-    where = "the model" if is_given else str(options.model)
-    names = chosen_labels(options.label, list(model.detectors), f"{where} has no detector of")
-    run = SearchRun(options, WordOptions(as_words=model.takes_weights))
-    recordings = run.load(options.inputs, run.reading, groups_together=is_of_groups(model))
-    detectors = {name: model.detectors[name] for name in names}
-    lengths = {name: _lengths(run, recordings, one) for name, one in detectors.items()}
-    longest = max(recordings, key=lambda one: one.clock.frames)
-    scored = sum(one.clock.frames for one in recordings) * (len(names) + 1)
-    run.plan(
-        "scores",
-        [longest],
-        lengths[names[0]],
-        bins=model.bins,
-        sampled_frames=0,
-        kept_scores=scored,
-    )
-    scores = _frame_scores(run, recordings, model, where, lengths)
-    top, min_score = parse_top(options.top or "all"), options.min_score
-    if top is None and min_score is None:
-        min_score = 0.0
+    model, where = options.model, "the model"
+    if isinstance(model, str | PathLike):
+        model, where = read_model(Path(model)), str(model)
+    names = chosen_labels(options.label, list(model.labels), f"{where} has no detector of")
+    if isinstance(model, FeatureModel):
+        return _decoded(options, model, names, where)
+    from cedtool.detect.svm.apply import detect_with_svms
 
-    def search(name: str, effort: Effort) -> Outcome:
-        own = lengths[name]
-        detector = replace(detectors[name], min_length=own.least, max_length=own.most)
-        return detect(scores[name], detector, effort, step=own.step, top=top, min_score=min_score)
-
-    if len(names) == 1:
-        run.state(lengths.values())
-    compile_detection()
-    with run.searching(top and top * len(names)) as effort:
-        outcomes = [run.count(outcome) for outcome in in_parallel(search, names, effort)]
-    found = [(m, name) for name, one in zip(names, outcomes, strict=True) for m in one.matches]
-    found.sort(key=lambda pair: rank_of(pair[0]))
-    table = match_table([([match for match, _ in found], recordings)])
-    table["label"] = pd.Series([name for _, name in found], dtype="str")
-    run.chosen |= {"label": names, "min_score": min_score, "top": top or "all"}
-    return run.finish(table, recordings, codebook=model.codebook_id)
+    return detect_with_svms(options, model, names, where)
 
 
-def _lengths(run: SearchRun, recordings: Sequence[Recording], detector: Detector) -> Lengths:
-    unbounded = max(detector.min_length, *(one.clock.frames for one in recordings))
-    return run.lengths(recordings, (detector.min_length, detector.max_length or unbounded))
+def _decoded(
+    options: DiscoverEd, model: FeatureModel, names: list[str], where: str
+) -> pd.DataFrame:
+    if options.step is not None:
+        raise UsageError(f"--step applies to an SVM, and {where} is none. Leave it out.")
+    run, top = Run(options), parse_top(options.top or "all")
+    recordings = run.load(options.inputs, options, groups_together=is_of_groups(model))
+    least, most = given_lengths(options, common_rate(recordings))
 
+    def decode(recording: Recording, effort: Effort) -> tuple[Ints, Floats]:
+        values = model.values_of(recording, run, where)
+        run.note_missing(recording.name, ~model.decoder.measured(values))
+        found = model.decoder.occurrences(values)
+        effort.on_match(1)
+        return found
 
-def _frame_scores(
-    run: SearchRun,
-    recordings: Sequence[Recording],
-    model: Model,
-    where: str,
-    lengths: Mapping[str, Lengths],
-) -> dict[str, list[FrameScores]]:
-    """For each label, the scores of every recording. Only one is held as words at a time."""
-    if not recordings[0].is_words:
-        recordings = aligned(recordings)
-    weights = [model.detectors[name].weights for name in lengths]
-    scores: dict[str, list[FrameScores]] = {name: [] for name in lengths}
-    briefest, cramped = min(lengths, key=lambda name: lengths[name].least), []
-    for recording in recordings:
-        words = _words(recording, model, where, run)
-        with run.timed():
-            scored = frame_scores(words.values, weights)
-        if (excluded := run.excluded(words.name)) is not None:
-            scored[0].mass[excluded] = np.nan  # the labels share this array
-        for name, own in zip(lengths, scored, strict=True):
-            scores[name].append(own)
-        if longest_stretch(run.track(words, lengths[briefest])) < lengths[briefest].least:
-            cramped.append(words)
-    if len(cramped) == len(recordings):
-        with_room(run.track(cramped[0], lengths[briefest]), cramped[0], lengths[briefest])  # raises
-    for words in cramped:
-        _log.warning("%s has no stretch of %df to search.", words.where, lengths[briefest].least)
-    return scores
-
-
-def _words(recording: Recording, model: Model, where: str, run: SearchRun) -> Recording:
-    fps = recording.clock.fps
-    if fps and model.fps and not same_rate(fps, model.fps):
-        raise InputError(
-            f"{recording.where} has {describe_rate(fps)}, but {where} was trained on "
-            f"{describe_rate(model.fps)}. Read the recording with --resample {model.fps:.6g}."
-        )
-    if recording.is_words:
-        words = recording
-    elif model.codebook:
-        words = run.wording.apply(recording, model.codebook, where)
-    elif model.takes_weights:
-        words = run.wording.words_of([recording], 1)[0][0]
-    else:
-        raise InputError(
-            f"{recording.where} is a recording, but {where} was trained on word files and lacks "
-            "their codebook. Quantize it with that codebook, or train again with --codebook."
-        )
-    if (words.codebook, words.values.shape[1]) != (model.codebook_id, model.bins):
-        cure = "Give the recording that it was made from."
-        if not model.codebook:
-            cure = "Give words like those that the model was trained on, with the same columns."
-        raise InputError(f"{words.where} holds words of another codebook than {where}. {cure}")
-    return words
+    began = time.monotonic()
+    with progress.task("Detecting", len(recordings)) as advance:
+        each = in_parallel(decode, recordings, Effort(thread_count(options.jobs), on_match=advance))
+    stats = search_stats(time.monotonic() - began, 0)
+    rows = [
+        (recording.name, start, end, model.labels[label], score)
+        for recording, (segments, scores) in zip(recordings, each, strict=True)
+        for (start, end, label), score in zip(segments.tolist(), scores.tolist(), strict=True)
+        if model.labels[label] in names
+        and (least or 0) <= end - start <= (most or np.inf)
+        and (options.min_score is None or score >= options.min_score)
+    ]
+    rows.sort(key=lambda row: -round(row[4], 9))
+    table = occurrence_table(rows, {one.name: one.clock for one in recordings})
+    table = table[table.groupby("label").cumcount() < (top or np.inf)].reset_index(drop=True)
+    table["match"] = np.arange(1, len(table) + 1)
+    table = table.drop(columns="typical")
+    table.insert(6, "distance", np.nan)
+    table.insert(7, "score", table.pop("score"))
+    table.insert(8, "exact", True)
+    if table.empty:
+        _log.info("Nothing is detected.")
+    run.chosen |= {"label": names, "top": top or "all"}
+    provenance = run.provenance("matches", recordings, task="ed", finished=True)
+    run.write({"output": table, "stats": stats}, provenance)
+    table.attrs = {"cedtool": provenance, "stats": stats}
+    return table

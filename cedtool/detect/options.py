@@ -9,7 +9,7 @@ from cedtool.io.options import LABELS, ExcludeOptions, Label, ReadOptions, Recor
 from cedtool.words.options import WordOptions
 
 if TYPE_CHECKING:
-    from cedtool.detect.svm.model import Model
+    from cedtool.detect.models import AnyModel
     from cedtool.io.labels import LabelSource
 
 
@@ -32,5 +32,7 @@ class DiscoverEd(SearchOptions):
 
     inputs: Recordings
     _: KW_ONLY
-    model: Annotated["PathName | Model", Option("FILE", "What `train` wrote.")]
+    model: Annotated[
+        "PathName | AnyModel", Option("FILE", "What `train` or `discover kinds` saved.")
+    ]
     label: Label = None

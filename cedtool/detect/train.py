@@ -31,7 +31,7 @@ from cedtool.detect.svm.training import (
 )
 from cedtool.io.label_choice import chosen_labels
 from cedtool.io.labels import Labels, label_files
-from cedtool.io.provenance import CALL
+from cedtool.io.provenance import training_record
 from cedtool.io.recording_names import listed
 from cedtool.io.run import Run
 from cedtool.words.codebook import AS_WORDS, Codebook
@@ -210,11 +210,7 @@ def _codebook_of(words: Sequence[Recording], options: Train, run: Run) -> Codebo
 def _record(provenance: dict[str, Any], trained: dict[str, tuple[Trained, int]]) -> dict[str, Any]:
     """How the model was made."""
     return {
-        "cedtool_version": provenance["cedtool_version"],
-        "seed": provenance["parameters"]["seed"],
-        **{key: provenance[key] for key in (*CALL, "calibration")},
-        "recordings": [entry["name"] for entry in provenance["recordings"]],
-        "input_sha256": [entry["sha256"] for entry in provenance["inputs"]],
+        **training_record(provenance),
         "labels": {
             name: {
                 "examples": examples,

@@ -15,6 +15,7 @@ from cedtool.core.options import (
     Option,
     Options,
     PathName,
+    Stats,
     TableOutput,
     choice,
     destination,
@@ -67,9 +68,7 @@ class LimitOptions(Options):
         ),
     ] = None
     jobs: Jobs = None
-    stats: Annotated[
-        PathName | None, destination("FILE", "Write the search's time and memory as JSON.")
-    ] = None
+    stats: Stats = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,5 @@
 """What every search does before and after the engine: options in, the match table out."""
 
-import json
 import logging
 import math
 import time
@@ -17,14 +16,13 @@ from cedtool.core.effort import Effort, seconds_compiling, thread_count
 from cedtool.core.errors import InputError
 from cedtool.core.lazy_weights import limited, missing_frames
 from cedtool.core.lengths import SEGMENT_RANGE, Lengths, lengths_of
-from cedtool.core.memory import peak_bytes
 from cedtool.core.recording import Recording
 from cedtool.discover.memory_plan import Kind, Load, plan_for
 from cedtool.discover.options import USUAL_TOP, MatchOptions, SearchOptions, parse_top
 from cedtool.engine.problem import Criteria, Outcome
 from cedtool.engine.segments import Track, longest_stretch
 from cedtool.io.match_tables import with_source_rates
-from cedtool.io.run import Run
+from cedtool.io.run import Run, search_stats
 from cedtool.words.options import WordOptions
 from cedtool.words.wording import Wording
 
@@ -143,13 +141,8 @@ class SearchRun(Run):
             calibration=self.wording.calibration_report(),
             **facts,
         )
-        stats = {
-            "search_seconds": self._seconds,
-            "bounds_evaluated": self._bounds,
-            "peak_bytes": peak_bytes(),
-        }
-        line = json.dumps(stats).encode() + b"\n"
-        self.write({"output": table, "stats": line, **(tables or {})}, provenance)
+        stats = search_stats(self._seconds, self._bounds)
+        self.write({"output": table, "stats": stats, **(tables or {})}, provenance)
         table.attrs = {"cedtool": provenance, "stats": stats}
         return table
 

@@ -9,7 +9,7 @@ from cedtool.core.columns import some_of
 from cedtool.group.linkage import Member, group_matches, match_strengths
 from cedtool.group.options import Group
 from cedtool.group.summary import Observation, cut_by_top, scores_and_distances, summary_of
-from cedtool.io.match_tables import with_source_rates
+from cedtool.io.match_tables import occurrence_table
 from cedtool.io.provenance import CALL, provenance_of
 from cedtool.io.results import (
     clocks_of,
@@ -20,15 +20,6 @@ from cedtool.io.results import (
     searched_files,
 )
 from cedtool.io.run import Run
-
-_COLUMNS = {
-    "recording": "str",
-    "start_frame": "int64",
-    "end_frame": "int64",
-    "label": "str",
-    "score": "float64",
-    "typical": "bool",
-}
 
 log = logging.getLogger(__name__)
 
@@ -47,20 +38,8 @@ def group_result(options: Group) -> pd.DataFrame:
             matches.attrs["cedtool"]["parameters"]["top"],
             some_of(cut),
         )
-    rows = [
-        (*segment[:3], label, score, not rank)
-        for label, members in groups.items()
-        for rank, (segment, score) in enumerate(members)
-    ]
-    table = pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
-    seconds, clocks = np.empty((len(table), 2)), clocks_of(matches, fps)
-    frames = table[["start_frame", "end_frame"]].to_numpy()
-    for name, own in table.groupby("recording").indices.items():
-        seconds[own] = clocks[str(name)].seconds(frames[own])
-    table.insert(0, "match", np.arange(1, len(table) + 1))
-    table.insert(4, "start_s", seconds[:, 0])
-    table.insert(5, "end_s", seconds[:, 1])
-    table = with_source_rates(table, clocks)
+    rows = [(*one[:3], label, score) for label, members in groups.items() for one, score in members]
+    table = occurrence_table(rows, clocks := clocks_of(matches, fps))
     source = matches.attrs["cedtool"]
     table.attrs["cedtool"] = provenance_of(
         "matches", [], options, other_inputs=result_files(result), task="group"

@@ -1,7 +1,7 @@
 """Reading a match table back: a row per segment, in any format that we write."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -112,6 +112,24 @@ def _is_sound(provenance: Provenance) -> bool:
         )
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
         return False
+
+
+def occurrence_table(
+    rows: Sequence[tuple[str, int, int, str, float]], clocks: Mapping[str, Clock]
+) -> pd.DataFrame:
+    """A match table of (recording, start, end, label, score). Each label's first row is typical."""
+    types = dict(
+        zip((*_NEEDED, "label", "score"), ("str", "int64", "int64", "str", "float64"), strict=True)
+    )
+    table = pd.DataFrame(rows, columns=list(types)).astype(types)
+    frames, seconds = table[["start_frame", "end_frame"]].to_numpy(), np.empty((len(table), 2))
+    for name, own in table.groupby("recording").indices.items():
+        seconds[own] = clocks[str(name)].seconds(frames[own])
+    table.insert(0, "match", np.arange(1, len(table) + 1))
+    table.insert(4, "start_s", seconds[:, 0])
+    table.insert(5, "end_s", seconds[:, 1])
+    table["typical"] = ~table["label"].duplicated()
+    return with_source_rates(table, clocks)
 
 
 def with_source_rates(table: pd.DataFrame, clocks: Mapping[str, Clock]) -> pd.DataFrame:

@@ -69,6 +69,17 @@ def call_of(options: Options, chosen: Mapping[str, Any] | None = None) -> Proven
     return dict(json.loads(json.dumps(call, default=_plain)))
 
 
+def training_record(provenance: Provenance) -> Provenance:
+    """What a model keeps of how it was made."""
+    return {
+        "cedtool_version": provenance["cedtool_version"],
+        "seed": provenance["parameters"]["seed"],
+        **{key: provenance[key] for key in (*CALL, "calibration") if key in provenance},
+        "recordings": [entry["name"] for entry in provenance["recordings"]],
+        "input_sha256": [entry["sha256"] for entry in provenance["inputs"]],
+    }
+
+
 def _path_texts(value: Any) -> str | list[Any]:
     if isinstance(value, list | tuple):
         return list(map(_path_texts, value))

@@ -1,18 +1,18 @@
 """One call of a command on recordings: its inputs, its outputs, and the record of its choices."""
 
+import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from cedtool.core.arrays import Bools, Ints, runs_of
 from cedtool.core.atomic import check_output, writing_together
 from cedtool.core.columns import in_name_order
 from cedtool.core.errors import UsageError
-from cedtool.core.memory import parse_size
+from cedtool.core.memory import parse_size, peak_bytes
 from cedtool.core.options import Options, options_of
 from cedtool.core.reading_memory import reading_within
 from cedtool.core.recording import Recording
@@ -107,16 +107,26 @@ class Run:
             kind, recordings, self._options, self.chosen, other_inputs=read, **facts
         )
 
-    def write(self, contents: Mapping[str, pd.DataFrame | bytes], provenance: Provenance) -> None:
-        """Write, all or none, the contents of those output options that were given."""
+    def write(self, contents: Mapping[str, Any], provenance: Provenance) -> None:
+        """Write, all or none, the contents of those output options that were given.
+
+        Each is a table, bytes, or a dict of JSON values.
+        """
         with writing_together(self.files) as outputs:
             for name, path in self.outputs.items():
                 with outputs.open(path) as stream:
                     if isinstance(content := contents[name], bytes):
                         stream.write(content)
+                    elif isinstance(content, dict):
+                        stream.write(json.dumps(content).encode() + b"\n")
                     else:
                         own = provenance if name == "output" else provenance | {"kind": name}
                         write_table_to(stream, content, path, own)
+
+
+def search_stats(seconds: float, bounds: int) -> dict[str, float]:
+    """What `--stats` writes."""
+    return {"search_seconds": seconds, "bounds_evaluated": bounds, "peak_bytes": peak_bytes()}
 
 
 def _union(spans: Ints) -> list[list[int]]:

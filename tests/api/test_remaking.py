@@ -22,6 +22,8 @@ CASES = [
     ("quantize a.csv b.csv --words 8 -o out", "codebook.json"),
     ("discover ced a.csv b.csv --exclude out.csv --min-score -1 -o out/m.parquet", "m.parquet"),
     ("discover ced words/a.parquet words/b.parquet --all-pairs -o out/m.parquet", "m.parquet"),
+    ("discover kinds a.csv b.csv --every-frame -o out/k.parquet", "k.parquet"),
+    ("discover kinds exercise.mp4 --save-model out/kinds.json", "kinds.json"),
     ("discover ced exercise.mp4 -o out/m.parquet", "m.parquet"),
     ("discover sd a.csv b.csv --max-lag 1s --surrogates 3 --summary out/s.parquet", "s.parquet"),
     ("synchrony a.csv b.csv --max-lag 1s -o out/s.parquet", "s.parquet"),

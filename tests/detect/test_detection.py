@@ -7,7 +7,7 @@ import pytest
 
 from cedtool import api
 from cedtool.core.errors import InputError, UsageError
-from cedtool.detect.svm.model_file import read_model
+from cedtool.detect.models import read_model
 from cedtool.engine.segments import Track
 from tests.detection_oracle import best_detections
 from tests.label_files import eaf
@@ -234,7 +234,7 @@ def test_other_files_are_no_model(model, tmp_path):
         path.write_bytes(content)
         with pytest.raises(InputError, match="no whole cedtool model"):
             read_model(path)
-    path.write_text(json.dumps(json.loads(text) | {"format_version": 2}))
+    path.write_text(json.dumps(json.loads(text) | {"format_version": 3}))
     with pytest.raises(InputError, match="newer cedtool"):
         read_model(path)
 
@@ -259,5 +259,5 @@ def test_info_describes_a_model_and_a_codebook(model, unseen, tmp_path):
     api.quantize(unseen, codebook=read_model(model).codebook, output=tmp_path)
     stored = api.info(tmp_path / "codebook.json")
     assert (stored["kind"], stored["codebook"]) == ("codebook", facts["codebook"])
-    with pytest.raises(InputError, match="this is a model, not a recording"):
+    with pytest.raises(InputError, match="it holds a model, not a recording"):
         api.extract(model)

@@ -43,5 +43,9 @@ class Model:
         return self.codebook_id.startswith(AS_WORDS)
 
     @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(self.detectors)
+
+    @property
     def bins(self) -> int:
         return len(next(iter(self.detectors.values())).weights)

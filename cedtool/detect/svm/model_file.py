@@ -8,14 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from cedtool.core.errors import InputError
 from cedtool.detect.svm.model import Detector, Model
 from cedtool.io.provenance import as_loaded, as_stored
 from cedtool.words.codebook_file import codebook_from_plain
 
 KIND = "model"
 _FORMAT_VERSION = 1
-_LARGEST_FILE = 1 << 30
 _LARGEST_NUMBER = 1e12
 
 
@@ -35,32 +33,17 @@ def model_bytes(model: Model, output: Path) -> bytes:
     return json.dumps(stored, allow_nan=False).encode() + b"\n"
 
 
-def read_model(path: Path) -> Model:
-    if path.is_dir() or not path.exists():
-        raise InputError(f"{path}: there is no such file. Give the model that `train` wrote.")
-    try:
-        with path.open("rb") as stream:
-            stored = json.loads(stream.read(_LARGEST_FILE))
-        if stored["kind"] != KIND:
-            raise _damaged(path)
-        if stored["format_version"] > _FORMAT_VERSION:
-            raise InputError(
-                f"{path}: a newer cedtool wrote this file. Upgrade cedtool to read it."
-            )
-        model = Model(
-            {str(entry["label"]): _detector(entry) for entry in stored["detectors"]},
-            str(stored["codebook_id"]),
-            None if stored["codebook"] is None else codebook_from_plain(stored["codebook"], path),
-            None if stored["fps"] is None else float(stored["fps"]),
-            as_loaded(stored["training"], path),
-        )
-        is_sound = _is_sound(model)
-    except InputError:
-        raise
-    except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
-        raise _damaged(path) from error
-    if not is_sound:
-        raise _damaged(path)
+def model_from_plain(stored: Any, path: Path) -> Model:
+    """Raises ValueError, KeyError or TypeError if the file at `path` is damaged."""
+    model = Model(
+        {str(entry["label"]): _detector(entry) for entry in stored["detectors"]},
+        str(stored["codebook_id"]),
+        None if stored["codebook"] is None else codebook_from_plain(stored["codebook"], path),
+        None if stored["fps"] is None else float(stored["fps"]),
+        as_loaded(stored["training"], path),
+    )
+    if not _is_sound(model):
+        raise ValueError("its parts do not agree")
     return model
 
 
@@ -89,10 +72,4 @@ def _is_sound(model: Model) -> bool:
         and 1 <= one.min_length < _LARGEST_NUMBER
         and (one.max_length is None or one.min_length <= one.max_length < _LARGEST_NUMBER)
         for one in model.detectors.values()
-    )
-
-
-def _damaged(path: Path) -> InputError:
-    return InputError(
-        f"{path}: this holds no whole cedtool model. Give the file that `train` wrote."
     )

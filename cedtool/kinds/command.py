@@ -1,0 +1,185 @@
+"""`discover kinds`: from the options to a table of occurrences, its summary and a model."""
+
+import logging
+import time
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cedtool.core import progress
+from cedtool.core.arrays import Floats, Ints
+from cedtool.core.durations import describe_frames
+from cedtool.core.errors import InputError
+from cedtool.core.lengths import common_rate, given_lengths
+from cedtool.core.recording import Recording
+from cedtool.group.summary import Observation, summary_of
+from cedtool.io.match_tables import occurrence_table
+from cedtool.io.provenance import training_record
+from cedtool.io.run import Run, search_stats
+from cedtool.kinds.decoders import EventDecoder, StateDecoder
+from cedtool.kinds.options import DiscoverKinds
+from cedtool.kinds.saved import Decoder, FeatureModel, as_features, measured_values
+
+_MOST_LISTED = 12
+
+_log = logging.getLogger(__name__)
+
+
+class Found(NamedTuple):
+    """`rows` are (recording, start, end, kind). `kinds` and `facts` go into the provenance."""
+
+    rows: Ints
+    scores: Floats
+    decoder: Decoder | None
+    kinds: list[dict[str, Any]]
+    facts: dict[str, Any]
+    missing: list[Any]  # of each recording, the frames that could have no kind
+
+
+def find_kinds(options: DiscoverKinds) -> pd.DataFrame:
+    run = Run(options)
+    recordings = as_features(run.load(options.inputs, options, groups_together=True))
+    fps, tables = common_rate(recordings), [measured_values(one, run) for one in recordings]
+    least, most = given_lengths(options, fps)
+    if least and least > max(one.clock.frames for one in recordings):
+        raise InputError(
+            f"{recordings[0].where}: no recording is as long as --min-length, "
+            f"{describe_frames(least, fps)}. Lower it, or give a longer recording."
+        )
+    began = time.monotonic()
+    with progress.task("Finding kinds", None):
+        method = _states if options.every_frame else _events
+        found = method(tables, recordings[0].units, least, most, options)
+    stats = search_stats(time.monotonic() - began, 0)
+    for one, missing in zip(recordings, found.missing, strict=True):
+        run.note_missing(one.name, missing)
+
+    labels = tuple(f"kind {number}" for number, _ in enumerate(found.kinds, 1))
+    table = _table(found, recordings, labels)
+    kinds = _described(table, labels, found.kinds)
+    _say(kinds, found.facts, fps)
+    provenance = table.attrs["cedtool"] = run.provenance(
+        "matches",
+        recordings,
+        task="kinds",
+        seed=options.seed,
+        finished=True,
+        kinds=kinds,
+        **found.facts,
+    )
+    contents: dict[str, Any] = {"output": table, "stats": stats}
+    if options.summary is not None:
+        contents["summary"] = summary_of(table, Observation.of(table), options.bin)
+    if options.save_model is not None:
+        if found.decoder is None:
+            raise InputError(
+                f"{recordings[0].where}: there are no kinds, so there is no model to save. "
+                "Give other lengths or --every-frame, or leave out --save-model."
+            )
+        name = "states" if options.every_frame else "kinds"
+        record = training_record(provenance) | {"kind": "save_model", "labels": kinds}
+        model = FeatureModel(name, labels, recordings[0].columns, fps, found.decoder, record)
+        contents["save_model"] = model.as_bytes(run.outputs["save_model"])
+    run.write(contents, provenance)
+    table.attrs["stats"] = stats
+    return table
+
+
+def _events(
+    tables: Sequence[Floats],
+    units: Sequence[str],
+    least: int | None,
+    most: int | None,
+    options: DiscoverKinds,
+) -> Found:
+    from cedtool.kinds.discovery import Settings, discover
+    from cedtool.kinds.scaling import Scaling
+
+    found = discover(tables, units, Settings(least, most, options.kinds, options.seed))
+    own, scaling = (
+        found.occurrences,
+        found.model.scaling if found.model else Scaling.fit(tables, units),
+    )
+    return Found(
+        np.column_stack([own.recordings, own.starts, own.ends, own.kinds]),
+        own.scores,
+        EventDecoder(found.model) if found.model else None,
+        [{"form": kind.form, "still": kind.still} for kind in found.kinds],
+        {"reading": found.reading, "p_value": found.p_value, "still_share": found.still_share},
+        [~scaling.apply(table)[1] for table in tables],
+    )
+
+
+def _states(
+    tables: Sequence[Floats],
+    _units: Sequence[str],
+    least: int | None,
+    most: int | None,
+    options: DiscoverKinds,
+) -> Found:
+    from cedtool.kinds.states import find_states
+
+    found = find_states(
+        tables, kinds=options.kinds, min_length=least, max_length=most, seed=options.seed
+    )
+    rows = [
+        np.insert(one.segments, 0, number, axis=1) for number, one in enumerate(found.occurrences)
+    ]
+    return Found(
+        np.vstack(rows),
+        np.concatenate([one.scores for one in found.occurrences]),
+        StateDecoder(found.model),
+        [{"form": "state"} for _ in range(found.model.kinds)],
+        {"separation": found.separation},
+        [~found.model.textures.channels.measured(table) for table in tables],
+    )
+
+
+def _table(found: Found, recordings: Sequence[Recording], labels: Sequence[str]) -> pd.DataFrame:
+    order = np.lexsort((-found.scores.round(9), found.rows[:, 3]))
+    rows = [
+        (recordings[at].name, start, end, labels[kind], score)
+        for (at, start, end, kind), score in zip(
+            found.rows[order].tolist(), found.scores[order], strict=True
+        )
+    ]
+    return occurrence_table(rows, {one.name: one.clock for one in recordings})
+
+
+def _described(
+    table: pd.DataFrame, labels: Sequence[str], kinds: Sequence[dict[str, Any]]
+) -> dict[str, dict[str, Any]]:
+    described = {}
+    for label, kind in zip(labels, kinds, strict=True):
+        own = table[table["label"] == label]
+        lengths = (
+            np.quantile(own["end_frame"] - own["start_frame"], [0, 0.5, 1]).astype(int).tolist()
+        )
+        names = ("min_frames", "median_frames", "max_frames")
+        described[label] = kind | {"count": len(own)} | dict(zip(names, lengths, strict=True))
+    return described
+
+
+def _say(kinds: dict[str, dict[str, Any]], facts: dict[str, Any], fps: float | None) -> None:
+    def length(frames: int) -> str:
+        return f"{frames / fps:.3g}s" if fps else f"{frames}f"
+
+    still = f"; {facts['still_share']:.0%} of the time is still" if "still_share" in facts else ""
+    if not kinds:
+        _log.info(
+            "No kind of event recurs more than in noise (p = %.2g)%s.", facts["p_value"], still
+        )
+        return
+    if facts.get("separation") == 0 and len(kinds) == 1:
+        _log.info("No states differ more than in noise, so every frame has one kind.")
+        return
+    test = f" (p = {facts['p_value']:.2g} against noise)" if "p_value" in facts else ""
+    _log.info("%d kind%s%s%s.", len(kinds), "s" * (len(kinds) > 1), test, still)
+    for label, kind in list(kinds.items())[:_MOST_LISTED]:
+        form = "still " * kind.get("still", False) + kind["form"] + "s" * (kind["count"] > 1)
+        spread = (length(kind[f"{name}_frames"]) for name in ("median", "min", "max"))
+        _log.info("  %s: %d %s of %s (%s to %s)", label, kind["count"], form, *spread)
+    if len(kinds) > _MOST_LISTED:
+        _log.info("  and %d more, which --summary lists.", len(kinds) - _MOST_LISTED)

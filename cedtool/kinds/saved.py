@@ -1,0 +1,83 @@
+"""Models that label a recording from its features: kinds, states, and trained detectors.
+
+All are one JSON file of numbers and text, in version 2 of the model format.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from cedtool.core.arrays import Bools, Floats, Ints
+from cedtool.core.columns import aligned, check_fit
+from cedtool.core.recording import Recording
+from cedtool.io.provenance import as_stored
+from cedtool.io.run import Run
+
+FORMAT_VERSION = 2
+
+
+class Decoder(Protocol):
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of columns and of labels."""
+
+    def measured(self, values: Floats) -> Bools:
+        """The frames that hold enough to judge."""
+
+    def occurrences(self, values: Floats) -> tuple[Ints, Floats]:
+        """Rows of (start, end, index of the label), and their scores from 0 to 1."""
+
+    def as_plain(self) -> dict[str, Any]: ...
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureModel:
+    """`method` names the class of the `decoder`. `training` is a record in JSON values."""
+
+    method: str
+    labels: tuple[str, ...]
+    columns: tuple[str, ...]
+    fps: float | None
+    decoder: Decoder
+    training: dict[str, Any] = field(default_factory=dict)
+
+    def as_bytes(self, output: Path) -> bytes:
+        stored = {"kind": "model", "format_version": FORMAT_VERSION, **vars(self)}
+        stored |= {"training": as_stored(self.training, output), "decoder": self.decoder.as_plain()}
+        return json.dumps(stored, allow_nan=False).encode() + b"\n"
+
+    def values_of(self, recording: Recording, run: Run, name: str) -> Floats:
+        """As `measured_values`, in the model's columns. Messages call the model `name`."""
+        (recording,) = as_features([recording])
+        empty = np.isnan(recording.values).all(axis=0)
+        check_fit(
+            recording, self.columns, np.array(recording.columns)[empty].tolist(), self.fps, name
+        )
+        values = measured_values(recording, run)
+        order = [recording.columns.index(column) for column in self.columns]
+        return values if order == list(range(values.shape[1])) else values[:, order]
+
+
+def as_features(recordings: Sequence[Recording]) -> list[Recording]:
+    """With equal columns. Words count as features whose distances are Hellinger's."""
+    return aligned([_words_as_features(one) if one.is_words else one for one in recordings])
+
+
+def _words_as_features(words: Recording) -> Recording:
+    columns = tuple(f"{words.codebook}_{n}".replace("-", "_") for n in range(words.values.shape[1]))
+    units = ("word",) * len(columns)
+    return replace(words, values=np.sqrt(words.values), columns=columns, units=units, codebook="")
+
+
+def measured_values(recording: Recording, run: Run) -> Floats:
+    """The values, with NaN in excluded frames."""
+    excluded = run.excluded(recording.name)
+    return (
+        recording.values
+        if excluded is None
+        else np.where(excluded[:, None], np.nan, recording.values)
+    )
