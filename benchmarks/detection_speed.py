@@ -48,6 +48,8 @@ def compare(minutes: int, model: Model) -> None:
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        trained = api.train(TAKES, labels=SAMPLES / "labels.csv", label=["squat", "walk", "wave"])
+        trained = api.train(
+            TAKES, labels=SAMPLES / "labels.csv", label=["squat", "walk", "wave"], method="svm"
+        )
         for length in (6, 60):
             compare(length, trained)

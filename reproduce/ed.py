@@ -74,7 +74,7 @@ def compare(dataset: datasets.Dataset) -> dict[str, dict[str, Any]]:
     names = [str(name) for name, groups in held_in if groups.nunique() > 1]
     for group in dataset.groups:
         seen = [one for name, one in dataset.recordings.items() if name not in group]
-        model = api.train(seen, labels=truth, label=names, jobs=1)
+        model = api.train(seen, labels=truth, label=names, jobs=1, method="svm")
         quantized = api.quantize(list(dataset.recordings.values()), codebook=model.codebook)
         words = {one.name: one.values for one in quantized.words}
         for method, find in _methods(

@@ -11,7 +11,7 @@ from cedtool.synchrony.options import DiscoverSd, Synchrony
 if TYPE_CHECKING:
     import pandas as pd
 
-    from cedtool.detect.svm.model import Model
+    from cedtool.detect.models import AnyModel
 
 
 @command(DiscoverKinds)
@@ -96,15 +96,15 @@ def discover_vs(options: DiscoverVs) -> "pd.DataFrame":
 
 
 @command(Train)
-def train(options: Train) -> "Model":
+def train(options: Train) -> "AnyModel":
     """Learn a detector for each label from its intervals.
 
-    The other frames of a labelled recording are that label's background. The lengths of
-    detections default to those of the examples.
+    Labels that never overlap here never overlap in detections. What a review rejected counts as
+    a negative example.
 
     Returns
     -------
-    Model
+    A model
         For `discover_ed`. `training["labels"]` says how each detector did on held-back examples.
     """
     from cedtool.detect.train import train_model
@@ -122,7 +122,8 @@ def discover_ed(options: DiscoverEd) -> "pd.DataFrame":
     Returns
     -------
     pandas.DataFrame
-        The match table, with `label`. `score` is the margin over the label's threshold.
+        The match table, with `label`. `score` is a probability, or for an SVM the margin over its
+        threshold.
     """
     from cedtool.detect.apply import detect_events
 

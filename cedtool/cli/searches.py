@@ -97,9 +97,8 @@ def _vs(matches: "pd.DataFrame", given: Given) -> None:
 def _ed(matches: "pd.DataFrame", given: Given) -> None:
     """Find the events that a model was trained on.
 
-    Gives every detection above the model's threshold, which is a score of 0. --min-score moves
-    that limit, and --top K gives the K best of each label whatever their score. The lengths
-    default to those that the model learnt.
+    Gives every detection above the model's threshold. --min-score moves that limit, and --top K
+    gives the K best of each label, also below it. The lengths default to those that it learnt.
 
     \b
     Example:
@@ -112,8 +111,7 @@ def _ed(matches: "pd.DataFrame", given: Given) -> None:
 def _train(_model: object, _given: Given) -> None:
     """Learn detectors of labelled events, for `discover ed`.
 
-    Label every occurrence: the rest of a labelled recording is taken as background. The lengths
-    of detections and the --context default to suit the examples.
+    Give fully coded recordings, or a few examples such as a report's review saves.
 
     \b
     Example:

@@ -2,8 +2,10 @@
 
 import logging
 import time
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import pandas as pd
@@ -21,6 +23,9 @@ from cedtool.io.label_choice import chosen_labels
 from cedtool.io.match_tables import occurrence_table
 from cedtool.io.run import Run, search_stats
 from cedtool.kinds.saved import FeatureModel
+
+if TYPE_CHECKING:
+    from cedtool.detect.kernel.decoder import KernelDecoder
 
 _log = logging.getLogger(__name__)
 
@@ -45,11 +50,17 @@ def _decoded(
     run, top = Run(options), parse_top(options.top or "all")
     recordings = run.load(options.inputs, options, groups_together=is_of_groups(model))
     least, most = given_lengths(options, common_rate(recordings))
+    decoder = model.decoder
+    if model.method == "kernel":
+        decoder = replace(
+            cast("KernelDecoder", decoder).within(least, most, options.min_score),
+            runners_up=top is not None and options.min_score is None,
+        )
 
     def decode(recording: Recording, effort: Effort) -> tuple[Ints, Floats]:
         values = model.values_of(recording, run, where)
-        run.note_missing(recording.name, ~model.decoder.measured(values))
-        found = model.decoder.occurrences(values)
+        run.note_missing(recording.name, ~decoder.measured(values))
+        found = decoder.occurrences(values)
         effort.on_match(1)
         return found
 

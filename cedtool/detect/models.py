@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cedtool.core.errors import InputError
-from cedtool.detect.svm.model import Model
-from cedtool.detect.svm.model_file import model_from_plain
+from cedtool.detect.svm.model import Model, model_from_plain
 from cedtool.io.inputs import describes_group
 from cedtool.io.provenance import as_loaded
 from cedtool.kinds.saved import FORMAT_VERSION, Decoder, FeatureModel
@@ -56,6 +55,10 @@ def _feature_model(stored: Any, path: Path) -> FeatureModel:
 
 
 def _decoder(method: str, stored: Any) -> Decoder:
+    if method == "kernel":
+        from cedtool.detect.kernel.decoder import KernelDecoder
+
+        return KernelDecoder.from_plain(stored)
     from cedtool.kinds.decoders import EventDecoder, StateDecoder
 
     readers: dict[str, Callable[[Any], Decoder]]

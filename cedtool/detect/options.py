@@ -3,7 +3,8 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
-from cedtool.core.options import Jobs, LengthOptions, Option, PathName, destination
+from cedtool.core.errors import UsageError
+from cedtool.core.options import Jobs, LengthOptions, Option, PathName, choice, destination, flag_of
 from cedtool.discover.options import SearchOptions
 from cedtool.io.options import LABELS, ExcludeOptions, Label, ReadOptions, Recordings, Tier
 from cedtool.words.options import WordOptions
@@ -23,7 +24,33 @@ class Train(LengthOptions, ExcludeOptions, WordOptions, ReadOptions):
     output: Annotated[PathName | None, destination("MODEL", "The model, one JSON file.")] = None
     label: Label = None
     tier: Tier = None
+    method: Annotated[
+        str | None,
+        choice(
+            ("kernel", "svm"),
+            "The detector. Default: kernel, but the paper's svm for word files or word options.",
+        ),
+    ] = None
+    unlabelled: Annotated[
+        str | None,
+        choice(
+            ("background", "unknown"),
+            "Whether unlabelled time is free of events. Default: unknown for a review, or where a "
+            "few examples have many unlabelled look-alikes.",
+        ),
+    ] = None
     jobs: Jobs = None
+
+    @property
+    def word_options(self) -> list[str]:
+        return [name for name in self.given(WordOptions) if name != "seed"]
+
+    def check(self) -> None:
+        if self.method == "kernel" and self.word_options:
+            flag = flag_of(self.word_options[0])
+            raise UsageError(f"{flag} has no effect with --method kernel. Leave one of them out.")
+        if self.unlabelled == "unknown" and (self.method == "svm" or self.word_options):
+            raise UsageError("--unlabelled unknown needs --method kernel, and no word options.")
 
 
 @dataclass(frozen=True)

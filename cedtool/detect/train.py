@@ -1,223 +1,83 @@
 """`train`: detectors of labelled events."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from cedtool.core import progress
-from cedtool.core.arrays import Ints, runs_of
-from cedtool.core.effort import Effort, in_parallel, thread_count
-from cedtool.core.errors import InputError
-from cedtool.core.lengths import Lengths, common_rate, lengths_of
-from cedtool.core.recording import Recording
+from cedtool.core.arrays import Ints
+from cedtool.core.lengths import common_rate, given_lengths
+from cedtool.detect.examples import Examples, examples_of, report_quality
+from cedtool.detect.models import AnyModel
 from cedtool.detect.options import Train
-from cedtool.detect.svm.held_back import Piece
-from cedtool.detect.svm.linear import compile_detection
-from cedtool.detect.svm.model import Model
-from cedtool.detect.svm.model_file import KIND, model_bytes
-from cedtool.detect.svm.training import (
-    Limits,
-    NoNegativesError,
-    Trained,
-    generator_for,
-    train_detector,
-    usual_lengths,
-)
-from cedtool.io.label_choice import chosen_labels
 from cedtool.io.labels import Labels, label_files
 from cedtool.io.provenance import training_record
-from cedtool.io.recording_names import listed
 from cedtool.io.run import Run
-from cedtool.words.codebook import AS_WORDS, Codebook
-from cedtool.words.codebook_file import FILE_NAME, read_codebook
-from cedtool.words.fitting import CONTEXT_SHARE
-from cedtool.words.wording import Wording
+from cedtool.kinds.saved import FeatureModel, as_features, measured_values
 
 _log = logging.getLogger(__name__)
 
-_UNNAMED = "event"  # the label of intervals in a file that names none
-_CONTEXT_SHARE = 0.3  # of the median example of the briefest label
-_DOUBTFUL_QUALITY = 0.5
 
-
-def train_model(options: Train) -> Model:
+def train_model(options: Train) -> AnyModel:
     run = Run(options, writes_tables=False)
-    wording = Wording(options, prefers_shapes=options.each_column)
     run.files += label_files(options.labels)
-    coded = Labels(options.labels, options.tier)
-    reading = options.for_words(options.as_words)
+    coded, reading = Labels(options.labels, options.tier), options.for_words(options.as_words)
     recordings = run.load(options.inputs, reading, groups_together=options.codebook is None)
-    table = coded.on({one.name: one.clock for one in recordings})
-    recordings = _labelled(recordings, table, coded.where)
-    if (table["label"] == "").all():
-        table["label"] = _UNNAMED
-    known = sorted(set(table["label"]) - {""})
-    names = chosen_labels(
-        options.label, known, f"{coded.where}: these recordings have no example of"
-    )
-    table = table[table["label"].isin(names)]
+    examples = examples_of(coded, recordings, options.label)
+    is_on_words = recordings[0].is_words or bool(options.word_options)
+    run.chosen["method"] = method = options.method or ("svm" if is_on_words else "kernel")
+    if method == "svm":
+        from cedtool.detect.svm.train import train_svms
 
-    least = (
-        lengths_of(recordings, options).least if options.min_length else _least_for_context(table)
-    )
-    words, codebook = wording.words_of(recordings, least)
-    words = [_without_excluded(one, run) for one in words]
-    trained = _train_each(options, words, table, names, coded.where)
-    codebook = codebook or _codebook_of(words, options, run)
-    run.chosen |= wording.chosen
-    provenance = run.provenance(KIND, words, calibration=wording.calibration_report())
-    model = Model(
-        {name: one.detector for name, (one, _) in trained.items()},
-        words[0].codebook,
-        codebook,
-        common_rate(words),
-        _record(provenance, trained),
-    )
+        if not options.method:
+            _log.info("Training SVMs, which are the detectors on words (--method svm).")
+        model: AnyModel = train_svms(options, examples, run)
+    else:
+        model = _kernel_model(options, examples, run)
     if options.output is not None:
-        run.write({"output": model_bytes(model, Path(options.output))}, provenance)
+        run.write({"output": model.as_bytes(Path(options.output))}, {})
     return model
 
 
-def _labelled(recordings: Sequence[Recording], table: pd.DataFrame, where: str) -> list[Recording]:
-    """A recording without any label was probably never coded, so it is no sure background."""
-    if table.empty:
-        raise InputError(f"{where}: there is no example to learn from. Label some events.")
-    named = set(table["recording"])
-    if bare := [one.name for one in recordings if one.name not in named]:
-        _log.warning(
-            "Leaving out %s, for which %s has no label at all. To use a recording as background, "
-            "give it an interval with any other label.",
-            listed(bare),
-            where,
+def _kernel_model(options: Train, examples: Examples, run: Run) -> FeatureModel:
+    from cedtool.detect.kernel.decoder import KernelDecoder
+    from cedtool.detect.kernel.examples import Labelled
+    from cedtool.detect.kernel.training import train_kernel_detector
+
+    def spans(table: pd.DataFrame, name: str) -> dict[str, Ints]:
+        own = table[table["recording"] == name]
+        frames = own[["start_frame", "end_frame"]].to_numpy()
+        return {label: frames[own["label"].isin((label, ""))] for label in examples.labels}
+
+    recordings = as_features(examples.recordings)
+    fps = common_rate(recordings)
+    least, most = given_lengths(options, fps)
+    labelled = [
+        Labelled(
+            measured_values(one, run),
+            spans(examples.shown, one.name),
+            spans(examples.rejected, one.name),
         )
-    return [one for one in recordings if one.name in named]
-
-
-def _least_for_context(table: pd.DataFrame) -> int:
-    """The minimum length whose default context suits these examples."""
-    lengths = table["end_frame"] - table["start_frame"]
-    briefest = float(lengths.groupby(table["label"]).median().min())
-    return round(briefest * _CONTEXT_SHARE / CONTEXT_SHARE)
-
-
-def _without_excluded(words: Recording, run: Run) -> Recording:
-    if (excluded := run.excluded(words.name)) is None:
-        return words
-    return replace(words, values=np.where(excluded[:, None], np.nan, words.values))
-
-
-def _train_each(
-    options: Train,
-    words: Sequence[Recording],
-    table: pd.DataFrame,
-    names: Sequence[str],
-    where: str,
-) -> dict[str, tuple[Trained, int]]:
-    """Each label's detector, and its number of examples."""
-    tasks = {name: _examples(words, table[table["label"] == name], name, where) for name in names}
-    limits = {name: _limits(options, words, name, lengths) for name, (_, lengths) in tasks.items()}
-
-    def learn(name: str, effort: Effort) -> Trained:
-        rng = generator_for(name, options.seed)
-        try:
-            trained = train_detector(tasks[name][0], limits[name], rng, effort)
-        except NoNegativesError:
-            raise InputError(
-                f"{where}: {name!r} covers all of the recordings, so there is nothing to tell it "
-                "from. Add a labelled recording with other behaviour, or choose another --label."
-            ) from None
-        advance(1)
-        return trained
-
-    compile_detection()
-    with threadpool_limits(1), progress.task("Training", len(names)) as advance:
-        results = in_parallel(learn, names, Effort(thread_count(options.jobs)))
-    trained = {name: (one, len(tasks[name][1])) for name, one in zip(names, results, strict=True)}
-    for name, (one, examples) in trained.items():
-        _report(name, one, examples, common_rate(words))
-    return trained
-
-
-def _examples(
-    words: Sequence[Recording], intervals: pd.DataFrame, name: str, where: str
-) -> tuple[list[Piece], Ints]:
-    """The recordings with their examples cut at gaps, and the usable length of each example."""
-    pieces, lengths = [], []
-    for one in words:
-        own = intervals[intervals["recording"] == one.name]
-        parts = []
-        for start, end in own[["start_frame", "end_frame"]].to_numpy().tolist():
-            mass = one.values[start:end].sum(axis=1)
-            usable = [run for run in runs_of(~np.isnan(mass)) if mass[run[0] : run[1]].any()]
-            parts += [(start + first, start + stop) for first, stop in usable]
-            lengths += [max(stop - first for first, stop in usable)] if usable else []
-        pieces.append(Piece(one.values, np.array(sorted(parts), np.int64).reshape(-1, 2)))
-    if not lengths:
-        raise InputError(
-            f"{where}: every example of {name!r} lies in missing or excluded data. "
-            "Label other examples, or raise --max-gap."
-        )
-    return pieces, np.array(lengths)
-
-
-def _limits(options: Train, words: Sequence[Recording], name: str, examples: Ints) -> Limits:
-    lengths = lengths_of(words, options, usual_lengths(examples))
-    if lengths.least > 2 * examples.max():
-        raise InputError(
-            f"--min-length is {lengths.least}f, but the longest example of {name!r} has "
-            f"{examples.max()} frames. Lower it, or leave it out to have it learnt."
-        )
-    return Limits(lengths.least, lengths.most)
-
-
-def _report(name: str, trained: Trained, examples: int, fps: float | None) -> None:
-    lengths = Lengths(trained.detector.min_length, trained.detector.max_length, 1, fps)
-    said = f"{name}: {examples} example{'s' * (examples > 1)}; detects {lengths}"
-    if trained.quality is None:
-        _log.warning("%s. None could be held back, so the threshold is a guess: label more.", said)
-    elif trained.quality < _DOUBTFUL_QUALITY:
-        _log.warning("%s; held-back F1 only %.2f. Expect errors.", said, trained.quality)
-    else:
-        _log.info("%s; held-back F1 %.2f.", said, trained.quality)
-
-
-def _codebook_of(words: Sequence[Recording], options: Train, run: Run) -> Codebook | None:
-    """The codebook behind word files: the one given, or the one that `quantize` put with them."""
-    if words[0].codebook.startswith(AS_WORDS):
-        return None
-    given = options.codebook
-    if isinstance(given, Codebook):
-        return given
-    beside = [path.with_name(FILE_NAME) for one in words for path in one.files]
-    for path in dict.fromkeys([Path(given)] if given else beside):
-        if path.exists() and (codebook := read_codebook(path)).id == words[0].codebook:
-            run.files.append(path)
-            return codebook
-    _log.warning(
-        "The codebook of %s is not beside it, so the model will take only word files of that "
-        "codebook. Give --codebook to have it take recordings too.",
-        words[0].where,
+        for one in recordings
+    ]
+    complete = {"background": True, "unknown": False}.get(
+        options.unlabelled or ("unknown" if examples.is_review else "")
     )
-    return None
-
-
-def _record(provenance: dict[str, Any], trained: dict[str, tuple[Trained, int]]) -> dict[str, Any]:
-    """How the model was made."""
-    return {
-        **training_record(provenance),
-        "labels": {
-            name: {
-                "examples": examples,
-                "folds": one.folds,
-                "hard_negatives": one.hard_negatives,
-                "held_back_f1": one.quality,
-            }
-            for name, (one, examples) in trained.items()
-        },
-    }
+    with progress.task("Training", None):
+        trained = train_kernel_detector(
+            labelled, complete=complete, min_length=least, max_length=most, seed=options.seed
+        )
+    if not trained.complete:
+        _log.info("Unlabelled time may hold more events, and is no sure background (--unlabelled).")
+    if complete is not None:  # found from the data, it is found again in the same way
+        run.chosen["unlabelled"] = "background" if complete else "unknown"
+    labels = {}
+    for label, count in trained.examples.items():
+        report_quality(f"{label}: {count} example{'s' * (count > 1)}", trained.quality[label])
+        labels[label] = {"examples": count, "held_back_f1": trained.quality[label]}
+    record = training_record(run.provenance("model", recordings)) | {"labels": labels}
+    decoder = KernelDecoder(trained.detector)
+    return FeatureModel(
+        "kernel", trained.detector.labels, recordings[0].columns, fps, decoder, record
+    )

@@ -33,7 +33,7 @@ def truth(samples):
 @pytest.fixture(scope="module")
 def model(seen, truth, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "model.json"
-    api.train(seen, labels=truth, label=LABELS, output=path, jobs=2)
+    api.train(seen, labels=truth, label=LABELS, output=path, jobs=2, method="svm")
     return path
 
 
@@ -92,7 +92,9 @@ def test_lengths_are_learnt_for_each_label(model):
 
 
 def test_the_model_is_the_same_at_any_jobs(model, seen, truth, tmp_path):
-    api.train(seen, labels=truth, label=LABELS, output=tmp_path / "again.json", jobs=1)
+    api.train(
+        seen, labels=truth, label=LABELS, output=tmp_path / "again.json", jobs=1, method="svm"
+    )
     assert (tmp_path / "again.json").read_bytes() == model.read_bytes()
 
 
@@ -128,13 +130,13 @@ def test_columns_that_are_words_already():
 
 def test_an_uncoded_recording_is_no_background(seen, unseen, truth, caplog):
     coded = truth[truth["recording"] != "take3"]
-    model = api.train([*seen, unseen[0]], labels=coded, label="walk")
+    model = api.train([*seen, unseen[0]], labels=coded, label="walk", method="svm")
     assert "Leaving out 'take3'" in caplog.text
     assert len(api.discover_ed(unseen[0], model=model)) == 2
 
 
 def test_a_single_example_trains_with_a_warning(seen, unseen, truth, caplog):
-    model = api.train(seen[0], labels=truth, label="bow")
+    model = api.train(seen[0], labels=truth, label="bow", method="svm")
     assert "threshold is a guess" in caplog.text
     best = api.discover_ed(unseen[0], model=model).iloc[0]
     assert abs(best["start_frame"] - 511) < 30
@@ -145,7 +147,7 @@ def test_whole_clips_as_examples(samples, truth):
     own = truth[truth["recording"] == "take1"]
     clips = {f"clip{i}": take[row.start_frame : row.end_frame] for i, row in own.iterrows()}
     labels = intervals(*((f"clip{i}", 0, 999, label) for i, label in own["label"].items()))
-    model = api.train(clips, labels=labels, label="wave", fps=25)
+    model = api.train(clips, labels=labels, label="wave", fps=25, method="svm")
     found = api.discover_ed(samples / "take3.csv", model=model)
     assert api.evaluate_events(found, truth)["event_recall"] == 1
 
@@ -153,7 +155,7 @@ def test_whole_clips_as_examples(samples, truth):
 def test_gaps_are_neither_learnt_nor_spanned(samples, truth):
     take = pd.read_csv(samples / "take1.csv")
     take.iloc[330:345, 1:] = np.nan
-    model = api.train({"take1": take}, labels=truth, label="wave", max_gap="0f")
+    model = api.train({"take1": take}, labels=truth, label="wave", max_gap="0f", method="svm")
     found = api.discover_ed({"take1": take}, model=model, max_gap="0f", top=5)
     assert not ((found["start_frame"] < 345) & (found["end_frame"] > 330)).any()
     assert api.evaluate_events(found[:2], truth)["event_precision"] == 1
@@ -171,7 +173,7 @@ def test_gaps_are_neither_learnt_nor_spanned(samples, truth):
 )
 def test_labels_that_cannot_be_learnt(seen, truth, options, message):
     with pytest.raises(InputError, match=message):
-        api.train(seen[0], **{"labels": truth} | options)
+        api.train(seen[0], method="svm", **{"labels": truth} | options)
 
 
 def test_data_that_does_not_fit(model, unseen):
@@ -198,7 +200,7 @@ def test_an_output_never_replaces_the_labels_or_the_model(model, seen, truth, tm
     truth.to_csv(labels, index=False)
     copy.write_bytes(model.read_bytes())
     with pytest.raises(UsageError, match="also an input"):
-        api.train(seen, labels=labels, output=labels)
+        api.train(seen, labels=labels, output=labels, method="svm")
     with pytest.raises(UsageError, match="also an input"):
         api.discover_ed(seen, model=copy, output=copy)
 
@@ -244,7 +246,7 @@ def test_elan_tiers_are_chosen_for_labels_and_for_exclusions(samples, truth, tmp
     waves = truth.query("recording == 'take1' and label == 'wave'")
     spans = [(40 * row.start_frame, 40 * row.end_frame, "wave") for row in waves.itertuples()]
     coded.write_text(eaf({("arms", ""): spans, ("blurred", ""): [(*spans[0][:2], "blur")]}))
-    model = api.train(take, labels=coded, tier=["arms"])
+    model = api.train(take, labels=coded, tier=["arms"], method="svm")
     assert list(model.detectors) == ["wave"]
     assert len(api.discover_ed(take, model=model)) == 2
     (start,) = api.discover_ed(take, model=model, exclude=coded, exclude_tier=["b*"])["start_frame"]

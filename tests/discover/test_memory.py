@@ -209,7 +209,7 @@ def test_the_limit_of_a_cgroup_above_counts(line, file, tmp_path):
 
 def test_detections_are_the_same(samples, in_blocks):
     takes = sorted(samples.glob("take*.csv"))
-    model = api.train(takes[:2], labels=samples / "labels.csv", label="wave")
+    model = api.train(takes[:2], labels=samples / "labels.csv", label="wave", method="svm")
     whole = api.discover_ed(takes, model=model)
     in_blocks()
     assert len(whole)

@@ -1,0 +1,80 @@
+"""What `train` learns from: the labelled recordings, the examples, and what a review rejected."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from cedtool.core.errors import InputError
+from cedtool.core.recording import Recording
+from cedtool.io.label_choice import chosen_labels
+from cedtool.io.labels import Labels
+from cedtool.io.recording_names import listed
+
+_UNNAMED = "event"  # the label of intervals in a file that names none
+_DOUBTFUL_F1 = 0.5
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """`shown` and `rejected` are label tables, and a rejection with no label holds for all.
+
+    In a review, nobody has looked at the unlabelled time.
+    """
+
+    recordings: list[Recording]
+    labels: list[str]
+    shown: pd.DataFrame
+    rejected: pd.DataFrame
+    is_review: bool
+    where: str
+
+
+def examples_of(
+    coded: Labels, recordings: Sequence[Recording], wanted: Sequence[str] | None
+) -> Examples:
+    table = coded.reviewed_on({one.name: one.clock for one in recordings})
+    is_rejected = table["review"] == "rejected"
+    if is_rejected.all():
+        raise InputError(f"{coded.where}: there is no example to learn from. Label some events.")
+    if (table["label"][~is_rejected] == "").all():
+        table["label"] = _UNNAMED
+    # Once some examples of a label are accepted, its unreviewed ones are only guesses.
+    is_checked = table["label"].isin(table["label"][table["review"] == "accepted"])
+    shown = table[~is_rejected & ~(is_checked & (table["review"] == "unreviewed"))]
+    known = sorted(set(shown["label"]) - {""})
+    labels = chosen_labels(wanted, known, f"{coded.where}: these recordings have no example of")
+    others = shown[~shown["label"].isin(labels) & (shown["review"] == "accepted")].assign(label="")
+    return Examples(
+        _labelled(recordings, set(table["recording"]), coded.where),
+        labels,
+        shown[shown["label"].isin(labels)].drop(columns="review").drop_duplicates(),
+        pd.concat([table[is_rejected], others]),
+        coded.is_review,
+        coded.where,
+    )
+
+
+def report_quality(said: str, f1: float | None) -> None:
+    """Say how a label's detector did on examples that it had not seen."""
+    if f1 is None:
+        _log.warning("%s. None could be held back, so the threshold is a guess: label more.", said)
+    elif f1 < _DOUBTFUL_F1:
+        _log.warning("%s; held-back F1 only %.2f. Expect errors.", said, f1)
+    else:
+        _log.info("%s; held-back F1 %.2f.", said, f1)
+
+
+def _labelled(recordings: Sequence[Recording], named: set[str], where: str) -> list[Recording]:
+    """A recording without any label was probably never coded, so it is no sure background."""
+    if bare := [one.name for one in recordings if one.name not in named]:
+        _log.warning(
+            "Leaving out %s, for which %s has no label at all. To use a recording as background, "
+            "give it an interval with any other label.",
+            listed(bare),
+            where,
+        )
+    return [one for one in recordings if one.name in named]
