@@ -37,7 +37,7 @@ _CLASSES = {
     "Outcome": "engine.problem",
     "Segment": "engine.problem",
     "Chance": "synchrony.study",
-    "Synchrony": "synchrony.study",
+    "Moments": "synchrony.study",
 }
 _SETTLED_NS = 2_000_000_000  # a newer file may change again within one tick of its timestamp
 

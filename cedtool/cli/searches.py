@@ -54,7 +54,7 @@ def _ced(matches: "pd.DataFrame", given: Given) -> None:
 def _sd(matches: "pd.DataFrame", given: Given) -> None:
     """Find what people do together, who leads, and whether it is more than chance.
 
-    lag_s is a segment's start minus that in the first recording: above 0, the first leads.
+    lag_s is how late a segment's movement is after the first recording's: above 0, the first leads.
 
     \b
     Examples:

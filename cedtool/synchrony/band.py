@@ -1,4 +1,4 @@
-"""The search within a band of lags, on tracks as they are or turned around a circle."""
+"""The search for matches within a largest lag, in tracks as they are or shifted circularly."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -42,7 +42,7 @@ def starts_in_reach(tracks: Sequence[Track], max_lag: int) -> range:
 
 
 def circle_of(tracks: Sequence[Track], max_lag: int) -> int:
-    """The period of circular shifts. It spans the starts, so that each shift allows as many."""
+    """The period of circular shifts: all possible starts, so each shift has as many candidates."""
     step = tracks[0].step
     return -(-len(starts_in_reach(tracks, max_lag)) // step) * step
 
@@ -66,7 +66,7 @@ class Band:
         self._offsets = np.array([one.first_frame for one in tracks]) - shared_time(tracks).start
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Band, self._made_from  # its trees are quicker to build than to send
+        return Band, self._made_from  # a worker builds the search trees faster than it gets them
 
     def solve(self, effort: Effort, shifts: Sequence[int] | None = None) -> Listing:
         outcome = self._problem.solve(effort, shifts=shifts, period=self._period)
@@ -89,7 +89,7 @@ def listing_of(outcome: Outcome, offsets: Ints) -> Listing:
 
 
 def _within_reach(track: Track, starts: range) -> Track:
-    """Without the time that no match can reach, which a shift would bring into play."""
+    """Excludes the frames that no real match can hold, so that no shifted match holds them."""
     frames = track.first_frame + np.arange(len(track.weights))
     longest = track.max_length or len(frames)
     beyond = (frames < starts.start) | (frames >= starts.stop - 1 + longest)

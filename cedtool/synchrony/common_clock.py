@@ -22,7 +22,10 @@ _MOST_DRIFT = 0.5  # frames; a recording that strays further from the common clo
 
 @dataclass(frozen=True, eq=False)
 class Placed:
-    """`even` is the recording `own` at the common rate. It begins at `first_frame` of the clock."""
+    """A recording as it was read (`own`), and evenly sampled at the common rate (`even`).
+
+    `even` begins at `first_frame` of the common clock.
+    """
 
     own: Recording
     even: Recording

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,13 @@ import pandas as pd
 from cedtool.discover.match_table import match_table
 from cedtool.engine.problem import Match, Segment
 from cedtool.synchrony.common_clock import Placed
-from cedtool.synchrony.study import Synchrony
+from cedtool.synchrony.study import Moments
 
 _log = logging.getLogger(__name__)
 
 _MOST_NOTES = 24
 _LAG_TYPES = {"lag_s": "float64", "lag_frames": "int64", "leader": "str"}
-_TEST_TYPES = {"p_value": "float64", "effect_size": "float64"}
+_TEST_TYPES = {"tested_score": "float64", "p_value": "float64", "effect_size": "float64"}
 _SUMMARY_TYPES = {
     "first": "str",
     "second": "str",
@@ -38,26 +38,21 @@ _SUMMARY_TYPES = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Finding:
-    """One session's result. `time` is the shared time, in frames of the common clock."""
-
-    session: Sequence[Placed]
-    time: range
-    synchrony: Synchrony
-    null: str | None
-
-
-def synchrony_table(findings: Sequence[Finding], is_tested: bool) -> pd.DataFrame:
+def moment_table(
+    findings: Sequence[tuple[Sequence[Placed], Moments]], is_tested: bool
+) -> pd.DataFrame:
     searches, rows = [], []
-    for finding in findings:
-        session, chance = finding.session, finding.synchrony.chance
-        matches = finding.synchrony.outcome.matches
-        own = [_on_own_clocks(match, session) for match in matches]
-        searches.append((own, [one.own for one in session]))
-        for index, match in enumerate(matches):
-            tested = (chance.p_values[index], chance.effect_sizes[index]) if chance else ()
-            rows += [(*lag, *tested) for lag in _lags(match, own[index], session)]
+    for session, found in findings:
+        matches, chance = found.outcome.matches, found.chance
+        searches.append(
+            ([_on_own_clocks(one, session) for one in matches], [one.own for one in session])
+        )
+        fps = session[0].even.clock.fps or np.nan
+        for index, (match, lags) in enumerate(zip(matches, found.lags, strict=True)):
+            earliest = session[match.segments[lags.index(min(lags))].track].own.name
+            leader = earliest if lags.count(min(lags)) == 1 else None
+            tests = (chance.tested_scores, chance.p_values, chance.effect_sizes) if chance else ()
+            rows += [(lag / fps, lag, leader, *(own[index] for own in tests)) for lag in lags]
     types = _LAG_TYPES | (_TEST_TYPES if is_tested else {})
     return match_table(searches).join(pd.DataFrame(rows, columns=list(types)).astype(types))
 
@@ -67,25 +62,11 @@ def _on_own_clocks(match: Match, session: Sequence[Placed]) -> Match:
     return replace(match, segments=tuple(own))
 
 
-def _lags(match: Match, own: Match, session: Sequence[Placed]) -> list[tuple[float, int, Any]]:
-    frames = [session[track].first_frame + start for track, start, _ in match.segments]
-    seconds = [
-        float(session[track].own.clock.seconds(start)) - session[track].zero_s
-        for track, start, _ in own.segments
-    ]
-    earliest = session[match.segments[frames.index(min(frames))].track].own.name
-    leader = earliest if frames.count(min(frames)) == 1 else None
-    return [
-        (round(second - seconds[0], 9), frame - frames[0], leader)
-        for second, frame in zip(seconds, frames, strict=True)
-    ]
-
-
-def facts_of(finding: Finding) -> dict[str, Any]:
+def facts_of(session: Sequence[Placed], found: Moments) -> dict[str, Any]:
     """The session's entry in the provenance, as JSON values."""
-    found, chance = finding.synchrony, finding.synchrony.chance
-    names = [one.own.name for one in finding.session]
-    fps = min(one.even.clock.fps or np.nan for one in finding.session)
+    chance = found.chance
+    names = [one.own.name for one in session]
+    fps = min(one.even.clock.fps or np.nan for one in session)
     pairs = []
     for (first, second), shares in found.shares.items():
         lead = shares.first_leads - shares.second_leads
@@ -104,7 +85,7 @@ def facts_of(finding: Finding) -> dict[str, Any]:
         )
     best = found.outcome.matches[0] if found.outcome.matches else None
     numbers = {
-        "shared_s": len(finding.time) / fps,
+        "shared_s": found.shared_frames / fps,
         "best_score": best.score if best else None,
         "best_p_value": chance.p_values[0] if best and chance else None,
         "best_effect_size": chance.effect_sizes[0] if best and chance else None,
@@ -112,7 +93,7 @@ def facts_of(finding: Finding) -> dict[str, Any]:
     }
     return {
         "recordings": names,
-        "null": finding.null,
+        "null": chance and chance.null,
         **_plain(numbers),
         "surrogate_scores": list(map(_number, chance.best_scores)) if chance else [],
         "pairs": pairs,

@@ -20,23 +20,22 @@ from cedtool.engine.problem import compile_search
 from cedtool.engine.segments import Track
 from cedtool.synchrony.common_clock import Placed, on_one_clock, time_in_common
 from cedtool.synchrony.moment_tables import (
-    Finding,
     facts_of,
+    moment_table,
     note,
     summary_table,
-    synchrony_table,
 )
 from cedtool.synchrony.options import DiscoverSd
 from cedtool.synchrony.sessions import sessions_of
-from cedtool.synchrony.study import ChanceTest, Study
+from cedtool.synchrony.study import ChanceTest, Moments, Study
 from cedtool.synchrony.surrogates import false_groups_of_each
 from cedtool.words.source import WordSource
 
 _log = logging.getLogger(__name__)
 
 _ENOUGH_SURROGATES = 19  # for a p-value of 0.05
-_LAGS_PER_CIRCLE = 20
-_FRAMES_KEPT = 400_000  # as words, between searches
+_LAGS_PER_SESSION = 20  # with fewer, too many shifts are within the lag to reach that p-value
+_FRAMES_KEPT = 400_000  # of words that stay in memory from one search to the next
 
 
 def moments_of_synchrony(options: DiscoverSd) -> pd.DataFrame:
@@ -45,10 +44,10 @@ def moments_of_synchrony(options: DiscoverSd) -> pd.DataFrame:
     recordings = run.load(options.inputs, run.reading)
     grouped = sessions_of(recordings, options.sessions)
     size = len(grouped[0])
-    casts = list(itertools.combinations(range(size), 2)) if all_pairs else [tuple(range(size))]
+    role_sets = list(itertools.combinations(range(size), 2)) if all_pairs else [tuple(range(size))]
     studies = [
-        on_one_clock([[session[role] for role in cast] for session in grouped], same_start)
-        for cast in casts
+        on_one_clock([[session[role] for role in roles] for session in grouped], same_start)
+        for roles in role_sets
     ]
     lengths = [run.lengths([one.even for session in study for one in session]) for study in studies]
     frames = [one.even.clock.frames for one in studies[0][0]]
@@ -63,10 +62,10 @@ def moments_of_synchrony(options: DiscoverSd) -> pd.DataFrame:
     ]
     by_session = zip(*(findings for findings, _ in searched), strict=True)
     findings = [finding for session in by_session for finding in session]
-    facts, codebooks = list(map(facts_of, findings)), {codebook for _, codebook in searched}
+    facts, codebooks = [facts_of(*one) for one in findings], {codebook for _, codebook in searched}
     note(facts)
-    run.chosen |= {"min_recordings": fewest, **agreed([{"null": one.null} for one in findings])}
-    table = synchrony_table(findings, is_tested=options.surrogates > 0)
+    run.chosen |= {"min_recordings": fewest, **agreed([{"null": one["null"]} for one in facts])}
+    table = moment_table(findings, is_tested=options.surrogates > 0)
     return run.finish(
         with_holders(table) if fewest else table,
         recordings,
@@ -83,7 +82,7 @@ def _search(
     lengths: Lengths,
     fewest: int | None,
     to_state: Sequence[Lengths],
-) -> tuple[list[Finding], str]:
+) -> tuple[list[tuple[Sequence[Placed], Moments]], str]:
     """Search sessions of the same roles with one codebook, whose id comes back too."""
     size, everyone = len(sessions[0]), [one for session in sessions for one in session]
     max_lag = options.lag_frames(lengths.fps)
@@ -119,7 +118,7 @@ def _search(
     if to_state:
         run.state(to_state)
     compile_search()
-    null, numbers = None, range(len(sessions))
+    numbers = range(len(sessions))
     if options.surrogates:
         null, count = _null(options, study, lengths)
         test = ChanceTest(study, count, null == "partners", options.seed)
@@ -131,8 +130,7 @@ def _search(
             found = (cluster() or in_parallel)(search, numbers, effort)
     for one in found:
         run.count(one.outcome)
-    each = zip(sessions, times, found, strict=True)
-    return [Finding(*one, null) for one in each], source.codebook_id
+    return list(zip(sessions, found, strict=True)), source.codebook_id
 
 
 def _null(options: DiscoverSd, study: Study, lengths: Lengths) -> tuple[str, int]:
@@ -158,7 +156,7 @@ def _null(options: DiscoverSd, study: Study, lengths: Lengths) -> tuple[str, int
         count,
         too_few if sessions > 1 and not options.null else "",
     )
-    if (shortest := min(map(len, study.times))) < _LAGS_PER_CIRCLE * study.max_lag:
+    if (shortest := min(map(len, study.times))) < _LAGS_PER_SESSION * study.max_lag:
         _log.warning(
             "The shared time is only %s, so many shifts stay within --max-lag and the test is "
             "weak. Give a smaller --max-lag, or longer recordings.",

@@ -1,4 +1,4 @@
-"""Synchrony in the sessions of a study, each tested against chance."""
+"""The search for moments of synchrony in each session of a study, and in its surrogates."""
 
 import itertools
 import math
@@ -16,31 +16,39 @@ from cedtool.engine.problem import Criteria, Outcome
 from cedtool.engine.segments import Track
 from cedtool.synchrony import surrogates
 from cedtool.synchrony.band import Band, Listing, circle_of, listing_of
+from cedtool.synchrony.coupling import p_value_of
 from cedtool.synchrony.coverage import CHANCE_SHARE, Shares, chance_cutoff, pair_shares
-from cedtool.synchrony.surrogates import Choice
+from cedtool.synchrony.surrogates import Surrogate
+from cedtool.synchrony.surroundings import Aligner, Trends
 
-_PILOTS = 7  # searches that set the cutoff
-_MOST_FOR_SHARES = 39  # surrogates
+_SEARCHES_FOR_CUTOFF = 7  # their median sets the score from which a match counts in the shares
+_SURROGATES_FOR_SHARES = 39  # each needs a whole list of matches, which is slow
 
-Pair = tuple[int, int]
+Roles = tuple[int, int]
 
 
 @dataclass(frozen=True, eq=False)
 class Chance:
     """A session against its surrogates. Matches that score `cutoff` count as time in synchrony."""
 
+    null: str
+    tested_scores: Floats
     p_values: Floats
     effect_sizes: Floats
     best_scores: list[float]  # minus infinity for a surrogate with no match
     cutoff: float
-    shares: dict[Pair, float]
-    share_p_values: dict[Pair, float]
+    shares: dict[Roles, float]
+    share_p_values: dict[Roles, float]
 
 
 @dataclass(frozen=True, eq=False)
-class Synchrony:
+class Moments:
+    """One session's matches, with the lag of each segment after its match's first, in frames."""
+
     outcome: Outcome
-    shares: dict[Pair, Shares]
+    lags: list[list[int]]
+    shares: dict[Roles, Shares]
+    shared_frames: int
     chance: Chance | None = None
 
 
@@ -63,27 +71,38 @@ class Study:
     def search(self, session: int, effort: Effort) -> Listing:
         return Band(self.tracks(session), self.criteria, self.max_lag, effort).solve(effort)
 
-    def described(self, session: int, effort: Effort) -> Synchrony:
+    def described(self, session: int, effort: Effort) -> Moments:
         """The matches of a session, and the time that they cover."""
-        found = self.search(session, effort)
-        return Synchrony(found.outcome, self.shares(session, found, -np.inf))
+        found = self.aligned(session, self.search(session, effort))
+        shares = self.shares(session, found, -np.inf)
+        return Moments(found.outcome, found.lags.tolist(), shares, len(self.times[session]))
 
-    def held_by(self, fewest: int, session: int, effort: Effort) -> Synchrony:
+    def aligned(self, session: int, listing: Listing) -> Listing:
+        """With the lags of the aligned words, in place of those between the starts."""
+        lags = list(map(Aligner(self.tracks(session), self.max_lag).lags, listing.outcome.matches))
+        return replace(listing, lags=np.array(lags, np.int64).reshape(-1, self.size))
+
+    def held_by(self, fewest: int, session: int, effort: Effort) -> Moments:
         """The same for matches that may leave out all but `fewest` of the recordings."""
         tracks, time, shares = self.tracks(session), self.times[session], {}
         observed = self.observed(session)
         outcome = held_events(tracks, self.criteria, fewest, effort, self.max_lag)
+        lags = list(map(Aligner(tracks, self.max_lag).lags, outcome.matches))
         for pair in itertools.combinations(range(self.size), 2):
-            both = [
-                replace(match, segments=own)
-                for match in outcome.matches
-                if len(own := tuple(one for one in match.segments if one.track in pair)) == 2
-            ]
+            both, their_lags = [], []
+            for match, own in zip(outcome.matches, lags, strict=True):
+                places = [at for at, one in enumerate(match.segments) if one.track in pair]
+                if len(places) == 2:
+                    both.append(replace(match, segments=tuple(match.segments[at] for at in places)))
+                    their_lags.append([own[at] for at in places])
             offsets = np.array([tracks[role].first_frame - time.start for role in pair])
-            shares[pair] = pair_shares(listing_of(Outcome(both), offsets), -np.inf, observed, 0, 1)
-        return Synchrony(outcome, shares)
+            listing = replace(
+                listing_of(Outcome(both), offsets), lags=np.reshape(their_lags, (-1, 2))
+            )
+            shares[pair] = pair_shares(listing, -np.inf, observed, 0, 1)
+        return Moments(outcome, lags, shares, len(time))
 
-    def shares(self, session: int, listing: Listing, cutoff: float) -> dict[Pair, Shares]:
+    def shares(self, session: int, listing: Listing, cutoff: float) -> dict[Roles, Shares]:
         observed, pairs = self.observed(session), itertools.combinations(range(self.size), 2)
         return {pair: pair_shares(listing, cutoff, observed, *pair) for pair in pairs}
 
@@ -102,57 +121,67 @@ class ChanceTest:
 
     def __init__(self, study: Study, count: int, with_partners: bool, seed: int) -> None:
         self._study, self._count, self._seed = study, count, seed
-        self._groups: list[list[Choice]] = []
+        self._groups: list[list[Surrogate]] = []
         if with_partners:
             rng = np.random.default_rng(seed)
             self._groups = surrogates.false_groups(len(study.times), study.size, count, rng)
-        self._known: dict[tuple[Choice, int], Listing] = {}  # by group and length
+        self._known: dict[tuple[Surrogate, int], Listing] = {}  # by group and length
         self._bounds, self._finished = 0, True
 
-    def of(self, session: int, effort: Effort) -> Synchrony:
+    def of(self, session: int, effort: Effort) -> Moments:
         """`effort.on_match` is told of each surrogate."""
         study, observed = self._study, self._study.observed(session)
         tracks, silent = study.tracks(session), replace(effort, on_match=lambda _count: None)
         found = study.search(session, silent)
         self._bounds, self._finished = found.outcome.bounds_evaluated, found.outcome.finished
-        choices: list[Choice | None] = [None, *self._choices(session, tracks)]
+        wanted: list[Surrogate | None] = [None, *self._surrogates_of(session, tracks)]
         cutoff = study.criteria.min_score
         if cutoff is None:
             enough = math.ceil(CHANCE_SHARE * max(observed.sum(), 1) / tracks[0].min_length)
-            pilots = self._searched(session, choices[:_PILOTS], silent, top=enough)
-            cutoff = chance_cutoff(list(pilots.values()) or [found], observed)
-        # A best match is cheap. Whole lists are for the shares, and for what lies behind a real
-        # match that a shift finds again.
-        lists = self._searched(session, choices[1:], effort, top=1)
-        for_shares = list(lists)[:_MOST_FOR_SHARES]
+            first_few = self._searched(session, wanted[:_SEARCHES_FOR_CUTOFF], silent, top=enough)
+            cutoff = chance_cutoff(list(first_few.values()) or [found], observed)
+        # Most surrogates need only their best match. Whole lists are needed for the shares, and
+        # where a shift's best match is a real one, which the step-down test sets aside.
+        lists = self._searched(session, wanted[1:], effort, top=1)
+        for_shares = list(lists)[:_SURROGATES_FOR_SHARES]
         deeper = [
-            choice
-            for choice, one in lists.items()
+            surrogate
+            for surrogate, one in lists.items()
             if one.floor >= cutoff
-            and (choice in for_shares or (not self._groups and surrogates.finds_again(one, found)))
+            and (
+                surrogate in for_shares or (not self._groups and surrogates.finds_again(one, found))
+            )
         ]
         whole = self._searched(session, [None, *deeper], silent, cutoff=cutoff)
         real = whole.pop(None, found)
         lists |= whole
         listings = list(lists.values())
 
-        tested = surrogates.against_chance(found, listings, same_recordings=not self._groups)
+        tested, real = found.scores, study.aligned(session, real)
+        if not self._groups:  # false partners have the trends that all sessions share
+            trends = Trends(tracks, study.criteria)
+            tested = trends.tested_scores(found.outcome.matches)
+            real = replace(real, scores=trends.tested_scores(real.outcome.matches))
+        tests = surrogates.against_chance(found, tested, listings, not self._groups)
         best_scores = [float(one.scores.max(initial=-np.inf)) for one in listings]
         shares = study.shares(session, real, cutoff)
         others = [
-            study.shares(session, lists[choice], cutoff)
-            for choice in for_shares
-            if choice in whole or choice not in deeper
+            study.shares(session, lists[surrogate], cutoff)
+            for surrogate in for_shares
+            if surrogate in whole or surrogate not in deeper
         ]
         means, p_values = {}, {}
         for pair, own in shares.items() if others else ():
             by_chance = np.array([one[pair].synchrony for one in others])
             means[pair] = float(by_chance.mean())
-            p_values[pair] = surrogates.p_value_of(by_chance >= own.synchrony - TOLERANCE)
+            p_values[pair] = p_value_of(by_chance >= own.synchrony - TOLERANCE)
         outcome = Outcome(found.outcome.matches, self._finished, self._bounds)
-        return Synchrony(outcome, shares, Chance(*tested, best_scores, cutoff, means, p_values))
+        null = "partners" if self._groups else "shifts"
+        chance = Chance(null, tested, *tests, best_scores, cutoff, means, p_values)
+        lags = study.aligned(session, found).lags.tolist()
+        return Moments(outcome, lags, shares, len(observed), chance)
 
-    def _choices(self, session: int, tracks: Sequence[Track]) -> list[Choice]:
+    def _surrogates_of(self, session: int, tracks: Sequence[Track]) -> list[Surrogate]:
         if self._groups:
             return self._groups[session]
         period, rng = circle_of(tracks, self._study.max_lag), np.random.default_rng(self._seed)
@@ -161,44 +190,46 @@ class ChanceTest:
     def _searched(
         self,
         session: int,
-        choices: Sequence[Choice | None],
+        wanted: Sequence[Surrogate | None],
         effort: Effort,
         top: int | None = None,
         cutoff: float = -np.inf,
-    ) -> dict[Choice | None, Listing]:
+    ) -> dict[Surrogate | None, Listing]:
         """The searches that finish in time. None is the session as it is."""
-        if not choices:
+        if not wanted:
             return {}
         study, frames = self._study, len(self._study.times[session])
         criteria = replace(study.criteria, top=top, min_score=cutoff if cutoff > -np.inf else None)
         band = Band(study.tracks(session), criteria, study.max_lag, effort)
 
-        def search(choice: Choice | None, share: Effort) -> Listing | None:
+        def search(surrogate: Surrogate | None, share: Effort) -> Listing | None:
             if share.is_late():
                 return None
             share = replace(share, on_match=lambda _count: None)
-            if choice is None or not self._groups:
-                listing = band.solve(share, choice)
-            elif (known := self._known.get((choice, frames))) and (
+            if surrogate is None or not self._groups:
+                listing = band.solve(share, surrogate)
+            elif (known := self._known.get((surrogate, frames))) and (
                 len(known.scores) >= top if top else known.floor < cutoff
             ):
                 listing = replace(known, outcome=Outcome([]))
             else:
-                listing = self._false_band(choice, frames, criteria, share).solve(share)
+                listing = self._false_band(surrogate, frames, criteria, share).solve(share)
                 if listing.outcome.finished:
-                    self._known[choice, frames] = listing
-            effort.on_match(choice is not None)
+                    self._known[surrogate, frames] = listing
+            effort.on_match(surrogate is not None)
             return listing
 
-        lists, listings = {}, (cluster() or in_parallel)(search, choices, effort)
-        for choice, listing in zip(choices, listings, strict=True):
+        lists, listings = {}, (cluster() or in_parallel)(search, wanted, effort)
+        for surrogate, listing in zip(wanted, listings, strict=True):
             self._bounds += listing.outcome.bounds_evaluated if listing else 0
             if listing and listing.outcome.finished:
-                lists[choice] = listing
-        self._finished &= len(lists) == len(choices)
+                lists[surrogate] = listing
+        self._finished &= len(lists) == len(wanted)
         return lists
 
-    def _false_band(self, group: Choice, frames: int, criteria: Criteria, effort: Effort) -> Band:
+    def _false_band(
+        self, group: Surrogate, frames: int, criteria: Criteria, effort: Effort
+    ) -> Band:
         study = self._study
         tracks = [study.track_of(session, role) for role, session in enumerate(group)]
         background = np.sum([word_counts(one.weights) for one in tracks], axis=0)
@@ -210,10 +241,10 @@ class ChanceTest:
 
 
 def _fitted(track: Track, time: range, frames: int) -> Track:
-    """The shared time, cut or repeated to `frames`, as a longer search finds better matches."""
+    """The shared time, cut or repeated to `frames`: a longer surrogate would score higher."""
     places = np.arange(frames)
     own = time.start - track.first_frame + places % len(time)
-    excluded = (places % len(time) == 0) & (places > 0)  # no match spans a seam
+    excluded = (places % len(time) == 0) & (places > 0)  # no match spans the start of a repeat
     if track.excluded is not None:
         excluded |= track.excluded[own]
     return replace(track, weights=track.weights[own], excluded=excluded, first_frame=0)

@@ -8,8 +8,8 @@ def test_sd_writes_matches_a_summary_and_a_note(cedtool, samples, tmp_path):
     options = "--max-lag 1s --top 2 --surrogates 9 --summary pairs.tsv -o sd.parquet"
     done = cedtool("discover", "sd", *pair, *options.split())
     assert "by chance" in done.stderr and "leader leads" in done.stderr and not done.stdout
-    columns = list(pd.read_parquet(tmp_path / "sd.parquet"))[-5:]
-    assert columns == ["lag_s", "lag_frames", "leader", "p_value", "effect_size"]
+    columns = list(pd.read_parquet(tmp_path / "sd.parquet"))[-6:]
+    assert columns == ["lag_s", "lag_frames", "leader", "tested_score", "p_value", "effect_size"]
     assert pd.read_csv(tmp_path / "pairs.tsv", sep="\t")["leader"].tolist() == ["leader"]
     assert "--max-lag" in cedtool("discover", "sd", *pair, code=2).stderr
 

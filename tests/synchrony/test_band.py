@@ -111,9 +111,16 @@ def test_p_values_of_unrelated_recordings_are_uniform():
 def test_a_match_found_again_counts_only_at_a_smaller_lag_and_only_once():
     real = listing([5, 4], [0, 50], [3, 3])
     others = [listing([5, 1], [0, 80], [lag, 0]) for lag in (1, -7, 9)]
-    assert surrogates.against_chance(real, others, True)[0].tolist() == [0.5, 0.5]
-    assert surrogates.against_chance(real, others, False)[0].tolist() == [0.5, 1.0]
-    assert surrogates.against_chance(real, [listing([], [], [])], True)[0].tolist() == [0.5, 0.5]
+
+    def p_values(others, same_recordings, tested=real.scores):
+        return surrogates.against_chance(real, tested, others, same_recordings)[0].tolist()
+
+    assert p_values(others, True) == [0.5, 0.5]
+    assert p_values(others, False) == [0.5, 1.0]
+    assert p_values([listing([], [], [])], True) == [0.5, 0.5]
+    # A match that owes its score to a trend does not hold back the next.
+    unrelated = [listing([2], [80], [0])] * 3
+    assert p_values(unrelated, True, np.array([1.0, 4.0])) == [1.0, 0.25]
 
 
 def test_shares_count_each_frame_once():

@@ -47,6 +47,43 @@ def test_one_channel_each_at_different_gains(lag):
         assert best["leader"] == ("input1:pat" if lag > 0 else "input1:th")
 
 
+def bursts(rng, frames, length, count):
+    """Three channels of 0, with a different movement at each of `count` places."""
+    values = np.zeros((frames, 3))
+    for start in np.linspace(200, frames - 300, count).astype(int) + rng.integers(-60, 60, count):
+        cycles = np.arange(length)[:, None] / rng.uniform(8, 20, 3) + rng.random(3)
+        posture = rng.choice([-1, 1], 3) * rng.uniform(2, 6, 3)
+        values[start : start + length] = posture + 4 * np.sin(2 * np.pi * cycles)
+    return values
+
+
+@pytest.mark.parametrize("lags", [(10, 10), (-22, -22), (12, -15)])
+def test_the_lag_is_that_of_the_movement_and_not_of_the_starts(lags):
+    rng = np.random.default_rng(0)
+    first = bursts(rng, 3000, 10, 12)
+    second = np.vstack(
+        [np.roll(half, lag, axis=0) for half, lag in zip(np.split(first, 2), lags, strict=True)]
+    )
+    pair = [own + rng.normal(size=own.shape) for own in (first, second)]
+    matches = api.discover_sd(pair, fps=25, max_lag="1s", top=8)
+    expected = np.where(matches["start_frame"][::2] < 1500, *lags)
+    np.testing.assert_allclose(matches["lag_frames"][1::2], expected, atol=1)
+    assert np.abs(np.diff(matches["start_frame"])[::2] - expected).max() > 5
+
+
+@pytest.mark.parametrize("gain", [np.linspace(1, 5, 2400), np.repeat([1, 3, 1, 1], 600)])
+def test_a_shared_trend_is_no_synchrony_and_hides_none(gain):
+    rng, options = np.random.default_rng(0), {"min_length": "50f", "max_length": "100f", "top": 1}
+
+    def best(shared):
+        pair = [gain[:, None] * (shared + rng.normal(size=(2400, 3))) for _ in "ab"]
+        return api.discover_sd(pair, max_lag="25f", surrogates=19, **options).iloc[0]
+
+    for apart in (best(0), best(0), best(0)):
+        assert apart["p_value"] > 0.2 and apart["tested_score"] < apart["score"] / 2
+    assert best(bursts(rng, 2400, 75, 6))["p_value"] == 0.05
+
+
 def test_no_one_leads_at_lag_0(pair):
     matches = api.discover_sd(pair, max_lag="0f", top=2)
     assert matches["leader"].isna().all() and not matches["lag_s"].any()
