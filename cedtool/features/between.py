@@ -19,6 +19,7 @@ from cedtool.features.travel import travel
 LONGEST_ABSENCE_S = 3.0
 """Trackers lose an animal that another one covers; it is taken to be there for this long."""
 
+_CHUNK, _SIZE_FRAMES = 8192, 20_000
 _MOST_PARTS = 24  # with columns of their own
 _RARE = 0.1  # a part that is seen in less of the time is left out
 _TOUCHING = 0.25  # body sizes: added to a distance before its logarithm
@@ -67,23 +68,22 @@ def group_features(
         raise ValueError("Features between individuals need at least two of them.")
     if longest_absence is None:
         longest_absence = round(LONGEST_ABSENCE_S * fps)
-    points = np.stack(individuals, axis=1)
-    seen = (~np.isnan(points[..., 0])).sum(axis=(0, 1))
-    usable = seen > _RARE * seen.max()
-    units = _units(names)
-    values = np.full((len(points), len(units), 2), np.nan)
+    seen = np.sum([np.isfinite(one[..., 0]).sum(axis=0) for one in individuals], axis=0)
+    usable, units, frames = seen > _RARE * seen.max(), _units(names), len(individuals[0])
+    values = np.full((frames, len(units), 2), np.nan)
     if usable.any():
-        points = relinked(points[:, :, usable])
-        present = _present(np.isfinite(points[..., 0]).sum(axis=2) > 0, longest_absence)
-        for one in range(points.shape[1]):
-            points[:, one] = completed(points[:, one])
-        points[~present] = np.nan
-        measured = _measures(points, list(compress(names, usable)), fps)
-        for column, name in enumerate(units):
-            if name in measured:
-                values[:, column] = _halves(measured[name])
+        points = _in_body_sizes(individuals, usable, longest_absence)
+        margin = int(fps) + 1  # more than a speed reaches
+        for start in range(0, frames, _CHUNK):
+            first = max(start - margin, 0)
+            chunk = points[first : start + _CHUNK + margin]
+            measured = _measures(chunk, list(compress(names, usable)), fps)
+            for column, name in enumerate(units):
+                if name in measured:
+                    own = measured[name][start - first :][:_CHUNK]
+                    values[start : start + _CHUNK, column] = _halves(own)
     return GroupFeatures(
-        values.reshape(len(values), -1),
+        values.reshape(frames, 2 * len(units)),
         tuple(f"{name}_{half}" for name in units for half in ("low", "high")),
         tuple(unit for unit in units.values() for _ in range(2)),
         tuple(compress(names, ~usable)),
@@ -99,6 +99,17 @@ def _units(names: Sequence[str]) -> dict[str, str]:
     return _OF_A_POINT | _OF_A_BODY | own
 
 
+def _in_body_sizes(individuals: Sequence[Floats], usable: Bools, longest_absence: int) -> Floats:
+    """Frames x individuals x usable parts x axes; an individual is either whole or absent."""
+    points = relinked(np.stack([one[:, usable] for one in individuals], axis=1, dtype=np.float64))
+    present = _present(np.isfinite(points[..., 0]).sum(axis=2) > 0, longest_absence)
+    for one in range(points.shape[1]):
+        points[:, one] = completed(points[:, one])
+    points[~present] = np.nan
+    points /= _size(points[:: 1 + len(points) // _SIZE_FRAMES])
+    return points
+
+
 def _present(seen: Bools, longest_absence: int) -> Bools:
     """Frames x individuals: in view, or out of it only briefly."""
     present = seen.copy()
@@ -111,8 +122,6 @@ def _present(seen: Bools, longest_absence: int) -> Bools:
 def _measures(points: Floats, names: Sequence[str], fps: float) -> dict[str, Floats]:
     """Frames x individuals for each measure."""
     centres = _mean(points, axis=2)
-    size = _size(points, centres)
-    points, centres = points / size, centres / size
     nearest = np.arange(len(points))[:, None], _nearest(centres)
     alone = np.isnan(centres[..., 0]).sum(axis=1) >= points.shape[1] - 1
 
@@ -161,12 +170,13 @@ def _measures(points: Floats, names: Sequence[str], fps: float) -> dict[str, Flo
     }
 
 
-def _size(points: Floats, centres: Floats) -> float:
+def _size(points: Floats) -> float:
     """Twice the usual spread of a body's parts or, for lone points, half that of their places."""
+    centres = _mean(points, axis=2)
     if points.shape[2] > 1:
         spreads = 2 * np.sqrt(_mean(lengths(points - centres[:, :, None]) ** 2, axis=2))
     else:
-        spreads = lengths(centres - np.nanmean(centres, axis=(0, 1))) / 2
+        spreads = lengths(centres - _mean(centres.reshape(-1, points.shape[3]), axis=0)) / 2
     spreads = spreads[spreads > 0]
     return float(np.median(spreads)) if len(spreads) else 1.0
 
@@ -190,8 +200,10 @@ def _halves(series: Floats) -> Floats:
 
 def _mean(series: Floats, axis: int) -> Floats:
     """Of the values that are there; NaN, and no warning, where none is."""
+    rows = np.moveaxis(series, axis, 0).copy()  # numpy sums slowly along a short inner axis
+    known = ~np.isnan(rows)
     with np.errstate(invalid="ignore"):
-        return np.asarray(np.nansum(series, axis=axis) / (~np.isnan(series)).sum(axis=axis))
+        return np.asarray(np.where(known, rows, 0).sum(axis=0) / known.sum(axis=0))
 
 
 def _log_speed(way: Floats) -> Floats:

@@ -18,8 +18,8 @@ _PAST = np.array([0, 1, 2, 3, 4, 6, 8, 16, 32, 64])  # edges of the means that p
 _SMOOTH = 2.5  # squared change over two steps against one: 2 in a random walk, 4 on a straight line
 _MOST_FRAMES, _MOST_SAMPLES = 65_536, 4096
 _PART = 16  # blocks that are sampled together
-_MARGIN = 5.0  # standard deviations of the gain under the null
-_NOISE_SEPARATION = 0.27  # white and smoothed noise stayed below this in 100 trials
+_MARGIN = 5.5  # standard deviations of the gain under the null
+_NOISE_SEPARATION = 0.28  # white or smoothed noise exceeds this about once in a hundred times
 _AVERAGED_OUT = 0.1  # the share of a level's variance that is left in the means of windows
 
 
@@ -41,14 +41,17 @@ def predict_better(
     signal, labels, changes = _frames(channels, recordings, blocks, kinds)
     if len(signal) < _PAST[-1]:
         return False
-    excess = variance = 0.0
+    tests = np.zeros((0, 2))  # each component's gain above chance, and its variance by chance
     for component in _components(signal):
         stride = _stride(component)
         gain, parameters, thinning = _gain(component[::stride], labels[::stride])
-        excess += thinning * (gain - parameters / 2)
-        variance += thinning**2 * parameters / 2
+        own = thinning * (gain - parameters / 2), thinning**2 * parameters / 2
+        tests = np.vstack([tests, own])
+    # The evidence may lie in one component, or be spread over all.
+    excess, variance = np.vstack([tests, tests.sum(axis=0)]).T
     place = np.log(len(kinds) / (np.count_nonzero(np.diff(kinds)) + 1)) + 1
-    return bool(excess - _MARGIN * np.sqrt(variance) > changes * (place + np.log(kinds.max())))
+    cost = changes * (place + np.log(kinds.max()))
+    return bool((excess - _MARGIN * np.sqrt(variance) > cost).any())
 
 
 def _frames(

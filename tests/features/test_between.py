@@ -81,6 +81,12 @@ def test_a_rare_part_keeps_its_columns_and_spoils_no_other():
     assert np.isnan(group_features(list(points * np.nan), NAMES, 30).values).all()
 
 
+def test_the_chunks_leave_no_seam(monkeypatch):
+    whole = group_features(list(wandering()), NAMES, 30).values
+    monkeypatch.setattr("cedtool.features.between._CHUNK", 70)
+    np.testing.assert_allclose(group_features(list(wandering()), NAMES, 30).values, whole)
+
+
 def test_a_hidden_part_goes_where_the_body_goes():
     body = ROD + 20 * np.sin(np.arange(50) / 5)[:, None, None]
     gappy = body.copy()
