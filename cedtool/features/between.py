@@ -20,12 +20,12 @@ LONGEST_ABSENCE_S = 3.0
 """Trackers lose an animal that another one covers; it is taken to be there for this long."""
 
 _CHUNK, _SIZE_FRAMES = 8192, 20_000
-_MOST_PARTS = 24  # with columns of their own
+_MOST_PARTS = 17  # with columns of their own
 _RARE = 0.1  # a part that is seen in less of the time is left out
 _TOUCHING = 0.25  # body sizes: added to a distance before its logarithm
 _JITTER = 0.05  # body sizes in a quarter of a second: added to a speed before its logarithm
 
-# The unit of each measure. Those of the second group have a pair of columns for each part.
+# The unit of each measure. Those of the last group have a pair of columns for each part.
 _OF_A_POINT = {
     "distance": "log distance",
     "speed": "log speed",
@@ -34,11 +34,19 @@ _OF_A_POINT = {
     "bearing": "cosine",
     "same_course": "cosine",
 }
-_OF_A_BODY = {"gap": "log distance", "relative_speed": "log speed", "alignment": "cosine"}
+_OF_A_BODY = {
+    "gap": "log distance",
+    "relative_speed": "log speed",
+    "alignment": "cosine",
+    "spread": "body size",
+    "hidden": "share",  # of its parts; animals that wrestle hide each other
+}
 _OF_A_PART = {
+    "distance": "log distance",  # to the neighbour's centre; a gap is to its nearest part
     "gap": "log distance",
     "facing": "body size",
     "reach": "body size",
+    "leading": "log speed",  # how far the body moves with this part in front
     "speed": "log speed",
 }
 
@@ -72,12 +80,13 @@ def group_features(
     usable, units, frames = seen > _RARE * seen.max(), _units(names), len(individuals[0])
     values = np.full((frames, len(units), 2), np.nan)
     if usable.any():
-        points = _in_body_sizes(individuals, usable, longest_absence)
+        points, hidden = _in_body_sizes(individuals, usable, longest_absence)
         margin = int(fps) + 1  # more than a speed reaches
         for start in range(0, frames, _CHUNK):
             first = max(start - margin, 0)
-            chunk = points[first : start + _CHUNK + margin]
-            measured = _measures(chunk, list(compress(names, usable)), fps)
+            chunk = slice(first, start + _CHUNK + margin)
+            measured = _measures(points[chunk], list(compress(names, usable)), fps)
+            measured["hidden"] = hidden[chunk]
             for column, name in enumerate(units):
                 if name in measured:
                     own = measured[name][start - first :][:_CHUNK]
@@ -99,15 +108,21 @@ def _units(names: Sequence[str]) -> dict[str, str]:
     return _OF_A_POINT | _OF_A_BODY | own
 
 
-def _in_body_sizes(individuals: Sequence[Floats], usable: Bools, longest_absence: int) -> Floats:
-    """Frames x individuals x usable parts x axes; an individual is either whole or absent."""
+def _in_body_sizes(
+    individuals: Sequence[Floats], usable: Bools, longest_absence: int
+) -> tuple[Floats, Floats]:
+    """Frames x individuals x usable parts x axes, and the share of the parts that is estimated.
+
+    An individual is either whole or absent.
+    """
     points = relinked(np.stack([one[:, usable] for one in individuals], axis=1, dtype=np.float64))
-    present = _present(np.isfinite(points[..., 0]).sum(axis=2) > 0, longest_absence)
+    hidden = np.isnan(points[..., 0]).mean(axis=2)
+    present = _present(hidden < 1, longest_absence)
     for one in range(points.shape[1]):
         points[:, one] = completed(points[:, one])
-    points[~present] = np.nan
+    points[~present] = hidden[~present] = np.nan
     points /= _size(points[:: 1 + len(points) // _SIZE_FRAMES])
-    return points
+    return points, hidden
 
 
 def _present(seen: Bools, longest_absence: int) -> Bools:
@@ -156,8 +171,11 @@ def _measures(points: Floats, names: Sequence[str], fps: float) -> dict[str, Flo
         "gap": np.log(np.fmin.reduce(gaps, axis=2) + _TOUCHING),
         "relative_speed": _log_speed(_mean(lengths(ways - way[:, :, None]), axis=2)),
         "alignment": np.vecdot(shape, of_neighbour(shape)),
+        "spread": np.sqrt(_mean(lengths(offsets) ** 2, axis=2)),
     }
     by_part = {
+        "distance": np.log(lengths(offsets - line[:, :, None]) + _TOUCHING),
+        "leading": np.arcsinh(np.vecdot(offsets, way[:, :, None]) / (2 * _JITTER)),
         "gap": np.log(gaps + _TOUCHING),
         "facing": np.vecdot(offsets, towards[:, :, None]),
         "reach": lengths(offsets),

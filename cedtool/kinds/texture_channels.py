@@ -10,7 +10,7 @@ from cedtool.core.arrays import Bools, Floats, Floats32, Ints
 from cedtool.core.errors import InputError
 from cedtool.kinds.plain_values import floats, ints
 
-_MOST_CHANNELS = 64  # wider tables are turned onto up to this many principal axes
+_MOST_CHANNELS = 96  # wider tables are turned onto up to this many principal axes
 _SAMPLED_FRAMES = 20_000
 _WILD = 0.002  # the share of values at either end that does not count towards the spread
 _FURTHEST = 8.0  # spreads from the mean
