@@ -72,6 +72,8 @@ def _with_provenance(facts: dict[str, Any], path: Path) -> dict[str, Any]:
     if provenance is None:
         return facts
     provenance.pop("stage", None)  # how the file is laid out, which `facts` already tell
+    if provenance.get("task") == "synchrony":
+        provenance.pop("pairs", None)  # the pictures that `report` draws
     if facts.keys() == {"kind", "format"}:
         facts = facts | {"rows": rows, "columns": schema.names}
     return facts | {"provenance": provenance}

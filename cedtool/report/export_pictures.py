@@ -21,6 +21,7 @@ from cedtool.report.comparisons import is_comparison, load_comparison
 from cedtool.report.curves import charts_of
 from cedtool.report.footage import Sources
 from cedtool.report.options import Export
+from cedtool.report.pairs import is_pairs, load_pairs
 from cedtool.report.shown_results import (
     Shown,
     is_evaluation,
@@ -40,10 +41,10 @@ _log = logging.getLogger(__name__)
 
 def best_of(result: Shown, top: int | None) -> pd.DataFrame:
     """The rows of a result's first `top` matches."""
-    if is_evaluation(result) or is_comparison(result):
+    if is_evaluation(result) or is_comparison(result) or is_pairs(result):
         raise UsageError(
-            "An evaluation or a comparison holds no segments. Export it as a figure (.svg, .png "
-            "or .pdf), or give the result that it was made from."
+            "This result holds no segments. Export it as a figure (.svg, .png or .pdf), or give "
+            "a match table."
         )
     matches = load_shown_matches(result)
     return matches[matches["match"].isin(matches["match"].unique()[:top])].reset_index(drop=True)
@@ -79,12 +80,22 @@ def _plots(options: Export, name: str) -> tuple[list["Plot"], list[Path]]:
     """The figures to choose from, and the further files that were read for them."""
     from cedtool.report.comparison_figures import comparison_plots
     from cedtool.report.figures import curves_plots
+    from cedtool.report.pair_figures import pair_plots
     from cedtool.report.plots import result_plots
 
     result, truth, fps = options.result, options.truth, options.fps
-    if is_evaluation(result) or is_comparison(result):
+    pairs = load_pairs(result, options.moments)
+    if pairs or is_evaluation(result) or is_comparison(result):
         if truth is not None or options.top is not None:
             raise UsageError("--truth and --top apply to a result, not to its scores or tests.")
+        if pairs:
+            if not (plots := pair_plots(pairs)):
+                raise InputError(
+                    "Only a .parquet result of synchrony holds what its figures show. "
+                    "Run it with -o pairs.parquet."
+                )
+            moments = None if options.moments is None else result_path(options.moments)
+            return plots, [moments] if moments else []
         if is_evaluation(result):
             return curves_plots(charts_of(load_evaluation(result))), []
         return comparison_plots(load_comparison(result)), []

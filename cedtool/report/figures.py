@@ -214,7 +214,8 @@ def _draw_chance(
     axes: Axes, surrogates: Sequence[float | None], timeline: Timeline, matches: pd.DataFrame
 ) -> None:
     chance = np.array(surrogates, np.float64)
-    scores = matches.drop_duplicates("match")["score"].to_numpy(np.float64)
+    tested = "tested_score" if "tested_score" in matches else "score"
+    scores = matches.drop_duplicates("match")[tested].to_numpy(np.float64)
     bars = timeline.bars.drop_duplicates("match")[: len(scores)][np.isfinite(scores)]
     chance, scores = chance[np.isfinite(chance)], scores[np.isfinite(scores)]
     counts, edges = np.histogram(chance, np.histogram_bin_edges(np.append(chance, scores), 40))

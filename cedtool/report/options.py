@@ -15,7 +15,12 @@ if TYPE_CHECKING:
 
 ShownResult = Annotated[
     "Shown",
-    Option("RESULT", "A match table, a motif folder, a comparison or an evaluation; - is stdin."),
+    Option(
+        "RESULT", "Matches, synchrony, a motif folder, a comparison or an evaluation; - is stdin."
+    ),
+]
+Moments = Annotated[
+    "Shown | None", Option("FILE", "For synchrony: what discover sd found in the same recordings.")
 ]
 
 
@@ -39,6 +44,7 @@ class Report(ReadOptions):
     comparison: Annotated[
         "Shown | None", Option("FILE", "What compare wrote about this result.")
     ] = None
+    moments: Moments = None
     source: Annotated[
         PathName | Sequence[PathName] | None,
         Option(
@@ -88,9 +94,11 @@ class Export(Options):
         Option(
             "NAME",
             "timeline, ethogram, recordings, durations, transitions or examples; of a comparison, "
-            "comparison-MEASURE. Default: the first that the result has.",
+            "comparison-MEASURE; of synchrony, study or pair-N. Default: the first that the result "
+            "has.",
         ),
     ] = None
+    moments: Moments = None
     truth: ShownLabels = None
     width: Annotated[
         float | None, Option("MM", "The width of a figure. Default: 180.", within=(50, 1000))

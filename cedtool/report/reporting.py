@@ -32,6 +32,7 @@ from cedtool.report.curves import charts_of, evaluation_contents
 from cedtool.report.footage import Sources
 from cedtool.report.options import Report, video_seconds
 from cedtool.report.page import Blobs, page_bytes
+from cedtool.report.pairs import Pairs, load_pairs, pairs_contents
 from cedtool.report.playback import playback_of
 from cedtool.report.review import review_contents
 from cedtool.report.shown_results import (
@@ -50,6 +51,7 @@ from cedtool.report.views import View
 _HEADINGS = {
     "ced": "Shared events",
     "sd": "Synchrony",
+    "synchrony": "Synchrony",
     "vs": "Look-alikes of a query",
     "ed": "Detected events",
     "group": "Groups of events",
@@ -67,6 +69,7 @@ _PICTURE_TYPES = {".png": "image/png", ".gif": "image/gif", ".svg": "image/svg+x
 _MOST_PICTURE_BYTES = 12_000_000
 _MOST_ROWS = 500_000
 _MOST_NOTES = 4
+_MOST_PAIR_FIGURES = 100
 
 _log = logging.getLogger(__name__)
 
@@ -77,18 +80,20 @@ def write_report(options: Report) -> str:
     given: Any = [] if options.evaluation is None else options.evaluation
     scored: list[Shown] = list(given) if isinstance(given, list | tuple) else [given]
     is_scores, is_tests = is_evaluation(result), is_comparison(result)
-    has_no_rows = is_scores or is_tests
+    pairs = load_pairs(result, options.moments)
+    result = result if options.moments is None else options.moments
+    has_no_rows = is_scores or is_tests or (pairs is not None and pairs.matches is None)
     if has_no_rows and (
         truth is not None or source or (is_tests and options.comparison is not None)
     ):
         raise UsageError(
-            "An evaluation or a comparison holds no segments. Give the result that it was made "
-            "from, and add it with --evaluation or --comparison."
+            "This result holds no segments. Add an evaluation or a comparison to the result that "
+            "it was made from, with --evaluation or --comparison. Give synchrony its --moments."
         )
     evaluations = [load_evaluation(one) for one in [result] * is_scores + scored]
     compared = result if is_tests else options.comparison
     comparison = None if compared is None else load_comparison(compared)
-    matches = _no_matches(result, comparison) if has_no_rows else load_shown_matches(result)
+    matches = _no_matches(result, comparison, pairs) if has_no_rows else load_shown_matches(result)
     if len(matches) > _MOST_ROWS:
         raise InputError(
             f"{result_path(result) or 'result'}: its {len(matches):,} rows are more than the "
@@ -99,7 +104,7 @@ def write_report(options: Report) -> str:
     seen = Observation.of(matches, options.fps)
     clocks = seen.clocks
     sources = Sources(matches, clocks, source, options.reading)
-    named = [result, *scored, *([] if compared is None else [compared])]
+    named = [options.result, result, *scored, *([] if compared is None else [compared])]
     read = [*filter(None, map(result_path, named)), *sources.files]
     read += label_files(truth) if truth is not None else []
     if target:
@@ -131,7 +136,7 @@ def write_report(options: Report) -> str:
         _motif_pictures(result, provenance, list(examples), blobs) if task == "motifs" else {}
     )
     heading = title or ("Evaluation" if is_scores else _heading(task, len(clocks)))
-    path = result_path(result)
+    path = result_path(options.result)
     where = path.name if path and path != STANDARD_STREAM else ""
     if path and task == "motifs" and where == MOTIF_MATCHES:
         where = path.absolute().parent.name
@@ -153,6 +158,7 @@ def write_report(options: Report) -> str:
         ],
         "sessions": provenance.get("sessions", []),
         **_figures(matches, timeline, seen, views, evaluations, comparison, blobs),
+        "pairs": pairs and _pairs(pairs, blobs),
         "settings": _settings(provenance),
         "inputs": [
             {"path": relative_to(own, folder), "state": sources.state_of(own), "sha256": digest}
@@ -179,10 +185,12 @@ def _checked(output: PathName | None) -> Path | None:
     return target
 
 
-def _no_matches(result: Shown, comparison: Comparison | None) -> pd.DataFrame:
-    """An empty result that has the provenance of an evaluation, or of a comparison."""
+def _no_matches(result: Shown, comparison: Comparison | None, pairs: Pairs | None) -> pd.DataFrame:
+    """An empty result that has the provenance of an evaluation, a comparison or synchrony."""
     empty, path = pd.DataFrame(), result_path(result)
-    if comparison and not is_evaluation(result):
+    if pairs:
+        empty.attrs["cedtool"] = pairs.provenance | {"task": "synchrony", "recordings": []}
+    elif comparison and not is_evaluation(result):
         empty.attrs["cedtool"] = comparison.provenance
     else:
         empty.attrs["cedtool"] = provenance_in(path) if path else {}
@@ -215,6 +223,13 @@ def _figures(
         figures = embedded(comparison_plots(comparison), blobs)
         data["comparison"] = comparison_contents(comparison) | {"figures": figures}
     return data
+
+
+def _pairs(pairs: Pairs, blobs: Blobs) -> dict[str, Any]:
+    from cedtool.report.pair_figures import pair_plots
+    from cedtool.report.plots import embedded
+
+    return pairs_contents(pairs, embedded(pair_plots(pairs)[:_MOST_PAIR_FIGURES], blobs))
 
 
 def _task_of(matches: pd.DataFrame) -> str:

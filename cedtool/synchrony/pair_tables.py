@@ -17,6 +17,8 @@ from cedtool.synchrony.sessions import roles_of
 
 _log = logging.getLogger(__name__)
 
+TEXT_COLUMNS = ("session", "first", "second", "leader", "signals")
+
 _MOST_NOTES = 4
 _MOST_WINDOWS, _MOST_LAGS = 240, 101  # in a stored picture
 _LEVELS, _MISSING = 127, -128  # of its bytes
@@ -74,8 +76,7 @@ class Pair:
 def pair_table(pairs: Sequence[Pair]) -> pd.DataFrame:
     rows = [pair.row() for pair in pairs]
     columns: dict[str, Any] = {name: [row[name] for row in rows] for name in rows[0]}
-    texts = ("session", "first", "second", "leader", "signals")
-    return pd.DataFrame(columns | {name: pd.array(columns[name], "str") for name in texts})
+    return pd.DataFrame(columns | {name: pd.array(columns[name], "str") for name in TEXT_COLUMNS})
 
 
 def profile_table(pairs: Sequence[Pair], windows: Windows) -> pd.DataFrame:

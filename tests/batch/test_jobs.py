@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from cedtool import api
 from cedtool.batch import run_batch
 from cedtool.batch.store import Store, key_of
+from cedtool.report.shown_results import provenance_in
 
 PAIRS = '[jobs.pairs]\ncommand = "discover ced"\nall_pairs = true\nmin_length = "4s"\ntop = 3\n'
 
@@ -99,7 +100,7 @@ def test_synchrony_equals_the_plain_command(study, samples):
     each = pd.read_parquet(result.outputs["each"])
     assert each.drop(columns="partner_p_value").equals(pairs.drop(columns="partner_p_value"))
     for name in ("all", "each"):
-        stored = api.info(result.outputs[name])["provenance"]
+        stored = provenance_in(result.outputs[name])
         assert stored["task"] == "synchrony" and stored["pairs"] == pairs.attrs["cedtool"]["pairs"]
 
 

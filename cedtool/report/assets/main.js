@@ -2,6 +2,7 @@
 
 const redrawers = [];
 let synchrony = null;
+let pairsCard = null;
 let explorer = null;
 
 function roleOf(segment) {
@@ -9,7 +10,8 @@ function roleOf(segment) {
   const leader = cellOf("leader", segment);
   if (!leader) return "";
   const lead = segment.match.segments.find(({ lane }) => lane.name === leader) ?? segment;
-  const behind = segment.lane.zero - lead.lane.zero + segment.start - lead.start;
+  const [own, leading] = [segment, lead].map((one) => cellOf(data.in_seconds ? "lag_s" : "lag_frames", one));
+  const behind = own - leading;
   return segment === lead ? "leads" : behind > 0 ? `${lengthText(behind)} later` : "";
 }
 
@@ -32,6 +34,7 @@ function choose(match) {
   list.choose(match);
   timeline.choose(match);
   synchrony?.choose(match);
+  pairsCard?.choose(match);
   stage.show(query ? [query, ...match.segments] : match.segments);
   controls.pick(match.segments[0]);
   return Promise.all([describe(match), stage.ready]);
@@ -172,6 +175,7 @@ byId("notes").hidden = !data.notes.length;
 showFigures();
 if (data.comparison) showComparison(data.comparison);
 if (lanes.length) showExplorer();
+if (data.pairs) pairsCard = new PairsCard(data.pairs, chooseAndRemember);
 if (data.task === "sd" && lanes.length) synchrony = new Synchrony(chooseAndRemember);
 byId("evaluations").append(...data.evaluations.map(evaluationOf));
 byId("evaluations").hidden = !data.evaluations.length;

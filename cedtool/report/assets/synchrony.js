@@ -1,17 +1,95 @@
-// Synchrony: who leads and by how much, and the real score against those of the surrogates.
+// Synchrony: each pair over its whole session, and the lags and tests of its moments.
 
 const NULLS = { shifts: "the recordings shifted in time", partners: "partners from other sessions" };
 const MOST_DOTS = 2000;
 const percent = (share) => (isGiven(share) ? `${(100 * share).toFixed(share && share < 0.1 ? 1 : 0)}%` : null);
-const scoreOf = (match) => cellOf("score", match.segments[0]);
+const scoreOf = (match) => cellOf("tested_score", match.segments[0]) ?? cellOf("score", match.segments[0]);
+
+/** A browser would restore a menu's choice on reloading, but not what the page shows for it. */
+function menuOf(label, names, onChoose) {
+  const options = names.map((name, value) => h("option", { value }, name));
+  const menu = h("select", { "aria-label": label, autocomplete: "off", onchange: () => onChoose(Number(menu.value)) }, options);
+  menu.hidden = options.length < 2;
+  return menu;
+}
+
+/** A result of `synchrony`: verdicts, the study, and one pair at a time. */
+class PairsCard {
+  constructor({ verdicts, study, rows, has_moments }, choose) {
+    Object.assign(this, { rows, hasMoments: has_moments, views: new Map(), body: h("div") });
+    const pick = (at) => {
+      this.show(at);
+      const first = matches.find((match) => this.holds(at, match));
+      if (first && !this.holds(at, this.chosen)) choose(first);
+    };
+    this.menu = menuOf("Pair", rows.map((row) => `${row.first} + ${row.second}`), pick);
+    const spaced = { style: { margin: "6px 0 12px" } };
+    const overview = [
+      h("div", { class: "bar" }, h("h2", {}, study ? "The study" : "All pairs")),
+      verdicts.map((text) => h("p", { class: "verdict", ...spaced }, h("bdi", {}, text))),
+      h("div", { class: "columns", ...spaced }, study && figureOf(study), this.table(pick)),
+    ];
+    const heading = h("div", { class: "bar" }, h("h2", {}, "Over the whole session"), this.menu);
+    byId("pairs").append(h("div", {}, rows.length > 1 && overview.flat(), heading, this.body));
+    byId("pairs").hidden = false;
+    if (rows.length) this.show(0);
+  }
+
+  holds(at, match) {
+    const names = match?.segments.map(({ lane }) => lane.name) ?? [];
+    return names.includes(this.rows[at].first) && names.includes(this.rows[at].second);
+  }
+
+  choose(match) {
+    this.chosen = match;
+    const at = this.rows.findIndex((_, own) => this.holds(own, match));
+    if (at >= 0 && !this.holds(this.at, match)) this.show(at);
+  }
+
+  table(pick) {
+    const fields = [["synchrony", "synchrony"], ["effect", "effect_size"], ["p", "p_value"], ["p, partners", "partner_p_value"], ["lag (s)", "lag_s"], ["leader", "leader"]];
+    const given = fields.filter(([, key]) => this.rows.some((row) => isGiven(row[key])));
+    const link = (row, at) =>
+      h("button", { style: { height: "auto" }, onclick: () => (pick(at), this.body.scrollIntoView({ block: "nearest" })) }, h("bdi", {}, `${row.first} + ${row.second}`));
+    const cell = (row, key) => (key.endsWith("p_value") || typeof row[key] !== "number" ? row[key] : row[key].toFixed(key === "synchrony" ? 3 : 2));
+    return tableOf(["pair", ...given.map(([title]) => title)], this.rows.map((row, at) => [link(row, at), ...given.map(([, key]) => cell(row, key))]));
+  }
+
+  show(at) {
+    this.at = this.menu.value = at;
+    if (!this.views.has(at)) this.views.set(at, this.viewOf(this.rows[at], at));
+    this.body.replaceChildren(this.views.get(at));
+  }
+
+  viewOf(row, at) {
+    const tiles = tilesOf([
+      ["Synchrony", row.synchrony],
+      ["By chance", row.chance],
+      ["Effect size", row.effect_size],
+      ["p-value", row.p_value],
+      ["p-value among false partners", row.partner_p_value],
+      isGiven(row.lag_s) ? ["Lag (s)", row.lag_s] : ["Lag (frames)", row.lag_frames],
+      ["Leader", row.leader],
+    ]);
+    const hints = [
+      !row.figure && row.profile && `The page has no room for this figure. Draw it with export --figure pair-${at + 1}.`,
+      !row.profile && isGiven(row.synchrony) && "Only a .parquet result keeps the strength by time and lag. Run synchrony with -o pairs.parquet.",
+      row.figure && !this.hasMoments && "To mark and play single moments, run discover sd, and give its result to report with --moments.",
+    ];
+    const verdict = h("p", { class: "verdict", style: { "font-size": "16px", "margin-bottom": "10px" } }, h("bdi", {}, row.verdict));
+    return h("div", {}, verdict, tiles, row.figure && figureOf(row.figure), hints.filter(Boolean).map((hint) => h("p", { class: "quiet" }, hint)));
+  }
+}
 
 class Synchrony {
   constructor(choose) {
     this.onChoose = choose;
     this.sessions = data.sessions.length ? data.sessions : [{ recordings: lanes.map((lane) => lane.name) }];
-    const options = this.sessions.map((session, value) => h("option", { value }, session.recordings.join(" + ")));
-    this.menu = h("select", { "aria-label": "Session", onchange: () => this.show(this.sessions[this.menu.value]) }, options);
-    this.menu.hidden = options.length < 2;
+    this.menu = menuOf("Session", this.sessions.map((session) => session.recordings.join(" + ")), (at) => {
+      this.show(this.sessions[at]);
+      const first = matches.find((match) => Synchrony.holds(this.session, match));
+      if (first) choose(first); // so that the player and the list follow
+    });
     this.body = h("div");
     byId("synchrony").append(h("div", { class: "bar" }, h("h2", {}, "Lags and chance"), this.menu), this.body);
     byId("synchrony").hidden = false;
@@ -98,7 +176,7 @@ class Synchrony {
       }),
     ];
     const caption = `Dots: the real matches${weak.size ? `, hollow if ${data.weakness}` : ""}. Bars: the best score in each of ${counted(session.surrogate_scores.length, "search", "searches")} of ${NULLS[session.null] ?? "surrogates"}.`;
-    const stepDown = session.null === "shifts" && scored.length > 1 && " For a match's p-value, the better matches are first set aside in those searches.";
+    const stepDown = session.null === "shifts" && scored.length > 1 && " A match is tested without what it owes to a shared trend. For its p-value, the better matches are first set aside in those searches.";
     return chartOf("Real scores against chance", { title: "score", range }, { title: "surrogates", range: [0, top], isWhole: true }, marks, caption, stepDown);
   }
 

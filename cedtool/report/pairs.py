@@ -1,0 +1,136 @@
+"""What `synchrony` wrote, read back to be shown, with the moments that `discover sd` found."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cedtool.core.errors import InputError, UsageError
+from cedtool.io.files import read_start
+from cedtool.io.input_files import regular_file
+from cedtool.io.provenance import Provenance
+from cedtool.io.results import name_of
+from cedtool.io.tables.intervals import IntervalTable, read_table
+from cedtool.report.shown_results import Shown, load_shown_matches, provenance_in, result_path
+from cedtool.synchrony.pair_tables import TEXT_COLUMNS, study_verdict, verdict
+
+_NUMBERS = (
+    "synchrony chance lag_s lag_frames effect_size p_value partner_p_value correlation time_scale_s"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Each of `rows` has the columns of a pair, and its `profile` if the result was Parquet."""
+
+    rows: list[dict[str, Any]]
+    provenance: Provenance
+    matches: pd.DataFrame | None
+
+    def moments(self, row: Mapping[str, Any], in_seconds: bool) -> pd.DataFrame:
+        """The `start`, `end` and `lag` of the pair's matches, and whether each `is_weak`."""
+        if self.matches is None:
+            return pd.DataFrame(columns=["start", "end", "lag", "is_weak"])
+        first, second = (
+            self.matches[self.matches["recording"] == row[role]].set_index("match")
+            for role in ("first", "second")
+        )
+        first, second = first.align(second, join="inner", axis=0)
+        start, end, lag = (
+            ("start_s", "end_s", "lag_s")
+            if in_seconds
+            else ("start_frame", "end_frame", "lag_frames")
+        )
+        is_weak = first["p_value"] > 0.05 if "p_value" in first else False
+        return pd.DataFrame(
+            {
+                "start": first[start],
+                "end": first[end],
+                "lag": second[lag] - first[lag],
+                "is_weak": is_weak,
+            }
+        )
+
+
+def is_pairs(result: Shown) -> bool:
+    if (path := result_path(result)) is None:
+        return isinstance(result, pd.DataFrame) and {"first", "synchrony", "lag_s"} <= set(result)
+    if path.suffix.lower() == ".parquet" or not path.is_file():
+        return provenance_in(path).get("kind") == "synchrony"
+    start = read_start(path, 4096).lower()
+    return (
+        all(name in start for name in (b"second", b"synchrony", b"lag_frames"))
+        and b"start_" not in start
+    )
+
+
+def load_pairs(result: Shown, moments: Shown | None) -> Pairs | None:
+    """None for any other kind of result."""
+    if not is_pairs(result):
+        if moments is not None:
+            raise UsageError(
+                "--moments goes with a result of synchrony. Give that, and the matches of "
+                "discover sd with --moments."
+            )
+        return None
+    assert not isinstance(result, Mapping)
+    table: IntervalTable | None
+    if isinstance(result, pd.DataFrame):
+        table = IntervalTable.of_frame(result, "result")
+        table.provenance = result.attrs.get("cedtool")
+    else:
+        with regular_file(Path(result)) as file:
+            table = read_table(file, lambda names: "synchrony" in names)
+    if table is None or not {"first", "second"} <= set(table.names):
+        raise InputError(
+            f"{name_of(result)}: it lacks the columns first and second. Run synchrony again."
+        )
+    columns = {
+        name: table.text(at) if name in TEXT_COLUMNS else table.numbers(at)
+        for at, name in enumerate(table.names)
+        if name in (*TEXT_COLUMNS, *_NUMBERS.split())
+    }
+    frame = (
+        pd.DataFrame(columns)
+        .reindex(columns=[*TEXT_COLUMNS, *_NUMBERS.split()])
+        .replace("", float("nan"))
+    )
+    provenance = table.provenance or {}
+    profiles = {
+        (one["first"], one["second"]): one for one in provenance.get("pairs", []) if "cells" in one
+    }
+    rows = [
+        {str(name): value for name, value in row.items()}
+        | {"profile": profiles.get((row["first"], row["second"]))}
+        for row in frame.to_dict("records")
+    ]
+    matches = None if moments is None else load_shown_matches(moments)
+    if moments is not None and matches is not None:
+        is_of_others = len(matches) and not matches["recording"].isin(frame["first"]).any()
+        if is_of_others or not {"lag_s", "lag_frames"} <= set(matches):
+            raise InputError(
+                f"{result_path(moments) or 'moments'} holds no moments of the pairs in "
+                f"{name_of(result)}. Give what discover sd found in the same recordings."
+            )
+    return Pairs(rows, provenance, matches)
+
+
+def pairs_contents(pairs: Pairs, figures: list[dict[str, Any]]) -> dict[str, Any]:
+    """What assets/synchrony.js shows. `figures` are the embedded `pair_plots`."""
+    by_name = {one["name"]: one for one in figures}
+    return {
+        "verdicts": [study_verdict(one) for one in pairs.provenance.get("studies", [])],
+        "study": by_name.get("study"),
+        "has_moments": pairs.matches is not None,
+        "rows": [
+            row
+            | {
+                "profile": bool(row["profile"]),
+                "verdict": verdict(row),
+                "figure": by_name.get(f"pair-{number}"),
+            }
+            for number, row in enumerate(pairs.rows, 1)
+        ],
+    }
