@@ -10,7 +10,7 @@ import io
 import mimetypes
 import re
 from collections import defaultdict
-from itertools import pairwise, takewhile
+from itertools import dropwhile, pairwise, takewhile
 from pathlib import Path
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, ParseError, SubElement, indent, tostring
@@ -295,9 +295,12 @@ def _seconds(table: IntervalTable, column: int) -> Floats:
 
 def _is_bare_export(lines: list[str]) -> bool:
     """Whether each line is a tier's name, perhaps a participant, and then a begin and an end."""
-    separator = "\t" if lines and "\t" in lines[0] else ","
-    rows = [row for row in csv.reader([line[:2000] for line in lines], delimiter=separator) if row]
-    rows = [row for row in rows if not row[0].startswith("#")]
+    separator = next((one for one in "\t;" if lines and one in lines[-1]), ",")
+    cells = csv.reader([line[:2000] for line in lines], delimiter=separator)
+    rows = [
+        row for row in (list(map(str.strip, row)) for row in cells) if row and row[0][:1] != "#"
+    ]
+    rows = list(dropwhile(lambda row: sum(map(bool, row)) < 3, rows))  # titles
     if not rows or any(len(row) < 4 or not re.match(r"(?!nan$)[^\W\d]", row[0]) for row in rows):
         return False
     if all(sum(bool(_CLOCK_TIME.fullmatch(cell)) for cell in row) >= 2 for row in rows):

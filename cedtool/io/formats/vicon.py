@@ -15,12 +15,12 @@ from cedtool.io.tables.reading import contents_of, text_columns
 from cedtool.io.tables.tools import VICON_POINTS
 
 _TITLES = "Trajectories|Objects|Segments|Devices|Joints|Model Outputs|Events|Gait Cycle Parameters"
-_TITLE = re.compile(rf'(?i)[\r\n]"?({_TITLES})"?[,;\t" ]*(?=[\r\n])'.encode())
-_HEADER = re.compile(rb'(?i)[\r\n]"?frame"?[,;\t]"?sub frame')
+_TITLE = re.compile(rf'(?i)[\r\n][" ]*({_TITLES})[,;\t" ]*(?=[\r\n])'.encode())
+_HEADER = re.compile(rb'(?i)[\r\n][" ]*frame[" ]*[,;\t][" ]*sub frame')
 
 
 def recognises(file: Preview) -> bool:
-    return file.has(rf'^"?({_TITLES.lower()})\W*$.*^\W*frame\W+sub frame\b')
+    return file.has(rf'^[" ]*({_TITLES.lower()})\W*$.*^\W*frame\W+sub frame\b')
 
 
 def read(file: Preview, options: ReadOptions) -> Contents:

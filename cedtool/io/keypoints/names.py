@@ -92,6 +92,13 @@ def are_keypoints(parts: Parts) -> bool:
     return len(parts) >= FEWEST_JOINTS and is_of_a_model
 
 
+def are_animals(parts: Parts) -> bool:
+    """Whether bare x1, y1, x2, y2... are more than a box, and fit no model of a body."""
+    is_bare = all(fields.keys() == {"x", "y"} for fields in parts.values())
+    is_numbered = set(parts) == {str(number + 1) for number in range(len(parts))}
+    return is_bare and is_numbered and len(parts) > 2 and len(parts) not in _MODEL_SIZES
+
+
 def points_of(
     numbers: Callable[[list[int]], Floats], parts: Parts, min_confidence: float | None
 ) -> Floats:

@@ -57,7 +57,7 @@ def capture_of(table: Columns, tool: Tool, options: ReadOptions) -> Capture | No
     individuals, part_columns = _layout(table, names, free, bool(ids), tool, options)
     if not individuals:
         return None
-    if not tool.point and not part_columns:
+    if not tool.point and not part_columns and "" in individuals:
         individuals = naming.split_by_name(table.where, individuals[""])
     ids = [at for at in ids if at not in part_columns]
 
@@ -123,6 +123,11 @@ def _layout(
         part: own for part, own in naming.places_among(found).items() if table.is_numeric(own["x"])
     }
     is_most = 3 * sum(map(len, parts.values())) >= len(free) - 2
+    if is_most and not options.parts and naming.are_animals(parts):
+        _log.info(
+            f"{table.where}: each numbered point is an animal; for one body, give --parts '*'."
+        )
+        return {name: {"point": fields} for name, fields in parts.items()}, []
     if parts and (asked or options.parts or (is_most and naming.are_keypoints(parts))):
         return {"": parts}, []
     if is_most and len(parts) >= naming.FEWEST_JOINTS:

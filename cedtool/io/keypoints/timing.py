@@ -20,7 +20,7 @@ class Stamps(NamedTuple):
 
     @classmethod
     def of_rows(cls, frames: Ints, times_s: Floats) -> "Stamps":
-        is_timed = ~np.isnan(times_s)
+        is_timed = np.isfinite(times_s)
         present, first_rows = np.unique(frames[is_timed], return_index=True)
         return cls(present, times_s[is_timed][first_rows])
 

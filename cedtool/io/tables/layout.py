@@ -69,7 +69,8 @@ def find_separator(lines: Sequence[str]) -> str:
             continue
         values = [cell for cell in cells if is_value(cell)]
         # Blanks also occur inside labels, so they compete only by leaving no text behind.
-        if separator != BLANKS or not any(scores.values()) or _only_values(rows[1:]):
+        is_clean = _only_values(rows[1:]) and not any(cell.endswith(",") for cell in cells)
+        if separator != BLANKS or not any(scores.values()) or is_clean:
             scores[separator] = sum(len(cell) + 1 for cell in values)
     best = max(scores, key=scores.__getitem__, default=";")
     return ";" if best != "\t" and _is_one_column(filled, best) else best
@@ -113,9 +114,17 @@ def find_header(head: Sequence[Row]) -> Header | None:
         return Header([""] * used, head[first].line)
     if all(name == str(index) for index, name in enumerate(names)):
         names = [""] * len(names)
-    if len(names) == used - 1:  # R leaves out the name of its row names
-        names = ["", *names]
+    if len(names) == used - 1:  # R leaves out the name of its row names, which come first
+        is_blank_last = len(head[last].cells) >= used and not _are_row_names(head[last + 1 :])
+        names = [*names, ""] if is_blank_last else ["", *names]
     return Header(names, head[last].line + 1 + sum(cell.count("\n") for cell in head[last].cells))
+
+
+def _are_row_names(rows: Sequence[Row]) -> bool:
+    first = [row.cells[0] for row in rows[:_SAMPLE_ROWS]]
+    return len(set(first)) == len(first) and all(
+        one.isdigit() or not is_number(one) for one in first
+    )
 
 
 def is_comment(cells: Sequence[str]) -> bool:

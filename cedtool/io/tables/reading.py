@@ -25,9 +25,9 @@ _RATE = re.compile(
 
 def text_columns(file: DelimitedFile, options: ReadOptions) -> tuple[Columns, Tool]:
     """The columns below a text table's header, with the rate that stands above it."""
-    tool = tool_of([row.cells for row in file.head])
+    tool, first = tool_of([row.cells for row in file.head])
     try:
-        header = tool.header(file.head) if tool.name else file.header()
+        header = tool.header(file.head[first:]) if tool.name else file.header()
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         if not tool.name:
             raise
@@ -51,7 +51,7 @@ def text_columns(file: DelimitedFile, options: ReadOptions) -> tuple[Columns, To
 def contents_of(
     where: Path | str, format: str, options: ReadOptions, table: Columns, tool: Tool | None = None
 ) -> Contents:
-    table, tool = replace(table, decimal=options.decimal), tool or tool_of([table.names])
+    table, tool = replace(table, decimal=options.decimal), tool or tool_of([table.names])[0]
     if not table.rows:
         raise InputError(f"{table.where}: it has no rows of data. Check the step that wrote it.")
     if tool.mend:

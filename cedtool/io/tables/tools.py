@@ -14,12 +14,17 @@ import numpy as np
 
 from cedtool.io.tables.columns import Columns
 from cedtool.io.tables.layout import Header, Row, filled_width, find_header
-from cedtool.io.tables.numbers import is_number
+from cedtool.io.tables.numbers import are_numbers, is_number, parse_number, proven_decimal
+
+_SIGN_ROWS, _SIGN_CELLS = 60, 201
 
 
 @dataclass(frozen=True)
 class Tool:
-    """`sign` is searched for in the first rows, in lower case and with commas between cells."""
+    """`sign` is searched for in the first rows, in lower case and with commas between cells.
+
+    `header` gets the rows from that of the sign on.
+    """
 
     name: str = ""
     sign: str = ""
@@ -36,12 +41,28 @@ class Tool:
     is_mocap: bool = False
 
 
-def tool_of(rows: Sequence[Sequence[str]]) -> Tool:
-    """The tool that writes these first rows; one with no name if none does."""
-    text = "\n".join(
-        ",".join(cells[: min(filled_width(cells), 201)]) for cells in rows[:60]
-    ).lower()
-    return next((tool for tool in TOOLS if re.search(tool.sign, text, re.MULTILINE)), Tool())
+def tool_of(rows: Sequence[Sequence[str]]) -> tuple[Tool, int]:
+    """The tool that writes these first rows, and the row of its sign, below any titles.
+
+    The tool has no name if none fits.
+    """
+    lines, rows_of_numbers = [], 0
+    for cells in rows[:_SIGN_ROWS]:
+        cells = cells[: min(filled_width(cells), _SIGN_CELLS)]
+        if are_numbers(cells):
+            decimal = proven_decimal(cells) or "."
+            cells = [f"{parse_number(cell, decimal) or 0:.12g}" for cell in cells]
+            rows_of_numbers += 1
+        lines.append(",".join(cells).replace("\n", " "))
+        if rows_of_numbers == 3:
+            break
+    text = "\n".join([*lines, ""]).lower()
+    for tool in TOOLS:
+        if sign := re.search(tool.sign, text, re.MULTILINE):
+            return tool, text.count(
+                "\n", 0, sign.start("start" if "start" in sign.re.groupindex else 0)
+            )
+    return Tool(), 0
 
 
 def _row_starting(head: Sequence[Row], pattern: str) -> int | None:
@@ -50,6 +71,10 @@ def _row_starting(head: Sequence[Row], pattern: str) -> int | None:
 
 def _text_of(rows: Sequence[Row]) -> str:
     return "\n".join(" ".join(row.cells) for row in rows)
+
+
+def _number(cell: str) -> float:
+    return parse_number(cell, proven_decimal([cell]) or ".") or 0.0
 
 
 def _carried(cells: Sequence[str], width: int) -> list[str]:
@@ -82,13 +107,13 @@ def _empatica(head: Sequence[Row]) -> Header | None:
     """The start in each column, then the rate in each. Beats have their own times instead."""
     first, second = (row.cells[: filled_width(row.cells)] for row in head[:2])
     if is_number(first[0]):
-        start_s = float(first[0].replace(",", "."))
+        start_s = _number(first[0])
     else:
         start_s = datetime.fromisoformat(first[0]).replace(tzinfo=UTC).timestamp()
     if first[-1].lower() == "ibi":
         return Header(["time_s", "ibi"], head[1].line, start_s=start_s)
     names = ["acc_x", "acc_y", "acc_z"] if len(first) == 3 else [""] * len(first)
-    return Header(names, head[1].line + 1, float(second[0].replace(",", ".")), start_s)
+    return Header(names, head[1].line + 1, _number(second[0]), start_s)
 
 
 def _ethovision(head: Sequence[Row]) -> Header | None:
@@ -136,7 +161,8 @@ def _motive(head: Sequence[Row]) -> Header | None:
     axes = head[at].cells
     width = max(filled_width(axes), filled_width(head[at - 1].cells))
     first = next((column for column, cell in enumerate(axes) if len(cell) == 1), width)
-    kinds, names, quantities = (_carried(head[row].cells, width) for row in (1, 2, at - 1))
+    top = next((row for row in range(1, at - 2) if len(head[row].cells[first]) > 3), 1)
+    kinds, names, quantities = (_carried(head[row].cells, width) for row in (top, top + 1, at - 1))
     preferred = ["marker", "bone", "bone marker", "rigid body marker", "rigid body"]
     points, best = {}, dict[str, int]()
     for column in range(first, width):
@@ -179,7 +205,7 @@ def _mend_tobii(table: Columns) -> None:
         for side in re.findall("^validity ?(left|right)", name)
     }
     is_event = np.all([own == "" for own in cells.values()], axis=0)
-    lost = {side: np.isin(own, ["2", "3", "4", "Invalid"]) for side, own in cells.items()}
+    lost = {side: np.isin(own.astype("U1"), list("234Ii")) for side, own in cells.items()}
     for at, name in enumerate(names):
         if re.fullmatch(_TOBII_TIME, name):
             table.blank(at, is_event)
@@ -195,23 +221,24 @@ def _mend_infinities(table: Columns) -> None:
 
 def _vicon(head: Sequence[Row]) -> Header | None:
     """One section: its title, the rate, and rows of names, components and units."""
-    if (at := _row_starting(head, "frame$")) is None or at < 2:
+    if (at := _row_starting(head, "frame$")) is None or at < 3:
         return None
     parts = head[at].cells[: filled_width(head[at].cells)]
     has_units = len(head) > at + 1 and not head[at + 1].cells[0]
     are_points = head[0].cells[0].lower() in VICON_POINTS
     names = parts[:2]
-    for group, part in list(zip(_carried(head[at - 1].cells, len(parts)), parts, strict=True))[2:]:
+    for group, part in list(zip(_carried(head[2].cells, len(parts)), parts, strict=True))[2:]:
         is_position = are_points and re.fullmatch("(?i)t?[xyz]", part)
         group = group.removeprefix("Global Angle ")
         names.append(f"{group}.{part[-1]}" if is_position else f"{group} {part}")
-    return Header(names, head[at + has_units].line + 1, float(head[1].cells[0].replace(",", ".")))
+    return Header(names, head[at + has_units].line + 1, _number(head[1].cells[0]))
 
 
 VICON_POINTS = ("trajectories", "objects", "segments")
 _MARKER = r"(?:(?P<individual>.*):)?(?P<part>.+)\.(?P<axis>[xyz])"
 _NUMBER = r"-?[\d.]+(?:e[-+]?\d+)?"
-_EMPATICA_START = r"1\d{9}(?:[.,]0+)?|20\d\d-\d\d-\d\d \d\d:\d\d:\d\d"
+_FICTRAC_ROW = rf"\d+(?:,{_NUMBER}){{21}},\d+(?:,{_NUMBER}){{0,2}}\n"  # with no names above it
+_EMPATICA_START = r"1\d{9}|20\d\d-\d\d-\d\d \d\d:\d\d:\d\d"
 _TOBII_TIME = r"(recording ?)?timestamp( \[.*\])?"
 _TOBII_GAZE = (
     r"(mapped ?)?(gaze|fixation) ?(data ?)?(point|direction).*|(fixation|gaze ?event) ?duration.*"
@@ -219,7 +246,7 @@ _TOBII_GAZE = (
 )
 
 TOOLS = (
-    Tool("actigraph", r"\A-+ data (table )?file created by actigraph", _actigraph),
+    Tool("actigraph", r"^-+ data (table )?file created by actigraph", _actigraph),
     Tool(
         "animalta",
         r"\bx_arena\d+_ind\d+",
@@ -228,33 +255,34 @@ TOOLS = (
     ),
     Tool(
         "empatica",
-        rf"\A({_EMPATICA_START})(?:,ibi$|(?:,\1)*\n([1-9]\d?(?:[.,]0+)?)(?:,\2)*\n(?!\1))",
+        rf"^({_EMPATICA_START})(?:,ibi$|(?:,\1)*\n(1|4|32|64)(?:,\2)*\n(?!\1))",
         _empatica,
     ),
     Tool(
         "ethovision",
-        r"\A(number of )?header lines|^trial time,recording time,",
+        r"^(number of )?header lines|^trial time,recording time,",
         _ethovision,
         {"trial time": "time", "recording time": "clock", r"result \d+": "status"},
         time_units=(1.0,),
         point=r"(?P<axis>[xy]) (?P<part>cent(?:er|re)|nose|tail)",
     ),
-    Tool("facereader", r"\A\w+ analysis detailed log", roles={"video time": "time"}),
+    Tool("facereader", r"^\w+ analysis detailed log", roles={"video time": "time"}),
     Tool(
         "fictrac",
-        rf"\A(?:\d+(?:,{_NUMBER}){{21}},\d+(?:,{_NUMBER}){{0,2}}\n){{2}}",
+        rf"\A(?:(?:[^,\n]*,){{0,20}}[^,\n]*\n)*?(?P<start>)(?:{_FICTRAC_ROW}){{2}}",
         _fictrac,
         {"time_ms": "time", "time.*": "clock", "sequence": "counter", ".*error": "confidence"},
         mend=_mend_fictrac,
     ),
     Tool(
         "idtrackerai",
-        r"\A(seconds|time),x1,y1(,x(\d+),y\3)*$",
+        r"^(seconds|time),x1,y1(,x(\d+),y\3)*$",
+        roles={"seconds|time": "time"},
         point=r"(?P<axis>[xy])(?P<individual>\d+)",
     ),
     Tool(
         "motive",
-        r"\Aformat version,[\d.,]+,.*frame rate",
+        r"^format version,[\d.,]+,.*frame rate",
         _motive,
         {r"time( \(seconds\))?": "time", ".*(error|quality)": "confidence", "timecode": "clock"},
         time_units=(1.0,),
@@ -262,7 +290,7 @@ TOOLS = (
         first_frame=0,
         is_mocap=True,
     ),
-    Tool("opensignals", r"\A# opensignals text file", _opensignals, {"nseq": "counter"}),
+    Tool("opensignals", r"^# opensignals text file", _opensignals, {"nseq": "counter"}),
     Tool(
         "sleap",
         r"^(?=.*\bframe_idx\b)(?=.*\b(track|instance.score)\b).*\.x\b",
@@ -294,7 +322,7 @@ TOOLS = (
     ),
     Tool(
         "vicon",
-        r"^frame,sub frame\b",
+        r"^[a-z ]+\n[\d.]+\n(.*\n){1,4}frame,sub frame\b",
         _vicon,
         {"(sub )?frame": "counter"},
         point=_MARKER,

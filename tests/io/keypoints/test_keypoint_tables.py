@@ -162,6 +162,15 @@ def test_animals_in_separate_arenas_are_no_group(saved):
     assert names("Arena0_Ind0", "Arena1_Ind0") == ["take:Arena0_Ind0", "take:Arena1_Ind0"]
 
 
+def test_numbered_points_are_animals_unless_they_fit_a_body():
+    def table(count):
+        names = [f"{axis}{number + 1}" for number in range(count) for axis in "xy"]
+        return pd.DataFrame(_RNG.uniform(1, 500, (FRAMES, 2 * count)), columns=names)
+
+    assert [one.name for one in api.extract({"a": table(3)})] == ["a:1", "a:2", "a:3"]
+    assert len(api.extract(table(17))) == len(api.extract(table(3), parts="*")) == 1
+
+
 def test_vicon_sections(saved):
     points = np.insert(PAIR, 2, 900, axis=3)
     markers = [

@@ -72,7 +72,7 @@ def test_raw_actigraph(load):
 
 @pytest.mark.parametrize("start", ["1704099600.000000", "2024-01-01 09:00:00"])
 def test_empatica(load, start):
-    found = load([[start] * 3, ["32.000000"] * 3], VALUES, ", ")
+    found = load([["Subject 4"], [start] * 3, ["32.000000"] * 3], (99 * VALUES).round(), ", ")
     assert (found.clock.fps, found.clock.start_s, found.clock.frames) == (32, 1704099600, 60)
 
 

@@ -140,6 +140,11 @@ def test_numbers_for_names(load):
     assert load("time,400,410\n0,5,6\n1,7,8\n").columns == ("400", "410")
 
 
+def test_a_last_column_with_no_name_does_not_shift_the_names(load):
+    recording = load("a,b,\n0.5,7,1.5\n0.25,3,0.5\n")
+    assert (recording.columns[:2], recording.values[0].tolist()) == (("a", "b"), [0.5, 7, 1.5])
+
+
 def test_groups_above_repeated_names(load):
     recording = load("nose,,tail,\nx,y,x,y\n1,2,3,4\n0,5,1,1\n", features="columns")
     assert recording.columns == ("nose_x", "nose_y", "tail_x", "tail_y")
