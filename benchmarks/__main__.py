@@ -19,6 +19,7 @@ def arguments_of(data: Path | None) -> dict[str, list[object]]:
         "memory_limits": [],
         "batch_speed": [],
         "table_speed": [],
+        "format_speed": [],
         "video_speed": [],
         "report_speed": [],
     }

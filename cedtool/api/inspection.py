@@ -7,14 +7,12 @@ from typing import Any
 
 from cedtool.api.remaking import remake_command
 from cedtool.core.errors import InputError
-from cedtool.detect.models import read_model
 from cedtool.io.input_files import regular_file
 from cedtool.io.options import Info
 from cedtool.io.parquet import open_parquet
 from cedtool.io.preview import Preview
 from cedtool.io.provenance import as_loaded, stored_provenance
 from cedtool.io.registry import read_file
-from cedtool.kinds.saved import FeatureModel
 from cedtool.words.codebook import Codebook
 from cedtool.words.codebook_file import read_codebook
 
@@ -44,6 +42,9 @@ def facts_of(options: Info) -> dict[str, Any]:
 
 
 def _describe_model(path: Path) -> dict[str, Any]:
+    from cedtool.detect.models import read_model
+    from cedtool.kinds.saved import FeatureModel
+
     model = read_model(path)
     if isinstance(model, FeatureModel):
         return {key: value for key, value in vars(model).items() if key != "decoder"}

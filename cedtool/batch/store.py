@@ -23,6 +23,7 @@ from numpy.typing import NDArray
 
 import cedtool
 from cedtool.core.errors import InputError
+from cedtool.io.files import digest_of
 
 _CLASSES = {
     "Chain": "motifs.sampler.chain",
@@ -109,6 +110,8 @@ class Store:
     def file_digest(self, path: Path) -> str | None:
         """The SHA-256 of a file, which is read only if it was touched. None if it cannot be."""
         with suppress(OSError):
+            if path.is_dir():  # OpenPose writes a file for each frame
+                return digest_of(path)
             if path.is_file():
                 status = path.stat()
                 key = key_of(path, stamp_of(path), status.st_ctime_ns, status.st_ino)

@@ -12,7 +12,7 @@ from cedtool.core.reading_memory import reserve
 
 log = logging.getLogger(__name__)
 
-# A grid may have any of these sizes: up to so many cells and so many times its rows.
+# A grid is allowed if it keeps one of these limits: its cells, and its frames per row read.
 _ALLOWED = ((2_000_000, np.inf), (50_000_000, 1000), (np.inf, 20))
 _MOST_JITTER = 0.4  # of a step: rows this close to a grid are taken to be on it
 _SAME_RATE = 0.03  # how far a tidy rate may be from the typical one of uneven rows
@@ -112,7 +112,7 @@ def _spread(stamps: Floats, first: Ints, counts: Ints) -> Floats:
 
 
 def _check_one_subject(values: Floats, rows_per_time: int, where: str) -> None:
-    """Refuse rows that take turns: they are more like the last tick than their neighbours."""
+    """Refuse interleaved individuals: a row then resembles the one a stamp before, not the last."""
     lag = max(2, rows_per_time)
     near, far = (
         np.nansum(np.abs(values[lag:] - values[lag - by : -by]), axis=0) for by in (1, lag)

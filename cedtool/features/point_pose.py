@@ -65,7 +65,7 @@ def pose_columns(names: Sequence[str]) -> list[str]:
 
 
 def fixtures(points: Floats) -> Bools:
-    """The points of the room, such as an arena's corners, which would give the body's place away.
+    """Fixed points, such as an arena's corners. Distances to them would encode the body's place.
 
     They stay put while the body travels, and none keeps its distance to a point that moves.
     """
@@ -165,7 +165,7 @@ def _quantile(series: Floats, share: float) -> Floats:
 
 
 def _speeds(points: Floats, fps: float) -> Floats:
-    """Of the centre, and of the points about it. Logarithms tame the jumps of a tracker."""
+    """Of the centre, and of the points about it. Logarithms damp a tracker's jumps."""
     way = travel(points, fps)
     seen = ~np.isnan(way[..., 0])
     count = np.maximum(seen.sum(axis=1), 1)

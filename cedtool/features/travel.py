@@ -19,7 +19,7 @@ def interpolated(series: Floats) -> Floats:
 
 
 def travel(positions: Floats, fps: float) -> Floats:
-    """The way that each coordinate would go in a quarter of a second at its present speed.
+    """How far each coordinate would move in a quarter of a second at its present speed.
 
     It is missing where the position is, and nowhere else.
     """

@@ -36,7 +36,7 @@ _Row = tuple[str, str, int, int, str]
 
 _COLUMNS = {"recording": "str", "label": "str", "start_frame": "int64", "end_frame": "int64"}
 _EXTENSIONS = {".csv", ".tsv", ".txt", ".jsonl", ".parquet", ".xlsx", *extensions_of("labels")}
-_EARLIEST_DATE_S = 1e8  # a clock that starts later tells the date
+_EARLIEST_DATE_S = 1e8  # a clock that starts above this counts from 1970
 _SAME_RATE, _FRAMES_OF_ROUNDING = 0.01, 3
 
 log = logging.getLogger(__name__)

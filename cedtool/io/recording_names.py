@@ -50,11 +50,11 @@ class RecordingNames:
         if text in self._exact:
             return [text]
         is_qualified = "/" in text and not _EXTENSION.search(text.lower())
-        # Where a folder is named, day2/take is no day1/take.
+        # A name with a folder must match in that too: day2/take is not day1/take.
         for spelling in _spellings_of(text):
             for known in self._spellings[: -1 if is_qualified else None]:
                 found = known.get(_unpadded(spelling), [])
-                found = [name for name in found if _video_of(name) in text] or found  # by case
+                found = [name for name in found if _video_of(name) in text] or found  # same case
                 if len(set(map(_video_of, found))) > 1:
                     raise InputError(
                         f"the labels for {text!r} could be for any of {listed(found)}. "

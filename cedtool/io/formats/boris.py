@@ -26,7 +26,6 @@ from cedtool.io.files import Source
 from cedtool.io.media.facts import media_facts
 from cedtool.io.options import ReadOptions
 from cedtool.io.preview import Preview, plain
-from cedtool.io.result_tables import guard_text
 from cedtool.io.tables.delimited import DelimitedFile
 from cedtool.io.tables.intervals import IntervalTable, find_column, read_text_table
 from cedtool.io.tables.numbers import parse_number
@@ -315,6 +314,8 @@ def event_rows_bytes(timelines: list[Timeline], output: Path) -> bytes:
 
     They are the time, subject, behavior, modifiers, comment and frame index.
     """
+    from cedtool.io.result_tables import guard_text
+
     rows = []
     for timeline in timelines:
         for time, subject, code, _, note in _events(timeline):

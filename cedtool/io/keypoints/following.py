@@ -60,10 +60,11 @@ def follow_by_position(
         from_last, from_usual = (
             np.linalg.norm(places[first, None] - known[:, None], axis=3) / sizes[first, None]
         )
-        # The usual place counts too, so that one false detection does not unseat a person.
+        # The usual place counts too, so that one false detection does not move a person.
         distance = np.minimum(from_last, from_usual + _FARTHEST_RETURN / 2)
         distance[:, seen[free] == 0] = _FARTHEST_RETURN
-        # Capped, so that a stray does not displace a close match. The small terms break ties.
+        # Capped, so that a far detection cannot displace a near one.
+        # The small terms break ties.
         cost = np.minimum(distance, _FARTHEST_RETURN) ** 2 + 1e-4 * distance**2
         cost += 1e-8 * (ids[first, None] != names[free])
         for rows, who in zip(starting, free[linear_sum_assignment(cost)[1]], strict=True):

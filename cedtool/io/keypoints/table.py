@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -45,6 +46,7 @@ _DETECTED = re.compile(f"(person|instance|detection|pose|body|skeleton|face|hand
 _QUALITY = re.compile(r".*(error|ncams|score|conf(idence)?|quality|presence)")
 _CONFIDENCE = Role("confidence", "a confidence")
 
+_Rows = TypeVar("_Rows", Floats, Ints)
 _log = logging.getLogger(__name__)
 
 
@@ -67,7 +69,8 @@ def capture_of(table: Columns, tool: Tool, options: ReadOptions) -> Capture | No
     given |= dict.fromkeys(ids, Role("individual", "it names individuals"))
     given |= dict.fromkeys(part_columns, Role("part", "it names body parts"))
     roles = find_roles(table, options.time_column, given=given)
-    rows = np.delete(np.arange(table.rows), table.empty_rows)
+    rows = np.arange(table.rows)
+    rows = np.delete(rows, table.empty_rows) if len(table.empty_rows) else rows
     capture, frames = _timing(table, rows, roles, tool, options, bool(ids or part_columns))
     who, id_names = _combined(table, ids, rows)
     are_guesses = any(_DETECTED.fullmatch(names[at]) for at in ids)
@@ -75,9 +78,9 @@ def capture_of(table: Columns, tool: Tool, options: ReadOptions) -> Capture | No
     for individual, parts in individuals.items():
         check_size(table.where, table.rows, len(parts))
         points = naming.points_of(table.numbers, parts, options.min_confidence)
-        points = points[rows] if len(rows) < table.rows else points
-        if not tool.name:
-            points[(points[..., 0] == -1) & (points[..., 1] == -1)] = np.nan
+        points = _in_rows(points, rows)
+        if not tool.name and (is_marked := points[..., 0] == -1).any():
+            points[is_marked & (points[..., 1] == -1)] = np.nan
         part_names, own_frames, own_ids = tuple(parts), frames, who
         if part_columns:
             part, part_names = _part_names(table, part_columns, rows)
@@ -114,7 +117,10 @@ def _layout(
         labels = [at for at in free if _PART.fullmatch(names[at]) and _holds_labels(table, at)]
         if labels:  # of a name and a number, the name
             groups = [at for at in free if _PART_GROUP.fullmatch(names[at])]
-            return {"": {"": fields}}, [*groups, min(labels, key=table.is_numeric)]
+            return {"": {"": fields}}, [
+                *groups,
+                min(labels, key=lambda at: table.arrays[at].type != pa.string()),
+            ]
         is_a_path = has_ids and "z" not in fields and any(map(is_frame_name, names))
         if (is_a_path and len(names) - len(fields) <= 4) or asked:
             return {"": {"point": fields}}, []
@@ -170,13 +176,15 @@ def _combined(table: Columns, columns: Sequence[int], rows: Ints) -> tuple[Ints,
         own, labels = table.coded(column)
         if len(columns) > 1 and table.is_numeric(column):
             labels = [f"{table.names[column]}{label}" for label in labels]
-        pairs = codes * len(labels) + own[rows]
-        used, codes = _distinct(pairs)
-        names = [
-            "_".join(filter(None, (names[at // len(labels)], labels[at % len(labels)])))
-            for at in used
-        ]
+        own = _in_rows(own, rows)
+        used, codes = _distinct(codes * len(labels) + own if len(names) > 1 else own)
+        pairs = (divmod(at, len(labels)) for at in used)
+        names = ["_".join(filter(None, (names[before], labels[at]))) for before, at in pairs]
     return codes, names
+
+
+def _in_rows(values: _Rows, rows: Ints) -> _Rows:
+    return values[rows] if len(rows) < len(values) else values
 
 
 def _distinct(codes: Ints) -> tuple[Ints, Ints]:
@@ -198,6 +206,10 @@ def _widened(
 ) -> tuple[Ints, Ints, Floats]:
     """A row for each body in each frame. A part that repeats in a frame is another body's."""
     parts, people = int(part.max()) + 1, int(ids.max()) + 1
+    if len(part) % parts == 0 and (part.reshape(-1, parts) == np.arange(parts)).all():
+        keys = frames.reshape(-1, parts), ids.reshape(-1, parts)
+        if all((key == key[:, :1]).all() for key in keys):  # each body's rows follow each other
+            return frames[::parts], ids[::parts], points.reshape(-1, parts, points.shape[1])
     bodies, body = _distinct((frames - frames.min()) * people + ids)
     check_size(where, len(bodies), parts)
     cell = body * parts + part
@@ -230,7 +242,7 @@ def _timing(
     )
     if counter is not None and is_video:
         roles.of[counter] = Role("frame", "frame numbers")
-        frames = frame_numbers(table.where, table.numbers([counter])[rows, 0])
+        frames = frame_numbers(table.where, _in_rows(table.numbers([counter])[:, 0], rows))
         frames -= int(frames.min() == 1) if tool.first_frame is None else tool.first_frame
         if (stride := stride_of(frames)) > 1:
             _log.info(f"{table.where}: it has one frame in {stride}, and only those are counted.")

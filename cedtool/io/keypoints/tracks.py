@@ -153,7 +153,8 @@ def blank_placeholders(points: Floats) -> Floats:
     """Make NaN, in place, the points that are partly missing, not finite, or all zeros."""
     with np.errstate(over="ignore", invalid="ignore"):
         square = np.einsum("...i,...i->...", points, points)
-    points[np.nonzero(~((square > 0) & (square < 1e30)))] = np.nan
+    unusable = np.flatnonzero(~((square > 0) & (square < 1e30)))
+    points[np.unravel_index(unusable, square.shape)] = np.nan
     return points
 
 

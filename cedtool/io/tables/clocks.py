@@ -115,7 +115,7 @@ class RowTimes:
         grid = place_rows(values, counts // stride, self.table.where)
         if self.fps is None:
             return grid, Clock(len(grid))
-        # Every second frame of a video is half its rate; every second index says nothing.
+        # A table of every second frame has half the video's rate. Other counters may step by 2.
         fps = self.fps / stride if self.counts_frames else self.fps
         assert self.values is not None
         base = 1 if np.nanmin(self.values) == 1 else 0
@@ -185,7 +185,7 @@ def _hours_or_minutes(
         unit_s = 60.0
     elif known.max() > 24 * 60 or re.search(r"\b(mm?|min) (ss?|sec)\b|video|elapsed", name):
         unit_s = 1.0
-    elif known[0] >= 60 or known.max() >= 23 * 60:  # a stopwatch starts at 0, and has no midnight
+    elif known[0] >= 60 or known.max() >= 23 * 60:  # a stopwatch would start near 0
         unit_s = 60.0
         log.info(
             "%s: %s holds times of day. For minutes and seconds, give --time-unit s.",

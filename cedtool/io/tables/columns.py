@@ -64,7 +64,7 @@ class Columns:
         import pyarrow.compute as pc
 
         numbers = max(_count(number_mask(cells, mark)) for mark in ".,")
-        if 2 * numbers < len(cells) - cells.null_count:  # (1.5) and 1.5- are faulty, but no text
+        if 2 * numbers < len(cells) - cells.null_count:  # (1.5) and 1.5- count, to be refused
             numbers += _count(pc.match_substring_regex(cells, r"^(\(\d[\d.,]*\)|\d[\d.,]*-)$"))
         return bool(2 * numbers >= len(cells) - cells.null_count)
 
@@ -75,11 +75,18 @@ class Columns:
     def numbers(self, indices: Sequence[int]) -> Floats:
         """Rows x `indices`, with NaN for missing values. Any other text is an error."""
         values = np.empty((self.rows, len(indices)))
-        if values.size:
+        if (
+            len(indices) == 1
+            and (only := self._floats(indices[0])).type == _FLOAT
+            and not only.null_count
+        ):
+            parts = (np.from_dlpack(chunk) for chunk in only.chunks if len(chunk))
+            np.concatenate([np.empty(0), *parts], out=values[:, 0])
+        elif values.size:
             first, *others = (self._floats(index) for index in indices)
             # One column of doubles makes Arrow convert the others to doubles too.
             floats = pa.table([first.cast("float64", safe=False), *others], [""] * len(indices))
-            start, size = 0, max(1024, (1 << 16) // len(indices))  # that stay in the cache
+            start, size = 0, max(1024, (1 << 16) // len(indices))  # rows that fit the cache
             for batch in floats.to_batches(max_chunksize=size):
                 values[start : start + len(batch)] = batch.to_tensor(null_to_nan=True).to_numpy()
                 start += len(batch)

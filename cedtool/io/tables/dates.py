@@ -125,7 +125,7 @@ def _from_calendar(table: Columns, indices: list[int]) -> Floats:
 def _from_iso(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     for zone in (None, "UTC"):
         with suppress(pa.ArrowInvalid):
-            cells[:20].cast(pa.timestamp("ns", zone))  # a failure costs time in every row
+            cells[:20].cast(pa.timestamp("ns", zone))  # a trial, as failing on all is slow
             return cells.cast(pa.timestamp("ns", zone))
     return cells
 

@@ -43,7 +43,7 @@ _HEAD_LINES = 400
 _HEAD_CHARACTERS = 1 << 18
 _BLOCK_BYTES = 16 << 20
 _PARSER_BYTES = 100e3  # that Arrow takes for each column
-_LONG_STAMP = re.compile(r"(19|20)\d{12}(\d{3}|\.\d+)")  # more digits than a double keeps
+_LONG_STAMP = re.compile(r"(19|20)\d{12}(\d{3}|\.\d+)")  # a date too long for a float
 _END = "\0end"  # follows the last line, and ends up inside a cell whose quote is never closed
 
 _Bytes = bytes | bytearray
@@ -203,7 +203,7 @@ class DelimitedFile:
             return
         numeric = _numeric_columns(sample, set(wanted).difference(text))
         decimal = decimal or proven_decimal(cells[i] for cells in sample for i in numeric)
-        if decimal is None and self.separator == ";":  # 1.234 needs a look at all rows
+        if decimal is None and self.separator == ";":  # 1.234 may be over a thousand
             numeric = {i for i in numeric if not any("." in cells[i] for cells in sample)}
         types = {index: pa.float64() if index in numeric else pa.string() for index in wanted}
         types |= dict.fromkeys(range(width, len(sample[0])), pa.null())  # a trailing separator
@@ -314,7 +314,7 @@ def _numeric_columns(sample: list[list[str]], indices: set[int]) -> set[int]:
     blank = {index for index, cells in filled.items() if not cells}
     numeric = {index for index, cells in filled.items() if are_numbers(cells)}
     numeric -= {index for index in numeric - blank if _LONG_STAMP.fullmatch(filled[index][0])}
-    # A few empty columns may be notes that start later; many are a point that is not yet seen.
+    # One or two columns that start empty may hold text later. More are coordinates not yet seen.
     return numeric - blank if len(blank) <= 2 < len(numeric) else numeric
 
 

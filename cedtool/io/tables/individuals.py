@@ -19,7 +19,8 @@ _ID_NAME = re.compile(
     f"({_WHO}){NUMBERED}|(face|instance|object|body|skeleton|tracker|mouse|fly|fish|sensor) ?id"
 )
 _COMPARED_COLUMNS = 20
-# How much further the features move where a column changes than between its equal values.
+# Features jump between rows of different individuals. These are ratios of that jump to the step
+# between one individual's rows: below the first the column is a signal, above the second an id.
 _NO_JUMP, _CLEAR_JUMP = 1.5, 3.0
 
 

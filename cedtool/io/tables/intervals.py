@@ -7,10 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import pandas as pd
 
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.errors import InputError
@@ -19,10 +18,12 @@ from cedtool.io.files import read_text
 from cedtool.io.parquet import open_parquet
 from cedtool.io.preview import Preview, plain
 from cedtool.io.provenance import Provenance, stored_provenance
-from cedtool.io.result_tables import unguard_text
 from cedtool.io.tables.delimited import DelimitedFile
 from cedtool.io.tables.layout import Row, filled_width, is_comment, is_value
 from cedtool.io.tables.numbers import parse_number, proven_decimal
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _CLOCK_TIME = re.compile(r"(-?)(?:(\d{1,6}):)?(\d{1,6}):([0-5]?\d(?:[.,]\d{1,9})?)", re.ASCII)
 _GROUPED_BY_POINTS = re.compile(r"[1-9]\d{,2}(\.\d{3})+")
@@ -72,7 +73,7 @@ class IntervalTable:
         return len(self.columns[0]) if self.columns else 0
 
     @classmethod
-    def of_frame(cls, frame: pd.DataFrame, where: str) -> Self:
+    def of_frame(cls, frame: "pd.DataFrame", where: str) -> Self:
         if any(name is not None and name not in frame for name in frame.index.names):
             frame = frame.reset_index()
         columns = [frame.iloc[:, i].reset_index(drop=True) for i in range(frame.shape[1])]
@@ -110,6 +111,8 @@ class IntervalTable:
             return [""] * len(self)
         cells = self.columns[column]
         if isinstance(cells, list):
+            from cedtool.io.result_tables import unguard_text
+
             return [unguard_text(cell) if cell[:1] == "'" else cell for cell in cells]
         gaps = cells.isna().tolist()
         return ["" if gap else _as_text(cell) for cell, gap in zip(cells, gaps, strict=True)]
@@ -180,6 +183,8 @@ def read_table(path: Path, is_header: HeaderTest) -> IntervalTable | None:
 
 def read_text_table(file: DelimitedFile, is_header: HeaderTest) -> IntervalTable | None:
     """The rows below the header, without comment lines and repeats of the header."""
+    from cedtool.io.result_tables import unguard_text
+
     found = (i for i, row in enumerate(file.head) if is_header(list(map(plain, row.cells))))
     at = next(found, None)
     if at is None:
@@ -216,6 +221,8 @@ def _read_parquet(path: Path) -> IntervalTable:
 
 
 def _read_json_lines(path: Path) -> IntervalTable:
+    import pandas as pd
+
     rows, lines = [], []
     for line, text in enumerate(read_text(path).split("\n"), 1):
         if not text.strip():

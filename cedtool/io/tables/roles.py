@@ -238,7 +238,7 @@ def find_roles(
             if time_column
             else given.get(index) or Role("time", why)
         )
-    for index in clocks if roles.time else ():  # beside a clock, `time` may be a duration
+    for index in clocks if roles.time else ():  # a second `time` that does not rise is a feature
         if roles.of[index] == _OTHER_CLOCK and not patterns.mostly_rises(table.known(index)):
             del roles.of[index]
             roles.rising.append(index)
@@ -286,7 +286,7 @@ def _calendar_columns(table: Columns, names: list[str]) -> list[int]:
         index = next(matches, None)
         if index is None or table.is_empty(index) or not table.is_numeric(index):
             break
-        if len(found) >= 3 and table.known(index).max(initial=0) > most:  # `hr` as a heart rate
+        if len(found) >= 3 and table.known(index).max(initial=0) > most:  # `hr` may be a heart rate
             break
         found.append(index)
     return found if len(found) >= 3 else []
@@ -311,7 +311,7 @@ def _by_name(table: Columns, index: int, names: list[str]) -> Role | None:
     name = names[index]
     if _SURE_TIME.fullmatch(name):
         return _OTHER_CLOCK
-    is_row_name = name == "x" and not index and "y" not in names  # as R calls them
+    is_row_name = name == "x" and not index and "y" not in names  # R calls its row names X
     if not is_row_name and not _ANY_ROLE.fullmatch(name):
         return None
     try:
@@ -378,7 +378,7 @@ def _best_clock(table: Columns, roles: Roles, clocks: list[int]) -> list[int]:
         is_sure = bool(_SURE_TIME.fullmatch(name)) or "elapsed" in name
         return patterns.mostly_rises(values), changes, is_plain, is_sure, has_unit
 
-    def changes(choice: list[int]) -> bool:  # the date of a session is no clock
+    def changes(choice: list[int]) -> bool:  # a date that never changes is no clock
         cells = table.cells(choice[-1])
         parts = (cells[:100], cells) if choice[-1] in moments else ()
         return not parts or any(len(part.drop_null().unique()) > 1 for part in parts)

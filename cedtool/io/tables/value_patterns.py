@@ -4,9 +4,9 @@ import numpy as np
 
 from cedtool.core.arrays import Floats
 
-_USUALLY = 0.85  # of the steps; a counter that wraps at 8 still passes
+_USUALLY = 0.85  # the share of regular steps in a counter; one that wraps at 8 has 7 in 8
 _FEW_VALUES = 20
-_MOST_TURNS = 12  # devices whose rows take turns, or rows that share a packet's number
+_MOST_TURNS = 12  # the longest repeating pattern of rows, as when several devices take turns
 _UNIT_RATIOS = (*1e3 ** np.arange(-3, 4), 60, 3600, 1 / 60, 1 / 3600)
 
 
@@ -52,7 +52,7 @@ def mostly_rises(values: Floats) -> bool:
 
 
 def ticks(values: Floats) -> bool:
-    """Whether a column runs like a clock, but for a few restarts. A running total has pauses."""
+    """Whether a column rises like a clock: with few restarts, and no pauses as a total has."""
     steps = np.diff(values)
     rising, falling = np.flatnonzero(steps > 0), int((steps < 0).sum())
     if falling > len(steps) // 50 or len(rising) <= max(20 * falling, len(steps) / 200):
@@ -84,7 +84,7 @@ def is_bare_clock(values: Floats) -> bool:
     deviations = steps / np.median(steps) - 1
     if np.mean(np.abs(deviations) < 1e-3) > 0.5:
         return True
-    # A position that keeps growing changes its speed smoothly; a clock's steps jump about.
+    # Uneven steps of a clock are random jitter. Those of a growing position change smoothly.
     is_rough = np.abs(np.diff(deviations)).mean() > 0.5 * np.abs(deviations).mean()
     return bool(len(steps) >= 20 and is_rough)
 
@@ -95,7 +95,7 @@ def epoch_unit(times: Floats) -> float | None:
         return None
     step = float(np.median(np.abs(np.diff(times)))) if len(times) > 1 else 0.0
     for unit in (1.0, 1e-3, 1e-6, 1e-9):
-        # A machine's uptime can be as large, but would then have absurd steps.
+        # An uptime in a finer unit can be as large, but its steps would then be hours long.
         if 8e8 < times.min() * unit < 3e9 and (step * unit < 900 or round(step * unit) % 60 == 0):
             return unit
     return None
