@@ -60,6 +60,7 @@ def points_in(path: Path) -> object:
 def main() -> None:
     jobs: list[tuple[str, Read, Read]] = [
         ("sheet.xlsx", rows_in, api.extract),
+        ("sheet.xlsx", lambda at: pd.read_excel(at, engine="calamine"), api.extract),
         (
             "hour.edf",
             lambda at: np.column_stack([one.data for one in edfio.read_edf(at).signals]),

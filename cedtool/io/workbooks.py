@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import zipfile
+import zlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -55,7 +56,8 @@ def main_sheets(sheets: dict[str, Excerpt]) -> list[str]:
 
 def _check_size(path: Path, data: io.BytesIO) -> None:
     """The library takes memory for every cell up to the last, and cannot fail gently."""
-    with suppress(zipfile.BadZipFile, OSError, RuntimeError), zipfile.ZipFile(data) as archive:
+    damage = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError)  # it reports these
+    with suppress(*damage), zipfile.ZipFile(data) as archive:
         for name in (name for name in archive.namelist() if "worksheets/" in name):
             if last := _LAST_CELL.search(archive.open(name).read(4096)):
                 columns = sum((c - 64) * 26**at for at, c in enumerate(reversed(last[1])))

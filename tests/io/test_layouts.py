@@ -1,15 +1,18 @@
 """Files in the layouts of other tools, against the values that their list states."""
 
 import csv
+import random
 import re
 
 import numpy as np
 import pytest
 
 from cedtool import api
+from cedtool.core.errors import InputError
 from cedtool.io.results import clocks_of
 from cedtool.report.footage import Sources
 from tests.conftest import ROOT
+from tests.io.keypoints.test_tracked_fuzz import mutated
 
 FOLDER = ROOT.parent / "shared" / "data" / "layouts"
 LIST = FOLDER / "expected.csv"
@@ -63,6 +66,17 @@ def test_a_search_and_its_playback(row):
     assert len(found) >= 2
     footage = Sources(found, clocks_of(found), None, {}).footage(found["recording"][0])
     assert (footage.fault, bool(footage.views)) == ("", True)
+
+
+@each([row for row in ROWS if (FOLDER / row["path"]).is_file()])
+def test_a_damaged_file_is_read_or_refused_by_name(row, tmp_path):
+    source, rng = FOLDER / row["path"], random.Random(row["path"])
+    for _ in range(10):
+        (path := tmp_path / source.name).write_bytes(mutated(source.read_bytes(), rng))
+        try:
+            assert api.info(path)["kind"]
+        except InputError as error:
+            assert source.name in str(error)
 
 
 @each([row for row in ROWS if "the left has high AU12" in row["layout"]])

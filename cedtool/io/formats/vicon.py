@@ -29,7 +29,7 @@ def read(file: Preview, options: ReadOptions) -> Contents:
     ends = [*(title.start() for title in titles[1:]), len(data)]
     sections = {
         title[1].decode(): (title.start() + 1, end)
-        for title, end in zip(titles, ends, strict=True)
+        for title, end in zip(titles, ends, strict=False)
         if _HEADER.search(data, title.start(), end)
     }
     if not sections:

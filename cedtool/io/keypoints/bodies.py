@@ -22,7 +22,14 @@ from cedtool.features.skeleton_pose import find_trunk, skeleton_pose, up_directi
 from cedtool.io.contents import Contents, Features, Figure
 from cedtool.io.keypoints.names import UNIQUE_PARTS
 from cedtool.io.keypoints.timing import clock_of
-from cedtool.io.keypoints.tracks import UNLABELLED, Capture, PointTrack, frame_span, on_span
+from cedtool.io.keypoints.tracks import (
+    UNLABELLED,
+    Capture,
+    PointTrack,
+    distinct,
+    frame_span,
+    on_span,
+)
 from cedtool.io.options import ReadOptions
 
 _FEATURES = ("pose", "positions", "between")
@@ -111,7 +118,11 @@ class Bodies(Individuals):
     ) -> None:
         super().__init__(where, format, options)
         if len(capture.tracks) > 1:
-            named = [replace(one, individual=one.individual or _NOBODY) for one in capture.tracks]
+            names = distinct(one.individual or _NOBODY for one in capture.tracks)
+            named = [
+                replace(one, individual=name)
+                for one, name in zip(capture.tracks, names, strict=True)
+            ]
             capture = replace(capture, tracks=named)
         self.capture = capture
         if capture.is_mocap:
