@@ -65,7 +65,7 @@ def main() -> None:
             print_set(folder)
     rng = np.random.default_rng(2)
     print(f"The share of {arguments.runs} simulated pairs at p <= 0.05")
-    together = simulated.following(simulated.energy, 0.15, 0)
+    together = simulated.following(simulated.energy, 0.2, 0)
     coupled = {
         f"coupled at lag 0, with {name}": simulated.sharing(together, fault, np.add)
         for name, fault in simulated.CAMERA_FAULTS.items()

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 from scipy.ndimage import gaussian_filter1d
+from scipy.signal import lfilter
 
 FRAMES = 15_000
 TIME = np.arange(FRAMES)
@@ -98,7 +99,8 @@ FIDGETS, ENERGIES = apart(fidget), apart(energy)
 CAMERA_FAULTS: dict[str, One] = {
     "flicker in every frame": lambda rng: rng.exponential(0.5, FRAMES),
     "flashes of 1 frame": lambda rng: flashes(rng, 1),
-    "flashes of 3 frames": lambda rng: flashes(rng, 3),
+    "flashes of 4 frames": lambda rng: flashes(rng, 4),
+    "noise that fades": lambda rng: lfilter([0.5], [1, -0.5], rng.exponential(size=FRAMES)),
     "key frames": key_frames,
 }
 UNRELATED: dict[str, Both] = {

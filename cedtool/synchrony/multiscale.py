@@ -105,6 +105,11 @@ class Multiscale:
             step = min(width, self.widths[-2])
             places = np.arange(-(self.max_lag // step), self.max_lag // step + 1)
             prior = 1 / (np.abs(places) * step + width)  # each doubling of the lag is as likely
+            if 2 * width < self.flicker and width < widths[-1]:
+                # Here the removal of flicker leaves the real pair nothing to set against chance.
+                prior[np.abs(places) * step < self.flicker] = 0
+                if not prior.any():
+                    continue
             angles = 2 * np.pi * np.arange(padded // step // 2 + 1) / padded
             passed = np.exp(-((angles * width) ** 2) / 2)
             if width < widths[-1]:  # taking turns slowly must not cancel quick movements together
@@ -227,9 +232,10 @@ class Multiscale:
             turned = np.roll(turned, places[-1], axis=1)  # lag 0 is at one place in all scales
             z[1:] = turned.reshape(-1, self._stride // scale.step)[:surrogates, : len(places)]
         exponents = np.square(z, out=z)
+        exponents[:, scale.prior == 0] = 0
         largest = exponents.max(axis=1)
         peak = np.sqrt(largest, dtype=float) * usual_error
-        peak[0] = np.abs(real).max()
+        peak[0] = np.abs(real[scale.prior > 0]).max()
         ratios = np.exp((exponents - largest[:, None]) * np.float32(_SHRINKAGE / 2))
         evidence = np.log(ratios @ scale.prior, dtype=float) + largest * (_SHRINKAGE / 2)
         return Scan(evidence, peak, errors, float(usual_error), float(norm))

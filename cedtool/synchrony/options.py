@@ -91,7 +91,9 @@ class Synchrony(SessionOptions, ExcludeOptions, ReadOptions):
     ] = None
     flicker: Annotated[
         str | None,
-        duration("Multiscale: shared noise up to this long does not count. Default: 0.12s."),
+        duration(
+            "Multiscale: shared noise up to this long does not count. Default: 0.2s, at most 6f."
+        ),
     ] = None
     smooth: Annotated[str | None, duration("Windowed: a moving average first, like 0.5s.")] = None
     signed: Annotated[bool, switch("Windowed: average z with its sign, not its size.")] = False

@@ -31,7 +31,9 @@ from cedtool.synchrony.sessions import session_names, sessions_of
 _log = logging.getLogger(__name__)
 
 _USUAL_FPS = 25.0  # for defaults in seconds, where the inputs state no rate
-_WINDOW_S, _TREND_S, _FLICKER_S = 30.0, 120.0, 0.12
+_WINDOW_S, _TREND_S = 30.0, 120.0
+# The noise of compression takes some frames to fade, and no more of them at a higher rate.
+_FLICKER_S, _FLICKER_FRAMES = 0.2, 6
 _SCALES_PER_TREND = 23  # so that the slowest scale is left to measure
 _FEWEST_FRAMES = 30
 _MOST_FLICKER = 250  # frames; the work grows with its cube
@@ -172,7 +174,7 @@ def _method(
     widths = scale_widths(max_lag, rate)
     usual_trend = max(_TREND_S * rate, _SCALES_PER_TREND * widths[-1])
     trend = _frames(options.trend, "--trend", fps, usual_trend)
-    flicker = _frames(options.flicker, "--flicker", fps, min(_FLICKER_S * rate, _MOST_FLICKER))
+    flicker = _frames(options.flicker, "--flicker", fps, min(_FLICKER_S * rate, _FLICKER_FRAMES))
     if trend < 4:
         raise UsageError("--trend would leave nothing to measure. Give a longer one, like 1m.")
     if flicker > _MOST_FLICKER:

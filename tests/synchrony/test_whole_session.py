@@ -151,6 +151,12 @@ def test_with_no_rate_and_at_lag_0(rng):
     assert row_of(following(fidget, 0.5, 0)(rng), max_lag="0f")["p_value"] == 0.001
 
 
+@pytest.mark.parametrize("fps", [1, 120, 1000])
+def test_a_follower_at_any_rate(rng, fps):
+    found = row_of(following(fidget, 0.4, 8)(rng), fps=fps, max_lag="30f")
+    assert (found["lag_frames"], found["p_value"]) == (8, 0.001)
+
+
 def test_a_group_has_a_row_for_each_pair_as_if_alone(rng):
     people = dict(zip("ab", following(fidget, 0.4, 10)(rng), strict=True)) | {
         "c": fidget(rng)[:9000]
