@@ -105,7 +105,8 @@ def test_bad_input_is_named_and_an_earlier_output_stays(tmp_path, content, optio
 
 
 def test_errors_are_one_line_with_their_exit_code(cedtool, takes, tmp_path):
-    assert cedtool("discover", "ced", takes[0], "absent.csv", code=1).stderr.count("\n") == 1
+    absent = cedtool("discover", "ced", takes[0], "absent.csv", "--features", "columns", code=1)
+    assert absent.stderr.count("\n") == 1
     (tmp_path / "a.csv").write_bytes(takes[0].read_bytes())
     done = cedtool("discover", "ced", "a.csv", takes[1], "-o", "a.csv", code=2)
     assert "also an input" in done.stderr

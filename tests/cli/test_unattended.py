@@ -89,7 +89,7 @@ def test_a_kill_in_mid_write_keeps_the_earlier_output(tmp_path):
 def test_a_reader_that_leaves_is_no_error(samples):
     reading, writing = os.pipe()
     os.close(reading)
-    command = [sys.executable, "-m", "cedtool", "info", samples / "take1.csv"]
+    command = [sys.executable, "-m", "cedtool", "info", samples / "actor1.bvh"]
     done = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
     assert (done.returncode, done.stderr) == (141, b"")
