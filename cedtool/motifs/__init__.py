@@ -3,7 +3,8 @@
     fit, apply, predict       the commands; `options` declares them
     inputs/                   any input as counts by document, step and word: a `corpus`
     sampler/                  finds the motifs of a corpus
-    deconvolution             finds where known motifs occur; `occurrences` tidies the list
+    deconvolution             finds where known motifs occur
+    occurrences, significance  merges duplicates among them, and drops those of chance
     forecasting               finds what known motifs foresee
     model, model_file         what a fit learns, and how it is stored
     shapes                    compares and stretches motifs

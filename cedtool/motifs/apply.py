@@ -27,9 +27,10 @@ from cedtool.motifs.inputs.documents import Documents
 from cedtool.motifs.inputs.reading import read_documents
 from cedtool.motifs.model import MotifModel, Motifs
 from cedtool.motifs.model_file import MODEL, load_model
-from cedtool.motifs.occurrences import Occurrences, one_per_event, without_small
+from cedtool.motifs.occurrences import Occurrences, least_sizes, one_per_event, without_small
 from cedtool.motifs.options import ModelOptions, MotifsApply
 from cedtool.motifs.results import TIMELINE, FolderRun, label_tables, occurrence_tables, step_table
+from cedtool.motifs.significance import are_real
 
 if TYPE_CHECKING:
     from cedtool.motifs.fit import MotifFit
@@ -92,7 +93,7 @@ def read_with_model(options: ModelOptions, run: Run) -> tuple[Documents, Motifs,
 def _explain(documents: Documents, motifs: Motifs, effort: Effort) -> tuple[Occurrences, Floats]:
     """The occurrences; and each step's observed total, expected total and surprise."""
     corpus, origins = documents.corpus, documents.corpus.origins().tolist()
-    cells = corpus.cells(documents.vocabulary.scale)
+    cells, gains = corpus.cells(scale := documents.vocabulary.scale), np.empty(corpus.lengths.sum())
     templates = templates_of(motifs.tables, motifs.speeds, motifs.size, motifs.background)
     lags, by_step = templates.mass.shape[1], np.empty((3, corpus.lengths.sum()))
 
@@ -105,6 +106,10 @@ def _explain(documents: Documents, motifs: Motifs, effort: Effort) -> tuple[Occu
         by_step[:, window.first : window.stop] = [
             x.sum(axis=1) for x in (observed, expected, misfit)
         ]
+        # For the test against chance, weights too small to be listed are background as well.
+        stray = solution.explained[solution.explained < least_sizes(templates.size)].sum()
+        usual = templates.background.sum() * (window.high - window.low)
+        gains[window.first : window.stop] = solution.background_gain + stray / usual
         advance(len(observed))
         if window.first == origin:  # an occurrence may be under way when the document begins
             window = window._replace(first=origin - lags + 1)
@@ -121,7 +126,11 @@ def _explain(documents: Documents, motifs: Motifs, effort: Effort) -> tuple[Occu
     by_step[:, cells.missing] = np.nan
     found = Occurrences(*map(np.concatenate, zip(*parts, strict=True)))
     found = one_per_event(found, motifs.tables, motifs.speeds, motifs.spread)
-    return without_small(found, motifs.size), by_step
+    found, apart = without_small(found, motifs.size), corpus.cells(scale, lags)
+    background = gains[cells.time] * templates.background[cells.word]
+    placed, steps = found.placed_at(corpus.origins(lags)), len(gains) - len(cells.missing)
+    is_real = are_real(placed, motifs.tables, motifs.speeds, motifs.size, apart, background, steps)
+    return found.take(is_real), by_step
 
 
 def _deviance(observed: Floats, expected: Floats) -> Floats:

@@ -52,9 +52,11 @@ class Corpus:
         """Where each document begins when they lie end to end, `gap` steps apart."""
         return np.cumsum(self.lengths + gap) - self.lengths
 
-    def cells(self, scale: float) -> Cells:
-        """With the documents at their `origins`, and the counts multiplied by `scale`."""
-        origins = self.origins()
-        missing = origins[self.missing[:, 0]] + self.missing[:, 1]
-        time, word = origins[self.document] + self.step, self.word.astype(np.int64)
-        return Cells(time, word, np.multiply(self.count, scale, dtype=np.float64), missing)
+    def cells(self, scale: float, gap: int = 0) -> Cells:
+        """With the documents at their `origins`, the gaps missing, and the counts times `scale`."""
+        origins, amount = self.origins(gap), np.multiply(self.count, scale, dtype=np.float64)
+        gaps = np.append(0, origins + self.lengths)[:, None] + np.arange(gap)
+        missing = np.sort(np.append(origins[self.missing[:, 0]] + self.missing[:, 1], gaps))
+        return Cells(
+            origins[self.document] + self.step, self.word.astype(np.int64), amount, missing
+        )

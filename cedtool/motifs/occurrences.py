@@ -26,6 +26,10 @@ class Occurrences(NamedTuple):
     def take(self, index: np.ndarray) -> "Occurrences":
         return Occurrences(*(column[index] for column in list(self)))
 
+    def placed_at(self, origins: Ints) -> "Occurrences":
+        """With starts on an axis where the documents begin at these steps."""
+        return self._replace(start=self.start + origins[self.document])
+
     def in_order(self) -> "Occurrences":
         return self.take(np.lexsort((self.motif, self.start, self.document)))
 
@@ -36,9 +40,12 @@ def typical_sizes(motif: Ints, size: Floats | Ints, motifs: int) -> Floats:
     return np.asarray(np.bincount(motif, size**2, motifs) / np.maximum(total, 1e-9))
 
 
+def least_sizes(typical: Floats) -> Floats:
+    return np.maximum(_SMALLEST_SHARE * typical, _FEWEST_OBSERVATIONS)
+
+
 def without_small(found: Occurrences, typical: Floats) -> Occurrences:
-    least = np.maximum(_SMALLEST_SHARE * typical, _FEWEST_OBSERVATIONS)
-    return found.take(found.size >= least[found.motif])
+    return found.take(found.size >= least_sizes(typical)[found.motif])
 
 
 def spreads(found: Occurrences, motifs: int, length: int) -> Ints:

@@ -48,3 +48,4 @@ def test_motifs(stored, tmp_path):
     now, then = (api.load_matches(one / "matches.parquet") for one in (tmp_path, stored / "motifs"))
     assert set(now["label"]) == set(then["label"])
     assert len(now) == pytest.approx(len(then), rel=0.2)
+    assert api.motifs_predict(stored / "spikes.csv", model=stored / "motifs").score > 0.6

@@ -12,7 +12,12 @@ import numpy as np
 from cedtool.core.arrays import Floats
 from cedtool.core.effort import Effort
 from cedtool.motifs.corpus import Corpus
-from cedtool.motifs.sampler.mixture import deconvolved, log_evidence
+from cedtool.motifs.sampler.mixture import (
+    deconvolved,
+    log_evidence,
+    without_chance,
+    without_noise_cells,
+)
 from cedtool.motifs.sampler.moves import Moves
 from cedtool.motifs.sampler.observations import Observations, lay_out
 from cedtool.motifs.sampler.prior import Prior
@@ -94,7 +99,12 @@ class Sampler:
         moves = Moves(data, prior, random)
         counted = _swept(moves, state, effort)
         if left == 0:
-            return Chain(counted.state, Stage.EXPLORED, score=log_evidence(data, prior, counted))
+            scored = (
+                without_noise_cells(data, prior, without_chance(data, prior, counted))
+                if self.subsamples
+                else counted
+            )
+            return Chain(counted.state, Stage.EXPLORED, score=log_evidence(data, prior, scored))
         if self.subsamples and left <= _CLOSING_ROUNDS:
             counted = moves.recentre(moves.dissolve(moves.prune(moves.merge(counted))))
         elif self.subsamples:

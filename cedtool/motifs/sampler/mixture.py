@@ -10,14 +10,15 @@ import numpy as np
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.effort import Effort
 from cedtool.core.jit import kernel
-from cedtool.motifs.corpus import Cells
+from cedtool.motifs.corpus import Cells, Indices
 from cedtool.motifs.deconvolution import solve, starts_in, templates_of, windows
 from cedtool.motifs.occurrences import Occurrences, one_per_event, typical_sizes, without_small
 from cedtool.motifs.sampler.observations import Observations
 from cedtool.motifs.sampler.prior import Prior
-from cedtool.motifs.sampler.state import BACKGROUND, RESERVED, State, Tally, log_joint
+from cedtool.motifs.sampler.state import BACKGROUND, RESERVED, State, Tally, log_joint, tally
 from cedtool.motifs.sampler.workspace import Random, pick, uniform
 from cedtool.motifs.shapes import above_noise, normalised
+from cedtool.motifs.significance import are_real
 
 
 class _Rates(NamedTuple):
@@ -56,11 +57,8 @@ def deconvolved(
     size = heavier * typical_sizes(known.state.motif, known.size, len(tables))
     templates = templates_of(tables, prior.speeds, size, heavier * noise)
 
-    moment, lags, parts = data.moment, templates.mass.shape[1], []
-    first = np.flatnonzero(np.diff(moment * prior.vocabulary_size + data.word, prepend=-1))
-    time, word = data.time[moment[first]].astype(np.int64), data.word[first].astype(np.int64)
-    cells = Cells(time, word, np.diff(first, append=len(moment)).astype(np.float64), time[:0])
-    for window in windows(time[0] - lags, time[-1] + lags, lags):
+    cells, lags, parts = _cells(data, prior)[0], templates.mass.shape[1], []
+    for window in windows(cells.time[0] - lags, cells.time[-1] + lags, lags):
         effort.is_late()  # raises once the fit is cancelled
         if len(cells.between(window.first, window.stop + lags).time):
             parts.append(starts_in(templates, solve(cells, templates, window, False), window))
@@ -72,6 +70,44 @@ def deconvolved(
     background = np.full(len(data.lengths), heavier * noise.sum())
     _visit(data, prior, _Rates(state, found.size, tables, noise / noise.sum(), background), [seed])
     return state
+
+
+def without_chance(data: Observations, prior: Prior, counted: Tally) -> Tally:
+    """With the occurrences that are chance clusters given to the background.
+
+    Samples hold many of them. Each costs a few nats of `log_evidence`, which does not count the
+    many other places where it could be, and together they can outweigh a rare motif.
+    """
+    (_, motif, start, speed), size = counted.state, counted.size.astype(np.float64)
+    begin = np.rint(start / prior.speeds[speed]).astype(np.int64)
+    found, (cells, document) = (
+        Occurrences(0 * motif, motif, begin, speed, size),
+        _cells(data, prior),
+    )
+    background = counted.background_means(data.lengths, document, cells.word)
+    tables, typical = normalised(counted.tables), typical_sizes(motif, size, len(counted.tables))
+    kept = are_real(found, tables, prior.speeds, typical, cells, background, data.lengths.sum())
+    return tally(data, prior, counted.state, np.where(kept, np.arange(len(kept)), -1))
+
+
+def without_noise_cells(data: Observations, prior: Prior, counted: Tally) -> Tally:
+    """The same for the cells of each motif that the background could have filled."""
+    clear = above_noise(counted.tables, counted.background_words / data.lengths.sum(), counted.uses)
+    is_noise = (clear == 0) & clear.any(axis=(1, 2), keepdims=True)
+    state, seat = counted.state, counted.state.seat.copy()
+    members = np.flatnonzero(seat >= RESERVED)
+    o, lag = state.places(data, prior, members)
+    seat[members[is_noise[state.motif[o], data.word[members], lag]]] = BACKGROUND
+    return tally(data, prior, state._replace(seat=seat))
+
+
+def _cells(data: Observations, prior: Prior) -> tuple[Cells, Indices]:
+    """The observations as counts, and the document of each."""
+    moment = data.moment
+    first = np.flatnonzero(np.diff(moment * prior.vocabulary_size + data.word, prepend=-1))
+    time, word = data.time[moment[first]].astype(np.int64), data.word[first].astype(np.int64)
+    amount = np.diff(first, append=len(moment)).astype(np.float64)
+    return Cells(time, word, amount, time[:0]), data.document[moment[first]]
 
 
 def _visit(data: Observations, prior: Prior, rates: _Rates, seed: list[int]) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
 from cedtool.motifs.occurrences import ranges
-from cedtool.motifs.sampler.mixture import log_evidence
+from cedtool.motifs.sampler.mixture import log_evidence, without_chance, without_noise_cells
 from cedtool.motifs.sampler.observations import Observations
 from cedtool.motifs.sampler.prior import Prior
 from cedtool.motifs.sampler.state import (
@@ -159,9 +159,7 @@ class Moves:
         row = np.full(RESERVED + len(order), -1, np.int32)
         row[RESERVED + sampled] = np.arange(len(sampled))
         members = np.flatnonzero((row >= 0).take(state.seat))
-        rows, o = row[state.seat[members]], state.seat[members] - RESERVED
-        time = self.data.time[np.searchsorted(self.data.first, members, "right") - 1]
-        lag = (time * self.prior.speeds[state.speed[o]]).astype(np.int64) - state.start[o]
+        rows, (o, lag) = row[state.seat[members]], state.places(self.data, self.prior, members)
         cells = self.data.word[members] * self.prior.length + lag
         owner, motif, first, fresh = state.motif[o], state.motif.copy(), 0, motifs
         for k, sample in enumerate(samples):
@@ -329,19 +327,19 @@ class Moves:
 
     def prune(self, counted: Tally) -> Tally:
         """Give the background those of the weakest motifs that explain no more than it does."""
+        counted = without_chance(self.data, self.prior, counted)
         held = counted.tables.sum(axis=(1, 2))
         weakest = np.argsort(held, kind="stable")[:_TRIAL_PRUNES]
         weakest = weakest[held[weakest] < _WEAK * len(self.data.word)]
         if not len(weakest):
             return counted
-        best, score = counted, log_evidence(self.data, self.prior, counted)
-        dropped: list[int] = []
+        clean = without_noise_cells(self.data, self.prior, counted)
+        score, dropped = log_evidence(self.data, self.prior, clean), list[int]()
         for k in weakest:
-            trial = self.recount(counted.state, np.array([*dropped, k]))
+            trial = self.recount(clean.state, np.array([*dropped, k]))
             if (new_score := log_evidence(self.data, self.prior, trial)) > score:
-                best, score = trial, new_score
-                dropped.append(k)
-        return best
+                score, dropped = new_score, [*dropped, k]
+        return self.recount(counted.state, np.array(dropped, np.int64))
 
 
 def _shifts(table: Floats, loss: float) -> list[int]:

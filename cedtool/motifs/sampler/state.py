@@ -32,6 +32,12 @@ class State(NamedTuple):
         none = np.empty(0, np.int64)
         return cls(np.full(observations, UNSEATED, np.uint32), none, none, none)
 
+    def places(self, data: Observations, prior: Prior, members: Ints) -> tuple[Indices, Ints]:
+        """The occurrence and the lag of these observations, which must be in motifs."""
+        o = self.seat[members] - np.uint32(RESERVED)
+        time = np.repeat(data.time, np.diff(data.first))[members]
+        return o, (time * prior.speeds[self.speed[o]]).astype(np.int64) - self.start[o]
+
 
 class Tally(NamedTuple):
     """A state with no empty occurrence or motif, and its counts."""
@@ -47,6 +53,11 @@ class Tally(NamedTuple):
     def uses(self) -> Ints:
         """Occurrences per motif."""
         return np.bincount(self.state.motif)
+
+    def background_means(self, lengths: Floats, document: Ints | Indices, word: Ints) -> Floats:
+        """The background's expected count in these cells, for documents of these `lengths`."""
+        words = (self.background_words + 1) / (self.background_words + 1).sum()
+        return np.asarray(((self.in_background + 1) / lengths)[document] * words[word])
 
 
 def tally(data: Observations, prior: Prior, state: State, into: Ints | None = None) -> Tally:

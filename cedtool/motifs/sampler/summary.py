@@ -15,6 +15,7 @@ from cedtool.motifs.sampler.chain import Chain, Sampler
 from cedtool.motifs.sampler.moves import Moves
 from cedtool.motifs.sampler.state import RESERVED, Tally
 from cedtool.motifs.shapes import above_noise, best_similarity, blurred, from_lag_0, normalised
+from cedtool.motifs.significance import are_real
 
 _MAJOR = 0.02  # of the observations
 _FEWEST_OBSERVATIONS = 10  # in a motif
@@ -45,7 +46,16 @@ def summarise(sampler: Sampler, chain: Chain) -> tuple[Motifs, Occurrences]:
     spread = spreads(found, len(tables), prior.length)
     found = one_per_event(found, tables, prior.speeds, spread)
     typical = typical_sizes(found.motif, found.size, len(tables))
-    found = without_small(found, typical)
+    found, stray = without_small(found, typical), np.zeros(len(tables))
+    cells = corpus.cells(1, prior.reach)
+    means = counted.background_means(sampler.data.lengths, corpus.document, corpus.word)
+    for _ in range(2 * prior.background):  # the second test knows the typical sizes without chance
+        placed = found.placed_at(origins)
+        is_real = are_real(placed, tables, prior.speeds, typical, cells, means, steps)
+        stray += np.bincount(found.motif, found.size * ~is_real, len(tables))
+        found = found.take(is_real)
+        typical = typical_sizes(found.motif, found.size, len(tables))
+    held -= stray
 
     uses = np.bincount(found.motif, minlength=len(tables))
     lasting = is_clear & (lasting | _is_major(counted))
@@ -54,13 +64,14 @@ def summarise(sampler: Sampler, chain: Chain) -> tuple[Motifs, Occurrences]:
     number = np.full(len(tables), -1)
     number[kept] = np.arange(len(kept))
     found = found._replace(motif=number[found.motif]).take(number[found.motif] >= 0)
+    left_over = counted.tables[number < 0].sum(axis=(0, 2)) + stray[kept] @ tables[kept].sum(axis=2)
     motifs = Motifs(
         tables=tables[kept],
         share=held[kept] / corpus.count.sum(),
         size=typical[kept],
         rate=uses[kept] / steps,
         spread=spread[kept],
-        background=(counted.background_words + counted.tables[number < 0].sum(axis=(0, 2))) / steps,
+        background=(counted.background_words + left_over) / steps,
         speeds=prior.speeds,
     )
     return motifs, found.in_order()
