@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from cedtool.core.arrays import Floats
+from cedtool.core.arrays import Floats, Ints
 from cedtool.core.palette import PALETTE
 from cedtool.motifs.inputs.documents import Documents
 from cedtool.motifs.model import MotifModel, Motifs
@@ -27,7 +27,7 @@ _STYLE: Any = {
     "ytick.left": False,
     "axes.titlesize": 11,
     "axes.titlelocation": "left",
-    "axes.titley": 1.0,  # a fixed place spares matplotlib from measuring every label
+    "axes.titley": 1.0,  # titles and labels at fixed places spare the measuring of all ticks
     "image.aspect": "auto",
     "image.interpolation": "none",
     "legend.frameon": False,
@@ -47,10 +47,11 @@ _drawing = threading.Lock()  # matplotlib's settings are global
 def motif_pictures(model: MotifModel) -> dict[str, bytes]:
     """A map of each motif; for a video also the scene, and for the largest motifs an animation."""
     motifs, scene, pictures = model.motifs, model.vocabulary.scene, {}
+    with _style():
+        maps = list(_maps(model))
     for k, table in enumerate(motifs.tables):
         name = f"pictures/motif_{k + 1}"
-        with _style():
-            pictures[f"{name}.svg"] = _svg(_map(model, k))
+        pictures[f"{name}.svg"] = maps[k]
         if scene:
             from cedtool.motifs.scene_pictures import animate_motif, draw_motif
 
@@ -61,31 +62,41 @@ def motif_pictures(model: MotifModel) -> dict[str, bytes]:
     return pictures
 
 
-def _map(model: MotifModel, k: int) -> Figure:
-    """The motif's main words, from top to bottom in order of time."""
-    table, step_s = model.motifs.tables[k], model.vocabulary.step_s
-    mass, lags = table.sum(axis=1), table.shape[1]
+def _maps(model: MotifModel) -> Iterator[bytes]:
+    """One figure serves all motifs, as making axes takes as long as drawing them."""
+    figure, step_s, lags = Figure(), model.vocabulary.step_s, model.motifs.tables.shape[2]
+    axes, bar = figure.add_subplot(121), figure.add_subplot(122)
+    axes.set(xlabel="lag (s)" if step_s else "lag (steps)", ylabel="word")
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=not step_s))
+    image = axes.imshow([[1]], norm=PowerNorm(0.5, 0))
+    figure.colorbar(image, bar, label="probability", ticks=MaxNLocator(4, steps=[1, 2, 5, 10]))
+    bar.yaxis.set_label_coords(6, 0.5)
+    for k, table in enumerate(model.motifs.tables):
+        shown = _main_words(table)
+        names = [_label(word) for word in model.vocabulary.words[shown]]
+        left, tall = 0.4 + _LETTER_INCHES * max(map(len, names)), max(_ROW_INCHES * len(names), 1.8)
+        figure.set_size_inches(left + 5, tall + 0.85)
+        inches = np.tile(figure.get_size_inches(), 2)
+        axes.set_position([left, 0.5, 3.9, tall] / inches)
+        bar.set_position([left + 4, tall - 1.3, 0.12, 1.8] / inches)
+        axes.xaxis.set_label_coords(0.5, -0.28 / tall)
+        axes.yaxis.set_label_coords((0.2 - left) / 3.9, 0.5)
+        axes.set_yticks(range(len(names)), names)
+        axes.set_title(f"Motif {k + 1}: {model.motifs.share[k]:.1%} of the data")
+        colours = LinearSegmentedColormap.from_list("", ["white", PALETTE[k % len(PALETTE)]], 24)
+        extent = (0, lags * (step_s or 1), len(names) - 0.5, -0.5)
+        image.set(data=table[shown], extent=extent, cmap=colours, clim=(0, table[shown].max()))
+        axes.axis(extent)
+        yield _svg(figure)
+
+
+def _main_words(table: Floats) -> Ints:
+    """In order of time."""
+    mass = table.sum(axis=1)
     order = np.argsort(-mass, kind="stable")
     shown = order[: min(np.searchsorted(np.cumsum(mass[order]), _SHOWN_MASS) + 1, _MOST_WORDS)]
-    centres = table[shown] ** 2 @ np.arange(lags) / (table[shown] ** 2).sum(axis=1)
-    shown = shown[np.argsort(centres, kind="stable")]
-    names = [_label(word) for word in model.vocabulary.words[shown]]
-
-    left = 0.4 + _LETTER_INCHES * max(map(len, names))
-    width, height = left + 4.9, max(_ROW_INCHES * len(names), 1.8) + 0.85
-    figure = Figure((width, height))
-    bottom, tall = 0.5 / height, 1 - 0.85 / height
-    axes = figure.add_axes((left / width, bottom, 3.9 / width, tall))
-    colours = LinearSegmentedColormap.from_list("", ["white", PALETTE[k % len(PALETTE)]], 32)
-    extent = (0, lags * (step_s or 1), len(names) - 0.5, -0.5)
-    image = axes.imshow(table[shown], colours, PowerNorm(0.5, 0), extent=extent)
-    axes.set_yticks(range(len(names)), names)
-    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=not step_s))
-    title = f"Motif {k + 1}: {model.motifs.share[k]:.1%} of the data"
-    axes.set(title=title, xlabel="lag (s)" if step_s else "lag (steps)", ylabel="word")
-    bar = figure.add_axes(((left + 4) / width, 1 - 2.15 / height, 0.12 / width, 1.8 / height))
-    figure.colorbar(image, bar, label="probability", ticks=MaxNLocator(4, steps=[1, 2, 5, 10]))
-    return figure
+    centres = table[shown] ** 2 @ np.arange(table.shape[1]) / (table[shown] ** 2).sum(axis=1)
+    return shown[np.argsort(centres, kind="stable")]
 
 
 def timeline(

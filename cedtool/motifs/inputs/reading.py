@@ -7,25 +7,20 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from cedtool.core.columns import aligned
-from cedtool.core.durations import Duration
 from cedtool.core.errors import InputError, UsageError
-from cedtool.core.lengths import common_rate, describe_rate, min_length_of, same_rate
 from cedtool.core.options import flag_of, options_of
 from cedtool.io.files import stem_of
 from cedtool.io.input_files import refuse_repeats, regular_file
-from cedtool.io.inputs import Inputs, load_inputs, named_inputs
+from cedtool.io.inputs import named_inputs
 from cedtool.io.options import ReadOptions
 from cedtool.io.registry import format_of
 from cedtool.io.tables.arrays import from_frame
-from cedtool.io.tables.events import WordRows, as_labels, read_word_rows, word_rows_of
-from cedtool.motifs.inputs.documents import LAGS, Documents
+from cedtool.io.tables.events import WordRows, read_word_rows, word_rows_of
+from cedtool.motifs.inputs.documents import Documents
 from cedtool.motifs.inputs.tables import Table, table_documents
 from cedtool.motifs.model import Vocabulary
-from cedtool.motifs.options import TABLE_OPTIONS, MotifOptions, MotifsFit
-from cedtool.words.codebook import AS_WORDS
+from cedtool.motifs.options import TABLE_OPTIONS, MotifOptions
 from cedtool.words.options import WordOptions
-from cedtool.words.wording import Wording
 
 _OF_RECORDINGS = {one.name for one in options_of(ReadOptions) + options_of(WordOptions)} - {"seed"}
 _TAKEN_BY = {"table": {"fps", *TABLE_OPTIONS}, "video": {"topics"}, "recording": _OF_RECORDINGS}
@@ -64,9 +59,11 @@ def read_documents(options: MotifOptions, known: Vocabulary | None = None) -> Do
 
             documents = video_documents(items, options, known)
         else:
+            from cedtool.motifs.inputs.recordings import recording_documents
+
             by_name = dict(zip(names, items, strict=True))
             inputs = by_name if isinstance(options.inputs, Mapping) else items
-            documents = _recording_documents(inputs, options, known)
+            documents = recording_documents(inputs, options, known)
     sources = [  # the copy of a pipe is gone by now
         one if all(map(Path.exists, one.files)) else replace(one, files=(), origin=None)
         for one in documents.sources
@@ -114,43 +111,3 @@ def _one_kind(
     if idle := options.given(*set().union(*_TAKEN_BY.values()) - _TAKEN_BY[source]):
         raise UsageError(f"{flag_of(next(iter(idle)))} does not apply here: {first}. Leave it out.")
     return kind
-
-
-def _recording_documents(
-    inputs: Inputs, options: MotifOptions, known: Vocabulary | None
-) -> Documents:
-    wanted = options if isinstance(options, WordOptions) else WordOptions()
-    if known:
-        as_words = str(known.codebook_id).startswith(AS_WORDS)
-        wanted = WordOptions(codebook=known.codebook, as_words=as_words)
-    wording = Wording(wanted, prefers_shapes=options.each_column)
-    recordings = load_inputs(inputs, options.for_words(wanted.as_words))
-    first, fps = recordings[0], common_rate(recordings)
-    if known and not (known.codebook or wanted.as_words or first.is_words):
-        raise InputError(
-            f"{first.where} is a raw recording, but the model was fitted on word files. "
-            "Run `quantize --codebook` on it with their codebook first."
-        )
-    words, codebook = wording.words_of(recordings, min_length_of(recordings, None))
-    if known:
-        if words[0].codebook != known.codebook_id or words[0].values.shape[1] != len(known.words):
-            raise InputError(
-                f"{first.where} has another vocabulary than the model. "
-                "Give the same columns, or words of the same codebook."
-            )
-        if fps and known.fps and not same_rate(fps, known.fps):
-            raise InputError(
-                f"{first.where} has {describe_rate(fps)}, but the model has "
-                f"{describe_rate(known.fps)}. Give --resample {known.fps:.6g}."
-            )
-        return Documents.of_frames(words, replace(known, fps=fps), {})
-    assert isinstance(options, MotifsFit)
-    labels: Sequence[int | str] = range(words[0].values.shape[1])
-    if not first.is_words and wanted.as_words:
-        labels = aligned(recordings)[0].columns
-    step = options.step or f"{options.duration.frames(fps) // LAGS if options.duration else 1}f"
-    frames = max(Duration.parse(step, "--step").frames(fps), 1)
-    vocabulary = Vocabulary(
-        "recording", as_labels(labels), fps, frames, 1.0, words[0].codebook, codebook
-    )
-    return Documents.of_frames(words, vocabulary, {**wording.chosen, "step": f"{frames}f"})

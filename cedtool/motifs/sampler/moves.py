@@ -3,6 +3,7 @@
 They do not keep the posterior, so they are used only before sampling begins.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +19,6 @@ from cedtool.motifs.sampler.state import (
     UNSEATED,
     State,
     Tally,
-    log_marginal,
     log_rising,
     tally,
 )
@@ -181,28 +181,33 @@ class Moves:
         histograms = counts.reshape(count, -1).astype(np.float64)
         eta, size = prior.eta[used % prior.length], histograms.sum(axis=1)
         mass = prior.eta.sum() * prior.vocabulary_size
-        expected = np.outer(size, histograms.sum(axis=0) / size.sum())
+        whole = histograms.sum(axis=0)
+        expected = np.outer(size, whole / size.sum())
         # Anscombe's transform gives counts of any size the same noise.
         residuals = np.sqrt(histograms + 0.375) - np.sqrt(expected + 0.375)
         residuals -= residuals.mean(axis=0)
         leading = self.random.standard_normal(count)
         for _ in range(2 * _SPLIT_PASSES):  # the first principal component makes the first cut
             leading = residuals @ (leading @ residuals)
-            leading /= np.abs(leading).max() + 1e-12
-        halves = np.stack([leading <= 0, leading > 0]) @ histograms
-        for _ in range(_SPLIT_PASSES):
+        leaves = leading > 0
+        for done in range(_SPLIT_PASSES + 1):
+            halves = np.array([whole - (moved := leaves @ histograms), moved])
             logs = np.log((halves + eta) / (halves.sum(axis=1, keepdims=True) + mass))
-            leaves = histograms @ (logs[1] - logs[0]) > 0
-            halves = np.stack([~leaves, leaves]) @ histograms
-        sizes = np.array([count - leaves.sum(), leaves.sum()], np.float64)
-        if sizes.min() < 2:
+            better = histograms @ (logs[1] - logs[0]) > 0
+            if done == _SPLIT_PASSES or (better == leaves).all():
+                break
+            leaves = better
+        sizes = [count - int(leaves.sum()), int(leaves.sum())]
+        if min(sizes) < 2:
+            return None
+        # The Dirichlet-multinomial likelihoods of the halves over that of the whole, and the prior.
+        gain = log_rising(eta, halves) - log_rising(eta, whole) + math.log(prior.gamma)
+        gain += sum(map(math.lgamma, [*sizes, mass, mass + whole.sum()]))
+        gain -= sum(map(math.lgamma, [count, *(mass + halves.sum(axis=1))]))
+        if gain + _SPLIT_BONUS * count <= 0:
             return None
         tables = np.zeros((2, prior.vocabulary_size, prior.length))
         tables.reshape(2, -1)[:, used] = halves
-        gain = log_marginal(prior, tables) - log_marginal(prior, tables.sum(axis=0, keepdims=True))
-        gain += np.log(prior.gamma) + log_rising(1.0, sizes - 1) - log_rising(1.0, count - 1)
-        if gain + _SPLIT_BONUS * count <= 0:
-            return None
         smooth = blurred(tables)
         if best_similarity(smooth[:1], smooth[1:], prior.speeds)[0, 0] >= _SAME:
             return None
@@ -212,8 +217,8 @@ class Moves:
         """Slide each motif over its nearly empty edges, so that it may grow where it was cut."""
         if len(self.prior.speeds) > 1:
             counted = self._at_middle_speed(counted)
-        shifts = [self.random.choice(_shifts(table, _EDGE_MASS)) for table in counted.tables]
-        return self._shifted(counted.state, shifts)
+        allowed = [_shifts(table, _EDGE_MASS) for table in counted.tables]
+        return self._shifted(counted.state, [x[self.random.integers(len(x))] for x in allowed])
 
     def align(self, counted: Tally) -> Tally:
         """Make each motif begin at lag 0."""

@@ -36,10 +36,10 @@ def products(out: Floats, table: Floats, offsets: Indices, addends: Floats, coun
 
 @kernel(_nrt=False)
 def relabel(data: Observations, prior: Prior, work: Workspace, first: int, budget: int) -> int:
-    """Redraw each occurrence's motif, start and speed, given its observations.
+    """Redraw each occurrence's motif, start and speed given its observations; then shift motifs.
 
-    They are visited in the order of their first observations. An order by start would depend on
-    what is being redrawn, and bias the chain. This begins with number `first`, and returns the
+    Occurrences are visited in the order of their first observations. An order by start would depend
+    on what is being redrawn, and bias the chain. A call begins with number `first`. It returns the
     number to go on with after about `budget` multiplications, or 0 at the end.
     """
     motifs, occurrences, scratch = work.motifs, work.occurrences, work.scratch
@@ -90,6 +90,7 @@ def relabel(data: Observations, prior: Prior, work: Workspace, first: int, budge
                 i = scratch.next_member[i]
     while work.counters[MOTIFS] > 0 and motifs.uses[work.counters[MOTIFS] - 1] == 0:
         work.counters[MOTIFS] -= 1
+    _shift_motifs(prior, work)
     return 0
 
 
@@ -196,8 +197,8 @@ def _draw_option(work: Workspace, options: int, likeliest: int, are_logs: bool) 
     return pick(weight, options, point)
 
 
-@kernel(_nrt=False)
-def shift_motifs(prior: Prior, work: Workspace) -> None:
+@inlined
+def _shift_motifs(prior: Prior, work: Workspace) -> None:
     """Slide each motif over its empty edge lags, moving all its starts the other way."""
     motifs, logs, eta = work.motifs, work.scratch.option_weight, prior.eta
     length, cells = len(eta), prior.vocabulary_size * len(eta)

@@ -120,7 +120,8 @@ def log_joint(data: Observations, prior: Prior, counted: Tally) -> float:
         + len(uses) * math.log(prior.gamma)
         + log_rising(1.0, uses - 1)
         - log_rising(prior.gamma, len(size))
-        + log_marginal(prior, counted.tables)
+        + log_rising(prior.eta, counted.tables)
+        - log_rising(prior.eta.sum() * prior.vocabulary_size, counted.tables.sum(axis=(1, 2)))
     )
     if prior.background:
         total += (
@@ -132,12 +133,6 @@ def log_joint(data: Observations, prior: Prior, counted: Tally) -> float:
             - log_rising(prior.vocabulary_size, counted.background_words.sum())
         )
     return float(total)
-
-
-def log_marginal(prior: Prior, tables: Floats) -> float:
-    """The Dirichlet-multinomial log likelihood of motifs x words x lags counts."""
-    mass = prior.eta.sum() * prior.vocabulary_size
-    return log_rising(prior.eta, tables) - log_rising(mass, tables.sum(axis=(1, 2)))
 
 
 def log_rising(base: Floats | float, terms: Floats | float) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from cedtool.core.effort import Effort
 from cedtool.motifs.sampler.observations import Observations
 from cedtool.motifs.sampler.prior import Prior
-from cedtool.motifs.sampler.relabelling import relabel, shift_motifs
+from cedtool.motifs.sampler.relabelling import relabel
 from cedtool.motifs.sampler.seating import begin_reseating, reseat
 from cedtool.motifs.sampler.workspace import Workspace
 
@@ -25,4 +25,3 @@ def sweep(data: Observations, prior: Prior, work: Workspace, effort: Effort) -> 
     first = 0
     while first := relabel(data, prior, work, first, _PRODUCTS_PER_CALL):
         effort.is_late()
-    shift_motifs(prior, work)

@@ -21,8 +21,8 @@ _SPARE_MOTIFS = 28  # room to open new ones before the counts are next laid out
 LIVE, SEATS, MOTIFS, FREE, ARRIVED, ACTIVE = range(6)
 
 Random = NDArray[np.uint64]
-inlined = kernel(_nrt=False, forceinline=True, no_cpython_wrapper=True)
-inlined_sum = kernel(_nrt=False, forceinline=True, no_cpython_wrapper=True, vector_math=True)
+inlined = kernel(_nrt=False, forceinline=True)
+inlined_sum = kernel(_nrt=False, forceinline=True, vector_math=True)
 
 
 class MotifCounts(NamedTuple):
