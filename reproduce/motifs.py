@@ -82,7 +82,7 @@ def _prediction(seeds: range, data: Path | None, out: Path) -> None:
             scores = prediction_scores(planted.counts[0], LAGS, seed, states, planted.model())
             rows.append({"corpus": f"planted, {noise:.0%} noise", **scores})
         if data:
-            scores = prediction_scores(_spike_counts(data), _SPIKES_PER_S, seed, states)
+            scores = prediction_scores(spike_counts(data), _SPIKES_PER_S, seed, states)
             rows.append({"corpus": "songbird", **scores})
     means = pd.DataFrame(rows).groupby("corpus", sort=False).mean()
     title = "Predicting the next step: Bhattacharyya coefficient"
@@ -96,7 +96,7 @@ def _spikes(data: Path) -> Path:
     return data / "real" / "spikes" / "songbird_spikes.txt"
 
 
-def _spike_counts(data: Path) -> np.ndarray:
+def spike_counts(data: Path) -> np.ndarray:
     neuron, time_s = np.loadtxt(_spikes(data), unpack=True)
     step = np.rint(time_s * _SPIKES_PER_S).astype(np.int64)
     return pd.crosstab(step, neuron).reindex(range(step.max() + 1), fill_value=0).to_numpy()

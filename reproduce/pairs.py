@@ -2,24 +2,44 @@
 
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 import pandas as pd
+from scipy.spatial.distance import cdist
+from sklearn.preprocessing import minmax_scale
 
 from cedtool import api
 from cedtool.core.arrays import Ints
 from cedtool.core.recording import Recording
+from cedtool.words.clustering import fit_centres
 
-MIN_LENGTH = 120  # frames, as in the paper
 WINDOW_STEPS = (5, 10)
-CENTRES = 16
+AUTHORS_CENTRES = 20
 
 _COLUMNS = ["match", "recording", "start_frame", "end_frame"]
 
 
-def published_words(pair: Sequence[Recording]) -> list[Recording]:
-    """The paper's words: single frames, its kernel, and transitions."""
+def published_words(pair: Sequence[Recording], seed: int = 0) -> list[Recording]:
+    """The words as the paper's text gives them: single frames, its kernel, and transitions."""
     return api.quantize(
-        pair, words=CENTRES, transitions=True, kernel="published", context="0", scale="none"
+        pair, words=16, transitions=True, kernel="published", context="0", scale="none", seed=seed
     ).words
+
+
+def authors_words(pair: Sequence[Recording], seed: int = 0, scaled: bool = True) -> list[Recording]:
+    """The words as the authors' code makes them, from columns that are `scaled` to run from 0 to 1.
+
+    A frame weighs each centre by exp(-distance), over the median distance. Its bins are those
+    weights stretched to run from 0 to 1, and the products of the weights with the next frame's.
+    """
+    frames = np.vstack([one.values for one in pair])
+    frames = minmax_scale(frames) if scaled else frames
+    distances = cdist(frames, fit_centres(frames, AUTHORS_CENTRES, np.random.default_rng(seed)))
+    weights, words = np.exp(-distances) / np.median(distances), []
+    for one, own in zip(pair, np.split(weights, [len(pair[0].values)]), strict=True):
+        transitions = own[:, :, None] * np.vstack([own[1:], own[-1:]])[:, None]
+        bins = np.hstack([minmax_scale(own, axis=1), transitions.reshape(len(own), -1)])
+        words.append(one.as_words(bins.clip(0), "authors"))
+    return words
 
 
 def boxes_of(matches: pd.DataFrame) -> Ints:

@@ -14,9 +14,9 @@ from cedtool.core.recording import Recording
 from reproduce import datasets
 from reproduce.baselines.matching import sliding_windows
 from reproduce.outputs import figure, save_table
-from reproduce.pairs import MIN_LENGTH, WINDOW_STEPS, boxes_of, published_words, table_of
+from reproduce.pairs import WINDOW_STEPS, boxes_of, published_words, table_of
 
-MAX_LAG, KEPT_FRAMES = 50, 200
+MIN_LENGTH, MAX_LAG, KEPT_FRAMES = 120, 50, 200  # frames, as in the paper
 # The consistency that the paper gives for each pair of takes, and its means.
 PAPER_PAIRS = {
     (1, 11): 0.89,
