@@ -1,11 +1,13 @@
 """Time every command and its API function, on a minute and on an hour of recording.
 
-    python -m benchmarks.command_speed
+    python -m benchmarks.command_speed [--cpu] [--sizes minute]
 
-The baseline is a process that imports numba and pandas and reads the same two tables. "first"
-starts from an empty cache of compiled code. "API" is a second call in a running process.
+The baseline is a process that imports numba and pandas and reads the same two tables. It is timed
+beside each command, and "x" is the ratio. "first" starts from an empty cache of compiled code.
+"API" is a second call in a running process.
 """
 
+import argparse
 import logging
 import os
 import subprocess
@@ -19,7 +21,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import SAMPLES, TAKES, least_seconds, long_recording, sample_takes
+from benchmarks.common import SAMPLES, TAKES, Clock, least_seconds, long_recording, sample_takes
 from cedtool import api
 
 FPS, PAIR, SIZES = 25, ["a.csv", "b.csv"], {"minute": 1500, "hour": 90_000}
@@ -31,6 +33,9 @@ JOBS: dict[str, Callable[[], object]] = {
     "extract a.csv b.csv -o features": lambda: api.extract(PAIR, output="features"),
     "quantize a.csv b.csv -o words": lambda: api.quantize(PAIR, output="words"),
     "discover ced a.csv b.csv -o m.parquet": lambda: api.discover_ced(PAIR),
+    "discover ced a.csv b.csv --boundaries any": lambda: api.discover_ced(PAIR, boundaries="any"),
+    "discover kinds a.csv b.csv -o k.parquet": lambda: api.discover_kinds(PAIR),
+    "synchrony a.csv b.csv --max-lag 2s": lambda: api.synchrony(PAIR, max_lag="2s"),
     "discover sd a.csv b.csv --max-lag 2s": lambda: api.discover_sd(PAIR, max_lag="2s"),
     "discover vs a.csv b.csv --from 4s --to 10s": lambda: api.discover_vs(
         "a.csv", "b.csv", start="4s", end="10s"
@@ -41,6 +46,10 @@ JOBS: dict[str, Callable[[], object]] = {
     "discover ed a.csv --model model.json -o d.parquet": lambda: api.discover_ed(
         "a.csv", model="model.json"
     ),
+    "train c.csv --method svm --labels labels.csv --label wave -o svm.json": lambda: api.train(
+        "c.csv", labels="labels.csv", label="wave", method="svm"
+    ),
+    "discover ed a.csv --model svm.json": lambda: api.discover_ed("a.csv", model="svm.json"),
     "motifs fit spikes.csv --length 1s -o motifs": lambda: api.motifs_fit(
         "spikes.csv", length="1s"
     ),
@@ -58,6 +67,12 @@ JOBS: dict[str, Callable[[], object]] = {
     ),
     "evaluate consistency m.parquet --truth labels.csv": lambda: api.evaluate_consistency(
         "m.parquet", "labels.csv"
+    ),
+    "evaluate kinds k.parquet --truth labels.csv": lambda: api.evaluate_kinds(
+        "k.parquet", "labels.csv"
+    ),
+    "compare animals.csv --design design.csv --by group --fps 25": lambda: api.compare(
+        "animals.csv", design="design.csv", by="group", fps=FPS
     ),
     "group m.parquet": lambda: api.group("m.parquet"),
     "report m.parquet -o r.html": lambda: api.report("m.parquet"),
@@ -83,39 +98,58 @@ def write_inputs(frames: int) -> None:
         for at in range(0, frames, len(takes[0]))
     )
     labels[labels.end_frame <= frames].to_csv("labels.csv", index=False)
+    design = pd.DataFrame({"recording": list("defghijk"), "group": ["control", "treated"] * 4})
+    design.to_csv("design.csv", index=False)
+    own = labels.query("recording == 'a'")
+    animals = [own.sample(frac=0.8, random_state=rng).assign(recording=one) for one in "defghijk"]
+    pd.concat(animals).to_csv("animals.csv", index=False)
     spikes = pd.read_csv(SAMPLES / "spikes/day1.csv")
     minutes = [spikes.assign(time_s=spikes.time_s + at) for at in range(0, frames // FPS, 60)]
     pd.concat(minutes).to_csv("spikes.csv", index=False)
 
 
-def process_seconds(arguments: list[str], cache: str | None = None) -> float:
-    env = os.environ | ({"NUMBA_CACHE_DIR": cache} if cache else {})
-    began = time.perf_counter()
-    subprocess.run([sys.executable, *arguments], env=env, stdout=subprocess.DEVNULL, check=True)
-    return time.perf_counter() - began
+def processor_seconds() -> float:
+    """Of this process and those that it has waited for."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
 
 
-def measure(size: str, frames: int) -> pd.DataFrame:
-    write_inputs(frames)
-    rows = {"baseline": {size: min(process_seconds(["-c", BASELINE]) for _ in range(3))}}
+def process_seconds(arguments: list[str], clock: Clock, runs: int, cache: str = "") -> float:
+    places = dict.fromkeys(("NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "HOME", "TMPDIR"), cache)
+    command, env = [sys.executable, *arguments], os.environ | (places if cache else {})
+    return least_seconds(
+        lambda: subprocess.run(command, env=env, stdout=subprocess.DEVNULL, check=True), runs, clock
+    )
+
+
+def measure(size: str, clock: Clock) -> pd.DataFrame:
+    write_inputs(SIZES[size])
+    rows, baselines, runs = {}, [], 3 if size == "minute" else 1
     for command, function in JOBS.items():
         arguments, row = ["-m", "cedtool", *command.split(), "--quiet"], {}
-        if frames == min(SIZES.values()):
+        if size == "minute":
             with tempfile.TemporaryDirectory() as cache:
-                row["first"] = process_seconds(arguments, cache)
-        seconds = least_seconds(function, 2)
-        row[size] = process_seconds(arguments)
-        name = " ".join(word for word in command.split()[:2] if word.isalpha())
-        rows[name] = row | {f"{size} API": seconds}
-    return pd.DataFrame(rows).T
+                row["first"] = process_seconds(arguments, clock, 1, cache)
+        seconds = least_seconds(function, 2, clock)
+        baselines.append(process_seconds(["-c", BASELINE], clock, runs))
+        row[size] = process_seconds(arguments, clock, runs)
+        row |= {f"{name} x": value / baselines[-1] for name, value in row.items()}
+        words = [word for word in command.split()[:2] if word.isalpha()]
+        name = " ".join(words + [word for word in ("any", "svm") if f" {word}" in command])
+        rows[name] = dict(sorted(row.items())) | {f"{size} API": seconds}
+    return pd.DataFrame(rows | {"baseline": {size: float(np.median(baselines))}}).T
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cpu", action="store_true", help="processor time, for a busy machine")
+    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
+    options = parser.parse_args()
     logging.disable(logging.WARNING)
     tables = []
-    for size, frames in SIZES.items():
+    for size in options.sizes:
         with tempfile.TemporaryDirectory() as folder, chdir(Path(folder)):
-            tables.append(measure(size, frames))
+            tables.append(measure(size, processor_seconds if options.cpu else time.perf_counter))
     print(pd.concat(tables, axis=1).to_string(float_format="{:.2f}".format, na_rep=""))
 
 

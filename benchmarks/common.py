@@ -11,6 +11,8 @@ from cedtool import api
 SAMPLES = Path(__file__).resolve().parents[1] / "sample_data"
 TAKES = [SAMPLES / f"take{number}.csv" for number in (1, 2, 3)]
 
+Clock = Callable[[], float]
+
 
 def sample_takes(channels: int | None = None) -> list[np.ndarray]:
     """The values of the sample takes, or of their liveliest `channels`."""
@@ -35,10 +37,12 @@ def long_recording(takes: Sequence[np.ndarray], frames: int, seed: int) -> np.nd
     return values + rng.normal(size=values.shape) * 0.05 * values.std(axis=0)
 
 
-def least_seconds(work: Callable[[], object], runs: int = 3) -> float:
+def least_seconds(
+    work: Callable[[], object], runs: int = 3, clock: Clock = time.perf_counter
+) -> float:
     times = []
     for _ in range(runs):
-        began = time.perf_counter()
+        began = clock()
         work()
-        times.append(time.perf_counter() - began)
+        times.append(clock() - began)
     return min(times)
