@@ -5,7 +5,7 @@ A recording (`Input`) is a path, an array of frames x channels, a data frame, or
 (`ResultSource`) and labels (`LabelSource`) are paths or data frames. Durations are text, like "4s".
 """
 
-from cedtool.api.files import extract, info, load_labels, load_matches, quantize
+from cedtool.api.files import compile, extract, info, load_labels, load_matches, quantize
 from cedtool.api.motifs import motifs_apply, motifs_fit, motifs_predict
 from cedtool.api.results import (
     compare,
@@ -30,6 +30,7 @@ from cedtool.api.searches import (
 
 __all__ = [
     "compare",
+    "compile",
     "discover_ced",
     "discover_ed",
     "discover_kinds",

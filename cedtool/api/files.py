@@ -1,11 +1,12 @@
 """Reading files: as features, as words, as tables, and to see what they hold."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cedtool.api.signatures import command, naming_keywords
 from cedtool.discover.options import Quantize
-from cedtool.io.options import Extract, Info
+from cedtool.io.options import Compile, Extract, Info
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -62,6 +63,20 @@ def info(options: Info) -> dict[str, Any]:
     from cedtool.api.inspection import facts_of
 
     return facts_of(options)
+
+
+@command(Compile)
+def compile(options: Compile) -> Path:
+    """Compile the code of every command for this machine, so that no later run waits for it.
+
+    Returns
+    -------
+    pathlib.Path
+        The folder that holds the code.
+    """
+    from cedtool.api.compiling import compile_everything
+
+    return compile_everything()
 
 
 def load_matches(source: "ResultSource") -> "pd.DataFrame":

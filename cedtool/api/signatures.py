@@ -48,7 +48,8 @@ def command(
         function.__annotations__["return"] = returns
         summary, title, rest = inspect.cleandoc(job.__doc__ or "").partition("Returns\n---")
         entries = "".join(_entry(option, group) for option in options)
-        function.__doc__ = f"{summary}Parameters\n----------\n{entries}\n{title}{rest}"
+        section = f"Parameters\n----------\n{entries}\n" if entries else ""
+        function.__doc__ = f"{summary}{section}{title}{rest}"
         COMMANDS[group.COMMAND] = Command(group, function)
         return function
 

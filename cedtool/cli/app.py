@@ -18,7 +18,7 @@ from cedtool.cli.running import SHOWS
 
 _ORDER = (
     "discover synchrony motifs train evaluate group compare "
-    "report export extract quantize batch info"
+    "report export extract quantize batch info compile"
 )
 _GROUPS = {
     "discover": (

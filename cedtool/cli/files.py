@@ -1,4 +1,4 @@
-"""The help of `extract`, `quantize`, `batch` and `info`, and what they print."""
+"""The help of `extract`, `quantize`, `batch`, `info` and `compile`, and what they print."""
 
 import json
 from collections.abc import Iterator
@@ -80,6 +80,20 @@ def _info(facts: dict[str, Any], _given: Given, as_json: AsJson = False) -> None
       cedtool info take1.bvh --json
     """
     print(json.dumps(facts) if as_json else "\n".join(_lines(facts, "")))
+
+
+@command("compile")
+def _compile(folder: Path, _given: Given) -> None:
+    """Compile the code of every command now, for an image or a cluster.
+
+    Otherwise each command compiles what it needs on its first run. Prints the folder that holds
+    the code, which NUMBA_CACHE_DIR can set.
+
+    \b
+    Example:
+      cedtool compile
+    """
+    print(folder)
 
 
 def _lines(facts: dict[str, Any], indent: str) -> Iterator[str]:

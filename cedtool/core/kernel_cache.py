@@ -16,12 +16,15 @@ import llvmlite
 import numpy as np
 import platformdirs
 
+from cedtool.core.errors import OutputError
 from cedtool.core.machine_code import TARGET, MachineCode, numba_folder
 
 _DIGEST_BYTES = hashlib.sha256().digest_size
 _HERE = Path(__file__).parent
 _COMPILER_SOURCES = "jit.py", "kernel_compiler.py", "kernel_references.py", "machine_code.py"
 _SETTINGS = "NUMBA_BOUNDSCHECK", "NUMBA_DEBUGINFO"
+
+_used: dict["Entry", MachineCode] = {}
 
 
 class Entry:
@@ -40,25 +43,45 @@ class Entry:
                     stored = (root / self._folder / self.name).read_bytes()
                     digest, contents = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
                     if digest == hashlib.sha256(contents).digest():
-                        return MachineCode(*pickle.loads(contents))
+                        return _used.setdefault(self, MachineCode(*pickle.loads(contents)))
         return None
 
     def write(self, code: MachineCode) -> None:
-        if (root := writable_root()) is None:
-            return
+        _used[self] = code
+        if root := _writable_root():
+            with suppress(OSError):  # a full disk only costs the next run its compiling
+                self.write_to(root, code)
+
+    def write_to(self, root: Path, code: MachineCode) -> None:
         contents, folder = pickle.dumps(tuple(code)), root / self._folder
         draft = folder / f".{os.urandom(8).hex()}.part"
-        with suppress(OSError):  # a full disk only costs the next run its compiling
-            folder.mkdir(mode=0o755, exist_ok=True)
-            try:
-                with open(draft, "xb", opener=functools.partial(os.open, mode=0o644)) as file:
-                    file.write(hashlib.sha256(contents).digest() + contents)
-                draft.replace(folder / self.name)
-            finally:
-                draft.unlink(missing_ok=True)
+        folder.mkdir(mode=0o755, exist_ok=True)
+        try:
+            with open(draft, "xb", opener=functools.partial(os.open, mode=0o644)) as file:
+                file.write(hashlib.sha256(contents).digest() + contents)
+            draft.replace(folder / self.name)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
-def writable_root() -> Path | None:
+def chosen_root() -> Path:
+    """The folder that new code goes to. If the user has named one, no other will do."""
+    root, first = _writable_root(), _roots()[0]
+    if root is None or (os.environ.get("NUMBA_CACHE_DIR") and root != first):
+        raise OutputError(
+            f"{first}: compiled code cannot be kept here. Set NUMBA_CACHE_DIR to a folder that "
+            "you, and nobody else, can write."
+        )
+    return root
+
+
+def gather_in(root: Path) -> None:
+    """Write all the code that this process has used, even if it came from another folder."""
+    for entry, code in list(_used.items()):
+        entry.write_to(root, code)
+
+
+def _writable_root() -> Path | None:
     """The folder that new code goes to; None if none is safe."""
     for root in _roots():
         with suppress(OSError):

@@ -182,3 +182,8 @@ class Info(ReadOptions):
     COMMAND: ClassVar[str] = "info"
 
     path: Annotated[PathName, Option("FILE", "Any file that cedtool reads or writes.")]
+
+
+@dataclass(frozen=True)
+class Compile(Options):
+    COMMAND: ClassVar[str] = "compile"

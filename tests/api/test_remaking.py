@@ -79,7 +79,7 @@ def test_the_stated_command_remakes_the_file(study, monkeypatch, command, patter
 
 def test_every_command_that_stores_a_result_has_a_case():
     covered = {name for name in COMMANDS for case, _ in CASES if case.startswith(f"{name} ")}
-    assert set(COMMANDS) - covered == {"info", "report", "export"}
+    assert set(COMMANDS) - covered == {"info", "report", "export", "compile"}
 
 
 def test_a_result_of_arrays_has_no_command(tmp_path):
