@@ -1,4 +1,8 @@
-"""Common events in every pair of motion capture takes: precision, recall and average precision."""
+"""Common events in every pair of motion capture takes: precision, recall and average precision.
+
+`ced.csv` scores the top matches of each pair, and `ced_settings.csv` only the first. The baselines
+get the authors' words: LCCS with each frame's nearest centre, and windows of the minimum length.
+"""
 
 import time
 from collections import Counter, defaultdict

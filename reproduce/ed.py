@@ -1,6 +1,8 @@
 """Trained detection against Kadane, an HMM and dynamic programming, on the same words.
 
 Each group of recordings (a person, or a clip) is searched with what was learnt from the others.
+Kadane and the HMM decode the scores of a linear SVM on frames. DP, which scores each segment from
+its histogram, has the segment SVMs of `ed`. Its fastest form is not in the paper.
 """
 
 import time

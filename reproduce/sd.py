@@ -1,4 +1,7 @@
-"""Synchrony in the paper's seven pairs of motion capture takes: recurrence consistency."""
+"""Synchrony in the paper's seven pairs of motion capture takes: recurrence consistency.
+
+The row `chance` is the consistency of the two whole takes.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -52,7 +52,12 @@ class MotifsFit(MotifOptions, WordOptions):
     COMMAND: ClassVar[str] = "motifs fit"
 
     length: Annotated[
-        int | str, Option("N|D", "The longest motif: a number of steps, or a duration.")
+        int | str,
+        Option(
+            "N|D",
+            "The longest motif: a duration, or a number of steps. With a number, the default "
+            "step is a frame, an interval of the events' grid, or a second of video.",
+        ),
     ]
     output: Annotated[
         PathName | None, destination("DIR", "The model's folder. A stopped fit resumes.")
@@ -64,7 +69,8 @@ class MotifsFit(MotifOptions, WordOptions):
         float,
         Option(
             "X",
-            "Let occurrences be up to X times faster or slower, as with 1.5.",
+            "Let occurrences be up to X times faster or slower, as with 1.5. It takes several "
+            "times as long, and --length must hold the activity at its middle speed.",
             within=(1, FASTEST),
         ),
     ] = 1.0
@@ -82,21 +88,37 @@ class MotifsFit(MotifOptions, WordOptions):
         int | None, Option("K", "The size of a video's vocabulary.", within=(1, 1000))
     ] = None
     sampler: Annotated[
-        str, choice(("robust", "published"), "published has no background and no search moves.")
+        str,
+        choice(
+            ("robust", "published"),
+            "published has no background and no search moves, and suits clean, light counts only.",
+        ),
     ] = "robust"
-    chains: Annotated[int, Option("N", "Independent searches.", within=(1, 256))] = 4
+    chains: Annotated[
+        int, Option("N", "Independent searches; the most probable is kept.", within=(1, 256))
+    ] = 4
     rounds: Annotated[
         int | None,
-        Option("N", "Rounds of search per chain: 20, or 60 if published.", within=_COUNTS),
+        Option("N", "Rounds of four sweeps per chain: 20, or 60 if published.", within=_COUNTS),
     ] = None
     sweeps: Annotated[int, Option("N", "Samples to average after the search.", within=_COUNTS)] = 12
     alpha: Annotated[
-        float | None, Option("X", "How readily occurrences open, per step.", within=_CONCENTRATIONS)
+        float | None,
+        Option(
+            "X",
+            "How readily occurrences open, per step: 0.25 over the length, and at most one per "
+            "150 observations.",
+            within=_CONCENTRATIONS,
+        ),
     ] = None
     gamma: Annotated[float, Option("X", "How readily motifs open.", within=_CONCENTRATIONS)] = 1.0
     eta: Annotated[
         float | None,
-        Option("X", "The prior count of each word at each lag.", within=_CONCENTRATIONS),
+        Option(
+            "X",
+            "The prior count of each word at each lag: 0.1, and at most 250 in a whole motif.",
+            within=_CONCENTRATIONS,
+        ),
     ] = None
 
     @property
@@ -137,7 +159,8 @@ class MotifsPredict(ModelOptions):
         int | None,
         Option(
             "N",
-            "Predict each step afresh from only this many before it, which is slower.",
+            "Begin after N steps, and predict each afresh from only the N before it, as the paper "
+            "does. It takes about N times the work.",
             within=(1, 10_000),
         ),
     ] = None
