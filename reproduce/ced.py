@@ -86,10 +86,11 @@ def _vary_settings(dataset: datasets.Dataset, median: int, is_full: bool, out: P
     lengths = sorted({median, *(_MIN_LENGTHS if is_full else _MIN_LENGTHS[:1])})
     makers = {
         "authors' code": authors_words,
-        "authors' code, unscaled": partial(authors_words, scaled=False),
         "paper's text": published_words,
         "cedtool": None,
     }
+    if is_full:  # exp(-distance) depends on the unit, and that of the samples does not suit it
+        makers["authors' code, unscaled"] = partial(authors_words, scaled=False)
     found = defaultdict(list)
     for pair in combinations(dataset.recordings.values(), 2):
         for seed in range(_SEEDS if is_full else 1):
