@@ -138,7 +138,12 @@ def matching(
     return sorted(kept)
 
 
-def some_of(names: Sequence[str], most: int = 8, longest: int = 40) -> str:
+def shortened(name: str, longest: int = 60) -> str:
+    """For a message. Names tend to differ at their ends, so the middle goes."""
+    return name if len(name) <= longest else f"{name[: longest // 2]}...{name[3 - longest // 2 :]}"
+
+
+def some_of(names: Sequence[str], most: int = 8, longest: int = 60) -> str:
     """A list short enough for a message."""
-    shown = ", ".join(name[:longest] for name in names[:most])
+    shown = ", ".join(shortened(name, longest) for name in names[:most])
     return f"{shown} and {len(names) - most} more" if len(names) > most else shown

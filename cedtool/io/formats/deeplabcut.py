@@ -82,7 +82,8 @@ def _from_csv(path: Source, decimal: str | None) -> tuple[list[_Key], Floats, Fl
         raise InputError(f"{path}: its header rows differ in length. Export the table again.")
     keys = [_key([row.cells[at] for row in levels]) for at in columns]
     named = {at: " ".join(key).strip() for at, key in zip(columns, keys, strict=True)}
-    names = [named.get(at, "frame") for at in range(filled_width(header["coords"].cells))]
+    width = max(filled_width(row.cells) for row in header.values())  # with columns added later
+    names = [named.get(at, "frame") for at in range(width)]
     last_line = max(row.line for row in [*levels, header.get("scorer", levels[0])])
     table = file.body(last_line + 1, names, decimal=decimal)
     return keys, table.numbers([index])[:, 0], table.numbers(columns)

@@ -4,6 +4,7 @@ import io
 import math
 import warnings
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from cedtool.core.errors import InputError
 from cedtool.core.reading_memory import reserve, table_bytes
 from cedtool.io.contents import Contents
 from cedtool.io.files import check_expansion, read_bytes, without_compression
+from cedtool.io.keypoints.names import MODEL_SIZES
 from cedtool.io.options import ReadOptions
 from cedtool.io.preview import Preview
 from cedtool.io.tables.arrays import from_array
@@ -44,7 +46,11 @@ def read(file: Preview, options: ReadOptions) -> Contents:
         return contents_of_arrays(path, "npz", options, arrays)
     columns = math.prod(array.shape[1:]) * len(array.dtype.names or [0])
     reserve(table_bytes(math.prod(array.shape[:1]), columns), path)
-    return contents_of(path, "npy", options, from_array(np.array(array), str(path)))
+    table = from_array(np.array(array), str(path))
+    if array.ndim == 3 and array.shape[1] in MODEL_SIZES and array.shape[2] in (2, 3):
+        points, axes = range(array.shape[1]), "xyz"[: array.shape[2]]  # as FreeMoCap saves a body
+        table = replace(table, names=tuple(f"{at}_{axis}" for at in points for axis in axes))
+    return contents_of(path, "npy", options, table)
 
 
 def _unpacked(archive: Any, path: Path) -> dict[str, NDArray[Any]]:

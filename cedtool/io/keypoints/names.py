@@ -46,7 +46,7 @@ _NO_ANIMAL = re.compile(
 )
 _ESTIMATED = re.compile(r"(?i)nose|snout|landmark|keypoint|marker|^(kp|lm)[-_ ]?\d")
 # The points of COCO, OpenPose, Halpe, Kinect and MediaPipe's bodies, hands and faces.
-_MODEL_SIZES = {17, 18, 21, 25, 26, 32, 33, 42, 133, 468, 478, 543}
+MODEL_SIZES = {17, 18, 21, 25, 26, 32, 33, 42, 133, 468, 478, 543}
 FEWEST_JOINTS = 6  # fewer triples are as likely to be the axes of worn sensors
 
 _log = logging.getLogger(__name__)
@@ -88,7 +88,7 @@ def are_keypoints(parts: Parts) -> bool:
         return len(parts) > 1 or any(map(_TRUNK.search, parts))
     if not any("z" in fields for fields in parts.values()):
         return len(parts) > 2 or (len(parts) == 2 and any(map(_TRUNK.search, parts)))
-    is_of_a_model = len(parts) in _MODEL_SIZES or any(map(_ESTIMATED.search, parts))
+    is_of_a_model = len(parts) in MODEL_SIZES or any(map(_ESTIMATED.search, parts))
     return len(parts) >= FEWEST_JOINTS and is_of_a_model
 
 
@@ -96,7 +96,7 @@ def are_animals(parts: Parts) -> bool:
     """Whether bare x1, y1, x2, y2... are more than a box, and fit no model of a body."""
     is_bare = all(fields.keys() == {"x", "y"} for fields in parts.values())
     is_numbered = set(parts) == {str(number + 1) for number in range(len(parts))}
-    return is_bare and is_numbered and len(parts) > 2 and len(parts) not in _MODEL_SIZES
+    return is_bare and is_numbered and len(parts) > 2 and len(parts) not in MODEL_SIZES
 
 
 def points_of(

@@ -33,7 +33,8 @@ from cedtool.io.tables.tools import Tool
 from cedtool.io.tables.value_patterns import are_whole
 
 _PART = re.compile(
-    f"(key ?point|landmark|body ?part|part|node|joint|marker|point|kpt?|lm)s?( name|{NUMBERED})?"
+    f"(key ?point|landmark|body ?part|part|node|joint|marker|point|kpt?|lm)s?"
+    f"( ?name| ?type|{NUMBERED})?"
 )
 _PART_GROUP = re.compile(
     "model|trajectory|type|(hand|landmark) type|hand(edness)?|side|view|cam(era)?"
@@ -110,7 +111,7 @@ def _layout(
     if tool.point:
         return naming.named_points(headings, tool.point), []
     fields = {
-        re.sub(r"^pos(ition)? | pos(ition)?$| (px|[cm]?m)$", "", names[at]): at for at in free
+        re.sub(r"^pos(ition)? ?| pos(ition)?$| (px|[cm]?m)$", "", names[at]): at for at in free
     }
     fields = {name: at for name, at in fields.items() if name in {*"xyz", *CONFIDENCES}}
     if {"x", "y"} <= fields.keys() and table.is_numeric(fields["x"]):

@@ -23,8 +23,8 @@ class Columns:
 
     `place` names a row for a message, such as "line 12". `empty_rows` are the rows that hold
     separators only, where the reader was asked to keep them. With `points_may_group`, 1.234 may
-    be a thousand and more, as in a file with semicolons. `fps` and `start_s` are what the file
-    states outside its columns.
+    be a thousand and more, as in a file with semicolons. `fps`, `start_s` and `date_order` are
+    what the file states outside its columns.
     """
 
     where: str
@@ -36,6 +36,7 @@ class Columns:
     points_may_group: bool = False
     fps: float | None = None
     start_s: float = 0.0
+    date_order: str | None = None
     _cells: dict[int, pa.ChunkedArray] = field(default_factory=dict, init=False)
 
     @cached_property

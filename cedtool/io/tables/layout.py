@@ -40,6 +40,7 @@ class Header(NamedTuple):
     first_line: int
     fps: float | None = None
     start_s: float = 0.0
+    date_order: str | None = None
 
 
 def split_lines(lines: Iterable[str], separator: str) -> Iterator[Row]:

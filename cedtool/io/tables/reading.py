@@ -42,10 +42,11 @@ def text_columns(file: DelimitedFile, options: ReadOptions) -> tuple[Columns, To
         header.names,
         decimal=options.decimal,
         keep_empty=True,
-        ragged=tool.is_mocap,
+        ragged=tool.is_mocap or tool.is_ragged,
     )
     above = [row for row in file.head if row.line < header.first_line]
-    return replace(table, fps=header.fps or _stated_rate(above), start_s=header.start_s), tool
+    fps = header.fps or _stated_rate(above)
+    return replace(table, fps=fps, start_s=header.start_s, date_order=header.date_order), tool
 
 
 def contents_of(
@@ -54,6 +55,8 @@ def contents_of(
     table, tool = replace(table, decimal=options.decimal), tool or tool_of([table.names])[0]
     if not table.rows:
         raise InputError(f"{table.where}: it has no rows of data. Check the step that wrote it.")
+    if table.date_order and not options.date_order:
+        options = replace(options, date_order=table.date_order)
     if tool.mend:
         tool.mend(table)
     format = tool.name or format

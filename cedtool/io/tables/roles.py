@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 
 from cedtool.core.arrays import Floats
-from cedtool.core.columns import matching, some_of
+from cedtool.core.columns import matching, shortened, some_of
 from cedtool.core.errors import InputError
 from cedtool.io import preview
 from cedtool.io.options import ReadOptions
@@ -55,16 +55,17 @@ _NAMELESS = re.compile(r"(unnamed \d+)?")
 _INDEX = re.compile("index|idx|level 0|row ?names?|id")
 _COUNTER = re.compile(
     f"(row|step|scan|record|obs)({NUMBERED})?|n|i|k|no|nr|num"
-    "|.*(sample|frame|packet|pkt|seq|counter|cnt|tick).*"
+    "|.*(sample|frame|packet|pkt|seq|counter|cnt|tick).*|.+ (index|idx)"
 )
 _DEVICE_CLOCK = re.compile(r".*(tick|rtc|millis|micros).*")
 _LABEL = re.compile(f"(labels?|class|activity|annotation|behaviou?r|trial|session)({NUMBERED})?")
 _BATTERY = re.compile(
     r"(\w+ )?(v ?)?bat(t|tery)?( ?(level|percent(age)?|pct|voltage|charge|m?v))?( m?v)?"
+    "|.+ battery( .+)?"
 )
-
-
-_STATUS = re.compile(r"(\w+ )?(status|flags?|valid|validity|success)( ?(left|right|word|code))?")
+_STATUS = re.compile(
+    r"(\w+ )?(status|flags?|valid|validity|success|tracking ?state)( ?(left|right|word|code))?"
+)
 _CONFIDENCE = re.compile(r"(.+ )?(conf|confidence|likelihood|visibility)( \d+)?")
 _COUNTING = (_FRAME, _INDEX, _COUNTER)
 _OTHERS = (_LIKELY_TIME, _DEVICE_CLOCK, _LABEL, _BATTERY, _STATUS, _CONFIDENCE)
@@ -275,7 +276,7 @@ def stated_unit(name: str) -> float | None:
 
 
 def _shown(table: Columns, index: int) -> str:
-    return table.names[index][:40] or table.label(index)
+    return shortened(table.names[index]) or table.label(index)
 
 
 def _calendar_columns(table: Columns, names: list[str]) -> list[int]:

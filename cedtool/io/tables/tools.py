@@ -39,6 +39,8 @@ class Tool:
     """The names of coordinates, with the groups `axis`, and perhaps `part` and `individual`."""
     first_frame: int | None = None
     is_mocap: bool = False
+    is_ragged: bool = False
+    """Some rows end in a comment."""
 
 
 def tool_of(rows: Sequence[Sequence[str]]) -> tuple[Tool, int]:
@@ -100,7 +102,8 @@ def _actigraph(head: Sequence[Row]) -> Header | None:
         with suppress(ValueError, re.error):
             moment = datetime.strptime(f"{start[2]} {start[1]}", f"{spelling} %H:%M:%S")
             start_s = moment.replace(tzinfo=UTC).timestamp()
-    return header._replace(fps=fps, start_s=start_s)
+    date_order = {"d": "dmy", "m": "mdy"}.get(order[1][0].lower()) if order else None
+    return header._replace(fps=fps, start_s=start_s, date_order=date_order)
 
 
 def _empatica(head: Sequence[Row]) -> Header | None:
@@ -151,6 +154,17 @@ def _mend_fictrac(table: Columns) -> None:
         table.set_numbers(at, times)
 
 
+def _labchart(head: Sequence[Row]) -> Header | None:
+    """Rows of `Name=` and values. The time, where it was exported, has no title."""
+    settings = {row.cells[0].lower(): row.cells for row in head if row.cells[0].endswith("=")}
+    titles, first = settings["channeltitle="], head[len(settings)]
+    names = titles[1 : filled_width(titles)]
+    has_time = len(first.cells) > len(names) and is_number(first.cells[len(names)])
+    interval, unit = settings["interval="][1].split()
+    fps = {"s": 1, "ms": 1e3}[unit] / (_number(interval) or np.inf)
+    return Header(["time_s"] * has_time + names, first.line, fps)
+
+
 def _motive(head: Sequence[Row]) -> Header | None:
     """Rows of types, names, ids and quantities stand above the axes.
 
@@ -194,6 +208,19 @@ def _opensignals(head: Sequence[Row]) -> Header | None:
 
 def _position(device: Mapping[str, int]) -> int:
     return device.get("position", 0)
+
+
+def _qualisys(head: Sequence[Row]) -> Header | None:
+    """Settings with the markers' names. A row of titles, and the frame and time, are optional."""
+    if (at := _row_starting(head, "marker_names")) is None:
+        return None
+    markers = head[at].cells[1 : filled_width(head[at].cells)]
+    names = [f"{marker}.{axis}" for marker in markers for axis in "xyz"]
+    rows = [row for row in head[at:] if not row.cells[0][:1].isalpha()]
+    spare = max(filled_width(row.cells) for row in rows) - len(names)
+    if spare > 2:  # further columns for each marker
+        return None
+    return Header(["frame", "time"] * (spare == 2) + names, rows[0].line)
 
 
 def _mend_tobii(table: Columns) -> None:
@@ -255,7 +282,7 @@ TOOLS = (
     ),
     Tool(
         "empatica",
-        rf"^({_EMPATICA_START})(?:,ibi$|(?:,\1)*\n(1|4|32|64)(?:,\2)*\n(?!\1))",
+        rf"^({_EMPATICA_START})(?:(?:\.0+)?,ibi$|(?:,\1)*\n(1|4|32|64)(?:,\2)*\n(?!\1))",
         _empatica,
     ),
     Tool(
@@ -266,7 +293,11 @@ TOOLS = (
         time_units=(1.0,),
         point=r"(?P<axis>[xy]) (?P<part>cent(?:er|re)|nose|tail)",
     ),
-    Tool("facereader", r"^\w+ analysis detailed log", roles={"video time": "time"}),
+    Tool(
+        "facereader",
+        r"^\w+ analysis detailed log",
+        roles={"video time": "time", "quality": "confidence", "stimulus|event marker": "ignore"},
+    ),
     Tool(
         "fictrac",
         rf"\A(?:(?:[^,\n]*,){{0,20}}[^,\n]*\n)*?(?P<start>)(?:{_FICTRAC_ROW}){{2}}",
@@ -280,6 +311,7 @@ TOOLS = (
         roles={"seconds|time": "time"},
         point=r"(?P<axis>[xy])(?P<individual>\d+)",
     ),
+    Tool("labchart", r"^interval=,.*\n(.*=.*\n)*channeltitle=", _labchart, is_ragged=True),
     Tool(
         "motive",
         r"^format version,[\d.,]+,.*frame rate",
@@ -291,6 +323,15 @@ TOOLS = (
         is_mocap=True,
     ),
     Tool("opensignals", r"^# opensignals text file", _opensignals, {"nseq": "counter"}),
+    Tool(
+        "qualisys",
+        r"^no_of_frames,(.*\n)+data_included,3d\n(.*\n)*marker_names",
+        _qualisys,
+        time_units=(1.0,),
+        point=_MARKER,
+        first_frame=1,
+        is_mocap=True,
+    ),
     Tool(
         "sleap",
         r"^(?=.*\bframe_idx\b)(?=.*\b(track|instance.score)\b).*\.x\b",

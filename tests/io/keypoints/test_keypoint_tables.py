@@ -298,3 +298,41 @@ def test_a_sleap_project_with_a_correction_and_two_videos(tmp_path):
     expected = PAIR[:30].copy()
     expected[3, 1] = [[7, 8]] * 3 + [[np.nan] * 2]
     np.testing.assert_array_equal(positions(path, table="x.mp4"), expected.swapaxes(0, 1))
+
+
+SOLID = np.insert(ONE, 2, ONE[..., 0] / 2, axis=2)
+
+
+@pytest.mark.parametrize("has_time", [True, False])
+def test_qualisys(saved, has_time):
+    settings = [["NO_OF_FRAMES", FRAMES], ["FREQUENCY", 100], ["ANALOG_FREQUENCY", 0]]
+    settings += [["DATA_INCLUDED", "3D"], ["MARKER_NAMES", *PARTS]]
+    points = SOLID.copy()
+    points[7, 1] = 0
+    rows = points.reshape(FRAMES, -1)
+    if has_time:
+        settings += [["Frame", "Time", *(f"{part} {axis}" for part in PARTS for axis in "XYZ")]]
+        rows = np.column_stack([np.arange(FRAMES) + 1, np.arange(FRAMES) / 100, rows])
+    path = saved(files.table_text(settings, rows, "\t"), "take.tsv")
+    points[7, 1] = np.nan
+    np.testing.assert_allclose(positions(path)[0], points)
+    assert api.info(path)["fps"] == 100
+
+
+def test_a_long_table_of_kinect_joints(saved):
+    table = long(ONE, "a").drop(columns="track_id")
+    table.columns = ["Frame", "JointType", "PositionX", "PositionY"]
+    np.testing.assert_allclose(positions(saved(table.assign(TrackingState=2))), [ONE])
+
+
+def test_deeplabcut_with_a_column_added(saved):
+    text = files.dlc_text(np.insert(ONE, 2, 1, axis=2), files.dlc_columns(PARTS))
+    ends = ["set", "", "", *["train"] * FRAMES]
+    lines = [f"{line},{end}\n" for line, end in zip(text.splitlines(), ends, strict=True)]
+    np.testing.assert_allclose(positions(saved("".join(lines))), [ONE])
+
+
+@pytest.mark.parametrize(("points", "kind"), [(33, "pose"), (5, "table")])
+def test_an_array_of_a_known_body_holds_keypoints(tmp_path, points, kind):
+    np.save(tmp_path / "body.npy", np.random.default_rng(1).random((FRAMES, points, 3)))
+    assert api.info(tmp_path / "body.npy")["kind"] == kind

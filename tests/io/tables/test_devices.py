@@ -70,6 +70,37 @@ def test_raw_actigraph(load):
     )
 
 
+@pytest.mark.parametrize(
+    ("order", "day"), [("M/d/yyyy", "2024-02-01"), ("dd/MM/yyyy", "2024-01-02")]
+)
+def test_actigraph_states_the_order_of_its_dates(load, order, day):
+    title = f"---- Data File Created By ActiGraph GT3X+ date format {order} at 50 Hz ---"
+    rows = [[f"02/01/2024 09:00:{at / 50:06.3f}", *VALUES[at]] for at in ROWS]
+    found = load([[title], ["-" * 50], ["Timestamp", "X", "Y", "Z"], *rows], [])
+    assert (found.clock.fps, found.clock.start_s) == (50, pd.Timestamp(f"{day} 09:00").timestamp())
+
+
+def test_empatica_beats_have_their_own_times(load):
+    beats = np.column_stack([7 + 0.75 * ROWS, 0.75 + VALUES[:, 0] / 100])
+    found = load([["1704099600.000000", " IBI"]], beats)
+    assert (found.columns, found.clock.start_s) == (("ibi",), 1704099607)
+
+
+@pytest.mark.parametrize("has_time", [True, False])
+def test_labchart_with_a_comment(load, has_time):
+    settings = [["Interval=", "0.01 s"], ["DateFormat="], ["ChannelTitle=", "ECG", "CO2", "O2"]]
+    rows = [[at / 100] * has_time + list(VALUES[at]) + ["#* cue"] * int(at == 9) for at in ROWS]
+    found = load([*settings, ["Range=", *["10.000 V"] * 3], *rows], [], "\t")
+    assert (found.columns, found.clock.fps) == (("ECG", "CO2", "O2"), 100)
+    np.testing.assert_array_equal(found.values, VALUES)
+
+
+def test_the_frame_of_another_camera_is_no_feature(load):
+    names = ["gaze_timestamp", "world_index", "refractive_index", "pupil", "Unit_A1_Battery_CAL"]
+    rows = np.column_stack([ROWS / 120, ROWS // 4, VALUES[:, :2], 3900 - ROWS // 30])
+    assert load([names], rows).columns == ("refractive_index", "pupil")
+
+
 @pytest.mark.parametrize("start", ["1704099600.000000", "2024-01-01 09:00:00"])
 def test_empatica(load, start):
     found = load([["Subject 4"], [start] * 3, ["32.000000"] * 3], (99 * VALUES).round(), ", ")
