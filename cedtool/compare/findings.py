@@ -107,12 +107,14 @@ def _coded(options: Compare, design: Design) -> pd.DataFrame:
 def _observation(
     events: pd.DataFrame, design: Design, fps: float | None, where: str
 ) -> Observation:
-    """Only a Parquet result lists its recordings and their lengths; the design may stand in."""
+    """A Parquet result and a review list their recordings; else the design may stand in."""
     seen = Observation.of(events, fps)
     if events.attrs["cedtool"].get("recordings"):
         if set(seen.clocks) - seen.known:
             raise InputError(f"{where}: it does not say what time was excluded. Search again.")
         return seen
+    if events.attrs.get("observed_frames") and seen.known == set(seen.clocks):
+        return seen  # a review, which names every recording that was searched
     clocks, known, names = dict(seen.clocks), set(seen.known), RecordingNames(seen.clocks)
     longest = max(clocks.values(), key=lambda one: one.frames / (one.fps or 1), default=Clock(1))
     eventless = []

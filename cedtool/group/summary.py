@@ -53,10 +53,11 @@ class Observation:
             known = set()
         gaps = [Segment(name, *span) for name, own in (stated or {}).items() for span in own]
         if not known and "observed_frames" in table:  # a review, which is a text table
-            for name, frames in (
-                table.groupby("recording")["observed_frames"].max().dropna().items()
-            ):
-                clock, end = clocks[str(name)], max(clocks[str(name)].frames, int(frames))
+            observed = table.groupby("recording")["observed_frames"].max().dropna().to_dict()
+            eventless = Clock(1, next((one.fps for one in clocks.values()), fps))
+            for name, frames in (table.attrs.get("observed_frames", {}) | observed).items():
+                clock = clocks.get(str(name), eventless)
+                end = max(clock.frames, int(frames))
                 clocks[str(name)] = Clock(end, clock.fps, clock.start_s)
                 gaps += _uncovered(table, str(name), end, end - int(frames))
                 known.add(str(name))

@@ -16,7 +16,8 @@ from cedtool.io.options import ReadOptions
 
 MOST_BYTES = 256 << 20  # a day of dense annotation takes a few megabytes
 LATEST = 1e13  # frames or seconds; later than any recording, and exact in 64 bits
-VERDICTS = ("accepted", "rejected", "unreviewed")
+VERDICTS = ("accepted", "rejected", "unreviewed", "empty")
+"""An empty row is no event. It names a recording in which nothing was found."""
 
 _MOST_LISTED = 50  # a transcript has as many labels as sentences
 _TAGGED = re.compile(r"(.*?) ?\[recording: (.+)\]", re.DOTALL)

@@ -141,7 +141,7 @@ class Labels:
         types = _COLUMNS | {"review": "str"}
         table = pd.DataFrame(rows, columns=list(types)).astype(types)
         is_blank = (table["label"] == "") & (table["review"] == "unreviewed")
-        return table[~is_blank].reset_index(drop=True)
+        return table[~is_blank & (table["review"] != "empty")].reset_index(drop=True)
 
     def _check(
         self,

@@ -59,7 +59,10 @@ def matches_of(table: IntervalTable, provenance: Provenance | None) -> pd.DataFr
         if is_bad.any():
             raise InputError(f"{table.place(int(is_bad.argmax()))}: {cause}. Correct that row.")
     if "review" in matches:
+        observed = matches.reindex(columns=["recording", "observed_frames"]).dropna()
         matches = _upheld(matches)
+        # Also of the recordings that keep no row.
+        matches.attrs["observed_frames"] = dict(observed.itertuples(index=False, name=None))
     if not _is_sound(provenance or {}):
         raise InputError(f"{table.where}: its cedtool metadata is damaged. Write it again.")
     matches.attrs["cedtool"] = provenance or {}
@@ -67,9 +70,9 @@ def matches_of(table: IntervalTable, provenance: Provenance | None) -> pd.DataFr
 
 
 def _upheld(review: pd.DataFrame) -> pd.DataFrame:
-    """A review less its rejected rows and, once some have names, those that nobody touched."""
+    """A review's events: not those rejected nor, once some have names, those nobody touched."""
     verdicts = review["review"].str.strip().str.casefold()
-    is_kept = verdicts != "rejected"
+    is_kept = ~verdicts.isin(("rejected", "empty"))
     if "label" in review and (is_named := review["label"] != "")[is_kept].any():
         is_kept &= is_named | (verdicts != "unreviewed")
     return review[is_kept].reset_index(drop=True)

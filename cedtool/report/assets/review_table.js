@@ -19,7 +19,10 @@ function reviewTable() {
   if (isJoint) fields.match = ({ match }) => match.number;
   const quoted = (text) => (/[",;|\t\r\n]|^[\s#]|\s$/.test(text) ? `"${text.replaceAll('"', '""')}"` : text);
   const cell = (value) => (typeof value === "string" ? quoted(guarded(value)) : (value ?? ""));
-  const rows = reviewable.map((segment) => Object.values(fields).map((field) => cell(field(segment))));
+  // Without a row, a recording in which nothing was found would pass for one that was never searched.
+  const empty = lanes.filter((lane) => !lane.segments.length && lane.observed_frames);
+  const blanks = empty.map((lane) => ({ lane, label: "", startFrame: 0, endFrame: lane.observed_frames, verdict: "empty", match: { number: 0 } }));
+  const rows = [...reviewable, ...blanks].map((segment) => Object.values(fields).map((field) => cell(field(segment))));
   return [Object.keys(fields), ...rows].map((row) => `${row.join(",")}\n`).join("");
 }
 
@@ -44,7 +47,8 @@ function rowsIn(text) {
 
 /** The edit that a saved review stands for. Throws what is wrong with the file. */
 function editIn(text) {
-  const rows = rowsIn(text).map(({ recording, label, start_frame: start, end_frame: end, review, match, line }) => {
+  const filled = rowsIn(text).filter(({ review }) => review.toLowerCase() !== "empty");
+  const rows = filled.map(({ recording, label, start_frame: start, end_frame: end, review, match, line }) => {
     const verdict = review.toLowerCase() || "unreviewed";
     if (!VERDICTS.includes(verdict)) throw new Error(`line ${line} has the review "${review}". Write accepted, rejected or unreviewed.`);
     if (!/^\d+$/.test(start) || !/^\d+$/.test(end)) throw new Error(`the frames in line ${line} are not whole numbers. Correct them.`);
