@@ -27,6 +27,11 @@ def arguments_of(data: Path | None) -> dict[str, list[object]]:
         return always
     return always | {
         "tracking_speed": [data / "real"],
+        "detection_accuracy": [
+            data / "gestures-labels.csv",
+            *sorted(data.glob("gestures/*.csv")),
+            "--fps=32",
+        ],
         "synchrony_speed": [data / "real" / "mea", data / "mocap86"],
         "synchrony_accuracy": [data / "dyads"],
         "synchrony_chance": [data / "real" / "mea"],
