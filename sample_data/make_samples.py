@@ -105,7 +105,13 @@ def hierarchy(joint: str, order: str, size: float) -> list[str]:
 
 
 def write_bvh(
-    path: Path, angles: np.ndarray, order: str, size: float, heading: float, place: tuple[int, int]
+    path: Path,
+    angles: np.ndarray,
+    order: str,
+    size: float,
+    heading: float,
+    place: tuple[int, int],
+    decimals: int = 1,
 ) -> None:
     channels = [size * positions(angles)[:, 0] + (place[0], 0, place[1])]
     for joint in filter(children, JOINTS):
@@ -115,7 +121,7 @@ def write_bvh(
         channels.append(turn.as_euler(order, degrees=True))
     header = ["HIERARCHY", *hierarchy("hips", order, size), "MOTION"]
     header += [f"Frames: {len(angles)}", f"Frame Time: {1 / FPS}"]
-    np.savetxt(path, np.hstack(channels), fmt="%.1f", header="\n".join(header), comments="")
+    np.savetxt(path, np.hstack(channels), f"%.{decimals}f", header="\n".join(header), comments="")
 
 
 def write_video(path: Path, angles: np.ndarray) -> None:
@@ -158,12 +164,16 @@ def main(folder: Path) -> None:
     recordings["exercise"] = schedule(VIDEO_ACTIONS, rng)
     write_video(folder / "exercise.mp4", animate(recordings["exercise"], rng))
 
+    write_labels(folder / "labels.csv", recordings)
+
+
+def write_labels(path: Path, recordings: dict[str, list[Bout]]) -> None:
     rows = [
         f"{name},{start},{start + len(angles)},{action}\n"
         for name, bouts in recordings.items()
         for action, start, angles in bouts
     ]
-    (folder / "labels.csv").write_text("recording,start_frame,end_frame,label\n" + "".join(rows))
+    path.write_text("recording,start_frame,end_frame,label\n" + "".join(rows))
 
 
 if __name__ == "__main__":

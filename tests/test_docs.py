@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import typer
 
@@ -15,6 +16,7 @@ from docs import make_reference
 from tests.conftest import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TUTORIAL = ROOT / "docs/tutorial.md"
 RUNNERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
 
 
@@ -22,14 +24,28 @@ def examples(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
-def test_the_examples_run(page, samples, tmp_path):
-    (tmp_path / "sample_data").symlink_to(samples)
+def run_examples(page, folder):
+    (folder / "sample_data").symlink_to(ROOT / "sample_data")
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     for language, code in examples(page):
         command = [*RUNNERS[language], code]
-        done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+        done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
         assert done.returncode == 0, f"{code}\n{done.stderr}"
+
+
+@pytest.mark.parametrize(
+    "page", [one for one in PAGES if examples(one) and one != TUTORIAL], ids=lambda page: page.name
+)
+def test_the_examples_run(page, tmp_path):
+    run_examples(page, tmp_path)
+
+
+def test_the_tutorial_gives_what_it_says(tmp_path):
+    run_examples(TUTORIAL, tmp_path)
+    assert pd.read_csv(tmp_path / "out/scores.csv")["f1"].item() > 0.9
+    shares = pd.read_parquet(tmp_path / "out/tests.parquet").query("measure == 'share'")
+    differing = shares[shares["q_value"] <= 0.05].set_index("label")["effect_size"]
+    assert (differing > 0).to_dict() == {"jumping_jacks": True, "walk": False}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 from cedtool import api
 from cedtool.core.clock import Clock
 from cedtool.io.labels import Labels
+from docs.make_pictures import review_by_truth
 from tests.label_files import label_table, match_table
 from tests.shown import MARKUP, counting_table, data_in, result_of
 
@@ -192,3 +193,30 @@ def test_seconds_follow_an_uneven_clock_and_are_empty_with_none(show, recordings
     page = show(match_table([("a", 0, 25)]).drop(columns=["start_s", "end_s"]))
     press(page, "p")
     assert saved(page).splitlines()[1] == "a,,0,26,,,unreviewed,"
+
+
+def test_a_recording_with_nothing_found_is_told_from_one_never_searched(show, recordings, tmp_path):
+    others = [counting_table(tmp_path / f"{name}.csv") for name in "cd"]
+    rows = [("a", 0, 30, "walk"), ("b", 0, 60, "walk"), ("c", 0, 90, "walk")]
+    page = show(result_of([*recordings, *others], *([row] for row in rows), task="kinds"))
+    press(page, "a", "a", "r")
+    (review := tmp_path / "review.csv").write_text(text := saved(page))
+    assert text.splitlines()[-1] == "d,,0,300,0,30,empty,300"
+    assert load(page, text) == "r.csv loaded."
+    design = pd.DataFrame({"recording": list("abcde"), "group": list("xxyyy")})
+    share = api.compare(review, design=design, by="group").query("measure == 'share'").iloc[0]
+    assert share[["n_x", "n_y", "mean_x", "mean_y"]].tolist() == pytest.approx([2, 2, 0.15, 0])
+    assert (
+        Labels(review).on(dict.fromkeys("abcd", Clock(300, 10.0)))["label"].tolist() == ["walk"] * 2
+    )
+    assert show(review).locator("#list tbody tr").count() == 2
+
+
+def test_the_tutorials_kinds_are_reviewed_learnt_and_detected(show, samples, tmp_path):
+    people, kinds = sorted(samples.glob("gym/*.bvh.gz")), tmp_path / "kinds.parquet"
+    api.discover_kinds(people[:4], output=kinds)
+    review_by_truth(show(kinds), kinds, tmp_path / "review.csv")
+    model = api.train(people[:4], labels=tmp_path / "review.csv")
+    found = api.discover_ed(people[4:], model=model)
+    assert {"walk", "jumping_jacks"} <= set(found["label"])
+    assert api.evaluate_events(found, samples / "gym/labels.csv")["f1"] > 0.8
