@@ -156,7 +156,8 @@ def _lowered(kernel: Kernel, kinds: tuple[Any, ...], is_entry: bool) -> Any:
     flags = compiler.Flags()
     cpu_target.options.parse_as_flags(flags, options)
     flags.no_compile = True
-    flags.forceinline = not is_entry and (flags.forceinline or flags.inline.is_always_inline)
+    is_inlined = flags.forceinline or flags.inline.is_always_inline  # callers pass this on
+    flags.forceinline = is_inlined and not (is_entry or kernel.never_inline)
     library = _Unoptimised(_LOWERING.codegen(), kernel.py_func.__qualname__)
     result = compiler.compile_extra(
         _TYPING, _LOWERING, kernel.py_func, kinds, None, flags, {}, library, _Pipeline

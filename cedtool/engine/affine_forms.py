@@ -48,9 +48,10 @@ from cedtool.engine.objective import Objective
 from cedtool.engine.segments import Segments
 
 # Rows of a form. RADIUS is the farthest that a bin lies from CENTRE. LEAST and MOST are the paper's
-# limits on each bin, from the shortest and the longest segment. SLOPE is scratch for a plane.
-CENTRE, BY_START, BY_END, SLACK, RADIUS, LEAST, MOST, SLOPE = range(8)
-FORM_ROWS = 8
+# limits on each bin, from the shortest and the longest segment. SLOPE and STEEPNESS are scratch:
+# the sum of the planes over the form, and that of their absolute values.
+CENTRE, BY_START, BY_END, SLACK, RADIUS, LEAST, MOST, SLOPE, STEEPNESS = range(9)
+FORM_ROWS = 9
 
 
 @inlined

@@ -30,22 +30,23 @@ from cedtool.engine.cells import (
     tightest_key,
 )
 from cedtool.engine.compiling import inlined, internal
-from cedtool.engine.forest import Forest
 from cedtool.engine.measures import family_sum
 from cedtool.engine.objective import NO_MERIT, Objective, length_weight
 from cedtool.engine.rewards import merit_of
 from cedtool.engine.segments import Prefixes, histogram
-from cedtool.engine.summaries import Workspace
+from cedtool.engine.summaries import Forest, Workspace
 from cedtool.engine.tangent_planes import (
     AT_CENTRE,
     AT_X,
     AT_Y,
+    CANCELLED,
     PLANE_COLUMNS,
     WITH_SLACK,
     WITH_X,
     WITH_Y,
     add_curvature,
     add_plane,
+    project_plane,
 )
 from cedtool.engine.tangent_points import LIMIT_COLUMNS, move_points, set_limits
 
@@ -58,6 +59,7 @@ class NodeBound(NamedTuple):
     bound: float  # infinite if every combination is too distant
     estimate: float  # the least cost, roughly; infinite if unknown
     split: int  # the cell to split next; -1 if all are single segments and `bound` is their cost
+    distance: float  # a bound on it; for single segments, their own
 
 
 @by_reference
@@ -104,12 +106,10 @@ def bound_node(
             distance += box_bound(objective, cells.boxes, slots[j], slots[i])
     bound, estimate = without_distance + distance, np.inf
     if not grouped and bound <= cutoff and distance <= max_distance:
-        for i in range(len(slots) if len(slots) > 1 else 0):
+        for i in range(len(slots)):
             _refill_form(forest, space, i, slots[i])
         limits = cutoff, max_distance
-        nearest, cost, estimate = _tangent_bounds(
-            objective, cells.summaries, slots, space.forms, model, limits
-        )
+        nearest, cost, estimate = _tangent_bounds(forest, slots, space.forms, model, limits)
         distance = max(distance, nearest)
         bound = max(without_distance + distance, cost)
         if largest < CONSTANT_SIZE and bound <= cutoff and distance <= max_distance:
@@ -117,7 +117,7 @@ def bound_node(
                 segments.prefixes, segments.frame, objective, cells.spans, slots, space.histograms
             )
             bound, split = (without_distance + distance, split) if largest else (estimate, -1)
-    return NodeBound(bound if distance <= max_distance else np.inf, estimate, split)
+    return NodeBound(bound if distance <= max_distance else np.inf, estimate, split, distance)
 
 
 @inlined
@@ -132,8 +132,7 @@ def _refill_form(forest: Forest, space: Workspace, part: int, slot: int) -> None
 
 @internal
 def _tangent_bounds(
-    objective: Objective,
-    summaries: Floats,
+    forest: Forest,
     slots: Ints,
     forms: Floats32,
     model: QuadraticModel,
@@ -144,36 +143,38 @@ def _tangent_bounds(
     The tangent point moves towards the least cost, for as long as a plane there may prune the node.
     """
     planes, gradient, curvature = model.planes, model.gradient, model.curvature
+    objective, summaries = forest.objective, forest.cells.summaries
     cutoff, max_distance = limits
     normalising = 1.0 if objective.normalised else 0.0
     best_distance, best_cost, estimate = 0.0, -np.inf, np.inf
     for attempt in range(_MOST_PLANES):
         for i in range(len(slots)):
-            planes[i, AT_CENTRE] = planes[i, WITH_X] = planes[i, WITH_Y] = planes[i, WITH_SLACK] = 0
+            planes[i, AT_CENTRE] = 0.0
             if attempt == 0:
                 planes[i, AT_X] = planes[i, AT_Y] = 0.0
             for j in range(i):
-                add_plane(objective.family, forms, j, i, planes)
+                add_plane(objective, forms, j, i, planes)
         # A plane less a linear reward is least at the corners.
         distance = distance_here = 0.0
         cost = cost_here = estimate = objective.offset
         for i in range(len(slots)):
             cell, plane = summaries[slots[i]], planes[i]
+            project_plane(forest, slots[i], forms[i], plane)
             slack = objective.scale * plane[WITH_SLACK]
             height = objective.scale * plane[AT_CENTRE] - slack
             by_x = objective.scale * plane[WITH_X] - normalising * slack
             by_y = objective.scale * plane[WITH_Y] + normalising * slack
-            gradient[2 * i], gradient[2 * i + 1] = by_x - cell[REWARD_X], by_y - cell[REWARD_Y]
             distance += height + _least_at_corners(cell, by_x, by_y)
-            cost += (
-                height
-                - cell[REWARD]
-                + _least_at_corners(cell, gradient[2 * i], gradient[2 * i + 1])
-            )
             distance_here += height + by_x * plane[AT_X] + by_y * plane[AT_Y]
-            here = height + gradient[2 * i] * plane[AT_X] + gradient[2 * i + 1] * plane[AT_Y]
-            cost_here += here - cell[REWARD]
-            estimate += here + _UNUSED_SLACK * slack - cell[TYPICAL_REWARD]
+            estimate += height + _UNUSED_SLACK * slack - cell[TYPICAL_REWARD]
+            height += plane[CANCELLED] - cell[REWARD]
+            by_x += normalising * plane[CANCELLED] - cell[REWARD_X]
+            by_y -= normalising * plane[CANCELLED] + cell[REWARD_Y]
+            gradient[2 * i], gradient[2 * i + 1] = by_x, by_y
+            moved = by_x * plane[AT_X] + by_y * plane[AT_Y]
+            cost += height + _least_at_corners(cell, by_x, by_y)
+            cost_here += height + moved
+            estimate += moved
         if not abs(cost) < np.inf:  # extreme weights overflow float32
             return best_distance, best_cost, np.inf
         best_distance, best_cost = max(best_distance, distance), max(best_cost, cost)

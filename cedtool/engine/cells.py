@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cedtool.core.arrays import Floats, Ints, Ints32
+from cedtool.core.arrays import Floats, Floats32, Ints, Ints32
 from cedtool.core.jit import by_reference
 from cedtool.engine.compiling import inlined
 from cedtool.engine.lanes import aligned, bit_length
@@ -51,22 +51,24 @@ class Cells(NamedTuple):
     summaries: Floats
     spans: Ints32
     keys: Ints
+    reward_slopes: Floats32  # of the plane above the reward, for each bin; no bins without a merit
     boxes: NDArray[np.uint32]  # the range of each bin
     members: Ints32  # the slots in a group, then -1
 
 
-def allocate_cells(stored: int, cached: int, bins: int) -> Cells:
+def allocate_cells(stored: int, cached: int, bins: int, has_merit: bool) -> Cells:
     return Cells(
         aligned((stored + cached, Y + CORNERS), np.float64),
         np.empty((stored + cached, 5), np.int32),
         np.empty(stored + cached, np.int64),
+        aligned((stored + cached, bins * has_merit), np.float32),
         aligned((stored, bins), np.uint32),
         np.empty((stored, 4), np.int32),
     )
 
 
 def bytes_per_cell(bins: int) -> int:
-    return 8 * (Y + CORNERS) + 40 + 4 * bins
+    return 8 * (Y + CORNERS) + 40 + 8 * bins
 
 
 @inlined

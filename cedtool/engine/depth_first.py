@@ -6,31 +6,41 @@ import numpy as np
 
 from cedtool.core.arrays import Floats, Ints, Ints32
 from cedtool.core.jit import by_reference
-from cedtool.engine.bounds import QuadraticModel, bound_node, evaluate
+from cedtool.engine.bounds import QuadraticModel, bound_node
 from cedtool.engine.cells import (
-    FIRST_END,
-    FIRST_START,
     GROUP,
     HALVED,
     SIZE,
     child_key,
+    measure_span,
     tightest_key,
 )
 from cedtool.engine.compiling import compiled, inlined
 from cedtool.engine.constraints import Constraints, allows
-from cedtool.engine.forest import MOST_DEPTH, Forest
+from cedtool.engine.forest import MOST_DEPTH
+from cedtool.engine.leaders import (
+    NO_RIVAL,
+    ROOM,
+    TICKS,
+    Leaders,
+    admit,
+    last_wanted,
+    list_nearby,
+    may_beat,
+    rival_of,
+    rules_out,
+)
 from cedtool.engine.nodes import Nodes, append
 from cedtool.engine.objective import TOLERANCE, ticks_of
-from cedtool.engine.summaries import Workspace, summarise_cell
+from cedtool.engine.summaries import Forest, Workspace, summarise_cell
 
-TICKS, COST, DISTANCE, ASPIRATION = range(4)  # of `Worker.best`
 BOUNDS, SUMMARIES, CACHED = range(3)  # of `Worker.counters`
 
 _BOUNDS_PER_SUMMARY = 2  # their rough ratio of time
 _LEAST_SHARE = 1500  # bounds before a worker stops to share its nodes with an idle one
-_ASPIRED_GAIN = 0.8  # the share by which a match is assumed to beat the estimate of its tiles
 _DEFERRED_ROOM = 1 << 15
 _FIRST_PARKING = 1 << 16
+_NO_CELL = -(1 << 62)
 _HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -42,12 +52,13 @@ class Worker(NamedTuple):
     first_slot: int
     slot_of_hash: Ints32
     counters: Ints
-    best: Floats
-    best_rows: Ints  # segments x (start, end)
+    aspiration: Floats
+    scope: Ints32  # the spans of the batch's node that is being searched
+    parts: Ints  # the slots of `scope`: 0, 1, ...
     stack: Nodes
     splits: Ints
-    unfinished: Nodes  # must be searched before the best match is proven
-    parked: Nodes  # cannot hold this match, but may hold a later one
+    unfinished: Nodes  # still open
+    parked: Nodes  # cannot beat the leaders, unless those change
     cell_ids: Ints
     slots: Ints
     space: Workspace
@@ -61,8 +72,9 @@ class Worker(NamedTuple):
             forest.first_cache_slot + thread * forest.cache_slots,
             np.zeros(1 << (4 * forest.cache_slots).bit_length(), np.int32),
             np.zeros(3, np.int64),
-            np.empty(4),
-            np.zeros((segments, 2), np.int64),
+            np.empty(1),
+            np.empty((segments, 4), np.int32),
+            np.arange(segments),
             Nodes.with_room(depth, segments),
             np.empty(depth, np.int64),
             Nodes.with_room(_DEFERRED_ROOM + depth + 8, segments),
@@ -82,7 +94,7 @@ class Round(NamedTuple):
     stride: int  # a worker takes every stride-th node
     budget: int  # bounds
     horizon: float  # nodes from these ticks on are not worth parking
-    best_ticks: Floats  # one for each worker
+    cutoffs: Floats  # each worker's ticks of `last_wanted`
     someone_idle: Ints
 
 
@@ -96,15 +108,20 @@ class Parent(NamedTuple):
 
 @compiled
 def search_batch(
-    forest: Forest, constraints: Constraints, worker: Worker, round_: Round, position: int
+    forest: Forest,
+    constraints: Constraints,
+    worker: Worker,
+    leaders: Leaders,
+    round_: Round,
+    position: int,
 ) -> int:
     """Search the batch from `position` on. Returns the position of the first node not taken."""
     batch, stack, cell_ids, slots = round_.batch, worker.stack, worker.cell_ids, worker.slots
     cells, counters = forest.cells, worker.counters
-    worker.best[ASPIRATION] = np.inf
-    began = _work(counters)
-    while _may_go_on(worker, round_, _work(counters) - began):
-        # A node of the batch is bounded afresh, as the cutoff and the earlier matches have changed.
+    worker.aspiration[0] = np.inf
+    began, most_leaders = _work(counters), leaders.used[0] + ROOM
+    while _may_go_on(worker, round_, _work(counters) - began) and leaders.used[0] < most_leaders:
+        # A node of the batch is bounded afresh, as its bound was only as tight as it had to be.
         from_batch = stack.used[0] == 0
         if from_batch and position >= batch.used[0]:
             round_.someone_idle[0] = 1
@@ -115,9 +132,10 @@ def search_batch(
         else:
             stack.used[0] -= 1
             source, index, split = stack, stack.used[0], worker.splits[stack.used[0]]
-        ticks, estimate, cutoff = source.ticks[index], source.estimates[index], worker.best[TICKS]
-        for other in round_.best_ticks:
-            cutoff = min(cutoff, other)
+        ticks, estimate = source.ticks[index], source.estimates[index]
+        cutoff = round_.cutoffs[worker.number] = leaders.table[last_wanted(leaders), TICKS]
+        for other in range(len(round_.cutoffs)):
+            cutoff = min(cutoff, round_.cutoffs[other])
         if ticks > cutoff:
             _park(worker, round_, source.cell_ids[index], ticks, estimate)
             continue
@@ -126,23 +144,60 @@ def search_batch(
         for i in range(len(cell_ids)):
             cell_ids[i] = source.cell_ids[index, i]
             slots[i] = _slot_of(forest, worker, i)
+            for column in range(4 if from_batch else 0):
+                worker.scope[i, column] = cells.spans[slots[i], column]
+        if from_batch:
+            list_nearby(leaders, worker.scope, worker.parts)
+        elif not may_beat(
+            leaders, rival_of(leaders, cells.spans, slots), ticks, cells.spans, slots
+        ):
+            _park(worker, round_, cell_ids, ticks, estimate)
+            continue
 
         parent_slot = -1 if from_batch else slots[split]
         is_group = not from_batch and cells.keys[parent_slot] == GROUP
         parent = Parent(ticks, is_group, stack.used[0])
         for which in range(1 if from_batch else 4):
             if not from_batch:
-                if not _child_id(forest, parent_slot, which, cell_ids[split:]):
+                cell_ids[split] = _child_id(forest, parent_slot, which)
+                if cell_ids[split] == _NO_CELL:
                     continue
                 slots[split] = _slot_of(forest, worker, split)
                 if cells.summaries[slots[split], SIZE] < 0:
                     continue
             if allows(constraints, forest.segments.frame, cells.spans, slots):
-                _bound_and_file(forest, constraints, worker, round_, cutoff, parent)
-    for index in range(stack.used[0] - 1, -1, -1):
+                _bound_and_file(forest, constraints, worker, leaders, round_, cutoff, parent)
+    while stack.used[0]:
+        index = stack.used[0] = stack.used[0] - 1
         append(worker.unfinished, stack.cell_ids[index], stack.ticks[index], stack.estimates[index])
-    stack.used[0] = 0
     return position
+
+
+@compiled
+def find_rivals(
+    forest: Forest, worker: Worker, leaders: Leaders, indices: Ints, rivals: Ints32
+) -> None:
+    """For these parked nodes, the leader that each cannot beat, or NO_RIVAL."""
+    parked, spans, slots = worker.parked, worker.scope, worker.parts
+    last = rival = last_wanted(leaders)
+    for index in range(last + 1):
+        leaders.nearby[index] = index
+    for index in indices:
+        ticks = parked.ticks[index]
+        for i in range(len(slots)):
+            cell_id = parked.cell_ids[index, i]
+            if cell_id >= 0:
+                measure_span(forest.segments, cell_id, spans[i])
+            for column in range(4 if cell_id < 0 else 0):
+                spans[i, column] = forest.cells.spans[~cell_id, column]
+        # Neighbours in the list mostly have the same rival, which spares a look at all leaders.
+        if (
+            rival == last
+            or may_beat(leaders, rival, ticks, spans, slots)
+            or not rules_out(leaders, rival, spans, slots)
+        ):
+            rival = rival_of(leaders, spans, slots)
+        rivals[index] = NO_RIVAL if may_beat(leaders, rival, ticks, spans, slots) else rival
 
 
 @inlined
@@ -160,14 +215,14 @@ def _may_go_on(worker: Worker, round_: Round, work: int) -> bool:
 
 
 @inlined
-def _child_id(forest: Forest, slot: int, which: int, cell_id: Ints) -> bool:
-    """Write the id of a cell's child 0 to 3, if there is one."""
+def _child_id(forest: Forest, slot: int, which: int) -> int:
+    """The id of a cell's child 0 to 3, or `_NO_CELL`."""
     key, span = forest.cells.keys[slot], forest.cells.spans[slot]
     if key == GROUP:
-        cell_id[0] = ~forest.cells.members[slot, which]
-        return bool(cell_id[0] < 0)
-    cell_id[0] = child_key(forest.segments, tightest_key(key, span), span[HALVED], which)
-    return bool(cell_id[0] >= 0)
+        member = forest.cells.members[slot, which]
+        return int(~member) if member >= 0 else _NO_CELL
+    child = child_key(forest.segments, tightest_key(key, span), span[HALVED], which)
+    return child if child >= 0 else _NO_CELL
 
 
 @inlined
@@ -184,17 +239,8 @@ def _slot_of(forest: Forest, worker: Worker, part: int) -> int:
         place = worker.slot_of_hash[bucket] = worker.counters[CACHED]
         worker.counters[CACHED] += 1
         worker.counters[SUMMARIES] += 1
-        segments, fits, objective, cells = (
-            forest.segments,
-            forest.fits,
-            forest.objective,
-            forest.cells,
-        )
-        slot = worker.first_slot + place
-        cells.keys[slot], span, summary = cell_id, cells.spans[slot], cells.summaries[slot]
-        summarise_cell(
-            segments, fits, objective, worker.space, part, cell_id, span, summary, np.False_
-        )
+        forest.cells.keys[worker.first_slot + place] = cell_id
+        summarise_cell(forest, worker.space, part, worker.first_slot + place)
     return int(worker.first_slot + place)
 
 
@@ -203,70 +249,39 @@ def _bound_and_file(
     forest: Forest,
     constraints: Constraints,
     worker: Worker,
+    leaders: Leaders,
     round_: Round,
     cutoff: float,
     parent: Parent,
 ) -> None:
     """Bound the node in `worker.cell_ids`, and drop, park, put off or stack it."""
+    spans, slots = forest.cells.spans, worker.slots
     worker.counters[BOUNDS] += 1
-    aim = min(cutoff, worker.best[ASPIRATION]) if parent.is_group else cutoff
-    bound, estimate, split = bound_node(
-        forest,
-        worker.space,
-        worker.model,
-        worker.slots,
-        (aim + 1) * TOLERANCE,
-        constraints.max_distance,
+    rival = rival_of(leaders, spans, slots)
+    cutoff = min(cutoff, leaders.table[rival, TICKS])
+    if cutoff == -np.inf:  # a proven match
+        return
+    aim = min(cutoff, worker.aspiration[0]) if parent.is_group else cutoff
+    limit = (aim + 1) * TOLERANCE if parent.ticks <= cutoff else -np.inf
+    bound, estimate, split, distance = bound_node(
+        forest, worker.space, worker.model, slots, limit, constraints.max_distance
     )
     if bound == np.inf:
         return
     ticks = ticks_of(bound) if split < 0 else max(ticks_of(bound), parent.ticks)
-    if ticks > cutoff or not _precedes_best(worker, ticks, forest.cells.spans):
+    if ticks > cutoff or not may_beat(leaders, rival, ticks, spans, slots):
         _park(worker, round_, worker.cell_ids, ticks, estimate)
     elif split < 0:
-        _record_best(forest, worker, ticks)
-        round_.best_ticks[worker.number] = ticks
-        _park(worker, round_, worker.cell_ids, ticks, estimate)
+        admit(leaders, ticks, bound, distance, spans, slots)
+        list_nearby(leaders, worker.scope, worker.parts)
+        _park(worker, round_, worker.cell_ids, ticks, estimate)  # in case it loses its place
     elif parent.is_group and (estimate < np.inf or ticks > aim):
-        # Nodes of tiles are put off, to be searched best first. So that their bounds stay cheap
-        # before any match is known, those are tightened only up to an aspiration: a likely cost.
-        aspiration = (
-            ticks_of(estimate - _ASPIRED_GAIN * abs(estimate)) if estimate < np.inf else aim
-        )
-        worker.best[ASPIRATION] = min(worker.best[ASPIRATION], aspiration)
+        # Nodes of tiles are put off, to be searched best first. So are groups that cannot reach
+        # the round's best estimate, the aspiration, which also limits how far bounds are tightened.
+        worker.aspiration[0] = min(worker.aspiration[0], ticks_of(estimate))
         append(worker.unfinished, worker.cell_ids, ticks, estimate)
     else:
         _push(worker, ticks, estimate, split, parent.first_child)
-
-
-@inlined
-def _precedes_best(worker: Worker, ticks: float, spans: Ints32) -> bool:
-    """Of equal costs the earliest start wins, then the earliest end, segment by segment."""
-    if ticks != worker.best[TICKS]:
-        return bool(ticks < worker.best[TICKS])
-    for i in range(len(worker.slots)):
-        for side in range(2):
-            row = spans[worker.slots[i], FIRST_END if side else FIRST_START]
-            if row != worker.best_rows[i, side]:
-                return bool(row < worker.best_rows[i, side])
-    return False
-
-
-@inlined
-def _record_best(forest: Forest, worker: Worker, ticks: float) -> None:
-    spans, slots = forest.cells.spans, worker.slots
-    distance, cost = evaluate(
-        forest.segments.prefixes,
-        forest.segments.frame,
-        forest.objective,
-        spans,
-        slots,
-        worker.space.histograms,
-    )
-    worker.best[TICKS], worker.best[COST], worker.best[DISTANCE] = ticks, cost, distance
-    for i in range(len(slots)):
-        worker.best_rows[i, 0] = spans[slots[i], FIRST_START]
-        worker.best_rows[i, 1] = spans[slots[i], FIRST_END]
 
 
 @inlined

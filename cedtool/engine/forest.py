@@ -6,19 +6,16 @@ are ruled out at once. The cells below the tiles are summarised as a search reac
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from cedtool.core.arrays import Ints, Ints32
 from cedtool.core.errors import InputError
-from cedtool.core.jit import by_reference
 from cedtool.engine.boxes import fit_box
 from cedtool.engine.cells import (
     ENDS,
     MOST_ROWS,
     STARTS,
-    Cells,
     allocate_cells,
     bytes_per_cell,
     child_key,
@@ -29,27 +26,16 @@ from cedtool.engine.cells import (
 )
 from cedtool.engine.compiling import compiled
 from cedtool.engine.groups import UNBALANCED_DEPTH, group
-from cedtool.engine.linear_fits import LinearFits, linear_fits_of
+from cedtool.engine.linear_fits import linear_fits_of
 from cedtool.engine.objective import NO_MERIT, Objective
 from cedtool.engine.segments import Segments
-from cedtool.engine.summaries import Workspace, summarise_cell
+from cedtool.engine.summaries import Forest, Workspace, summarise_cell
 
 _WIDTHS_PER_LENGTH = 1.4
 _TILE_BYTES = 64 << 20  # past this, and a quarter of the words' size, tiles are made wider
 _CACHE_SLOTS = 1 << 12  # for each thread
 _TILES_PER_CALL = 1 << 16  # between two looks at Ctrl-C
 MOST_DEPTH = UNBALANCED_DEPTH + 96  # of groups and cells together
-
-
-@by_reference
-class Forest(NamedTuple):
-    segments: Segments
-    fits: LinearFits
-    objective: Objective
-    cells: Cells
-    roots: Ints  # the slot of each tree's top, or -1 for a tree without segments
-    first_cache_slot: int
-    cache_slots: int  # for each thread
 
 
 def build_forest(
@@ -76,7 +62,7 @@ def build_forest(
     # Without a merit a summary is cheap, so a cache that fits the processor's own is faster.
     cache_slots = _CACHE_SLOTS // (8 if objective.merit == NO_MERIT else 1)
     cache_slots = max(cache_slots, 8 * len(tracks_per_tree) + 64)
-    cells = allocate_cells(2 * len(tiles), threads * cache_slots, bins)
+    cells = allocate_cells(2 * len(tiles), threads * cache_slots, bins, objective.merit != NO_MERIT)
     roots = np.full(len(tracks_per_tree), -1)
     forest = Forest(segments, fits, objective, cells, roots, 2 * len(tiles), cache_slots)
     space = Workspace.create(1, bins)
@@ -146,11 +132,9 @@ def _list_tiles(
 
 @compiled
 def _summarise_tiles(forest: Forest, keys: Ints, first_slot: int, space: Workspace) -> None:
-    segments, fits, objective, cells = forest.segments, forest.fits, forest.objective, forest.cells
+    cells = forest.cells
     for index in range(len(keys)):
         slot = first_slot + index
-        part = slot % len(space.form_keys)  # 0; a constant would compile the callee again
-        cells.keys[slot], summary = keys[index], cells.summaries[slot]
-        span = cells.spans[slot]
-        summarise_cell(segments, fits, objective, space, part, keys[index], span, summary, np.True_)
-        fit_box(objective, summary, space.forms[part], cells.boxes, slot)
+        cells.keys[slot] = keys[index]
+        summarise_cell(forest, space, 0, slot)
+        fit_box(forest.objective, cells.summaries[slot], space.forms[0], cells.boxes, slot)

@@ -1,15 +1,13 @@
-"""Lists of search nodes, and the compiled passes over them."""
+"""Lists of search nodes."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from cedtool.core.arrays import Floats, Ints, Ints32
+from cedtool.core.arrays import Floats, Ints
 from cedtool.core.jit import by_reference
-from cedtool.engine.cells import FIRST_END, LAST_START, unpack
-from cedtool.engine.compiling import compiled, inlined
-from cedtool.engine.constraints import clashes
+from cedtool.engine.compiling import inlined
 
 
 @by_reference
@@ -62,22 +60,3 @@ def append(nodes: Nodes, cell_ids: Ints, ticks: float, estimate: float) -> None:
         nodes.cell_ids[index, i] = cell_ids[i]
     nodes.ticks[index], nodes.estimates[index] = ticks, estimate
     nodes.used[0] = index + 1
-
-
-@compiled
-def drop_clashing(
-    nodes: Nodes, match: Ints, one_to_one: bool, stored: Ints32, spans: Ints32, slots: Ints
-) -> None:
-    """Remove the nodes that a new `match` is seen to rule out, and those that were withdrawn."""
-    size, nodes.used[0] = nodes.used[0], 0
-    for index in range(size):
-        cell_ids = nodes.cell_ids[index]
-        for i in range(len(cell_ids)):
-            if cell_ids[i] < 0:
-                spans[i, LAST_START] = stored[~cell_ids[i], LAST_START]
-                spans[i, FIRST_END] = stored[~cell_ids[i], FIRST_END]
-            else:
-                level, start, _, end = unpack(cell_ids[i])
-                spans[i, LAST_START], spans[i, FIRST_END] = start + (1 << level) - 1, end
-        if nodes.ticks[index] < np.inf and not clashes(match, one_to_one, spans, slots):
-            append(nodes, cell_ids, nodes.ticks[index], nodes.estimates[index])

@@ -102,13 +102,11 @@ class Problem:
         self._max_cost = np.inf if criteria.min_score is None else -criteria.min_score
         if objective.cost_is_distance:
             self._max_cost, threshold = min(self._max_cost, threshold), np.inf
-        self._top = criteria.top
+        self._top, self._one_to_one = criteria.top, criteria.one_to_one
         self._constraints = Constraints(
-            taken=np.empty((0, size, 2), np.int64),
             shifts=np.zeros(size, np.int64),
             max_lag=NO_LAG_LIMIT if max_lag is None else max_lag,
             in_order=repeats,
-            one_to_one=criteria.one_to_one,
             max_distance=threshold + TOLERANCE / 2,
         )
 
@@ -125,17 +123,14 @@ class Problem:
         The matches in `taken` count as found before. They may reach beyond the tracks.
         """
         constraints = self._constraints
-        if rows := [own for match in taken if (own := self._rows_of(match))]:
-            constraints = constraints._replace(taken=np.array(rows, np.int64))
+        inside = [own for match in taken if (own := self._rows_of(match))]
+        rows = np.unique(np.array(inside, np.int64).reshape(-1, 2 * len(self._trees)), axis=0)
         if shifts is not None:
             constraints = constraints._replace(shifts=np.array(shifts, np.int64), period=period)
-        matches = []
         with ThreadPoolExecutor(effort.threads) as pool:
             search = Search(self._forest, self._trees, effort, pool)
-            for found in search.matches(constraints, self._top, self._max_cost):
-                matches.append(self._in_frames(found))
-                effort.on_match(1)
-        return Outcome(matches, search.finished, search.bounds_evaluated)
+            found = search.matches(constraints, self._top, self._max_cost, self._one_to_one, rows)
+        return Outcome(list(map(self._in_frames, found)), search.finished, search.bounds_evaluated)
 
     def _rows_of(self, match: Sequence[Segment]) -> list[list[int]] | None:
         """None if a segment lies wholly outside its track."""

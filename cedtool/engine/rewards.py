@@ -39,7 +39,7 @@ from cedtool.engine.segments import Prefixes, histogram
 
 @internal
 def bound_merit(objective: Objective, summary: Floats, form: Floats32) -> None:
-    """Fill the reward columns with bounds on the merit alone.
+    """Fill the reward columns with bounds on the merit alone, and SLOPE with their plane.
 
     Each bin's term is convex, so it lies below its secant across the bin's range.
     """
@@ -67,6 +67,7 @@ def bound_merit(objective: Objective, summary: Floats, form: Floats32) -> None:
     starts = ends = slacks = to_float32(0.0)
     for k in range(0, form.shape[1], WIDTH):
         slope = load(form, (SLOPE, k)) - tilt
+        store(form, (SLOPE, k), slope)
         heights -= tilt * load(form, (CENTRE, k))
         starts += slope * load(form, (BY_START, k))
         ends += slope * load(form, (BY_END, k))
@@ -112,8 +113,8 @@ def weigh_merit(
     frames_per_mass: float,
     excess_frames: float,
     summary: Floats,
-) -> None:
-    """Turn the bounds on the merit into bounds on the reward.
+) -> float:
+    """Turn the bounds on the merit into bounds on the reward. Returns `w_low`.
 
     `w * merit <= w_low * merit + most * (w - w_low)`, and `w` is convex in z.
     """
@@ -133,6 +134,7 @@ def weigh_merit(
     summary[REWARD_Y] = low * summary[REWARD_Y] - by_z
     summary[MOST_REWARD] = min(max(low * most, high * most), _most_at_corners(summary))
     summary[TYPICAL_REWARD] = min(summary[TYPICAL_REWARD] * (low + high) / 2, summary[MOST_REWARD])
+    return low
 
 
 @inlined

@@ -1,32 +1,38 @@
-"""The exact search for the best matches, one after another.
+"""The exact search for the best matches, as many as possible in one sweep over the nodes.
 
-Threads work through the open nodes in short rounds, and between rounds Python sees signals and
-the clock. A node that cannot hold the present match is parked for the later ones. Parked nodes
-have bounded memory: when it fills, those beyond a horizon are forgotten, and a later match that
-lies beyond it is proven by searching from the root again.
+Threads work through the open nodes in short rounds, and between rounds Python sees signals and the
+clock. A node that cannot beat the leaders is parked. A better match may later push out the leader
+that ruled it out, so at the end the parked nodes are checked, and those that matter again are
+opened. When none is, the leaders are proven: each is the best that no earlier one clashes with.
+
+Parked nodes have bounded memory. When it fills, those beyond a horizon are forgotten. The sweep
+then proves only the leaders within it, or else the first, and another sweep finds the rest.
 """
 
 import logging
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cedtool.core.arrays import Ints
+from cedtool.core.arrays import Floats, Ints
 from cedtool.core.effort import Effort
 from cedtool.engine.constraints import Constraints
-from cedtool.engine.depth_first import BOUNDS, COST, DISTANCE, TICKS, Round, Worker, search_batch
-from cedtool.engine.forest import Forest
-from cedtool.engine.nodes import Nodes, drop_clashing
+from cedtool.engine.depth_first import BOUNDS, Round, Worker, find_rivals, search_batch
+from cedtool.engine.leaders import COST, DISTANCE, NO_RIVAL, ROWS, TICKS, Leaders, merged, places_in
+from cedtool.engine.nodes import Nodes
 from cedtool.engine.objective import TOLERANCE
+from cedtool.engine.summaries import Forest
 
 _PARKING_BYTES = 96 << 20
 _BINS_PER_ROUND = 30_000_000  # some tens of milliseconds
 _BATCH = 1 << 15
-_SEEDS = 8
+_SPARES = 8  # former leaders, which move up when one match pushes out two
+_ALL = 1 << 60
 _LATE_BOUNDS = 4000  # spent on each match after the deadline
+_LATE_ROUNDS_FOR_FIRST = 25
 _USUAL_BOUNDS = 2_000_000  # with _USUAL_BOUNDS_PER_ROW, several times what ten matches take
 _USUAL_BOUNDS_PER_ROW = 10
 
@@ -69,7 +75,7 @@ class Search:
         )
         self._usual_bounds = _USUAL_BOUNDS + _USUAL_BOUNDS_PER_ROW * len(forest.segments.frame)
         self._has_warned = effort.deadline < math.inf
-        self.finished = True
+        self._late_bounds, self.finished = 0, True
 
     @property
     def bounds_evaluated(self) -> int:
@@ -79,79 +85,98 @@ class Search:
         self,
         constraints: Constraints,
         top: int | None,
-        max_cost: float = np.inf,
-    ) -> Iterator[Found]:
-        """Yield up to `top` matches, best first.
+        max_cost: float,
+        one_to_one: bool,
+        taken: Ints,
+    ) -> list[Found]:
+        """Up to `top` matches, best first, that clash with no rows in `taken`.
 
         `finished` turns false if the deadline leaves a match, or the end of the list, unproven.
         """
-        self._constraints, self.finished = constraints, True
+        self._constraints, self._one_to_one = constraints, one_to_one
         self._ceiling = float(np.rint(max_cost / TOLERANCE)) + 1
-        self._horizon = -np.inf  # every node below these ticks is open or parked
-        self._open: list[Nodes] = []
+        self._most = min(len(taken) + (top or _ALL), _ALL)
+        self._entries = np.hstack([np.full((len(taken), ROWS), -np.inf), taken])
+        self._proven, self._progress = len(taken), _Progress(self._effort, top)
+        found: list[Found] = []
+        while self._proven < self._most:
+            self._sweep()
+            new = self._entries[self._proven : self._most]
+            if self._open:
+                self.finished = False
+                return found + self._unproven(new)
+            is_last = len(self._entries) < self._top and self._horizon >= self._ceiling
+            new = new[: max(self._within_horizon() - self._proven, 1)]
+            found += map(self._found, new)
+            new[:, TICKS], self._proven = -np.inf, self._proven + len(new)
+            if is_last or not len(new):
+                break
+        self._progress.reach(len(found))
+        return found
+
+    def _within_horizon(self) -> int:
+        """The number of wanted leaders."""
+        return int(np.count_nonzero(self._entries[: self._top, TICKS] < self._horizon))
+
+    def _leaders(self) -> Leaders:
+        return Leaders.of(self._entries, self._ceiling, self._top, self._one_to_one)
+
+    def _found(self, entry: Floats) -> Found:
+        cost, is_cost = float(entry[COST]), self._forest.objective.cost_is_distance
+        rows = entry[ROWS:].astype(np.int64).reshape(-1, 2)
+        return Found(rows, cost, cost if is_cost else float(entry[DISTANCE]))
+
+    def _unproven(self, entries: Floats) -> list[Found]:
+        """The leaders of a sweep that was stopped. Those below all that it left are still exact."""
+        least = min(part.ticks.min() for part in self._open)
+        found = []
+        for number, entry in enumerate(entries, self._proven):
+            own = self._found(entry)
+            if number == self._proven + 1:  # no forgotten node could beat the first
+                least = min(least, self._horizon)
+            if entry[TICKS] >= least or number >= self._top:
+                least = min(least, self._entries[min(number, self._top - 1), TICKS])
+                own = replace(own, exact=False, gap=float(own.cost - (least - 0.5) * TOLERANCE))
+            found.append(own)
+        return found
+
+    def _sweep(self) -> None:
+        """Search from the root. Nodes stay open only if time is up."""
         for worker in self._workers:
             worker.parked.used[0] = 0
-        count = 0
-        while count != top:
-            count += 1
-            found = self._next(is_last=count == top)
-            if found is None:
-                return
-            yield found
-            self._take(found.rows)
+        self._open, self._top, in_time = [self._root][: self._root.size], self._most, True
+        # A single leader only gets better, so what it rules out never matters again.
+        self._horizon = self._ceiling if self._most > self._proven + 1 else -np.inf
+        self._forget_rivals()
+        while self._open and in_time:
+            in_time = self._search_open()
+            self._reopen_unsettled()
 
-    def _next(self, is_last: bool) -> Found | None:
-        self._best: Found | None = None
-        self._best_ticks = self._ceiling
-        self._is_last, self._late_bounds = is_last, 0
-        known_below, seeds = self._horizon, _SEEDS
-        while self._best is None and self._reopen_promising(seeds) and self._search_open():
-            seeds *= 8
-        self._reopen(self._best_ticks)
-        if self._search_open() and min(self._best_ticks, self._ceiling - 1) >= known_below:
-            for worker in self._workers:
-                worker.parked.used[0] = 0
-            self._horizon = known_below = self._ceiling
-            self._open = [self._root]
-            self._search_open()
-        unsearched = min((part.ticks.min(initial=np.inf) for part in self._open), default=np.inf)
-        if self._open:
-            self.finished = False
-        if self._best is None or self.finished:
-            return self._best
-        least = (min(unsearched, known_below, self._best_ticks) - 0.5) * TOLERANCE
-        return replace(self._best, exact=False, gap=float(self._best.cost - least))
+    def _forget_rivals(self) -> None:
+        self._rivals = [np.empty(0, np.int32) for _ in self._workers]
+        self._checked_against = self._entries[:0]
 
-    def _take(self, rows: Ints) -> None:
-        taken = np.concatenate([self._constraints.taken, rows[None]])
-        self._constraints = self._constraints._replace(taken=taken)
-        spans, slots = np.empty((len(rows), 4), np.int32), np.arange(len(rows))
-        one_to_one, stored = self._constraints.one_to_one, self._forest.cells.spans
-        for worker in self._workers:
-            drop_clashing(worker.parked, rows, one_to_one, stored, spans, slots)
-
-    def _reopen_promising(self, count: int) -> bool:
-        """Open the parked nodes with the best estimates, for a first match to prune against."""
-        parts = []
-        for worker in self._workers:
-            size = worker.parked.size
-            estimates = worker.parked.estimates[:size]
-            chosen = np.argpartition(estimates, count)[:count] if count < size else np.arange(size)
-            parts.append(_withdraw(worker.parked, chosen[worker.parked.ticks[chosen] < np.inf]))
-        self._add_open(parts)
-        return bool(self._open)
-
-    def _reopen(self, ticks: float) -> None:
-        parts = []
-        for worker in self._workers:
-            bounds = worker.parked.ticks[: worker.parked.size]
-            parts.append(_withdraw(worker.parked, np.flatnonzero(bounds <= min(ticks, 1e300))))
-        self._add_open(parts)
+    def _reopen_unsettled(self) -> None:
+        """Open the parked nodes that can beat the leaders. One whose rival still leads cannot."""
+        leaders, opened = self._leaders(), []
+        last = min(self._top - 1, len(self._entries))
+        places = places_in(self._entries[:last], self._checked_against)
+        for worker, former in zip(self._workers, self._rivals, strict=True):
+            parked, rivals = worker.parked, np.full(worker.parked.size, NO_RIVAL, np.int32)
+            rivals[: len(former)] = places[former]
+            is_low = parked.ticks[: parked.size] <= leaders.table[last, TICKS]
+            doubtful = np.flatnonzero(is_low & (rivals == NO_RIVAL))
+            find_rivals(self._forest, worker, leaders, doubtful, rivals)
+            unsettled = doubtful[rivals[doubtful] == NO_RIVAL]
+            opened.append(parked.at(unsettled))
+            parked.ticks[unsettled], self._rivals[worker.number] = np.inf, rivals
+        self._checked_against = self._entries[:last]
+        self._add_open(opened)
 
     def _add_open(self, parts: list[Nodes]) -> None:
         """Sort the nodes into batches, with the most promising batch last."""
         nodes = Nodes.joined(parts)
-        order = np.argsort(nodes.estimates)
+        order = np.lexsort((nodes.ticks, nodes.estimates))
         for first in reversed(range(0, len(order), _BATCH)):
             self._open.append(nodes.at(order[first : first + _BATCH]))
 
@@ -160,7 +185,8 @@ class Search:
         while self._open:
             budget = self._budget
             if self._effort.is_late():
-                if self._late_bounds >= _LATE_BOUNDS * (1 if self._best else 25):
+                allowed = _LATE_BOUNDS * (len(self._entries) or _LATE_ROUNDS_FOR_FIRST)
+                if self._late_bounds >= allowed or len(self._entries) >= self._top:
                     return False
                 budget = min(budget, _LATE_BOUNDS)
                 self._late_bounds += budget
@@ -169,7 +195,7 @@ class Search:
         return True
 
     def _warn_if_long(self) -> None:
-        usual = self._usual_bounds * max(len(self._constraints.taken) / 10, 1)
+        usual = self._usual_bounds * max(min(len(self._entries), self._top) / 10, 1)
         if not self._has_warned and self.bounds_evaluated > usual:
             self._has_warned = True
             _log.warning(
@@ -180,37 +206,34 @@ class Search:
 
     def _run_round(self, batch: Nodes, budget: int) -> None:
         self._make_room()
-        workers = self._workers[: max(batch.size, 1)]
+        workers = self._workers[: batch.size]
         for worker in workers:
             worker.unfinished.used[0] = 0
-            worker.best[TICKS] = self._best_ticks
-            worker.best_rows[:] = self._best.rows if self._best else -1
         round_ = Round(
             batch,
             len(workers),
             budget,
-            -np.inf if self._is_last else self._horizon,
+            self._horizon,
             np.full(len(workers), np.inf),
             np.array([len(workers) < len(self._workers)], np.int64),
         )
-        shared = self._forest, self._constraints
-        others = [
-            self._pool.submit(search_batch, *shared, worker, round_, worker.number)
-            for worker in workers[1:]
-        ]
-        stops = [search_batch(*shared, workers[0], round_, 0), *(one.result() for one in others)]
-        for worker in workers:
-            if round_.best_ticks[worker.number] < np.inf:
-                self._offer(worker)
+        leaders = [self._leaders() for _ in workers]
+
+        def work(number: int) -> int:
+            own = workers[number], leaders[number]
+            return search_batch(self._forest, self._constraints, *own, round_, number)
+
+        others = [self._pool.submit(work, number) for number in range(1, len(workers))]
+        stops = [work(0), *(one.result() for one in others)]
+        changed = [one.entries for one in leaders if not np.array_equal(one.entries, self._entries)]
+        if changed:
+            entries = merged(changed, self._one_to_one) if changed[1:] else changed[0]
+            self._entries = entries[: self._most + _SPARES]
+            if len(entries) >= self._most + _SPARES:
+                self._horizon = min(self._horizon, self._entries[-1, TICKS])
         left = np.concatenate([np.arange(stop, batch.size, len(workers)) for stop in stops])
         self._add_open([batch.at(left), *(worker.unfinished for worker in workers)])
-
-    def _offer(self, worker: Worker) -> None:
-        ticks, rows = float(worker.best[TICKS]), worker.best_rows.copy()
-        if not self._best or (ticks, rows.tolist()) < (self._best_ticks, self._best.rows.tolist()):
-            cost, distance = float(worker.best[COST]), float(worker.best[DISTANCE])
-            is_cost = self._forest.objective.cost_is_distance
-            self._best, self._best_ticks = Found(rows, cost, cost if is_cost else distance), ticks
+        self._progress.estimate(batch.size - len(left), sum(part.size for part in self._open))
 
     def _make_room(self) -> None:
         for index, worker in enumerate(self._workers):
@@ -218,15 +241,27 @@ class Search:
             if parked.size >= self._parking:
                 sample = parked.ticks[: parked.size : 1 + parked.size // 1000]
                 self._horizon = min(self._horizon, float(np.sort(sample)[len(sample) // 2]))
+                self._top = max(self._within_horizon(), self._proven + 1)
                 for one in self._workers:
                     one.parked.keep_below(self._horizon)
+                self._forget_rivals()
             elif parked.size + 8 >= len(parked.ticks):
                 room = min(4 * parked.size, self._parking + 16)
                 self._workers[index] = worker._replace(parked=parked.moved_to(room))
 
 
-def _withdraw(parked: Nodes, indices: Ints) -> Nodes:
-    """Take parked nodes out. `drop_clashing` reclaims their places."""
-    nodes = parked.at(indices)
-    parked.ticks[indices] = parked.estimates[indices] = np.inf
-    return nodes
+class _Progress:
+    """Tells of matches, which are proven only at the end, by the share of the nodes searched."""
+
+    def __init__(self, effort: Effort, top: int | None) -> None:
+        self._tell, self._top = effort.on_match, top or 0
+        self._searched, self._told = 0, 0.0
+
+    def estimate(self, searched: int, still_open: int) -> None:
+        self._searched += searched
+        self.reach(self._top * self._searched / (self._searched + 2 * still_open + _BATCH / 8))
+
+    def reach(self, matches: float) -> None:
+        if matches > self._told:
+            self._tell(matches - self._told)
+            self._told = matches

@@ -6,7 +6,7 @@ import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32, Ints, Ints32
 from cedtool.core.jit import by_reference
-from cedtool.engine.affine_forms import CENTRE, FORM_ROWS, RADIUS, fill_form
+from cedtool.engine.affine_forms import CENTRE, FORM_ROWS, RADIUS, SLOPE, fill_form
 from cedtool.engine.cells import (
     CONSTANT_SIZE,
     CORNERS,
@@ -29,6 +29,7 @@ from cedtool.engine.cells import (
     SIZE,
     STARTS,
     TYPICAL_REWARD,
+    Cells,
     X,
     Y,
     measure_span,
@@ -36,13 +37,24 @@ from cedtool.engine.cells import (
     unpack,
 )
 from cedtool.engine.compiling import inlined, internal
-from cedtool.engine.lanes import WIDTH, aligned, load, magnitude, to_float32, total
+from cedtool.engine.lanes import WIDTH, aligned, load, magnitude, store, to_float32, total
 from cedtool.engine.linear_fits import FitCache, LinearFits
 from cedtool.engine.objective import NO_MERIT, Objective
 from cedtool.engine.rewards import bound_merit, exact_merit, excess_frames, weigh_merit
 from cedtool.engine.segments import Segments
 
 _MOST_LEVELS_APART = 3
+
+
+@by_reference
+class Forest(NamedTuple):
+    segments: Segments
+    fits: LinearFits
+    objective: Objective
+    cells: Cells
+    roots: Ints  # the slot of each tree's top, or -1 for a tree without segments
+    first_cache_slot: int
+    cache_slots: int  # for each thread
 
 
 @by_reference
@@ -65,18 +77,11 @@ class Workspace(NamedTuple):
 
 
 @internal
-def summarise_cell(
-    segments: Segments,
-    fits: LinearFits,
-    objective: Objective,
-    space: Workspace,
-    part: int,
-    key: int,
-    span: Ints32,
-    summary: Floats,
-    is_tile: np.bool_,
-) -> None:
-    """Fill a cell's `span` and `summary`, and the form in `space.forms[part]`."""
+def summarise_cell(forest: Forest, space: Workspace, part: int, slot: int) -> None:
+    """Work out all that is stored of the cell whose key is in `slot`, and its form in `space`."""
+    segments, fits, objective, cells = forest.segments, forest.fits, forest.objective, forest.cells
+    key, span, summary = cells.keys[slot], cells.spans[slot], cells.summaries[slot]
+    is_tile = slot < forest.first_cache_slot
     lightest, heaviest, shortest, longest = measure_span(segments, key, span)
     if longest == 0:
         summary[SIZE] = -1.0
@@ -107,7 +112,10 @@ def summarise_cell(
             bound_merit(objective, summary, form)
         frames_per_mass = longest / heaviest
         excess = excess_frames(segments.frame, mass, span, frames_per_mass)
-        weigh_merit(objective, shortest, longest, frames_per_mass, excess, summary)
+        weight = weigh_merit(objective, shortest, longest, frames_per_mass, excess, summary)
+        for k in range(0, form.shape[1], WIDTH):
+            slope = to_float32(0.0) if is_constant else weight * load(form, (SLOPE, k))
+            store(cells.reward_slopes, (slot, k), slope)
     if len(objective.start_rewards):
         most = -np.inf
         for row in range(span[FIRST_START], span[LAST_START] + 1):

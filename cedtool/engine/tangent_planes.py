@@ -14,8 +14,10 @@ from cedtool.engine.affine_forms import (
     RADIUS,
     SLACK,
     SLOPE,
+    STEEPNESS,
     rounding_margin,
 )
+from cedtool.engine.cells import LEAST_Z, MOST_X, MOST_Y, MOST_Z
 from cedtool.engine.compiling import inlined, internal
 from cedtool.engine.lanes import (
     WIDTH,
@@ -31,11 +33,14 @@ from cedtool.engine.lanes import (
     total,
 )
 from cedtool.engine.measures import ABSOLUTE, CHI2, HELLINGER, KL, SQUARE
+from cedtool.engine.objective import NO_MERIT, Objective
+from cedtool.engine.summaries import Forest
 
-# A row for each segment: the plane's value at the form's centre, its change with x and with y,
-# the most that the slack takes off, and the coordinates at which the plane touches.
-AT_CENTRE, WITH_X, WITH_Y, WITH_SLACK, AT_X, AT_Y = range(6)
-PLANE_COLUMNS = 6
+# A row for each segment: the plane's value at the form's centre, its change with x and with y, the
+# most that the slack takes off, how much less it takes off the cost than off the distance and the
+# reward apart, and the coordinates at which the plane touches.
+AT_CENTRE, WITH_X, WITH_Y, WITH_SLACK, CANCELLED, AT_X, AT_Y = range(7)
+PLANE_COLUMNS = 7
 
 _TINY = 1e-18
 _LEAST_OF_CENTRE = 0.1  # near 0 the tangents of most measures turn vertical
@@ -43,40 +48,56 @@ _KINK_WIDTH = 0.1  # the share of the radius over which the kink of |p - q| is s
 
 
 @internal
-def add_plane(family: np.int64, forms: Floats32, a: int, b: int, planes: Floats) -> None:
-    """Add a plane below the family's sum to `planes`: its terms in each form to that form's row."""
+def add_plane(objective: Objective, forms: Floats32, a: int, b: int, planes: Floats) -> None:
+    """Add a plane below the distance to each form's SLOPE. Pairs come by `b`, then by `a < b`."""
+    # A merit also draws on the slack, so only half of it is taken to lower the distance.
+    family, pull = objective.family, 1.0 if objective.merit == NO_MERIT else 0.5
     if family == HELLINGER:
-        _choose_slopes(HELLINGER, forms, a, b, planes)
+        _choose_slopes(HELLINGER, forms, a, b, planes, pull)
     elif family == ABSOLUTE:
-        _choose_slopes(ABSOLUTE, forms, a, b, planes)
+        _choose_slopes(ABSOLUTE, forms, a, b, planes, pull)
     elif family == SQUARE:
-        _choose_slopes(SQUARE, forms, a, b, planes)
+        _choose_slopes(SQUARE, forms, a, b, planes, pull)
     elif family == CHI2:
-        _choose_slopes(CHI2, forms, a, b, planes)
+        _choose_slopes(CHI2, forms, a, b, planes, pull)
     else:
-        _choose_slopes(KL, forms, a, b, planes)
-    centres = x_a = y_a = z_a = x_b = y_b = z_b = to_float32(0.0)
-    for k in range(0, forms.shape[2], WIDTH):
-        slope_a, slope_b = load(forms, (a, SLOPE, k)), load(forms, (b, SLOPE, k))
-        centres += slope_a * load(forms, (a, CENTRE, k)) + slope_b * load(forms, (b, CENTRE, k))
-        x_a += slope_a * load(forms, (a, BY_START, k))
-        y_a += slope_a * load(forms, (a, BY_END, k))
-        z_a += magnitude(slope_a) * load(forms, (a, SLACK, k))
-        x_b += slope_b * load(forms, (b, BY_START, k))
-        y_b += slope_b * load(forms, (b, BY_END, k))
-        z_b += magnitude(slope_b) * load(forms, (b, SLACK, k))
-    planes[a, AT_CENTRE] += total(centres)
-    planes[a, WITH_X] += total(x_a)
-    planes[a, WITH_Y] += total(y_a)
-    planes[a, WITH_SLACK] += total(z_a)
-    planes[b, WITH_X] += total(x_b)
-    planes[b, WITH_Y] += total(y_b)
-    planes[b, WITH_SLACK] += total(z_b)
+        _choose_slopes(KL, forms, a, b, planes, pull)
+
+
+@internal
+def project_plane(forest: Forest, slot: int, form: Floats32, plane: Floats) -> None:
+    """Fill a row of `planes` from the form's SLOPE.
+
+    The same residual moves a histogram for all its pairs and for its reward. Where their slopes
+    disagree, it cannot lower them all. That holds for the slack less its allowance for rounding.
+    """
+    summary, rewards = forest.cells.summaries[slot], forest.cells.reward_slopes
+    scale, most_x, most_y = forest.objective.scale, summary[MOST_X], summary[MOST_Y]
+    margin = 2 * rounding_margin(form.shape[1]) * summary[MOST_Z] / summary[LEAST_Z]
+    centres = starts = ends = slacks = cancelled = to_float32(0.0)
+    for k in range(0, form.shape[1], WIDTH):
+        slope, steepness = load(form, (SLOPE, k)), load(form, (STEEPNESS, k))
+        centre, slack = load(form, (CENTRE, k)), load(form, (SLACK, k))
+        by_start, by_end = load(form, (BY_START, k)), load(form, (BY_END, k))
+        centres += slope * centre
+        starts += slope * by_start
+        ends += slope * by_end
+        slacks += steepness * slack
+        if rewards.shape[1]:
+            reward = load(rewards, (slot, k))
+            size = magnitude(centre) + most_x * magnitude(by_start) + most_y * magnitude(by_end)
+            opposed = scale * steepness + magnitude(reward) - magnitude(scale * slope - reward)
+            cancelled += opposed * maximum(slack - margin * (size + slack), 0.0)
+    plane[AT_CENTRE] += total(centres)
+    plane[WITH_X], plane[WITH_Y] = total(starts), total(ends)
+    plane[WITH_SLACK], plane[CANCELLED] = total(slacks), total(cancelled)
 
 
 @inlined
-def _choose_slopes(family: np.int64, forms: Floats32, a: int, b: int, planes: Floats) -> None:
-    """Write each form's SLOPE: the gradient at the tangent point, moved together by the slack."""
+def _choose_slopes(
+    family: np.int64, forms: Floats32, a: int, b: int, planes: Floats, pull: float
+) -> None:
+    """The gradient at the tangent point, after the slack has moved the two histograms together."""
     at_a, at_b = (planes[a, AT_X], planes[a, AT_Y]), (planes[b, AT_X], planes[b, AT_Y])
     is_moved = at_a != (0.0, 0.0) or at_b != (0.0, 0.0)
     squares = to_float32(0.0)
@@ -84,7 +105,7 @@ def _choose_slopes(family: np.int64, forms: Floats32, a: int, b: int, planes: Fl
         p, q = load(forms, (a, CENTRE, k)), load(forms, (b, CENTRE, k))
         if is_moved:
             p, q = _histogram_at(forms, a, k, at_a), _histogram_at(forms, b, k, at_b)
-        slack_a, slack_b = load(forms, (a, SLACK, k)), load(forms, (b, SLACK, k))
+        slack_a, slack_b = pull * load(forms, (a, SLACK, k)), pull * load(forms, (b, SLACK, k))
         if family in (HELLINGER, KL):
             p -= _within(p - q, slack_a)
             p, q = maximum(p, _TINY), maximum(q + _within(p - q, slack_b), _TINY)
@@ -105,10 +126,20 @@ def _choose_slopes(family: np.int64, forms: Floats32, a: int, b: int, planes: Fl
         else:
             ratio = p / q
             slope_a, slope_b = log(ratio) + (ratio - 1.0) / ratio, 1.0 - ratio - log(ratio)
-        store(forms, (a, SLOPE, k), slope_a)
-        store(forms, (b, SLOPE, k), slope_b)
+        _add_slope(forms, a, k, slope_a, b == 1)
+        _add_slope(forms, b, k, slope_b, a == 0)
     if family == SQUARE:
         planes[a, AT_CENTRE] -= total(squares) * (1 + rounding_margin(forms.shape[2]))
+
+
+@inlined
+def _add_slope(forms: Floats32, part: int, k: int, slope: Lanes, is_first: bool) -> None:
+    steepness = magnitude(slope)
+    if not is_first:
+        slope += load(forms, (part, SLOPE, k))
+        steepness += load(forms, (part, STEEPNESS, k))
+    store(forms, (part, SLOPE, k), slope)
+    store(forms, (part, STEEPNESS, k), steepness)
 
 
 @inlined

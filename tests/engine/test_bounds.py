@@ -1,5 +1,6 @@
 """No bound cuts off a candidate, and a stopped search proves its gap."""
 
+import itertools
 import time
 from dataclasses import replace
 
@@ -39,6 +40,26 @@ def test_the_gap_of_a_stopped_search_covers_the_optimum(monkeypatch, rewards_eve
             assert match.score - 1e-9 <= best.score <= match.score + match.gap + 1e-9
             stopped += not match.exact
     assert stopped
+
+
+@pytest.mark.parametrize("rounds", [1, 3, 10, 30])
+def test_a_stopped_list_is_exact_where_it_says_so_and_bounds_the_rest(monkeypatch, rounds):
+    monkeypatch.setattr(search, "_LATE_BOUNDS", 60)
+    monkeypatch.setattr(search, "_BINS_PER_ROUND", 10_000)
+    monkeypatch.setattr(search, "_PARKING_BYTES", 20_000)
+    for seed in range(8):
+        rng, calls = np.random.default_rng([15, seed]), itertools.count()
+        monkeypatch.setattr(Effort, "is_late", lambda _self, calls=calls: next(calls) >= rounds)
+        parts = [[Track(random_weights(rng, 40, 4, "noisy"), 4, 9)] for _ in range(2)]
+        criteria = Criteria(rewards_events=seed % 2 == 0, top=6)
+        found = Problem(parts, criteria, Effort()).solve(Effort()).matches
+        assert found
+        for rank, (match, best) in enumerate(
+            zip(found, best_matches(parts, criteria), strict=False)
+        ):
+            if all(one.exact for one in found[:rank]):
+                assert match.segments == best[0] or not match.exact
+                assert best[2] <= match.score + match.gap + 1e-9
 
 
 @pytest.mark.parametrize("rewards_events", [False, True])

@@ -134,3 +134,15 @@ def test_scarce_memory_changes_nothing(monkeypatch):
         rng = np.random.default_rng([7, seed])
         tracks = [replace(track, min_length=4) for track in random_tracks(rng, 2, 36)]
         check(rng, [[track] for track in tracks], Criteria(rewards_events=seed % 2 == 0))
+
+
+@pytest.mark.parametrize("parking_bytes", [3000, 60_000, 1 << 26])
+def test_long_lists_whose_leaders_push_each_other_out(monkeypatch, parking_bytes):
+    monkeypatch.setattr(search, "_PARKING_BYTES", parking_bytes)
+    monkeypatch.setattr(search, "_BINS_PER_ROUND", 20_000)
+    for seed in SEEDS:
+        rng = np.random.default_rng([14, seed])
+        parts = [[replace(one, min_length=3, max_length=7)] for one in random_tracks(rng, 2, 50)]
+        criteria = Criteria("l1", seed % 2 == 0, top=[20, 40, None][seed % 3], one_to_one=seed > 18)
+        effort = Effort(int(rng.integers(1, 4)))
+        assert_same(Problem(parts, criteria, effort).solve(effort), best_matches(parts, criteria))
