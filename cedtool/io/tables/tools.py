@@ -214,11 +214,14 @@ def _qualisys(head: Sequence[Row]) -> Header | None:
     """Settings with the markers' names. A row of titles, and the frame and time, are optional."""
     if (at := _row_starting(head, "marker_names")) is None:
         return None
+    if titles := next((row for row in head[at:] if "frame" in map(str.lower, row.cells)), None):
+        named = titles.cells[: filled_width(titles.cells)]
+        return Header([re.sub(" (?=[XYZ]$)", ".", name) for name in named], titles.line + 1)
     markers = head[at].cells[1 : filled_width(head[at].cells)]
     names = [f"{marker}.{axis}" for marker in markers for axis in "xyz"]
     rows = [row for row in head[at:] if not row.cells[0][:1].isalpha()]
     spare = max(filled_width(row.cells) for row in rows) - len(names)
-    if spare > 2:  # further columns for each marker
+    if spare > 2:  # further columns, with no titles
         return None
     return Header(["frame", "time"] * (spare == 2) + names, rows[0].line)
 

@@ -311,8 +311,9 @@ def test_qualisys(saved, has_time):
     points[7, 1] = 0
     rows = points.reshape(FRAMES, -1)
     if has_time:
-        settings += [["Frame", "Time", *(f"{part} {axis}" for part in PARTS for axis in "XYZ")]]
-        rows = np.column_stack([np.arange(FRAMES) + 1, np.arange(FRAMES) / 100, rows])
+        axes = [f"{part} {axis}" for part in PARTS for axis in "XYZ"]
+        settings += [["Frame", "Time", *axes, "Load"]]
+        rows = np.column_stack([np.arange(FRAMES) + 1, np.arange(FRAMES) / 100, rows, ONE[:, 0, 0]])
     path = saved(files.table_text(settings, rows, "\t"), "take.tsv")
     points[7, 1] = np.nan
     np.testing.assert_allclose(positions(path)[0], points)
