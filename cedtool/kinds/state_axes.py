@@ -1,7 +1,7 @@
 """The directions of texture that last from one window to the next, and vary little within one.
 
 This is time-lagged independent component analysis (Molgedey and Schuster 1994), with the fast
-variation in place of the whole. Differences between recordings count as noise too.
+variation in place of the whole. A part of the differences between recordings counts as noise too.
 """
 
 from collections.abc import Sequence
@@ -21,6 +21,8 @@ _AXES = 16
 _SHRINKAGE = 0.87  # of the noise's covariance towards its diagonal; 0.75 to 0.95 do as well
 _RIDGE = 0.3  # of the median noise, added so that no quiet feature gains a great weight
 _SAMPLED_BLOCKS = 4000
+_BETWEEN = 0.15  # at 1, a state that only some recordings hold is lost; at 0, people become states
+_FEW_WINDOWS = 100  # with more, ever less of what lasts is chance
 _WANDER = 0.4  # of the variance that a level's memory gives a window; at 0, posture hides freezing
 # Wander is at most this many times the squared change that so many windows stay within.
 _STILL, _STILL_SHARE = 250.0, 0.15
@@ -47,7 +49,7 @@ def slow_axes(blocks: Blocks, memory: Floats) -> Floats:
     fast[:, levels] *= np.sqrt(
         np.minimum(_MEDIAN_TO_MEAN * np.median(squares, axis=0) / (squares.mean(axis=0) + 1e-12), 1)
     )
-    noise = _products(fast, fast) + _between_recordings(features, blocks.spans[:, 0])
+    noise = _products(fast, fast) + _BETWEEN * _between_recordings(features, blocks.spans[:, 0])
 
     ridge = np.full(len(noise), _RIDGE * np.median(noise.diagonal()) + 1e-6)
     ridge[levels] /= 10  # they are standardised, so a quiet one is a clear one
@@ -55,7 +57,7 @@ def slow_axes(blocks: Blocks, memory: Floats) -> Floats:
     # A smooth level lasts even where it merely wanders. That is noise too, unless the level holds
     # still for whole windows, and so moves in steps.
     changes = np.quantile((later[:, levels] - earlier[:, levels]) ** 2, _STILL_SHARE, axis=0)
-    wander = np.minimum(_WANDER * memory, 1)
+    wander = np.minimum(_WANDER * memory * min(_FEW_WINDOWS * WINDOW / len(features), 1), 1)
     floor[levels] = np.maximum(floor[levels], np.minimum(wander, _STILL * changes))
     shrunk = (1 - _SHRINKAGE) * noise + _SHRINKAGE * np.diag(floor)
     signal, axes = eigh(lasting, shrunk, subset_by_index=[len(floor) - _AXES, len(floor) - 1])

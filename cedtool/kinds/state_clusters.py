@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -69,8 +70,30 @@ def refined(points: Floats, windows: Floats, centres: Floats) -> Clusters:
     return Clusters(kinds, centres, cost)
 
 
-def separation(points: Floats, windows: Floats, kinds: Ints, recordings: Ints) -> float:
-    """The held-back silhouette, times the chance that two blocks of a recording differ in kind.
+class Separation(NamedTuple):
+    """`variety` is the chance that two blocks of a recording differ in kind."""
+
+    silhouette: float
+    variety: float
+    changes_per_kind: float
+
+    @property
+    def value(self) -> float:
+        return self.silhouette * self.variety
+
+    @property
+    def support(self) -> float:
+        """One odd stretch against the rest has a good silhouette, which is why variety counts.
+
+        It counts less the more often the kinds return.
+        """
+        return float(
+            self.silhouette * self.variety ** (1 / (1 + np.log1p(self.changes_per_kind / 8)))
+        )
+
+
+def separation(points: Floats, windows: Floats, kinds: Ints, recordings: Ints) -> Separation:
+    """How well the kinds are told apart, by a held-back silhouette.
 
     A window is compared with its kind's mean without the blocks within a window of it. So a kind
     must foretell time that it was not made from, and the pieces of a slow drift do badly.
@@ -90,7 +113,8 @@ def separation(points: Floats, windows: Floats, kinds: Ints, recordings: Ints) -
     counts = np.zeros((recordings.max() + 1, len(sizes)))
     np.add.at(counts, (recordings, kinds), 1)
     alike = (counts**2 / np.maximum(counts.sum(axis=1, keepdims=True), 1)).sum() / len(kinds)
-    return float(silhouette.clip(-1).mean() * (1 - alike))
+    changes = np.count_nonzero(np.diff(kinds))
+    return Separation(float(silhouette.clip(-1).mean()), float(1 - alike), changes / len(sizes))
 
 
 def gains_of(points: Floats, centres: Floats) -> Floats:

@@ -20,6 +20,7 @@ MOST_KINDS = 16
 """Unless more are asked for."""
 
 _SHORTEST_WINDOW, _FEWEST_WINDOWS = 16, 10  # of those tried when no minimum length is given
+_LUCK = 0.1
 _MOST_BLOCKS, _PIECE_BLOCKS = 16_384, 128  # a longer study is fitted on pieces spread over it
 
 
@@ -46,9 +47,13 @@ class _Candidate:
 
     @property
     def merit(self) -> float:
-        """The separation, over the share of time that is at least half a window from a change."""
+        """The separation, over the share of time that is at least half a window from a change.
+
+        The fewer the windows, the more of it may be luck.
+        """
         changes = np.count_nonzero(np.diff(self.clusters.kinds))
-        return float(self.separation * (1 - (changes + 1) * WINDOW / len(self.clusters.kinds)))
+        windows = len(self.clusters.kinds) / WINDOW
+        return float(self.separation * (1 - (changes + 1) / windows) - _LUCK / np.sqrt(windows))
 
 
 def find_states(
@@ -163,13 +168,13 @@ def _best_of(
         (separation(points, means, one.kinds, recordings), one) for one in tried if one.kinds.any()
     ]
     if scored:
-        apart, best = max(reversed(scored), key=lambda pair: pair[0])
+        apart, best = max(reversed(scored), key=lambda pair: pair[0].support)
         is_textured = differ_in_texture(
             windows_of(blocks, blocks.features[:, :levels]),
-            separation(*projected(levels), best.kinds, recordings),
+            separation(*projected(levels), best.kinds, recordings).value,
         )
         bare = replace(blocks, features=blocks.features[:, :0].copy())
-        yield _Candidate(window, bare, axes, best, apart, is_textured)
+        yield _Candidate(window, bare, axes, best, apart.value, is_textured)
 
 
 def _stretches(recordings: Sequence[Floats], hop: float) -> tuple[Ints, bool]:
