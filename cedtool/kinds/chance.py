@@ -2,7 +2,8 @@
 
 An event's closeness is how far its partner lies below its distances to random stretches of noise,
 in standard deviations of their logs. The mean and the largest closeness of a study are compared
-with those of a few noise recordings, by Student's t.
+with those of a few noise recordings, by Student's t. So is the regularity of cycles: in a short,
+noisy set of repetitions no two are close, but all follow one template.
 """
 
 from functools import cached_property
@@ -13,12 +14,14 @@ from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.kinds.likeness import Descriptions
 from cedtool.kinds.noise import Noise
 from cedtool.kinds.proposal import Proposal, Scale
+from cedtool.kinds.readings import CYCLES
 from cedtool.kinds.steps import Steps
 
 LEVEL = 0.05
 
 _DRAWS = (3, 5, 9, 15)  # odd, for the closed form of Student's t; more only while it is in doubt
-_CLEAR = 0.005
+_TRIES = 5  # two statistics, and the choice among readings; noise then passes about 4% of the time
+_CLEAR = 0.01
 _STRETCHES = 64
 _LEAST_SPREAD = 0.02
 
@@ -49,6 +52,18 @@ def closeness(distances: Floats, means: Floats, spreads: Floats) -> Floats:
     return np.asarray((means - np.log(distances + 1e-3)) / spreads)
 
 
+def regularity(cycles: Proposal) -> float:
+    return float(_in_runs(cycles).max(initial=0))
+
+
+def _in_runs(cycles: Proposal) -> Floats:
+    """Each template's share of the time in cycles that follow their like, weighted by their fit."""
+    (starts, ends), groups = cycles.segments.T, cycles.groups
+    follows = (groups[1:] == groups[:-1]) & (starts[1:] - ends[:-1] < (ends - starts)[1:])
+    fits = np.log((0.5 + _LEAST_SPREAD) / (1 + _LEAST_SPREAD - cycles.likeness)) * (ends - starts)
+    return np.bincount(groups[1:], fits[1:] * follows, 1) / cycles.steps.count
+
+
 class Chance:
     """The test of one proposal. Its noise is drawn only as far as it is needed."""
 
@@ -57,18 +72,21 @@ class Chance:
         self._rng, self._noise = np.random.default_rng(seed), Noise(proposal.steps.series)
         self._rulers = self._drawn_steps()
         self._null: list[Floats] = []
+        self._regularities: list[float] = []
 
     @cached_property
     def p_values(self) -> tuple[float, float]:
-        """Of the mean closeness and of the largest, each doubled because there are two."""
+        """Of the mean closeness and of the largest, corrected for the number of tries."""
         own = self.closeness_in(self.tested)
         for draws in _DRAWS:
             null = self._drawn(draws)
             largest = [one.max() for one in null]
             # With a ceiling, a few real events do not carry the mean for all the others.
             means = [one.clip(max=np.mean(largest)).mean() for one in (own, *null)]
-            usual, best = 2 * _tail(means[0], means[1:]), 2 * _tail(own.max(), largest)
-            if usual < _CLEAR or min(usual, best) > 1:
+            usual, best = _TRIES * _tail(means[0], means[1:]), _TRIES * _tail(own.max(), largest)
+            if self.tested.reading is CYCLES:
+                usual = np.minimum(usual, 2 * _tail(regularity(self.tested), self._regularities))
+            if usual < _CLEAR or min(usual, best) > _TRIES / 2:
                 break
         return min(float(usual), 1), min(float(best), 1)
 
@@ -85,8 +103,10 @@ class Chance:
             half_way = (np.concatenate(self._null).mean() + np.median(own[fitted.recurs])) / 2
             needed = min(half_way, np.mean([one.max() for one in self._null]))
             is_real |= np.bincount(fitted.groups, own) / sizes.clip(1) > needed
+            if fitted.reading is CYCLES:
+                is_real[_in_runs(fitted).argmax()] = True
         elif best <= LEVEL:
-            is_real[fitted.groups[2 * self.pair_p_values(own) <= LEVEL]] = True
+            is_real[fitted.groups[_TRIES * self.pair_p_values(own) <= LEVEL]] = True
         return is_real
 
     def pair_p_values(self, values: Floats) -> Floats:
@@ -117,7 +137,10 @@ class Chance:
         """The closeness of the events in so many recordings of noise."""
         while len(self._null) < draws:
             scale = Scale(self._drawn_steps(), self._seed)
-            self._null.append(self.closeness_in(Proposal(self.tested.reading, scale)))
+            proposal = Proposal(self.tested.reading, scale)
+            self._null.append(self.closeness_in(proposal))
+            if proposal.reading is CYCLES:
+                self._regularities.append(regularity(proposal))
         return self._null[:draws]
 
 

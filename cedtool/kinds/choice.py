@@ -13,32 +13,51 @@ from cedtool.kinds.series import Series
 from cedtool.kinds.steps import Lengths, Steps
 
 _TRIED_BLOCKS = 8
+_USUAL_FEWEST = 5  # frames in an event, unless the user asks for fewer
+_HOPELESS = -6.0  # the best cycles are also tried with wider limits, if their merit is above this
 
 
 def proposals(
     series: Series, shortest: int | None, longest: int | None, seed: int
-) -> Iterator[Proposal]:
+) -> Iterator[tuple[float, Proposal]]:
+    """Each with its merit."""
     room = min(len(series) // 2, int(np.diff(series.edges).max(initial=0)))
+    most = min(longest or room, room)
+    usual = max(_USUAL_FEWEST, series.straight_frames())
+    least = shortest or min(usual, longest or usual)
     readings: dict[tuple[Lengths, int], list[Reading]] = {}
     for reading in READINGS.values():
-        for limits in reading.ladder(shortest, longest, room):
-            readings.setdefault((limits, reading.block), []).append(reading)
-    for (limits, block), own in readings.items():
+        for limits in reading.ladder.rungs(least, most, bool(shortest and longest)):
+            readings.setdefault((limits, reading.ladder.block), []).append(reading)
+
+    def tried(limits: Lengths, block: int, own: list[Reading]) -> list[tuple[float, Proposal]]:
         steps = Steps(sample(series, limits, _TRIED_BLOCKS, block * limits.shortest), limits)
-        if steps.hold_two:
-            scale = Scale(steps, seed)
-            yield from (Proposal(reading, scale) for reading in own)
+        if not steps.hold_two:
+            return []
+        scale = Scale(steps, seed)
+        return [(merit(one), one) for one in (Proposal(reading, scale) for reading in own)]
+
+    cycles, highest = None, _HOPELESS
+    for (limits, block), own in readings.items():
+        for worth, proposal in tried(limits, block, own):
+            yield worth, proposal
+            if proposal.reading is CYCLES and worth > highest:
+                cycles, highest = proposal, worth
+    if cycles is not None:
+        # One session may hold quick and slow exercises.
+        low, high = cycles.steps.limits.shortest, cycles.steps.limits.longest
+        for limits in (Lengths(max(low // 2, least), high), Lengths(low, min(2 * high, most))):
+            if limits != cycles.steps.limits:
+                yield from tried(limits, 2 * CYCLES.ladder.block, [CYCLES])
 
 
 def best_proposal(
     series: Series, shortest: int | None, longest: int | None, seed: int
 ) -> Proposal | None:
     """None if nothing recurs in any of them."""
-    best, most = None, -np.inf
-    for proposal in proposals(series, shortest, longest, seed):
-        if (own := merit(proposal)) > most:
-            best, most = proposal, own
-    return best
+    tried = proposals(series, shortest, longest, seed)
+    worth, best = max(tried, key=lambda pair: pair[0], default=(-np.inf, None))
+    return best if worth > -np.inf else None
 
 
 def refitted(
@@ -47,7 +66,9 @@ def refitted(
     """The same reading and lengths on a larger sample, cut anew with the help of its kinds."""
     reading, limits, larger = proposal.reading, proposal.steps.limits, proposal
     if proposal.steps.series is not series:
-        part = sample(series, limits, reading.fitted_blocks, reading.block * limits.shortest)
+        part = sample(
+            series, limits, reading.ladder.fitted_blocks, reading.ladder.block * limits.shortest
+        )
         larger = Proposal(reading, Scale(Steps(part, limits), seed), kinds)
     if kinds is not None and (larger is proposal or not larger.recurs.any()):
         larger = Proposal(reading, proposal.scale, kinds)

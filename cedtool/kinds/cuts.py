@@ -14,7 +14,7 @@ _CLEAR = 0.5  # activity beyond this, either way, says no more
 _REST_INSIDE = 5.0  # a step of rest in a burst costs as much as five active ones gain
 _BURST_COST, _ACTIVE_CUT = 0.3, 0.5
 
-_REGIME_COST = 0.4
+_REGIME_COST = 0.34
 
 _COVER, _EVENT_COST, _CUT_AT_REST, _ACTIVE, _USUAL_LENGTH = 1.4, 1.0, 0.2, 0.3, 10.0
 _MATCH = 0.7

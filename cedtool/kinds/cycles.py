@@ -16,6 +16,7 @@ _MARGIN = 0.2  # of likeness, by which a further template must beat those before
 _LEAST_GAIN, _LEAST_GAIN_SHARE = 0.5, 0.01
 _REST_WEIGHT = 0.05
 _SEEDS, _TURNS, _MOST_KINDS = 12, 8, 12
+_OTHER_PACE, _FEWEST_AT_A_PACE = 1.6, 3
 _WEAKEST = 0.7  # of the median likeness of a kind
 
 
@@ -84,9 +85,28 @@ def fit_templates(shapes: Shapes, kinds: int | None = None) -> Floats32:
         templates = np.vstack([templates, trial.template])
         explained = np.maximum(explained, shapes.likeness(templates[-1:])[0])
         total = shapes.decode(explained)[2]
+    if len(templates) and not kinds:
+        templates = _split_by_pace(shapes, templates)
     for _ in range(len(templates), kinds if kinds and len(templates) else 0):
         templates = _split_widest(shapes, templates)
     return templates
+
+
+def _split_by_pace(shapes: Shapes, templates: Floats32) -> Floats32:
+    """A template whose members are either quick or slow becomes two."""
+    segments, groups, _ = find_cycles(shapes, templates)
+    split = []
+    for group, template in enumerate(templates):
+        own = segments[groups == group]
+        own = own[np.argsort(np.diff(own)[:, 0], kind="stable")]
+        lengths = np.diff(own)[:, 0]
+        steps = (lengths[1:] / lengths[:-1])[_FEWEST_AT_A_PACE - 1 : 1 - _FEWEST_AT_A_PACE]
+        if steps.max(initial=0) < _OTHER_PACE:
+            split.append(template)
+        else:
+            halves = np.split(own, [steps.argmax() + _FEWEST_AT_A_PACE])
+            split += [shapes.of(*half.T).mean(axis=0) for half in halves]
+    return np.array(split)
 
 
 def _split_widest(shapes: Shapes, templates: Floats32) -> Floats32:

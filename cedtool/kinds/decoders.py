@@ -17,7 +17,7 @@ class EventDecoder:
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self.model.scaling.centre), int(self.model.kinds.max()) + 1
+        return self.model.scaling.width, int(self.model.kinds.max()) + 1
 
     def measured(self, values: Floats) -> Bools:
         return self.model.scaling.apply(values)[1]

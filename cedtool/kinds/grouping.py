@@ -5,8 +5,8 @@ import numpy as np
 from cedtool.core.arrays import Floats, Ints
 
 _GAP = 0.36  # a branch may be looser the farther it is from the rest
-_GROWTH = 0.1  # and the more members it has, since their distances then spread wider
 _ROOT_GAP = 1.3
+_FEW_EVENTS, _RANK_GROWTH = 32, 0.75
 
 
 def average_linkage(distances: Floats) -> tuple[Ints, Floats]:
@@ -44,10 +44,19 @@ def nearest_distances(distances: Floats) -> Floats:
     return np.asarray(np.where(np.eye(len(distances), dtype=bool), np.inf, distances).min(axis=1))
 
 
+def neighbour_distance(distances: Floats) -> float:
+    """How far the closer third of the events are from a near neighbour.
+
+    Among many events the very nearest says how dense a kind is, not how wide, so the rank grows.
+    """
+    rank = max(len(distances) / _FEW_EVENTS, 1) ** _RANK_GROWTH
+    return float(np.quantile(np.quantile(distances, rank / (len(distances) - 1), axis=1), 1 / 3))
+
+
 class Tree:
     """The tree of two or more events."""
 
-    def __init__(self, distances: Floats) -> None:
+    def __init__(self, distances: Floats, growth: float) -> None:
         self._count = len(distances)
         self._merges, heights = average_linkage(distances)
         heights = heights + 1e-3
@@ -57,9 +66,7 @@ class Tree:
         above[self._merges] = heights[:, None]
         above[-1] = _ROOT_GAP * heights[-1]
         self._smaller, larger = np.sort(sizes[self._merges], axis=1).T
-        self.looseness = np.log(
-            heights / (above[self._count :] / heights) ** _GAP / larger**_GROWTH
-        )
+        self.looseness = np.log(heights / (above[self._count :] / heights) ** _GAP / larger**growth)
 
     def cut(self, log_reach: float) -> Ints:
         """Each event's group, numbered from 0. A group may have one member.

@@ -16,37 +16,50 @@ from cedtool.kinds.proposal import Proposal
 
 WEIGHTS: dict[str, dict[str, float]] = {
     "bursts": {
-        "one": -25.76,
-        "rest_at_cuts": 3.76,
-        "activity_in_kinds": 8.02,
-        "at_shortest": -10.72,
-        "contrast": 1.65,
-        "length_spread": -9.51,
-        "two_levels": 22.35,
-        "repeats": 1.57,
-        "looseness": -3.74,
+        "one": -31.6,
+        "rest_at_cuts": 4.8,
+        "activity_in_kinds": 7.7,
+        "at_shortest": -15.0,
+        "contrast": 0.7,
+        "length_spread": -2.9,
+        "two_levels": 27.4,
+        "repeats": 1.7,
+        "adjoining": -1.9,
+        "alternating": -5.8,
     },
-    "regimes": {"one": -4.01, "contrast": 3.35, "at_shortest": -12.04, "kinds": 1.23},
+    "regimes": {
+        "one": -2.0,
+        "contrast": 3.7,
+        "at_shortest": -7.5,
+        "kinds": 1.2,
+        "resolved": -3.6,
+        "flank": 1.6,
+    },
     "passages": {
-        "one": -46.98,
-        "jumps_at_cuts": 8.45,
-        "nearness": -2.14,
-        "in_runs": -10.93,
-        "unlikeness": -5.32,
-        "coverage": 45.31,
-        "resolved": 6.08,
-        "length_spread": -23.05,
-        "members": 2.5,
+        "one": -16.1,
+        "jumps_at_cuts": 8.0,
+        "nearness": -2.9,
+        "in_runs": -4.9,
+        "unlikeness": -1.0,
+        "coverage": 12.9,
+        "resolved": 7.1,
+        "length_spread": -20.7,
+        "members": 1.4,
+        "prominence": 2.8,
+        "own_texture": -11.9,
+        "travel": -0.9,
     },
-    "motifs": {"one": -2.71, "members": 5.67, "adjoining": -7.54},
+    "motifs": {"one": -4.3, "adjoining": -5.1, "prominence": 3.2, "members": 1.9},
     "cycles": {
-        "one": -39.93,
-        "explained": 13.4,
-        "in_runs": 7.56,
-        "members": 3.0,
-        "own_texture": -7.89,
-        "likeness": 30.37,
-        "at_shortest": -5.01,
+        "one": -19.7,
+        "explained": 13.5,
+        "in_runs": 9.0,
+        "members": 2.7,
+        "own_texture": -8.6,
+        "at_shortest": -2.8,
+        "likeness": 6.3,
+        "inner_repeat": -0.8,
+        "travel": -0.8,
     },
 }
 
@@ -106,6 +119,12 @@ class Signs:
         follows = (self._groups[1:] == self._groups[:-1]) & (self._gaps < 1)
         return float(follows.sum() / len(self._groups))
 
+    def alternating(self) -> float:
+        """The share of events that take turns with another kind, as the halves of a cycle do."""
+        groups, close = self._groups, self._gaps < 0.5
+        turns = (groups[2:] == groups[:-2]) & (groups[2:] != groups[1:-1]) & close[1:] & close[:-1]
+        return float(turns.sum() / len(groups))
+
     def coverage(self) -> float:
         """The share of the moving time that lies in events."""
         return float(self._inside(np.ones_like(self._recurs)).sum() / self._busy_steps)
@@ -147,21 +166,49 @@ class Signs:
         squares = self._phases(self._steps.mean_squares, 1)[:, 0]
         return float(phases.var(axis=1).sum() / ((squares - phases.mean(axis=1) ** 2).sum() + 1e-6))
 
+    def travel(self) -> float:
+        """The log of how far events end from where they begin, over their size."""
+        phases = self._phases(self._steps.means, _PHASES)
+        apart = squared_norms(phases[:, 0] - phases[:, -1]).sum()
+        return float(np.log(apart / (phases.var(axis=1).sum() + 1e-9) + 0.05))
+
+    def inner_repeat(self) -> float:
+        """How like itself an event is after a third or a half of its length."""
+        phases = self._phases(self._steps.means, _PHASES)
+        phases -= phases.mean(axis=1, keepdims=True)
+        shifted = ((phases[:, lag:], phases[:, :-lag]) for lag in range(4, 8))
+        return float(max(2 * (a * b).sum() / ((a**2 + b**2).sum() + 1e-9) for a, b in shifted))
+
+    def prominence(self) -> float:
+        """How far the recurrence of kinds stands above that of all segments, in its own spread."""
+        table, columns = self._scale.recurrence, np.searchsorted(self._steps.lengths, self._lengths)
+        low, middle = np.quantile(table[self._steps.allowed], [0.1, 0.5])
+        own = table[self._starts, columns][self._recurs].mean()
+        return float(np.arcsinh((own - middle) / (middle - low + 0.02)))
+
     def nearness(self) -> float:
         """The distance of the closer events to their nearest neighbours."""
         return self._relative(np.quantile(nearest_distances(self._proposal.distances), 0.25))
+
+    def flank(self) -> float:
+        """The log distance between what follows an event and what follows its nearest match.
+
+        It is below 0, that of any two events, where they are pieces of something longer.
+        """
+        distances = self._proposal.distances + 1e-3
+        usual = np.median(distances[np.triu_indices(len(distances), 1)])
+        np.fill_diagonal(distances, np.inf)
+        nearest = distances[:-1].argmin(axis=1)
+        own = np.flatnonzero(nearest < len(nearest))
+        if not len(own):
+            return 0.0
+        following = np.median(distances[own + 1, nearest[own] + 1])
+        return float(np.log(following / usual).clip(-1.5, 0.5))
 
     def unlikeness(self) -> float:
         """The median distance between events."""
         distances = self._proposal.distances
         return self._relative(np.median(distances[np.triu_indices(len(distances), 1)]))
-
-    def looseness(self) -> float:
-        """The mean distance between the members of a kind."""
-        groups, recurs = self._proposal.groups, self._proposal.recurs
-        same = groups[recurs, None] == groups
-        sums = (self._proposal.distances[recurs] * same).sum(axis=1)
-        return self._relative(np.mean(sums / (same.sum(axis=1) - 1)))
 
     def likeness(self) -> float:
         """Of cycles to their templates."""

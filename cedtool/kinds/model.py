@@ -60,9 +60,9 @@ class Model:
 
     def decode(self, tables: Sequence[Floats]) -> Occurrences:
         """The occurrences in recordings of the fitted columns and rate, with NaN where missing."""
-        check_columns(tables, len(self.scaling.centre))
+        check_columns(tables, self.scaling.width)
         with threadpool_limits(1):  # the same digits on any number of cores
-            events = self.events([Track.of(table, self.scaling) for table in tables])
+            events = self.events([Track.of(self.scaling.apply(table)) for table in tables])
         return events[events.kinds >= 0]
 
     def events(self, tracks: Sequence[Track]) -> Occurrences:

@@ -9,18 +9,20 @@ from cedtool.kinds.phases import running_sums
 from cedtool.kinds.series import Series
 
 _BANDS = 40
+_SPIKE = 0.5  # spreads of the largest axis, beyond the usual size of a frame
 
 
 class Noise:
     """Each axis of each stretch keeps its mean, and the falling spectrum that best fits its own.
 
     White noise, smoothed noise and random walks are of this sort. A spectrum with its peaks kept
-    would call any steady repetition noise.
+    would call any steady repetition noise. Spikes of one frame are kept, at random times.
     """
 
     def __init__(self, series: Series) -> None:
         self._edges = series.edges
-        self._spectra = [_falling(series.values[a:b]) for a, b in pairwise(series.edges)]
+        values, self._spikes = _without_spikes(series)
+        self._spectra = [_falling(values[a:b]) for a, b in pairwise(series.edges)]
 
     def draw(self, rng: np.random.Generator) -> Series:
         stretches = []
@@ -28,7 +30,21 @@ class Noise:
             turns = np.exp(2j * np.pi * rng.random(spectrum.shape))
             turns[0] = 1
             stretches.append(np.fft.irfft(spectrum * turns, axis=0)[:frames].astype(np.float32))
-        return Series.joined(stretches)
+        noise = Series.joined(stretches)
+        noise.values[rng.choice(len(noise), len(self._spikes), replace=False)] += self._spikes
+        return noise
+
+
+def _without_spikes(series: Series) -> tuple[Floats32, Floats32]:
+    """The values with each lone outlying frame put between its neighbours, and what that took."""
+    values = series.values.copy()
+    before, here, after = values[:-2], values[1:-1], values[2:]
+    excess = here - here.clip(np.minimum(before, after), np.maximum(before, after))
+    variances = values.var(axis=0)
+    usual = np.sqrt(variances.sum()) + _SPIKE * np.sqrt(variances.max())
+    is_spike = (excess**2).sum(axis=1) > usual**2
+    here[is_spike] -= excess[is_spike]
+    return values, excess[is_spike]
 
 
 def _falling(values: Floats32) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints
 from cedtool.kinds import cuts
 from cedtool.kinds.cycles import Shapes, find_cycles, fit_templates, weakest_members
-from cedtool.kinds.grouping import Tree, nearest_distances
+from cedtool.kinds.grouping import Tree, neighbour_distance
 from cedtool.kinds.likeness import Descriptions
 from cedtool.kinds.readings import BURSTS, CYCLES, MOTIFS, PASSAGES, Reading
 from cedtool.kinds.recurrence import recurrence
@@ -15,10 +15,7 @@ from cedtool.kinds.rest import Rest
 from cedtool.kinds.step_texture import Texture
 from cedtool.kinds.steps import Steps
 
-# How far apart the members of a kind may be. See `Proposal._reach`.
-_BURST_REACH, _REGIME_REACH, _PASSAGE_REACH = 1.15, 0.55, 1.1
-_MOTIF_REACH = 1.02
-_LEAST_REACH = 0.05
+_LEAST_REACH = 0.05  # exact copies must not make every other difference look large
 
 
 class Scale:
@@ -97,7 +94,7 @@ class Proposal:
         """Of each segment, numbered from 0."""
         if len(self.segments) < 2:
             return np.zeros(len(self.segments), np.int64)
-        tree, log_reach = Tree(self.distances), float(np.log(self.reach))
+        tree, log_reach = Tree(self.distances, self.reading.reach.growth), float(np.log(self.reach))
         if self._kinds is None:
             return tree.cut(log_reach)
         levels = np.quantile(tree.looseness, np.linspace(0, 1, 100) ** 0.5) + 1e-6
@@ -130,23 +127,12 @@ class Proposal:
     @cached_property
     def reach(self) -> float:
         """How far apart two events may be to make a kind."""
-        return max(self._reach(), _LEAST_REACH)
-
-    def _reach(self) -> float:
-        """Passages may be near relatives, so only the distances between neighbours can judge them.
-
-        Textures have a scale of their own. Bursts are judged half by each.
-        """
-        nearest = nearest_distances(self.distances)
-        if self.reading is PASSAGES:
-            return _PASSAGE_REACH * float(np.quantile(nearest, 1 / 3))
-        if self.reading is MOTIFS:
-            size = np.median(self.descriptions.sizes())
-            return _MOTIF_REACH * float(np.quantile(nearest, 1 / 3) ** 0.6 * size**0.4)
-        if self.reading is BURSTS:
-            size = np.median(self.descriptions.sizes()) ** (1 - self.reading.emphasis.relative)
-            return _BURST_REACH * float(np.sqrt(np.median(nearest) * size))
-        return _REGIME_REACH
+        rule, emphasis = self.reading.reach, self.reading.emphasis
+        sizes = self.descriptions.sizes() ** (1 - emphasis.relative)
+        size = float(np.median(sizes)) if emphasis.levels else 1.0
+        near = neighbour_distance(self.distances)
+        reach = rule.factor * near**rule.by_neighbours * size ** (1 - rule.by_neighbours)
+        return float(max(reach, _LEAST_REACH))
 
     def _fit_cycles(self) -> None:
         shapes = Shapes(self.steps, self.scale.activity)

@@ -1,118 +1,124 @@
-"""From a recording's columns to a few principal axes, unharmed by wild cells and dead columns."""
+"""From a recording's columns to a few principal axes, whoever or whatever sensor recorded it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cedtool.core.arrays import Bools, Floats, Floats32
+from cedtool.core.arrays import Bools, Floats, Floats32, Ints
+from cedtool.words.calibration import anchors_of, calibrated
+from cedtool.words.faults import tame_limits, usable_columns
+from cedtool.words.scaling import fit_scaling
+from cedtool.words.table import Table
 
+Projected = tuple[Floats32, Bools]
+"""The measured frames on the axes, and which frames of the recording those are."""
+
+_CONTEXT = 8  # frames, by which wild cells and gains are judged before any length is known
+_ERROR_CODE = 10  # times the width of a column's limits, beyond those limits
 _MOST_AXES = 12
 _FITTED_FRAMES = 20_000
 _WIDEST = 512  # with more columns than this, the axes come from as many frames
-_WILD_BRIEFLY, _WILD = 10, 1000  # in ranges of the column, beyond that range
-_MOST_MISSING = 0.1  # of a recording's frames, in a column that is used
+_GOLDEN = 0.6180339887498949
 
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """A frame becomes `(frame - centre) @ axes`. Columns that are not used have rows of 0."""
+    """The `used` of `width` columns are calibrated to the `anchors`, less `centre`, times `axes`.
 
+    Equal `units` share a scale, and -1 is an unknown unit. There are no anchors if all the fitted
+    recordings were short.
+    """
+
+    width: int
+    used: Ints
+    units: Ints
+    anchors: Floats
     centre: Floats
     axes: Floats
 
     @classmethod
-    def fit(cls, tables: Sequence[Floats], units: Sequence[str]) -> "Scaling":
-        """Columns of one unit share a scale. Those of unit "" go half-way to their own."""
-        stride = -(-sum(map(len, tables)) // _FITTED_FRAMES) or 1
-        present = [measured(table) for table in tables]
-        picks = [_spread_evenly(own, stride) for own in present]
-        rows = np.empty((sum(own.sum() for own in picks), len(units)))
-        missing = np.zeros(len(units))
-        for k in range(len(units)):
-            columns = [_tamed(table[:, k]) for table in tables]
-            rows[:, k] = np.concatenate([one[own] for one, own in zip(columns, picks, strict=True)])
-            shares = [
-                np.isnan(one[own]).mean()
-                for one, own in zip(columns, present, strict=True)
-                if own.any()
-            ]
-            missing[k] = max(shares, default=1)
-        known = ~np.isnan(rows)
-        size = np.abs(rows).max(axis=0, where=known, initial=1e-300)  # squares must not overflow
-        rows = np.where(known, rows / size, 0)
-        counts = known.sum(axis=0).clip(1)
-        centre = rows.sum(axis=0) / counts
-        rows = np.where(known, rows - centre, 0)
-        spreads = np.sqrt((rows**2).sum(axis=0) / counts)
-        used = (spreads > 1e-12) & (missing <= max(_MOST_MISSING, np.median(missing)))
-        axes = np.zeros((len(units), 1))
-        if used.any():
-            scales = _scales((spreads * size)[used], np.array(units)[used])
-            principal = _principal_axes(rows[:, used] * (size[used] / scales))
-            axes = np.zeros((len(units), principal.shape[1]))
-            axes[used] = principal / scales[:, None]
-        return cls(centre * size, axes)
+    def fit(
+        cls, recordings: Sequence[Floats], units: Sequence[str]
+    ) -> tuple["Scaling", list[Projected]]:
+        """Also the recordings, as `apply` gives them. The last is the model for the others."""
+        used = _used_columns(recordings)
+        names, codes = np.unique(
+            np.array(["", *units])[np.append(0, used + 1)], return_inverse=True
+        )
+        nothing = np.zeros(len(used))
+        scaling = cls(
+            len(units), used, codes[1:] - 1, np.empty((2, 0, len(used))), nothing, np.zeros((0, 1))
+        )
+        if not len(used):
+            return scaling, [scaling.apply(values) for values in recordings]
+        tables = [_cleaned(values, used, nothing) for values in recordings]
+        if (anchors := anchors_of(tables[-1], _CONTEXT)) is not None:
+            scaling = replace(scaling, anchors=anchors)
+        tables = [scaling._calibrated(table) for table in tables]
+        share = _FITTED_FRAMES / max(sum(int(table.present.sum()) for table in tables), 1)
+        rows = np.vstack([table[_spread_evenly(table.present, share)] for table in tables])
+        centre, scales = fit_scaling([Table.of(rows)], names[codes[1:]].tolist(), "group")
+        axes = _principal_axes((rows - centre) / scales) / scales[:, None]
+        scaling = replace(scaling, centre=centre, axes=axes)
+        return scaling, [scaling._projected(table) for table in tables]
 
-    def apply(self, table: Floats) -> tuple[Floats32, Bools]:
-        """The frames on the axes, and which of them were measured."""
-        used = np.flatnonzero(self.axes.any(axis=1))
-        present = measured(table if len(used) in (0, len(self.axes)) else table[:, used])
-        values = np.zeros((len(table), self.axes.shape[1]), np.float32)
-        for group in np.array_split(used, len(used) // 8 + 1):  # to spare memory
-            columns = np.empty((len(group), len(table)))
-            for row, k in zip(columns, group, strict=True):
-                row[:] = _bridged(_tamed(table[:, k]) - self.centre[k])
-            values += columns.T @ self.axes[group]
-        return values, present
+    def apply(self, values: Floats) -> Projected:
+        if not len(self.used) or not len(values):
+            return np.empty((0, self.axes.shape[1]), np.float32), np.zeros(len(values), bool)
+        return self._projected(self._calibrated(_cleaned(values, self.used, self.centre)))
+
+    def _calibrated(self, table: Table) -> Table:
+        if not self.anchors.size:
+            return table
+        units = [str(code) if code >= 0 else "" for code in self.units]
+        return calibrated(table, self.anchors, units, _CONTEXT)
+
+    def _projected(self, table: Table) -> Projected:
+        parts = [
+            ((rows - self.centre) @ self.axes).astype(np.float32) for rows in table.present_rows()
+        ]
+        return np.vstack([np.empty((0, self.axes.shape[1]), np.float32), *parts]), table.present
 
 
-def measured(table: Floats) -> Bools:
-    """The frames that have a value in at least half of the columns that ever have one."""
-    finite = np.isfinite(table)
-    return np.asarray(2 * finite.sum(axis=1) >= max(finite.any(axis=0).sum(), 1))
+def _used_columns(recordings: Sequence[Floats]) -> Ints:
+    """Those that seldom drop out, and that differ from their usual value in more than two cells."""
+    measured = [values for values in recordings if np.isfinite(values).any()]
+    if not measured:
+        return np.empty(0, np.int64)
+    some = np.vstack([values[:: len(values) // 64 + 1] for values in measured])
+    some = np.sort(some, axis=0)  # NaN comes last
+    usual = some[(~np.isnan(some)).sum(axis=0) // 2, np.arange(some.shape[1])]
+    others = sum(((values != usual) & np.isfinite(values)).sum(axis=0) for values in measured)
+    return np.flatnonzero(usable_columns(measured) & (others > 2))
 
 
-def _spread_evenly(present: Bools, stride: int) -> Bools:
-    """One frame in `stride`, at golden-ratio intervals so that no rhythm is in step with them."""
-    return np.asarray(present & (np.arange(len(present)) * 0.6180339887498949 % 1 * stride < 1))
+def _cleaned(values: Floats, used: Ints, fallback: Floats) -> Table:
+    """A frame with half of its columns is measured, and the others are filled in.
+
+    Cells far outside a column's range are clipped, and error codes count as missing.
+    """
+    if not len(values):
+        return Table(values, used, np.zeros(0, bool))
+    known = np.isfinite(values)[:, used]
+    present = 2 * known.sum(axis=1) >= len(used)
+    limits = tame_limits(values, _CONTEXT)
+    if limits is None and known[present].all():
+        return Table(values, used, present)
+    values = np.array(values[:, used], float)
+    for k, column in enumerate(values.T):
+        low, high = (-np.inf, np.inf) if limits is None else limits[:, used[k]]
+        margin = _ERROR_CODE * (high - low)
+        is_known = known[:, k] & (low - margin <= column) & (column <= high + margin)
+        frames, gaps = np.flatnonzero(is_known), np.flatnonzero(~is_known)
+        column.clip(low, high, out=column)
+        column[gaps] = np.interp(gaps, frames, column[frames]) if len(frames) else fallback[k]
+    return Table(values, np.arange(len(used)), present)
 
 
-def _tamed(column: Floats) -> Floats:
-    """The column with NaN for error codes: values far outside all that lasts three frames."""
-    column = np.array(column, float)
-    finite = np.isfinite(column)
-    values = column if finite.all() else column[finite]
-    if len(values) >= 8:
-        triples = values[:-2], values[1:-1], values[2:]
-        lasting = np.maximum.reduce(triples).min(), np.minimum.reduce(triples).max()
-        some = np.sort(values[:: len(values) // 1024 + 1])
-        usual = some[len(some) // 20], some[-1 - len(some) // 20]
-        for (low, high), times in ((lasting, _WILD_BRIEFLY), (usual, _WILD)):
-            if high > low:
-                margin = times * (high - low)
-                finite &= (low - margin <= column) & (column <= high + margin)
-    column[~finite] = np.nan
-    return column
-
-
-def _bridged(column: Floats) -> Floats:
-    missing = np.isnan(column)
-    if missing.all():
-        return np.zeros(len(column))
-    if missing.any():
-        known = np.flatnonzero(~missing)
-        column[missing] = np.interp(np.flatnonzero(missing), known, column[known])
-    return column
-
-
-def _scales(spreads: Floats, units: np.ndarray) -> Floats:
-    scales = np.empty(len(spreads))
-    for unit in np.unique(units):
-        own = spreads[units == unit]
-        common = np.hypot.reduce(own) / np.sqrt(len(own))
-        scales[units == unit] = common if unit else np.sqrt(own) * np.sqrt(common)
-    return scales
+def _spread_evenly(present: Bools, share: float) -> Ints:
+    """A share of the frames, at golden-ratio intervals so that no rhythm is in step with them."""
+    return np.flatnonzero(present & (np.arange(len(present)) * _GOLDEN % 1 < share))
 
 
 def _principal_axes(rows: Floats) -> Floats:
@@ -124,4 +130,4 @@ def _principal_axes(rows: Floats) -> Floats:
     axes = axes[:, :_MOST_AXES]
     axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
     variances = ((rows @ axes) ** 2).mean(axis=0)
-    return np.asarray(axes[:, variances > 1e-9 * variances[0]] / np.sqrt(variances.sum()))
+    return np.asarray(axes[:, variances >= 1e-9 * variances[0]] / np.sqrt(variances.sum() + 1e-12))

@@ -9,6 +9,8 @@ import numpy as np
 from cedtool.core.arrays import Floats, Floats32, Ints
 from cedtool.kinds.phases import running_sums
 
+_BENT = 0.4  # a sine wave is this bent over a third of its period
+_SAMPLED_FRAMES = 10_000
 _JUMP_CONTEXT = 5  # frames on each side
 _FLOOR = 0.1  # of a mean square, added so that ratios among the very small count for nothing
 
@@ -49,6 +51,17 @@ class Series:
         around = np.convolve(np.pad(sizes, _JUMP_CONTEXT, "symmetric"), weights, "valid")
         floor = _FLOOR * sizes.mean() + 1e-30
         return np.asarray(np.log((sizes + floor) / (around + floor)))
+
+    def straight_frames(self) -> int:
+        """The span over which the series is still a straight line, and so has no shape."""
+        lag = 2
+        while 8 * lag < len(self):
+            middles = np.arange(lag, len(self) - lag, len(self) // _SAMPLED_FRAMES + 1)
+            before, here, after = (self.values[middles + by] for by in (-lag, 0, lag))
+            if ((before + after - 2 * here) ** 2).sum() >= _BENT * ((after - before) ** 2).sum():
+                break
+            lag += max(lag // 4, 1)
+        return 2 * lag
 
     def part(self, spans: Ints) -> "Series":
         """The frames of ascending `spans` that do not overlap. Those that touch stay joined."""

@@ -83,11 +83,15 @@ def _check(model: Model) -> None:
         finder.example_groups.size,
         cutter.known.lengths.size,
     )
+    anchors = model.scaling.anchors.size // max(2 * columns, 1)
     in_path = axes * (bool(reading.emphasis.levels) + bool(reading.emphasis.spreads))
     in_shape = recurrence.phase_count(lengths) * min(axes, recurrence.AXES)
     in_template = cycles.PHASES * min(axes, cycles.AXES)
     for name, array, shape in (
         ("scaling", model.scaling.centre, (columns,)),
+        ("scaling", model.scaling.used, (columns,)),
+        ("scaling", model.scaling.units, (columns,)),
+        ("scaling", model.scaling.anchors, (2, anchors, columns)),
         ("scaling", model.scaling.axes, (columns, axes)),
         ("rest", cutter.rest.point, (axes,)),
         ("texture", texture.weights, (axes,)),
@@ -103,7 +107,10 @@ def _check(model: Model) -> None:
         ("kinds", model.kinds, (groups,)),
     ):
         _require(array.shape == shape, name)
-    _require(columns and axes, "scaling")
+    _require(columns and axes and (model.scaling.anchors[1] >= 0).all(), "scaling")
+    _require(
+        0 <= model.scaling.used.min() <= model.scaling.used.max() < model.scaling.width, "used"
+    )
     _require(min(cutter.rest.floor, cutter.rest.limit) > 0, "rest")
     _require(texture.floor > 0 and (texture.weights > 0).all(), "texture")
     _require(cutter.usual_length > 0 and (cutter.known.lengths > 0).all(), "known")

@@ -9,7 +9,7 @@ import numpy as np
 
 from cedtool.core.arrays import Floats, Ints, runs_of
 from cedtool.core.errors import InputError
-from cedtool.kinds.scaling import Scaling
+from cedtool.kinds.scaling import Projected, Scaling
 from cedtool.kinds.series import Series
 
 
@@ -21,11 +21,11 @@ class Track:
     firsts: Ints
 
     @classmethod
-    def of(cls, table: Floats, scaling: Scaling) -> "Track":
-        values, present = scaling.apply(table)
+    def of(cls, projected: Projected) -> "Track":
+        values, present = projected
         runs = runs_of(present)
         edges = np.append(0, np.cumsum(runs[:, 1] - runs[:, 0]))
-        return cls(Series(values if present.all() else values[present], edges), runs[:, 0])
+        return cls(Series(values, edges), runs[:, 0])
 
     def to_series(self, spans: Ints) -> Ints:
         stretch = np.searchsorted(self.firsts, spans[:, 0], "right") - 1
@@ -38,7 +38,7 @@ class Track:
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """`order` sorts the recordings by their content, so that the order given does not matter."""
+    """`order` sorts the recordings by length and content, so that theirs does not matter."""
 
     scaling: Scaling
     tracks: list[Track]
@@ -51,8 +51,8 @@ class Study:
         columns = tables[0].shape[-1] if units is None else len(units)
         check_columns(tables, columns)
         order = sorted(range(len(tables)), key=lambda k: _fingerprint(tables[k]))
-        scaling = Scaling.fit([tables[k] for k in order], units or [""] * columns)
-        return cls(scaling, [Track.of(table, scaling) for table in tables], order)
+        scaling, projected = Scaling.fit([tables[k] for k in order], units or [""] * columns)
+        return cls(scaling, [Track.of(projected[k]) for k in np.argsort(order)], order)
 
     @cached_property
     def series(self) -> Series:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
@@ -101,6 +103,8 @@ def test_a_faulty_sensor_changes_little(family, fault):
     else:
         extra = {"empty column": np.nan, "constant column": 7.0, "column dies": table[:, 0]}[fault]
         table = np.column_stack([table, np.broadcast_to(extra, len(table))])
+        if fault == "constant column":
+            table[40, -1] = 2147483647
         if fault == "column dies":
             table[len(table) // 5 :, -1] = np.nan
     assert f1(discover([table], None, settings).occurrences, truth) >= clean - 0.02
@@ -177,3 +181,46 @@ def test_bad_arguments_are_refused():
         Settings(30, 20)
     with pytest.raises(UsageError, match="--kinds"):
         Settings(kinds=0)
+
+
+@pytest.mark.parametrize("family", ["bursts", "regimes"])
+def test_people_with_other_gains_and_offsets_share_their_kinds(family):
+    table, truth, settings = study(family)
+    cut = truth[len(truth) // 2][0]
+    other = table[cut:] * [1.6, 0.7, 1.3, 0.8] + [0.8, -0.6, 0.5, 1]
+    events = discover([table[:cut], other], None, settings).occurrences
+    shifts = cut * events.recordings
+    assert (
+        f1(replace(events, starts=events.starts + shifts, ends=events.ends + shifts), truth) > 0.9
+    )
+
+
+def test_a_short_noisy_set_is_counted():
+    counted = 0
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        table = np.sin(np.arange(8 * 25) * np.pi / 25)[:, None] ** 2
+        table = np.pad(table, ((20, 20), (0, 0))) + 0.17 * made.noise(rng, 240, 1)
+        counted += [kind.count for kind in discover([table]).kinds] in ([7], [8])
+    assert counted >= 5
+
+
+def test_quick_and_slow_exercises_are_counted_together():
+    rng, parts = np.random.default_rng(0), []
+    depth = np.sin(np.linspace(0, np.pi, 200))[:, None] ** 2
+    for kind, (frames, count) in enumerate([(30, 14), (90, 8)]):
+        template = depth * rng.normal(size=6)
+        parts += [(made.warped(rng, template, frames), kind) for _ in range(count)]
+        parts.append((np.zeros((40, 6)), -1))
+    assert sorted(kind.count for kind in discover([made.laid_out(rng, parts)[0]]).kinds) == [8, 14]
+
+
+def test_a_smooth_signal_has_no_events_of_a_few_frames():
+    turns = np.arange(700)[:, None] / 160 * [1, 1, 2, 2] + [0, 0.25, 0, 0.25]
+    found = discover([np.sin(2 * np.pi * turns)])
+    assert [(kind.count, round(kind.median_length / 20)) for kind in found.kinds] == [(4, 8)]
+
+
+def test_spikes_in_noise_are_seldom_events():
+    rng = np.random.default_rng(0)
+    assert sum(bool(discover([rng.standard_t(3, (900, 12))]).kinds) for _ in range(8)) <= 2

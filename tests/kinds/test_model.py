@@ -69,6 +69,8 @@ def test_a_model_copes_with_another_gain_and_a_dead_column(gestures):
     templates, model, _ = gestures
     table, truth = made.between_rests(np.random.default_rng(5), templates)
     assert f1(model.decode([table * [1.2, 0.85, 1.1, 0.9] + 0.15]), truth) >= 0.9
+    table[len(table) // 2 :, 0] = np.nan
+    assert f1(model.decode([table]), truth) >= 0.6
     with pytest.raises(InputError, match="same channels"):
         model.decode([table[:, :3]])
 
