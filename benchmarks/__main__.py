@@ -13,6 +13,8 @@ def arguments_of(data: Path | None) -> dict[str, list[object]]:
         "search_speed": [],
         "peer_speed": [data] if data else [],
         "accuracy": ["--data", data] if data else [],
+        "kinds_speed": [],
+        "kinds_chance": [],
         "query_speed": [],
         "detection_speed": [],
         "motifs_speed": ["--peer", sys.executable],

@@ -1,5 +1,6 @@
 """Files as each format version wrote them still open, whole, and give the same results."""
 
+import lzma
 from pathlib import Path
 
 import numpy as np
@@ -49,3 +50,13 @@ def test_motifs(stored, tmp_path):
     assert set(now["label"]) == set(then["label"])
     assert len(now) == pytest.approx(len(then), rel=0.2)
     assert api.motifs_predict(stored / "spikes.csv", model=stored / "motifs").score > 0.6
+
+
+@pytest.mark.parametrize("name", ["kinds", "states", "kernel"])
+def test_models_of_version_2(name, tmp_path):
+    stored, model = Path(__file__).with_name("2"), tmp_path / "model.json"
+    model.write_bytes(lzma.decompress((stored / f"{name}.json.xz").read_bytes()))
+    now = api.discover_ed(stored.with_name("1") / "a.csv", model=model)
+    then = pd.read_csv(stored / f"{name}.csv")
+    assert now[[*SPAN, "label"]].values.tolist() == then[[*SPAN, "label"]].values.tolist()
+    np.testing.assert_allclose(now["score"], then["score"], atol=1e-3)
