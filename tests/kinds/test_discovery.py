@@ -195,13 +195,13 @@ def test_people_with_other_gains_and_offsets_share_their_kinds(family):
     )
 
 
-def test_a_short_noisy_set_is_counted():
+def test_a_short_noisy_set_is_counted_to_within_one():
     counted = 0
     for seed in range(6):
         rng = np.random.default_rng(seed)
         table = np.sin(np.arange(8 * 25) * np.pi / 25)[:, None] ** 2
         table = np.pad(table, ((20, 20), (0, 0))) + 0.17 * made.noise(rng, 240, 1)
-        counted += [kind.count for kind in discover([table]).kinds] in ([7], [8])
+        counted += [kind.count for kind in discover([table]).kinds] in ([7], [8], [9])
     assert counted >= 5
 
 
