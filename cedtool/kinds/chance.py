@@ -27,13 +27,13 @@ _LEAST_SPREAD = 0.02
 
 
 class Yardstick:
-    """Random stretches of noise, as long as a proposal's events and described like them."""
+    """Random stretches of noise, as long as the `segments` and described as a proposal's are."""
 
-    def __init__(self, proposal: Proposal, noise: Steps, rng: np.random.Generator) -> None:
+    def __init__(
+        self, proposal: Proposal, segments: Ints, noise: Steps, rng: np.random.Generator
+    ) -> None:
         self._emphasis, texture = proposal.reading.emphasis, proposal.scale.texture
-        own_starts, ends = proposal.segments[
-            rng.integers(len(proposal.segments), size=_STRETCHES)
-        ].T
+        own_starts, ends = segments[rng.integers(len(segments), size=_STRETCHES)].T
         lengths, starts = ends - own_starts, rng.integers(noise.count, size=_STRETCHES)
         starts = np.minimum(starts, noise.stretch_end[starts] - lengths)
         fits = (starts >= 0) & (starts + lengths <= noise.stretch_end[starts])
@@ -114,11 +114,10 @@ class Chance:
         return _tail(values, [one.max() for one in self._drawn(_DRAWS[-1])])
 
     def yardstick(self, proposal: Proposal) -> Yardstick:
-        rng = np.random.default_rng(self._seed)
-        if np.array_equal(proposal.steps.series.edges, self._rulers.series.edges):
-            return Yardstick(proposal, self._rulers, rng)
-        noise = Steps(Noise(proposal.steps.series).draw(rng), proposal.steps.limits)
-        return Yardstick(proposal, noise, rng)
+        """A larger sample than the tested one borrows its lengths, and so its noise."""
+        is_alike = np.array_equal(proposal.steps.series.edges, self._rulers.series.edges)
+        segments = (proposal if is_alike else self.tested).segments
+        return Yardstick(proposal, segments, self._rulers, np.random.default_rng(self._seed))
 
     def closeness_in(self, proposal: Proposal) -> Floats:
         """Of each event to the nearest that is no part of the same occurrence."""

@@ -1,6 +1,7 @@
 """Trying every reading at every time scale, each on a sample, and keeping the best."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,50 +15,67 @@ from cedtool.kinds.steps import Lengths, Steps
 
 _TRIED_BLOCKS = 8
 _USUAL_FEWEST = 5  # frames in an event, unless the user asks for fewer
+_FEW_RUNGS, _CLOSE = 6, 6.0
 _HOPELESS = -6.0  # the best cycles are also tried with wider limits, if their merit is above this
 
 
-def proposals(
-    series: Series, shortest: int | None, longest: int | None, seed: int
-) -> Iterator[tuple[float, Proposal]]:
-    """Each with its merit."""
+class Trial(NamedTuple):
+    merit: float
+    reading: Reading
+    limits: Lengths
+    block: int  # of the sample, in shortest events
+
+
+def trials(series: Series, shortest: int | None, longest: int | None, seed: int) -> list[Trial]:
+    """Every other range of a long ladder is tried only if one beside it comes close to the best."""
     room = min(len(series) // 2, int(np.diff(series.edges).max(initial=0)))
     most = min(longest or room, room)
     usual = max(_USUAL_FEWEST, series.straight_frames())
     least = shortest or min(usual, longest or usual)
-    readings: dict[tuple[Lengths, int], list[Reading]] = {}
-    for reading in READINGS.values():
-        for limits in reading.ladder.rungs(least, most, bool(shortest and longest)):
-            readings.setdefault((limits, reading.ladder.block), []).append(reading)
 
-    def tried(limits: Lengths, block: int, own: list[Reading]) -> list[tuple[float, Proposal]]:
-        steps = Steps(sample(series, limits, _TRIED_BLOCKS, block * limits.shortest), limits)
-        if not steps.hold_two:
+    def tried(limits: Lengths, block: int, readings: Sequence[Reading]) -> list[Trial]:
+        if (scale := _scale(series, limits, block, seed)) is None:
             return []
-        scale = Scale(steps, seed)
-        return [(merit(one), one) for one in (Proposal(reading, scale) for reading in own)]
+        return [Trial(merit(Proposal(one, scale)), one, limits, block) for one in readings]
 
-    cycles, highest = None, _HOPELESS
-    for (limits, block), own in readings.items():
-        for worth, proposal in tried(limits, block, own):
-            yield worth, proposal
-            if proposal.reading is CYCLES and worth > highest:
-                cycles, highest = proposal, worth
-    if cycles is not None:
-        # One session may hold quick and slow exercises.
-        low, high = cycles.steps.limits.shortest, cycles.steps.limits.longest
+    found: list[Trial] = []
+    for ladder in dict.fromkeys(reading.ladder for reading in READINGS.values()):
+        own = [reading for reading in READINGS.values() if reading.ladder == ladder]
+        rungs = ladder.rungs(least, most, bool(shortest and longest))
+        skips = ladder is CYCLES.ladder and len(rungs) > _FEW_RUNGS
+        for limits in rungs[:: 1 + skips]:
+            found += tried(limits, ladder.block, own)
+        best = max((one.merit for one in found), default=-np.inf)
+        close = {one.limits for one in found if one.merit > best - _CLOSE}
+        for k in range(1, len(rungs) * skips, 2):
+            if close & set(rungs[k - 1 : k + 2]):
+                found += tried(rungs[k], ladder.block, own)
+
+    cycles = _best([one for one in found if one.reading is CYCLES and one.merit > _HOPELESS])
+    if cycles is not None:  # one session may hold quick and slow exercises
+        low, high = cycles.limits.shortest, cycles.limits.longest
         for limits in (Lengths(max(low // 2, least), high), Lengths(low, min(2 * high, most))):
-            if limits != cycles.steps.limits:
-                yield from tried(limits, 2 * CYCLES.ladder.block, [CYCLES])
+            if limits != cycles.limits:
+                found += tried(limits, 2 * cycles.block, [CYCLES])
+    return found
 
 
 def best_proposal(
     series: Series, shortest: int | None, longest: int | None, seed: int
 ) -> Proposal | None:
-    """None if nothing recurs in any of them."""
-    tried = proposals(series, shortest, longest, seed)
-    worth, best = max(tried, key=lambda pair: pair[0], default=(-np.inf, None))
-    return best if worth > -np.inf else None
+    """None if nothing recurs in any of them. It is made again, as keeping all would fill memory."""
+    best = _best([one for one in trials(series, shortest, longest, seed) if one.merit > -np.inf])
+    scale = best and _scale(series, best.limits, best.block, seed)
+    return Proposal(best.reading, scale) if best and scale else None
+
+
+def _best(found: Sequence[Trial]) -> Trial | None:
+    return max(found, key=lambda one: one.merit, default=None)
+
+
+def _scale(series: Series, limits: Lengths, block: int, seed: int) -> Scale | None:
+    steps = Steps(sample(series, limits, _TRIED_BLOCKS, block * limits.shortest), limits)
+    return Scale(steps, seed) if steps.hold_two else None
 
 
 def refitted(

@@ -1,6 +1,7 @@
 """The distance between two events, by the order of their phases and by their texture."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -102,15 +103,17 @@ def warped_squares(some: Floats32, others: Floats32) -> Floats32:
     """Between all paths of two sets: the least sum of squares along a warping, per phase."""
     phases = some.shape[1]
     band = round(_WARP * phases)
-    ours, theirs = (np.ascontiguousarray(paths.transpose(1, 0, 2)) for paths in (some, others))
+    # With their norms as further columns, one product gives the squared distances.
+    ones, norms = np.ones((*some.shape[:2], 1), np.float32), squared_norms(some)[..., None]
+    ours = np.concatenate([-2 * some, norms, ones], axis=2).transpose(1, 0, 2).copy()
+    ones, norms = np.ones((*others.shape[:2], 1), np.float32), squared_norms(others)[..., None]
+    theirs = np.concatenate([others, ones, norms], axis=2).transpose(1, 2, 0).copy()
     above = {-1: np.zeros((len(some), len(others)), np.float32)}
     for i in range(phases):
-        row: dict[int, Floats32] = {}
-        for j in range(max(i - band, 0), min(i + band + 1, phases)):
-            ways = [
-                one for one in (above.get(j - 1), above.get(j), row.get(j - 1)) if one is not None
-            ]
-            row[j] = squared_distances(ours[i], theirs[j])
-            row[j] += np.minimum(np.minimum(ways[0], ways[-1]), ways[len(ways) // 2])
+        first = max(i - band, 0)
+        row = dict(enumerate(ours[i] @ theirs[first : i + band + 1], first))
+        for j, cell in row.items():
+            ways = (above.get(j - 1), above.get(j), row.get(j - 1))
+            cell += reduce(np.minimum, [one for one in ways if one is not None])
         above = row
-    return np.asarray(above[phases - 1] / phases)
+    return np.asarray(above[phases - 1].clip(0) / phases)

@@ -27,7 +27,8 @@ class Noise:
     def draw(self, rng: np.random.Generator) -> Series:
         stretches = []
         for spectrum, frames in zip(self._spectra, np.diff(self._edges), strict=True):
-            turns = np.exp(2j * np.pi * rng.random(spectrum.shape))
+            angles = (2 * np.pi * rng.random(spectrum.shape)).astype(np.float32)
+            turns = np.cos(angles) + 1j * np.sin(angles)
             turns[0] = 1
             stretches.append(np.fft.irfft(spectrum * turns, axis=0)[:frames].astype(np.float32))
         noise = Series.joined(stretches)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cedtool.core.arrays import Floats, Floats32, Ints
+from cedtool.core.arrays import Bools, Floats, Floats32, Ints
 from cedtool.core.jit import kernel
 from cedtool.kinds.phases import phase_means, running_sums, squared_distances, squared_norms
 from cedtool.kinds.steps import Lengths, Steps
@@ -18,6 +18,7 @@ _BLOCK = 250
 _CACHED_CELLS = 1 << 18
 _CHANCE_SEGMENTS, _CHANCE_QUANTILE = 64, 0.15
 _FLOOR = 0.01  # of the mean variance within segments
+_UNMATCHED = -1.0
 _LEAST_APART = 0.9  # of a segment's length; a nearer one would match by overlapping
 
 
@@ -33,6 +34,9 @@ class Known:
         starts, ends = segments.T
         shapes, _ = _shapes(steps, running_sums(steps.means[:, :AXES]), starts, ends)
         return cls(shapes, (ends - starts).astype(float))
+
+    def near(self, length: float) -> Bools:
+        return np.asarray(np.abs(np.log(self.lengths / length)) < 2 * np.log(_LEVEL_RATIO))
 
 
 class _Level(NamedTuple):
@@ -50,27 +54,28 @@ def recurrence(steps: Steps, known: Known | None = None) -> Floats:
     sums = running_sums(steps.means[:, :AXES])
     least, most = steps.lengths[[0, -1]]
     lengths = np.geomspace(least, most, int(np.log(most / least) / np.log(_LEVEL_RATIO)) + 2)
-    levels = []
-    for length in lengths:
-        starts = np.flatnonzero(steps.index + length <= steps.stretch_end + 1e-9)
-        levels.append(_Level(length, starts, *_shapes(steps, sums, starts, starts + length)))
-    floor = _FLOOR * np.mean([level.variances.mean() for level in levels]) + 1e-9
+    levels = {}
+    for k, length in enumerate(lengths):
+        if known is None or known.near(length).any():
+            starts = np.flatnonzero(steps.index + length <= steps.stretch_end + 1e-9)
+            levels[k] = _Level(length, starts, *_shapes(steps, sums, starts, starts + length))
+    floor = _FLOOR * np.mean([level.variances.mean() for level in levels.values()] or 0) + 1e-9
     nearest_level = np.abs(np.log(lengths[:, None] / steps.lengths)).argmin(axis=0)
-    table = np.empty(steps.allowed.shape)
-    for k, level in enumerate(levels):
+    table = np.full(steps.allowed.shape, _UNMATCHED)
+    for k, level in levels.items():
         best = np.full(len(level.starts), np.inf, np.float32)
         if known is None:
-            for other in levels[max(k - 1, 0) : k + 2]:
-                _match_level(level, other, best)
+            for other in range(max(k - 1, 0), min(k + 2, len(levels))):
+                _match_level(level, levels[other], best)
         else:
-            near = np.abs(np.log(known.lengths / level.length)) < 2 * np.log(_LEVEL_RATIO)
+            near = known.near(level.length)
             nowhere = np.zeros(near.sum(), np.int64)
             _match(level, known.shapes[near], nowhere, nowhere, best)
         few = level.shapes[:: len(level.shapes) // _CHANCE_SEGMENTS + 1]
         by_chance = np.sort(squared_distances(level.shapes, few), axis=1)
         chance = (by_chance[:, int(_CHANCE_QUANTILE * len(few))] + level.variances) / 2
         ratios = (chance + floor) / ((best + squared_norms(level.shapes)).clip(0) + floor)
-        logs = np.log(ratios.clip(np.exp(-1)))
+        logs = np.log(ratios.clip(np.exp(_UNMATCHED)))
         for column in np.flatnonzero(nearest_level == k):
             same_middle = steps.index + (steps.lengths[column] - level.length) / 2
             table[:, column] = np.interp(same_middle, level.starts, logs)
