@@ -106,7 +106,7 @@ class Chance:
             if fitted.reading is CYCLES:
                 is_real[_in_runs(fitted).argmax()] = True
         elif best <= LEVEL:
-            is_real[fitted.groups[_TRIES * self.pair_p_values(own) <= LEVEL]] = True
+            is_real[fitted.groups[self.pair_p_values(own) <= LEVEL]] = True
         return is_real
 
     def pair_p_values(self, values: Floats) -> Floats:
