@@ -19,7 +19,7 @@ from cedtool.words.source import VALUES_AT_ONCE
 
 _log = logging.getLogger(__name__)
 
-_ENGINE_BYTES = 170e6  # parked and open nodes, and the tiles of a short search
+_ENGINE_BYTES = 220e6  # parked and open nodes, cached cells, and the tiles of a short search
 _THREAD_BYTES = 4e6
 _LARGE_BYTES = 1e9  # from which a run states its memory
 _ROOM_FOR_BLOCKS = 300e6  # that the default always leaves, as tiny blocks are very slow

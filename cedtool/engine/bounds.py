@@ -25,11 +25,13 @@ from cedtool.engine.cells import (
     REWARD_Y,
     SIZE,
     TYPICAL_REWARD,
+    UNTIL_EXACT,
     X,
     Y,
     tightest_key,
 )
 from cedtool.engine.compiling import inlined, internal
+from cedtool.engine.exact_rewards import make_exact
 from cedtool.engine.measures import family_sum
 from cedtool.engine.objective import NO_MERIT, Objective, length_weight
 from cedtool.engine.rewards import merit_of
@@ -117,6 +119,12 @@ def bound_node(
                 segments.prefixes, segments.frame, objective, cells.spans, slots, space.histograms
             )
             bound, split = (without_distance + distance, split) if largest else (estimate, -1)
+        for i in range(len(slots) if bound <= cutoff else 0):
+            left = cells.spans[slots[i], UNTIL_EXACT]
+            if left:
+                cells.spans[slots[i], UNTIL_EXACT] = left - 1
+            if left == 1:
+                make_exact(segments, objective, cells, slots[i], space.forms[i], space.halves)
     return NodeBound(bound if distance <= max_distance else np.inf, estimate, split, distance)
 
 

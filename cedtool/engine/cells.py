@@ -34,8 +34,9 @@ X, Y = 12, 12 + CORNERS  # the first of the corners of a polygon around all coor
 # A SIZE below this marks a cell with one histogram throughout, 0 a single segment, and -1 none.
 CONSTANT_SIZE = 1e-20
 
-# Columns of a cell's span: the rows of its allowed segments, and what its split halves.
-FIRST_START, LAST_START, FIRST_END, LAST_END, HALVED = range(5)
+# Columns of a cell's span: the rows of its allowed segments, what its split halves, and how many
+# more of its nodes are split before `exact_rewards.py` tries its segments.
+FIRST_START, LAST_START, FIRST_END, LAST_END, HALVED, UNTIL_EXACT = range(6)
 
 GROUP = -1  # in place of a key
 ENDS, STARTS = 1, 2  # which intervals a split halves
@@ -59,7 +60,7 @@ class Cells(NamedTuple):
 def allocate_cells(stored: int, cached: int, bins: int, has_merit: bool) -> Cells:
     return Cells(
         aligned((stored + cached, Y + CORNERS), np.float64),
-        np.empty((stored + cached, 5), np.int32),
+        np.empty((stored + cached, 6), np.int32),
         np.empty(stored + cached, np.int64),
         aligned((stored + cached, bins * has_merit), np.float32),
         aligned((stored, bins), np.uint32),
@@ -68,7 +69,7 @@ def allocate_cells(stored: int, cached: int, bins: int, has_merit: bool) -> Cell
 
 
 def bytes_per_cell(bins: int) -> int:
-    return 8 * (Y + CORNERS) + 40 + 8 * bins
+    return 8 * (Y + CORNERS) + 48 + 8 * bins
 
 
 @inlined

@@ -33,7 +33,8 @@ from cedtool.engine.summaries import Forest, Workspace, summarise_cell
 
 _WIDTHS_PER_LENGTH = 1.4
 _TILE_BYTES = 64 << 20  # past this, and a quarter of the words' size, tiles are made wider
-_CACHE_SLOTS = 1 << 12  # for each thread
+_CACHE_BYTES = 48 << 20  # shared out among the threads
+_CACHE_SLOTS = 1 << 9, 1 << 16  # the fewest and the most for each
 _TILES_PER_CALL = 1 << 16  # between two looks at Ctrl-C
 MOST_DEPTH = UNBALANCED_DEPTH + 96  # of groups and cells together
 
@@ -60,8 +61,8 @@ def build_forest(
     levels, starts = starts_of(tiles)
     fits = linear_fits_of(segments, int(levels.max(initial=0)))
     # Without a merit a summary is cheap, so a cache that fits the processor's own is faster.
-    cache_slots = _CACHE_SLOTS // (8 if objective.merit == NO_MERIT else 1)
-    cache_slots = max(cache_slots, 8 * len(tracks_per_tree) + 64)
+    room = 0 if objective.merit == NO_MERIT else _CACHE_BYTES // (threads * bytes_per_cell(bins))
+    cache_slots = max(int(np.clip(room, *_CACHE_SLOTS)), 8 * len(tracks_per_tree) + 64)
     cells = allocate_cells(2 * len(tiles), threads * cache_slots, bins, objective.merit != NO_MERIT)
     roots = np.full(len(tracks_per_tree), -1)
     forest = Forest(segments, fits, objective, cells, roots, 2 * len(tiles), cache_slots)

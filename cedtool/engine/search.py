@@ -29,6 +29,8 @@ from cedtool.engine.summaries import Forest
 _PARKING_BYTES = 96 << 20
 _BINS_PER_ROUND = 30_000_000  # some tens of milliseconds
 _BATCH = 1 << 15
+_BOUNDS_BEFORE_SURVEY = 100_000  # a shorter search gains nothing from it
+_SURVEYED_NODES = 100_000
 _SPARES = 8  # former leaders, which move up when one match pushes out two
 _ALL = 1 << 60
 _LATE_BOUNDS = 4000  # spent on each match after the deadline
@@ -147,6 +149,7 @@ class Search:
         self._open, self._top, in_time = [self._root][: self._root.size], self._most, True
         # A single leader only gets better, so what it rules out never matters again.
         self._horizon = self._ceiling if self._most > self._proven + 1 else -np.inf
+        self._survey_at: float = self.bounds_evaluated + _BOUNDS_BEFORE_SURVEY
         self._forget_rivals()
         while self._open and in_time:
             in_time = self._search_open()
@@ -174,9 +177,11 @@ class Search:
         self._add_open(opened)
 
     def _add_open(self, parts: list[Nodes]) -> None:
-        """Sort the nodes into batches, with the most promising batch last."""
+        """Sort the nodes into batches, the most promising last. Those without an estimate go by
+        their bounds, after all others.
+        """
         nodes = Nodes.joined(parts)
-        order = np.lexsort((nodes.ticks, nodes.estimates))
+        order = np.argsort(np.where(nodes.estimates < np.inf, nodes.estimates, _ALL + nodes.ticks))
         for first in reversed(range(0, len(order), _BATCH)):
             self._open.append(nodes.at(order[first : first + _BATCH]))
 
@@ -191,8 +196,28 @@ class Search:
                 budget = min(budget, _LATE_BOUNDS)
                 self._late_bounds += budget
             self._run_round(self._open.pop(), budget)
+            if self.bounds_evaluated > self._survey_at:
+                self._survey()
             self._warn_if_long()
         return True
+
+    def _survey(self) -> None:
+        """Split groups until many nodes have estimates, and put the best of those first.
+
+        Otherwise a long search spends much of its time in the first region that it meets, against
+        poor leaders.
+        """
+        rated, self._survey_at = [self._root.at(np.arange(0))], math.inf
+        while self._open and sum(part.size for part in rated) < _SURVEYED_NODES:
+            if self._effort.is_late():
+                break
+            nodes, self._open = Nodes.joined(self._open), []
+            is_rated = nodes.estimates < np.inf
+            rated.append(nodes.at(np.flatnonzero(is_rated)))
+            self._add_open([nodes.at(np.flatnonzero(~is_rated))])
+            if self._open:
+                self._run_round(self._open.pop(), self._budget)
+        self._add_open(rated)
 
     def _warn_if_long(self) -> None:
         usual = self._usual_bounds * max(min(len(self._entries), self._top) / 10, 1)

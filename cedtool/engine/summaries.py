@@ -29,6 +29,7 @@ from cedtool.engine.cells import (
     SIZE,
     STARTS,
     TYPICAL_REWARD,
+    UNTIL_EXACT,
     Cells,
     X,
     Y,
@@ -37,6 +38,7 @@ from cedtool.engine.cells import (
     unpack,
 )
 from cedtool.engine.compiling import inlined, internal
+from cedtool.engine.exact_rewards import NEVER, Halves, splits_until_exact
 from cedtool.engine.lanes import WIDTH, aligned, load, magnitude, store, to_float32, total
 from cedtool.engine.linear_fits import FitCache, LinearFits
 from cedtool.engine.objective import NO_MERIT, Objective
@@ -65,6 +67,7 @@ class Workspace(NamedTuple):
     forms: Floats32
     form_keys: Ints  # the key of the cell in each form
     histograms: Floats
+    halves: Halves
 
     @classmethod
     def create(cls, segments: int, bins: int) -> Self:
@@ -73,6 +76,7 @@ class Workspace(NamedTuple):
             aligned((segments, FORM_ROWS, bins), np.float32),
             np.full(segments, -1),
             aligned((segments, bins), np.float64),
+            Halves.create(bins),
         )
 
 
@@ -96,6 +100,7 @@ def summarise_cell(forest: Forest, space: Workspace, part: int, slot: int) -> No
     space.form_keys[part] = key
     rows = span[LAST_START] - span[FIRST_START] + span[LAST_END] - span[FIRST_END]
     is_constant = objective.normalised and segments.run[span[LAST_END]] <= span[FIRST_START]
+    span[UNTIL_EXACT] = NEVER if is_constant else splits_until_exact(objective, span)
     # Splitting a constant cell only settles ties, so these come last, and the widest first.
     if is_constant or not rows:
         summary[SIZE] = CONSTANT_SIZE * rows / 2**32

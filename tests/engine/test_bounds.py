@@ -71,6 +71,37 @@ def test_plateaus_take_little_work(rewards_events):
     assert outcome.bounds_evaluated < 5_000_000  # of 7e11 candidates
 
 
+def cycles(frames, period, phase):
+    angles = 2 * np.pi * (np.arange(frames)[:, None] / period + np.arange(12) / 12) + phase
+    return np.exp(4 * np.cos(angles))
+
+
+@pytest.mark.parametrize("measure", [name for name in MEASURES if name != "xent"])
+def test_cycles_whose_cells_are_tried_segment_by_segment(measure):
+    for period, step in (7.3, 1), (9.0, 1), (11.1, 2):
+        parts = [[Track(cycles(110, period, phase), 24, 40, step)] for phase in (0, 1)]
+        outcome = Problem(parts, Criteria(measure), Effort(2)).solve(Effort(2))
+        assert_same(outcome, best_matches(parts, Criteria(measure)))
+
+
+@pytest.mark.parametrize("measure", [name for name in MEASURES if name != "xent"])
+def test_cells_that_are_tried_keep_the_rewards_of_their_starts(measure):
+    for seed, style in enumerate(STYLES):
+        rng = np.random.default_rng([16, seed])
+        parts = [
+            [Track(random_weights(rng, 70, 5, style), 12, 24, rewards=rng.normal(0, 0.05, 70))]
+            for _ in range(2)
+        ]
+        outcome = Problem(parts, Criteria(measure), Effort()).solve(Effort())
+        assert_same(outcome, best_matches(parts, Criteria(measure)))
+
+
+def test_cycles_take_little_work():
+    parts = [[Track(cycles(1500, 37.7, phase), 100, 600)] for phase in (0, 1)]
+    outcome = Problem(parts, Criteria(), Effort()).solve(Effort())
+    assert outcome.bounds_evaluated < 1_000_000  # of 3e11 candidates
+
+
 @pytest.mark.parametrize("measure", [name for name in MEASURES if name != "xent"])
 def test_distances_follow_their_definitions(measure):
     counts = np.random.default_rng(1).poisson(0.8, (9, 21)).astype(float)

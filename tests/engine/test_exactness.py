@@ -128,7 +128,7 @@ def test_scarce_memory_changes_nothing(monkeypatch):
     monkeypatch.setattr(search, "_PARKING_BYTES", 2000)
     monkeypatch.setattr(search, "_BINS_PER_ROUND", 1)
     monkeypatch.setattr(search, "_BATCH", 4)
-    monkeypatch.setattr(forest, "_CACHE_SLOTS", 0)
+    monkeypatch.setattr(forest, "_CACHE_SLOTS", (0, 0))
     monkeypatch.setattr(forest, "_TILE_BYTES", 0)
     for seed in SEEDS:
         rng = np.random.default_rng([7, seed])
@@ -140,6 +140,8 @@ def test_scarce_memory_changes_nothing(monkeypatch):
 def test_long_lists_whose_leaders_push_each_other_out(monkeypatch, parking_bytes):
     monkeypatch.setattr(search, "_PARKING_BYTES", parking_bytes)
     monkeypatch.setattr(search, "_BINS_PER_ROUND", 20_000)
+    monkeypatch.setattr(search, "_BOUNDS_BEFORE_SURVEY", 300)
+    monkeypatch.setattr(search, "_SURVEYED_NODES", 200)
     for seed in SEEDS:
         rng = np.random.default_rng([14, seed])
         parts = [[replace(one, min_length=3, max_length=7)] for one in random_tracks(rng, 2, 50)]
