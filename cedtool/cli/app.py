@@ -95,6 +95,7 @@ def main() -> None:
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     # Searching the libraries' objects for cycles would take a fifth of a short run.
     gc.set_threshold(200_000)
+    gc.freeze()
     try:
         # Commands expand patterns in their inputs; click would also expand --columns "*".
         program(sys.argv[1:])(prog_name="cedtool", windows_expand_args=False)

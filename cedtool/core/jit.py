@@ -5,6 +5,7 @@ cache (`kernel_cache`) and run it directly (`machine_code`), which spares them a
 """
 
 import functools
+import gc
 import inspect
 import logging
 import os
@@ -104,10 +105,8 @@ class Kernel:
             if types not in self._loaded:
                 entry = kernel_cache.Entry(self.py_func, repr(types))
                 if (code := entry.read()) is None:
-                    from cedtool.core.kernel_compiler import compile_kernel
-
                     _say_once()
-                    code = compile_kernel(self, arguments, entry.name)
+                    code = _compile(self, arguments, entry.name)
                     entry.write(code)
                 self._loaded[types] = machine_code.load(code, self.py_func)
         return self._loaded[types]
@@ -150,6 +149,32 @@ def _types_of(values: tuple[Any, ...]) -> Hashable:
 
 _SCALARS = (int, float, np.generic, type(None))
 _SAME_AS = {int: np.int64, float: np.float64, bool: np.bool_}
+
+
+def _compile(kernel: Kernel, arguments: tuple[Any, ...], name: str) -> machine_code.MachineCode:
+    """The compiler makes millions of objects, and searching them for cycles frees few."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        from cedtool.core.kernel_compiler import compile_kernel
+
+        return compile_kernel(kernel, arguments, name)
+    finally:
+        if _program_freezes_objects():
+            gc.freeze()
+        if was_collecting:
+            gc.enable()
+
+
+# CPython maps and unmaps 16 kB whenever calls cross the end of its stack of frames, which the
+# compiler does some 100,000 times. A frame of 1 MB gets a piece of 2 MB, with room for its callees.
+_compile.__code__ = _compile.__code__.replace(co_stacksize=1 << 17)
+
+
+@functools.cache
+def _program_freezes_objects() -> bool:
+    """The command line does. Another program may need its cycles collected."""
+    return gc.get_freeze_count() > 0
 
 
 @functools.cache

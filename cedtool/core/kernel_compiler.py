@@ -17,7 +17,7 @@ from numba import types
 from numba.core import codegen, compiler, utils
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
-from numba.core.typed_passes import NopythonRewrites
+from numba.core.typed_passes import IRLegalization, NopythonRewrites
 from numba.core.typing.templates import AbstractTemplate, fold_arguments
 from numba.core.untyped_passes import InlineClosureLikes
 
@@ -128,13 +128,13 @@ def _remembering_lookups() -> Iterator[None]:
 
 
 class _Pipeline(compiler.Compiler):  # type: ignore[misc]
-    """A kernel that cannot allocate has no array expressions, and seldom an inner function."""
+    """A kernel that cannot allocate frees nothing, and has no array expressions."""
 
     def define_pipelines(self) -> Any:
         (manager,) = super().define_pipelines()
         has_inner = any(map(inspect.iscode, self.state.func_id.code.co_consts))
         if not self.state.flags.nrt and not has_inner:
-            idle = InlineClosureLikes, NopythonRewrites
+            idle = InlineClosureLikes, NopythonRewrites, IRLegalization
             manager.passes = [one for one in manager.passes if one[0] not in idle]
         return [manager]
 

@@ -53,11 +53,13 @@ from cedtool.engine.segments import Segments
 CENTRE, BY_START, BY_END, SLACK, RADIUS, LEAST, MOST, SLOPE, STEEPNESS = range(9)
 FORM_ROWS = 9
 
+_FLOAT32_ERROR = 2.0**-24
+
 
 @inlined
 def rounding_margin(bins: int) -> float:
     """The largest relative error of a float32 sum over the bins, with that of its terms."""
-    return (bins // WIDTH + 20) * 2.0**-24
+    return (bins // WIDTH + 20) * _FLOAT32_ERROR
 
 
 @internal
@@ -203,7 +205,7 @@ def _project_on_sphere(summary: Floats, form: Floats32) -> None:
     across = math.sqrt(across + rounding) + summary[MOST_Z] * math.sqrt(
         total(slack_squares) / squared
     )
-    least_m = 1 / math.sqrt(1 + (across / (1 - along)) ** 2) - 2 * rounding
+    least_m = 1 / math.sqrt(1 + (across / (1 - along)) ** 2.0) - 2 * rounding
     least_k, most_k = least_m / (1 + along), (1 + 2 * rounding) / (1 - along)
     factor, per_z = 1 / math.sqrt(squared), 1 / summary[LEAST_Z]
     radial = most_k * slack_share + per_z * ((1 - least_m) / 2 + 2 * rounding * most_k)

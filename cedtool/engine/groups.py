@@ -11,6 +11,7 @@ from cedtool.engine.cells import (
     LAST_END,
     LAST_START,
     MOST_REWARD,
+    MOST_ROWS,
     SIZE,
     Cells,
 )
@@ -136,7 +137,7 @@ def _summarise_group(cells: Cells, slot: int) -> None:
     span, summary = cells.spans[slot], cells.summaries[slot]
     cells.keys[slot] = GROUP
     summary[MOST_REWARD] = -np.inf
-    span[FIRST_START] = span[FIRST_END] = np.iinfo(np.int32).max
+    span[FIRST_START] = span[FIRST_END] = MOST_ROWS
     span[LAST_START] = span[LAST_END] = 0
     for member in cells.members[slot]:
         if member >= 0:

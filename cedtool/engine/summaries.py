@@ -103,7 +103,7 @@ def summarise_cell(forest: Forest, space: Workspace, part: int, slot: int) -> No
     span[UNTIL_EXACT] = NEVER if is_constant else splits_until_exact(objective, span)
     # Splitting a constant cell only settles ties, so these come last, and the widest first.
     if is_constant or not rows:
-        summary[SIZE] = CONSTANT_SIZE * rows / 2**32
+        summary[SIZE] = CONSTANT_SIZE * rows / (1 << 32)
     else:  # a tangent plane errs with the slack, and a merit's secant with the whole radius
         size = from_starts + from_ends if objective.merit == NO_MERIT else _size(form)
         summary[SIZE] = (size if size < np.inf else 1e300) + CONSTANT_SIZE * (1 + rows)

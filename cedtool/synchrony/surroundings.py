@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import fft
+from numpy import fft
 
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.lazy_weights import pieces
@@ -69,7 +69,7 @@ class Aligner:
         start = self._start(segment) - own.min_length // 2
         end = own.first_frame + segment.end + own.min_length // 2
         around = _roots(self._tracks[partner], start - self._reach, end + self._reach)
-        size = fft.next_fast_len(len(around), real=True)
+        size = 1 << (len(around) - 1).bit_length()
         spectra = fft.rfft(_roots(own, start, end), size, axis=0).conj() * fft.rfft(
             around, size, axis=0
         )
