@@ -21,6 +21,7 @@ from cedtool.engine.objective import TOLERANCE
 LEVEL, START, END, TRIED = range(4)
 
 _ROUNDING = 1e-14  # relative, of the few operations in a bound
+_SWEPT_PER_POP = 32  # a detection spends hundreds of cells, and a sweep drops them faster than pops
 
 
 class Line(NamedTuple):
@@ -91,9 +92,7 @@ def hopeful_cells(line: Line) -> Floats:
                 heap[size, LEVEL], heap[size, START], heap[size, END] = level, first, end
                 heap[size, TRIED] = False
                 size += 1
-    for place in range(size // 2 - 1, -1, -1):
-        _sift_down(heap, size, place)
-    return heap[:size]
+    return heap[: _without_spent(line, heap, size)]
 
 
 @kernel()
@@ -113,7 +112,7 @@ def _chords(values: Floats, mass: Floats, block: int) -> Floats:
     return chords
 
 
-@kernel()
+@kernel(_nrt=False)
 def _best_mean_of_a_row(values: Floats, mass: Floats, first: int, last: int) -> float:
     best = -np.inf
     for row in range(first, last):
@@ -122,7 +121,7 @@ def _best_mean_of_a_row(values: Floats, mass: Floats, first: int, last: int) -> 
     return best
 
 
-@kernel()
+@kernel(_nrt=False)
 def take_best(
     line: Line, heap: Floats, found: Floats, budget: int, hasty: bool
 ) -> tuple[int, int, int]:
@@ -132,7 +131,7 @@ def take_best(
     With `hasty`, the best segment of each cell is taken without waiting for the other cells.
     """
     values, mass, reach, rewards, _, block, heaviest, threshold, _ = line
-    size, count, tried = len(heap), 0, 0
+    size, count, tried, spent = len(heap), 0, 0, 0
     while size and count < len(found) and budget > 0:
         start, end = int(heap[0, START]), int(heap[0, END])
         if heap[0, TRIED] and end <= reach[start]:
@@ -145,16 +144,39 @@ def take_best(
         level, start, end, work = _try_cell(line, start // block * block, end // block * block)
         tried, budget = tried + 1, budget - work - block
         if start < 0:
-            size -= 1
-            heap[0] = heap[size]
+            size, spent = size - 1, spent + 1
+            _move(heap, size, 0)
         else:
             heap[0, LEVEL], heap[0, START], heap[0, END], heap[0, TRIED] = level, start, end, True
         if start < 0 or not hasty:
             _sift_down(heap, size, 0)
+        if spent * _SWEPT_PER_POP > size:
+            size, spent = _without_spent(line, heap, size), 0
     return count, size, tried
 
 
-@kernel()
+@kernel(_nrt=False)
+def _without_spent(line: Line, heap: Floats, size: int) -> int:
+    """Make a heap of the cells that detections have left some segment in. Returns its size."""
+    kept, last_row = 0, len(line.reach) - 1
+    for place in range(size):
+        first, end = int(heap[place, START]), int(heap[place, END])
+        reach = line.reach[min(first + line.block - 1, last_row)]
+        if heap[place, TRIED] or reach >= max(end, first + line.least):
+            _move(heap, place, kept)
+            kept += 1
+    for place in range(kept // 2 - 1, -1, -1):
+        _sift_down(heap, kept, place)
+    return kept
+
+
+@kernel(_nrt=False, forceinline=True)
+def _move(heap: Floats, source: int, target: int) -> None:
+    for column in range(TRIED + 1):
+        heap[target, column] = heap[source, column]
+
+
+@kernel(_nrt=False)
 def _try_cell(line: Line, first: int, first_end: int) -> tuple[float, int, int, int]:
     """The level, start and end of a cell's best segment, and the number tried. -1 is no start."""
     values, mass, reach, rewards, least, block, heaviest, threshold, floor = line
@@ -174,7 +196,7 @@ def _try_cell(line: Line, first: int, first_end: int) -> tuple[float, int, int, 
     return best, best_start, best_end, work
 
 
-@kernel()
+@kernel(_nrt=False)
 def _block_out(reach: Ints, start: int, end: int) -> int:
     """Let no later segment overlap this one. Returns the number of rows changed."""
     row = end - 1
@@ -184,7 +206,7 @@ def _block_out(reach: Ints, start: int, end: int) -> int:
     return end - row
 
 
-@kernel()
+@kernel(_nrt=False)
 def _sift_down(heap: Floats, size: int, place: int) -> None:
     while 2 * place + 1 < size:
         child = 2 * place + 1
@@ -192,12 +214,12 @@ def _sift_down(heap: Floats, size: int, place: int) -> None:
             child += 1
         if not _precedes(heap, child, place):
             return
-        for column in range(heap.shape[1]):
+        for column in range(TRIED + 1):
             heap[place, column], heap[child, column] = heap[child, column], heap[place, column]
         place = child
 
 
-@kernel(inline="always")
+@kernel(_nrt=False, forceinline=True)
 def _precedes(heap: Floats, one: int, other: int) -> bool:
     ours = -heap[one, LEVEL], heap[one, START], heap[one, END]
     return bool(ours < (-heap[other, LEVEL], heap[other, START], heap[other, END]))
