@@ -36,6 +36,7 @@ def arguments_of(data: Path | None) -> dict[str, list[object]]:
         ],
         "synchrony_speed": [data / "real" / "mea", data / "mocap86"],
         "synchrony_accuracy": [data / "dyads"],
+        "sd_growth": [data / "real" / "mea"],
         "synchrony_chance": [data / "real" / "mea"],
     }
 

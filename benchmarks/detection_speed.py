@@ -15,7 +15,7 @@ from cedtool.core.recording import Recording
 from cedtool.detect.svm.model import Model
 from reproduce.baselines import decoding
 
-FPS, RUNS = 25.0, 3
+FPS, RUNS = 25.0, 7
 
 
 def words_for(minutes: int, model: Model) -> Recording:
@@ -42,7 +42,7 @@ def compare(minutes: int, model: Model) -> None:
     print(f"{minutes} minutes, {len(detectors)} labels, {len(found[0])} detections")
     print(f"  {'ed':28}{ours:8.4f} s")
     for name, work in (("DP on histograms", published), ("DP on frame scores", fastest)):
-        seconds = least_seconds(work)
+        seconds = least_seconds(work, RUNS)
         print(f"  {name:28}{seconds:8.4f} s  {seconds / ours:6.1f} times as long")
 
 
