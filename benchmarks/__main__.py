@@ -13,6 +13,7 @@ def arguments_of(data: Path | None) -> dict[str, list[object]]:
         "search_speed": [],
         "peer_speed": [data] if data else [],
         "accuracy": ["--data", data] if data else [],
+        "event_chance": [],
         "kinds_speed": [],
         "kinds_chance": [],
         "query_speed": [],

@@ -1,4 +1,4 @@
-"""How often the default `discover ced` is right, and how often it calls noise a match.
+"""How often the default `discover ced` is right.
 
     python -m benchmarks.accuracy                # the sample takes
     python -m benchmarks.accuracy --data FOLDER  # and the mocap, gesture and activity sets
@@ -8,14 +8,12 @@ columns' names. FOLDER is laid out as for `make reproduce`.
 """
 
 import argparse
-import itertools
 import logging
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
 
 from cedtool import api
 
@@ -78,20 +76,6 @@ def report(name: str, data: Labelled, seed: int) -> None:
         )
 
 
-def report_noise(seed: int) -> None:
-    rng = np.random.default_rng(seed)
-    for memory, columns in itertools.product((0, 0.9, 1), (1, 3, 12)):
-        flagged = []
-        for frames in (600, 2000, 6000) * 4:
-            pair = lfilter([1], [1, -memory], rng.normal(size=(2, frames, columns)), axis=1)
-            flagged.append(api.discover_ced(list(pair), fps=25)["above_chance"].any())
-        print(
-            f"AR({memory}) noise in {columns} columns: {sum(flagged)} of {len(flagged)} pairs "
-            "above chance",
-            flush=True,
-        )
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -107,7 +91,6 @@ def main() -> None:
             files = list((args.data / name).glob("*.csv"))
             report(name, from_tables(files, args.data / f"{name}-labels.csv", *rest), args.seed)
         report("hapt", activities(args.data / "real" / "hapt"), args.seed)
-    report_noise(args.seed)
 
 
 if __name__ == "__main__":

@@ -134,7 +134,7 @@ def best_total(gains, frames):
     return best[-1]
 
 
-def best_event_matches(weights, events, min_length, criteria):
+def best_event_matches(weights, events, rests, min_length, criteria):
     """The top matches among each recording's `events`, as (segments, distance, score)."""
     measure = MEASURES[criteria.measure]
     listed = [(track, *span) for track, own in enumerate(events) for span in own.tolist()]
@@ -143,11 +143,18 @@ def best_event_matches(weights, events, min_length, criteria):
     lengths = np.array([end - start for _, start, end in listed])
     distinct = measure(shares, counts.sum(axis=0) / counts.sum())
     lively = shares @ (np.arange(shares.shape[1]) + 0.5) / shares.shape[1]
-    bonus = 0.15 * np.log(lengths / min_length) + 0.22 * (lively - 0.5) / (lively + 0.5)
+    bonus = 0.2 * np.log(lengths / min_length) + 0.22 * (lively - 0.5) / (lively + 0.5)
     rewards = (
         0.3 * distinct + distinct @ lengths / lengths.sum() * bonus
     ) * criteria.rewards_events
+    rewards = np.where(rests, rewards.clip(max=0), rewards)
+    return best_combinations(events, shares, rewards, criteria)
 
+
+def best_combinations(events, shares, rewards, criteria):
+    """As `best_event_matches`, given the histogram and the reward of each event in turn."""
+    measure = MEASURES[criteria.measure]
+    listed = [(track, *span) for track, own in enumerate(events) for span in own.tolist()]
     each = [[i for i, one in enumerate(listed) if one[0] == at] for at in range(len(events))]
     picks = list(itertools.product(*each) if len(each) > 1 else itertools.combinations(*each, 2))
     distance, cost = np.zeros((2, len(picks)))

@@ -55,7 +55,8 @@ def _recording(rng: np.random.Generator) -> Floats:
 
 
 def _searches(pair: dict[str, Floats]) -> None:
-    searches.discover_ced(pair, fps=_FPS)
+    for boundaries in ("events", "passages"):
+        searches.discover_ced(pair, fps=_FPS, boundaries=boundaries)
     searches.discover_sd(pair, fps=_FPS, max_lag="1s")
     searches.synchrony(pair, fps=_FPS, max_lag="1s", method="windowed", surrogates=1)
 

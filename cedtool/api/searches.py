@@ -40,8 +40,8 @@ def discover_ced(options: DiscoverCed) -> "pd.DataFrame":
     Returns
     -------
     pandas.DataFrame
-        The match table, best match first. `attrs["cedtool"]` holds its provenance, and
-        `attrs["stats"]` the search's time and work.
+        The match table, best match first, with each match's `p_value` against noise.
+        `attrs["cedtool"]` holds its provenance, and `attrs["stats"]` the search's time and work.
     """
     from cedtool.discover.common_events import common_events
 

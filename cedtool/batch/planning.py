@@ -2,10 +2,12 @@
 
 import itertools
 import math
+import statistics
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,7 @@ from cedtool.core.options import agreed
 from cedtool.core.recording import Recording
 from cedtool.detect.models import is_of_groups, read_model
 from cedtool.detect.svm.model import Model
+from cedtool.discover.comparable import check_comparable
 from cedtool.io.formats.acclaim import skeleton_beside
 from cedtool.io.input_files import distinct_names, refuse_repeats
 from cedtool.io.labels import label_files, load_labels
@@ -109,21 +112,20 @@ class Planner:
     def _plan_on_recordings(self, plan: Plan, errors: dict[str, str]) -> None:
         job, kept = plan.job, self._recordings(plan, errors)
         options = dict(job.options)
-        in_pairs = job.command == CED and options.pop("all_pairs", False)
+        in_pairs = job.command == CED and options.get("all_pairs", False)
         groups = [
             [one for source in group for one in kept.get(source, ())]
             for group in job.groups
             if in_pairs or all(source in kept for source in group)
         ]
         if in_pairs:
+            groups = [some for group in groups if len(some := self._comparable(plan, group)) > 1]
             count = sum(math.comb(len(group), 2) for group in groups)
             if count > _MOST_CALLS or not (count or plan.faults):
                 raise UsageError(
                     f"all_pairs makes {count:,} pairs here. Give recordings that make from 1 to "
                     f"{_MOST_CALLS:,}."
                 )
-            groups = [list(pair) for group in groups for pair in itertools.combinations(group, 2)]
-            plan.known["parameters"]["all_pairs"] = True
         intervals = self._exclusions(plan, options, itertools.chain(*kept.values()))
         behind = _files_behind((), options)
         shared = key_of(
@@ -137,6 +139,21 @@ class Planner:
             layout = _layout(group) if job.command in (SD, SYNCHRONY) else None
             key = key_of(shared, [[one.key, one.name] for one in group], rows, layout)
             plan.calls.append(Call(key, job.command, group, own, stamps))
+
+    def _comparable(self, plan: Plan, group: Sequence[Kept]) -> list[Kept]:
+        """All pairs are one call, so a recording that would fail it is left out as a fault."""
+        if not group:
+            return []
+        read = partial(recording_of, self._store)
+        kinds = [(frozenset(one.columns), round(one.clock.fps or 0)) for one in map(read, group)]
+        usual, comparable = read(group[kinds.index(statistics.mode(kinds))]), []
+        for kept in group:
+            try:
+                check_comparable(usual, read(kept), plan.job.options.get("min_length"))
+                comparable.append(kept)
+            except InputError as error:
+                plan.faults.append((plan.files[kept.name], str(error)))
+        return comparable
 
     def _recordings(self, plan: Plan, errors: dict[str, str]) -> dict[Source, list[Kept]]:
         """Those that could be read, with the names that the plain command gives them."""

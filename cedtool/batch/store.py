@@ -36,6 +36,7 @@ _CLASSES = {
     "Shares": "synchrony.coverage",
     "Match": "engine.problem",
     "Outcome": "engine.problem",
+    "SearchResult": "discover.common_events",
     "Segment": "engine.problem",
     "Chance": "synchrony.study",
     "Moments": "synchrony.study",

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cedtool.core.arrays import Floats
+from cedtool.core.arrays import Floats, Floats32
 from cedtool.core.clock import Clock
 
 
@@ -29,6 +29,7 @@ class Recording:
     Columns with equal `units` share one scale when quantized. `files` are the files that were
     read in this run; there are none for an array. Words have the id of their `codebook`, and
     no column names: their values are weights of at least 0, comparable within one codebook.
+    Their `trace`, where they have one, is each frame on a few axes of that codebook, unsmoothed.
     """
 
     name: str
@@ -39,6 +40,7 @@ class Recording:
     files: tuple[Path, ...] = ()
     origin: Origin | None = None
     codebook: str = ""
+    trace: Floats32 | None = None
 
     @classmethod
     def without_values(
@@ -58,5 +60,7 @@ class Recording:
             return self.name
         return f"{self.files[0]} ({self.name})" if ":" in self.name else str(self.files[0])
 
-    def as_words(self, weights: Floats, codebook: str) -> "Recording":
-        return replace(self, values=weights, columns=(), units=(), codebook=codebook)
+    def as_words(
+        self, weights: Floats, codebook: str, trace: Floats32 | None = None
+    ) -> "Recording":
+        return replace(self, values=weights, columns=(), units=(), codebook=codebook, trace=trace)

@@ -2,158 +2,173 @@
 
 import itertools
 import logging
+from collections import Counter
 from collections.abc import Sequence
-from typing import cast
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from cedtool.core.arrays import Bools, Ints
 from cedtool.core.columns import some_of
-from cedtool.core.effort import Effort, in_parallel, in_turn
-from cedtool.core.errors import InputError, UsageError
+from cedtool.core.effort import Effort, cluster, in_parallel, in_turn
+from cedtool.core.errors import UsageError
 from cedtool.core.lengths import EVENT_RANGE, SEGMENT_RANGE
-from cedtool.discover.chance import JudgedMatch, judged, restlessness
-from cedtool.discover.cutting import compile_cutting, cut
-from cedtool.discover.cycles import cycles_of
+from cedtool.core.recording import Recording
+from cedtool.discover.boundaries import Candidates, solved
+from cedtool.discover.chance.p_values import LEVEL
 from cedtool.discover.many_recordings import fewest_holders, warn_if_slow, with_holders
 from cedtool.discover.match_table import match_table
-from cedtool.discover.memory_plan import Kind
+from cedtool.discover.members import FRAMES_AT_ONCE, Member, Study
+from cedtool.discover.nearest_limit import name_nearest_limit
 from cedtool.discover.options import DiscoverCed
-from cedtool.discover.partial import held_events
 from cedtool.discover.run import SearchRun, criteria_of
-from cedtool.discover.search_many import FRAMES_AT_ONCE, Group, search_many
-from cedtool.discover.whole_events import event_tracks, in_frames, lively_tracks
-from cedtool.engine.blocks import problem_of
+from cedtool.discover.whole_events import still_limit
 from cedtool.engine.problem import Criteria, Outcome
-from cedtool.engine.segments import Track
 from cedtool.words.wording import are_given_words
 
 _log = logging.getLogger(__name__)
 
-_UNBROKEN = 0.75  # restlessness
-_WITHOUT_RESTS = 0.5  # restlessness; between rests, the action is the event and not the cycle
-_BRIEF = 20  # minimum lengths; all segments of this much are searched in a moment
+_STATED = {
+    "events": "whole events, by what happens in them",
+    "passages": "passages or cycles, phase by phase",
+    "copies": "stretches that recur frame for frame",
+}
+
+
+Group = tuple[int, ...]
+
+
+class SearchResult(NamedTuple):
+    boundaries: str
+    outcome: Outcome
+    p_values: list[float]
+
+
+@dataclass(frozen=True)
+class _Searches:
+    """With a `study`, of any segments of its words. Without `boundaries`, each chooses its own."""
+
+    members: Sequence[Member]
+    study: Study | None
+    boundaries: str | None
+    fewest: int | None
+    by_liveliness: bool
+
+    def of_all(
+        self, groups: Sequence[Group], criteria: Criteria, effort: Effort
+    ) -> list[SearchResult]:
+        if len(groups) == 1 or not (executor := cluster()):
+            return in_parallel(partial(self._of_one, criteria), groups, effort)
+        size = FRAMES_AT_ONCE // max(len(one.trace) for one in self.members) + 1
+        tasks = [groups[first : first + size] for first in range(0, len(groups), size)]
+        return list(
+            itertools.chain(
+                *executor(partial(in_turn, partial(self._of_one, criteria)), tasks, effort)
+            )
+        )
+
+    def _of_one(self, criteria: Criteria, group: Group, effort: Effort) -> SearchResult:
+        candidates = Candidates([self.members[at] for at in group], self.by_liveliness, effort)
+        boundaries = self.boundaries or candidates.suited()
+        if self.study:
+            outcome = solved([*map(self.study.track, group)], criteria, self.fewest, effort)
+        else:
+            outcome = candidates.search(boundaries, criteria, self.fewest, effort)
+        judged = outcome.matches if criteria.rewards_events else []
+        return SearchResult(
+            boundaries, outcome, [candidates.p_value(one, boundaries) for one in judged]
+        )
 
 
 def common_events(options: DiscoverCed) -> pd.DataFrame:
     run, wanted = SearchRun(options, options), criteria_of(options)
-    all_pairs, boundaries = options.all_pairs, options.boundaries
     recordings = run.load(options.inputs, run.reading)
-    if all_pairs and len(recordings) < 2:
+    if options.all_pairs and len(recordings) < 2:
         raise UsageError("--all-pairs needs two or more recordings. Give more, or leave it out.")
-    groups = list(itertools.combinations(recordings, 2)) if all_pairs else [tuple(recordings)]
-    is_quantized = not are_given_words(recordings[0], options)
-    is_judged = wanted.rewards_events
-    chosen = (
-        "any"
-        if boundaries == "any" or not (boundaries or (is_judged and is_quantized))
-        else "events"
+    size = 2 if options.all_pairs else len(recordings)
+    groups = list(itertools.combinations(range(len(recordings)), size))
+    is_quantized, is_judged = not are_given_words(recordings[0], options), wanted.rewards_events
+    given = options.boundaries or (None if is_judged and is_quantized else "any")
+    lengths = run.lengths(recordings, reach=SEGMENT_RANGE if given == "any" else EVENT_RANGE)
+    fewest = fewest_holders(options, size, is_exact_by_default=given == "any")
+    by_size = sorted(recordings, key=lambda one: -one.clock.frames)
+    if given == "any" and not fewest:
+        warn_if_slow([one.clock.frames for one in by_size[:size]], lengths)
+    others = sum(one.clock.frames for one in by_size[size:])
+    run.plan(
+        "segments" if given == "any" else "events",
+        by_size[:size],
+        lengths,
+        size if fewest and given == "any" else len(groups),
+        kept_frames=min(others, FRAMES_AT_ONCE),
+        traced_frames=sum(one.clock.frames for one in recordings),
     )
-    reach = EVENT_RANGE if chosen == "events" else SEGMENT_RANGE
-    lengths = [run.lengths(group, reach=reach) for group in groups]
-    frames = [one.clock.frames for one in groups[0]]
-    fewest = fewest_holders(options, len(frames), is_exact_by_default=chosen == "any")
-    if chosen == "any" and not fewest:
-        warn_if_slow(frames, lengths[0])
-    sizes = [sum(one.clock.frames for one in group) for group in groups]
-    kind: Kind = "events" if chosen == "events" else "segments"
-    largest = int(np.argmax(sizes))
-    waiting = min(FRAMES_AT_ONCE, sum(sizes) - sizes[largest])
-    searches = len(frames) if fewest and chosen == "any" else len(groups)
-    run.plan(kind, groups[largest], lengths[largest], searches, kept_frames=waiting)
 
-    unbroken: list[bool] = []  # threads append to this
-    cycles: list[Ints] = []
-
-    def solve(tracks: Sequence[Track], criteria: Criteria, effort: Effort) -> Outcome:
-        if fewest:
-            return held_events(tracks, criteria, fewest, effort)
-        parts = [[track] for track in tracks]
-        return problem_of(parts, criteria, effort, repeats=len(tracks) == 1).solve(effort)
-
-    def solve_whole(tracks: Sequence[Track], events: Sequence[Ints], effort: Effort) -> Outcome:
-        whole, criteria = event_tracks(tracks, events, wanted, is_quantized)
-        return in_frames(solve(whole, criteria, effort), events)
-
-    def events_of(tracks: Sequence[Track], effort: Effort) -> list[Ints]:
-        # With little memory, it holds the sums of one track at a time.
-        return (in_turn if run.wording.frames_at_once else in_parallel)(cut, tracks, effort)
-
-    def search(tracks: Sequence[Track], effort: Effort) -> Outcome:
-        events = events_of(tracks, effort) if is_judged or chosen == "events" else []
-        if not all(map(len, events)):  # a recording has no allowed segment
-            return Outcome([])
-        is_free = chosen == "events" and not boundaries and not fewest
-        own = _cycles(tracks, events) if is_free else None
-        if boundaries == "cycles" and (len(tracks) > 1 or (own := cycles_of(tracks[0])) is None):
-            raise InputError(
-                f"{recordings[0].where}: --boundaries cycles takes one recording with two or more "
-                "clear cycles. Leave it out."
-            )
-        if own is not None:
-            cycles.append(own)
-            return judged(solve_whole(tracks, [own], effort), tracks, events, are_cycles=True)
-        if boundaries == "lively" or (is_free and _is_unbroken(tracks, events)):
-            unbroken.append(True)
-            lively = lively_tracks(tracks, events, wanted.measure)
-            outcome = solve(lively, wanted, effort)
-        elif chosen == "events":
-            outcome = solve_whole(tracks, events, effort)
-        else:
-            outcome = solve(tracks, wanted, effort)
-        return judged(outcome, tracks, events) if is_judged else outcome
-
-    if is_judged or chosen == "events":
-        compile_cutting()
     with threadpool_limits(1):  # the same digits on any number of cores
-        outcomes, codebook = search_many(run, wanted.top, groups, lengths, search)
-    if cycles:
-        _log.info(
-            "The movement is cyclic, so its %d whole cycles were compared (--boundaries cycles).",
-            len(cycles[0]),
-        )
-    if unbroken:
-        which = f"In {len(unbroken)} of the pairs the" if all_pairs else "The"
-        _log.info(
-            "%s movement has no clear breaks, so all segments were searched (--boundaries lively).",
-            which,
-        )
-    table = match_table(zip((outcome.matches for outcome in outcomes), groups, strict=True))
+        study = Study(run, recordings, lengths)
+        codebook = study.codebook
+        with run.searching(wanted.top and wanted.top * len(groups)) as effort:
+            members = study.members(given in (None, "events"), effort)
+            if not (given or options.min_length or options.all_pairs) and (
+                least := Candidates(members, is_quantized, effort).length_for_cycles()
+            ):
+                members = [one.with_min_length(least) for one in members]
+                lengths, given = replace(lengths, least=least), "passages"
+            run.state([lengths])
+            searches = _Searches(
+                members, study if given == "any" else None, given, fewest, is_quantized
+            )
+            del study  # events need its words no more
+            results = searches.of_all(groups, wanted, effort)
+            if all(one.outcome.finished and not one.outcome.matches for one in results):
+                quiet = replace(effort, on_match=lambda _count: None)
+                name_nearest_limit(
+                    wanted, lambda own: [one.outcome for one in searches.of_all(groups, own, quiet)]
+                )
+    searched = [[recordings[index] for index in group] for group in groups]
+    table = match_table(
+        zip((run.count(one.outcome).matches for one in results), searched, strict=True)
+    )
+    chosen = Counter(one.boundaries for one in results)
+    if len(chosen) == 1:
+        run.chosen["boundaries"] = results[0].boundaries
+    for boundaries, count in () if options.boundaries or given == "any" else chosen.items():
+        where = f" in {count} of the pairs" * (len(chosen) > 1)
+        _log.info("Compared %s%s (--boundaries %s).", _STATED[boundaries], where, boundaries)
+    still = _still_shares(members, recordings) if is_judged else None
     if is_judged:
-        table["above_chance"] = _verdicts(outcomes, groups)
-    if not unbroken or len(unbroken) == len(groups):
-        run.chosen["boundaries"] = "cycles" if cycles else "lively" if unbroken else chosen
+        p_values = _p_values(results, searched)
+        table = table.assign(above_chance=p_values <= LEVEL, p_value=p_values)
     run.chosen["min_recordings"] = fewest
-    return run.finish(with_holders(table) if fewest else table, recordings, codebook=codebook)
+    table = with_holders(table) if fewest else table
+    return run.finish(table, recordings, codebook=codebook, still_share=still)
 
 
-def _is_unbroken(tracks: Sequence[Track], events: Sequence[Ints]) -> bool:
-    """Whether the cuts have nothing to go by, as in a clip of dancing, or leave no two events."""
-    if sum(map(len, events)) < 2:
-        return True
-    return _is_brief(tracks) and restlessness(tracks, events) > _UNBROKEN
+def _still_shares(members: Sequence[Member], recordings: Sequence[Recording]) -> dict[str, float]:
+    """Of each recording's searched time. Says them."""
+    limit = still_limit([one.trace for one in members])
+    shares = {
+        recording.name: round(float(np.mean(member.trace.movements[1] <= limit)), 3)
+        for member, recording in zip(members, recordings, strict=True)
+    }
+    stillest = sorted(shares, key=lambda name: -shares[name])
+    _log.info(
+        "Time spent still: %s.", some_of([f"{shares[one]:.0%} of {one}" for one in stillest], 4)
+    )
+    return shares
 
 
-def _cycles(tracks: Sequence[Track], events: Sequence[Ints]) -> Ints | None:
-    """The whole cycles of one brief recording that repeats a movement without rests."""
-    if len(tracks) == 1 and _is_brief(tracks) and restlessness(tracks, events) > _WITHOUT_RESTS:
-        return cycles_of(tracks[0])
-    return None
-
-
-def _is_brief(tracks: Sequence[Track]) -> bool:
-    return len(tracks) <= 2 and all(len(one.weights) <= _BRIEF * one.min_length for one in tracks)
-
-
-def _verdicts(outcomes: Sequence[Outcome], groups: Sequence[Group]) -> Bools:
-    """Whether each row is above chance. Says so where no match of a search is."""
-    verdicts, barren = [], []
-    for outcome, group in zip(outcomes, groups, strict=True):
-        matches = cast("list[JudgedMatch]", outcome.matches)
-        verdicts += [match.above_chance for match in matches for _ in match.segments]
-        if matches and not any(match.above_chance for match in matches):
+def _p_values(results: Sequence[SearchResult], groups: Sequence[Sequence[Recording]]) -> np.ndarray:
+    """Of each row. Says so where no match of a search is above chance."""
+    rows, barren = [], []
+    for (_, outcome, p_values), group in zip(results, groups, strict=True):
+        rows += [
+            p for p, match in zip(p_values, outcome.matches, strict=True) for _ in match.segments
+        ]
+        if p_values and min(p_values) > LEVEL:
             barren.append(" and ".join(one.name for one in group))
     if barren:
         _log.warning(
@@ -163,4 +178,4 @@ def _verdicts(outcomes: Sequence[Outcome], groups: Sequence[Group]) -> Bools:
             if len(groups[0]) == 1
             else "they seem to have no event in common, or nothing happens in them",
         )
-    return np.array(verdicts, bool)
+    return np.array(rows, float)

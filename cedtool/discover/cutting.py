@@ -5,8 +5,6 @@ distinctness is the Hellinger distance from the surroundings. Halving an event l
 by the power, and joining two unlike events lowers it by making their mixture ordinary.
 """
 
-import functools
-
 import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints
@@ -25,6 +23,7 @@ NEAR_SHARE = 0.6  # of the surroundings; the whole recording gives the rest
 _CELLS_PER_MIN_LENGTH = 12
 _REFINEMENT = 4  # each pass has a grid this much finer than the last
 _STARTS_PER_STRIDE = 32
+_SAMPLED_EVENTS = 200
 _BINS_AT_ONCE = 1 << 17  # some tens of milliseconds
 
 _compiled = kernel(_nrt=False, vector_math=True)
@@ -73,10 +72,24 @@ def cut(track: Track, effort: Effort) -> Ints:
     return events * step
 
 
-@functools.cache
-def compile_cutting() -> None:
-    """Compile or load the kernels, so that clocks and threads start on finished code."""
-    cut(Track(np.eye(2), min_length=1), Effort())
+def unsteadiness(track: Track, events: Ints) -> float:
+    """The usual distance between the halves of an event, over that from one event to the next.
+
+    It is near 0 for a series of steady actions, and near 1 for noise or one unbroken movement.
+    """
+    if len(events) < 2:
+        return 1.0
+    firsts = np.arange(0, len(events) - 1, len(events) // _SAMPLED_EVENTS + 1)
+    counts = np.array(
+        [
+            [half.sum(axis=0) for half in np.array_split(track.weights[start:end], 2)]
+            for start, end in events[np.column_stack([firsts, firsts + 1]).ravel()].tolist()
+        ]
+    )
+    roots = np.sqrt(counts / counts.sum(axis=2, keepdims=True).clip(1e-300))
+    within = ((roots[:, 0] - roots[:, 1]) ** 2).sum(axis=1)
+    between = ((roots[::2, 1] - roots[1::2, 0]) ** 2).sum(axis=1)
+    return float((np.median(within) + 1e-6) / (np.median(between) + 1e-6))
 
 
 def _surroundings(grid: Ints, sums: Floats, ends: Ints, window: int) -> Floats32:

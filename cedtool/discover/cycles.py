@@ -1,66 +1,87 @@
-"""Cutting one brief, cyclic movement into its cycles, by the autocorrelation of its words."""
-
-import itertools
+"""The period of a repeated movement, and cuts that fall on the same moment of each cycle."""
 
 import numpy as np
 
-from cedtool.core.arrays import Floats, Ints
-from cedtool.discover.whole_events import liveliness
-from cedtool.engine.segments import Track
+from cedtool.core.arrays import Ints
+from cedtool.discover.recurrence import PHASES
+from cedtool.discover.trace import Trace, changes, rows
+from cedtool.kinds.phases import running_sums, squared_norms
 
-_CLEAR = 0.2  # the least correlation with the next cycle
-_NEARLY_BEST = 0.8  # multiples of the period correlate about as well as the period itself
-_FRAGMENT = 2 / 3  # of a cycle; with a higher minimum length, any segment holds most of one
-_TEMPO = 0.15  # how much a cycle may be longer or shorter than the period
+_UNRELATED, _CLEAR = 0.2, 0.08  # a likeness to the next cycle, and its least mean excess over that
+_SHORTER = 0.3  # a power of the length, as three cycles repeat as well as one
+_FLOOR = 0.2  # of the mean variance in segments, so that rests have no rhythm
+_LEFT, _RULING = 0.6, 0.55  # of the autocovariance: what may stay at half a cycle, and what returns
+_MOST_REST = 0.3  # of a cycle; with more, the action is the event and not the cycle
+_TEMPO = 0.15  # of the period: how far a cut may move
+_SHIFTS = 20  # on each side, at most
+_SAME_MOMENT = 0.5  # likeness
+_SAMPLED_CUTS = 64
+_CUTS_AT_ONCE = 256
 
 
-def cycles_of(track: Track) -> Ints | None:
-    """Rows of (start, end), from the stillest phase of one cycle to that of the next.
+def period_of(trace: Trace, lengths: Ints) -> int | None:
+    """The one of `lengths` at which segments are most like those that follow, if clearly so."""
+    rhythms = np.zeros(len(lengths))
+    for index, length in enumerate(lengths[2 * lengths <= len(trace)]):
+        count = len(trace) * PHASES // length
+        means = trace.phases([0], [count * length / PHASES], count)[0]
+        sums = running_sums(np.column_stack([squared_norms(means), means]))
+        sums = (sums[PHASES:] - sums[:-PHASES]) / PHASES
+        variances = (sums[:, 0] - np.einsum("ij,ij->i", sums[:, 1:], sums[:, 1:])).clip(0)
+        sizes = variances[PHASES:] + variances[:-PHASES]
+        apart = squared_norms(means[PHASES:] - means[:-PHASES])
+        apart = np.convolve(apart, np.full(PHASES, 1 / PHASES, np.float32), "valid")
+        likeness = (sizes - apart) / (sizes + _FLOOR * variances.mean() + 1e-12)
+        rhythms[index] = (likeness - _UNRELATED).clip(0).sum() / count
+    best = (rhythms / lengths**_SHORTER).argmax()
+    return int(lengths[best]) if rhythms[best] > _CLEAR else None
 
-    None unless two clear cycles keep the track's limits, and are well above its minimum length.
+
+def ruling_cycle(trace: Trace, still_limit: float) -> int | None:
+    """The period of one repetition that makes most of the movement, and leaves little rest in it.
+
+    It is the first peak of the autocovariance that regains most of what was lost before it.
     """
-    weights = np.asarray(track.weights[:], np.float64)
-    usable = ~track.blocked_frames()
-    roots = np.sqrt(weights)
-    changes = np.where(usable[:, None], roots - roots[usable].mean(axis=0), 0)
-    period = _period(changes)
-    if not period or track.min_length > _FRAGMENT * period:
+    usable = ~trace.blocked
+    values = np.where(usable[:, None], trace.values - trace.values[usable].mean(axis=0), 0)
+    power = (np.abs(np.fft.rfft(values, 2 << len(trace).bit_length(), axis=0)) ** 2).sum(axis=1)
+    lags = np.arange(1, min(trace.max_length + 2, len(trace) // 2))
+    if len(lags) < 3:
         return None
-    phases = np.flatnonzero(usable) % period
-    seen = np.bincount(phases, minlength=period)
-    lively = np.bincount(phases, liveliness(weights[usable]), period) / seen.clip(1)
-    cuts = [int(np.where(seen, lively, np.inf).argmin())]
-    while following := _next_cut(changes, cuts[-1], period):
-        cuts.append(following)
-    cycles = [
-        (start, end)
-        for start, end in itertools.pairwise(at // track.step * track.step for at in cuts)
-        if track.min_length <= end - start <= (track.max_length or end) and usable[start:end].all()
-    ]
-    return np.array(cycles, np.int64) if len(cycles) > 1 else None
-
-
-def _period(changes: Floats) -> int | None:
-    frames = len(changes)
-    power = (np.abs(np.fft.rfft(changes, 2 * frames, axis=0)) ** 2).sum(axis=1)
-    lags = np.arange(frames // 2 + 1)
-    covariance = np.fft.irfft(power)[lags] / (frames - lags)
-    inner = covariance[1:-1]
-    is_peak = (inner > covariance[:-2]) & (inner >= covariance[2:])
-    has_left = np.minimum.accumulate(inner) < 0  # the movement went elsewhere, and came back
-    peaks = 1 + np.flatnonzero(is_peak & has_left & (inner > _CLEAR * covariance[0]))
+    covariances = np.fft.irfft(power)[lags] / (len(trace) - lags)  # without white noise, at lag 0
+    lowest = np.minimum.accumulate(covariances)
+    regained = (covariances - lowest) / (covariances[0] - lowest + 1e-30)
+    is_peak = (regained[1:-1] > regained[:-2]) & (regained[1:-1] >= regained[2:])
+    has_left = lowest[1:-1] < _LEFT * covariances[0]
+    peaks = lags[1:-1][is_peak & has_left & (regained[1:-1] > _RULING)]
     if not len(peaks):
         return None
-    return int(peaks[covariance[peaks] >= _NEARLY_BEST * covariance[peaks].max()][0])
+    middles, variances = trace.movements
+    cycles, is_still = middles // peaks[0], variances <= still_limit
+    in_moving_cycles = is_still[np.isin(cycles, cycles[~is_still])]
+    return int(peaks[0]) if in_moving_cycles.sum() < _MOST_REST * len(in_moving_cycles) else None
 
 
-def _next_cut(changes: Floats, cut: int, period: int) -> int | None:
-    """The frame about a period later whose surroundings are most like those of `cut`."""
-    if cut + period > len(changes):
-        return None
-    slack, reach = int(_TEMPO * period), period // 4
-    padded = np.pad(changes, ((reach, reach + 1), (0, 0)))
-    around = np.lib.stride_tricks.sliding_window_view(padded, 2 * reach + 1, axis=0)
-    first = cut + period - slack
-    likeness = np.einsum("fwt,wt->f", around[first:][: 2 * slack + 1], around[cut])
-    return first + int(likeness.argmax())
+def same_moments(trace: Trace, cuts: Ints, period: int) -> Ints:
+    """The `cuts`, each moved to where its surroundings are most like those of the usual cut."""
+    reach = period / 2
+
+    def around(frames: Ints) -> np.ndarray:
+        """Near an end of the recording, the phases beyond it repeat the last one."""
+        firsts = frames[:, None] - reach + np.arange(PHASES) * period / PHASES
+        firsts = firsts.clip(0, len(trace) - period / PHASES).ravel()
+        phases = trace.phases(firsts, firsts + period / PHASES, 1)
+        shapes = rows(changes(phases.reshape(len(frames), PHASES, -1))[0])
+        return np.asarray(shapes / np.sqrt(squared_norms(shapes) + 1e-30)[:, None])
+
+    some = around(cuts[:: len(cuts) // _SAMPLED_CUTS + 1])
+    usual = some[(some @ some.T).sum(axis=1).argmax()]
+    most = int(_TEMPO * period)
+    shifts = np.unique(np.rint(np.linspace(-most, most, 2 * _SHIFTS + 1)).astype(np.int64))
+    moved = []
+    for own in np.split(cuts, range(_CUTS_AT_ONCE, len(cuts), _CUTS_AT_ONCE)):
+        tried = (own[:, None] + shifts).clip(0, len(trace))
+        likeness = (around(tried.ravel()) @ usual).reshape(tried.shape)
+        best = tried[np.arange(len(own)), likeness.argmax(axis=1)]
+        moved.append(np.where(likeness.max(axis=1) > _SAME_MOMENT, best, own))
+    return np.concatenate(moved)

@@ -4,6 +4,7 @@ The plan depends on the sizes and options alone, so that every worker of a batch
 """
 
 import logging
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -16,6 +17,7 @@ from cedtool.engine.blocks import fewest_frames
 from cedtool.words.fitting import POINTS_PER_WORD
 from cedtool.words.scaling import MOST_AXES
 from cedtool.words.source import VALUES_AT_ONCE
+from cedtool.words.traces import TRACE_AXES
 
 _log = logging.getLogger(__name__)
 
@@ -28,6 +30,8 @@ _COLUMN_BYTES = 60e3  # for each column: its anchors, and the copies that calibr
 _READER_BYTES = 60e3  # for each column: what stays behind of the parser
 _PIECE_BYTES = 20e6  # the frames that are being described
 _INDEX_BYTES = 32  # for each frame: masks, counts of gaps, and scores
+_STARTS_PER_MIN_LENGTH = 15  # of passages
+_TESTING_BYTES = 100  # for each frame of one recording: masks, changes and their spectra
 _CUTS_PER_MIN_LENGTH = 24  # on the first grid and a finer one
 
 Kind = Literal["events", "segments", "band", "query", "scores"]
@@ -40,6 +44,7 @@ class Load:
 
     `columns` is 0 for words that were given. `kept_frames` wait as words between searches.
     Each search fits its own codebook, unless one is fitted on excerpts of `sampled_frames`.
+    `traced_frames` keep their traces throughout.
     Up to `spilled_frames` are fetched from the disk at once. `words` is 0 with a saved codebook.
     """
 
@@ -54,6 +59,7 @@ class Load:
     searches: int = 1
     kept_frames: int = 0
     kept_scores: int = 0
+    traced_frames: int = 0
     sampled_frames: int | None = None
     spilled_frames: int = 0
     words: int = 64
@@ -63,6 +69,11 @@ class Load:
         """Of the levels and spreads from which words are made."""
         width = min(2 * self.columns, MOST_AXES) if self.has_axes else 2 * self.columns
         return frames * (_SHAPE_BYTES if self.columns == 1 else 8.0 * width)
+
+    @property
+    def trace_bytes(self) -> float:
+        """Of one frame."""
+        return 4.0 * min(self.columns or self.bins, TRACE_AXES)
 
     @property
     def excerpt_bytes(self) -> float:
@@ -104,7 +115,7 @@ class Plan:
 def plan_for(load: Load, limit: int | None, threads: int) -> Plan:
     """As many searches side by side as fit whole; or else one at a time, in blocks."""
     base = PROGRAM_BYTES + _THREAD_BYTES * threads + load.input_bytes + 8 * load.kept_scores
-    base += _READER_BYTES * load.columns
+    base += _READER_BYTES * load.columns + load.traced_frames * (load.trace_bytes + 16)
     fewest = [fewest_frames(one, load.max_length, load.step) for one in load.frames]
     fewest *= 2 if len(fewest) == 1 and load.kind == "segments" else 1
     is_engine = load.kind in _ON_ALL_SEGMENTS
@@ -130,11 +141,13 @@ def _whole_bytes(load: Load, together: int) -> float:
     per_frame = load.word_bytes if load.columns or load.kind == "band" else 0
     engine = _ENGINE_BYTES + frames * load.engine_bytes
     working = {"events": _event_bytes(load, frames), "scores": 0}.get(load.kind, engine)
-    if load.kind == "segments":  # the test against chance cuts the recordings too
-        working = max(working, _event_bytes(load, frames))
+    if load.kind == "segments":
+        working = max(working, _ordered_bytes(load))
     making = load.making_bytes + load.point_bytes(max(load.frames))
     one = frames * (per_frame + _INDEX_BYTES) + max(making, working)
-    return load.kept_frames * per_frame + max(together * one, _fitting_bytes(load, together))
+    return load.kept_frames * per_frame + max(
+        together * max(one, _ordered_bytes(load)), _fitting_bytes(load, together)
+    )
 
 
 def _lazy_bytes(load: Load, frames_at_once: int) -> float:
@@ -144,8 +157,9 @@ def _lazy_bytes(load: Load, frames_at_once: int) -> float:
     working = 0.0 if load.kind == "scores" else frames_at_once * load.word_bytes
     if load.kind in _ON_ALL_SEGMENTS:
         working += _ENGINE_BYTES + frames_at_once * load.engine_bytes
-    cutting = _event_bytes(load, longest) if load.kind in ("events", "segments") else 0
-    return max(waiting + max(load.making_bytes, working, cutting), _fitting_bytes(load, 1))
+    cutting = _event_bytes(load, longest) if load.kind == "events" else _ordered_bytes(load)
+    with_words = waiting + max(load.making_bytes, working, cutting)
+    return max(with_words, _fitting_bytes(load, 1), _ordered_bytes(load))
 
 
 def _fitting_bytes(load: Load, together: int) -> float:
@@ -169,6 +183,20 @@ def _event_bytes(load: Load, cut_frames: int) -> float:
     events = sum(load.frames) / load.min_length
     engine = min(_ENGINE_BYTES, 50 * events**2)
     return max(cuts * (load.word_bytes + 100), engine + events * 4 * (load.word_bytes + 100))
+
+
+def _ordered_bytes(load: Load) -> float:
+    """The traces' sums for the test against chance, and the tables from which passages are cut."""
+    if not load.traced_frames:
+        return 0.0
+    frames, longest = sum(load.frames), max(load.frames)
+    testing = frames * (3 * load.trace_bytes + 8) + longest * _TESTING_BYTES
+    if load.kind != "events":
+        return testing
+    lengths = 34 * math.log(min(load.max_length or longest, longest) / load.min_length + 1)
+    starts = min(_STARTS_PER_MIN_LENGTH / load.min_length, 1)
+    tables = starts * (frames * (4 * lengths + 12 * load.trace_bytes + 80) + longest * 4 * lengths)
+    return frames * (2 * load.trace_bytes + 16) + max(tables + longest * _TESTING_BYTES, testing)
 
 
 def _refusal(load: Load, needed: float, allowed: int, is_given: bool) -> str:

@@ -108,7 +108,7 @@ class MeasureOptions(Options):
 class ManyOptions(Options):
     """Options for many recordings"""
 
-    all_pairs: Annotated[bool, switch("Search each pair, as if it were alone.")] = False
+    all_pairs: Annotated[bool, switch("Search each pair on its own.")] = False
     min_recordings: Annotated[
         int | None,
         Option(
@@ -144,9 +144,10 @@ class DiscoverCed(MatchOptions, ManyOptions):
     boundaries: Annotated[
         str | None,
         choice(
-            ("events", "cycles", "lively", "any"),
-            "Match whole events, whole cycles, any segments with the lively ones preferred, or any "
-            "segments. The run states its default: any with --objective distance or --as-words.",
+            ("events", "passages", "copies", "any"),
+            "Match whole events by what happens in them; passages or cycles, phase by phase; "
+            "near copies; or any segments. The run states its choice: any with --objective "
+            "distance or --as-words.",
         ),
     ] = None
 

@@ -20,6 +20,7 @@ from cedtool.core.recording import Recording
 from cedtool.io.files import digest_of
 
 FORMAT_VERSION = 1
+_LATER_VERSIONS = {"words": 2}  # version 1 has no trace
 CALL = ("command", "arguments", "parameters", "paths")  # the keys of `call_of`
 IN_MEMORY = "(not a file)"
 _KEY = b"cedtool"
@@ -41,7 +42,7 @@ def provenance_of(
     files = dict.fromkeys([*(path for one in recordings for path in one.files), *other_inputs])
     rates = {one.clock.fps for one in recordings}
     return {
-        "format_version": FORMAT_VERSION,
+        "format_version": _LATER_VERSIONS.get(kind, FORMAT_VERSION),
         "cedtool_version": __version__,
         "kind": kind,
         "fps": rates.pop() if len(rates) == 1 else None,
@@ -113,7 +114,8 @@ def stored_provenance(schema: pa.Schema, path: Path) -> Provenance | None:
         return None
     try:
         provenance = as_loaded(json.loads(text), path)
-        is_newer = provenance["format_version"] > FORMAT_VERSION
+        newest = _LATER_VERSIONS.get(provenance.get("kind", ""), FORMAT_VERSION)
+        is_newer = provenance["format_version"] > newest
         if not is_newer and metadata.get(_CHECKSUM_KEY) not in (None, _checksum(text)):
             raise ValueError("the checksum differs")
     except (ValueError, KeyError, TypeError, RecursionError) as error:

@@ -12,7 +12,7 @@ from cedtool.core.recording import Recording
 from cedtool.words.calibration import anchors_of, calibrated
 from cedtool.words.clustering import fit_centres, squared_distances
 from cedtool.words.codebook import Codebook
-from cedtool.words.context import described, described_at, spread_floor
+from cedtool.words.context import described, described_at, spread_floor, usual_movement
 from cedtool.words.faults import usable_columns
 from cedtool.words.options import KERNELS
 from cedtool.words.scaling import fit_axes, fit_scaling
@@ -24,6 +24,8 @@ CONTEXT_SHARE = 0.15  # of the minimum length
 _ADAPTIVE_GAMMA = 3.3  # over the squared distance that reaches a fifth of the centres
 _REACHED_SHARE = 0.19
 POINTS_PER_WORD = 200
+_IDLE_WEIGHT = 0.05  # of a still frame in the sample, where a lively one has about 1
+_LIVELY = 0.3  # of the usual movement; a frame with this much counts half
 _GRAIN = 2.0**-24  # features are rounded to this, so that equal frames get equal words
 
 
@@ -74,8 +76,11 @@ def fit_codebook(recordings: Sequence[Recording], recipe: Recipe) -> Codebook:
     if anchors is not None:
         tables[:-1] = [calibrated(table, anchors, units, context) for table in tables[:-1]]
     share = POINTS_PER_WORD * recipe.words / sum(map(len, tables))
-    picks = [_spread_sample(table.present, share, rng) for table in tables]
     offsets, scales = fit_scaling(tables, units, recipe.scaling)
+    if is_refined:
+        picks = _lively_sample([one.scaled(offsets, scales) for one in tables], context, share, rng)
+    else:
+        picks = [_spread_sample(table.present, share, rng) for table in tables]
     # A wide table's sample is large, so from here on it is changed in place.
     sample = np.empty((sum(map(len, picks)), 2 if context else 1, len(units)))
     ends = np.cumsum([len(pick) for pick in picks])
@@ -154,6 +159,25 @@ def _spread_sample(present: Bools, share: float, rng: np.random.Generator) -> In
     count = max(round(min(share, 1) * len(frames)), 1)
     edges = np.arange(count + 1) * len(frames) // count
     return np.asarray(frames[rng.integers(edges[:-1], edges[1:])])
+
+
+def _lively_sample(
+    tables: Sequence[Table], context: int, share: float, rng: np.random.Generator
+) -> list[Ints]:
+    """As `_spread_sample`, but still frames count for little, so that idle time takes few words."""
+    movements = [
+        np.hstack([_lengths(parts[1]) ** 2 for _, parts in described(one, context)])[one.present]
+        for one in tables
+    ]
+    knee = _LIVELY * usual_movement(np.hstack(movements))
+    totals = [np.cumsum(_IDLE_WEIGHT + own / (own + knee)) for own in movements]
+    per_weight = min(share, 1) * sum(map(len, totals)) / sum(own[-1] for own in totals)
+    picks = []
+    for table, own in zip(tables, totals, strict=True):
+        count = max(round(per_weight * own[-1]), 1)
+        places = (np.arange(count) + rng.uniform(0.01, 0.99, count)) * (own[-1] / count)
+        picks.append(np.flatnonzero(table.present)[own.searchsorted(places)])
+    return picks
 
 
 def _as_points(parts: Floats, floor: float) -> Floats:

@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from cedtool.words.codebook import AS_WORDS, Codebook
 from cedtool.words.codebook_file import read_codebook
 from cedtool.words.fitting import CONTEXT_SHARE, Recipe, fit_codebook, table_for, word_weights
 from cedtool.words.options import FITTING, KERNELS, OF_LEVELS, SCALINGS, WordOptions
+from cedtool.words.traces import trace_of
 
 _log = logging.getLogger(__name__)
 
@@ -95,6 +96,14 @@ class Wording:
         codebook = self._codebook or self._fitted(recordings, min_length)
         return [self.apply(one, codebook) for one in recordings], codebook
 
+    def maker(self, inputs: Sequence[Recording], min_length: int) -> Callable[[int], Recording]:
+        """As `words_of`, but it gives the words of one input at a time, by its number."""
+        if inputs[0].is_words or self.options.as_words:
+            return self.words_of(inputs, min_length)[0].__getitem__
+        recordings = aligned(list(inputs))
+        codebook = self._codebook or self._fitted(recordings, min_length)
+        return lambda index: self.apply(recordings[index], codebook)
+
     def apply(self, recording: Recording, codebook: Codebook, name: str = "") -> Recording:
         """The words of a recording that went through `aligned`. `name` is the codebook's."""
         name = name or self._name
@@ -111,7 +120,8 @@ class Wording:
             own = {"gains": (ones - offsets).tolist(), "offsets": offsets.tolist()}
             if self._calibration.setdefault(recording.name, own) != own:
                 self._calibration[recording.name] = None
-        return recording.as_words(word_weights(table, codebook, self.frames_at_once), codebook.id)
+        weights = word_weights(table, codebook, self.frames_at_once)
+        return recording.as_words(weights, codebook.id, trace_of(table, codebook))
 
     def codebook_for(self, inputs: Sequence[Recording], min_length: int) -> Codebook | None:
         """The codebook that `words_of` would apply, after the same checks."""

@@ -38,6 +38,10 @@ chains = 2
 rounds = 6
 sweeps = 2
 """
+JOBS += "".join(  # many small calls, among which to stop a run
+    f'[jobs.own{seed}]\ncommand = "discover ced"\ninputs = "takes"\nfor_each = 1\nseed = {seed}\n'
+    for seed in range(4)
+)
 RESULTS = ("pairs.parquet", "synchrony.parquet", "synchrony.summary.parquet", "chains/model.json")
 
 

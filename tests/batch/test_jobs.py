@@ -49,6 +49,19 @@ def test_all_pairs_equal_the_plain_command(study):
     assert not result.failures
 
 
+def test_the_pairs_of_a_large_study_are_kept_in_parts(study, monkeypatch):
+    monkeypatch.setattr("cedtool.discover.common_events.FRAMES_AT_ONCE", 1)
+    manifest, store = study(PAIRS), Store(study.out / ".work")
+    before = run(manifest).outputs["pairs"].read_bytes()
+    kept = {file: store.get(file.parent.name + file.stem) for file in store.folder.rglob("*.zip")}
+    assert sum(isinstance(value, list) for value in kept.values()) == 3
+    next(
+        file for file, value in kept.items() if type(value) is dict and "columns" in value
+    ).unlink()
+    monkeypatch.setattr("cedtool.discover.boundaries.Candidates.search", pytest.fail)
+    assert run(manifest).outputs["pairs"].read_bytes() == before
+
+
 def test_exclusions_of_recordings_with_no_rate_equal_the_plain_command(study):
     for take in study.data.iterdir():
         pd.read_csv(take).iloc[:, 1:].to_csv(take, index=False)
@@ -140,11 +153,11 @@ def test_only_new_work_is_done(study, samples, tmp_path):
     manifest = study(PAIRS)
     first = run(manifest)
     written = first.outputs["pairs"].stat().st_mtime_ns
-    assert (first.computed, first.reused) == (3 + 3, 0)
+    assert (first.computed, first.reused) == (3 + 1, 0)
     os.utime(study.data / "take1.csv")
     assert (run(manifest).computed, first.outputs["pairs"].stat().st_mtime_ns) == (0, written)
     shutil.copy(samples / "leader.csv", study.data / "take4.csv")
-    assert run(manifest).computed == 1 + 3
+    assert run(manifest).computed == 1 + 1
 
     changed, before = study.data / "take4.csv", (study.data / "take4.csv").stat()
     head, *rows = changed.read_text().splitlines()
@@ -152,7 +165,7 @@ def test_only_new_work_is_done(study, samples, tmp_path):
     swapped[1:3] = swapped[2:0:-1]
     changed.write_text("\n".join([",".join(swapped), *rows]) + "\n")
     os.utime(changed, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert run(manifest).computed == 1 + 3
+    assert run(manifest).computed == 1 + 1
 
     moved = shutil.move(manifest.parent, tmp_path / "moved")
     result = run(moved / manifest.name)
@@ -165,24 +178,26 @@ def test_a_bad_file_fails_only_its_own_work(study, cedtool):
     good = sorted(study.data.iterdir())
     (study.data / "broken.csv").write_bytes(b"\x00\x01\x02" * 100)
     pd.read_csv(good[0])[:30].to_csv(study.data / "short.csv", index=False)
+    pd.read_csv(good[0]).add_prefix("other_").to_csv(study.data / "alien.csv", index=False)
     manifest = study(PAIRS + '[jobs.together]\ncommand = "discover ced"')
     said = cedtool("batch", manifest, "-o", study.out, "--jobs", 1, "-q", code=1).stderr
     assert "[pairs, together]" in said and "broken.csv" in said and "short.csv" in said
     failures = pd.read_csv(study.out / "failures.csv")
-    assert failures["job"].tolist() == ["pairs"] * 4 + ["together"]
+    assert failures["job"].tolist() == ["pairs"] * 3 + ["together"]
     plain = api.discover_ced(good, all_pairs=True, min_length="4s", top=3)
     assert pd.read_parquet(study.out / "pairs.parquet").equals(plain)
     assert not (study.out / "together.parquet").exists()
 
     (study.data / "broken.csv").unlink()
     (study.data / "short.csv").unlink()
+    (study.data / "alien.csv").unlink()
     assert run(study(PAIRS)).computed == 0
     assert pd.read_csv(study.out / "failures.csv").empty
 
 
 def test_results_beside_the_recordings_are_not_taken_for_more(study):
     manifest = study(PAIRS + 'format = "csv"')
-    for computed in (6, 0):
+    for computed in (4, 0):
         result = run_batch(manifest, output=study.data, jobs=1)
         assert (result.computed, result.failures) == (computed, [])
 
@@ -203,7 +218,7 @@ def test_damaged_work_is_done_again(study):
         data = file.read_bytes()
         file.write_bytes(data[:-30] if number % 2 else data[:60] + b"?" + data[61:])
     result.unlink()
-    assert run(manifest).computed == 6
+    assert run(manifest).computed == 4
     assert result.read_bytes() == before
 
 

@@ -47,9 +47,10 @@ def test_the_chain_of_stages_gives_the_same_rows(takes, tmp_path, options):
     pd.testing.assert_frame_equal(chained, api.discover_ced(takes, min_length="4s", **options))
 
 
-def test_a_pair_among_all_pairs_is_as_if_alone_at_any_jobs(takes, samples):
-    together = api.discover_ced([*takes, samples / "take3.csv"], all_pairs=True, jobs=3, top=3)
-    alone = api.discover_ced(takes, jobs=1, top=3)
+def test_a_pair_among_all_pairs_is_as_if_its_words_were_alone_at_any_jobs(takes, samples):
+    study = [*takes, samples / "take3.csv"]
+    together = api.discover_ced(study, all_pairs=True, jobs=3, top=3)
+    alone = api.discover_ced(api.quantize(study).words[:2], jobs=1, top=3)
     pd.testing.assert_frame_equal(together.head(len(alone)), alone)
     assert together["match"].nunique() == 9
 

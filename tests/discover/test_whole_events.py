@@ -7,6 +7,8 @@ import pytest
 from cedtool import api
 from cedtool.core.effort import Effort
 from cedtool.discover.cutting import cut
+from cedtool.discover.trace import Trace
+from cedtool.discover.whole_events import bout_rewards, bouts
 from cedtool.engine.problem import Criteria
 from cedtool.engine.segments import Track
 from tests.oracles import MEASURES, best_event_matches
@@ -39,8 +41,13 @@ def test_the_rows_are_the_best_of_all_combinations_of_events(words, count, optio
     events = [cut(Track(own, 50, 400), Effort()) for own in weights]
     own = {key: value for key, value in options.items() if key not in ("objective", "boundaries")}
     criteria = Criteria(rewards_events="objective" not in options, **own)
+    traces = [Trace(one.trace, np.zeros(len(one.trace), bool), 50, 400, 1) for one in words[:count]]
+    cuts = [
+        bouts(Track(own, 50), own_events) for own, own_events in zip(weights, events, strict=True)
+    ]
+    rests = bout_rewards(traces, cuts, criteria.measure, by_liveliness=True) == 0
     segments, distances, scores = zip(
-        *best_event_matches(weights, events, 50, criteria), strict=True
+        *best_event_matches(weights, events, rests, 50, criteria), strict=True
     )
     matches = api.discover_ced(words[:count], **LIMITS, **options)
     assert spans(matches).tolist() == np.array(segments)[..., 1:].reshape(-1, 2).tolist()

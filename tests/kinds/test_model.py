@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 
 from cedtool.core.errors import InputError
-from cedtool.kinds.discovery import Settings, discover
-from cedtool.kinds.pairs import closest_pairs
+from cedtool.kinds.discovery import discover
 from cedtool.kinds.storage import from_plain, to_plain
 from tests.kinds import made_events as made
 from tests.kinds.made_events import f1, rows
@@ -101,27 +100,3 @@ def test_parts_that_do_not_fit_each_other_are_refused(gestures):
     plain["scaling"]["centre"] = {"shape": [2], "values": [0, 0]}
     with pytest.raises(InputError, match="scaling"):
         from_plain(plain)
-
-
-def test_pairs_join_events_that_occur_once_in_each_recording():
-    rng = np.random.default_rng(0)
-    templates = [made.gesture(rng) for _ in range(5)]
-    tables, truths = zip(*(made.between_rests(rng, templates, 1) for _ in range(2)), strict=True)
-    pairs = closest_pairs(tables, None, Settings(50, 200), top=8)
-    kinds = []
-    for number, side in enumerate((pairs.first, pairs.second)):
-        events, truth = pairs.events[side], np.array(truths[number])
-        assert (events.recordings == number).all()
-        kinds.append(truth[np.abs(events.starts[:, None] - truth[:, 0]).argmin(axis=1), 2])
-    assert (kinds[0] == kinds[1]).tolist() == [True] * 5 + [False] * 3
-    assert pairs.p_values[:5].max() < 0.05 < pairs.p_values[5:].min()
-    assert pairs.scores[:5].min() > 0.9
-
-
-def test_pairs_in_noise_are_seldom_above_chance():
-    rng = np.random.default_rng(0)
-    found = (
-        closest_pairs([made.noise(rng, 600, 2, width) for _ in range(2)], None, Settings(40, 80))
-        for width in (0, 3, 8) * 5
-    )
-    assert sum(bool((pairs.p_values < 0.05).any()) for pairs in found) <= 2

@@ -27,7 +27,18 @@ def test_words_and_their_codebook(stored):
     then = pd.read_parquet(stored / "words/b.parquet").drop(columns=["frame", "time_s"])
     (now,) = api.quantize(stored / "b.csv", codebook=stored / "words/codebook.json").words
     np.testing.assert_allclose(now.values, then, atol=1e-4)
-    assert len(api.discover_ced([stored / "words/a.parquet", stored / "words/b.parquet"]))
+    files = [stored / "words/a.parquet", stored / "words/b.parquet"]
+    for boundaries in (None, "passages", "copies", "any"):
+        assert api.discover_ced(files, boundaries=boundaries)["p_value"].between(0, 1).any()
+
+
+def test_words_with_a_trace():
+    first = Path(__file__).with_name("1")
+    files = [first.with_name("2") / "words" / f"{name}.parquet" for name in "ab"]
+    then = pd.read_parquet(files[1]).drop(columns=["frame", "time_s"])
+    (now,) = api.quantize(first / "b.csv", codebook=files[1].parent).words
+    np.testing.assert_allclose(np.hstack([now.values, now.trace]), then, atol=1e-4)
+    assert len(api.discover_ced(files, boundaries="passages"))
 
 
 def test_matches_and_their_evaluation(stored):

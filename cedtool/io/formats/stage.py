@@ -1,5 +1,6 @@
 """Features and words files: Parquet, with `frame`, `time_s` and a float64 column per feature.
 
+Words are followed by the float32 columns of their trace.
 The provenance holds the rest of a recording, so reading gives back exactly what was written.
 """
 
@@ -120,8 +121,11 @@ def write_features(
 def write_words(stream: BinaryIO, output: Path, words: Recording, provenance: Provenance) -> None:
     """Write Parquet to the open stream of `output`. `provenance` is of kind "words"."""
     names = [f"word{index}" for index in range(words.values.shape[1])]
-    facts = {"codebook": words.codebook, "stage": _stage(words)}
-    write_parquet(_table(words.values, names, words.clock), stream, output, provenance | facts)
+    table, axes = _table(words.values, names, words.clock), 0
+    for axes, column in enumerate(() if words.trace is None else words.trace.T, 1):
+        table = table.append_column(f"trace{axes - 1}", pa.array(np.ascontiguousarray(column)))
+    facts = {"codebook": words.codebook, "stage": _stage(words) | {"trace_axes": axes}}
+    write_parquet(table, stream, output, provenance | facts)
 
 
 def _table(values: Floats, names: Sequence[str], clock: Clock) -> pa.Table:
@@ -155,7 +159,9 @@ def _restored(
 ) -> Recording:
     stage = provenance["stage"]
     columns = Columns(str(path), names, table.columns)
-    values = columns.numbers(range(len(_LEADING), len(names)))
+    traced = [at for at, name in enumerate(names) if name.startswith("trace")]
+    traced = traced if provenance["kind"] == "words" else []
+    values = columns.numbers(range(len(_LEADING), len(names) - len(traced)))
     fps = None if stage["fps"] is None else float(stage["fps"])
     times = columns.numbers([1])[:, 0] if stage["timestamps"] and fps else None
     clock = Clock(len(values), fps, float(stage["start_s"]), times, stored_source(stage))
@@ -167,7 +173,13 @@ def _restored(
     if provenance["kind"] == "words":
         if np.isinf(values).any() or (values < 0).any():
             raise ValueError("weights were changed")
-        return Recording(name, values, (), (), clock, (path,), origin, str(provenance["codebook"]))
+        trace = columns.numbers(traced).astype(np.float32) if traced else None
+        if len(traced) != stage.get("trace_axes", 0) or (
+            trace is not None and not np.isfinite(trace).all()
+        ):
+            raise ValueError("the trace was changed")
+        codebook = str(provenance["codebook"])
+        return Recording(name, values, (), (), clock, (path,), origin, codebook, trace)
     if len(stage["units"]) != values.shape[1]:
         raise ValueError("columns were changed")
     return Recording(

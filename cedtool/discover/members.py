@@ -1,0 +1,75 @@
+"""The recordings of a `ced` run, each prepared once however many searches it is in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from cedtool.core.effort import Effort, in_parallel, in_turn
+from cedtool.core.lazy_weights import Memoised
+from cedtool.core.lengths import Lengths
+from cedtool.core.recording import Recording
+from cedtool.discover.chance.textures import Textures
+from cedtool.discover.cutting import cut, unsteadiness
+from cedtool.discover.cycles import ruling_cycle
+from cedtool.discover.run import SearchRun, with_room
+from cedtool.discover.trace import Trace
+from cedtool.discover.whole_events import Events, bouts, still_limit
+from cedtool.engine.segments import Track
+from cedtool.words.traces import trace_of_words
+
+FRAMES_AT_ONCE = 200_000  # the words of about this many are kept between searches
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """`bouts` are the events that its own words cut it into, where a search may need them."""
+
+    trace: Trace
+    textures: Textures
+    bouts: Events | None
+    unsteadiness: float
+
+    @cached_property
+    def cycle(self) -> int | None:
+        """The period, if the recording mostly repeats one movement."""
+        excerpt = self.trace.excerpt()
+        return ruling_cycle(excerpt, still_limit([excerpt])) if excerpt.frames else None
+
+    def with_min_length(self, frames: int) -> "Member":
+        trace = replace(self.trace, min_length=frames)
+        return Member(trace, Textures(trace), None, self.unsteadiness)
+
+
+class Study:
+    """Recordings as words of one codebook. Only a few keep their words: `track` makes them anew."""
+
+    def __init__(self, run: SearchRun, recordings: Sequence[Recording], lengths: Lengths) -> None:
+        self._run, self._lengths, self._count = run, lengths, len(recordings)
+        kept = max(FRAMES_AT_ONCE // max(one.clock.frames for one in recordings), 2)
+        self._words = Memoised(run.wording.maker(recordings, lengths.least), kept)
+        self.codebook = self._words(0).codebook
+
+    def track(self, index: int) -> Track:
+        words, needed = self._words(index), 2 if self._count == 1 else 1
+        return with_room(self._run.track(words, self._lengths), words, self._lengths, needed)
+
+    def members(self, are_cut: bool, effort: Effort) -> list[Member]:
+        """Raises if a recording has no room for a segment."""
+
+        def member(index: int, share: Effort) -> Member:
+            track, values = self.track(index), self._words(index).trace
+            trace = Trace(
+                trace_of_words(track.weights) if values is None else values,
+                track.blocked_frames(),
+                track.min_length,
+                track.max_length or len(track.weights),
+                track.step,
+            )
+            if not are_cut:
+                return Member(trace, Textures(trace), None, 1.0)
+            spans = cut(track, share)
+            return Member(trace, Textures(trace), bouts(track, spans), unsteadiness(track, spans))
+
+        # With little memory, it holds the sums of one track at a time.
+        executor = in_turn if self._run.wording.frames_at_once else in_parallel
+        return executor(member, range(self._count), effort)

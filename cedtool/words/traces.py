@@ -1,0 +1,42 @@
+"""A recording's trace: each frame on a few axes, with the detail that words smooth away."""
+
+import numpy as np
+
+from cedtool.core.arrays import Floats, Floats32
+from cedtool.core.lazy_weights import pieces
+from cedtool.words.codebook import Codebook
+from cedtool.words.table import Table
+
+TRACE_AXES = 8
+
+_LARGEST = 1e9  # of scaled features; squares of sums must fit in float32
+_FLAT = 1e-6  # of the first axis's spread
+
+
+def trace_of(table: Table, codebook: Codebook) -> Floats32:
+    """The scaled features on the axes along which the words' levels differ most. 0 if missing."""
+    if codebook.resting is not None:  # one channel, whatever its gain
+        values = table[:] / (np.abs(table[:][table.present]).max() or 1.0)
+        return np.nan_to_num(values / (values[table.present].std() or 1.0)).astype(np.float32)
+    centres, turn = codebook.centres, codebook.axes
+    if turn is not None:
+        centres = (centres / (turn**2).sum(axis=0).clip(1e-300)) @ turn.T
+    levels = centres[:, : len(codebook.columns)]
+    _, spreads, axes = np.linalg.svd(levels - levels.mean(axis=0), full_matrices=False)
+    axes = axes[spreads >= _FLAT * spreads[0]][:TRACE_AXES].T
+    axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
+    scaled = table.scaled(codebook.offsets, codebook.scales)
+    trace = np.empty((len(table), axes.shape[1]), np.float32)
+    for frames in table.pieces():
+        trace[frames] = np.nan_to_num(scaled[frames] @ axes).clip(-_LARGEST, _LARGEST)
+    return trace
+
+
+def trace_of_words(weights: Floats) -> Floats32:
+    """For words that come without a trace: their roots on fixed random axes."""
+    bins = weights.shape[1]
+    axes = np.linalg.qr(np.random.default_rng(0).normal(size=(bins, min(bins, TRACE_AXES))))[0]
+    trace = np.empty((len(weights), axes.shape[1]), np.float32)
+    for first, piece in pieces(weights):
+        trace[first : first + len(piece)] = np.nan_to_num(np.sqrt(piece) @ axes)
+    return trace
