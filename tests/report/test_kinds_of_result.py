@@ -78,6 +78,7 @@ def test_synchrony_shows_lags_leaders_and_surrogates(show, results):
 
     page.get_by_label("Timing").select_option("lagged")
     page.locator("#player [type=range]").fill("500")
+    expect(page.locator(".frame").first).not_to_have_text(f"frame {matches['start_frame'][2]}")
     first, second = (int(text.split()[1]) for text in page.locator(".frame").all_inner_texts())
     assert first == second > matches["start_frame"][3]
 
