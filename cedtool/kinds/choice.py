@@ -34,7 +34,7 @@ def trials(series: Series, shortest: int | None, longest: int | None, seed: int)
     least = shortest or min(usual, longest or usual)
 
     def tried(limits: Lengths, block: int, readings: Sequence[Reading]) -> list[Trial]:
-        if (scale := _scale(series, limits, block, seed)) is None:
+        if (scale := scale_of(series, limits, block, seed)) is None:
             return []
         return [Trial(merit(Proposal(one, scale)), one, limits, block) for one in readings]
 
@@ -65,7 +65,7 @@ def best_proposal(
 ) -> Proposal | None:
     """None if nothing recurs in any of them. It is made again, as keeping all would fill memory."""
     best = _best([one for one in trials(series, shortest, longest, seed) if one.merit > -np.inf])
-    scale = best and _scale(series, best.limits, best.block, seed)
+    scale = best and scale_of(series, best.limits, best.block, seed)
     return Proposal(best.reading, scale) if best and scale else None
 
 
@@ -73,7 +73,7 @@ def _best(found: Sequence[Trial]) -> Trial | None:
     return max(found, key=lambda one: one.merit, default=None)
 
 
-def _scale(series: Series, limits: Lengths, block: int, seed: int) -> Scale | None:
+def scale_of(series: Series, limits: Lengths, block: int, seed: int) -> Scale | None:
     steps = Steps(sample(series, limits, _TRIED_BLOCKS, block * limits.shortest), limits)
     return Scale(steps, seed) if steps.hold_two else None
 

@@ -169,7 +169,10 @@ def _say(kinds: dict[str, dict[str, Any]], facts: dict[str, Any], fps: float | N
     still = f"; {facts['still_share']:.0%} of the time is still" if "still_share" in facts else ""
     if not kinds:
         _log.info(
-            "No kind of event recurs more than in noise (p = %.2g)%s.", facts["p_value"], still
+            "No kind of event recurs more than in noise (p = %.2g)%s. For states that follow no "
+            "pattern, give --every-frame.",
+            facts["p_value"],
+            still,
         )
         return
     if facts.get("separation") == 0 and len(kinds) == 1:

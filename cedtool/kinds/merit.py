@@ -2,7 +2,8 @@
 
 Description length cannot choose here: strides compress better than walks, and phrases better than
 syllables. So each reading is judged by the signs of the structure that it looks for. The weights
-are log odds, from a logistic choice model fitted to labelled and synthetic studies (docs/kinds.md).
+are log odds, from a logistic choice model fitted to labelled and synthetic studies.
+`benchmarks/kinds_weights.py` refits them.
 """
 
 from functools import cached_property

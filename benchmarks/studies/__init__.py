@@ -1,0 +1,1 @@
+"""Synthetic studies with known events, for fitting the choice among readings."""
