@@ -20,8 +20,10 @@ _JSON_KINDS = ("codebook", "evaluation", "motif-model")
 
 
 def facts_of(options: Info) -> dict[str, Any]:
-    path = options.path
-    with regular_file(Path(path), may_be_folder=True) as file:
+    path = Path(options.path)
+    if (path / "model.json").is_file():  # the folder of `motifs fit`
+        path /= "model.json"
+    with regular_file(path, may_be_folder=True) as file:
         contents = read_file(file, options)
         kind = contents.kind
         facts: dict[str, Any] = {"kind": kind, "format": contents.format, **contents.facts()}

@@ -59,6 +59,7 @@ def test_motifs(stored, tmp_path):
     api.motifs_apply(stored / "spikes.csv", model=stored / "motifs", output=tmp_path)
     now, then = (api.load_matches(one / "matches.parquet") for one in (tmp_path, stored / "motifs"))
     assert set(now["label"]) == set(then["label"])
+    assert api.info(stored / "motifs")["kind"] == "motif-model"
     assert len(now) == pytest.approx(len(then), rel=0.2)
     assert api.motifs_predict(stored / "spikes.csv", model=stored / "motifs").score > 0.6
 
