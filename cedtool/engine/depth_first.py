@@ -38,6 +38,7 @@ BOUNDS, SUMMARIES, CACHED = range(3)  # of `Worker.counters`
 
 _BOUNDS_PER_SUMMARY = 2  # their rough ratio of time
 _LEAST_SHARE = 1500  # bounds before a worker stops to share its nodes with an idle one
+_ASPIRED_SHARE = 0.2  # of an estimated distance; the best segments of two tiles come far closer
 _DEFERRED_ROOM = 1 << 15
 _FIRST_PARKING = 1 << 16
 _NO_CELL = -(1 << 62)
@@ -278,7 +279,8 @@ def _bound_and_file(
     elif parent.is_group and (estimate < np.inf or ticks > aim):
         # Nodes of tiles are put off, to be searched best first. So are groups that cannot reach
         # the round's best estimate, the aspiration, which also limits how far bounds are tightened.
-        worker.aspiration[0] = min(worker.aspiration[0], ticks_of(estimate))
+        aspired = min(estimate, _ASPIRED_SHARE * estimate)
+        worker.aspiration[0] = min(worker.aspiration[0], ticks_of(aspired))
         append(worker.unfinished, worker.cell_ids, ticks, estimate)
     else:
         _push(worker, ticks, estimate, split, parent.first_child)

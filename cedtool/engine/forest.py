@@ -1,6 +1,6 @@
 """A tree of cells over each set of tracks, built once and used by every search on them.
 
-Tiles are the widest cells that are still narrower than their segments are long. They cover every
+Tiles are the widest cells that are no wider than about their segments' length. They cover every
 segment once. Groups above the tiles join those that look alike, so that whole kinds of behaviour
 are ruled out at once. The cells below the tiles are summarised as a search reaches them.
 """
@@ -31,7 +31,8 @@ from cedtool.engine.objective import NO_MERIT, Objective
 from cedtool.engine.segments import Segments
 from cedtool.engine.summaries import Forest, Workspace, summarise_cell
 
-_WIDTHS_PER_LENGTH = 1.4
+# For a pair; and for more, whose tiles combine in so many ways that fewer and wider ones pay.
+_WIDTHS_PER_LENGTH = 1.4, 0.75
 _TILE_BYTES = 64 << 20  # past this, and a quarter of the words' size, tiles are made wider
 _CACHE_BYTES = 48 << 20  # shared out among the threads
 _CACHE_SLOTS = 1 << 9, 1 << 16  # the fewest and the most for each
@@ -54,9 +55,8 @@ def build_forest(
             f"One search takes at most {MOST_ROWS:,} frames in all. Give a coarser --step."
         )
     bins = segments.prefixes.sums.shape[1]
-    tiles = _tiles(
-        segments, max(_TILE_BYTES, 2 * bins * len(segments.frame)) // bytes_per_cell(bins)
-    )
+    most_tiles = max(_TILE_BYTES, 2 * bins * len(segments.frame)) // bytes_per_cell(bins)
+    tiles = _tiles(segments, most_tiles, _WIDTHS_PER_LENGTH[len(tracks_per_tree) > 2])
     objective = objective._replace(reference=np.append(objective.reference, np.zeros(bins))[:bins])
     levels, starts = starts_of(tiles)
     fits = linear_fits_of(segments, int(levels.max(initial=0)))
@@ -90,11 +90,11 @@ def build_forest(
     return forest
 
 
-def _tiles(segments: Segments, most: int) -> Ints:
+def _tiles(segments: Segments, most: int, ratio: float) -> Ints:
     keys = np.empty(most + 4 * len(segments.first_row), np.int64)
     stack, span = np.empty(4 * MOST_DEPTH, np.int64), np.empty(4, np.int32)
     least_level = 0
-    while (count := _list_tiles(segments, least_level, _WIDTHS_PER_LENGTH, keys, stack, span)) < 0:
+    while (count := _list_tiles(segments, least_level, ratio, keys, stack, span)) < 0:
         least_level += 1
     return keys[:count]
 
