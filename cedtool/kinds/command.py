@@ -60,6 +60,8 @@ def find_kinds(options: DiscoverKinds) -> pd.DataFrame:
     table = _table(found, recordings, labels)
     kinds = _described(table, labels, found.kinds)
     _say(kinds, found.facts, fps)
+    if options.kinds and 0 < len(kinds) < options.kinds:
+        _log.warning("The recordings do not divide into %d kinds.", options.kinds)
     provenance = table.attrs["cedtool"] = run.provenance(
         "matches",
         recordings,

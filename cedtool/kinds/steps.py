@@ -138,7 +138,7 @@ class Steps:
         return np.asarray((sums[self.frames + self.hop] - sums[self.frames]) / self.hop)
 
 
-def is_still(variances: Floats) -> Bools:
+def is_still(variances: Floats, share: float = _STILL) -> Bools:
     """Marks the variances that are next to nothing beside the usual one."""
     spreads = np.sqrt(variances)  # as weights, so that idle time counts for little
-    return np.asarray(variances * spreads.sum() <= _STILL * variances @ spreads)
+    return np.asarray(variances * spreads.sum() <= share * variances @ spreads)

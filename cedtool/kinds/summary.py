@@ -11,7 +11,7 @@ from cedtool.kinds.phases import phase_means, running_sums
 from cedtool.kinds.proposal import Proposal
 from cedtool.kinds.readings import BURSTS, CYCLES, REGIMES
 from cedtool.kinds.series import Series
-from cedtool.kinds.steps import Lengths, Steps
+from cedtool.kinds.steps import Lengths, Steps, is_still
 
 Form = Literal["path", "bout", "cycle"]
 
@@ -57,7 +57,7 @@ def kinds_of(proposal: Proposal, events: Occurrences, groups: Ints) -> dict[int,
 
 
 def still_share(series: Series, proposal: Proposal | None) -> float:
-    """The share of the frames that hardly move or, among bursts, that are at rest."""
+    """The share of the frames with under a tenth of the usual variance or, among bursts, that are at rest."""
     shortest = _USUAL_FRAMES if proposal is None else proposal.steps.limits.shortest
     limits = Lengths(shortest, 2 * shortest)
     frames = _JUDGED_STEPS * limits.hop
@@ -65,9 +65,9 @@ def still_share(series: Series, proposal: Proposal | None) -> float:
         starts = np.arange(100) * len(series) // 100
         series = series.part(np.column_stack([starts, starts + frames // 100]))
     steps = Steps(series, limits)
-    if not steps.count:
-        return 0.0
-    still = steps.still
+    if not steps.count:  # constant columns leave no frames
+        return float(not len(series))
+    still = is_still(steps.variances(1).sum(axis=1), _STILL_KIND)
     if proposal is not None and proposal.reading is BURSTS:
         still = proposal.scale.rest.activity(steps) < 0
     return float(still.mean())

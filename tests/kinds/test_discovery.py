@@ -224,3 +224,10 @@ def test_a_smooth_signal_has_no_events_of_a_few_frames():
 def test_spikes_in_noise_are_seldom_events():
     rng = np.random.default_rng(0)
     assert sum(bool(discover([rng.standard_t(3, (900, 12))]).kinds) for _ in range(8)) <= 2
+
+
+def test_the_still_share_is_that_of_the_rests():
+    table, _ = made.cycles(np.random.default_rng(1))
+    rested = np.vstack([table, 0.05 * made.noise(np.random.default_rng(2), len(table), 4)])
+    assert 0.5 < discover([rested]).still_share < 0.6
+    assert discover([np.ones((300, 2))]).still_share == 1
