@@ -18,6 +18,7 @@ Form = Literal["path", "bout", "cycle"]
 _PHASES = 12
 _ORDERED = 0.3  # the share of its movement that a path's members have in common
 _STILL_KIND = 0.1  # of the variance within all occurrences
+_JITTER_MARGIN = 1.5
 _USUAL_FRAMES = 25  # over which stillness is judged when no event gives a time scale
 _JUDGED_STEPS = 50_000
 
@@ -57,7 +58,7 @@ def kinds_of(proposal: Proposal, events: Occurrences, groups: Ints) -> dict[int,
 
 
 def still_share(series: Series, proposal: Proposal | None) -> float:
-    """The share of the frames with under a tenth of the usual variance or, among bursts, that are at rest."""
+    """The share of the frames that hardly move beyond their jitter or, among bursts, at rest."""
     shortest = _USUAL_FRAMES if proposal is None else proposal.steps.limits.shortest
     limits = Lengths(shortest, 2 * shortest)
     frames = _JUDGED_STEPS * limits.hop
@@ -67,7 +68,9 @@ def still_share(series: Series, proposal: Proposal | None) -> float:
     steps = Steps(series, limits)
     if not steps.count:  # constant columns leave no frames
         return float(not len(series))
-    still = is_still(steps.variances(1).sum(axis=1), _STILL_KIND)
+    jitter = np.median((np.diff(series.values, axis=0) ** 2).sum(axis=1)) / 2
+    variances = steps.variances(1).sum(axis=1)
+    still = is_still(variances, _STILL_KIND) | (variances < _JITTER_MARGIN * jitter)
     if proposal is not None and proposal.reading is BURSTS:
         still = proposal.scale.rest.activity(steps) < 0
     return float(still.mean())

@@ -228,6 +228,5 @@ def test_spikes_in_noise_are_seldom_events():
 
 def test_the_still_share_is_that_of_the_rests():
     table, _ = made.cycles(np.random.default_rng(1))
-    rested = np.vstack([table, 0.05 * made.noise(np.random.default_rng(2), len(table), 4)])
-    assert 0.5 < discover([rested]).still_share < 0.6
+    assert discover([table]).still_share == pytest.approx(110 / len(table), abs=0.06)
     assert discover([np.ones((300, 2))]).still_share == 1
