@@ -60,6 +60,8 @@ def kinds_of(proposal: Proposal, events: Occurrences, groups: Ints) -> dict[int,
 def still_share(series: Series, proposal: Proposal | None) -> float:
     """The share of the frames that hardly move beyond their jitter or, among bursts, at rest."""
     shortest = _USUAL_FRAMES if proposal is None else proposal.steps.limits.shortest
+    if proposal is not None and proposal.reading is REGIMES:  # their rests are shorter than they
+        shortest = min(shortest, _USUAL_FRAMES)
     limits = Lengths(shortest, 2 * shortest)
     frames = _JUDGED_STEPS * limits.hop
     if len(series) > frames:
