@@ -12,7 +12,17 @@ import pytest
 
 from tests.conftest import ROOT
 
-HEAVY = ("numpy", "numba", "pandas", "pyarrow", "cv2", "scipy", "matplotlib", "distributed")
+HEAVY = (
+    "numpy",
+    "numba",
+    "llvmlite",
+    "pandas",
+    "pyarrow",
+    "cv2",
+    "scipy",
+    "matplotlib",
+    "distributed",
+)
 
 
 @pytest.fixture
@@ -25,8 +35,9 @@ def endless(tmp_path):
     return ["discover", "ced", "a.npy", "b.npy", "--objective", "distance", *limits]
 
 
-def test_help_loads_no_heavy_library(cedtool):
-    imports = cedtool("discover", "ced", "--help", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+@pytest.mark.parametrize("words", ["--version", "--help", "discover ced --help"])
+def test_help_loads_no_heavy_library(cedtool, words):
+    imports = cedtool(*words.split(), env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     loaded = {line.split("|")[-1].strip() for line in imports.splitlines()}
     assert "typer" in loaded
     assert not loaded.intersection(HEAVY)

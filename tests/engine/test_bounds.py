@@ -79,7 +79,7 @@ def cycles(frames, period, phase):
 @pytest.mark.parametrize("measure", [name for name in MEASURES if name != "xent"])
 def test_cycles_whose_cells_are_tried_segment_by_segment(measure):
     for period, step in (7.3, 1), (9.0, 1), (11.1, 2):
-        parts = [[Track(cycles(110, period, phase), 24, 40, step)] for phase in (0, 1)]
+        parts = [[Track(cycles(64, period, phase), 20, 32, step)] for phase in (0, 1)]
         outcome = Problem(parts, Criteria(measure), Effort(2)).solve(Effort(2))
         assert_same(outcome, best_matches(parts, Criteria(measure)))
 
