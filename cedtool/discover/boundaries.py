@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from cedtool.core.effort import Effort
-from cedtool.discover.chance.p_values import LEVEL, Judge
+from cedtool.discover.chance.p_values import LEAST_P_VALUE, LEVEL, Judge
 from cedtool.discover.copies import copies
 from cedtool.discover.members import Member
 from cedtool.discover.partial import held_events
@@ -20,6 +20,7 @@ from cedtool.discover.whole_events import (
     in_frames,
     ordered,
     ordered_rewards,
+    still_shares,
 )
 from cedtool.engine.blocks import problem_of
 from cedtool.engine.problem import Criteria, Match, Outcome
@@ -28,10 +29,10 @@ from cedtool.engine.segments import Track
 _OF_A_CYCLE = 0.65  # the minimum length that leaves room for quick cycles
 _FEWEST_IN_CYCLE, _MOST_LOWERED = 10, 5  # frames, and times; a quicker rhythm is a texture
 _STEADY = 0.1  # unsteadiness below which nothing but events is tried
+_SOME_REST = 0.1  # a still share; with more, clear events count against passages
 _UNBROKEN = 0.4  # what events leave unexplained where the movement has no places to cut
 _CLEAR_SCORE = 0.35  # of the best pair of events; a lower one is no rival to passages
-_NEAR_COPY = 0.08  # Hellinger distance
-_CLOSER_THAN_PASSAGES, _CLOSER_THAN_NOISE = 10, 2.5  # times that a copy must be
+_NEAR_COPY = 0.15  # Hellinger distance
 
 
 def solved(
@@ -86,7 +87,7 @@ class Candidates:
         """The boundaries that suit the content, whatever the other options.
 
         Events and passages are each judged by what they leave unexplained. If the better has no
-        match above chance, copies that are far closer take over, or else the other one does.
+        match above chance, an unmistakable copy takes over, or else the other one does.
         """
         if len(self._members) > 2:
             longest = sorted(self._members, key=lambda one: -one.trace.frames)[:2]
@@ -101,18 +102,19 @@ class Candidates:
             return any(self.p_value(match, name) <= LEVEL for match in best(name))
 
         score = best("events")[0].score if best("events") else 0.0
-        unexplained = unsteadiness * (1 - score)
+        is_clear = is_real("events") or np.mean(still_shares(self._traces)) > _SOME_REST
+        unexplained = unsteadiness * (1 - score * is_clear)
         is_ordered = is_cyclic or self._disorder() < unexplained
         first, second = ("passages", "events") if is_ordered else ("events", "passages")
         if is_real(first) and (is_ordered or unexplained < _UNBROKEN):
             return first
-        nearest = min((match.distance for match in best("passages")), default=np.inf)
-        limit = nearest / (_CLOSER_THAN_PASSAGES if is_ordered else _CLOSER_THAN_NOISE)
-        limit = min(limit, _NEAR_COPY)
-        if best("copies") and best("copies")[0].distance < limit and is_real("copies"):
-            return "copies"
-        may_yield = is_ordered == (score > _CLEAR_SCORE) and not is_real(first)
-        return second if not best(first) or (may_yield and is_real(second)) else first
+        if is_ordered and score > _CLEAR_SCORE and is_real("events"):
+            return "events"
+        for copy in best("copies")[:1]:
+            if copy.distance < _NEAR_COPY and self.p_value(copy, "copies") <= LEAST_P_VALUE:
+                return "copies"
+        is_weak = not (is_ordered or score > _CLEAR_SCORE or is_real("events"))
+        return second if not best(first) or (is_weak and is_real("passages")) else first
 
     def length_for_cycles(self) -> int | None:
         """A lower minimum length, where single cycles are too brief and no bouts of them recur."""

@@ -25,7 +25,7 @@ from cedtool.discover.members import FRAMES_AT_ONCE, Member, Study
 from cedtool.discover.nearest_limit import name_nearest_limit
 from cedtool.discover.options import DiscoverCed
 from cedtool.discover.run import SearchRun, criteria_of
-from cedtool.discover.whole_events import still_limit
+from cedtool.discover.whole_events import still_shares
 from cedtool.engine.problem import Criteria, Outcome
 from cedtool.words.wording import are_given_words
 
@@ -138,7 +138,7 @@ def common_events(options: DiscoverCed) -> pd.DataFrame:
     for boundaries, count in () if options.boundaries or given == "any" else chosen.items():
         where = f" in {count} of the pairs" * (len(chosen) > 1)
         _log.info("Compared %s%s (--boundaries %s).", _STATED[boundaries], where, boundaries)
-    still = _still_shares(members, recordings) if is_judged else None
+    still = _stated_stillness(members, recordings) if is_judged else None
     if is_judged:
         p_values = _p_values(results, searched)
         table = table.assign(above_chance=p_values <= LEVEL, p_value=p_values)
@@ -147,13 +147,12 @@ def common_events(options: DiscoverCed) -> pd.DataFrame:
     return run.finish(table, recordings, codebook=codebook, still_share=still)
 
 
-def _still_shares(members: Sequence[Member], recordings: Sequence[Recording]) -> dict[str, float]:
+def _stated_stillness(
+    members: Sequence[Member], recordings: Sequence[Recording]
+) -> dict[str, float]:
     """Of each recording's searched time. Says them."""
-    limit = still_limit([one.trace for one in members])
-    shares = {
-        recording.name: round(float(np.mean(member.trace.movements[1] <= limit)), 3)
-        for member, recording in zip(members, recordings, strict=True)
-    }
+    each = zip(recordings, still_shares([one.trace for one in members]), strict=True)
+    shares = {recording.name: round(share, 3) for recording, share in each}
     stillest = sorted(shares, key=lambda name: -shares[name])
     _log.info(
         "Time spent still: %s.", some_of([f"{shares[one]:.0%} of {one}" for one in stillest], 4)

@@ -27,7 +27,7 @@ _COVER, _RECURRENCE = 0.8, 0.7  # the worth of each minimum length in a passage
 _COST, _USUAL_LENGTH, _EDGE = 2.0, 20.0, 1.0  # of each passage
 _JUMP, _QUIET, _ONLY_QUIET = 0.5, 0.15, 1.0  # of each of its ends
 _CYCLES = 1.0  # more worth where there is a period, as cycles leave no gaps
-_CLEARLY, _CLOSER_ONES = 0.6, 0.25  # a ratio of disorders, and the quantile at which they are taken
+_CLEARLY, _CLOSER_ONES = 0.5, 0.25  # a ratio of disorders, and the quantile at which they are taken
 
 _AWAY = 0.3  # the weight in quietness of the distance from the usual state, where speed has 1
 _JUMP_CONTEXT = 10  # frames on each side

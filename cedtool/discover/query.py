@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from cedtool.core.reading_memory import reading_within
 from cedtool.core.recording import Recording
 from cedtool.discover.look_alikes import look_alikes
 from cedtool.discover.match_table import match_table
+from cedtool.discover.nearest_limit import name_nearest_limit
 from cedtool.discover.options import DiscoverVs
 from cedtool.discover.run import SearchRun, criteria_of
 from cedtool.engine.segments import Track, longest_stretch
@@ -82,14 +84,17 @@ def search_for_query(options: DiscoverVs) -> pd.DataFrame:
         _check_room(cramped, len(searched), recordings[asked], lengths)
         run.state([lengths])
         with run.searching(None) as effort:
-            outcome = look_alikes(
+            search = partial(
+                look_alikes,
                 weights,
                 lambda index: track_of(source.words(searched[index])),
                 [recordings[index].clock.frames for index in searched],
-                criteria_of(options),
-                background,
-                effort,
+                background=background,
+                effort=effort,
             )
+            outcome = search(wanted := criteria_of(options))
+            if outcome.finished and not outcome.matches:
+                name_nearest_limit(wanted, lambda criteria: [search(criteria)])
     return run.finish(
         match_table([(run.count(outcome).matches, [recordings[index] for index in searched])]),
         [recordings[index] for index in sorted({asked, *searched})],

@@ -7,7 +7,7 @@ of a bout holds its words, and
              + LIVELINESS * (a - 1/2) / (a + 1/2))
 
 `g` is the histogram of all the events, and `a` the event's liveliness, from 0 to 1. The histogram
-of an ordered event holds the energy of its trace by phase, axis and sign, and its reward is 1/2 for
+of an ordered event holds the sizes of its trace by phase, axis and sign, and its reward is 1/2 for
 full movement. A rest earns nothing, so two rests never score above 0.
 """
 
@@ -29,6 +29,7 @@ LENGTH = 0.2
 LIVELINESS = 0.22
 
 PHASES = 24
+_POWER = 1.5  # below that of energy, so that the largest peak does not decide alone
 
 _STILL = 0.05  # of the usual movement
 _MOSTLY_STILL = 0.4  # the ends of a short rest take in some movement
@@ -65,13 +66,19 @@ def ordered(traces: Sequence[Trace], spans: Sequence[Ints], with_levels: bool) -
         padded = np.concatenate([moves[:, :1], moves, moves[:, -1:]], axis=1)
         moves = (padded[:, :-2] + 2 * moves + padded[:, 2:]) / 4
         values = rows(moves + with_levels * (means - middle)).astype(float)
-        events.append(Events(own, np.hstack([values.clip(0), values.clip(max=0)]) ** 2 + 1e-30))
+        events.append(Events(own, np.hstack([values, -values]).clip(0) ** _POWER + 1e-30))
     return events
 
 
 def still_limit(traces: Sequence[Trace]) -> float:
     """A segment with no more variance than this is still."""
     return _STILL * usual_movement(np.concatenate([trace.movements[1] for trace in traces]))
+
+
+def still_shares(traces: Sequence[Trace]) -> list[float]:
+    """Of each recording's searched time."""
+    limit = still_limit(traces)
+    return [float(np.mean(trace.movements[1] <= limit)) for trace in traces]
 
 
 def bout_rewards(

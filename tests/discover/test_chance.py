@@ -76,3 +76,10 @@ def test_a_limit_that_allows_no_match_is_named_with_one_that_would(
     assert not count(value)
     nearest = float(re.search(rf"{option[-5:]} \S+ allows no match; (\S+) would", caplog.text)[1])
     assert count(nearest) and not count(nearest * (0.98 if option == "threshold" else 1.02))
+
+
+def test_a_query_names_its_nearest_threshold_too(samples, caplog):
+    asked = {"query": samples / "take1.csv", "start": "11s", "end": "19s", "step": "10f"}
+    assert api.discover_vs(**asked, threshold=1e-6).empty
+    nearest = float(re.search(r"allows no match; (\S+) would", caplog.text)[1])
+    assert len(api.discover_vs(**asked, threshold=nearest))
