@@ -82,11 +82,6 @@ class Labels:
         table = self.reviewed_on(clocks, open_ended=open_ended)
         return _intervals(table[table["review"] != "rejected"])
 
-    def rejected_on(self, clocks: Mapping[str, Clock]) -> pd.DataFrame:
-        """The intervals that a review says are no example of their label."""
-        table = self.reviewed_on(clocks)
-        return _intervals(table[table["review"] == "rejected"])
-
     def reviewed_on(self, clocks: Mapping[str, Clock], *, open_ended: bool = False) -> pd.DataFrame:
         """Rejected intervals too, and a column `review`: accepted, rejected, unreviewed or "".
 

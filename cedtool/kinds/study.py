@@ -27,10 +27,6 @@ class Track:
         edges = np.append(0, np.cumsum(runs[:, 1] - runs[:, 0]))
         return cls(Series(values, edges), runs[:, 0])
 
-    def to_series(self, spans: Ints) -> Ints:
-        stretch = np.searchsorted(self.firsts, spans[:, 0], "right") - 1
-        return np.asarray(spans - (self.firsts - self.series.edges[:-1])[stretch, None])
-
     def to_recording(self, spans: Ints) -> Ints:
         stretch = np.searchsorted(self.series.edges, spans[:, 0], "right") - 1
         return np.asarray(spans + (self.firsts - self.series.edges[:-1])[stretch, None])

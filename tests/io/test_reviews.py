@@ -35,7 +35,9 @@ def test_as_labels_rejected_and_untouched_rows_are_no_examples(saved):
     labels = Labels(saved)
     assert labels.is_review
     assert labels.on(CLOCKS).to_numpy().tolist() == [["a", "walk", 0, 50], ["b", "walk", 0, 80]]
-    rejected = labels.rejected_on(CLOCKS).to_numpy().tolist()
+    rejected = (
+        labels.reviewed_on(CLOCKS).query("review == 'rejected'").iloc[:, :4].to_numpy().tolist()
+    )
     assert rejected == [["a", "walk", 100, 150], ["b", "", 300, 350]]
     verdicts = labels.reviewed_on(CLOCKS)["review"].tolist()
     assert verdicts == ["accepted", "rejected", "unreviewed", "rejected"]
@@ -44,7 +46,7 @@ def test_as_labels_rejected_and_untouched_rows_are_no_examples(saved):
 def test_a_column_of_remarks_makes_no_review():
     labels = Labels(label_table(("a", 0, 50, "walk")).assign(review="ask again"))
     assert not labels.is_review
-    assert (len(labels.on(CLOCKS)), len(labels.rejected_on(CLOCKS))) == (1, 0)
+    assert labels.reviewed_on(CLOCKS)["review"].tolist() == [""]
 
 
 def test_as_a_result_only_what_stands_is_scored(saved):

@@ -111,7 +111,10 @@ def test_matches_stay_pairs_and_names_stay_text(show, recordings, tmp_path):
     assert api.load_matches(path)["label"].tolist()[::2] == names
     clocks = {one.name: one.clock for one in recordings}
     assert Labels(path).on(clocks)["label"].tolist() == names * 2
-    assert Labels(path).rejected_on(clocks)["start_frame"].tolist() == [spans[-2][0]] * 2
+    assert (
+        Labels(path).reviewed_on(clocks).query("review == 'rejected'")["start_frame"].tolist()
+        == [spans[-2][0]] * 2
+    )
     truth = label_table(
         *((own, *span, text) for own in "ab" for span, text in zip(spans, names, strict=False))
     )
