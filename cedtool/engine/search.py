@@ -149,7 +149,8 @@ class Search:
         self._open, self._top, in_time = [self._root][: self._root.size], self._most, True
         # A single leader only gets better, so what it rules out never matters again.
         self._horizon = self._ceiling if self._most > self._proven + 1 else -np.inf
-        self._survey_at: float = self.bounds_evaluated + _BOUNDS_BEFORE_SURVEY
+        has_leaders = len(self._entries) >= self._most  # from an earlier sweep
+        self._survey_at = math.inf if has_leaders else self.bounds_evaluated + _BOUNDS_BEFORE_SURVEY
         self._forget_rivals()
         while self._open and in_time:
             in_time = self._search_open()
