@@ -3,7 +3,8 @@
 An event's closeness is how far its partner lies below its distances to random stretches of noise,
 in standard deviations of their logs. The mean and the largest closeness of a study are compared
 with those of a few noise recordings, by Student's t. So is the regularity of cycles: in a short,
-noisy set of repetitions no two are close, but all follow one template.
+noisy set of repetitions no two are close, but all follow one template. For other readings it is
+the merit, which also sees rests and jumps between the events.
 """
 
 from functools import cached_property
@@ -12,6 +13,7 @@ import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.kinds.likeness import Descriptions
+from cedtool.kinds.merit import merit
 from cedtool.kinds.noise import Noise
 from cedtool.kinds.proposal import Proposal, Scale
 from cedtool.kinds.readings import CYCLES
@@ -20,10 +22,12 @@ from cedtool.kinds.steps import Steps
 LEVEL = 0.05
 
 _DRAWS = (3, 5, 9, 15)  # odd, for the closed form of Student's t; more only while it is in doubt
-_TRIES = 5  # two statistics, and the choice among readings; noise then passes about 4% of the time
+_TRIES = 10  # three statistics, and the choice among readings
 _CLEAR = 0.01
 _STRETCHES = 64
 _LEAST_SPREAD = 0.02
+_MERIT_SPREAD = 1.5
+_MISFIT = 0.08  # of a mean closeness: the null's spectrum is a fit, and many events would show it
 
 
 class Yardstick:
@@ -52,6 +56,10 @@ def closeness(distances: Floats, means: Floats, spreads: Floats) -> Floats:
     return np.asarray((means - np.log(distances + 1e-3)) / spreads)
 
 
+def _merit(proposal: Proposal) -> float:
+    return max(merit(proposal), 0.0)
+
+
 def regularity(cycles: Proposal) -> float:
     return float(_in_runs(cycles).max(initial=0))
 
@@ -65,28 +73,39 @@ def _in_runs(cycles: Proposal) -> Floats:
 
 
 class Chance:
-    """The test of one proposal. Its noise is drawn only as far as it is needed."""
+    """The test of one proposal. Its noise is drawn only as far as it is needed.
 
-    def __init__(self, proposal: Proposal, seed: int) -> None:
-        self.tested, self._seed = proposal, seed
+    The proposal was chosen for looking good, so the means are those of its `replication`.
+    """
+
+    def __init__(self, proposal: Proposal, replication: Proposal, seed: int) -> None:
+        self.tested, self._replication, self._seed = proposal, replication, seed
         self._rng, self._noise = np.random.default_rng(seed), Noise(proposal.steps.series)
         self._rulers = self._drawn_steps()
         self._null: list[Floats] = []
         self._regularities: list[float] = []
+        self._merits: list[float] = []
 
     @cached_property
     def p_values(self) -> tuple[float, float]:
         """Of the mean closeness and of the largest, corrected for the number of tries."""
-        own = self.closeness_in(self.tested)
+        own, again = self.closeness_in(self.tested), self._replication
+        replicated = own if again is self.tested else self.closeness_in(again)
         for draws in _DRAWS:
             null = self._drawn(draws)
             largest = [one.max() for one in null]
             # With a ceiling, a few real events do not carry the mean for all the others.
-            means = [one.clip(max=np.mean(largest)).mean() for one in (own, *null)]
-            usual, best = _TRIES * _tail(means[0], means[1:]), _TRIES * _tail(own.max(), largest)
+            means = [one.clip(max=np.mean(largest)).mean() for one in (replicated, *null)]
+            usual, best = (
+                _TRIES * _tail(means[0], means[1:], _MISFIT),
+                _TRIES * _tail(own.max(), largest),
+            )
             if self.tested.reading is CYCLES:
-                usual = np.minimum(usual, 2 * _tail(regularity(self.tested), self._regularities))
-            if usual < _CLEAR or min(usual, best) > _TRIES / 2:
+                usual = np.minimum(usual, 2 * _tail(regularity(again), self._regularities))
+            else:
+                worth = _tail(_merit(again), self._merits, _MERIT_SPREAD)
+                usual = np.minimum(usual, _TRIES * worth)
+            if usual < _CLEAR or min(usual, best) > _TRIES / 3:
                 break
         return min(float(usual), 1), min(float(best), 1)
 
@@ -140,12 +159,14 @@ class Chance:
             self._null.append(self.closeness_in(proposal))
             if proposal.reading is CYCLES:
                 self._regularities.append(regularity(proposal))
+            else:
+                self._merits.append(_merit(proposal))
         return self._null[:draws]
 
 
-def _tail(values: Floats | float, null: list[float]) -> Floats:
+def _tail(values: Floats | float, null: list[float], floor: float = _LEAST_SPREAD) -> Floats:
     """The chance that one more value like those of `null` is as large."""
-    spread = (np.std(null, ddof=1) + _LEAST_SPREAD) * np.sqrt(1 + 1 / len(null))
+    spread = (np.std(null, ddof=1) + floor) * np.sqrt(1 + 1 / len(null))
     return student_tail(np.asarray((values - np.mean(null)) / spread), len(null) - 1)
 
 

@@ -13,7 +13,7 @@ from cedtool.kinds.sampling import sample
 from cedtool.kinds.series import Series
 from cedtool.kinds.steps import Lengths, Steps
 
-_TRIED_BLOCKS = 8
+_TRIED_BLOCKS, _OTHER_TURN = 8, 0.001
 _USUAL_FEWEST = 5  # frames in an event, unless the user asks for fewer
 _FEW_RUNGS, _CLOSE = 6, 6.0
 _HOPELESS = -6.0  # the best cycles are also tried with wider limits, if their merit is above this
@@ -62,19 +62,29 @@ def trials(series: Series, shortest: int | None, longest: int | None, seed: int)
 
 def best_proposal(
     series: Series, shortest: int | None, longest: int | None, seed: int
-) -> Proposal | None:
-    """None if nothing recurs in any of them. It is made again, as keeping all would fill memory."""
+) -> tuple[Proposal, Proposal] | None:
+    """The best, and its reading on another sample if there is one. None if nothing recurs.
+
+    It is made again, as keeping all would fill memory.
+    """
     best = _best([one for one in trials(series, shortest, longest, seed) if one.merit > -np.inf])
-    scale = best and scale_of(series, best.limits, best.block, seed)
-    return Proposal(best.reading, scale) if best and scale else None
+    if best is None or (scale := scale_of(series, best.limits, best.block, seed)) is None:
+        return None
+    proposal = Proposal(best.reading, scale)
+    other = scale_of(series, best.limits, best.block, seed, _OTHER_TURN)
+    if other is None or np.array_equal(other.steps.series.values, scale.steps.series.values):
+        return proposal, proposal
+    return proposal, Proposal(best.reading, other)
 
 
 def _best(found: Sequence[Trial]) -> Trial | None:
     return max(found, key=lambda one: one.merit, default=None)
 
 
-def scale_of(series: Series, limits: Lengths, block: int, seed: int) -> Scale | None:
-    steps = Steps(sample(series, limits, _TRIED_BLOCKS, block * limits.shortest), limits)
+def scale_of(
+    series: Series, limits: Lengths, block: int, seed: int, turn: float = 0.5
+) -> Scale | None:
+    steps = Steps(sample(series, limits, _TRIED_BLOCKS, block * limits.shortest, turn), limits)
     return Scale(steps, seed) if steps.hold_two else None
 
 

@@ -68,10 +68,10 @@ def fit(study: Study, settings: Settings) -> Fit | None:
     best = best_proposal(study.series, shortest, settings.longest, settings.seed)
     if best is None:
         return None
-    cutter, proposal = refitted(best, study.series, settings.kinds, settings.seed)
+    cutter, proposal = refitted(best[0], study.series, settings.kinds, settings.seed)
     finder = Finder.of(cutter, proposal)
     model = Model(study.scaling, finder, np.arange(len(finder.limits)), settings.longest or 0)
-    return Fit(model, proposal, Chance(best, settings.seed))
+    return Fit(model, proposal, Chance(*best, settings.seed))
 
 
 def discover(

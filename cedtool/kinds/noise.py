@@ -27,8 +27,9 @@ class Noise:
     def draw(self, rng: np.random.Generator) -> Series:
         stretches = []
         for spectrum, frames in zip(self._spectra, np.diff(self._edges), strict=True):
-            angles = (2 * np.pi * rng.random(spectrum.shape)).astype(np.float32)
-            turns = np.cos(angles) + 1j * np.sin(angles)
+            # Amplitudes are drawn too: real noise has chance peaks, which look like rhythms.
+            pairs = rng.standard_normal((*spectrum.shape, 2), np.float32) / np.float32(np.sqrt(2))
+            turns = pairs.view(np.complex64)[..., 0]
             turns[0] = 1
             stretches.append(np.fft.irfft(spectrum * turns, axis=0)[:frames].astype(np.float32))
         noise = Series.joined(stretches)

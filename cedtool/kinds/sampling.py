@@ -7,8 +7,13 @@ from cedtool.kinds.series import Series
 from cedtool.kinds.steps import Lengths, is_still
 
 
-def sample(series: Series, limits: Lengths, blocks: int, block_frames: int) -> Series:
-    """At most so many blocks, spread over the whole, and the denser the more they vary."""
+def sample(
+    series: Series, limits: Lengths, blocks: int, block_frames: int, turn: float = 0.5
+) -> Series:
+    """At most so many blocks, spread over the whole, and the denser the more they vary.
+
+    Another `turn`, from 0 to 1, takes other blocks.
+    """
     cell = limits.shortest
     edges = np.append(np.arange(0, len(series), cell), len(series))
     variances = _variances(series, edges)
@@ -18,7 +23,7 @@ def sample(series: Series, limits: Lengths, blocks: int, block_frames: int) -> S
     cells, size = np.flatnonzero(kept), block_frames // cell
     if len(cells) > blocks * size:
         weights = np.add.reduceat(np.sqrt(variances[cells]), np.arange(0, len(cells), size))
-        cells = cells[np.isin(np.arange(len(cells)) // size, _in_proportion(weights, blocks))]
+        cells = cells[np.isin(np.arange(len(cells)) // size, _in_proportion(weights, blocks, turn))]
     if len(cells) == len(kept):
         return series
     return series.part(np.column_stack([edges[cells], edges[cells + 1]]))
@@ -41,9 +46,9 @@ def _idle_cells(variances: Floats, longest: int) -> Ints:
     return np.asarray(runs[runs[:, 1] - runs[:, 0] > 2 * longest] + [longest, 0])
 
 
-def _in_proportion(weights: Floats, count: int) -> Ints:
+def _in_proportion(weights: Floats, count: int, turn: float) -> Ints:
     """Systematic sampling. Nothing is taken twice, so no weight counts for more than one turn."""
     weights = weights + 1e-12
     tails = np.cumsum(np.sort(weights))[::-1][:count]
     turns = np.cumsum(np.minimum(weights / (tails / np.arange(count, 0, -1)).min(), 1))
-    return np.asarray(np.searchsorted(turns, np.arange(count) + 0.5))
+    return np.asarray(np.searchsorted(turns, np.arange(count) + turn))

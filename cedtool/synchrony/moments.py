@@ -15,8 +15,9 @@ from cedtool.core.lazy_weights import Memoised, limited
 from cedtool.core.lengths import Lengths
 from cedtool.core.options import agreed
 from cedtool.discover.many_recordings import fewest_holders, warn_if_slow, with_holders
+from cedtool.discover.nearest_limit import name_nearest_limit
 from cedtool.discover.run import SearchRun, criteria_of, with_room
-from cedtool.engine.problem import compile_search
+from cedtool.engine.problem import Criteria, Outcome, compile_search
 from cedtool.engine.segments import Track
 from cedtool.synchrony.common_clock import Placed, on_one_clock, time_in_common
 from cedtool.synchrony.moment_tables import (
@@ -128,6 +129,13 @@ def _search(
         search = functools.partial(study.held_by, fewest) if fewest else study.described
         with run.searching(study.criteria.top and study.criteria.top * len(sessions)) as effort:
             found = (cluster() or in_parallel)(search, numbers, effort)
+        if not fewest and all(one.outcome.finished and not one.outcome.matches for one in found):
+
+            def again(criteria: Criteria) -> list[Outcome]:
+                other = replace(study, criteria=criteria)
+                return [other.search(number, effort).outcome for number in numbers]
+
+            name_nearest_limit(study.criteria, again)
     for one in found:
         run.count(one.outcome)
     return list(zip(sessions, found, strict=True)), source.codebook_id

@@ -83,3 +83,10 @@ def test_a_query_names_its_nearest_threshold_too(samples, caplog):
     assert api.discover_vs(**asked, threshold=1e-6).empty
     nearest = float(re.search(r"allows no match; (\S+) would", caplog.text)[1])
     assert len(api.discover_vs(**asked, threshold=nearest))
+
+
+def test_synchrony_names_its_nearest_threshold_too(samples, caplog):
+    pair = [samples / "leader.csv", samples / "follower.csv"]
+    assert api.discover_sd(pair, max_lag="1s", step="10f", threshold=1e-6).empty
+    nearest = float(re.search(r"allows no match; (\S+) would", caplog.text)[1])
+    assert len(api.discover_sd(pair, max_lag="1s", step="10f", threshold=nearest))
