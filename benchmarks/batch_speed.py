@@ -15,9 +15,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import least_seconds, long_recording, sample_takes
 from threadpoolctl import threadpool_limits
 
+from benchmarks.common import least_seconds, long_recording, sample_takes
 from cedtool import api
 
 MANIFEST = """

@@ -111,7 +111,7 @@ def common_events(options: DiscoverCed) -> pd.DataFrame:
         study = Study(run, recordings, lengths)
         codebook = study.codebook
         with run.searching(wanted.top and wanted.top * len(groups)) as effort:
-            members = study.members(given in (None, "events"), effort)
+            members = study.members(given in (None, "events"), is_judged or given != "any", effort)
             if not (given or options.min_length or options.all_pairs) and (
                 least := Candidates(members, is_quantized, effort).length_for_cycles()
             ):

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from cedtool.core.effort import Effort, in_parallel, in_turn
 from cedtool.core.lazy_weights import Memoised
 from cedtool.core.lengths import Lengths
@@ -53,11 +55,13 @@ class Study:
         words, needed = self._words(index), 2 if self._count == 1 else 1
         return with_room(self._run.track(words, self._lengths), words, self._lengths, needed)
 
-    def members(self, are_cut: bool, effort: Effort) -> list[Member]:
+    def members(self, are_cut: bool, are_traced: bool, effort: Effort) -> list[Member]:
         """Raises if a recording has no room for a segment."""
 
         def member(index: int, share: Effort) -> Member:
             track, values = self.track(index), self._words(index).trace
+            if not are_traced:
+                values = np.empty((len(track.weights), 0), np.float32)
             trace = Trace(
                 trace_of_words(track.weights) if values is None else values,
                 track.blocked_frames(),

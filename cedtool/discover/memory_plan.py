@@ -157,9 +157,10 @@ def _lazy_bytes(load: Load, frames_at_once: int) -> float:
     working = 0.0 if load.kind == "scores" else frames_at_once * load.word_bytes
     if load.kind in _ON_ALL_SEGMENTS:
         working += _ENGINE_BYTES + frames_at_once * load.engine_bytes
-    cutting = _event_bytes(load, longest) if load.kind == "events" else _ordered_bytes(load)
+    cutting = _cutting_bytes(load, longest) if load.kind == "events" else _ordered_bytes(load)
+    after_words = _event_bytes(load, longest) if load.kind == "events" else 0.0
     with_words = waiting + max(load.making_bytes, working, cutting)
-    return max(with_words, _fitting_bytes(load, 1), _ordered_bytes(load))
+    return max(with_words, after_words, _fitting_bytes(load, 1), _ordered_bytes(load))
 
 
 def _fitting_bytes(load: Load, together: int) -> float:
@@ -177,12 +178,16 @@ def _fitting_bytes(load: Load, together: int) -> float:
     )
 
 
+def _cutting_bytes(load: Load, frames: int) -> float:
+    cuts = frames * min(_CUTS_PER_MIN_LENGTH / load.min_length, 1 / load.step)
+    return cuts * (load.word_bytes + 100)
+
+
 def _event_bytes(load: Load, cut_frames: int) -> float:
     """The sums from which events are cut, or the search among all events."""
-    cuts = cut_frames * min(_CUTS_PER_MIN_LENGTH / load.min_length, 1 / load.step)
     events = sum(load.frames) / load.min_length
     engine = min(_ENGINE_BYTES, 50 * events**2)
-    return max(cuts * (load.word_bytes + 100), engine + events * 4 * (load.word_bytes + 100))
+    return max(_cutting_bytes(load, cut_frames), engine + events * 4 * (load.word_bytes + 100))
 
 
 def _ordered_bytes(load: Load) -> float:
