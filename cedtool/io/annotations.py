@@ -3,23 +3,19 @@
 import heapq
 import json
 import re
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from cedtool.core.errors import InputError
-from cedtool.io.contents import Contents
 from cedtool.io.files import read_start
-from cedtool.io.options import ReadOptions
 
 MOST_BYTES = 256 << 20  # a day of dense annotation takes a few megabytes
 LATEST = 1e13  # frames or seconds; later than any recording, and exact in 64 bits
 VERDICTS = ("accepted", "rejected", "unreviewed", "empty")
 """An empty row is no event. It names a recording in which nothing was found."""
 
-_MOST_LISTED = 50  # a transcript has as many labels as sentences
 _TAGGED = re.compile(r"(.*?) ?\[recording: (.+)\]", re.DOTALL)
 
 
@@ -81,38 +77,6 @@ class Sheet:
             self.points += 1
         else:
             self.spans.append(span)
-
-
-class Annotations(Contents):
-    """A label file."""
-
-    kind = "labels"
-
-    def __init__(self, path: Path, format: str, options: ReadOptions, sheets: list[Sheet]) -> None:
-        super().__init__(path, format, options)
-        self._sheets = sheets
-
-    def sheets(self) -> list[Sheet]:
-        return self._sheets
-
-    def facts(self) -> dict[str, Any]:
-        """`segments` counts intervals with times of their own, so no points or dependent ones."""
-        sheets = self._sheets
-        spans = [span for sheet in sheets for span in sheet.spans]
-        dependent = [span for sheet in sheets for span in sheet.dependent]
-        labels = Counter(span.label for span in spans)
-        where_present = {
-            "labels": dict(labels.most_common(_MOST_LISTED)),
-            "distinct_labels": len(labels),
-            "points": sum(sheet.points for sheet in sheets),
-            "dependent_annotations": len(dependent),
-            "recordings": [name for sheet in sheets if (name := sheet.recording or sheet.title)],
-            "media": sorted({media.name for sheet in sheets for media in sheet.media}),
-            "individuals": sorted({span.subject for span in spans} - {""}),
-            "tiers": sorted({span.tier for span in spans + dependent} - {""}),
-            "faults": [sheet.fault for sheet in sheets if sheet.fault],
-        }
-        return {"segments": len(spans)} | {key: fact for key, fact in where_present.items() if fact}
 
 
 class Mark(NamedTuple):

@@ -1,19 +1,20 @@
 """What a reader returns: the contents of one file, which `info`, searches and reports all use."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from cedtool.core.arrays import Floats
 from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError
 from cedtool.core.recording import Origin, Recording
+from cedtool.io.annotations import Sheet
 from cedtool.io.files import stem_of
-from cedtool.io.options import ReadOptions
+from cedtool.io.read_options import ReadOptions
 
-if TYPE_CHECKING:
-    from cedtool.io.annotations import Sheet
+_MOST_LISTED = 50  # a transcript has as many labels as sentences
 
 
 class Features(NamedTuple):
@@ -69,7 +70,7 @@ class Contents:
         """The chosen individuals, for playback."""
         return []
 
-    def sheets(self) -> "list[Sheet]":
+    def sheets(self) -> list[Sheet]:
         """The labelled intervals."""
         return []
 
@@ -84,3 +85,35 @@ class Contents:
         origin = Origin(self.files[0], self.format, choosing) if self.files else None
         values, columns, units = features
         return Recording(name, values, tuple(columns), tuple(units), clock, self.files, origin)
+
+
+class Annotations(Contents):
+    """A label file."""
+
+    kind = "labels"
+
+    def __init__(self, path: Path, format: str, options: ReadOptions, sheets: list[Sheet]) -> None:
+        super().__init__(path, format, options)
+        self._sheets = sheets
+
+    def sheets(self) -> list[Sheet]:
+        return self._sheets
+
+    def facts(self) -> dict[str, Any]:
+        """`segments` counts intervals with times of their own, so no points or dependent ones."""
+        sheets = self._sheets
+        spans = [span for sheet in sheets for span in sheet.spans]
+        dependent = [span for sheet in sheets for span in sheet.dependent]
+        labels = Counter(span.label for span in spans)
+        where_present = {
+            "labels": dict(labels.most_common(_MOST_LISTED)),
+            "distinct_labels": len(labels),
+            "points": sum(sheet.points for sheet in sheets),
+            "dependent_annotations": len(dependent),
+            "recordings": [name for sheet in sheets if (name := sheet.recording or sheet.title)],
+            "media": sorted({media.name for sheet in sheets for media in sheet.media}),
+            "individuals": sorted({span.subject for span in spans} - {""}),
+            "tiers": sorted({span.tier for span in spans + dependent} - {""}),
+            "faults": [sheet.fault for sheet in sheets if sheet.fault],
+        }
+        return {"segments": len(spans)} | {key: fact for key, fact in where_present.items() if fact}

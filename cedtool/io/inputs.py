@@ -23,7 +23,7 @@ from cedtool.features.joining import join
 from cedtool.features.resampling import resample
 from cedtool.io.contents import Contents
 from cedtool.io.input_files import distinct_names, refuse_repeats, regular_file
-from cedtool.io.options import ReadOptions
+from cedtool.io.read_options import ReadOptions
 from cedtool.io.registry import read_file
 from cedtool.io.tables.arrays import from_memory
 from cedtool.io.tables.columns import release_unused

@@ -25,8 +25,8 @@ from cedtool.io.files import read_start, without_compression
 from cedtool.io.formats import label_table
 from cedtool.io.input_files import regular_file
 from cedtool.io.media.facts import media_facts
-from cedtool.io.options import ReadOptions
 from cedtool.io.preview import Preview
+from cedtool.io.read_options import ReadOptions
 from cedtool.io.recording_names import RecordingNames, is_individual, listed, source_of
 from cedtool.io.registry import extensions_of, format_of
 from cedtool.io.tables.intervals import IntervalTable

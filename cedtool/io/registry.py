@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from cedtool.core.errors import InputError
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # the command line lists the formats, and must start quickly
     from cedtool.io.annotations import Timeline
     from cedtool.io.contents import Contents
-    from cedtool.io.options import ReadOptions
     from cedtool.io.preview import Preview
+    from cedtool.io.read_options import ReadOptions
 
 
 class Format(NamedTuple):

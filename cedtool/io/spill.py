@@ -13,7 +13,7 @@ from cedtool.core.errors import InputError
 from cedtool.core.recording import Recording
 from cedtool.io.input_files import distinct_names, refuse_repeats
 from cedtool.io.inputs import Input, Inputs, load_inputs
-from cedtool.io.options import ReadOptions
+from cedtool.io.read_options import ReadOptions
 
 _BYTES_IN_MEMORY = 128 << 20
 _FILE_BYTES_AT_ONCE = 32 << 20

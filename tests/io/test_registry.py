@@ -1,5 +1,7 @@
 import gzip
+from graphlib import TopologicalSorter
 
+import grimp
 import pytest
 
 from cedtool.core.errors import InputError
@@ -62,3 +64,11 @@ def test_refusals_name_the_file(tmp_path, name):
     (tmp_path / name).write_bytes(b"1,2\n")
     with pytest.raises(InputError, match=name):
         read_file(tmp_path / name, ReadOptions())
+
+
+def test_the_modules_of_io_import_each_other_in_no_circle():
+    """Imports inside functions, and those for type checking, count too."""
+    graph = grimp.build_graph("cedtool", cache_dir=None)
+    modules = graph.find_descendants("cedtool.io")
+    imports = {one: graph.find_modules_directly_imported_by(one) & modules for one in modules}
+    assert set(TopologicalSorter(imports).static_order()) == modules

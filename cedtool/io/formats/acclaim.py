@@ -29,8 +29,8 @@ from cedtool.io.keypoints.tracks import (
     frame_numbers,
     in_frame_order,
 )
-from cedtool.io.options import ReadOptions
 from cedtool.io.preview import Preview
+from cedtool.io.read_options import ReadOptions
 
 _DEGREE = math.pi / 180
 _FREEDOMS = {"tx", "ty", "tz", "rx", "ry", "rz", "l"}

@@ -5,10 +5,11 @@ from itertools import pairwise
 from pathlib import Path
 
 from cedtool.core.errors import InputError
-from cedtool.io.annotations import Annotations, Sheet, Span, Timeline, one_list, untagged
+from cedtool.io.annotations import Sheet, Span, Timeline, one_list, untagged
+from cedtool.io.contents import Annotations
 from cedtool.io.files import read_lines
-from cedtool.io.options import ReadOptions
 from cedtool.io.preview import Preview
+from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables.numbers import is_number, parse_number
 
 

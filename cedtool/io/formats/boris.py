@@ -13,7 +13,6 @@ from typing import Any
 from cedtool.core.errors import InputError
 from cedtool.core.paths import relative_to
 from cedtool.io.annotations import (
-    Annotations,
     Media,
     Sheet,
     Span,
@@ -22,10 +21,11 @@ from cedtool.io.annotations import (
     parse_json,
     read_document,
 )
+from cedtool.io.contents import Annotations
 from cedtool.io.files import Source
 from cedtool.io.media.facts import media_facts
-from cedtool.io.options import ReadOptions
 from cedtool.io.preview import Preview, plain
+from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables.delimited import DelimitedFile
 from cedtool.io.tables.intervals import IntervalTable, find_column, read_text_table
 from cedtool.io.tables.numbers import parse_number

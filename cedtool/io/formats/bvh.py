@@ -25,8 +25,8 @@ from cedtool.io.keypoints.tracks import (
     distinct,
     report_count,
 )
-from cedtool.io.options import ReadOptions
 from cedtool.io.preview import Preview
+from cedtool.io.read_options import ReadOptions
 
 _CHANNEL = re.compile(r"([xyz])(position|rotation|scale)")
 _KEYWORDS = {"root", "joint", "offset", "channels", "{", "}"}

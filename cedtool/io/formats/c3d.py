@@ -20,8 +20,8 @@ from cedtool.io.keypoints.tracks import (
     report_count,
     split_subjects,
 )
-from cedtool.io.options import ReadOptions
 from cedtool.io.preview import Preview
+from cedtool.io.read_options import ReadOptions
 
 _BLOCK = 512
 _DEC, _MIPS = 85, 86

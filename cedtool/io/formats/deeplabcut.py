@@ -20,8 +20,8 @@ from cedtool.io.keypoints.tracks import (
     frame_numbers,
     in_frame_order,
 )
-from cedtool.io.options import ReadOptions
 from cedtool.io.preview import Preview
+from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables.delimited import DelimitedFile
 from cedtool.io.tables.layout import filled_width
 from cedtool.io.tables.numbers import is_number

@@ -15,12 +15,12 @@ from cedtool.core.errors import CedtoolError, InputError
 from cedtool.core.reading_memory import reserve
 from cedtool.core.recording import Recording
 from cedtool.features.gaps import count_missing_frames
-from cedtool.io.annotations import Annotations, Sheet, Span
-from cedtool.io.contents import Contents, Features
+from cedtool.io.annotations import Sheet, Span
+from cedtool.io.contents import Annotations, Contents, Features
 from cedtool.io.files import optional_library, read_bytes
 from cedtool.io.keypoints.tracks import distinct
-from cedtool.io.options import ReadOptions
 from cedtool.io.preview import Preview
+from cedtool.io.read_options import ReadOptions
 
 _START = re.compile(rb"(0 {7}|\xffBIOSEMI).{160}(\d\d\W\d\d\W\d\d){2}", re.DOTALL)
 _STATUS = re.compile("(?i)status|trigger|event( marker)?|marker")

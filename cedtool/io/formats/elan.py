@@ -22,9 +22,10 @@ from defusedxml.ElementTree import iterparse
 from cedtool.core.arrays import Floats
 from cedtool.core.errors import InputError
 from cedtool.core.paths import relative_to
-from cedtool.io.annotations import Annotations, Media, Sheet, Span, Timeline, lanes, read_document
-from cedtool.io.options import ReadOptions
+from cedtool.io.annotations import Media, Sheet, Span, Timeline, lanes, read_document
+from cedtool.io.contents import Annotations
 from cedtool.io.preview import Preview
+from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables.delimited import DelimitedFile
 from cedtool.io.tables.intervals import (
     IntervalTable,

@@ -10,8 +10,8 @@ from cedtool.io.contents import Contents
 from cedtool.io.files import Excerpt, read_bytes
 from cedtool.io.keypoints.bodies import Bodies
 from cedtool.io.keypoints.tracks import distinct
-from cedtool.io.options import ReadOptions
 from cedtool.io.preview import Preview
+from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables.delimited import DelimitedFile
 from cedtool.io.tables.reading import contents_of, text_columns
 

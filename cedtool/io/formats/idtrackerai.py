@@ -10,8 +10,8 @@ from cedtool.io.keypoints.tracks import (
     check_size,
     distinct,
 )
-from cedtool.io.options import ReadOptions
 from cedtool.io.preview import Preview
+from cedtool.io.read_options import ReadOptions
 
 
 def recognises(file: Preview) -> bool:

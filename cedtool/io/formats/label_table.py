@@ -6,9 +6,10 @@ import numpy as np
 
 from cedtool.core.arrays import Floats
 from cedtool.core.errors import InputError
-from cedtool.io.annotations import LATEST, VERDICTS, Annotations, Sheet, Span
-from cedtool.io.options import ReadOptions
+from cedtool.io.annotations import LATEST, VERDICTS, Sheet, Span
+from cedtool.io.contents import Annotations
 from cedtool.io.preview import Preview, has_name
+from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables.intervals import IntervalTable, find_column, read_table
 
 _START, _END = "(start|begin|onset)", "(end|stop|offset)"

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from cedtool.core.errors import InputError
 from cedtool.io.contents import Contents
 from cedtool.io.files import read_bytes, without_compression
-from cedtool.io.options import ReadOptions
 from cedtool.io.preview import Preview
+from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables.variables import contents_of_arrays
 
 _MOST_DEPTH = 8  # of structures within structures

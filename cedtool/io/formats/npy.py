@@ -16,8 +16,8 @@ from cedtool.core.reading_memory import reserve, table_bytes
 from cedtool.io.contents import Contents
 from cedtool.io.files import check_expansion, read_bytes, without_compression
 from cedtool.io.keypoints.names import MODEL_SIZES
-from cedtool.io.options import ReadOptions
 from cedtool.io.preview import Preview
+from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables.arrays import from_array
 from cedtool.io.tables.reading import contents_of
 from cedtool.io.tables.variables import contents_of_arrays

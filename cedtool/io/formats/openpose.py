@@ -13,8 +13,8 @@ from cedtool.io.keypoints.bodies import Bodies
 from cedtool.io.keypoints.following import tracks_of
 from cedtool.io.keypoints.timing import stride_of
 from cedtool.io.keypoints.tracks import Capture, PointTrack, blank_placeholders, check_size
-from cedtool.io.options import ReadOptions
 from cedtool.io.preview import Preview
+from cedtool.io.read_options import ReadOptions
 
 _FILE = re.compile(r"(?!\.)(?P<video>.*?)(?P<frame>\d{1,12})(_keypoints)?\.json")
 _ARMS = "Nose Neck RShoulder RElbow RWrist LShoulder LElbow LWrist"

@@ -5,9 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from cedtool.io.contents import Contents
-from cedtool.io.options import ReadOptions
 from cedtool.io.parquet import open_parquet, read_whole
 from cedtool.io.preview import Preview
+from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables.arrays import from_arrow
 from cedtool.io.tables.columns import Columns
 from cedtool.io.tables.reading import contents_of

@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cedtool.core.errors import InputError
-from cedtool.io.annotations import Annotations, Sheet, Span, Timeline, lanes, read_document
-from cedtool.io.options import ReadOptions
+from cedtool.io.annotations import Sheet, Span, Timeline, lanes, read_document
+from cedtool.io.contents import Annotations
 from cedtool.io.preview import Preview
+from cedtool.io.read_options import ReadOptions
 
 _VALUE = re.compile(r'"((?:[^"]|"")*+)"|(?<![^\s=])([-+]?[\d.]+(?:[eE][-+]?\d+)?)(?!\S)|![^\n]*')
 _OUR_TIER = re.compile(r"(.+) \[cedtool(?: \d+)?\]", re.DOTALL)

@@ -11,8 +11,8 @@ from cedtool.io.keypoints.faces import LANDMARKS, Faces, FaceTable
 from cedtool.io.keypoints.following import follow_by_position
 from cedtool.io.keypoints.timing import stride_of
 from cedtool.io.keypoints.tracks import check_size, frame_numbers
-from cedtool.io.options import ReadOptions
 from cedtool.io.preview import Preview
+from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables.delimited import DelimitedFile
 from cedtool.io.tables.layout import filled_width
 

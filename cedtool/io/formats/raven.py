@@ -4,10 +4,11 @@ import re
 from pathlib import Path
 
 from cedtool.core.errors import InputError
-from cedtool.io.annotations import Annotations, Media, Sheet, Span, Timeline
+from cedtool.io.annotations import Media, Sheet, Span, Timeline
+from cedtool.io.contents import Annotations
 from cedtool.io.files import Excerpt, Source, read_text
-from cedtool.io.options import ReadOptions
 from cedtool.io.preview import Preview
+from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables.delimited import DelimitedFile
 from cedtool.io.tables.intervals import IntervalTable, read_text_table
 from cedtool.io.tables.layout import is_value

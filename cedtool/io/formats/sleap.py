@@ -16,8 +16,8 @@ from cedtool.io.keypoints.tracks import (
     check_size,
     distinct,
 )
-from cedtool.io.options import ReadOptions
 from cedtool.io.preview import Preview, chosen_table
+from cedtool.io.read_options import ReadOptions
 
 
 def recognises(file: Preview) -> bool:

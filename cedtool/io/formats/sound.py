@@ -17,8 +17,8 @@ from cedtool.core.reading_memory import reserve
 from cedtool.core.recording import Recording
 from cedtool.features.sound import BANDS, UNIT, Bands
 from cedtool.io.contents import Contents, Features
-from cedtool.io.options import ReadOptions
 from cedtool.io.preview import Preview
+from cedtool.io.read_options import ReadOptions
 
 _SIGNATURE = re.compile(
     rb"(RIF[FX]|RF64|BW64)....WAVE|riff\x2e\x91|fLaC|FORM....AIF[FC]|caff|\.snd|NIST_1A|ID3"

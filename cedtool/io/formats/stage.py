@@ -21,7 +21,6 @@ from cedtool.core.paths import file_names
 from cedtool.core.recording import Origin, Recording
 from cedtool.features.gaps import count_missing_frames
 from cedtool.io.contents import Contents
-from cedtool.io.options import ReadOptions
 from cedtool.io.parquet import open_parquet, read_whole
 from cedtool.io.preview import Preview
 from cedtool.io.provenance import (
@@ -31,6 +30,7 @@ from cedtool.io.provenance import (
     stored_source,
     write_parquet,
 )
+from cedtool.io.read_options import ReadOptions
 from cedtool.io.result_tables import EXTENSIONS, write_table_to
 from cedtool.io.tables.columns import Columns
 

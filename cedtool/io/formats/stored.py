@@ -1,8 +1,8 @@
 """Our files that hold neither recordings nor intervals: models, codebooks, summaries and scores."""
 
 from cedtool.io.contents import Contents
-from cedtool.io.options import ReadOptions
 from cedtool.io.preview import Preview
+from cedtool.io.read_options import ReadOptions
 
 
 def recognises(file: Preview) -> bool:

@@ -9,8 +9,8 @@ from cedtool.core.columns import some_of
 from cedtool.core.errors import InputError
 from cedtool.core.recording import Recording
 from cedtool.io.contents import Contents
-from cedtool.io.options import ReadOptions
 from cedtool.io.preview import Preview
+from cedtool.io.read_options import ReadOptions
 from cedtool.io.registry import SAVE_AS_TABLE
 from cedtool.io.tables.columns import Columns
 from cedtool.io.tables.delimited import DelimitedFile

@@ -19,8 +19,8 @@ from cedtool.io.keypoints.tracks import (
     report_count,
     split_subjects,
 )
-from cedtool.io.options import ReadOptions
 from cedtool.io.preview import Preview
+from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables.delimited import DelimitedFile
 from cedtool.io.tables.layout import Row
 from cedtool.io.tables.numbers import is_number, parse_number, proven_decimal

@@ -8,8 +8,8 @@ import re
 from cedtool.core.errors import InputError
 from cedtool.io.contents import Contents
 from cedtool.io.files import Excerpt, read_bytes
-from cedtool.io.options import ReadOptions
 from cedtool.io.preview import Preview, chosen_table
+from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables.delimited import DelimitedFile
 from cedtool.io.tables.reading import contents_of, text_columns
 from cedtool.io.tables.tools import VICON_POINTS

@@ -22,8 +22,8 @@ from cedtool.features.regions import Region
 from cedtool.io.contents import Contents, Features
 from cedtool.io.keypoints.bodies import Individuals
 from cedtool.io.media.video import Video, after_breaks, has_steady_rate, mean_rate, open_video
-from cedtool.io.options import ReadOptions
 from cedtool.io.preview import Preview
+from cedtool.io.read_options import ReadOptions
 from cedtool.io.registry import read_file
 
 _SIGNATURE = re.compile(

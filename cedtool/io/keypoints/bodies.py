@@ -30,7 +30,7 @@ from cedtool.io.keypoints.tracks import (
     frame_span,
     on_span,
 )
-from cedtool.io.options import ReadOptions
+from cedtool.io.read_options import ReadOptions
 
 _FEATURES = ("pose", "positions", "between")
 _NOBODY = "unassigned"

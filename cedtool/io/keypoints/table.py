@@ -16,7 +16,7 @@ from cedtool.io.keypoints.following import tracks_of
 from cedtool.io.keypoints.names import CONFIDENCES, Parts
 from cedtool.io.keypoints.timing import Stamps, frames_from_times, stride_of
 from cedtool.io.keypoints.tracks import Capture, PointTrack, check_size, frame_numbers
-from cedtool.io.options import ReadOptions
+from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables.clocks import read_row_times
 from cedtool.io.tables.columns import Columns
 from cedtool.io.tables.numbers import is_number

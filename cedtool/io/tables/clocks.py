@@ -13,7 +13,7 @@ from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError
 from cedtool.core.reading_memory import reserve
 from cedtool.features.gridding import in_time_order, on_grid, place_rows
-from cedtool.io.options import TIME_UNITS, ReadOptions
+from cedtool.io.read_options import TIME_UNITS, ReadOptions
 from cedtool.io.tables.columns import Columns
 from cedtool.io.tables.dates import read_moments
 from cedtool.io.tables.roles import Role, Roles, is_frame_name, plain, stated_unit

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from cedtool.core.arrays import Floats
 from cedtool.core.errors import InputError, UsageError
-from cedtool.io.options import ReadOptions
+from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables.columns import Columns
 
 log = logging.getLogger(__name__)

@@ -15,8 +15,8 @@ from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.core.errors import InputError
 from cedtool.io import preview
 from cedtool.io.formats.parquet import read_parquet
-from cedtool.io.options import TIME_UNITS, ReadOptions
 from cedtool.io.parquet import open_parquet
+from cedtool.io.read_options import TIME_UNITS, ReadOptions
 from cedtool.io.registry import format_of
 from cedtool.io.tables.columns import Columns
 from cedtool.io.tables.dates import is_compact_date, read_moments

@@ -9,7 +9,7 @@ from cedtool.core.errors import InputError
 from cedtool.io.contents import Contents
 from cedtool.io.keypoints.bodies import Bodies
 from cedtool.io.keypoints.table import capture_of
-from cedtool.io.options import ReadOptions
+from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables.columns import Columns
 from cedtool.io.tables.delimited import DelimitedFile
 from cedtool.io.tables.layout import Row

@@ -17,7 +17,7 @@ from cedtool.core.recording import Recording
 from cedtool.features.gaps import count_missing_frames, fill_slow_columns
 from cedtool.features.units import guess_units
 from cedtool.io.contents import Contents, Features
-from cedtool.io.options import ReadOptions
+from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables.clocks import read_row_times
 from cedtool.io.tables.columns import Columns
 from cedtool.io.tables.individuals import MOST_INDIVIDUALS, find_individuals

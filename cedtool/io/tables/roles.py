@@ -18,7 +18,7 @@ from cedtool.core.arrays import Floats
 from cedtool.core.columns import matching, shortened, some_of
 from cedtool.core.errors import InputError
 from cedtool.io import preview
-from cedtool.io.options import ReadOptions
+from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables import value_patterns as patterns
 from cedtool.io.tables.columns import Columns
 from cedtool.io.tables.dates import are_clock_digits, is_compact_date

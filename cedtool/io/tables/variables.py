@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from cedtool.core.columns import some_of
 from cedtool.core.errors import InputError
 from cedtool.io.contents import Contents
-from cedtool.io.options import ReadOptions
 from cedtool.io.preview import chosen_table
+from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables.arrays import from_array, from_arrow
 from cedtool.io.tables.reading import contents_of
 
