@@ -10,7 +10,7 @@ from sklearn.preprocessing import minmax_scale
 from cedtool import api
 from cedtool.core.arrays import Ints
 from cedtool.core.recording import Recording
-from cedtool.words.clustering import fit_centres
+from cedtool.signal.clustering import fit_centres
 
 WINDOW_STEPS = (5, 10)
 AUTHORS_CENTRES = 20

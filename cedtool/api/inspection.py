@@ -45,7 +45,7 @@ def facts_of(options: Info) -> dict[str, Any]:
 
 def _describe_model(path: Path) -> dict[str, Any]:
     from cedtool.detect.models import read_model
-    from cedtool.kinds.saved import FeatureModel
+    from cedtool.models.saved import FeatureModel
 
     model = read_model(path)
     if isinstance(model, FeatureModel):

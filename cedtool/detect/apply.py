@@ -22,7 +22,7 @@ from cedtool.discover.options import parse_top
 from cedtool.io.label_choice import chosen_labels
 from cedtool.io.match_tables import occurrence_table
 from cedtool.io.run import Run, search_stats
-from cedtool.kinds.saved import FeatureModel
+from cedtool.models.saved import FeatureModel
 
 if TYPE_CHECKING:
     from cedtool.detect.kernel.decoder import KernelDecoder

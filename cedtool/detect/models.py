@@ -10,7 +10,7 @@ from cedtool.core.errors import InputError
 from cedtool.detect.svm.model import Model, model_from_plain
 from cedtool.io.inputs import describes_group
 from cedtool.io.provenance import as_loaded
-from cedtool.kinds.saved import FORMAT_VERSION, Decoder, FeatureModel
+from cedtool.models.saved import FORMAT_VERSION, Decoder, FeatureModel
 
 AnyModel = Model | FeatureModel
 

@@ -14,7 +14,7 @@ from cedtool.detect.options import Train
 from cedtool.io.labels import Labels, label_files
 from cedtool.io.provenance import training_record
 from cedtool.io.run import Run
-from cedtool.kinds.saved import FeatureModel, as_features, measured_values
+from cedtool.models.saved import FeatureModel, as_features, measured_values
 
 _log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ import numpy as np
 from cedtool.core.arrays import Ints
 from cedtool.discover.recurrence import PHASES
 from cedtool.discover.trace import Trace, changes, rows
-from cedtool.kinds.phases import running_sums, squared_norms
+from cedtool.signal.phases import running_sums, squared_norms
 
 _UNRELATED, _CLEAR = 0.2, 0.08  # a likeness to the next cycle, and its least mean excess over that
 _SHORTER = 0.3  # a power of the length, as three cycles repeat as well as one

@@ -15,8 +15,8 @@ from cedtool.core.effort import Effort
 from cedtool.discover.cycles import period_of, same_moments
 from cedtool.discover.recurrence import PHASES, recurrences
 from cedtool.discover.trace import Trace, changes, rows
-from cedtool.kinds.decoder import best_segments
-from cedtool.kinds.phases import running_sums, squared_distances, squared_norms
+from cedtool.segment.disjoint import best_segments
+from cedtool.signal.phases import running_sums, squared_distances, squared_norms
 
 _HOPS_PER_MIN_LENGTH = 12
 _COMPARED_RATIO, _CUT_RATIO = 1.2, 1.03  # from one length to the next

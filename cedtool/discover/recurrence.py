@@ -8,7 +8,7 @@ import numpy as np
 from cedtool.core.arrays import Floats32, Ints
 from cedtool.core.jit import kernel
 from cedtool.discover.trace import Trace, changes, rows
-from cedtool.kinds.phases import squared_norms
+from cedtool.signal.phases import squared_norms
 
 PHASES = 12
 STARTS_PER_LENGTH = 14.4

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints
-from cedtool.kinds.phases import phase_means, running_sums
+from cedtool.signal.phases import phase_means, running_sums
 
 _EXCERPT = 200  # minimum lengths
 _WINDOWS_PER_MIN_LENGTH, _FEWEST_FRAMES = 3, 8  # of the windows in which movement is measured

@@ -20,7 +20,7 @@ from cedtool.io.provenance import training_record
 from cedtool.io.run import Run, search_stats
 from cedtool.kinds.decoders import EventDecoder, StateDecoder
 from cedtool.kinds.options import DiscoverKinds
-from cedtool.kinds.saved import Decoder, FeatureModel, as_features, measured_values
+from cedtool.models.saved import Decoder, FeatureModel, as_features, measured_values
 
 _MOST_LISTED = 12
 
@@ -97,7 +97,7 @@ def _events(
     options: DiscoverKinds,
 ) -> Found:
     from cedtool.kinds.discovery import Settings, discover
-    from cedtool.kinds.scaling import Scaling
+    from cedtool.signal.scaling import Scaling
 
     found = discover(tables, units, Settings(least, most, options.kinds, options.seed))
     own, scaling = (
@@ -121,7 +121,7 @@ def _states(
     most: int | None,
     options: DiscoverKinds,
 ) -> Found:
-    from cedtool.kinds.states import find_states
+    from cedtool.states.discovery import find_states
 
     found = find_states(
         tables, kinds=options.kinds, min_length=least, max_length=most, seed=options.seed

@@ -7,8 +7,8 @@ import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32, Ints
 from cedtool.core.jit import kernel
-from cedtool.kinds.phases import running_sums
 from cedtool.kinds.steps import Steps
+from cedtool.signal.phases import running_sums
 
 _CLEAR = 0.5  # activity beyond this, either way, says no more
 _REST_INSIDE = 5.0  # a step of rest in a burst costs as much as five active ones gain

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32, Ints
-from cedtool.kinds.decoder import best_segments
-from cedtool.kinds.phases import phase_means, running_sums, squared_norms
 from cedtool.kinds.steps import Steps
+from cedtool.segment.disjoint import best_segments
+from cedtool.signal.phases import phase_means, running_sums, squared_norms
 
 PHASES, AXES = 12, 6
 

@@ -8,7 +8,7 @@ import numpy as np
 from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.kinds import storage
 from cedtool.kinds.model import Model
-from cedtool.kinds.state_model import StateModel
+from cedtool.states.model import StateModel
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,9 +6,9 @@ from functools import reduce
 import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32, Ints
-from cedtool.kinds.phases import phase_means, running_sums, squared_distances, squared_norms
 from cedtool.kinds.step_texture import Texture
 from cedtool.kinds.steps import Lengths, Steps
+from cedtool.signal.phases import phase_means, running_sums, squared_distances, squared_norms
 
 PHASES = 16
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Floats32
 from cedtool.kinds.grouping import nearest_distances
-from cedtool.kinds.phases import phase_means, running_sums, squared_norms
 from cedtool.kinds.proposal import Proposal
+from cedtool.signal.phases import phase_means, running_sums, squared_norms
 
 WEIGHTS: dict[str, dict[str, float]] = {
     "bursts": {

@@ -9,8 +9,8 @@ from threadpoolctl import threadpool_limits
 from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.kinds.finder import Finder, Found
 from cedtool.kinds.readings import REGIMES
-from cedtool.kinds.scaling import Scaling
 from cedtool.kinds.study import Track, check_columns
+from cedtool.signal.scaling import Scaling
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,8 @@ from itertools import pairwise
 import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32
-from cedtool.kinds.phases import running_sums
 from cedtool.kinds.series import Series
+from cedtool.signal.phases import running_sums
 
 _BANDS = 40
 _SPIKE = 0.5  # spreads of the largest axis, beyond the usual size of a frame

@@ -7,8 +7,8 @@ import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints
 from cedtool.core.jit import kernel
-from cedtool.kinds.phases import phase_means, running_sums, squared_distances, squared_norms
 from cedtool.kinds.steps import Lengths, Steps
+from cedtool.signal.phases import phase_means, running_sums, squared_distances, squared_norms
 
 PHASES, AXES = 12, 6
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cedtool.core.arrays import Floats
-from cedtool.kinds.phases import squared_distances
 from cedtool.kinds.steps import Steps
+from cedtool.signal.phases import squared_distances
 
 _CALM_WINDOW, _DISTANCE_WINDOW = 1 / 3, 1 / 6  # of the shortest event
 _COMPARED_STEPS = 200

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32, Ints
-from cedtool.kinds.phases import running_sums
+from cedtool.signal.phases import running_sums
 
 _BENT = 0.4  # a sine wave is this bent over a third of its period
 _SAMPLED_FRAMES = 10_000

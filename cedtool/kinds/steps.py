@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints
-from cedtool.kinds.decoder import best_segments
-from cedtool.kinds.phases import phase_means, running_sums
 from cedtool.kinds.series import Series
+from cedtool.segment.disjoint import best_segments
+from cedtool.signal.phases import phase_means, running_sums
 
 FEWEST_FRAMES = 3  # in an event
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from cedtool.core.arrays import Floats, Ints, runs_of
 from cedtool.core.errors import InputError
-from cedtool.kinds.scaling import Projected, Scaling
 from cedtool.kinds.series import Series
+from cedtool.signal.scaling import Projected, Scaling
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,11 +7,11 @@ import numpy as np
 
 from cedtool.core.arrays import Bools, Ints
 from cedtool.kinds.model import Occurrences
-from cedtool.kinds.phases import phase_means, running_sums
 from cedtool.kinds.proposal import Proposal
 from cedtool.kinds.readings import BURSTS, CYCLES, REGIMES
 from cedtool.kinds.series import Series
 from cedtool.kinds.steps import Lengths, Steps, is_still
+from cedtool.signal.phases import phase_means, running_sums
 
 Form = Literal["path", "bout", "cycle"]
 

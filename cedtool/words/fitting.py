@@ -9,15 +9,15 @@ from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.core.errors import InputError
 from cedtool.core.lazy_weights import made
 from cedtool.core.recording import Recording
-from cedtool.words.calibration import anchors_of, calibrated
-from cedtool.words.clustering import fit_centres, squared_distances
+from cedtool.signal.calibration import anchors_of, calibrated
+from cedtool.signal.clustering import fit_centres, squared_distances
+from cedtool.signal.column_scales import fit_axes, fit_scaling
+from cedtool.signal.context import described, described_at, spread_floor, usual_movement
+from cedtool.signal.faults import usable_columns
+from cedtool.signal.table import Table
 from cedtool.words.codebook import Codebook
-from cedtool.words.context import described, described_at, spread_floor, usual_movement
-from cedtool.words.faults import usable_columns
 from cedtool.words.options import KERNELS
-from cedtool.words.scaling import fit_axes, fit_scaling
 from cedtool.words.shapes import fit_shapes, shape_maker
-from cedtool.words.table import Table
 
 CONTEXT_SHARE = 0.15  # of the minimum length
 

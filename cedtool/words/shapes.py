@@ -10,11 +10,11 @@ import numpy as np
 
 from cedtool.core.arrays import Floats
 from cedtool.core.recording import Recording
-from cedtool.words.clustering import fit_centres, squared_distances
+from cedtool.signal.clustering import fit_centres, squared_distances
+from cedtool.signal.context import described
+from cedtool.signal.table import Table
 from cedtool.words.codebook import SHAPE_TAPS, Codebook
-from cedtool.words.context import described
 from cedtool.words.options import KERNELS
-from cedtool.words.table import Table
 
 _POINTS_PER_WORD = 100
 _TAPS_PER_CONTEXT = 2.25

@@ -4,8 +4,8 @@ import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32
 from cedtool.core.lazy_weights import pieces
+from cedtool.signal.table import Table
 from cedtool.words.codebook import Codebook
-from cedtool.words.table import Table
 
 TRACE_AXES = 8
 

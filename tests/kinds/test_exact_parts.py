@@ -9,12 +9,12 @@ from scipy.spatial.distance import pdist, squareform
 from scipy.stats import t as student
 
 from cedtool.kinds.chance import student_tail
-from cedtool.kinds.decoder import best_segments
 from cedtool.kinds.grouping import average_linkage
 from cedtool.kinds.likeness import warped_squares
 from cedtool.kinds.noise import Noise
-from cedtool.kinds.phases import phase_means, running_sums
 from cedtool.kinds.series import Series
+from cedtool.segment.disjoint import best_segments
+from cedtool.signal.phases import phase_means, running_sums
 from tests.kinds.made_events import noise
 
 

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
+from cedtool.signal.calibration import anchors_of, calibrated
+from cedtool.signal.clustering import fit_centres
+from cedtool.signal.column_scales import fit_axes, fit_scaling
+from cedtool.signal.context import described_at
+from cedtool.signal.table import Table
 from cedtool.words import scaling, table
-from cedtool.words.calibration import anchors_of, calibrated
-from cedtool.words.clustering import fit_centres
-from cedtool.words.context import described_at
-from cedtool.words.scaling import fit_axes, fit_scaling
-from cedtool.words.table import Table
 
 UNITS = ["a"] * 3 + ["b"] * 3
 

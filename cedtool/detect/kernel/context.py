@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32, Ints
-from cedtool.kinds.plain_values import floats
-from cedtool.kinds.texture_blocks import Blocks, blocks_of
-from cedtool.kinds.textures import Textures
+from cedtool.core.plain_values import floats
+from cedtool.signal.texture_blocks import Blocks, blocks_of
+from cedtool.signal.textures import Textures
 
 BLOCKS_PER_EVENT = 12
 WINDOWS = ((0, 0), (-2, 2), (-7, 7), (-36, 36), (-4, -1), (1, 4))

@@ -9,9 +9,9 @@ from scipy.linalg import eigh
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints
 from cedtool.detect.kernel.context import BLOCKS_PER_EVENT, Context
 from cedtool.detect.kernel.examples import balanced, on_one_axis
-from cedtool.kinds.texture_blocks import blocks_of
-from cedtool.kinds.texture_channels import measured_frames
-from cedtool.kinds.textures import fit_textures, scales_within
+from cedtool.signal.texture_blocks import blocks_of
+from cedtool.signal.texture_channels import measured_frames
+from cedtool.signal.textures import fit_textures, scales_within
 
 _AXES, _TURNED_AXES = 64, 96
 _PIECES, _PIECE_BLOCKS = 200, 36  # at most so many around examples, and as many anywhere

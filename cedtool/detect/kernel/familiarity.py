@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints
-from cedtool.kinds.plain_values import floats
+from cedtool.core.plain_values import floats
 
 # In mean squared deviations of the examples' windows. In six sets, 98% of events lay within.
 _LIMIT = 1.3

@@ -9,14 +9,14 @@ from threadpoolctl import threadpool_limits
 
 from cedtool.core.arrays import Bools, Floats, Ints, runs_of
 from cedtool.core.errors import UsageError
+from cedtool.core.plain_values import as_plain, floats, ints, reading
 from cedtool.detect.kernel.calibration import sigmoid
 from cedtool.detect.kernel.context import BLOCKS_PER_EVENT, Context
 from cedtool.detect.kernel.familiarity import Familiarity
 from cedtool.detect.kernel.regression import likeness
-from cedtool.kinds.plain_values import as_plain, floats, ints, reading
-from cedtool.kinds.state_decoder import best_segments, cover
-from cedtool.kinds.state_model import Occurrences
-from cedtool.kinds.texture_blocks import Blocks
+from cedtool.segment.cover import best_segments, cover
+from cedtool.signal.texture_blocks import Blocks
+from cedtool.states.model import Occurrences
 
 NO_LIMIT = 10**12
 """In `max_lengths`."""

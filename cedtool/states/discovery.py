@@ -8,13 +8,13 @@ from threadpoolctl import threadpool_limits
 
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.errors import UsageError
-from cedtool.kinds.state_axes import WINDOW, level_memory, slow_axes, windows_of
-from cedtool.kinds.state_clusters import Clusters, merged_step_by_step, separation, with_exactly
-from cedtool.kinds.state_model import Occurrences, StateModel
-from cedtool.kinds.state_null import differ_in_texture, predict_better
-from cedtool.kinds.texture_blocks import Blocks, blocks_of
-from cedtool.kinds.texture_channels import measured_frames
-from cedtool.kinds.textures import Textures, content_order, fit_textures, scales_within
+from cedtool.signal.texture_blocks import Blocks, blocks_of
+from cedtool.signal.texture_channels import measured_frames
+from cedtool.signal.textures import Textures, content_order, fit_textures, scales_within
+from cedtool.states.axes import WINDOW, level_memory, slow_axes, windows_of
+from cedtool.states.clusters import Clusters, merged_step_by_step, separation, with_exactly
+from cedtool.states.model import Occurrences, StateModel
+from cedtool.states.null import differ_in_texture, predict_better
 
 MOST_KINDS = 16
 """Unless more are asked for."""

@@ -8,8 +8,8 @@ import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32, Ints
 from cedtool.core.jit import kernel
-from cedtool.kinds.texture_channels import measured_frames
-from cedtool.kinds.textures import Textures
+from cedtool.signal.texture_channels import measured_frames
+from cedtool.signal.textures import Textures
 
 
 @dataclass(frozen=True, eq=False)

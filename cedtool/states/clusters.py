@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
-from cedtool.kinds.state_axes import WINDOW
-from cedtool.kinds.state_decoder import cover, kinds_of_frames
+from cedtool.segment.cover import cover, kinds_of_frames
+from cedtool.states.axes import WINDOW
 
 _ROUNDS = 2
 _SEEDED_WINDOWS = 1500

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from cedtool import api
-from cedtool.words.faults import tame_limits, usable_columns
+from cedtool.signal.faults import tame_limits, usable_columns
 
 NOISE = np.random.default_rng(0).normal(size=(20_000, 4))
 

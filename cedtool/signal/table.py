@@ -8,7 +8,7 @@ import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.core.lazy_weights import FRAMES_PER_PIECE
-from cedtool.words.faults import tame_limits
+from cedtool.signal.faults import tame_limits
 
 _VALUES_PER_PIECE = 1 << 18
 

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
-from cedtool.words.clustering import squared_distances
-from cedtool.words.context import described_at, spread_floor
-from cedtool.words.scaling import fit_axes, fit_scaling
-from cedtool.words.table import Table
+from cedtool.signal.clustering import squared_distances
+from cedtool.signal.column_scales import fit_axes, fit_scaling
+from cedtool.signal.context import described_at, spread_floor
+from cedtool.signal.table import Table
 
 _SAMPLED_FRAMES = 384
 _FEWEST_CONTEXTS = 30  # a shorter recording may hold one action, which says nothing of the sensor

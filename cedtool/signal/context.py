@@ -6,7 +6,7 @@ import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.core.jit import kernel
-from cedtool.words.table import Table
+from cedtool.signal.table import Table
 
 _LEAST_VARIANCE = 1e-10  # of scaled features; less is the rounding of the running sums
 _FLOOR_SHARE = 0.13  # of the mean spread

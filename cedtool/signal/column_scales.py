@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from cedtool.core.arrays import Floats
-from cedtool.words.table import Table
+from cedtool.signal.table import Table
 
 # A column of unknown unit is scaled this far from the common scale towards its own.
 _OWN_SHARE = 0.5

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints
-from cedtool.words.calibration import anchors_of, calibrated
-from cedtool.words.faults import tame_limits, usable_columns
-from cedtool.words.scaling import fit_scaling
-from cedtool.words.table import Table
+from cedtool.signal.calibration import anchors_of, calibrated
+from cedtool.signal.column_scales import fit_scaling
+from cedtool.signal.faults import tame_limits, usable_columns
+from cedtool.signal.table import Table
 
 Projected = tuple[Floats32, Bools]
 """The measured frames on the axes, and which frames of the recording those are."""

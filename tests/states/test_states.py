@@ -8,9 +8,9 @@ from scipy.ndimage import gaussian_filter1d
 from sklearn.metrics import adjusted_rand_score
 
 from cedtool.core.errors import InputError, UsageError
-from cedtool.kinds.state_model import StateModel
-from cedtool.kinds.states import find_states
-from cedtool.kinds.textures import fit_textures
+from cedtool.signal.textures import fit_textures
+from cedtool.states.discovery import find_states
+from cedtool.states.model import StateModel
 
 ORDER = [0, 1, 2, 0, 2, 1, 0]
 
@@ -223,5 +223,5 @@ def test_wrong_options_and_empty_input_are_refused():
 
 def test_no_slow_import():
     slow = "{'sklearn', 'scipy.stats', 'scipy.signal'}"
-    code = f"import sys, cedtool.kinds.states; sys.exit(bool({slow} & set(sys.modules)))"
+    code = f"import sys, cedtool.states.discovery; sys.exit(bool({slow} & set(sys.modules)))"
     subprocess.run([sys.executable, "-c", code], check=True)

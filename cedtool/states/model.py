@@ -7,10 +7,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from cedtool.core.arrays import Floats, Ints, runs_of
-from cedtool.kinds.plain_values import as_plain, floats, ints, reading
-from cedtool.kinds.state_clusters import gains_of, squared_distances
-from cedtool.kinds.state_decoder import cover
-from cedtool.kinds.textures import Textures
+from cedtool.core.plain_values import as_plain, floats, ints, reading
+from cedtool.segment.cover import cover
+from cedtool.signal.textures import Textures
+from cedtool.states.clusters import gains_of, squared_distances
 
 
 class Occurrences(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints
 from cedtool.core.errors import InputError
-from cedtool.kinds.plain_values import floats, ints
+from cedtool.core.plain_values import floats, ints
 
 _MOST_CHANNELS = 96  # wider tables are turned onto up to this many principal axes
 _SAMPLED_FRAMES = 20_000

@@ -13,8 +13,8 @@ import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints
 from cedtool.core.jit import kernel
-from cedtool.kinds.plain_values import floats, ints
-from cedtool.kinds.texture_channels import Channels, measured_frames
+from cedtool.core.plain_values import floats, ints
+from cedtool.signal.texture_channels import Channels, measured_frames
 
 MOST_SCALES = 8
 

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.linalg import eigh
 
 from cedtool.core.arrays import Floats, Floats32, Ints
-from cedtool.kinds.texture_blocks import Blocks
-from cedtool.kinds.texture_channels import Channels
+from cedtool.signal.texture_blocks import Blocks
+from cedtool.signal.texture_channels import Channels
 
 WINDOW = 8
 """The blocks in a window, the shortest stretch by which a state is recognised."""

@@ -11,8 +11,8 @@ import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32, Ints
 from cedtool.features.travel import interpolated
-from cedtool.kinds.texture_blocks import Blocks
-from cedtool.kinds.texture_channels import Channels, measured_frames
+from cedtool.signal.texture_blocks import Blocks
+from cedtool.signal.texture_channels import Channels, measured_frames
 
 _PAST = np.array([0, 1, 2, 3, 4, 6, 8, 16, 32, 64])  # edges of the means that predict a value
 _SMOOTH = 2.5  # squared change over two steps against one: 2 in a random walk, 4 on a straight line

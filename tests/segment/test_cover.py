@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cedtool.kinds.state_decoder import best_segments, cover
+from cedtool.segment.cover import best_segments, cover
 
 
 def every_total(gains, least, most, cost, start=0):

@@ -1,0 +1,1 @@
+"""Stored models that label a recording from its features."""

@@ -1,0 +1,1 @@
+"""Cleaning, scaling and projecting features, for words, kinds, states and detectors."""

@@ -1,0 +1,1 @@
+"""States: an ethogram that gives every measured frame a kind."""
