@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
+from cedtool.signal import column_scales, table
 from cedtool.signal.calibration import anchors_of, calibrated
 from cedtool.signal.clustering import fit_centres
 from cedtool.signal.column_scales import fit_axes, fit_scaling
 from cedtool.signal.context import described_at
 from cedtool.signal.table import Table
-from cedtool.words import scaling, table
 
 UNITS = ["a"] * 3 + ["b"] * 3
 
@@ -54,7 +54,7 @@ def test_a_dominant_direction_is_damped(shape):
 def test_the_main_axes_of_a_large_matrix_are_the_same(shape, monkeypatch):
     points = np.random.default_rng(0).normal(size=shape)
     usual = fit_axes(points)
-    monkeypatch.setattr(scaling, "_LARGE_MATRIX", 40)
+    monkeypatch.setattr(column_scales, "_LARGE_MATRIX", 40)
     assert np.abs(fit_axes(points)) == pytest.approx(np.abs(usual), abs=1e-9)
 
 
