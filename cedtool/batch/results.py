@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -11,16 +12,20 @@ from typing import Any
 
 import pandas as pd
 
-from cedtool.batch.commands import KINDS, MOTIFS, SD, SYNCHRONY
+from cedtool.batch.commands import CED, KINDS, MOTIFS, READ_FOR_THEMSELVES, SD, SYNCHRONY
 from cedtool.batch.manifest import FAILURES, Job
 from cedtool.batch.outcome import Failure
 from cedtool.batch.planning import LOST, Plan
 from cedtool.batch.store import Store
 from cedtool.core.atomic import check_output, writing
+from cedtool.core.clock import Clock
 from cedtool.core.errors import UsageError
 from cedtool.core.options import agreed
 from cedtool.core.paths import relative_to
+from cedtool.core.recording import Recording
+from cedtool.group.occurrences import of_part
 from cedtool.group.summary import Observation, summary_of
+from cedtool.io.input_files import distinct_names
 from cedtool.io.provenance import Provenance
 from cedtool.io.result_tables import write_table_to
 from cedtool.io.unnamed_outputs import refuse_foreign
@@ -82,14 +87,19 @@ class Publisher:
     def publish(self, plan: Plan, errors: dict[str, str]) -> None:
         job, merged = plan.job, _Merged()
         faults, (path, *summaries) = list(plan.faults), self._paths(job)
-        for call in plan.calls:
+        results = []
+        for call, part in zip(plan.calls, _part_names(plan), strict=True):
             if call.key in errors or not (result := self._store.get(call.key)):
                 faults.append((plan.files_of(call), errors.get(call.key, LOST)))
             elif job.command == MOTIFS:
                 self.outputs[job.name] = path
                 self._written |= {(path / name).resolve() for name in result["files"]}
             else:
-                merged.add(result)
+                results.append((result, part))
+        if job.command in READ_FOR_THEMSELVES:
+            _name_apart([result for result, _ in results])
+        for result, part in results:
+            merged.add(result, part)
         self.failures += [Failure(job.name, *fault) for fault in faults]
         if not merged.calls:
             return
@@ -122,6 +132,42 @@ class Publisher:
                 stream.write(contents.getbuffer())
 
 
+def _part_names(plan: Plan) -> Sequence[str | None]:
+    """Where each call finds kinds or matches of its own: its folder, or else its first file."""
+    if plan.job.command not in (KINDS, CED) or len(plan.job.groups) < 2:
+        return [None] * len(plan.calls)
+    firsts = [group[0].files[0] for group in plan.job.groups]
+    has_folders = len({file.parent for file in firsts}) == len(firsts)
+    paths = [file.parent if has_folders else file for file in firsts]
+    root = os.path.commonpath([path.absolute().parent for path in paths])
+    names = {
+        source.files[0]: path.absolute().relative_to(root).as_posix()
+        for path, group in zip(paths, plan.job.groups, strict=True)
+        for source in group
+    }
+    return [next(names[one] for one in plan.files_of(call) if one in names) for call in plan.calls]
+
+
+def _name_apart(results: list[dict[str, Any]]) -> None:
+    """Calls that read for themselves may give different files one name, such as `take1`."""
+
+    def place(entry: dict[str, Any]) -> tuple[str, str]:
+        return entry["name"], (entry["origin"] or {}).get("path", "")
+
+    places = {place(one): None for result in results for one in result["provenance"]["recordings"]}
+    everyone = [Recording.without_values(name, Clock(0), (Path(path),)) for name, path in places]
+    names = dict(zip(places, distinct_names(everyone), strict=True))
+    for result in results:
+        columns, facts = result["columns"], result["provenance"]
+        own = {one["name"]: names[place(one)] for one in facts["recordings"]}
+        facts["recordings"] = [one | {"name": own[one["name"]]} for one in facts["recordings"]]
+        columns["recording"] = [own[name] for name in columns["recording"]]
+        if facts.get("unobserved"):
+            facts["unobserved"] = {own[name]: gaps for name, gaps in facts["unobserved"].items()}
+        if query := facts.get("query"):
+            query["recording"] = own.get(query["recording"], query["recording"])
+
+
 def _summary(job: Job, table: pd.DataFrame) -> pd.DataFrame:
     if job.command == KINDS:
         return summary_of(table, Observation.of(table), job.options.get("bin"))
@@ -147,10 +193,17 @@ class _Merged:
         self._facts: Provenance = {}
         self._calibration: dict[str, Any] = {}
         self._unobserved: dict[str, list[list[int]]] = {}
+        self._parts: dict[str, list[str]] = {}
+        self._kinds: dict[str, Any] = {}
         self._lists: dict[str, list[Any]] = defaultdict(list)
 
-    def add(self, result: dict[str, Any]) -> None:
+    def add(self, result: dict[str, Any], part: str | None) -> None:
         columns, facts = result["columns"], result["provenance"]
+        if part:
+            self._parts[part] = [one["name"] for one in facts["recordings"]]
+            self._kinds |= {of_part(k, part): own for k, own in facts.get("kinds", {}).items()}
+            if "label" in columns:
+                columns["label"] = [of_part(label, part) for label in columns["label"]]
         if "match" in columns:
             columns["match"] = [number + self._matches for number in columns["match"]]
             self._matches = max(columns["match"], default=self._matches)
@@ -192,6 +245,7 @@ class _Merged:
         for name, own in (("unobserved", self._unobserved), ("calibration", self._calibration)):
             if name in facts:
                 facts[name] = dict(sorted(own.items()))
+        facts |= {key: own for key, own in (("parts", self._parts), ("kinds", self._kinds)) if own}
         facts["paths"] = sorted({*self._lists["paths"], *known.get("paths", ())})
         facts["inputs"] = _distinct(facts["inputs"], "path")
         facts["recordings"] = _distinct(facts["recordings"], "name")

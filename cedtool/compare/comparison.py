@@ -12,6 +12,7 @@ from cedtool.compare.options import Compare
 from cedtool.compare.permutation import Tested, false_discovery_rates, tested
 from cedtool.core.errors import InputError
 from cedtool.io.recording_names import listed
+from cedtool.io.results import name_of
 from cedtool.io.run import Run
 
 _LEVEL = 0.05
@@ -30,19 +31,30 @@ def compare_groups(options: Compare) -> pd.DataFrame:
     rows = design.rows_of(aliases)
     values = values.join(rows[["group", "subject"]], on="recording", how="inner")
     # The individuals of a file, and a subject's recordings in one condition, are one unit.
-    units = values.groupby(["subject", "group", *keys], sort=False)["value"].mean().reset_index()
+    numbers = list(values.filter(["value", "adjusted"]))
+    units = values.groupby(["subject", "group", *keys], sort=False)[numbers].mean().reset_index()
     groups = [name for name in design.groups if name in set(rows["group"])]
     is_paired = bool((rows.groupby("subject")["group"].nunique() > 1).any())
     subjects = _subjects(rows, groups, is_paired, options, design)
 
     tests = units[keys].drop_duplicates(ignore_index=True)
-    wide = units.set_index([*keys, "group", "subject"])["value"].unstack(["group", "subject"])
+    wide = units.pivot(index=keys, columns=["group", "subject"], values=numbers)
     wide = wide.reindex(pd.MultiIndex.from_frame(tests))
-    samples = [
-        wide.reindex(columns=[(name, one) for one in subjects[name]]).to_numpy(np.float64)
-        for name in groups
-    ]
-    table = tests.assign(**_tests(samples, groups, is_paired, options.seed))
+    samples, *adjusted = (
+        [
+            wide.reindex(columns=[(number, name, one) for one in subjects[name]]).to_numpy(float)
+            for name in groups
+        ]
+        for number in numbers
+    )
+    table = tests.join(_tests(samples, groups, is_paired, options.seed))
+    if table["p_value"].isna().all():
+        raise InputError(
+            f"{name_of(options.result)}: no label was measured twice in every group. Find the "
+            "kinds of all recordings in one run, with no for_each, or name them in a review."
+        )
+    for other in adjusted:
+        _keep_weaker(table, _tests(other, groups, is_paired, options.seed), groups)
     table["q_value"] = table.groupby("measure")["p_value"].transform(
         lambda own: false_discovery_rates(own.to_numpy())
     )
@@ -80,7 +92,7 @@ def _subjects(
     return subjects
 
 
-def _tests(samples: list[Any], groups: list[str], is_paired: bool, seed: int) -> dict[str, Any]:
+def _tests(samples: list[Any], groups: list[str], is_paired: bool, seed: int) -> pd.DataFrame:
     """Measures that the same units lack, such as the duration of an absent label, go together."""
     present = [~np.isnan(one) for one in samples]
     if is_paired:
@@ -98,7 +110,18 @@ def _tests(samples: list[Any], groups: list[str], is_paired: bool, seed: int) ->
         own = [values[rows][:, has[rows[0]]] for values, has in zip(samples, present, strict=True)]
         if min(one.shape[1] for one in own) >= 2:
             results[:, rows] = tested(own, is_paired, seed)
-    return columns | dict(zip(Tested._fields, results, strict=True))
+    return pd.DataFrame(columns | dict(zip(Tested._fields, results, strict=True)))
+
+
+def _keep_weaker(table: pd.DataFrame, adjusted: pd.DataFrame, groups: list[str]) -> None:
+    """A difference must hold, in one direction, with and without the adjustment for length."""
+    means = (one[[f"mean_{name}" for name in groups]].to_numpy() for one in (table, adjusted))
+    raw, other = (one - one.mean(axis=1, keepdims=True) for one in means)
+    was_found, is_weaker = table["p_value"] <= _LEVEL, adjusted["p_value"] > table["p_value"]
+    table.loc[is_weaker, list(Tested._fields)] = adjusted.loc[is_weaker, list(Tested._fields)]
+    table.loc[(raw * other).sum(axis=1) < 0, list(Tested._fields)] = [0, np.nan, np.nan, 1]
+    if len(lost := table["measure"][was_found & (table["p_value"] > _LEVEL)]):
+        _log.info("Chance or the sessions' lengths can explain the means of %s.", listed(lost))
 
 
 def _units(
@@ -122,7 +145,7 @@ def _say(
     table: pd.DataFrame, groups: list[str], subjects: dict[str, list[str]], is_paired: bool
 ) -> None:
     sizes = " and ".join(f"{name} ({len(subjects[name])})" for name in groups)
-    meaning = f"above 0, {groups[1]} has more" if len(groups) == 2 else "eta squared"
+    meaning = f"above 0, {groups[1]} has more" if len(groups) == 2 else "partial eta squared"
     _log.info("Compared %s%s; effect_size: %s.", sizes, " within subjects" * is_paired, meaning)
     found = table[table["q_value"] <= _LEVEL].drop_duplicates(["label", "measure"])
     if len(found):

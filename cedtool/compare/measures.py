@@ -5,11 +5,20 @@ import logging
 import numpy as np
 import pandas as pd
 
+from cedtool.core.errors import InputError
 from cedtool.core.segments import Cover, Segment
 from cedtool.group.summary import Observation, summary_of
 
 _MOST_TRANSITIONS = 1000  # the most frequent
-PAIR_MEASURES = ("synchrony", "effect_size", "lag_s", "synchrony_share", "mean_lag_s")
+_PAIR_MEASURES = ("synchrony", "effect_size", "lag_s", "synchrony_share", "mean_lag_s")
+PAIR_COLUMNS = (*_PAIR_MEASURES, "chance", "chance_share", "shared_s")
+# Measures that depend on a session's length: the column of their level by chance, and the most
+# that they grow with the length, as its power.
+_OF_LENGTH = {
+    "synchrony": ("chance", -0.5),
+    "synchrony_share": ("chance_share", -1.0),
+    "effect_size": (None, 1.0),
+}
 
 _log = logging.getLogger(__name__)
 
@@ -66,13 +75,33 @@ def transition_shares(events: pd.DataFrame, seen: Observation) -> pd.DataFrame:
 
 
 def pair_measures(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, list[str]]]:
-    """The same for the rows of `synchrony` or of the summary of `discover sd`, and their names."""
+    """The same for the rows of `synchrony` or of the summary of `discover sd`, and their names.
+
+    Short sessions have more synchrony by chance, and smaller effects where it is real. `adjusted`
+    takes out the most that the length can explain, so that a fair value lies between the two.
+    """
     table["recording"] = table["first"].astype(str) + " + " + table["second"].astype(str)
+    if "session" in table and table["recording"].duplicated().any():
+        table["recording"] = table["session"] + ": " + table["recording"]
     names = table.reindex(columns=["session", "first", "second"]).astype(object)
     aliases = {
         key: [str(name) for name in own if pd.notna(name)]
         for key, own in zip(table["recording"], names.to_numpy(), strict=True)
     }
-    measures = [name for name in PAIR_MEASURES if name in table]
-    values = table.assign(label="synchrony").melt(["recording", "label"], measures, "measure")
-    return values.astype({"value": float}), aliases
+    numbers = table.reindex(columns=PAIR_COLUMNS).astype(float)
+    lengths = numbers["shared_s"].fillna(numbers["chance"] ** -2).fillna(1)
+    adjusted = numbers.copy()
+    for name, (chance, power) in _OF_LENGTH.items():
+        if chance and numbers[chance].notna().equals(numbers[name].notna()):
+            adjusted[name] -= numbers[chance]
+        else:
+            adjusted[name] /= (lengths / lengths.median()) ** power
+    rows = table[["recording"]].assign(label="synchrony")
+    values = [
+        rows.assign(measure=name, value=numbers[name], adjusted=adjusted[name])
+        for name in _PAIR_MEASURES
+        if name in table
+    ]
+    if not values:
+        raise InputError("the table of pairs has no measure. Give what synchrony wrote.")
+    return pd.concat(values), aliases

@@ -19,7 +19,7 @@ _TINY = 1e-12  # of a variance, in units of the measure's own
 
 
 class Tested(NamedTuple):
-    """Hedges' g of the second group over the first, or with more groups eta squared."""
+    """Hedges' g of the second group over the first, or with more groups partial eta squared."""
 
     effect_size: Floats
     effect_low: Floats
@@ -33,7 +33,7 @@ def tested(groups: Sequence[Floats], paired: bool, seed: int) -> Tested:
     middle, spread = pooled.mean(axis=1, keepdims=True), pooled.std(axis=1, keepdims=True)
     is_constant = spread <= 1e-12 * np.abs(middle)
     groups = [(one - middle) / np.where(is_constant, np.inf, spread) for one in groups]
-    statistic = _repeated_f if paired else _welch_between
+    statistic = _within_subjects if paired else _between_groups
     p_value = stats.permutation_test(
         groups,
         # In single precision, so that arrangements which tie in theory tie here too.
@@ -46,6 +46,8 @@ def tested(groups: Sequence[Floats], paired: bool, seed: int) -> Tested:
         axis=-1,
         random_state=np.random.default_rng(seed),
     ).pvalue
+    if paired and len(groups) > 2:  # the permutations take all conditions to vary alike
+        p_value = np.maximum(p_value, _greenhouse_geisser(groups))
     effects = (_hedges_g if len(groups) == 2 else _eta_squared)(groups, paired)
     return Tested(*effects, np.asarray(p_value, np.float64))
 
@@ -57,19 +59,44 @@ def false_discovery_rates(p_values: Floats) -> Floats:
     return q_values
 
 
-def _welch_between(groups: Sequence[Floats]) -> Floats:
-    """The spread of the means, each weighed by its own precision, as variances often differ."""
+def _between_groups(groups: Sequence[Floats]) -> Floats:
+    """Alexander and Govern's A (1994), or for two groups of one size the square of Welch's t.
+
+    Each mean is judged by its own spread and degrees of freedom. So the statistic is distributed
+    alike however the spreads differ, which a permutation test needs to keep its level.
+    """
     means = np.array([one.mean(axis=-1) for one in groups])
     weights = np.array([one.shape[-1] / (one.var(axis=-1, ddof=1) + _TINY) for one in groups])
-    if len(groups) > 2:  # or two groups in which a label never occurs would outweigh a third
-        weights = np.array([np.full_like(means[0], one.shape[-1]) for one in groups])
-    centre = (weights * means).sum(axis=0) / weights.sum(axis=0)
-    return np.asarray((weights * (means - centre) ** 2).sum(axis=0))
+    t_squared = weights * (means - (weights * means).sum(axis=0) / weights.sum(axis=0)) ** 2
+    freedoms = [one.shape[-1] - 1 for one in groups]
+    if freedoms == [freedoms[0]] * 2:
+        return np.asarray(t_squared.sum(axis=0))
+    return np.asarray(sum(map(_z_squared, t_squared, freedoms)))
 
 
-def _repeated_f(groups: Sequence[Floats]) -> Floats:
+def _z_squared(t_squared: Floats, freedom: int) -> Floats:
+    """Hill's (1970) normal score of Student's t."""
+    c, b = (freedom - 0.5) * np.log1p(t_squared / freedom), 48 * (freedom - 0.5) ** 2
+    last = (((4 * c + 33) * c + 240) * c + 855) / (b * (10 * b + 8 * c * c + 1000))
+    return np.asarray(c * (1 + (c + 3) / b - last) ** 2)
+
+
+def _within_subjects(groups: Sequence[Floats]) -> Floats:
     """The spread of the conditions' means; all else in F is the same in every arrangement."""
     return np.asarray(np.var([one.mean(axis=-1) for one in groups], axis=0))
+
+
+def _greenhouse_geisser(groups: Sequence[Floats]) -> Floats:
+    """The p-value of F within subjects, corrected for conditions that vary more than others."""
+    rest = np.stack(groups, axis=1)
+    rest -= rest.mean(axis=1, keepdims=True)
+    means, freedom = rest.mean(axis=2), rest.shape[2] - 1
+    rest -= means[..., None]
+    products = rest @ rest.swapaxes(1, 2)
+    within = np.trace(products, axis1=1, axis2=2) + _TINY
+    f = (means**2).sum(axis=1) * rest.shape[2] * freedom / within
+    upper = (within**2 / ((products**2).sum(axis=(1, 2)) + _TINY**2)).clip(1, len(groups) - 1)
+    return np.asarray(special.fdtrc(upper, upper * freedom, f))
 
 
 def _hedges_g(groups: Sequence[Floats], paired: bool) -> tuple[Floats, Floats, Floats]:
@@ -86,11 +113,12 @@ def _hedges_g(groups: Sequence[Floats], paired: bool) -> tuple[Floats, Floats, F
         d = np.where(variance > _TINY, difference / np.sqrt(variance), np.nan)
     d[np.abs(difference) < _TINY] = 0
     low, high = (special.nctdtrinc(freedom, tail, d * size**0.5) / size**0.5 for tail in _TAILS)
-    return d * (1 - 3 / (4 * max(freedom, 2) - 1)), low, high
+    unbiased = 1 - 3 / (4 * max(freedom, 2) - 1)
+    return unbiased * d, unbiased * low, unbiased * high
 
 
 def _eta_squared(groups: Sequence[Floats], paired: bool) -> tuple[Floats, Floats, Floats]:
-    """Paired, the subjects' own means are taken out first. The interval is from noncentral F."""
+    """The partial one: paired, without the subjects' means. The interval is from noncentral F."""
     if paired:
         groups = list(groups - np.mean(groups, axis=0))
     pooled = np.hstack(groups)

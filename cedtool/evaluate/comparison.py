@@ -10,6 +10,7 @@ from cedtool.core.errors import InputError
 from cedtool.core.segments import Match, Segment, by_label, closest_labels
 from cedtool.evaluate.options import EvaluateOptions
 from cedtool.io.labels import Labels
+from cedtool.io.match_tables import joined_states
 from cedtool.io.recording_names import RecordingNames, listed
 from cedtool.io.results import (
     clocks_of,
@@ -24,7 +25,7 @@ from cedtool.io.results import (
 Class = tuple[dict[int, Match], list[Segment]]
 """The matches, by number, and the true segments that they should have found."""
 
-_NUMBERED = re.compile(r"(group|kind|motif|match)[ _-]?\d+")  # found without labels
+_NUMBERED = re.compile(r"(group|kind|motif|match)[ _-]?\d+( \(in .+\))?")  # found without labels
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +35,7 @@ class Comparison:
 
     def __init__(self, options: EvaluateOptions, all_recordings: bool) -> None:
         result, fps, wanted = options.result, options.fps, options.label
-        table, labels = load_matches(result), Labels(options.truth, options.tier)
+        table, labels = joined_states(load_matches(result)), Labels(options.truth, options.tier)
         provenance = table.attrs["cedtool"]
         self.where = name_of(result)
         self.files = [*result_files(result), *labels.files]

@@ -1,8 +1,9 @@
 """Counts and durations of each label in each recording."""
 
+import logging
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -15,6 +16,8 @@ from cedtool.core.errors import InputError, UsageError
 from cedtool.core.lengths import at_least_one_frame
 from cedtool.core.segments import Cover, Segment, by_label
 from cedtool.group.linkage import match_strengths
+from cedtool.group.occurrences import occurrences, sought_in
+from cedtool.io.recording_names import listed
 from cedtool.io.results import (
     ResultSource,
     clocks_of,
@@ -31,17 +34,21 @@ _BIN_TYPES = {"recording": "str", "bin": "int64", "start_frame": "int64", "end_f
     "end_s": "float64",
 }
 
+_log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Observation:
     """The time that a result speaks of: each recording's clock, less the `gaps` in it.
 
-    Only for the `known` recordings are the length and the gaps on record.
+    Only for the `known` recordings are the length and the gaps on record. `starts` holds the
+    first frame of those that were not observed from frame 0.
     """
 
     clocks: Mapping[str, Clock]
     gaps: list[Segment]
     known: set[str]
+    starts: Mapping[str, int] = field(default_factory=dict)
 
     @classmethod
     def of(cls, table: pd.DataFrame, fps: float | None = None) -> Self:
@@ -52,32 +59,34 @@ class Observation:
         ):
             known = set()
         gaps = [Segment(name, *span) for name, own in (stated or {}).items() for span in own]
-        if not known and "observed_frames" in table:  # a review, which is a text table
-            observed = table.groupby("recording")["observed_frames"].max().dropna().to_dict()
+        if not known:  # a review, which is a text table, has a column of observed frames
             eventless = Clock(1, next((one.fps for one in clocks.values()), fps))
-            for name, frames in (table.attrs.get("observed_frames", {}) | observed).items():
-                clock = clocks.get(str(name), eventless)
-                end = max(clock.frames, int(frames))
-                clocks[str(name)] = Clock(end, clock.fps, clock.start_s)
-                gaps += _uncovered(table, str(name), end, end - int(frames))
-                known.add(str(name))
+            for name, frames in table.attrs.get("observed_frames", {}).items():
+                clock = clocks.get(name, eventless)
+                end = max(clock.frames, frames)
+                clocks[name] = Clock(end, clock.fps, clock.start_s)
+                gaps += _uncovered(table, name, end, end - frames)
+                known.add(name)
         return cls(clocks, gaps, known)
 
     def bins(self, length: str | None) -> pd.DataFrame:
         """Each recording whole, or in bins of this `length`, with the time observed in each."""
         rows = []
         for name, clock in self.clocks.items():
-            edges = np.array([0, clock.frames])
+            first = self.starts.get(name, 0)
+            edges = np.array([first, clock.frames])
             if length:
                 size = Duration.parse(length, "--bin")
-                count = -(-clock.frames // at_least_one_frame(size, clock.fps))
+                count = -((first - clock.frames) // at_least_one_frame(size, clock.fps))
                 if count > _MOST_BINS:
                     raise UsageError(f"--bin: {name} would have {count:,} bins. Give a longer one.")
                 steps = np.arange(count + 1) * size.amount
-                inner = steps if size.in_frames else clock.frames_at(clock.seconds(0) + steps)
-                edges = np.unique(
-                    np.append(inner.clip(0, clock.frames), clock.frames).astype(np.int64)
+                inner = (
+                    first + steps
+                    if size.in_frames
+                    else clock.frames_at(clock.seconds(first) + steps)
                 )
+                edges = np.unique(np.append(inner.clip(*edges), clock.frames).astype(np.int64))
             times = clock.seconds(edges)
             rows += [
                 (name, number, *own)
@@ -105,7 +114,24 @@ def summarise(groups: ResultSource, bin_length: str | None = None) -> pd.DataFra
     table = load_matches(groups)
     if "label" not in table:
         raise InputError(f"{name_of(groups)}: it has no label column. Run group on it first.")
-    return summary_of(table, Observation.of(table), bin_length)
+    seen = Observation.of(table)
+    if isinstance(groups, pd.DataFrame) and "score" in table and len(table) and not seen.known:
+        raise InputError(
+            "result: it does not say how long its recordings are, which shares and rates need. "
+            "pandas drops that in merge and concat. Keep it with `merged.attrs = result.attrs`, "
+            "merge the summary instead, or give the result's file."
+        )
+    note_unknown_lengths(seen, name_of(groups))
+    return summary_of(table, seen, bin_length)
+
+
+def note_unknown_lengths(seen: Observation, where: str) -> None:
+    if unknown := [name for name in seen.clocks if name not in seen.known]:
+        _log.warning(
+            "%s does not say how long %s were observed, so they get no share and no rate. "
+            "Give a .parquet result or a review.",
+            *(where, listed(unknown)),
+        )
 
 
 def scores_and_distances(matches: pd.DataFrame) -> Floats:
@@ -139,13 +165,14 @@ def summary_of(table: pd.DataFrame, seen: Observation, bin_length: str | None) -
 
     An occurrence counts in the bin where it starts, but fills its share of every bin that it spans.
     """
+    cut, table = cut_by_top(table), occurrences(table)
     bins, labels = seen.bins(bin_length), table["label"].unique()
     frames = table[["start_frame", "end_frame"]].to_numpy()
     seconds, numbers = np.empty(frames.shape), np.ones(len(frames), np.int64)
     firsts = {str(name): own.to_numpy() for name, own in bins.groupby("recording")["start_frame"]}
     for name, own in table.groupby("recording").indices.items():
         seconds[own] = seen.clocks[str(name)].seconds(frames[own])
-        numbers[own] = firsts[str(name)].searchsorted(frames[own, 0], "right")
+        numbers[own] = firsts[str(name)].searchsorted(frames[own, 0], "right").clip(1)
     rows = table[["recording", "label"]].assign(
         bin=numbers,
         frames=np.diff(frames)[:, 0],
@@ -171,20 +198,24 @@ def summary_of(table: pd.DataFrame, seen: Observation, bin_length: str | None) -
     )
     summary["total_s"] = summary["total_s"].where(every["start_s"].notna())
     # Occurrences of a motif may overlap each other, and reach into gaps.
-    occurrences, places = by_label(segments_in(table)), segments_in(bins)
-    covered = [Cover([*occurrences[label], *seen.gaps]).within(places) for label in labels]
+    rows_of, places = by_label(segments_in(table)), segments_in(bins)
+    covered = [Cover([*rows_of[label], *seen.gaps]).within(places) for label in labels]
     observed = every[["observed_frames", "observed_s"]].replace(0, np.nan)
     summary["share"] = (np.transpose(covered).ravel() - every["unseen"]) / observed[
         "observed_frames"
     ]
     summary["per_minute"] = summary["count"] * 60 / observed["observed_s"]
     summary["observed_s"] = every["observed_s"]
-    summary["complete"] = pd.Series(~summary["recording"].isin(cut_by_top(table)), dtype="boolean")
+    summary["complete"] = pd.Series(~summary["recording"].isin(cut), dtype="boolean")
     if not stated_lengths(table):  # a text table does not say how it was searched
         summary.loc[:, "complete"] = pd.NA
     if bin_length:
         summary.insert(2, "bin_start_s", every["start_s"])
     else:
         del summary["bin"]
+    if parts := sought_in(table):
+        places_of = zip(summary["recording"], summary["label"], strict=True)
+        summary = summary[[name in parts.get(label, (name,)) for name, label in places_of]]
+        summary = summary.reset_index(drop=True)
     summary.attrs["cedtool"] = table.attrs["cedtool"] | {"kind": "summary"}
     return summary

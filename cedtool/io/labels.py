@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from os import PathLike
 from pathlib import Path, PureWindowsPath
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -24,6 +23,7 @@ from cedtool.io.annotations import Media, Sheet, Span
 from cedtool.io.files import read_start, without_compression
 from cedtool.io.formats import label_table
 from cedtool.io.input_files import regular_file
+from cedtool.io.label_choice import spelled_alike
 from cedtool.io.media.facts import media_facts
 from cedtool.io.preview import Preview
 from cedtool.io.read_options import ReadOptions
@@ -32,7 +32,7 @@ from cedtool.io.registry import extensions_of, format_of
 from cedtool.io.tables.intervals import IntervalTable
 
 LabelSource = PathName | pd.DataFrame | Sequence[PathName | pd.DataFrame]
-_Row = tuple[str, str, int, int, str]
+_Row = tuple[str, str, int, int, str, str]
 
 _COLUMNS = {"recording": "str", "label": "str", "start_frame": "int64", "end_frame": "int64"}
 _EXTENSIONS = {".csv", ".tsv", ".txt", ".jsonl", ".parquet", ".xlsx", *extensions_of("labels")}
@@ -77,16 +77,26 @@ class Labels:
         sheets = (sheet for source in self._sources for sheet in source.sheets)
         return any(span.review for sheet in sheets for span in sheet.spans)
 
-    def on(self, clocks: Mapping[str, Clock], *, open_ended: bool = False) -> pd.DataFrame:
-        """See `load_labels`. With `open_ended`, the recordings may be longer than their clocks."""
-        table = self.reviewed_on(clocks, open_ended=open_ended)
-        return _intervals(table[table["review"] != "rejected"])
+    def on(
+        self, clocks: Mapping[str, Clock], *, open_ended: bool = False, by_subject: bool = False
+    ) -> pd.DataFrame:
+        """See `load_labels`. With `open_ended`, the recordings may be longer than their clocks.
 
-    def reviewed_on(self, clocks: Mapping[str, Clock], *, open_ended: bool = False) -> pd.DataFrame:
+        `by_subject` adds a column `subject`, so that two animals may do the same at once.
+        """
+        table = self._placed(clocks, open_ended)
+        kept = table.loc[table["review"] != "rejected", [*_COLUMNS, *["subject"] * by_subject]]
+        return kept.drop_duplicates(ignore_index=True)
+
+    def reviewed_on(self, clocks: Mapping[str, Clock]) -> pd.DataFrame:
         """Rejected intervals too, and a column `review`: accepted, rejected, unreviewed or "".
 
         A row that a review neither names nor judges says nothing, and is left out.
         """
+        table = self._placed(clocks, open_ended=False)
+        return table.drop(columns="subject").drop_duplicates(ignore_index=True)
+
+    def _placed(self, clocks: Mapping[str, Clock], open_ended: bool) -> pd.DataFrame:
         sheets = [(one, sheet) for one in self._sources for sheet in one.sheets]
         if points := sum(sheet.points for _, sheet in sheets):
             log.info("%s: %d point events have no duration and are left out.", self.where, points)
@@ -118,7 +128,7 @@ class Labels:
                 frames = frames.clip(0, None if open_ended else clocks[name].frames)
                 for index, span, (start, end) in zip(chosen, spans, frames.tolist(), strict=True):
                     if start < end:
-                        rows.append((name, normalize("NFC", span.label), start, end, span.review))
+                        rows.append((name, span.label, start, end, span.review, span.subject))
                         placed.add(index)
                 uses[name] += not sheet.recording
                 meant.update(chosen if math.isinf(media.length_s) else ())
@@ -131,9 +141,11 @@ class Labels:
                 "%s: the labels for %s fit no recording and are left out.%s",
                 *(self.where, listed(unmatched), f" None are for {listed(bare)}." if bare else ""),
             )
+        labels = spelled_alike([row[1] for row in rows])
+        rows = [(row[0], label, *row[2:]) for row, label in zip(rows, labels, strict=True)]
         order = {name: index for index, name in enumerate(clocks)}
-        rows = sorted(set(rows), key=lambda row: (order[row[0]], row[2], row[3], row[1], row[4]))
-        types = _COLUMNS | {"review": "str"}
+        rows = sorted(set(rows), key=lambda row: (order[row[0]], row[2], row[3], row[1], row[4:]))
+        types = _COLUMNS | {"review": "str", "subject": "str"}
         table = pd.DataFrame(rows, columns=list(types)).astype(types)
         is_blank = (table["label"] == "") & (table["review"] == "unreviewed")
         return table[~is_blank & (table["review"] != "empty")].reset_index(drop=True)
@@ -166,10 +178,6 @@ class Labels:
                 self.where,
                 outside,
             )
-        labels = sorted({row[1] for row in rows})
-        spellings = Counter(label.casefold() for label in labels)
-        if alike := [label for label in labels if spellings[label.casefold()] > 1]:
-            log.warning("%s: %s differ only in case, and stay apart.", self.where, listed(alike))
         if shared := [name for name, count in uses.items() if count > 1]:
             log.warning(
                 "%s has labels in several files or observations; all count.", listed(shared)
@@ -216,10 +224,6 @@ def media_zero_s(start_s: float) -> float:
     They count from 0, so a clock that tells the date or starts below 0 is moved to start there.
     """
     return 0.0 if 0 <= start_s < _EARLIEST_DATE_S else start_s
-
-
-def _intervals(reviewed: pd.DataFrame) -> pd.DataFrame:
-    return reviewed[list(_COLUMNS)].drop_duplicates(ignore_index=True)
 
 
 def _items(source: LabelSource) -> list[PathName | pd.DataFrame]:

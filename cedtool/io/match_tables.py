@@ -1,6 +1,7 @@
 """Reading a match table back: a row per segment, in any format that we write."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +12,8 @@ import pandas as pd
 
 from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError
+from cedtool.core.segments import Cover, Segment
+from cedtool.io.label_choice import spelled_alike
 from cedtool.io.provenance import Provenance, stored_source
 from cedtool.io.tables.intervals import IntervalTable, read_table
 
@@ -19,6 +22,7 @@ PLACE_COLUMNS = (*_NEEDED, "start_s", "end_s", "label", "source_fps", "observed_
 """Where and what a segment is. The other columns are the values of its match."""
 _TEXT = ("recording", "label", "leader", "query", "review")
 _NUMBERS = ("start_s", "end_s", "distance", "score", "source_fps", "observed_frames")
+_NUDGED = 0.01  # of a recording: what a reviewer's changes to boundaries may leave uncovered
 _TRUTH = {"true": True, "false": False}
 _LAYOUT = (
     "A result has the columns match, recording, start_frame and end_frame. "
@@ -46,9 +50,12 @@ def matches_of(table: IntervalTable, provenance: Provenance | None) -> pd.DataFr
         if name in ("match", "start_frame", "end_frame"):
             columns[name] = table.whole_numbers(index)
         elif name in _NUMBERS:
-            columns[name] = table.numbers(index)
+            columns[name] = table.numbers(index, whole=name == "observed_frames")
         elif name in _TEXT:
-            columns[name] = pd.Series(table.text(index), dtype="str")
+            cells = table.text(index)
+            columns[name] = pd.Series(
+                spelled_alike(cells) if name == "label" else cells, dtype="str"
+            )
         elif name:
             columns[name] = _further_column(table, index)
     matches = pd.DataFrame(columns)
@@ -58,24 +65,87 @@ def matches_of(table: IntervalTable, provenance: Provenance | None) -> pd.DataFr
     ):
         if is_bad.any():
             raise InputError(f"{table.place(int(is_bad.argmax()))}: {cause}. Correct that row.")
-    if "review" in matches:
-        observed = matches.reindex(columns=["recording", "observed_frames"]).dropna()
-        matches = _upheld(matches)
-        # Also of the recordings that keep no row.
-        matches.attrs["observed_frames"] = dict(observed.itertuples(index=False, name=None))
     if not _is_sound(provenance or {}):
         raise InputError(f"{table.where}: its cedtool metadata is damaged. Write it again.")
+    observed = _observed_frames(matches, table.where)
+    is_of_states = _is_of_states(matches, provenance or {}, observed)
+    if "review" in matches:
+        matches, untouched = _upheld(matches)
+        observed = {name: frames for name, frames in observed.items() if name not in untouched}
+    if observed:  # also of the recordings that keep no row
+        matches.attrs["observed_frames"] = observed
+    if is_of_states:
+        matches.attrs["of_states"] = True
     matches.attrs["cedtool"] = provenance or {}
     return matches
 
 
-def _upheld(review: pd.DataFrame) -> pd.DataFrame:
-    """A review's events: not those rejected nor, once some have names, those nobody touched."""
+def joined_states(matches: pd.DataFrame) -> pd.DataFrame:
+    """States with one label that touch, as they do once kinds are merged, become their first row.
+
+    Other rows stay as they are: repetitions touch too, and each counts.
+    """
+    if not matches.attrs.get("of_states") or "label" not in matches:
+        return matches
+    rows = matches.sort_values(["recording", "start_frame"])
+    before = rows[["recording", "label", "end_frame"]].shift().to_numpy()
+    is_first = (before != rows[["recording", "label", "start_frame"]].to_numpy()).any(axis=1)
+    ends = rows.filter(["end_frame", "end_s"])[np.roll(is_first, -1)]
+    joined: pd.DataFrame = rows[is_first].assign(**{name: ends[name].to_numpy() for name in ends})
+    return joined.sort_index()
+
+
+def _observed_frames(matches: pd.DataFrame, where: str) -> dict[str, int]:
+    if "observed_frames" not in matches:
+        return {}
+    rows = matches[np.isfinite(matches["observed_frames"])]
+    observed = {
+        str(k): int(v) for k, v in rows.groupby("recording")["observed_frames"].max().items()
+    }
+    for name, frames in _covered(rows).items():
+        if frames > 2 * observed[name]:  # a motif may reach into a gap, but not so far
+            raise InputError(
+                f"{where}: observed_frames of {name!r} is {observed[name]}, but its rows cover "
+                f"{frames} frames. Write it as a plain whole number."
+            )
+    return observed
+
+
+def _covered(matches: pd.DataFrame) -> Counter[str]:
+    frames = Counter[str]()
+    for run in Cover(map(Segment, *(matches[name].tolist() for name in _NEEDED))).runs:
+        frames[run.recording] += run.length
+    return frames
+
+
+def _is_of_states(matches: pd.DataFrame, provenance: Provenance, observed: dict[str, int]) -> bool:
+    """Whether a model gave every frame a kind. Text tables do not say, but leave no frame out."""
+    if (search := provenance.get("search") or provenance).get("task") == "kinds":
+        return bool(search.get("parameters", {}).get("every_frame"))
+    is_modelled = "label" in matches and {"score", "review"} & set(matches)
+    if matches.empty or not is_modelled or not matches["match"].is_unique:
+        return False
+    own = matches.assign(frames=matches["end_frame"] - matches["start_frame"]).groupby("recording")
+    frames = own["frames"].sum()
+    for entry in provenance.get("recordings", []):
+        gaps = (provenance.get("unobserved") or {}).get(entry["name"], ())
+        observed = observed | {entry["name"]: entry["frames"] - int(np.diff(gaps).sum())}
+    whole = frames.index.to_series().map(observed).fillna(own["end_frame"].max())
+    is_filled = (frames - whole).abs() <= whole * _NUDGED * ("review" in matches)
+    return bool(is_filled.mean() >= 0.5 and (own["label"].nunique()[is_filled] > 1).any())
+
+
+def _upheld(review: pd.DataFrame) -> tuple[pd.DataFrame, set[str]]:
+    """A review's events: not those rejected nor, once some have names, those nobody touched.
+
+    With them come the recordings that have only such untouched rows, and so were not coded.
+    """
     verdicts = review["review"].str.strip().str.casefold()
-    is_kept = ~verdicts.isin(("rejected", "empty"))
+    is_kept, is_untouched = ~verdicts.isin(("rejected", "empty")), np.zeros(len(review), bool)
     if "label" in review and (is_named := review["label"] != "")[is_kept].any():
-        is_kept &= is_named | (verdicts != "unreviewed")
-    return review[is_kept].reset_index(drop=True)
+        is_untouched = (~is_named & (verdicts == "unreviewed")).to_numpy()
+    untouched = set(review["recording"]) - set(review["recording"][~is_untouched])
+    return review[is_kept & ~is_untouched].reset_index(drop=True), untouched
 
 
 def _further_column(table: IntervalTable, index: int) -> Any:

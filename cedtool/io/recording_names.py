@@ -35,9 +35,9 @@ class RecordingNames:
         self._exact = set(self.all)
         self._spellings: list[dict[str, list[str]]] = [defaultdict(list) for _ in range(5)]
         for name in self.all:
-            source = _folded(source_of(name))
+            source = folded(source_of(name))
             video = video_name(source)
-            keys = (_folded(name), source, video, video_name(_folded(name)), video.split("/")[-1])
+            keys = (folded(name), source, video, video_name(folded(name)), video.split("/")[-1])
             for known, key in zip(self._spellings, keys, strict=True):
                 known[_unpadded(key)].append(name)
 
@@ -75,11 +75,11 @@ class RecordingNames:
             for name in names:
                 claims[name].append(text)
         for name, rivals in claims.items():
-            own = {_folded(name), _folded(source_of(name))}
-            loose = [text for text in rivals if _folded(text) not in own]
+            own = {folded(name), folded(source_of(name))}
+            loose = [text for text in rivals if folded(text) not in own]
             if loose and len(loose) < len(rivals):
                 found |= {text: [one for one in found[text] if one != name] for text in loose}
-            elif len(set(map(_folded, loose))) > 1:
+            elif len(set(map(folded, loose))) > 1:
                 raise InputError(
                     f"the labels for {listed(loose)} could each be those of {name!r}. "
                     "Keep only the right ones."
@@ -87,6 +87,14 @@ class RecordingNames:
         for text in (text for text, names in found.items() if not names and ":" in text[2:]):
             found[text] = [name for name in self.find(text.rpartition(":")[0]) if ":" not in name]
         return found
+
+
+def bare_name(text: str) -> str:
+    """`videos/a` for the file name `D:\\videos\\a.mp4`."""
+    name = re.sub(r"^\w:/", "", text.replace("\\", "/"))
+    while (extension := _EXTENSION.search(name.lower())) and extension.start():
+        name = name[: -len(extension[0])]
+    return name
 
 
 def source_of(name: str) -> str:
@@ -101,7 +109,7 @@ def video_name(name: str) -> str:
 
 def is_individual(name: str, subject: str) -> bool:
     """Whether a BORIS subject or an ELAN participant or tier is the recording `name`."""
-    return bool(subject) and _folded(subject) in (_folded(name), _folded(name.partition(":")[2]))
+    return bool(subject) and folded(subject) in (folded(name), folded(name.partition(":")[2]))
 
 
 def listed(names: Iterable[str], most: int = 6) -> str:
@@ -113,9 +121,9 @@ def listed(names: Iterable[str], most: int = 6) -> str:
 
 def _spellings_of(text: str) -> list[str]:
     """From the most to the least specific."""
-    whole = _folded(text)[-1000:].replace("\\", "/")
+    whole = folded(text)[-1000:].replace("\\", "/")
     bare = _EXTENSION.sub("", whole)
-    forms = [whole, bare, _folded(unquote(bare)), _EXTENSION.sub("", bare)]
+    forms = [whole, bare, folded(unquote(bare)), _EXTENSION.sub("", bare)]
     forms += [_LABEL_WORDS.sub("", forms[-1])]
     tails = [form.split("/") for form in forms]
     depths = range(min(max(map(len, tails)), 6), 0, -1)
@@ -127,7 +135,8 @@ def _video_of(name: str) -> str:
     return video_name(source_of(name))
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
+    """The same for names that differ only in case, outer blanks or the encoding of accents."""
     return normalize("NFC", text).strip().casefold()
 
 

@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from cedtool.core.arrays import Floats
+from cedtool.core.arrays import Floats, Ints
 from cedtool.report.colours import colour_of
 from cedtool.report.comparisons import Comparison, measure_facts
 from cedtool.report.drawing import PAGE_INCHES, THEME, Plot, add_legend, name_rows, plain
@@ -48,6 +48,8 @@ def _draw(comparison: Comparison, measure: str, figure: Figure) -> None:
     names = list(tests["label"])
     if "bin" in tests:
         names = [f"{name}, bin {own:g}" for name, own in zip(names, tests["bin"], strict=True)]
+    is_tested = np.isfinite(comparison.values[tests.index])
+    sizes = np.transpose([is_tested[:, comparison.units["group"] == g].sum(axis=1) for g in groups])
     noun = "transition" if measure == "transition" else "label"
     if len(tests) < len(every):
         noun += f" (the {len(tests)} of {len(every):,} with the lowest p)"
@@ -59,7 +61,7 @@ def _draw(comparison: Comparison, measure: str, figure: Figure) -> None:
         axes.hlines(edges, 0, 1, transform=axes.get_yaxis_transform(), color=THEME["rule"], lw=0.6)
     keys = _draw_values(values, comparison, tests, measure_facts(measure)[2])
     values.set_xlabel(measure_facts(measure)[1])
-    _draw_effects(effects, tests, groups)
+    _draw_effects(effects, tests, groups, sizes)
     add_legend(figure, keys, [str(key.get_label()) for key in keys])
 
 
@@ -77,7 +79,8 @@ def _draw_values(
         heights = middles + room * np.linspace(-0.25, 0.25, own.shape[1] + 2)[1:-1]
         places.append(np.stack([own, heights], axis=-1).reshape(-1, 2))
         colour, marker = colour_of(index), _MARKERS[index % len(_MARKERS)]
-        size = f" (n = {own.shape[1]})" if own.size else ""
+        counts = sorted(set(np.isfinite(own).sum(axis=1)))
+        size = f" (n = {counts[0]}{f' to {counts[-1]}' * (len(counts) > 1)})" if own.size else ""
         (dots,) = axes.plot(*places[-1].T, marker, color=colour, ms=3.2, mew=0, alpha=0.8)
         dots.set(rasterized=is_dense, label=group + size)
         means: Floats = factor * tests[f"mean_{group}"].to_numpy()
@@ -100,7 +103,8 @@ def _draw_values(
     return keys
 
 
-def _draw_effects(axes: Axes, tests: pd.DataFrame, groups: list[str]) -> None:
+def _draw_effects(axes: Axes, tests: pd.DataFrame, groups: list[str], sizes: Ints) -> None:
+    """`sizes` is tests x groups. Where they differ, each test states its own."""
     rows, is_found = np.arange(len(tests)), (tests["q_value"] <= _LEVEL).to_numpy()
     colours = np.where(is_found, THEME["ink"], THEME["quiet"]).tolist()
     axes.axvline(0, color=THEME["quiet"], lw=0.6, ls=":")
@@ -109,10 +113,13 @@ def _draw_effects(axes: Axes, tests: pd.DataFrame, groups: list[str]) -> None:
     axes.scatter(tests["effect_size"], rows, 16, fills, edgecolors=colours, lw=0.8, zorder=3)
     if len(groups) > 2:
         axes.set_xlim(-0.05, 1.05)
-    size = "Hedges' g" if len(groups) == 2 else "eta squared"
+    size = "Hedges' g" if len(groups) == 2 else "partial eta squared"
     sign = f"\nabove 0: more in {plain(groups[1], 14)}" if len(groups) == 2 else ""
     axes.set_xlabel(f"{size}, 95% interval{sign}")
-    axes.set_yticks(rows, [_q_text(q_value) for q_value in tests["q_value"]])
+    texts = list(map(_q_text, tests["q_value"]))
+    if (sizes != sizes[0]).any():
+        texts = [f"{q}; n = {', '.join(map(str, n))}" for q, n in zip(texts, sizes, strict=True)]
+    axes.set_yticks(rows, texts)
     axes.tick_params(axis="y", length=0, labelleft=False, labelright=True, labelsize=7)
     for text, is_bold in zip(axes.get_yticklabels(), is_found, strict=True):
         text.set_fontweight("bold" if is_bold else "normal")

@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from cedtool.compare.findings import named_once
 from cedtool.compare.measures import transition_shares
 from cedtool.core.palette import PALETTE
+from cedtool.group.occurrences import occurrences
 from cedtool.group.summary import Observation, summary_of
 from cedtool.report.colours import colour_of, ink_on
 from cedtool.report.drawing import PAGE_INCHES, THEME, Plot, add_legend, name_rows, plain
@@ -36,7 +36,7 @@ class KindFigures:
     """The values are those of `group --summary` and of `compare`."""
 
     def __init__(self, matches: pd.DataFrame, timeline: Timeline, seen: Observation) -> None:
-        self._events, self._timeline, self._seen = named_once(matches), timeline, seen
+        self._events, self._timeline, self._seen = occurrences(matches), timeline, seen
         frequent = set(self._events["label"].value_counts().index[:MOST_KINDS])
         self.labels = [label for label in timeline.labels if label in frequent]
         self.noun = "kind"

@@ -255,3 +255,21 @@ def test_false_partners_do_not_depend_on_the_worker(study, samples):
         whole.unlink()
         assert run(manifest).computed == 1
         assert [file.read_bytes() for file in results] == before
+
+
+def test_what_was_found_in_each_folder_stays_apart(study):
+    for day, takes in (("mon", "12"), ("tue", "23")):
+        (study.data / day).mkdir()
+        for name, take in zip("ab", takes, strict=True):
+            shutil.copy(study.data / f"take{take}.csv", study.data / day / f"{name}.csv")
+    each = 'for_each = "folder"\n'
+    kinds = f'[jobs.kinds]\ncommand = "discover kinds"\nevery_frame = true\n{each}'
+    result = run(study(kinds + PAIRS + each, '[recordings.takes]\nfiles = "data/*/*.csv"'))
+    names = ["mon/a", "mon/b", "tue/a", "tue/b"]
+    for found in (result.outputs["kinds"], api.group(result.outputs["pairs"])):
+        summary = api.summarise_groups(found)
+        assert sorted(set(summary["recording"])) == names
+        assert (summary["label"].str[-4:-1] == summary["recording"].str[:3]).all()
+    design = pd.DataFrame({"recording": names, "day": [name[:3] for name in names]})
+    with pytest.raises(ValueError, match="in one run, with no for_each"):
+        api.compare(result.outputs["kinds"], design=design, by="day")

@@ -68,7 +68,8 @@ def test_the_share_in_synchrony_leaves_out_missing_time(takes):
 
 def test_overlapping_occurrences_fill_their_frames_once(takes):
     matches = api.discover_vs(takes["take1"], {"take2": takes["take2"]}, end="100f", top=1, **QUICK)
-    twice = pd.concat([matches, matches.assign(match=2)])
+    shorter = matches.assign(match=2, end_frame=matches["end_frame"] - 1, end_s=None)
+    twice = pd.concat([matches, shorter])
     twice.attrs = matches.attrs
     once, doubled = (api.summarise_groups(api.group(one)) for one in (matches, twice))
     assert doubled["count"].sum() == 2 and doubled["share"].equals(once["share"])

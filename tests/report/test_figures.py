@@ -149,6 +149,8 @@ def test_a_comparison_may_be_paired_binned_filtered_or_text(kinds, design, drawn
     assert keys_of(figure)[-1] == "one subject"
     figure = drawn(table[table["label"] == "walk"], "share")
     assert names_of(figure.axes[0].yaxis) == ["walk, bin 1", "walk, bin 2"]
+    assert keys_of(figure)[0] == "saline (n = 3 to 4)"
+    assert [text[-8:] for text in names_of(figure.axes[1].yaxis)] == ["n = 4, 4", "n = 3, 3"]
     # The subject whose second bin was not observed under one condition is in neither.
     expected = [20, 24, 18, 22, 0, 0, 0, np.nan]
     assert figure.axes[0].lines[0].get_xdata() == pytest.approx(expected, nan_ok=True)
