@@ -6,9 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 from typing import IO, Any
 
 from xopen import xopen
@@ -50,16 +48,6 @@ def digest_of(path: Path) -> str:
 
 def folder_error(path: Path) -> InputError:
     return InputError(f"{path} is a folder. Name the files in it, like {path}/*.csv.")
-
-
-def optional_library(module: str, path: Path, what: str) -> ModuleType:
-    try:
-        return import_module(module)
-    except ImportError:
-        raise InputError(
-            f"{path}: reading {what} needs a further library. "
-            "Install it with: pip install 'cedtool[formats]'"
-        ) from None
 
 
 def check_expansion(path: Source, unpacked: int) -> None:

@@ -78,7 +78,7 @@ FORMATS = (
         "sound",
         "sound",
         "binary",
-        ".wav .flac .mp3 .ogg .oga .opus .aif .aiff .aifc .caf .au .w64 .rf64 .sph",
+        ".wav .flac .mp3 .m4a .aac .ogg .oga .opus .wma .aif .aiff .aifc .caf .au .w64 .rf64 .sph",
     ),
     Format(
         "video",
@@ -105,7 +105,6 @@ _REFUSED = {
     **dict.fromkeys(
         (".pkl", ".pickle"), f"pickles can run code, and are never read. {SAVE_AS_TABLE}"
     ),
-    **dict.fromkeys((".m4a", ".aac", ".wma"), "this sound is not read. Convert it to WAV or FLAC."),
 }
 
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from cedtool.core.errors import InputError
-from cedtool.io.files import Excerpt, optional_library, read_bytes
+from cedtool.io.files import Excerpt, read_bytes
 
 EXTENSIONS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
@@ -20,7 +20,8 @@ _SIDE_SHEET = 0.1  # with less than this share of the longest sheet's rows, a sh
 
 def read_sheets(path: Path) -> dict[str, Excerpt]:
     """Each sheet that holds anything, as tab-separated text with a line for each row."""
-    calamine = optional_library("python_calamine", path, "a spreadsheet")
+    import python_calamine as calamine
+
     data, sheets = io.BytesIO(read_bytes(path)), {}
     _check_size(path, data)
     try:

@@ -9,12 +9,11 @@ import numpy as np
 import pandas as pd
 
 from cedtool.core.atomic import STANDARD_STREAM, writing, writing_together
-from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.options import PathName
 from cedtool.core.paths import file_names
 from cedtool.group.summary import Observation
-from cedtool.io.labels import label_files
+from cedtool.io.labels import label_files, media_zero_s
 from cedtool.io.recording_names import listed
 from cedtool.io.results import clocks_of, labels_for, searched_files
 from cedtool.report.comparisons import is_comparison, load_comparison
@@ -30,10 +29,9 @@ from cedtool.report.shown_results import (
     result_path,
 )
 from cedtool.report.timeline import timeline_of, with_query
-from cedtool.report.views import Film, View
+from cedtool.report.views import Film, Sound, View
 
 if TYPE_CHECKING:
-    from cedtool.report.clips import Cut
     from cedtool.report.drawing import Plot
 
 _log = logging.getLogger(__name__)
@@ -143,8 +141,9 @@ def export_clips(
     top: int | None,
     fps: float | None,
 ) -> list[Path]:
-    """In a folder, a clip for each row. In one file, each match in turn, side by side."""
-    from cedtool.report.clips import FULL, Scene, write_clips, write_reel
+    """In a folder, a clip or a WAV for each row. In one file, each match in turn, side by side."""
+    from cedtool.io.media.sound import open_sound
+    from cedtool.report.clips import FULL, Cut, Scene, write_clips, write_reel
 
     if not is_folder and (output == STANDARD_STREAM or (output.exists() and not output.is_file())):
         raise UsageError(f"{output}: a video cannot be piped. Give a file or a folder.")
@@ -155,7 +154,18 @@ def export_clips(
     rows = with_query(matches)
     clocks = clocks_of(matches, fps)
     sources = Sources(matches, clocks, media, {})
-    cuts = _cuts(rows, sources, clocks)
+    played, cuts, heard = _played(rows, sources), [], {}
+    places = list(rows[["recording", "start_frame", "end_frame"]].itertuples(index=False))
+    for row, (name, *span) in enumerate(places):
+        view, clock = played[name], clocks[name]
+        times = view.seconds(clock, np.array(span))
+        if isinstance(view, Film):
+            cuts.append(Cut(view, *times.clip(0).tolist()))
+        elif not is_folder or clock.fps is None:
+            cure = "Give --fps" if is_folder else "Give -o a folder, for a WAV file of each row"
+            raise UsageError(f"{name!r} has a sound and no video. {cure}.")
+        else:
+            heard[row] = view.path, times - media_zero_s(float(clock.seconds(0)))
     digits = len(str(rows["match"].max()))
     titles = [
         f"match {number:0{digits}} {label}".strip() if number or row < len(matches) else "query"
@@ -163,13 +173,17 @@ def export_clips(
     ]
     with writing_together([*filter(None, [result_path(result)]), *sources.files]) as outputs:
         if is_folder:
-            places = rows[["recording", "start_frame", "end_frame"]].itertuples(index=False)
             names = [
                 f"{title} {name} {start}-{end}".replace(" ", "_")
                 for title, (name, start, end) in zip(titles, places, strict=True)
             ]
             paths = paths_in(output, names, f".{container}")
-            write_clips(dict(zip(map(outputs.draft, paths), cuts, strict=True)), FULL, container)
+            filmed = [outputs.draft(path) for row, path in enumerate(paths) if row not in heard]
+            write_clips(dict(zip(filmed, cuts, strict=True)), FULL, container)
+            for row, (sound, times) in heard.items():
+                paths[row] = paths[row].with_suffix(".wav")
+                with outputs.open(paths[row]) as stream:
+                    stream.write(open_sound(sound).wav_of(*times))
             return paths
         captions = [
             "".join(filter(str.isprintable, f"{title}: {name}, {cut.start_s:.1f} s"))
@@ -182,23 +196,17 @@ def export_clips(
         return [output]
 
 
-def _cuts(rows: pd.DataFrame, sources: Sources, clocks: dict[str, Clock]) -> list["Cut"]:
-    from cedtool.report.clips import Cut
-
-    films: dict[str, Film] = {}
+def _played(rows: pd.DataFrame, sources: Sources) -> dict[str, Film | Sound]:
+    played = {}
     for name in rows["recording"].unique():
         found = sources.footage(name, only_film=True)
         if found.fault:
             raise InputError(f"No clips of {name!r}: {found.fault.replace('--source', '--media')}")
-        if found.views and isinstance(found.views[0], Film):
-            films[name] = found.views[0]
-    if bare := [name for name in rows["recording"].unique() if name not in films]:
+        if found.views and isinstance(found.views[0], Film | Sound):
+            played[name] = found.views[0]
+    if bare := [name for name in rows["recording"].unique() if name not in played]:
         raise InputError(
-            f"The result knows no video of {listed(bare)}. Give it with --media, or use "
+            f"The result knows no video or sound of {listed(bare)}. Give it with --media, or use "
             "`cedtool report`, which also plays skeletons and traces."
         )
-    places = rows[["recording", "start_frame", "end_frame"]].itertuples(index=False)
-    return [
-        Cut(films[name], *films[name].seconds(clocks[name], np.array(span)).clip(0).tolist())
-        for name, *span in places
-    ]
+    return played

@@ -110,7 +110,9 @@ class Sources:
         origin, found = self._origins.get(name), Footage()
         if "video" in given:
             found.views.append(self._film(name, given["video"]))
-        if only_film and (found.views or not origin or origin.kind != "video"):
+        elif only_film and "data" in given and _holds(given["data"]) == "sound":
+            found.views.append(Sound(given["data"]))
+        if only_film and (found.views or not origin or origin.kind not in ("video", "sound")):
             return found
         if self._is_pooled:
             try:

@@ -9,18 +9,15 @@ from typing import Any, NamedTuple
 import av
 import cv2
 import numpy as np
-import soundfile
 from numpy.lib.stride_tricks import sliding_window_view
 
-from cedtool.core.errors import InputError
 from cedtool.features.pictures import Picture
+from cedtool.io.media.sound import open_sound
 
 BANDS = 128  # the rows of a spectrogram
 CLICK_S = 0.1  # from the start of an MP3 to its click, and from there to its sound
 
 _RANGE_DB, _SILENCE_DB = (30, 80), -200
-_LEAD_S = 0.5  # decoded before a stretch, as compressed sound needs what came before
-_MOST_OGG_PAGE_SAMPLES = 255 * 4096
 _HEARD_RATE, _BITS_PER_SECOND = 44_100, 80_000
 _WINDOW_S = (0.002, 0.032)
 _COLUMNS_AT_ONCE = 2048
@@ -36,19 +33,8 @@ class Stretch(NamedTuple):
 
 def read_stretch(path: Path, start_s: float, end_s: float) -> Stretch:
     """Decoded as for a search, so that the times agree. What lies beyond the end is silent."""
-    try:
-        with path.open("rb") as stream, soundfile.SoundFile(stream.fileno(), closefd=False) as file:
-            rate, first = file.samplerate, min(round(start_s * file.samplerate), file.frames)
-            count, lead = max(round((end_s - start_s) * rate), 1), min(round(_LEAD_S * rate), first)
-            if file.format == "OGG":  # libsndfile seeks to the wrong sample within the last page
-                lead = max(lead, first - max(file.frames - _MOST_OGG_PAGE_SAMPLES, 0))
-            file.seek(first - lead)
-            channels = file.read(lead + count, "float32", always_2d=True, fill_value=0)[lead:]
-    except soundfile.LibsndfileError as error:
-        raise InputError(
-            f"{path}: its sound cannot be read at {start_s:.2f}s. Give the file that was searched."
-        ) from error
-    return Stretch(np.nan_to_num(channels, posinf=0, neginf=0).mean(axis=1), rate)
+    sound = open_sound(path)
+    return Stretch(sound.stretch(start_s, end_s).mean(axis=1), sound.sample_rate)
 
 
 def mp3_of(stretch: Stretch, gain: float) -> bytes:

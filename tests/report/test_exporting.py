@@ -149,15 +149,18 @@ def test_boris_gets_the_length_and_rate_of_the_media(tmp_path):
 def test_boris_rows_are_those_that_paste_events_takes(tmp_path):
     export(match_table([("a", 5, 20, "two\tparts")]), output=tmp_path / "x.tsv", format="boris")
     assert (tmp_path / "x.tsv").read_text() == (
-        "0.200\t\ttwo parts\t\tmatch 1, score 1\tNA\n0.800\t\ttwo parts\t\t\tNA"
+        "0.200\t\ttwo parts\t\tmatch 1, score 1\n0.800\t\ttwo parts\t\t"
     )
     table = crowded(Clock(200, 25.0))
     export(table, output=tmp_path / "x.tsv", format="boris")
     rows = [line.split("\t") for line in (tmp_path / "x.tsv").read_text("utf-8").split("\n")]
-    assert (len(rows), set(map(len, rows))) == (2 * len(table), {6})
+    assert (len(rows), set(map(len, rows))) == (2 * len(table), {5})
     assert set(NAMES) <= {row[1] for row in rows}
     with pytest.raises(UsageError, match="Change one"):
         export(table, output=tmp_path / "x.csv", format="boris")
+    (media := tmp_path / "a.mp4").touch()
+    export(match_table([("a", 5, 20, "x")]), output=tmp_path / "x.tsv", format="boris", media=media)
+    assert (tmp_path / "x.tsv").read_text().endswith("\n0.800\t\tx\t\t\tNA")
 
 
 @pytest.mark.parametrize("stem", ["take #2", "50%", "a%20b"])

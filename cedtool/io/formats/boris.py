@@ -4,6 +4,7 @@ An export is aggregated, with a row per event, or tabular, with a row per key pr
 """
 
 import json
+import logging
 import math
 import re
 from collections import defaultdict
@@ -38,6 +39,8 @@ _PLAYER = re.compile(r"\|?\s*player #\d+:\s*", re.IGNORECASE)
 _NO_MEDIA = {"", "NA", "LIVE", "Not found"}
 _PLAYERS = [str(number) for number in range(1, 9)]
 _EPOCH = "1970-01-01T00:00:00"  # a fixed date keeps runs identical
+
+_log = logging.getLogger(__name__)
 
 
 def recognises(file: Preview) -> bool:
@@ -310,13 +313,16 @@ def project_bytes(timelines: list[Timeline], output: Path) -> bytes:
 
 
 def event_rows_bytes(timelines: list[Timeline], output: Path) -> bytes:
-    """What Paste events takes in an observation of media: six cells a row, and no empty line.
+    """What Paste events takes: the time, subject, behavior, modifiers and comment in each row.
 
-    They are the time, subject, behavior, modifiers, comment and frame index.
+    An observation of media needs a frame index too, and a live one refuses it.
     """
     from cedtool.io.result_tables import guard_text
 
-    rows = []
+    has_media = any(timeline.media for timeline in timelines)
+    if not has_media:
+        _log.info(f"{output}: the rows fit a live observation. For one of media, give --media.")
+    rows, frame = [], "\tNA" * has_media
     for timeline in timelines:
         for time, subject, code, _, note in _events(timeline):
             texts = (
@@ -326,7 +332,7 @@ def event_rows_bytes(timelines: list[Timeline], output: Path) -> bytes:
                 note,
             )
             rows.append((time, "\t".join(guard_text(" ".join(text.split())) for text in texts)))
-    return "\n".join(f"{time:.3f}\t{cells}\tNA" for time, cells in sorted(rows)).encode()
+    return "\n".join(f"{time:.3f}\t{cells}{frame}" for time, cells in sorted(rows)).encode()
 
 
 def _events(timeline: Timeline) -> list[tuple[float, str, str, str, str]]:

@@ -17,7 +17,7 @@ from cedtool.core.recording import Recording
 from cedtool.features.gaps import count_missing_frames
 from cedtool.io.annotations import Sheet, Span
 from cedtool.io.contents import Annotations, Contents, Features
-from cedtool.io.files import optional_library, read_bytes
+from cedtool.io.files import read_bytes
 from cedtool.io.keypoints.tracks import distinct
 from cedtool.io.preview import Preview
 from cedtool.io.read_options import ReadOptions
@@ -47,12 +47,15 @@ class _Signals(Contents):
 
     def __init__(self, file: Preview, options: ReadOptions) -> None:
         super().__init__(file.path, "edf", options)
-        edfio = optional_library("edfio", file.path, "an EDF file")
+        import edfio
+
         parse = edfio.read_bdf if file.start.startswith(b"\xff") else edfio.read_edf
         with self._reading():
-            self._edf = parse(read_bytes(file.path), header_encoding="latin-1")
-            signals = self._edf.signals
-            self._signals = dict(zip(distinct(one.label for one in signals), signals, strict=True))
+            self._edf: Any = parse(read_bytes(file.path), header_encoding="latin-1")
+            signals: list[Any] = list(self._edf.signals)
+            self._signals: dict[str, Any] = dict(
+                zip(distinct(one.label for one in signals), signals, strict=True)
+            )
         self.kind = "table" if signals else "labels"
 
     def sheets(self) -> list[Sheet]:

@@ -88,12 +88,14 @@ def selections_bytes(timelines: list[Timeline], output: Path) -> bytes:
 
     rows = []
     for timeline in timelines:
-        highest = (timeline.media and media_facts(timeline.media).sample_rate // 2) or _HIGHEST_HZ
+        highest = (timeline.media and media_facts(timeline.media).sample_rate / 2) or _HIGHEST_HZ
         for label, start_s, end_s, note in timeline.marks:
             texts = [
                 guard_text(" ".join(text.split())) for text in (label, note, timeline.recording)
             ]
-            rows.append((start_s, f"{start_s:.9f}\t{end_s:.9f}\t0\t{highest}\t" + "\t".join(texts)))
+            rows.append(
+                (start_s, f"{start_s:.9f}\t{end_s:.9f}\t0.0\t{highest:.1f}\t" + "\t".join(texts))
+            )
     header = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)"
     lines = [f"{at}\tSpectrogram 1\t1\t{cells}\n" for at, (_, cells) in enumerate(sorted(rows), 1)]
     return "".join([f"{header}\tAnnotation\tNotes\t{_RECORDING}\n", *lines]).encode()

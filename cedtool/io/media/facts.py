@@ -1,7 +1,8 @@
-"""What players take from a video or sound file and OpenCV does not tell: its start and its turn."""
+"""Opening a video or sound file, and what a player knows of it."""
 
+from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +13,10 @@ from cedtool.core.clock import Clock
 # Containers that hold their own pictures. Playlists and numbered images, which would make FFmpeg
 # open other files or addresses, are left out.
 CONTAINERS = "mov,avi,matroska,mpegts,mpeg,asf,flv,ogg,gif,mxf,dv,yuv4mpegpipe,h264,hevc,mpegvideo"
-_OPTIONS = {"protocol_whitelist": "file", "format_whitelist": f"{CONTAINERS},wav,aiff,mp3,flac"}
+_OPTIONS = {
+    "protocol_whitelist": "file",
+    "format_whitelist": f"{CONTAINERS},wav,w64,aiff,caf,au,nistsphere,mp3,aac,flac,wv,amr",
+}
 _MOST_PACKETS = 1000  # before the first picture
 _LATEST_START_S = 1e8  # a later start is the date of a live stream
 
@@ -38,20 +42,65 @@ class MediaFacts(NamedTuple):
         return self.start_s if is_per_picture and own.seconds(0) == 0 else 0.0
 
 
+def open_media(path: Path, **options: str) -> Any:
+    """FFmpeg's container. Its name is never taken for an address."""
+    import av
+
+    return av.open(f"file:{path.absolute()}", options=_OPTIONS | options, metadata_errors="ignore")
+
+
+def packets(file: Any, stream: Any) -> Iterator[Any]:
+    """The packets of a stream, as far as the container can be followed."""
+    import av
+
+    with suppress(av.FFmpegError, IndexError):  # the latter if a damaged file seems to add a stream
+        yield from file.demux(stream)
+
+
+def frames_from(
+    path: Path,
+    zero_s: float,
+    start_s: float,
+    decode: Callable[[Any], Iterator[Any]],
+    **options: str,
+) -> Generator[Any]:
+    """What `decode` gets from the file, from a frame at most `start_s` after `zero_s` on.
+
+    A seek may fail or land late. It is then aimed earlier, and at last left out.
+    """
+    import av
+
+    lead_s = 0.0
+    while lead_s < start_s:
+        with open_media(path, **options) as file, suppress(av.FFmpegError):
+            file.seek(int((zero_s + start_s - lead_s) * av.time_base))
+            first = next(frames := decode(file), None)
+            if first is not None and first.time is not None and first.time <= zero_s + start_s:
+                yield from chain([first], frames)
+                return
+        lead_s = max(4 * lead_s, 1.0)
+    with open_media(path, **options) as file:
+        yield from decode(file)
+
+
+def pictures_in(file: Any) -> list[Any]:
+    """The video streams, without the cover of an album."""
+    import av
+
+    cover = av.stream.Disposition.attached_pic
+    return [one for one in file.streams.video if not one.disposition & cover]
+
+
 def media_facts(path: Path) -> MediaFacts:
     """The facts of a file, as far as it can be read."""
     import av
 
     facts = MediaFacts()
-    with (
-        suppress(av.FFmpegError, OSError),
-        av.open(f"file:{path.absolute()}", options=_OPTIONS, metadata_errors="ignore") as file,
-    ):
+    with suppress(av.FFmpegError, OSError), open_media(path) as file:
         facts = MediaFacts((file.duration or 0) / av.time_base, bool(file.streams.audio))
         for sound in file.streams.audio[:1]:
             facts = facts._replace(sample_rate=sound.rate or 0)
-        cover = av.stream.Disposition.attached_pic
-        for stream in [one for one in file.streams.video if not one.disposition & cover][:1]:
+        for stream in pictures_in(file)[:1]:
             is_raw = stream.start_time is None and stream.guessed_rate  # its average is made up
             rate = stream.guessed_rate if is_raw else stream.average_rate or stream.guessed_rate
             facts = facts._replace(fps=float(rate or 0))

@@ -1,12 +1,15 @@
 import tracemalloc
 
+import av
 import numpy as np
+import pandas as pd
 import pytest
 import soundfile
 
 from cedtool import api
 from cedtool.core.errors import InputError
 from cedtool.features.sound import Bands
+from cedtool.io.media.sound import open_sound
 from cedtool.io.results import clocks_of
 from cedtool.report.footage import Sources
 from cedtool.report.views import Sound
@@ -51,7 +54,7 @@ def test_info_and_channels_that_cancel(saved):
         4,
         2,
     ]
-    np.testing.assert_allclose(api.extract(path)[0].values, Bands(RATE).energies([song()]))
+    np.testing.assert_allclose(api.extract(path)[0].values, Bands(RATE).energies([song()]), 1e-5)
 
 
 @pytest.mark.parametrize("name", ["a.wav", "a.flac", "a.aiff"])
@@ -71,8 +74,48 @@ def test_a_recorder_that_stopped_before_it_wrote_the_length(saved):
     data = bytearray((path := saved("a.wav")).read_bytes())
     data[4:8], data[40:44] = (36).to_bytes(4, "little"), bytes(4)
     path.write_bytes(data)
-    with pytest.raises(InputError, match="If a recorder stopped"):
-        api.info(path)
+    assert api.info(path)["duration_s"] == 4
+
+
+def encoded(path, codec, container=None, samples=None, **options):
+    samples = (song() if samples is None else samples).astype(np.float32)
+    with av.open(str(path), "w", container, options=options) as file:
+        stream = file.add_stream(codec, RATE, layout="mono")
+        if codec == "mp3":
+            stream.codec_context.qscale = True  # a variable bit rate
+        frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
+        frame.sample_rate, frame.pts = RATE, 0
+        file.mux([*stream.encode(frame), *stream.encode()])
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "container", "delay_s"),
+    [("a.m4a", "aac", None, 0), ("a.mp4", "aac", None, 0), ("a.aac", "aac", "adts", 0.064),
+     ("a.ogg", "flac", "ogg", 0), ("a.webm", "libopus", None, 0)],
+)  # fmt: skip
+def test_compressed_sound_in_any_container(tmp_path, name, codec, container, delay_s, caplog):
+    (found,) = api.extract(encoded(tmp_path / name, codec, container))
+    loud = np.flatnonzero(found.values.max(axis=1) > -25) / found.clock.fps
+    np.testing.assert_allclose(loud[[0, -1]] - delay_s, [0.5, 2.7], atol=0.02)
+    assert (found.origin.kind, caplog.text) == ("sound", "")
+
+
+def test_an_mp3_that_does_not_state_its_length_is_read_to_its_end(tmp_path):
+    samples = np.r_[np.random.default_rng(0).normal(0, 0.2, RATE), np.zeros(8 * RATE), song()]
+    path = encoded(tmp_path / "a.mp3", "mp3", samples=samples, write_xing="0")
+    assert api.info(path)["duration_s"] == pytest.approx(13, abs=0.15)
+
+
+def test_damage_in_the_middle_does_not_move_what_follows(tmp_path, caplog):
+    path = encoded(tmp_path / "a.m4a", "aac")
+    whole, data = np.vstack(list(open_sound(path).blocks())), bytearray(path.read_bytes())
+    data[len(data) // 3 : len(data) // 3 + 2000] = bytes([255]) * 2000
+    path.write_bytes(data)
+    damaged = np.vstack(list(open_sound(path).blocks()))
+    assert damaged.shape == whole.shape
+    np.testing.assert_allclose(damaged[40_000:43_000], whole[40_000:43_000], atol=0.05)
+    assert "damaged" in caplog.text
 
 
 def test_the_samples_of_a_long_file_are_never_in_memory_together(saved):
@@ -92,6 +135,13 @@ def test_a_search_in_milliseconds_is_played_and_exported_with_its_sound(saved, t
     assert isinstance(view, Sound)
     api.export(found, output=tmp_path / "out.eaf")
     assert api.info(tmp_path / "out.eaf")["media"] == ["./a.wav"]
+    api.export(found, output=tmp_path / "a.selections.txt")
+    boxes = pd.read_csv(tmp_path / "a.selections.txt", sep="\t")
+    assert boxes["Low Freq (Hz)"].dtype == boxes["High Freq (Hz)"].dtype == float
+    first, last = (round(RATE * found[end][0]) for end in ("start_s", "end_s"))
+    for media in (None, tmp_path / "a.wav"):
+        clips = api.export(found, output=tmp_path / "clips", format="clips", media=media)
+        np.testing.assert_allclose(soundfile.read(clips[0])[0], song()[first:last], atol=1e-4)
 
 
 def test_refusals(saved):

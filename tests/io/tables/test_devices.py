@@ -1,7 +1,6 @@
 """The exports of sensors, and the containers that are not text."""
 
 import json
-import sys
 
 import edfio
 import h5py
@@ -180,14 +179,6 @@ def test_a_stray_cell_far_away_is_refused_before_it_takes_the_memory(tmp_path):
         book.sheets["Sheet1"].write("XFD1000000", 1)
     with pytest.raises(InputError, match="XFD1000000"):
         api.info(path)
-
-
-@pytest.mark.parametrize(("name", "library"), [("a.xlsx", "python_calamine"), ("a.edf", "edfio")])
-def test_a_missing_library_names_the_extra(tmp_path, monkeypatch, name, library):
-    monkeypatch.setitem(sys.modules, library, None)
-    (tmp_path / name).write_bytes(b"\0\1")
-    with pytest.raises(InputError, match=r"cedtool\[formats\]"):
-        api.info(tmp_path / name)
 
 
 def test_matlab_variables(tmp_path):
