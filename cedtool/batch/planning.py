@@ -19,13 +19,15 @@ from cedtool.core.clock import Clock
 from cedtool.core.errors import CedtoolError, InputError, UsageError
 from cedtool.core.options import agreed
 from cedtool.core.recording import Recording
-from cedtool.detect.models import is_of_groups, read_model
+from cedtool.detect.models import columns_of, is_of_groups, read_model
 from cedtool.detect.svm.model import Model
 from cedtool.discover.comparable import check_comparable
 from cedtool.io.formats.acclaim import skeleton_beside
 from cedtool.io.input_files import distinct_names, refuse_repeats
 from cedtool.io.labels import label_files, load_labels
 from cedtool.io.provenance import Provenance
+from cedtool.io.sound_band import StudyBand, is_sound
+from cedtool.words.codebook_file import read_codebook
 
 _MOST_CALLS = 5_000_000
 _FEW_CALLS = 8  # more of them keep the workers busy without being cut into parts
@@ -71,9 +73,15 @@ class Planner:
         self._reads: dict[tuple[Job, Source], Call] = {}
         for job in jobs:
             if job.command not in READ_FOR_THEMSELVES:
-                implied = _implied_reading(job)
-                for source in itertools.chain(*job.groups):
-                    call = self._on_files(READ, source.files, implied | source.reading)
+                implied, columns = _implied_reading(job)
+                own = list(itertools.chain(*job.groups))
+                band = StudyBand((file for source in own for file in source.files), columns)
+                for source in own:
+                    reading = implied | source.reading
+                    with suppress(CedtoolError, OSError):  # the read then names the fault
+                        if "band" not in reading and is_sound(source.files[0]):
+                            reading["band"] = band.including(source.files[0])
+                    call = self._on_files(READ, source.files, reading)
                     self._reads[job, source] = call
 
     @property
@@ -209,17 +217,20 @@ class Planner:
 LOST = "Its finished work is missing or damaged. Run again."
 
 
-def _implied_reading(job: Job) -> dict[str, Any]:
-    """The reading options that a job's command takes by itself."""
-    takes_weights = job.options.get("as_words")
+def _implied_reading(job: Job) -> tuple[dict[str, Any], Sequence[str]]:
+    """The reading options that a job's command takes by itself, and the columns it must get."""
+    takes_weights, columns = job.options.get("as_words"), tuple[str, ...]()
     with suppress(CedtoolError, OSError):  # the job's own calls then name the fault
         if job.command == ED:
             model = read_model(job.options["model"])
+            columns = columns_of(model)
             if is_of_groups(model):
-                return {"features": "between"}
+                return {"features": "between"}, columns
             takes_weights = isinstance(model, Model) and model.takes_weights
+        elif "codebook" in job.options:
+            columns = read_codebook(job.options["codebook"]).columns
     is_windowed = str(job.options.get("method")).lower() == "windowed"
-    return {"max_gap": "0f"} if takes_weights or is_windowed else {}
+    return {"max_gap": "0f"} if takes_weights or is_windowed else {}, columns
 
 
 def _files_behind(inputs: Sequence[Path], options: dict[str, Any]) -> list[Path]:

@@ -33,10 +33,15 @@ def read_model(path: Path) -> AnyModel:
     raise InputError(f"{path}: a newer cedtool wrote this file. Upgrade cedtool to read it.")
 
 
+def columns_of(model: AnyModel) -> tuple[str, ...]:
+    """The features that a model was made on; none if it was made on words."""
+    described = model if isinstance(model, FeatureModel) else model.codebook
+    return described.columns if described else ()
+
+
 def is_of_groups(model: AnyModel) -> bool:
     """Whether a model was made on `--features between`."""
-    described = model if isinstance(model, FeatureModel) else model.codebook
-    return described is not None and describes_group(described.columns)
+    return describes_group(columns_of(model))
 
 
 def _feature_model(stored: Any, path: Path) -> FeatureModel:

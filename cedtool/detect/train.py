@@ -15,6 +15,7 @@ from cedtool.io.labels import Labels, label_files
 from cedtool.io.provenance import training_record
 from cedtool.io.run import Run
 from cedtool.models.saved import FeatureModel, as_features, measured_values
+from cedtool.words.wording import Wording
 
 _log = logging.getLogger(__name__)
 
@@ -23,6 +24,7 @@ def train_model(options: Train) -> AnyModel:
     run = Run(options, writes_tables=False)
     run.files += label_files(options.labels)
     coded, reading = Labels(options.labels, options.tier), options.for_words(options.as_words)
+    run.fitted_columns = Wording(options).columns
     recordings = run.load(options.inputs, reading, groups_together=options.codebook is None)
     examples = examples_of(coded, recordings, options.label)
     is_on_words = recordings[0].is_words or bool(options.word_options)

@@ -13,7 +13,7 @@ from cedtool.core.lengths import min_length_of
 from cedtool.core.recording import Recording
 from cedtool.discover.options import Quantize
 from cedtool.io.formats.stage import stage_paths, write_words
-from cedtool.io.inputs import load_inputs
+from cedtool.io.inputs import load_inputs, study_band
 from cedtool.io.provenance import as_stored, call_of, provenance_of
 from cedtool.io.unnamed_outputs import refuse_foreign
 from cedtool.words.codebook import Codebook
@@ -35,7 +35,8 @@ def make_words(options: Quantize) -> Quantized:
     if folder:  # a wrong output fails before the long work
         stage_paths(folder, [], one_file=False)
         refuse_foreign([folder / FILE_NAME], options.COMMAND)
-    recordings = load_inputs(options.inputs, options.for_words(options.as_words))
+    band = study_band(options.inputs, wording.columns)
+    recordings = load_inputs(options.inputs, options.for_words(options.as_words), band=band)
     if recordings[0].is_words:
         raise InputError(
             f"{recordings[0].where} holds words already. Search it as it is, or give the "

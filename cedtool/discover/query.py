@@ -25,7 +25,7 @@ from cedtool.discover.nearest_limit import name_nearest_limit
 from cedtool.discover.options import DiscoverVs
 from cedtool.discover.run import SearchRun, criteria_of
 from cedtool.engine.segments import Track, longest_stretch
-from cedtool.io.inputs import Input, Inputs, load_inputs, named_inputs
+from cedtool.io.inputs import Input, Inputs, load_inputs, named_inputs, study_band
 from cedtool.io.spill import SpillStore, spill_store
 from cedtool.words.source import FRAMES_AS_WORDS, WordSource
 
@@ -121,11 +121,12 @@ def _load(
     name = next((name for name, one in given if _is_same(one, query)), None)
     if name is None and not isinstance(query, str | PathLike | Recording):
         name = "query"
-    own: Sequence[Recording] = load_inputs({name: query} if name else [query], reading)
+    band = study_band([query, *(one for _, one in others)], run.fitted_columns)
+    own = load_inputs({name: query} if name else [query], reading, band=band)
     asked = _chosen(own, individual)
     is_target = len(others) < len(given) or not given
     store.add(own if is_target else [own[asked]])
-    store.load(others, reading)
+    store.load(others, reading, band)
     run.adopt(store.items)
     return asked if is_target else 0, range(0 if is_target else 1, len(store.items))
 

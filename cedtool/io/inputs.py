@@ -21,10 +21,12 @@ from cedtool.core.recording import Recording
 from cedtool.features.gaps import bridge_gaps, count_missing_frames, default_gap
 from cedtool.features.joining import join
 from cedtool.features.resampling import resample
+from cedtool.features.sound import band_of
 from cedtool.io.contents import Contents
 from cedtool.io.input_files import distinct_names, refuse_repeats, regular_file
 from cedtool.io.read_options import ReadOptions
 from cedtool.io.registry import read_file
+from cedtool.io.sound_band import StudyBand
 from cedtool.io.tables.arrays import from_memory
 from cedtool.io.tables.columns import release_unused
 from cedtool.io.tables.reading import contents_of
@@ -64,20 +66,26 @@ def load_recordings(inputs: Inputs, options: ReadOptions | Mapping[str, Any]) ->
 
 
 def load_inputs(
-    inputs: Inputs, options: ReadOptions | Mapping[str, Any], *, groups_together: bool = False
+    inputs: Inputs,
+    options: ReadOptions | Mapping[str, Any],
+    *,
+    groups_together: bool = False,
+    band: StudyBand | None = None,
 ) -> list[Recording]:
     """Like `load_recordings`, but the inputs may all be words instead.
 
     With `groups_together`, a tracking file of several individuals gets `--features between`,
-    unless the options name individuals or features.
+    unless the options name individuals or features. `band` is for sounds that must agree with
+    more than these inputs.
     """
     options = options if isinstance(options, ReadOptions) else ReadOptions(**options)
     if not (named := named_inputs(inputs)):
         raise UsageError("There are no inputs. Give at least one recording.")
     refuse_repeats([Path(one) for _, one in named if isinstance(one, str | PathLike)])
     loaded: list[_Loaded] = []
+    band = band or study_band(inputs)
     for number, (name, one) in enumerate(named, 1):
-        loaded += map(_held, _load(one, name, f"input{number}", options, groups_together))
+        loaded += map(_held, _load(one, name, f"input{number}", options, groups_together, band))
     names = distinct_names([one.item for one in loaded])
     loaded = [
         replace(one, item=_with_rate(replace(one.item, name=name), options.fps))
@@ -94,7 +102,7 @@ def load_inputs(
     if words:
         return words
     _refuse_lone_among_groups([one.item for one in loaded if one.kind == "pose"])
-    _refuse_unlike_sounds([one.item for one in loaded if one.kind == "sound"])
+    _refuse_unlike_sounds([one.item for one in loaded if band_of(one.item.columns)])
     if options.join and len(loaded) > 1:
         joined = join([one.item for one in loaded], options.resample)
         loaded = [_Loaded(joined)]
@@ -104,6 +112,11 @@ def load_inputs(
             hold(recording.values)
             finished.append(recording)
     return finished
+
+
+def study_band(inputs: Inputs, columns: Sequence[str] = ()) -> StudyBand:
+    """`columns` are those of the codebook or model that the inputs must fit."""
+    return StudyBand((one for _, one in named_inputs(inputs)), columns)
 
 
 def describes_group(columns: Sequence[str]) -> bool:
@@ -121,10 +134,10 @@ def _refuse_lone_among_groups(tracked: Sequence[Recording]) -> None:
 
 
 def _refuse_unlike_sounds(sounds: Sequence[Recording]) -> None:
-    if other := next((one for one in sounds if one.columns != sounds[0].columns), None):
+    if other := next((one for one in sounds if {*one.columns} != {*sounds[0].columns}), None):
         raise InputError(
-            f"{sounds[0].where} and {other.where} have different sample rates, and so different "
-            "bands. Convert them to one rate, as in: ffmpeg -i in.wav -ar 44100 out.wav"
+            f"{sounds[0].where} and {other.where} hold sound in different bands. Extract them in "
+            "one run, or each with the same range, such as --band 500Hz-8kHz."
         )
 
 
@@ -145,9 +158,16 @@ def named_inputs(inputs: "Inputs | None") -> list[tuple[str | None, Input]]:
 
 
 def _load(
-    one: Input, name: str | None, fallback: str, options: ReadOptions, together: bool
+    one: Input,
+    name: str | None,
+    fallback: str,
+    options: ReadOptions,
+    together: bool,
+    band: StudyBand,
 ) -> list[_Loaded]:
     def loaded(contents: Contents) -> list[_Loaded]:
+        if contents.kind == "sound" and not contents.options.band:
+            contents.options = replace(contents.options, band=band.including(contents.files[0]))
         found, stem = contents.recordings(together), contents.name
         named = (replace(own, name=(name or stem) + own.name.removeprefix(stem)) for own in found)
         return [_Loaded(own, contents.kind, contents.takes, contents.applied) for own in named]

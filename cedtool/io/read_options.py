@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Any, Self
 
 from cedtool.core.errors import UsageError
+from cedtool.core.frequencies import parse_band
 from cedtool.core.options import ANY_NUMBER, Option, Options, PathName, choice, duration, switch
 
 TIME_UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0, "d": 86400.0}
@@ -77,6 +78,14 @@ class ReadOptions(Options):
     ] = None
     features: Annotated[
         str | None, Option("KIND", "Which features, where an input has several kinds.")
+    ] = None
+    band: Annotated[
+        str | None,
+        Option(
+            "LOW-HIGH",
+            "The frequencies of sound to use, like 30kHz-110kHz. Default: from the study or model.",
+            check=parse_band,
+        ),
     ] = None
     region: Annotated[
         Sequence[str] | None,

@@ -16,7 +16,7 @@ from cedtool.core.memory import parse_size, peak_bytes
 from cedtool.core.options import Options, options_of
 from cedtool.core.reading_memory import reading_within
 from cedtool.core.recording import Recording
-from cedtool.io.inputs import Inputs, load_inputs
+from cedtool.io.inputs import Inputs, load_inputs, study_band
 from cedtool.io.options import ExcludeOptions, ReadOptions
 from cedtool.io.provenance import Provenance, provenance_of
 from cedtool.io.result_tables import check_table_output, write_table_to
@@ -28,12 +28,14 @@ class Run:
     """Checks the outputs before any long work, and again once the inputs are known.
 
     `files` are all that the run reads. `chosen` holds what it took for options that were absent.
+    `fitted_columns` are those of a codebook or model that it applies.
     """
 
     def __init__(self, options: Options, *, writes_tables: bool = True) -> None:
         self._options, self._writes_tables = options, writes_tables
         self.chosen: dict[str, Any] = {}
         self.files: list[Path] = []
+        self.fitted_columns: Sequence[str] = ()
         self.outputs: dict[str, Path] = {}
         for option in options_of(type(options)):
             value = getattr(options, option.name)
@@ -59,7 +61,8 @@ class Run:
     ) -> list[Recording]:
         """Read the inputs as `load_inputs` does, and the intervals to exclude from them."""
         with reading_within(self.max_memory):
-            recordings = load_inputs(inputs, reading, groups_together=groups_together)
+            band = study_band(inputs, self.fitted_columns)
+            recordings = load_inputs(inputs, reading, groups_together=groups_together, band=band)
         if groups_together and any(
             one.origin
             and one.origin.path in one.files

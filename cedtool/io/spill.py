@@ -14,6 +14,7 @@ from cedtool.core.recording import Recording
 from cedtool.io.input_files import distinct_names, refuse_repeats
 from cedtool.io.inputs import Input, Inputs, load_inputs
 from cedtool.io.read_options import ReadOptions
+from cedtool.io.sound_band import StudyBand
 
 _BYTES_IN_MEMORY = 128 << 20
 _FILE_BYTES_AT_ONCE = 32 << 20
@@ -29,11 +30,11 @@ class SpillStore:
         self._folder, self._room = folder, _BYTES_IN_MEMORY
         self._stored: dict[int, Path] = {}
 
-    def load(self, inputs: Sequence[Named], options: ReadOptions) -> None:
+    def load(self, inputs: Sequence[Named], options: ReadOptions, band: StudyBand) -> None:
         """Add the recordings of `inputs`, with names that differ from all others."""
         refuse_repeats([Path(one) for _, one in inputs if isinstance(one, str | PathLike)])
         for batch in _batches(inputs):
-            self.add(load_inputs(batch, options))
+            self.add(load_inputs(batch, options, band=band))
         names = distinct_names(self.items)
         self.items = [replace(one, name=name) for one, name in zip(self.items, names, strict=True)]
 

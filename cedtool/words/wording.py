@@ -73,6 +73,11 @@ class Wording:
         return words + words**2 * (book.transitions if book else self.options.transitions)
 
     @property
+    def columns(self) -> tuple[str, ...]:
+        """Those of the saved codebook, if there is one."""
+        return self._codebook.columns if self._codebook else ()
+
+    @property
     def words(self) -> int:
         """The centres to fit; 0 with a saved codebook."""
         return 0 if self._codebook else self._words

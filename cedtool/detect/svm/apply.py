@@ -12,7 +12,7 @@ from cedtool.core.effort import Effort, in_parallel
 from cedtool.core.errors import InputError
 from cedtool.core.lengths import Lengths, describe_rate, same_rate
 from cedtool.core.recording import Recording
-from cedtool.detect.models import is_of_groups
+from cedtool.detect.models import columns_of, is_of_groups
 from cedtool.detect.options import DiscoverEd
 from cedtool.detect.svm.linear import FrameScores, compile_detection, detect, frame_scores
 from cedtool.detect.svm.model import Detector, Model
@@ -30,6 +30,7 @@ def detect_with_svms(
     options: DiscoverEd, model: Model, names: list[str], where: str
 ) -> pd.DataFrame:
     run = SearchRun(options, WordOptions(as_words=model.takes_weights))
+    run.fitted_columns = columns_of(model)
     recordings = run.load(options.inputs, run.reading, groups_together=is_of_groups(model))
     detectors = {name: model.detectors[name] for name in names}
     lengths = {name: _lengths(run, recordings, one) for name, one in detectors.items()}

@@ -7,7 +7,7 @@ from cedtool.core.columns import aligned
 from cedtool.core.durations import Duration
 from cedtool.core.errors import InputError
 from cedtool.core.lengths import common_rate, describe_rate, min_length_of, same_rate
-from cedtool.io.inputs import Inputs, load_inputs
+from cedtool.io.inputs import Inputs, load_inputs, study_band
 from cedtool.io.tables.events import as_labels
 from cedtool.motifs.inputs.documents import LAGS, Documents
 from cedtool.motifs.model import Vocabulary
@@ -25,7 +25,8 @@ def recording_documents(
         as_words = str(known.codebook_id).startswith(AS_WORDS)
         wanted = WordOptions(codebook=known.codebook, as_words=as_words)
     wording = Wording(wanted, prefers_shapes=options.each_column)
-    recordings = load_inputs(inputs, options.for_words(wanted.as_words))
+    band = study_band(inputs, wording.columns)
+    recordings = load_inputs(inputs, options.for_words(wanted.as_words), band=band)
     first, fps = recordings[0], common_rate(recordings)
     if known and not (known.codebook or wanted.as_words or first.is_words):
         raise InputError(
