@@ -14,7 +14,7 @@ from cedtool.core.lazy_weights import FRAMES_PER_PIECE
 from cedtool.core.memory import allowed_bytes, describe_size, usual_bytes
 from cedtool.core.reading_memory import PROGRAM_BYTES
 from cedtool.engine.blocks import fewest_frames
-from cedtool.signal.column_scales import MOST_AXES
+from cedtool.signal.axes import MOST_AXES
 from cedtool.words.fitting import POINTS_PER_WORD
 from cedtool.words.source import VALUES_AT_ONCE
 from cedtool.words.traces import TRACE_AXES

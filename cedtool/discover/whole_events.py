@@ -22,7 +22,7 @@ from cedtool.discover.trace import Trace, changes, rows
 from cedtool.engine.measures import distances
 from cedtool.engine.problem import Outcome, Segment
 from cedtool.engine.segments import Track
-from cedtool.signal.context import usual_movement
+from cedtool.signal.stillness import usual_movement
 
 DISTINCTNESS = 0.3
 LENGTH = 0.2

@@ -102,7 +102,7 @@ def _events(
     found = discover(tables, units, Settings(least, most, options.kinds, options.seed))
     own, scaling = (
         found.occurrences,
-        found.model.scaling if found.model else Scaling.fit(tables, units)[0],
+        found.model.scaling if found.model else Scaling.fit(tables, units),
     )
     return Found(
         np.column_stack([own.recordings, own.starts, own.ends, own.kinds]),

@@ -1,6 +1,5 @@
 """Recordings as the method sees them: on principal axes, with the missing frames taken out."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +9,7 @@ import numpy as np
 from cedtool.core.arrays import Floats, Ints, runs_of
 from cedtool.core.errors import InputError
 from cedtool.kinds.series import Series
-from cedtool.signal.scaling import Projected, Scaling
+from cedtool.signal.scaling import Projected, Scaling, content_order
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,9 +45,8 @@ class Study:
             raise InputError("There is no recording to search. Give at least one.")
         columns = tables[0].shape[-1] if units is None else len(units)
         check_columns(tables, columns)
-        order = sorted(range(len(tables)), key=lambda k: _fingerprint(tables[k]))
-        scaling, projected = Scaling.fit([tables[k] for k in order], units or [""] * columns)
-        return cls(scaling, [Track.of(projected[k]) for k in np.argsort(order)], order)
+        scaling = Scaling.fit(tables, units or [""] * columns)
+        return cls(scaling, [Track.of(scaling.apply(one)) for one in tables], content_order(tables))
 
     @cached_property
     def series(self) -> Series:
@@ -67,8 +65,3 @@ def check_columns(tables: Sequence[Floats], columns: int) -> None:
                 f"Recording {number} has the shape {table.shape}, not frames x {columns or 1} "
                 "columns. Give recordings of the same channels."
             )
-
-
-def _fingerprint(table: Floats) -> tuple[int, bytes]:
-    some = np.ascontiguousarray(table[:: len(table) // 256 + 1])
-    return len(table), hashlib.sha256(some.tobytes()).digest()

@@ -11,20 +11,29 @@ from typing import NamedTuple
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
-from cedtool.signal.clustering import squared_distances
-from cedtool.signal.column_scales import fit_axes, fit_scaling
+from cedtool.signal.axes import damped_axes
+from cedtool.signal.column_scales import fit_scaling, moving_windows
 from cedtool.signal.context import described_at, spread_floor
+from cedtool.signal.phases import squared_distances
 from cedtool.signal.table import Table
 
-_SAMPLED_FRAMES = 384
+_ANCHORS = 384
 _FEWEST_CONTEXTS = 30  # a shorter recording may hold one action, which says nothing of the sensor
 _ROUNDS = 6
 _MOST_DRIFT = 1.5  # of a gain from its first guess, so that a silent column's noise stays small
 _SHARED_PART = 1 / 3  # of the frames, by which a fit is judged
+_LONGEST_REST = 24  # sampled frames
+# A recording is left alone if its moments lie at most this many times as far from the reference's
+# as those from each other, in squares. At 0, a quarter of a recording's own stretches were moved.
+_FAMILIAR = 1.5
 
 # Any two recordings can be pushed nearer. A fit counts if it clearly lowers the misfit and ends
-# close, or else if it lowers the misfit by far more than content can.
-_CLEAR, _CLOSE, _GROSS = 0.9, 0.6, 0.3
+# close; or lowers it grossly, and ends below 1 or has the columns go together alike; or changes
+# the units. One exercise that is moved onto another ends above 1.2, with over 0.03 of its misfit.
+_CLEAR, _CLOSE, _GROSS, _OTHER_UNITS = 0.9, 0.6, 0.3, 0.01
+_BRIEF = 800  # frames; in fewer, one posture or gait ends close to another
+_ALIKE = 0.6  # the correlation between two recordings' correlations of columns
+_COMPARED_COLUMNS = 64
 
 
 class _Fit(NamedTuple):
@@ -33,89 +42,132 @@ class _Fit(NamedTuple):
     shifts: Floats
 
 
-def anchors_of(table: Table, context_frames: int) -> Floats | None:
-    """The levels and the spreads of evenly spaced frames, or None for a short recording."""
+def anchors_of(table: Table, units: Sequence[str], context_frames: int) -> Floats | None:
+    """The levels and the spreads of evenly spaced frames, or None for a short recording.
+
+    Only the start of a long rest counts, so that idle time changes little.
+    """
     frames = np.flatnonzero(table.present)
     if len(frames) < _FEWEST_CONTEXTS * context_frames:
         return None
-    count = min(_SAMPLED_FRAMES, len(frames))
-    frames = frames[(2 * np.arange(count) + 1) * len(frames) // (2 * count)]
-    columns = len(table.columns)
-    offsets, scales = fit_scaling([Table.of(table[frames])], [""] * columns, "column")
-    scaled, parts = table.scaled(offsets, scales), np.empty((2, count, columns))
-    levels, spreads = described_at(scaled, context_frames, frames, parts)
-    return np.stack([levels * scales + offsets, spreads * scales])
+    frames = _evenly(frames, min(4 * _ANCHORS, 2 * len(frames) // context_frames))
+    some = table[frames]
+    offsets, scales = some[0], np.ptp(some, axis=0)  # running sums are exact only near 1
+    scales = np.where(scales > 0, scales, np.abs(offsets).clip(1))
+    parts = np.empty((2, len(frames), len(units)))
+    described_at(table.scaled(offsets, scales), context_frames, frames, parts)
+    parts *= scales
+    parts[0] += offsets
+    places = np.arange(len(frames))
+    since_moving = places - np.maximum.accumulate(places * moving_windows(parts[1], units))
+    return parts[:, _evenly(np.flatnonzero(since_moving <= _LONGEST_REST), _ANCHORS)]
 
 
-def calibrated(table: Table, anchors: Floats, units: Sequence[str], context_frames: int) -> Table:
-    """The table as if recorded like that of the `anchors`; as it is, unless that helps clearly."""
-    own = anchors_of(table, context_frames)
-    if own is None or np.array_equal(own, anchors) or not (own[1].any() and anchors[1].any()):
-        return table
-    offsets, scales = _scaling(anchors, units, "group")
-    middles, own_scales = _scaling(own, units, "group")
-    pairing = _Pairing(
-        (anchors[0] - offsets) / scales,
-        anchors[1] / scales,
-        (own[0] - middles) / own_scales,
-        own[1] / own_scales,
-    )
-    gains, shifts = own_scales / scales, (middles - offsets) / scales
-    with np.errstate(all="ignore"):  # units that are worlds apart overflow, and lose
-        as_recorded = np.nan_to_num(pairing.pairs(gains, shifts)[0], nan=np.inf)
-    by_column = _scaling(anchors, units, "column")[1] / _scaling(own, units, "column")[1] * gains
-    by_column[~(own[1].any(axis=0) & anchors[1].any(axis=0))] = 1
-    best, other = pairing.refined(np.ones(len(scales))), pairing.refined(by_column)
-    best = other if other.misfit < _CLEAR * best.misfit else best
-    if not best.misfit < (_CLEAR if best.misfit < _CLOSE else _GROSS) * as_recorded:
-        return table
-    return table.scaled(middles, own_scales).converted(
-        lambda rows: (rows * best.gains + best.shifts) * scales + offsets
-    )
+class Reference:
+    """The `anchors_of` one recording, onto which those of others are moved."""
 
-
-def _scaling(anchors: Floats, units: Sequence[str], scaling: str) -> tuple[Floats, Floats]:
-    levels, spreads = anchors
-    return fit_scaling([Table.of(levels - spreads), Table.of(levels + spreads)], units, scaling)
-
-
-class _Pairing:
-    """Moves the sampled frames of one recording onto the fixed ones of another, both scaled."""
-
-    def __init__(
-        self, fixed_levels: Floats, fixed_spreads: Floats, levels: Floats, spreads: Floats
-    ) -> None:
-        self._floor = spread_floor(fixed_spreads)
-        self._fixed = np.hstack([fixed_levels, np.log(fixed_spreads + self._floor)])
+    def __init__(self, anchors: Floats, units: Sequence[str], context_frames: int) -> None:
+        self._anchors, self._units, self._context = anchors, units, context_frames
+        self._offsets, self._scales = _scaling(anchors, units, "group")
+        levels, spreads = self._scaled(anchors, self._offsets, self._scales)
+        self._floor = spread_floor(spreads)
+        self._fixed = self._points(levels, spreads)
         self._middle = self._fixed.mean(axis=0)
-        self._axes = fit_axes(self._fixed - self._middle)
+        self._axes = damped_axes(self._fixed - self._middle)
         self._targets = self._turned(self._fixed)
         self._variance = max(self._targets.var(axis=0).sum(), 1e-9)
-        self._levels, self._spreads = levels, spreads
+        apart = squared_distances(self._targets, self._targets)
+        order = np.arange(len(apart))
+        apart[np.abs(order[:, None] - order) < 4] = np.inf  # neighbours may share frames
+        self._usual_gap = float(np.median(apart.min(axis=1)))
+        self._pattern = _pattern(levels)
+
+    def calibrated(self, table: Table) -> Table:
+        """The table as if recorded like the reference; as it is, unless that helps clearly."""
+        own = anchors_of(table, self._units, self._context)
+        if own is None or not (own[1].any() and self._anchors[1].any()):
+            return table
+        with np.errstate(all="ignore"):  # units that are worlds apart overflow, and lose
+            recorded = self._points(*self._scaled(own, self._offsets, self._scales))
+            distances = np.nan_to_num(self._distances(recorded), nan=np.inf, posinf=np.inf)
+            if np.median(distances.min(axis=1)) <= _FAMILIAR * self._usual_gap:
+                return table
+            as_recorded = self._misfit(distances)
+            is_alike = _agree(_pattern(recorded[:, : len(self._units)]), self._pattern)
+        is_telling = is_alike or np.count_nonzero(table.present) >= _BRIEF
+        if not is_telling and _OTHER_UNITS * as_recorded < _CLOSE:
+            return table
+        middles, scales = _scaling(own, self._units, "group")
+        moments = self._scaled(own, middles, scales)
+        by_column = _scaling(self._anchors, self._units, "column")[1] / self._scales
+        by_column *= scales / _scaling(own, self._units, "column")[1]
+        by_column[~(own[1].any(axis=0) & self._anchors[1].any(axis=0))] = 1
+        best, other = (self._refined(*moments, one) for one in (np.ones(len(scales)), by_column))
+        best = other if other.misfit < _CLEAR * best.misfit else best
+        share = _GROSS if is_alike or (is_telling and best.misfit < 1) else _OTHER_UNITS
+        share = _CLEAR if is_telling and best.misfit < _CLOSE else share
+        if not best.misfit < share * as_recorded:
+            return table
+        return table.scaled(middles, scales).converted(
+            lambda rows: (rows * best.gains + best.shifts) * self._scales + self._offsets
+        )
+
+    @staticmethod
+    def _scaled(anchors: Floats, offsets: Floats, scales: Floats) -> tuple[Floats, Floats]:
+        return (anchors[0] - offsets) / scales, anchors[1] / scales
+
+    def _points(self, levels: Floats, spreads: Floats) -> Floats:
+        return np.hstack([levels, np.log(spreads + self._floor)])
 
     def _turned(self, points: Floats) -> Floats:
         return np.asarray((points - self._middle) @ self._axes, np.float32)
 
-    def pairs(self, gains: Floats, shifts: Floats) -> tuple[float, Ints, Floats]:
-        """The misfit, the frames that have a partner, and their mean difference from those."""
-        spreads = np.log(self._spreads * gains + self._floor)
-        points = np.hstack([self._levels * gains + shifts, spreads])
-        distances = squared_distances(self._turned(points), self._targets)
-        partners, to_points = distances.argmin(axis=1), distances.min(axis=0)
-        to_targets = distances[np.arange(len(points)), partners]
-        paired = np.flatnonzero(to_targets == to_points[partners])
-        nearest = [
-            np.sort(one)[: round(_SHARED_PART * len(one))] for one in (to_targets, to_points)
-        ]
-        lacking = (self._fixed[partners[paired]] - points[paired]).sum(axis=0) / max(len(paired), 1)
-        return float(sum(one.mean() for one in nearest) / self._variance), paired, lacking
+    def _distances(self, points: Floats) -> Floats:
+        return squared_distances(self._turned(points), self._targets)
 
-    def refined(self, guess: Floats) -> _Fit:
+    def _misfit(self, distances: Floats) -> float:
+        nearest = (np.sort(distances.min(axis=axis)) for axis in (0, 1))
+        means = (one[: max(round(_SHARED_PART * len(one)), 1)].mean() for one in nearest)
+        return float(sum(means) / self._variance)
+
+    def _refined(self, levels: Floats, spreads: Floats, guess: Floats) -> _Fit:
+        """Pairs the moments that are each other's nearest and evens them out, in turn."""
         gains, shifts = guess, np.zeros(len(guess))
         for _ in range(_ROUNDS):
-            _, paired, lacking = self.pairs(gains, shifts)
+            points = self._points(levels * gains + shifts, spreads * gains)
+            distances = self._distances(points)
+            partners = distances.argmin(axis=1)
+            paired = np.flatnonzero(distances.argmin(axis=0)[partners] == np.arange(len(points)))
+            lacking = (self._fixed[partners[paired]] - points[paired]).mean(axis=0)
             in_level, in_log_spread = np.split(lacking, 2)
             better = (gains * np.exp(in_log_spread)).clip(guess / _MOST_DRIFT, guess * _MOST_DRIFT)
-            shifts = shifts + in_level - (better - gains) * self._levels[paired].mean(axis=0)
+            shifts = shifts + in_level - (better - gains) * levels[paired].mean(axis=0)
             gains = better
-        return _Fit(self.pairs(gains, shifts)[0], gains, shifts)
+        points = self._points(levels * gains + shifts, spreads * gains)
+        return _Fit(self._misfit(self._distances(points)), gains, shifts)
+
+
+def _pattern(levels: Floats) -> Floats:
+    """The correlation of each pair of columns, which no gain or offset changes."""
+    some = levels[:, :: levels.shape[1] // _COMPARED_COLUMNS + 1]
+    centred = some - some.mean(axis=0)
+    centred /= np.linalg.norm(centred, axis=0) + 1e-12
+    return np.asarray((centred.T @ centred)[np.tri(some.shape[1], k=-1, dtype=bool)])
+
+
+def _agree(pattern: Floats, other: Floats) -> bool:
+    """Whether two patterns are alike, and by 2.5 standard errors more so than by chance."""
+    if len(pattern) <= 3:
+        return False
+    least = max(_ALIKE, np.tanh(2.5 / np.sqrt(len(pattern) - 3)))
+    return bool(pattern @ other > least * np.linalg.norm(pattern) * np.linalg.norm(other))
+
+
+def _evenly(frames: Ints, most: int) -> Ints:
+    count = min(most, len(frames))
+    return frames[(2 * np.arange(count) + 1) * len(frames) // (2 * count)]
+
+
+def _scaling(anchors: Floats, units: Sequence[str], scaling: str) -> tuple[Floats, Floats]:
+    levels, spreads = anchors
+    return fit_scaling([Table.of(np.vstack([levels - spreads, levels + spreads]))], units, scaling)

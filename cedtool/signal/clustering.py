@@ -28,14 +28,6 @@ def fit_centres(points: Floats, count: int, rng: np.random.Generator) -> Floats:
     return np.asarray(centres + middle)
 
 
-def squared_distances(points: Floats, centres: Floats) -> Floats:
-    """Points x centres."""
-    distances = points @ (-2 * centres.T)
-    distances += np.einsum("ij,ij->i", points, points)[:, None]
-    distances += np.einsum("ij,ij->i", centres, centres)
-    return np.asarray(np.maximum(distances, 0, out=distances))
-
-
 def _seed(points: Floats32, count: int, rng: np.random.Generator) -> Floats32:
     """Greedy k-means++: of a few points drawn far from the centres, take the most helpful."""
     lengths = np.einsum("ij,ij->i", points, points)

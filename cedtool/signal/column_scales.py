@@ -1,18 +1,15 @@
-"""One scale for each group of columns that share a unit, and then for each principal axis."""
+"""One scale for each group of columns that share a unit."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from cedtool.core.arrays import Floats
+from cedtool.core.arrays import Bools, Floats
+from cedtool.signal.stillness import still_limit
 from cedtool.signal.table import Table
 
 # A column of unknown unit is scaled this far from the common scale towards its own.
 _OWN_SHARE = 0.5
-
-MOST_AXES = 32
-_LARGE_MATRIX = 1024  # rows; finding all of its axes takes five times its memory
-_KNEE = 2.0  # in mean variances: axes well above it all get one variance, those below keep theirs
 
 
 def fit_scaling(
@@ -35,7 +32,24 @@ def fit_scaling(
     means = over_frames(np.add, lambda rows: rows / size) / count
     spreads = np.sqrt(over_frames(np.add, lambda rows: (rows / size - means) ** 2) / count)
     spreads = np.where(spreads > 1e-12, spreads * size, 0.0)
-    groups = {"group": units, "column": range(len(units)), "none": [0] * len(units)}[scaling]
+    scales = _shared_scales(spreads, units, scaling)
+    return means * size, np.where(scales > 0, scales, size.clip(min=1))
+
+
+def moving_windows(spreads: Floats, units: Sequence[str]) -> Bools:
+    """Which of windows x columns, given as standard deviations, are not still; all if none is."""
+    largest = spreads.max(axis=0).clip(np.finfo(float).tiny)
+    usual = np.sqrt(((spreads / largest) ** 2).mean(axis=0)) * largest
+    scaled = spreads / _shared_scales(usual, units, "group").clip(np.finfo(float).tiny)
+    movements = np.vecdot(scaled, scaled)
+    moving = movements > still_limit(movements)
+    return np.asarray(moving if moving.any() else ~moving)
+
+
+def _shared_scales(spreads: Floats, units: Sequence[str], scaling: str) -> Floats:
+    if scaling == "column":
+        return spreads
+    groups = units if scaling == "group" else ["all"] * len(units)
     scales = np.empty(len(units))
     for group in set(groups):
         members = np.array([one == group for one in groups])
@@ -44,31 +58,7 @@ def fit_scaling(
         if group == "":
             blended = own**_OWN_SHARE
             scales[members] = blended * _root_mean_square(own ** (1 - _OWN_SHARE))
-    return means * size, np.where(scales > 0, scales, size.clip(min=1))
-
-
-def fit_axes(centred: Floats) -> Floats:
-    """Columns x axes: a matrix that keeps the main directions and damps the dominant ones.
-
-    Many columns rise and fall together, above all with the amount of movement, and would drown
-    the few that tell one action from another.
-    """
-    is_wide = centred.shape[1] > len(centred)
-    products = centred @ centred.T if is_wide else centred.T @ centred
-    if len(products) > _LARGE_MATRIX:
-        from scipy.linalg import eigh
-
-        total, main = products.trace(), (len(products) - MOST_AXES, len(products) - 1)
-        squares, axes = eigh(products.T, overwrite_a=True, subset_by_index=main)
-    else:
-        squares, axes = np.linalg.eigh(products)
-        total = squares.sum()
-    knee = _KNEE * total / centred.shape[1]
-    if not knee > 1e-12:
-        return np.eye(centred.shape[1], 1)
-    kept = np.flatnonzero(squares > 1e-9 * knee)[::-1][:MOST_AXES]
-    axes = centred.T @ axes[:, kept] / np.sqrt(squares[kept]) if is_wide else axes[:, kept]
-    return np.asarray(axes * np.sqrt(knee / (squares[kept] + knee)))
+    return scales
 
 
 def _root_mean_square(values: Floats) -> float:

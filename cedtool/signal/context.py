@@ -17,12 +17,6 @@ def spread_floor(spreads: Floats) -> float:
     return max(_FLOOR_SHARE * float(spreads.mean()), 1e-6)
 
 
-def usual_movement(variances: Floats) -> float:
-    """Their geometric mean, each weighted by its root: neither rest nor a jolt shifts it much."""
-    variances = variances + _LEAST_VARIANCE
-    return float(np.exp(np.average(np.log(variances), weights=np.sqrt(variances))))
-
-
 def described(table: Table, width: int) -> Iterator[tuple[slice, Floats]]:
     """For each piece of frames, their levels and spreads: 2 x frames x columns.
 

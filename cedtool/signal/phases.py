@@ -1,10 +1,14 @@
 """A segment of any length as the means of a fixed number of equal parts, its phases."""
 
+from typing import TypeVar
+
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from cedtool.core.arrays import Bools, Floats, Floats32
 from cedtool.core.jit import kernel
+
+Real = TypeVar("Real", np.float32, np.float64)
 
 
 def running_sums(values: Floats | Floats32 | Bools) -> Floats:
@@ -23,11 +27,11 @@ def phase_means(sums: Floats, starts: ArrayLike, ends: ArrayLike, phases: int) -
     return means
 
 
-def squared_distances(some: Floats32, others: Floats32) -> Floats32:
+def squared_distances(some: NDArray[Real], others: NDArray[Real]) -> NDArray[Real]:
     """Between all rows of two matrices."""
     distances = some @ (-2 * others.T)
-    distances += squared_norms(some)[:, None]
-    distances += squared_norms(others)
+    distances += np.einsum("ij,ij->i", some, some)[:, None]
+    distances += np.einsum("ij,ij->i", others, others)
     return np.asarray(np.maximum(distances, 0, out=distances))
 
 

@@ -2,132 +2,146 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints
-from cedtool.signal.calibration import anchors_of, calibrated
-from cedtool.signal.column_scales import fit_scaling
-from cedtool.signal.faults import tame_limits, usable_columns
+from cedtool.core.plain_values import as_plain, floats, ints, reading
+from cedtool.signal.axes import principal_axes
+from cedtool.signal.calibration import Reference, anchors_of
+from cedtool.signal.column_scales import fit_scaling, moving_windows
+from cedtool.signal.columns import telling_columns
 from cedtool.signal.table import Table
 
-Projected = tuple[Floats32, Bools]
-"""The measured frames on the axes, and which frames of the recording those are."""
+_CONTEXT = 8  # frames, by which wild cells, gains and stillness are judged at any rate
+_MOST_RECORDINGS = 64  # that a fit reads
+_FITTED_FRAMES, _FITTED_VALUES = 65_536, 1 << 22
+_LARGEST = 1e9  # on an axis; squares of sums must fit in float32
 
-_CONTEXT = 8  # frames, by which wild cells and gains are judged before any length is known
-_ERROR_CODE = 10  # times the width of a column's limits, beyond those limits
-_MOST_AXES = 12
-_FITTED_FRAMES = 20_000
-_WIDEST = 512  # with more columns than this, the axes come from as many frames
-_GOLDEN = 0.6180339887498949
+
+class Projected(NamedTuple):
+    """The measured frames x axes, end to end, and which frames of the recording those are."""
+
+    points: Floats32
+    measured: Bools
 
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
     """The `used` of `width` columns are calibrated to the `anchors`, less `centre`, times `axes`.
 
-    Equal `units` share a scale, and -1 is an unknown unit. There are no anchors if all the fitted
-    recordings were short.
+    Over the time in which the study moves, the axes have a mean of 0 and a total variance of 1.
+    Equal `units` share a scale, and -1 is an unknown unit. There may be no anchors.
     """
 
     width: int
     used: Ints
     units: Ints
-    anchors: Floats
+    anchors: Floats  # (levels, spreads) x moments x used columns
     centre: Floats
-    axes: Floats
+    axes: Floats  # used columns x axes
 
     @classmethod
-    def fit(
-        cls, recordings: Sequence[Floats], units: Sequence[str]
-    ) -> tuple["Scaling", list[Projected]]:
-        """Also the recordings, as `apply` gives them. The last is the model for the others."""
-        used = _used_columns(recordings)
-        names, codes = np.unique(
-            np.array(["", *units])[np.append(0, used + 1)], return_inverse=True
-        )
+    def fit(cls, recordings: Sequence[Floats], units: Sequence[str], most_axes: int = 12) -> Self:
+        """On recordings of frames x columns, with NaN for what is missing, in any order."""
+        recordings = _some_of([recordings[at] for at in content_order(recordings)])
+        used = telling_columns(recordings)
+        codes = np.unique(np.array(["", *units])[np.append(0, used + 1)], return_inverse=True)[1]
         nothing = np.zeros(len(used))
-        scaling = cls(
-            len(units), used, codes[1:] - 1, np.empty((2, 0, len(used))), nothing, np.zeros((0, 1))
-        )
+        anchors, axes = np.empty((2, 0, len(used))), np.eye(len(used), 1)
+        scaling = cls(len(units), used, codes[1:] - 1, anchors, nothing, axes)
         if not len(used):
-            return scaling, [scaling.apply(values) for values in recordings]
-        tables = [_cleaned(values, used, nothing) for values in recordings]
-        if (anchors := anchors_of(tables[-1], _CONTEXT)) is not None:
-            scaling = replace(scaling, anchors=anchors)
-        tables = [scaling._calibrated(table) for table in tables]
-        share = _FITTED_FRAMES / max(sum(int(table.present.sum()) for table in tables), 1)
-        rows = np.vstack([table[_spread_evenly(table.present, share)] for table in tables])
-        centre, scales = fit_scaling([Table.of(rows)], names[codes[1:]].tolist(), "group")
-        axes = _principal_axes((rows - centre) / scales) / scales[:, None]
-        scaling = replace(scaling, centre=centre, axes=axes)
-        return scaling, [scaling._projected(table) for table in tables]
+            return scaling
+        tables = [Table.repaired(values, used, nothing, _CONTEXT) for values in recordings]
+        tables, names = [table for table in tables if table.present.any()], scaling._unit_names
+        if not tables:
+            return scaling
+        rows, sources = _moving_rows(tables, names)
+        liveliest = tables[np.bincount(sources).argmax()]
+        if (found := anchors_of(liveliest, names, _CONTEXT)) is not None:
+            scaling = replace(scaling, anchors=found)
+            rows = _moving_rows([scaling._calibrated(table) for table in tables], names)[0]
+        centre, scales = fit_scaling([Table.of(rows)], names, "group")
+        variances, axes = principal_axes((rows - centre) / scales, most_axes)
+        size = np.sqrt(variances.sum()) or 1.0
+        return replace(scaling, centre=centre, axes=axes / scales[:, None] / size)
 
-    def apply(self, values: Floats) -> Projected:
-        if not len(self.used) or not len(values):
-            return np.empty((0, self.axes.shape[1]), np.float32), np.zeros(len(values), bool)
-        return self._projected(self._calibrated(_cleaned(values, self.used, self.centre)))
+    def apply(self, values: Floats, calibrates: bool = True) -> Projected:
+        """Another sensor's gains and offsets are undone, unless `calibrates` is false.
+
+        A recording that looks like the study as it is stays as it is. So a stretch of a fitted
+        recording gets the same points alone as within it.
+        """
+        table = Table.repaired(values, self.used, self.centre, _CONTEXT)
+        points = np.empty((np.count_nonzero(table.present), self.axes.shape[1]), np.float32)
+        done = 0
+        if len(points):
+            for rows in (self._calibrated(table) if calibrates else table).present_rows():
+                own = (rows - self.centre) @ self.axes
+                points[done : done + len(own)] = own.clip(-_LARGEST, _LARGEST, out=own)
+                done += len(own)
+        return Projected(points, table.present)
+
+    def as_plain(self) -> dict[str, Any]:
+        """The scaling as JSON values."""
+        return dict(as_plain(self))
+
+    @classmethod
+    def from_plain(cls, stored: Any) -> Self:
+        """The scaling whose `as_plain()` this is. Anything else raises a ValueError."""
+        most = np.finfo(np.float64).max
+        with reading():
+            width = int(ints(stored, "width", low=1))
+            used = ints(stored, "used", None, high=width - 1)
+            moments = len(stored["anchors"][0])
+            anchors = floats(stored, "anchors", 2, moments, len(used), low=-most, high=most)
+            if (anchors[1] < 0).any():
+                raise ValueError("anchors is out of range")
+            centre = floats(stored, "centre", len(used), low=-most, high=most)
+            axes = floats(stored, "axes", len(used), None if len(used) else 1, low=-most, high=most)
+            return cls(width, used, ints(stored, "units", len(used), low=-1), anchors, centre, axes)
+
+    @property
+    def _unit_names(self) -> list[str]:
+        return [str(code) if code >= 0 else "" for code in self.units]
+
+    @cached_property
+    def _reference(self) -> Reference:
+        return Reference(self.anchors, self._unit_names, _CONTEXT)
 
     def _calibrated(self, table: Table) -> Table:
-        if not self.anchors.size:
-            return table
-        units = [str(code) if code >= 0 else "" for code in self.units]
-        return calibrated(table, self.anchors, units, _CONTEXT)
-
-    def _projected(self, table: Table) -> Projected:
-        parts = [
-            ((rows - self.centre) @ self.axes).astype(np.float32) for rows in table.present_rows()
-        ]
-        return np.vstack([np.empty((0, self.axes.shape[1]), np.float32), *parts]), table.present
+        return self._reference.calibrated(table) if self.anchors.size else table
 
 
-def _used_columns(recordings: Sequence[Floats]) -> Ints:
-    """Those that seldom drop out, and that differ from their usual value in more than two cells."""
-    measured = [values for values in recordings if np.isfinite(values).any()]
-    if not measured:
-        return np.empty(0, np.int64)
-    some = np.vstack([values[:: len(values) // 64 + 1] for values in measured])
-    some = np.sort(some, axis=0)  # NaN comes last
-    usual = some[(~np.isnan(some)).sum(axis=0) // 2, np.arange(some.shape[1])]
-    others = sum(((values != usual) & np.isfinite(values)).sum(axis=0) for values in measured)
-    return np.flatnonzero(usable_columns(measured) & (others > 2))
+def content_order(recordings: Sequence[Floats]) -> list[int]:
+    """An order of the recordings that depends on their values alone."""
+    keys = [(len(one), one[:: len(one) // 256 + 1].T.tobytes()) for one in recordings]
+    return sorted(range(len(recordings)), key=keys.__getitem__)
 
 
-def _cleaned(values: Floats, used: Ints, fallback: Floats) -> Table:
-    """A frame with half of its columns is measured, and the others are filled in.
-
-    Cells far outside a column's range are clipped, and error codes count as missing.
-    """
-    if not len(values):
-        return Table(values, used, np.zeros(0, bool))
-    known = np.isfinite(values)[:, used]
-    present = 2 * known.sum(axis=1) >= len(used)
-    limits = tame_limits(values, _CONTEXT)
-    if limits is None and known[present].all():
-        return Table(values, used, present)
-    values = np.array(values[:, used], float)
-    for k, column in enumerate(values.T):
-        low, high = (-np.inf, np.inf) if limits is None else limits[:, used[k]]
-        margin = _ERROR_CODE * (high - low)
-        is_known = known[:, k] & (low - margin <= column) & (column <= high + margin)
-        frames, gaps = np.flatnonzero(is_known), np.flatnonzero(~is_known)
-        column.clip(low, high, out=column)
-        column[gaps] = np.interp(gaps, frames, column[frames]) if len(frames) else fallback[k]
-    return Table(values, np.arange(len(used)), present)
+def _some_of(recordings: Sequence[Floats]) -> Sequence[Floats]:
+    """Those at evenly spaced moments of the study, if it has many."""
+    if len(recordings) <= _MOST_RECORDINGS:
+        return recordings
+    ends = np.cumsum([len(one) for one in recordings])
+    moments = (np.arange(_MOST_RECORDINGS) + 0.5) * ends[-1] / _MOST_RECORDINGS
+    return [recordings[at] for at in np.unique(ends.searchsorted(moments))]
 
 
-def _spread_evenly(present: Bools, share: float) -> Ints:
-    """A share of the frames, at golden-ratio intervals so that no rhythm is in step with them."""
-    return np.flatnonzero(present & (np.arange(len(present)) * _GOLDEN % 1 < share))
-
-
-def _principal_axes(rows: Floats) -> Floats:
-    """Columns x axes, largest first, scaled to a total variance of 1."""
-    if rows.shape[1] > _WIDEST:
-        axes = np.linalg.svd(rows[:: len(rows) // _WIDEST + 1], full_matrices=False)[2].T
-    else:
-        axes = np.linalg.eigh(rows.T @ rows)[1][:, ::-1]
-    axes = axes[:, :_MOST_AXES]
-    axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
-    variances = ((rows @ axes) ** 2).mean(axis=0)
-    return np.asarray(axes[:, variances >= 1e-9 * variances[0]] / np.sqrt(variances.sum() + 1e-12))
+def _moving_rows(tables: Sequence[Table], units: Sequence[str]) -> tuple[Floats, Ints]:
+    """The frames of evenly spaced windows that are not still, and the table of each window."""
+    counts = [int(np.count_nonzero(table.present)) for table in tables]
+    size = min(2 * _CONTEXT, max(counts))
+    step = size * max(sum(counts) / min(_FITTED_FRAMES, _FITTED_VALUES / len(units)), 1)
+    windows = []
+    for table, count in zip(tables, counts, strict=True):
+        firsts = np.arange(0, count - size + 1, step).astype(int)
+        frames = np.flatnonzero(table.present)[firsts[:, None] + np.arange(size)]
+        windows.append(table[frames.ravel()].reshape(len(firsts), size, len(units)))
+    sources = np.repeat(np.arange(len(tables)), [len(own) for own in windows])
+    joined = np.vstack(windows)
+    largest = np.abs(joined).max(axis=(0, 1)).clip(np.finfo(float).tiny)  # no square may overflow
+    moving = moving_windows((joined / largest).std(axis=1) * largest, units)
+    return joined[moving].reshape(-1, len(units)), sources[moving]

@@ -2,15 +2,25 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from cedtool.core.arrays import Bools, Floats, Ints
+from cedtool.core.arrays import Bools, Floats, Ints, runs_of
 from cedtool.core.lazy_weights import FRAMES_PER_PIECE
 from cedtool.signal.faults import tame_limits
 
 _VALUES_PER_PIECE = 1 << 18
+_ERROR_CODE = 10  # times the width of a column's limits, beyond those limits
+
+
+class _Bridge(NamedTuple):
+    """The `gaps` of a column lie between the frames `ends`, which have the values `levels`."""
+
+    column: int
+    gaps: Bools
+    ends: Ints
+    levels: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +32,7 @@ class Table:
     present: Bools
     limits: Floats | None = None
     conversions: tuple[Callable[[Floats], Floats], ...] = ()
+    bridges: tuple[_Bridge, ...] = ()
 
     @classmethod
     def of(cls, values: Floats, columns: Ints | None = None, context: int = 0) -> Self:
@@ -34,13 +45,44 @@ class Table:
             table.present[frames] = ~np.isnan(table[frames]).any(axis=1)
         return table
 
+    @classmethod
+    def repaired(cls, values: Floats, columns: Ints, fallback: Floats, context: int) -> Self:
+        """A frame with half of its columns is present, and the others are interpolated.
+
+        Cells far outside a column's range are clipped, and error codes count as missing. A column
+        without any value gets its `fallback`.
+        """
+        if not len(values) or not len(columns):
+            return cls(values, columns, np.zeros(len(values), bool))
+        limits = tame_limits(values, context)
+        limits = None if limits is None else limits[:, columns]
+        known = np.isfinite(values)
+        if limits is None and known.all():
+            return cls(values, columns, np.ones(len(values), bool))
+        present = 2 * known[:, columns].sum(axis=1, dtype=np.int32) >= len(columns)
+        bridges = []
+        for at, column in enumerate(columns.tolist()):
+            low, high = (-np.inf, np.inf) if limits is None else limits[:, at]
+            margin, own = _ERROR_CODE * (high - low), values[:, column]
+            gaps = ~(known[:, column] & (low - margin <= own) & (own <= high + margin))
+            if (gaps & present).any():
+                ends = np.unique(runs_of(~gaps) - np.arange(2))
+                levels = own[ends].clip(low, high) if len(ends) else fallback[at : at + 1]
+                bridges.append(_Bridge(at, gaps, ends if len(ends) else np.zeros(1, int), levels))
+        return cls(values, columns, present, limits, (), tuple(bridges))
+
     def __len__(self) -> int:
         return len(self.values)
 
     def __getitem__(self, frames: slice | Ints) -> Floats:
-        rows = self.values[frames].take(self.columns, axis=1)
+        rows = self.values[frames].take(self.columns, axis=1).astype(np.float64, copy=False)
         if self.limits is not None:
             rows.clip(*self.limits, out=rows)
+        if self.bridges:
+            numbers = np.arange(*frames.indices(len(self))) if isinstance(frames, slice) else frames
+            for column, gaps, ends, levels in self.bridges:
+                own = gaps[frames]
+                rows[own, column] = np.interp(numbers[own], ends, levels)
         for convert in self.conversions:
             rows = convert(rows)
         return rows

@@ -9,6 +9,7 @@ import numpy as np
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints
 from cedtool.core.errors import InputError
 from cedtool.core.plain_values import floats, ints
+from cedtool.signal.axes import principal_axes
 
 _MOST_CHANNELS = 96  # wider tables are turned onto up to this many principal axes
 _SAMPLED_FRAMES = 20_000
@@ -73,7 +74,7 @@ class Channels:
         if len(used) <= _MOST_CHANNELS:
             return channels
         rows = np.nan_to_num(channels._standardised(sample))
-        return replace(channels, axes=_principal_axes(rows))
+        return replace(channels, axes=_turn(rows))
 
     @classmethod
     def from_plain(cls, stored: Any) -> Self:
@@ -109,12 +110,9 @@ def _usable(varies: Bools, known: Floats) -> Ints:
     return np.flatnonzero(varies & ~gappy if 3 * gappy.sum() <= varies.sum() else varies)
 
 
-def _principal_axes(rows: Floats) -> Floats:
+def _turn(rows: Floats) -> Floats:
     """Axes x columns, scaled so that the first have a spread of 1 and the last somewhat less."""
-    basis = np.random.default_rng(0).normal(size=(rows.shape[1], _MOST_CHANNELS))
-    for _ in range(3):  # power iteration, whose cost is linear in the columns
-        basis = np.linalg.qr(rows.T @ (rows @ basis))[0]
-    variances, turn = np.linalg.eigh((rows @ basis).T @ (rows @ basis) / len(rows))
+    variances, axes = principal_axes(rows, _MOST_CHANNELS)
     # An axis with less variance than two columns is mostly their noise.
     kept = max(np.count_nonzero(variances > 2), _MOST_CHANNELS // 4)
-    return np.asarray((basis @ turn / np.sqrt(variances + 1)).T[::-1][:kept])
+    return np.asarray((axes / np.sqrt(variances + 1)).T[:kept])

@@ -4,7 +4,6 @@ The mean of this description over a stretch of time is the stretch's texture. Al
 when it is fitted, so a frame's description depends on its neighbourhood alone.
 """
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -103,12 +102,6 @@ class Textures:
 def scales_within(length: float) -> int:
     """The number of scales whose filters fit well into a stretch of this many frames."""
     return int(np.clip(np.log2(length / _SPAN) + 1, 1, MOST_SCALES))
-
-
-def content_order(recordings: Sequence[Floats]) -> list[int]:
-    """An order of the recordings that depends on their values alone."""
-    digests = [hashlib.sha1(np.ascontiguousarray(one).data).digest() for one in recordings]
-    return sorted(range(len(recordings)), key=digests.__getitem__)
 
 
 def fit_textures(recordings: Sequence[Floats], scales: int, rng: np.random.Generator) -> Textures:

@@ -8,9 +8,10 @@ from threadpoolctl import threadpool_limits
 
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.errors import UsageError
+from cedtool.signal.scaling import content_order
 from cedtool.signal.texture_blocks import Blocks, blocks_of
 from cedtool.signal.texture_channels import measured_frames
-from cedtool.signal.textures import Textures, content_order, fit_textures, scales_within
+from cedtool.signal.textures import Textures, fit_textures, scales_within
 from cedtool.states.axes import WINDOW, level_memory, slow_axes, windows_of
 from cedtool.states.clusters import Clusters, merged_step_by_step, separation, with_exactly
 from cedtool.states.model import Occurrences, StateModel

@@ -9,11 +9,14 @@ from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.core.errors import InputError
 from cedtool.core.lazy_weights import made
 from cedtool.core.recording import Recording
-from cedtool.signal.calibration import anchors_of, calibrated
-from cedtool.signal.clustering import fit_centres, squared_distances
-from cedtool.signal.column_scales import fit_axes, fit_scaling
-from cedtool.signal.context import described, described_at, spread_floor, usual_movement
+from cedtool.signal.axes import damped_axes
+from cedtool.signal.calibration import Reference, anchors_of
+from cedtool.signal.clustering import fit_centres
+from cedtool.signal.column_scales import fit_scaling
+from cedtool.signal.context import described, described_at, spread_floor
 from cedtool.signal.faults import usable_columns
+from cedtool.signal.phases import squared_distances
+from cedtool.signal.stillness import usual_movement
 from cedtool.signal.table import Table
 from cedtool.words.codebook import Codebook
 from cedtool.words.options import KERNELS
@@ -72,9 +75,9 @@ def fit_codebook(recordings: Sequence[Recording], recipe: Recipe) -> Codebook:
         )
     units, context = np.array(first.units)[used].tolist(), recipe.context_frames
     is_refined = context > 0 and recipe.scaling != "none"
-    anchors = anchors_of(tables[-1], context) if is_refined and recipe.calibrates else None
+    anchors = anchors_of(tables[-1], units, context) if is_refined and recipe.calibrates else None
     if anchors is not None:
-        tables[:-1] = [calibrated(table, anchors, units, context) for table in tables[:-1]]
+        tables[:-1] = map(Reference(anchors, units, context).calibrated, tables[:-1])
     share = POINTS_PER_WORD * recipe.words / sum(map(len, tables))
     offsets, scales = fit_scaling(tables, units, recipe.scaling)
     if is_refined:
@@ -91,7 +94,7 @@ def fit_codebook(recordings: Sequence[Recording], recipe: Recipe) -> Codebook:
     points, axes = _as_points(sample, floor), None
     if is_refined:
         middle = points.mean(axis=0)
-        axes = fit_axes(np.subtract(points, middle, out=points))
+        axes = damped_axes(np.subtract(points, middle, out=points))
         points = _rounded(np.add(points, middle, out=points)) @ axes
     centres = fit_centres(points, recipe.words, rng)
     distances = squared_distances(points, centres)
@@ -125,7 +128,7 @@ def table_for(recording: Recording, codebook: Codebook) -> Table:
     table = Table.of(recording.values, columns, codebook.context_frames)
     if codebook.anchors is None:
         return table
-    return calibrated(table, codebook.anchors, codebook.units, codebook.context_frames)
+    return Reference(codebook.anchors, codebook.units, codebook.context_frames).calibrated(table)
 
 
 def word_weights(table: Table, codebook: Codebook, frames_at_once: int | None = None) -> Floats:

@@ -10,8 +10,9 @@ import numpy as np
 
 from cedtool.core.arrays import Floats
 from cedtool.core.recording import Recording
-from cedtool.signal.clustering import fit_centres, squared_distances
+from cedtool.signal.clustering import fit_centres
 from cedtool.signal.context import described
+from cedtool.signal.phases import squared_distances
 from cedtool.signal.table import Table
 from cedtool.words.codebook import SHAPE_TAPS, Codebook
 from cedtool.words.options import KERNELS

@@ -4,13 +4,13 @@ import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32
 from cedtool.core.lazy_weights import pieces
+from cedtool.signal.axes import principal_axes
 from cedtool.signal.table import Table
 from cedtool.words.codebook import Codebook
 
 TRACE_AXES = 8
 
 _LARGEST = 1e9  # of scaled features; squares of sums must fit in float32
-_FLAT = 1e-6  # of the first axis's spread
 
 
 def trace_of(table: Table, codebook: Codebook) -> Floats32:
@@ -22,9 +22,7 @@ def trace_of(table: Table, codebook: Codebook) -> Floats32:
     if turn is not None:
         centres = (centres / (turn**2).sum(axis=0).clip(1e-300)) @ turn.T
     levels = centres[:, : len(codebook.columns)]
-    _, spreads, axes = np.linalg.svd(levels - levels.mean(axis=0), full_matrices=False)
-    axes = axes[spreads >= _FLAT * spreads[0]][:TRACE_AXES].T
-    axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
+    axes = principal_axes(levels - levels.mean(axis=0), TRACE_AXES)[1]
     scaled = table.scaled(codebook.offsets, codebook.scales)
     trace = np.empty((len(table), axes.shape[1]), np.float32)
     for frames in table.pieces():

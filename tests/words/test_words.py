@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from cedtool.signal import column_scales, table
-from cedtool.signal.calibration import anchors_of, calibrated
+from cedtool.signal import axes as axes_module
+from cedtool.signal import table
+from cedtool.signal.axes import damped_axes, fit_scaling
+from cedtool.signal.calibration import Reference, anchors_of
 from cedtool.signal.clustering import fit_centres
-from cedtool.signal.column_scales import fit_axes, fit_scaling
 from cedtool.signal.context import described_at
 from cedtool.signal.table import Table
 
@@ -45,7 +46,7 @@ def test_columns_of_one_unit_share_a_scale():
 def test_a_dominant_direction_is_damped(shape):
     rng = np.random.default_rng(0)
     points = rng.normal(size=shape) + 5 * rng.normal(size=(shape[0], 1))
-    turned = (points @ fit_axes(points - points.mean(axis=0))).var(axis=0)
+    turned = (points @ damped_axes(points - points.mean(axis=0))).var(axis=0)
     before = np.linalg.svd(points - points.mean(axis=0), compute_uv=False) ** 2
     assert 1 < turned[0] / turned[1] < before[0] / before[1] / 5
 
@@ -53,9 +54,9 @@ def test_a_dominant_direction_is_damped(shape):
 @pytest.mark.parametrize("shape", [(500, 60), (50, 200)])
 def test_the_main_axes_of_a_large_matrix_are_the_same(shape, monkeypatch):
     points = np.random.default_rng(0).normal(size=shape)
-    usual = fit_axes(points)
-    monkeypatch.setattr(column_scales, "_LARGE_MATRIX", 40)
-    assert np.abs(fit_axes(points)) == pytest.approx(np.abs(usual), abs=1e-9)
+    usual = damped_axes(points)
+    monkeypatch.setattr(axes_module, "_LARGE_MATRIX", 40)
+    assert np.abs(damped_axes(points)) == pytest.approx(np.abs(usual), abs=1e-9)
 
 
 def test_no_more_centres_than_distinct_points():
@@ -64,14 +65,18 @@ def test_no_more_centres_than_distinct_points():
     assert sorted(centres.round(5).tolist()) == sorted(np.eye(3).tolist())
 
 
+def like(values):
+    return Reference(anchors_of(Table.of(values), UNITS, 8), UNITS, 8)
+
+
 @pytest.mark.parametrize("gains", [1000, [9.81] * 3 + [0.017] * 3, [1, 5, 0.2, 3, 40, 1]])
 def test_calibration_undoes_another_sensor_although_the_content_differs(gains):
     reference, other = acted([0, 1, 2, 3, 4, 5], 0), acted([3, 6, 1, 0, 4], 1)
-    undone = calibrated(Table.of((other + 3) * gains), anchors_of(Table.of(reference), 8), UNITS, 8)
+    undone = like(reference).calibrated(Table.of((other + 3) * gains))
     assert np.abs(undone[:] - other).mean() < 0.1
 
 
 @pytest.mark.parametrize("actions", [[3, 6, 1, 0], [7]], ids=["same sensor", "short clip"])
 def test_calibration_leaves_alone(actions):
     other = Table.of(acted(actions, 1))
-    assert calibrated(other, anchors_of(Table.of(acted(range(6), 0)), 8), UNITS, 8) is other
+    assert like(acted(range(6), 0)).calibrated(other) is other

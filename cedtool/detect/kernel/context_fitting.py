@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import eigh
 
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints
 from cedtool.detect.kernel.context import BLOCKS_PER_EVENT, Context
 from cedtool.detect.kernel.examples import balanced, on_one_axis
+from cedtool.signal.axes import principal_axes
 from cedtool.signal.texture_blocks import blocks_of
 from cedtool.signal.texture_channels import measured_frames
 from cedtool.signal.textures import fit_textures, scales_within
@@ -47,14 +47,15 @@ def fit_context(
         weights += _relevance(smooth[inside], shown[rows[inside]])
     weights /= spreads + 0.2 * np.median(spreads) + 1e-3
     weights[: textures.channels.count] *= _LEVELS
-    variances, axes = _principal(blocks.smoothed(blocks.features, 1)[rows] * weights, _AXES)
+    near = blocks.smoothed(blocks.features, 1)[rows] * weights
+    variances, axes = principal_axes(near - near.mean(axis=0), _AXES)
     axes /= (variances.clip(0) + 1e-3 * variances.max() + 1e-9) ** _WHITENING
     return Context(textures, hop, rounded(axes * weights[:, None]), np.zeros((0, 0)))
 
 
 def with_turn(context: Context, windows: Floats32) -> Context:
     """`windows` is a sample of what `windows_at` gives."""
-    variances, turn = _principal(windows, _TURNED_AXES)
+    variances, turn = principal_axes(windows - windows.mean(axis=0), _TURNED_AXES)
     return replace(context, turn=rounded(turn * np.sqrt(_VARIANCE / max(variances.sum(), 1e-6))))
 
 
@@ -109,10 +110,3 @@ def _relevance(features: Floats32, shown: Bools) -> Floats:
     explained = fitted.var(axis=0) / (centred.var(axis=0) + 1e-9)
     ratio = explained / (1.05 - explained)
     return np.asarray(ratio / (ratio.mean() + 1e-9))
-
-
-def _principal(rows: Floats | Floats32, count: int) -> tuple[Floats, Floats]:
-    """The variances and the columns x axes of the first principal axes."""
-    width = rows.shape[1]
-    variances, axes = eigh(np.cov(rows.T), subset_by_index=[max(width - count, 0), width - 1])
-    return variances, axes

@@ -16,8 +16,8 @@ from cedtool.detect.kernel.familiarity import Familiarity
 from cedtool.detect.kernel.hidden_examples import with_hidden
 from cedtool.detect.kernel.model import NO_LIMIT, KernelDetector
 from cedtool.detect.kernel.regression import Regression
+from cedtool.signal.scaling import content_order
 from cedtool.signal.texture_channels import measured_frames
-from cedtool.signal.textures import content_order
 
 FEW_EXAMPLES = 15
 """With no more of a typical label, the labels may be a mere sample of the events."""
