@@ -6,6 +6,7 @@ other's nearest.
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -22,17 +23,20 @@ _FEWEST_CONTEXTS = 30  # a shorter recording may hold one action, which says not
 _ROUNDS = 6
 _MOST_DRIFT = 1.5  # of a gain from its first guess, so that a silent column's noise stays small
 _SHARED_PART = 1 / 3  # of the frames, by which a fit is judged
-_LONGEST_REST = 24  # sampled frames
-# A recording is left alone if its moments lie at most this many times as far from the reference's
-# as those from each other, in squares. At 0, a quarter of a recording's own stretches were moved.
-_FAMILIAR = 1.5
 
 # Any two recordings can be pushed nearer. A fit counts if it clearly lowers the misfit and ends
-# close; or lowers it grossly, and ends below 1 or has the columns go together alike; or changes
-# the units. One exercise that is moved onto another ends above 1.2, with over 0.03 of its misfit.
-_CLEAR, _CLOSE, _GROSS, _OTHER_UNITS = 0.9, 0.6, 0.3, 0.01
+# close, or else if it lowers the misfit by far more than content can.
+_CLEAR, _CLOSE, _GROSS = 0.9, 0.6, 0.3
+
+# A recording is familiar if its moments lie at most this many times as far from the reference's as
+# those from each other, in squares. At 0, a quarter of a recording's own stretches were moved.
+_FAMILIAR = 1.5
 _BRIEF = 800  # frames; in fewer, one posture or gait ends close to another
-_ALIKE = 0.6  # the correlation between two recordings' correlations of columns
+_UNRELATED = 1.0  # a misfit; one exercise that is moved onto another ends above 1.2
+_ALIKE = 0.6  # the cosine between two recordings' correlations of columns
+_UNLIKE = 0.6  # the usual difference between those: 1 for two unrelated rhythms
+_OTHER_UNITS = 5.0  # a gain
+_LONGEST_REST = 24  # sampled frames
 _COMPARED_COLUMNS = 64
 
 
@@ -42,29 +46,31 @@ class _Fit(NamedTuple):
     shifts: Floats
 
 
-def anchors_of(table: Table, units: Sequence[str], context_frames: int) -> Floats | None:
-    """The levels and the spreads of evenly spaced frames, or None for a short recording.
-
-    Only the start of a long rest counts, so that idle time changes little.
-    """
+def anchors_of(table: Table, context_frames: int, most: int = _ANCHORS) -> Floats | None:
+    """The levels and the spreads of evenly spaced frames, or None for a short recording."""
     frames = np.flatnonzero(table.present)
     if len(frames) < _FEWEST_CONTEXTS * context_frames:
         return None
-    frames = _evenly(frames, min(4 * _ANCHORS, 2 * len(frames) // context_frames))
-    some = table[frames]
-    offsets, scales = some[0], np.ptp(some, axis=0)  # running sums are exact only near 1
-    scales = np.where(scales > 0, scales, np.abs(offsets).clip(1))
-    parts = np.empty((2, len(frames), len(units)))
-    described_at(table.scaled(offsets, scales), context_frames, frames, parts)
-    parts *= scales
-    parts[0] += offsets
-    places = np.arange(len(frames))
-    since_moving = places - np.maximum.accumulate(places * moving_windows(parts[1], units))
-    return parts[:, _evenly(np.flatnonzero(since_moving <= _LONGEST_REST), _ANCHORS)]
+    frames = _evenly(frames, most)
+    columns = len(table.columns)
+    offsets, scales = fit_scaling([Table.of(table[frames])], [""] * columns, "column")
+    parts = np.empty((2, len(frames), columns))
+    levels, spreads = described_at(table.scaled(offsets, scales), context_frames, frames, parts)
+    return np.stack([levels * scales + offsets, spreads * scales])
+
+
+def active_anchors(table: Table, units: Sequence[str], context_frames: int) -> Floats | None:
+    """`anchors_of`, where only the start of a long rest counts, so that idle time does little."""
+    most = min(4 * _ANCHORS, 2 * len(table) // context_frames)
+    if (anchors := anchors_of(table, context_frames, most)) is None:
+        return None
+    places = np.arange(anchors.shape[1])
+    since_moving = places - np.maximum.accumulate(places * moving_windows(anchors[1], units))
+    return anchors[:, _evenly(np.flatnonzero(since_moving <= _LONGEST_REST), _ANCHORS)]
 
 
 class Reference:
-    """The `anchors_of` one recording, onto which those of others are moved."""
+    """The anchors of one recording, onto which those of others are moved."""
 
     def __init__(self, anchors: Floats, units: Sequence[str], context_frames: int) -> None:
         self._anchors, self._units, self._context = anchors, units, context_frames
@@ -76,27 +82,43 @@ class Reference:
         self._axes = damped_axes(self._fixed - self._middle)
         self._targets = self._turned(self._fixed)
         self._variance = max(self._targets.var(axis=0).sum(), 1e-9)
-        apart = squared_distances(self._targets, self._targets)
-        order = np.arange(len(apart))
-        apart[np.abs(order[:, None] - order) < 4] = np.inf  # neighbours may share frames
-        self._usual_gap = float(np.median(apart.min(axis=1)))
-        self._pattern = _pattern(levels)
 
     def calibrated(self, table: Table) -> Table:
         """The table as if recorded like the reference; as it is, unless that helps clearly."""
-        own = anchors_of(table, self._units, self._context)
-        if own is None or not (own[1].any() and self._anchors[1].any()):
+        own = anchors_of(table, self._context)
+        return table if own is None else self._moved(table, own, np.inf)
+
+    def calibrated_if_foreign(self, table: Table) -> Table:
+        """`calibrated`, but only with evidence that the sensor differs, and not what was done."""
+        own = active_anchors(table, self._units, self._context)
+        if own is None or np.median(self._as_recorded(own).min(axis=1)) <= self._familiar:
             return table
-        with np.errstate(all="ignore"):  # units that are worlds apart overflow, and lose
-            recorded = self._points(*self._scaled(own, self._offsets, self._scales))
-            distances = np.nan_to_num(self._distances(recorded), nan=np.inf, posinf=np.inf)
-            if np.median(distances.min(axis=1)) <= _FAMILIAR * self._usual_gap:
-                return table
-            as_recorded = self._misfit(distances)
-            is_alike = _agree(_pattern(recorded[:, : len(self._units)]), self._pattern)
-        is_telling = is_alike or np.count_nonzero(table.present) >= _BRIEF
-        if not is_telling and _OTHER_UNITS * as_recorded < _CLOSE:
+        with np.errstate(all="ignore"):
+            gain = np.median(own[1].mean(axis=0) / self._anchors[1].mean(axis=0))
+            pattern = _pattern((own[0] - self._offsets) / self._scales)
+        if gain > _OTHER_UNITS or _agree(pattern, self._pattern):
+            return self._moved(table, own, np.inf)
+        is_unlike = np.linalg.norm(pattern - self._pattern) > _UNLIKE * np.sqrt(len(pattern))
+        if is_unlike or np.count_nonzero(table.present) < _BRIEF:
             return table
+        return self._moved(table, own, _UNRELATED)
+
+    @cached_property
+    def _familiar(self) -> float:
+        apart = squared_distances(self._targets, self._targets)
+        order = np.arange(len(apart))
+        apart[np.abs(order[:, None] - order) < 4] = np.inf  # neighbours may share frames
+        return _FAMILIAR * float(np.median(apart.min(axis=1)))
+
+    @cached_property
+    def _pattern(self) -> Floats:
+        return _pattern(self._fixed[:, : len(self._units)])
+
+    def _moved(self, table: Table, own: Floats, worst: float) -> Table:
+        """By the best fit of the table's `own` anchors, if its misfit is below `worst`."""
+        if np.array_equal(own, self._anchors) or not (own[1].any() and self._anchors[1].any()):
+            return table
+        as_recorded = self._misfit(self._as_recorded(own))
         middles, scales = _scaling(own, self._units, "group")
         moments = self._scaled(own, middles, scales)
         by_column = _scaling(self._anchors, self._units, "column")[1] / self._scales
@@ -104,13 +126,16 @@ class Reference:
         by_column[~(own[1].any(axis=0) & self._anchors[1].any(axis=0))] = 1
         best, other = (self._refined(*moments, one) for one in (np.ones(len(scales)), by_column))
         best = other if other.misfit < _CLEAR * best.misfit else best
-        share = _GROSS if is_alike or (is_telling and best.misfit < 1) else _OTHER_UNITS
-        share = _CLEAR if is_telling and best.misfit < _CLOSE else share
-        if not best.misfit < share * as_recorded:
+        if not best.misfit < min((_CLEAR if best.misfit < _CLOSE else _GROSS) * as_recorded, worst):
             return table
         return table.scaled(middles, scales).converted(
             lambda rows: (rows * best.gains + best.shifts) * self._scales + self._offsets
         )
+
+    def _as_recorded(self, own: Floats) -> Floats:
+        with np.errstate(all="ignore"):  # units that are worlds apart overflow, and lose
+            points = self._points(*self._scaled(own, self._offsets, self._scales))
+            return np.nan_to_num(self._distances(points), nan=np.inf, posinf=np.inf)
 
     @staticmethod
     def _scaled(anchors: Floats, offsets: Floats, scales: Floats) -> tuple[Floats, Floats]:

@@ -10,7 +10,7 @@ import numpy as np
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints
 from cedtool.core.plain_values import as_plain, floats, ints, reading
 from cedtool.signal.axes import principal_axes
-from cedtool.signal.calibration import Reference, anchors_of
+from cedtool.signal.calibration import Reference, active_anchors
 from cedtool.signal.column_scales import fit_scaling, moving_windows
 from cedtool.signal.columns import telling_columns
 from cedtool.signal.table import Table
@@ -60,7 +60,7 @@ class Scaling:
             return scaling
         rows, sources = _moving_rows(tables, names)
         liveliest = tables[np.bincount(sources).argmax()]
-        if (found := anchors_of(liveliest, names, _CONTEXT)) is not None:
+        if (found := active_anchors(liveliest, names, _CONTEXT)) is not None:
             scaling = replace(scaling, anchors=found)
             rows = _moving_rows([scaling._calibrated(table) for table in tables], names)[0]
         centre, scales = fit_scaling([Table.of(rows)], names, "group")
@@ -112,7 +112,7 @@ class Scaling:
         return Reference(self.anchors, self._unit_names, _CONTEXT)
 
     def _calibrated(self, table: Table) -> Table:
-        return self._reference.calibrated(table) if self.anchors.size else table
+        return self._reference.calibrated_if_foreign(table) if self.anchors.size else table
 
 
 def content_order(recordings: Sequence[Floats]) -> list[int]:

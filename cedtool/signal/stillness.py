@@ -20,7 +20,7 @@ def usual_movement(movements: Floats | Floats32) -> float:
 
 
 def still_limit(movements: Floats | Floats32) -> float:
-    """The most that a still window moves. Still windows have no say in it, however many."""
+    """The most that a still window moves. Windows that are found still have no say in it."""
     moving = movements[:: len(movements) // _JUDGED_WINDOWS + 1]
     limit = _LEAST_VARIANCE
     while len(moving := moving[moving > limit]):

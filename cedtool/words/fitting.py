@@ -75,7 +75,7 @@ def fit_codebook(recordings: Sequence[Recording], recipe: Recipe) -> Codebook:
         )
     units, context = np.array(first.units)[used].tolist(), recipe.context_frames
     is_refined = context > 0 and recipe.scaling != "none"
-    anchors = anchors_of(tables[-1], units, context) if is_refined and recipe.calibrates else None
+    anchors = anchors_of(tables[-1], context) if is_refined and recipe.calibrates else None
     if anchors is not None:
         tables[:-1] = map(Reference(anchors, units, context).calibrated, tables[:-1])
     share = POINTS_PER_WORD * recipe.words / sum(map(len, tables))

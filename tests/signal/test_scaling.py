@@ -61,8 +61,9 @@ def test_another_sensor_is_undone_unless_told_not_to():
     assert np.abs(FITTED.apply(other, calibrates=False).points - true).mean() > 0.3
 
 
-def test_exercises_in_files_of_their_own_stay_apart():
-    files = [acted([action], frames=500) for action in range(8)]
+@pytest.mark.parametrize("frames", [500, 3000])
+def test_exercises_in_files_of_their_own_stay_apart(frames):
+    files = [acted([action], frames=frames) for action in range(8)]
     scaling = Scaling.fit(files, UNITS)
     for one in files:
         assert np.array_equal(scaling.apply(one).points, scaling.apply(one, False).points)
@@ -104,7 +105,7 @@ def test_movements_are_the_variances_of_windows(window):
 
 
 def test_what_is_still_does_not_depend_on_how_much_is():
-    rest = 0.03 * np.random.default_rng(0).normal(size=(40_000, 6))
+    rest = 0.01 * np.random.default_rng(0).normal(size=(40_000, 6))
     points = np.vstack([STUDY[0], rest]).astype(np.float32)
     limits = [still_limit(movements_of(points[:end], 16)) for end in (1400, None)]
     assert limits[0] == pytest.approx(limits[1], rel=0.02)

@@ -3,9 +3,10 @@ import pytest
 
 from cedtool.signal import axes as axes_module
 from cedtool.signal import table
-from cedtool.signal.axes import damped_axes, fit_scaling
+from cedtool.signal.axes import damped_axes
 from cedtool.signal.calibration import Reference, anchors_of
 from cedtool.signal.clustering import fit_centres
+from cedtool.signal.column_scales import fit_scaling
 from cedtool.signal.context import described_at
 from cedtool.signal.table import Table
 
@@ -66,7 +67,7 @@ def test_no_more_centres_than_distinct_points():
 
 
 def like(values):
-    return Reference(anchors_of(Table.of(values), UNITS, 8), UNITS, 8)
+    return Reference(anchors_of(Table.of(values), 8), UNITS, 8)
 
 
 @pytest.mark.parametrize("gains", [1000, [9.81] * 3 + [0.017] * 3, [1, 5, 0.2, 3, 40, 1]])
