@@ -1,24 +1,34 @@
-"""Opening a video or sound file, and what a player knows of it."""
+"""Decoding a video or sound file, and what a player knows of it."""
 
-from collections.abc import Callable, Generator, Iterator
+import logging
+from collections.abc import Generator, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from cedtool.core.arrays import Floats
 from cedtool.core.clock import Clock
 
-# Containers that hold their own pictures. Playlists and numbered images, which would make FFmpeg
-# open other files or addresses, are left out.
-CONTAINERS = "mov,avi,matroska,mpegts,mpeg,asf,flv,ogg,gif,mxf,dv,yuv4mpegpipe,h264,hevc,mpegvideo"
-_OPTIONS = {
-    "protocol_whitelist": "file",
-    "format_whitelist": f"{CONTAINERS},wav,w64,aiff,caf,au,nistsphere,mp3,aac,flac,wv,amr",
-}
-_MOST_PACKETS = 1000  # before the first picture
+# Containers that hold their own pictures or sound. Playlists and numbered images, which would make
+# FFmpeg open other files or addresses, are left out.
+_CONTAINERS = (
+    "mov,avi,matroska,mpegts,mpeg,asf,flv,ogg,gif,mxf,dv,yuv4mpegpipe,h264,hevc,mpegvideo,"
+    "wav,w64,aiff,caf,au,nistsphere,mp3,aac,flac,wv,amr"
+)
+# By default FFmpeg cuts WAV into small packets, and searches 32 of them for compressed sound.
+_FOR_SOUND = {"max_size": str(1 << 16), "max_probe_packets": "1"}
+_GUESSED_LENGTH = ("mp3", "aac", "amr", "mpeg", "mpegts")
+_NO_DISPLAY_TIMES = ("avi", "mpeg")  # FFmpeg guesses them, and the times of decoding are surer
+_END_MARGIN_S = 0.2  # for codecs' delays, and a last frame of unknown length
+_MOST_BAD_PACKETS = 1000  # in a row
+_MOST_HEADER_BYTES = 24  # around a Matroska packet
 _LATEST_START_S = 1e8  # a later start is the date of a live stream
+
+_log = logging.getLogger(__name__)
 
 
 class MediaFacts(NamedTuple):
@@ -28,9 +38,13 @@ class MediaFacts(NamedTuple):
     has_sound: bool = False
     fps: float = 0.0
     start_s: float = 0.0
-    flip: int | None = None
-    """For a mirrored video, the array axis to reverse once its picture is turned."""
     sample_rate: int = 0
+    first_stamp_s: float | None = None
+    size: tuple[int, int] = (0, 0)
+    """A player widens the picture by `stretch`, turns it to the left, and reverses axis `flip`."""
+    stretch: float = 1.0
+    turns: int = 0
+    flip: int | None = None
 
     def lead_s(self, clock: Clock) -> float:
         """What a player shows in excess of `clock`.
@@ -42,29 +56,96 @@ class MediaFacts(NamedTuple):
         return self.start_s if is_per_picture and own.seconds(0) == 0 else 0.0
 
 
-def open_media(path: Path, **options: str) -> Any:
-    """FFmpeg's container. Its name is never taken for an address."""
-    import av
+@dataclass
+class Decoding:
+    """Reads the first video or sound of a file. `lost` has the seconds of each bad packet."""
 
-    return av.open(f"file:{path.absolute()}", options=_OPTIONS | options, metadata_errors="ignore")
+    path: Path
+    kind: Literal["video", "audio"]
+    lost: list[float] = field(default_factory=list)
+    is_cut: bool = False
+
+    def open(self) -> Any:
+        """FFmpeg's container. Its name is never taken for an address."""
+        import av
+
+        options = {"protocol_whitelist": "file", "format_whitelist": _CONTAINERS}
+        options |= _FOR_SOUND if self.kind == "audio" else {}
+        return av.open(f"file:{self.path.absolute()}", options=options, metadata_errors="ignore")
+
+    def stream(self, file: Any) -> Any:
+        """None if there is none. The cover of an album is no video."""
+        own = (one for one in file.streams if one.type == self.kind and one.codec_context)
+        return next(
+            (one for one in own if not one.disposition & one.disposition.attached_pic), None
+        )
+
+    def frames(self, file: Any) -> Iterator[Any]:
+        """Those that decode, as far as the container can be followed."""
+        import av
+
+        stream, end_s, end_byte, bad = self.stream(file), 0.0, 0, 0
+        if not stream.codec_context.is_open and self.kind == "video":
+            stream.thread_type = "AUTO"
+        try:
+            for packet in file.demux():
+                length_s = float((packet.duration or 0) * (packet.time_base or 0))
+                if packet.size:  # an empty one asks for the frames that the decoder holds back
+                    stamp = packet.dts if packet.pts is None else packet.pts
+                    end_s = max(end_s, float((stamp or 0) * packet.time_base) + length_s)
+                    end_byte = max(end_byte, (packet.pos or 0) + packet.size)
+                    self.is_cut = packet.is_corrupt
+                if packet.stream is not stream or not (packet.size or packet.dts is None):
+                    continue
+                try:
+                    frames, bad = packet.decode(), 0
+                except av.FFmpegError:
+                    self.lost.append(length_s)
+                    if (bad := bad + 1) > _MOST_BAD_PACKETS:
+                        return
+                    continue
+                for frame in frames:
+                    self.is_cut |= frame.is_corrupt
+                    if frame.pts is None or file.format.name in _NO_DISPLAY_TIMES:
+                        frame.pts = frame.dts
+                    yield frame
+        except (av.FFmpegError, IndexError):  # the latter if a damaged file seems to add a stream
+            self.is_cut = True
+        self.is_cut = self._is_cut_short(file, end_s, end_byte)
+
+    def _is_cut_short(self, file: Any, end_s: float, end_byte: int) -> bool:
+        """Whether the container shows that more should follow the packets of all its streams."""
+        name, stream, size = file.format.name, self.stream(file), self.path.stat().st_size
+        if name == "wav":  # one that was streamed claims no size, or 2 GB and more
+            with self.path.open("rb") as data:
+                return (
+                    self.is_cut and size < int.from_bytes(data.read(8)[4:], "little") < 0x7FFF0000
+                )
+        if name in ("gif", "ogg"):  # they mark their end
+            with self.path.open("rb") as data:
+                data.seek(max(size - (1 << 16), 0))
+                tail = data.read()
+            if name == "gif":
+                return not tail.rstrip(b"\0\r\n").endswith(b"\0;")
+            page = tail[tail.rfind(b"OggS\0") :].ljust(27, b"\0")
+            return not page[5] & 4 or 27 + page[26] + sum(page[27 : 27 + page[26]]) > len(page)
+        if "matroska" in name and not file.duration:  # a live recording ends with a packet
+            return size > end_byte + _MOST_HEADER_BYTES
+        stated_s = 0.0 if name in _GUESSED_LENGTH else (file.duration or 0) / 1e6
+        if name == "avi":  # FFmpeg shortens its duration to fit the file
+            stated_s = stream.frames * stream.time_base
+        return self.is_cut or bool(end_s + _END_MARGIN_S < stated_s)
+
+    def warn_if_incomplete(self, extent: str) -> None:
+        if self.is_cut or self.lost:
+            _log.warning(
+                f"{self.path} is truncated or damaged: {extent}. Only what decodes is used; copy "
+                "the file again to use all of it."
+            )
 
 
-def packets(file: Any, stream: Any) -> Iterator[Any]:
-    """The packets of a stream, as far as the container can be followed."""
-    import av
-
-    with suppress(av.FFmpegError, IndexError):  # the latter if a damaged file seems to add a stream
-        yield from file.demux(stream)
-
-
-def frames_from(
-    path: Path,
-    zero_s: float,
-    start_s: float,
-    decode: Callable[[Any], Iterator[Any]],
-    **options: str,
-) -> Generator[Any]:
-    """What `decode` gets from the file, from a frame at most `start_s` after `zero_s` on.
+def frames_from(decoding: Decoding, zero_s: float, start_s: float) -> Generator[Any]:
+    """The frames from one on that is at most `start_s` after the timestamp `zero_s`.
 
     A seek may fail or land late. It is then aimed earlier, and at last left out.
     """
@@ -72,58 +153,66 @@ def frames_from(
 
     lead_s = 0.0
     while lead_s < start_s:
-        with open_media(path, **options) as file, suppress(av.FFmpegError):
-            file.seek(int((zero_s + start_s - lead_s) * av.time_base))
-            first = next(frames := decode(file), None)
-            if first is not None and first.time is not None and first.time <= zero_s + start_s:
-                yield from chain([first], frames)
-                return
+        with decoding.open() as file, suppress(av.FFmpegError):
+            stream = decoding.stream(file)
+            file.seek(int((zero_s + start_s - lead_s) / stream.time_base), stream=stream)
+            for first in islice(frames := decoding.frames(file), 1):
+                if first.time is not None and first.time <= zero_s + start_s:
+                    yield from chain([first], frames)
+                    return
         lead_s = max(4 * lead_s, 1.0)
-    with open_media(path, **options) as file:
-        yield from decode(file)
-
-
-def pictures_in(file: Any) -> list[Any]:
-    """The video streams, without the cover of an album."""
-    import av
-
-    cover = av.stream.Disposition.attached_pic
-    return [one for one in file.streams.video if not one.disposition & cover]
+    with decoding.open() as file:
+        yield from decoding.frames(file)
 
 
 def media_facts(path: Path) -> MediaFacts:
     """The facts of a file, as far as it can be read."""
     import av
 
-    facts = MediaFacts()
-    with suppress(av.FFmpegError, OSError), open_media(path) as file:
-        facts = MediaFacts((file.duration or 0) / av.time_base, bool(file.streams.audio))
-        for sound in file.streams.audio[:1]:
-            facts = facts._replace(sample_rate=sound.rate or 0)
-        for stream in pictures_in(file)[:1]:
+    facts, decoding = MediaFacts(), Decoding(path, "video")
+    with suppress(av.FFmpegError, OSError), decoding.open() as file:
+        sound = Decoding(path, "audio").stream(file)
+        facts = MediaFacts((file.duration or 0) / av.time_base, sound is not None)
+        facts = facts._replace(sample_rate=sound.rate or 0) if sound else facts
+        if stream := decoding.stream(file):
             is_raw = stream.start_time is None and stream.guessed_rate  # its average is made up
             rate = stream.guessed_rate if is_raw else stream.average_rate or stream.guessed_rate
-            facts = facts._replace(fps=float(rate or 0))
-            facts = facts._replace(**_first_picture(file, stream))
+            stretch = float(stream.sample_aspect_ratio or 1)
+            facts = facts._replace(fps=float(rate or 0), stretch=stretch)
+            for frame in islice(decoding.frames(file), 1):
+                facts = facts._replace(**_of_first_picture(file, frame, facts.fps))
     return facts
 
 
-def _first_picture(file: Any, stream: Any) -> dict[str, Any]:
+def _of_first_picture(file: Any, frame: Any, fps: float) -> dict[str, Any]:
+    # MP4 has a timeline of its own. In other containers, players begin with the earliest stream.
+    zero_s = 0 if "mp4" in file.format.name else (file.start_time or 0) / 1e6
+    start_s = round((frame.time or 0) - zero_s, 6)
+    # In AVI, a decoder's delay of up to two frames looks like a late start.
+    is_delay = file.format.name == "avi" and start_s * fps < 2.5
+    flip = None
+    if matrix := frame.side_data.get("DISPLAYMATRIX"):
+        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+        flip = int(abs(b) > abs(a)) if a * d < b * c else None
+    return {
+        "start_s": start_s if 0 < start_s < _LATEST_START_S and not is_delay else 0.0,
+        "first_stamp_s": frame.time,
+        "size": (frame.width, frame.height),
+        "turns": round(frame.rotation / 90) % 4,
+        "flip": flip,
+    }
+
+
+def picture_times(path: Path) -> Floats:
+    """The seconds from the first picture of a video to each, without decoding; none if unknown."""
     import av
 
-    # MP4 has a timeline of its own. In other containers, players begin with the earliest stream.
-    zero_s = 0 if "mp4" in file.format.name else (file.start_time or 0) / av.time_base
-    for packet in islice(file.demux(stream), _MOST_PACKETS):
-        with suppress(av.FFmpegError):
-            for frame in packet.decode():
-                start_s = round(float((frame.time or 0) - zero_s), 6)
-                # AVI stores no display times, and FFmpeg's guess can be two frames late.
-                is_guess = file.format.name == "avi" and start_s * (stream.guessed_rate or 0) < 2.5
-                if is_guess or not 0 < start_s < _LATEST_START_S:
-                    start_s = 0.0
-                flip = None
-                if matrix := frame.side_data.get("DISPLAYMATRIX"):
-                    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
-                    flip = int(abs(b) > abs(a)) if a * d < b * c else None
-                return {"start_s": start_s, "flip": flip}
-    return {}
+    decoding = Decoding(path, "video")
+    with suppress(av.FFmpegError, OSError, IndexError, TypeError), decoding.open() as file:
+        if stream := decoding.stream(file):
+            by_decoding = file.format.name in _NO_DISPLAY_TIMES
+            shown = (one for one in file.demux(stream) if one.size and not one.is_discard)
+            stamps = np.sort([int(one.dts if by_decoding else one.pts) for one in shown])
+            if np.diff(stamps).all():
+                return np.asarray((stamps - stamps[0]) * float(stream.time_base))
+    return np.empty(0)

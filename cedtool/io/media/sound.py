@@ -1,12 +1,10 @@
 """Sound files as blocks of samples, so that one of any length takes little memory."""
 
 import io
-import logging
 import wave
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any
@@ -18,18 +16,12 @@ from numpy.typing import NDArray
 from cedtool.core import progress
 from cedtool.core.arrays import Floats32
 from cedtool.core.errors import InputError
-from cedtool.io.media.facts import frames_from, open_media, packets
-from cedtool.io.media.truncation import is_cut_short
+from cedtool.io.media.facts import Decoding, frames_from
 
 _BLOCK = 1 << 15  # samples
 _LEAD_S = 0.5  # decoded before a stretch, as compressed sound needs what came before
-# By default FFmpeg cuts WAV into small packets, and searches 32 of them for compressed sound.
-_QUICK = {"max_size": str(1 << 16), "max_probe_packets": "1"}
 _LONGEST_OGG_PAGE = 255 * 4096  # samples
-_MOST_LOST_S = 600  # more is a damaged header
-_EXACT_LENGTH = ("flac", "aiff", "w64", "wv")  # the others' lengths are rounded, or estimates
-
-_log = logging.getLogger(__name__)
+_MOST_LOST = 1 << 24  # samples; more is a damaged header
 
 
 @dataclass(frozen=True)
@@ -46,23 +38,14 @@ class Sound:
 
     def blocks(self) -> Iterator[NDArray[Any]]:
         """Samples x channels as float32, from -1 to 1. Warns if some sound is missing."""
-        samples, lost = 0, list[int]()
-        with (
-            open_media(self.path, **_QUICK) as file,
-            progress.task(f"Reading {self.path.name}", self.stated_samples or None) as advance,
-        ):
-            for block in self._blocks(_frames(file, lost)):
+        samples, decoding = 0, Decoding(self.path, "audio")
+        reading = progress.task(f"Reading {self.path.name}", self.stated_samples or None)
+        with decoding.open() as file, reading as advance:
+            for block in self._blocks(_in_step(decoding.frames(file), decoding.lost)):
                 samples += len(block)
                 advance(len(block))
                 yield block
-        if not samples:
-            raise InputError(f"{self.path}: it holds no sound. Record or copy it again.")
-        is_short = self.format in _EXACT_LENGTH and samples < self.stated_samples
-        if lost or is_short or is_cut_short(self.path):
-            _log.warning(
-                f"{self.path} is truncated or damaged: the sound ends at "
-                f"{samples / self.sample_rate:.1f}s. Copy the file again to use all of it."
-            )
+        decoding.warn_if_incomplete(f"the sound ends at {samples / self.sample_rate:.1f}s")
 
     def stretch(self, start_s: float, end_s: float) -> Floats32:
         """The samples that `blocks` gives for these times. What lies beyond the end is silent."""
@@ -73,8 +56,8 @@ class Sound:
             lead_s = min(lead_s, (self.stated_samples - _LONGEST_OGG_PAGE) / rate)
         if "adpcm" in self._codec:  # its seeks are guesses
             lead_s = 0
-        decode = partial(_frames, lost=[])
-        with closing(frames_from(self.path, self._zero_s, lead_s, decode, **_QUICK)) as frames:
+        decoding = Decoding(self.path, "audio")
+        with closing(frames_from(decoding, self._zero_s, lead_s)) as frames:
             for first in islice(frames, 1):
                 at = round(((first.time or 0.0) - self._zero_s) * rate) - round(start_s * rate)
                 for block in self._blocks(chain([first], frames)):
@@ -108,12 +91,13 @@ class Sound:
 
 def open_sound(path: Path) -> Sound:
     """Check that `path` holds sound, and read the header of its first track."""
+    decoding = Decoding(path, "audio")
     try:
-        with open_media(path, **_QUICK) as file:
-            stream, first = file.streams.audio[0], next(_frames(file, []), None)
+        with decoding.open() as file:
+            stream, first = decoding.stream(file), next(decoding.frames(file), None)
             codec, length_s = stream.name, float((stream.duration or 0) * stream.time_base)
             name = "m4a" if "mp4" in file.format.name else file.format.name.partition(",")[0]
-    except (av.FFmpegError, IndexError) as error:
+    except (av.FFmpegError, AttributeError) as error:
         raise InputError(
             f"{path}: this sound is truncated, damaged or of a format that is not supported. "
             "Copy it again, or convert it to WAV or FLAC."
@@ -124,27 +108,15 @@ def open_sound(path: Path) -> Sound:
     return Sound(path, name, rate, channels, round(length_s * rate), codec, first.time or 0.0)
 
 
-def _frames(file: Any, lost: list[int]) -> Iterator[Any]:
-    """A packet that does not decode is added to `lost`. Silence takes its place in time."""
-    stream, filled = file.streams.audio[0], 0
-    for packet in packets(file, stream):
-        try:
-            frames = packet.decode()
-        except av.FFmpegError:
-            lost.append(packet.duration or 0)
-            continue
-        for frame in frames:
-            if filled < len(lost):
-                count = round(sum(lost[filled:]) * stream.time_base * frame.sample_rate)
-                filled = len(lost)
-                if 0 < count < _MOST_LOST_S * frame.sample_rate:
-                    yield _silence_like(frame, count)
-            yield frame
-
-
-def _silence_like(frame: Any, samples: int) -> Any:
-    silence = av.AudioFrame(frame.format, frame.layout, samples)
-    silence.sample_rate, silence.time_base = frame.sample_rate, frame.time_base
-    for plane in silence.planes:
-        plane.update(bytes(plane.buffer_size))
-    return silence
+def _in_step(frames: Iterator[Any], lost: list[float]) -> Iterator[Any]:
+    """With silence for the packets that are `lost` meanwhile, so that later times stay right."""
+    filled = 0
+    for frame in frames:
+        if 1 <= (count := sum(lost[filled:]) * frame.sample_rate) < _MOST_LOST:
+            silence = av.AudioFrame(frame.format, frame.layout, round(count))
+            silence.sample_rate, silence.time_base = frame.sample_rate, frame.time_base
+            for plane in silence.planes:
+                plane.update(bytes(plane.buffer_size))
+            yield silence
+        filled = len(lost)
+        yield frame

@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 
 from cedtool.core.errors import InputError
-from cedtool.io.media.truncation import is_cut_short
 from cedtool.io.media.video import has_steady_rate, mean_rate, open_video
 from tests.rendered_video import (
     texture,
@@ -120,26 +119,28 @@ def test_a_lower_rate_follows_the_timestamps(uneven):
 @pytest.mark.parametrize("kept", [0.5, 0.93])
 def test_a_truncated_video_is_reported(tmp_path, name, codec, kept, caplog):
     path = write_video(tmp_path / name, pictures(), codec=codec)
-    assert not is_cut_short(path)
+    assert len(list(open_video(path).frames())) == 100
+    assert not caplog.text
     os.truncate(path, int(kept * path.stat().st_size) | 1)
     assert len(list(open_video(path).frames())) > 10
     assert f"{path} is truncated" in caplog.text
 
 
-_UNSIZED = b"\x1a\x45\xdf\xa3\x80\x18\x53\x80\x67\xff\x1f\x43\xb6\x75\xff"
-_PAGE = b"OggS\0%c" + bytes(20) + b"\x01\x09" + b"9 of data"
-
-
 @pytest.mark.parametrize(
-    "content",
-    [_UNSIZED + 3 * b"\xa3\x89a picture", _PAGE % 2 + _PAGE % 4, b"GIF89a, a picture\0;"],
-    ids=["live WebM", "Ogg", "GIF"],
-)
-def test_a_cut_shows_in_containers_that_state_no_size(tmp_path, content):
-    (tmp_path / "whole").write_bytes(content)
-    (tmp_path / "cut").write_bytes(content[:-4])
-    assert not is_cut_short(tmp_path / "whole")
-    assert is_cut_short(tmp_path / "cut")
+    ("name", "codec", "options"),
+    [("a.webm", "libvpx", {"live": "1"}), ("a.ogv", "libvpx", {}), ("a.gif", "gif", {}),
+     ("a.mp4", "libx264", {"movflags": "faststart"})],
+)  # fmt: skip
+def test_a_cut_shows_in_further_containers(tmp_path, name, codec, options, caplog):
+    with av.open(str(path := tmp_path / name), "w", options=options) as file:
+        stream = file.add_stream(codec, 25, width=64, height=48)
+        stream.pix_fmt = "gray" if codec == "gif" else "yuv420p"
+        for image in [*(av.VideoFrame.from_ndarray(one, "gray") for one in pictures()), None]:
+            file.mux(stream.encode(image))
+    assert (len(list(open_video(path).times())), caplog.text) == (100, "")
+    os.truncate(path, int(0.8 * path.stat().st_size))
+    assert 10 < len(list(open_video(path).times())) < 100
+    assert f"{path} is truncated" in caplog.text
 
 
 def test_a_video_that_lost_its_index_is_refused(tmp_path):
