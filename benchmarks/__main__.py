@@ -23,6 +23,7 @@ def arguments_of(data: Path | None) -> dict[str, list[object]]:
         "batch_speed": [],
         "table_speed": [],
         "format_speed": [],
+        "sound_speed": [],
         "video_speed": [],
         "report_speed": [],
     }

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cedtool.core.errors import InputError
+from cedtool.core.frequencies import FREQUENCY_COLUMNS
 from cedtool.core.segments import Cover, Segment
 from cedtool.group.summary import Observation, summary_of
 
@@ -42,6 +43,7 @@ def event_measures(events: pd.DataFrame, seen: Observation, bin_length: str | No
             summary["share"].notna()
         ),
     )
+    values = values.join(summary.filter(FREQUENCY_COLUMNS))
     if values["rate"].isna().all():
         _log.warning("The result has no seconds, so only shares and transitions count. Give --fps.")
         values = values[[*keys, "share"]]

@@ -5,6 +5,7 @@ import re
 from cedtool.core.errors import UsageError
 
 FIXED_BANDS = "fixed"
+FREQUENCY_COLUMNS = ("low_hz", "high_hz", "peak_hz")  # of a result's rows in sound
 
 _NUMBER = r"\s*(\d{1,7}(?:\.\d*)?|\.\d+)\s*(khz|k|hz)?\s*"
 _RANGE = re.compile(rf"{_NUMBER}(?:-|\u2013|:|to){_NUMBER}", re.IGNORECASE)

@@ -21,7 +21,7 @@ LOWEST_HZ = 50  # below it are hum and the recorder's offset
 LOWEST_RATE = 2000  # samples a second
 ULTRASOUND_HZ = 15_000  # a range that begins here or higher is one of ultrasonic calls
 
-_MOST_BANDS = 32
+_MOST_BANDS = 24  # from 16 to 64, birdsong, mouse calls and drums were told apart equally well
 _MEL_KNEE_HZ = 700
 _STEPS_S = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1)
 _STEP_AT_1_HZ = 0.6  # over the root of the top frequency: 2 ms for mice, 5 for birds, 10 for breath
@@ -63,7 +63,7 @@ class Bands:
             return Bands.over(*limits)
         hop = round(0.005 * rate)
         width = hop + 2 * round((0.02 * rate - hop) / 2)
-        return _FixedBands(LOWEST_HZ, rate / 2, _MOST_BANDS, hop / rate, width / rate)
+        return _FixedBands(LOWEST_HZ, rate / 2, 32, hop / rate, width / rate)
 
     @property
     def fps(self) -> float:
@@ -106,8 +106,7 @@ class Bands:
         values = np.empty(powers.shape)
         for first in range(0, len(powers), _FRAMES_AT_ONCE):
             own = powers[first : first + _FRAMES_AT_ONCE] / floor
-            if self.low_hz >= ULTRASOUND_HZ:  # bedding and claws sound in all bands at once
-                own /= np.sort(own)[:, self.count // 2, None].clip(1, _LOUDEST_RUSTLE)
+            own /= rustle_in(own, self)
             own = (np.maximum(own, 1) ** 2 + knee**2) / (1 + knee**2)
             values[first : first + len(own)] = 5 * np.log10(own)
         return values
@@ -202,6 +201,13 @@ def floor_of(powers: Floats32) -> Floats32:
     some = np.sort(powers[frames[:: len(frames) // _FLOOR_FRAMES + 1]].T)
     floor = some[:, int(_FLOOR_SHARE * some.shape[1])] if len(frames) else some.sum(axis=1)
     return np.asarray(floor.clip(max(_DEEPEST_FLOOR * powers.max(initial=0), 1e-30)))
+
+
+def rustle_in(rises: Floats32, bands: Bands) -> Floats32 | float:
+    """By how much bedding and claws lift each frame of ultrasound, at all frequencies at once."""
+    if bands.low_hz < ULTRASOUND_HZ:
+        return 1.0
+    return np.sort(rises)[:, rises.shape[1] // 2, None].clip(1, _LOUDEST_RUSTLE)
 
 
 def band_of(columns: Sequence[str]) -> str | None:

@@ -28,6 +28,7 @@ from cedtool.io.results import (
     searched_files,
 )
 from cedtool.io.run import Run
+from cedtool.io.sound_frequencies import add_frequencies
 
 log = logging.getLogger(__name__)
 
@@ -61,6 +62,7 @@ def group_result(options: Group) -> pd.DataFrame:
     }
     log.info("%d kinds of event, with %d occurrences.", len(groups), len(table))
 
+    add_frequencies(table, table.attrs["cedtool"])
     seen = Observation.of(matches, fps)
     if options.summary:
         note_unknown_lengths(seen, name_of(result))

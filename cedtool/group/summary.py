@@ -13,6 +13,7 @@ from cedtool.core.arrays import Floats, runs_of
 from cedtool.core.clock import Clock
 from cedtool.core.durations import Duration
 from cedtool.core.errors import InputError, UsageError
+from cedtool.core.frequencies import FREQUENCY_COLUMNS
 from cedtool.core.lengths import at_least_one_frame
 from cedtool.core.segments import Cover, Segment, by_label
 from cedtool.group.linkage import match_strengths
@@ -173,7 +174,8 @@ def summary_of(table: pd.DataFrame, seen: Observation, bin_length: str | None) -
     for name, own in table.groupby("recording").indices.items():
         seconds[own] = seen.clocks[str(name)].seconds(frames[own])
         numbers[own] = firsts[str(name)].searchsorted(frames[own, 0], "right").clip(1)
-    rows = table[["recording", "label"]].assign(
+    measured = [name for name in FREQUENCY_COLUMNS if name in table]
+    rows = table[["recording", "label", *measured]].assign(
         bin=numbers,
         frames=np.diff(frames)[:, 0],
         start_s=seconds[:, 0],
@@ -190,6 +192,7 @@ def summary_of(table: pd.DataFrame, seen: Observation, bin_length: str | None) -
             mean_s=("length_s", "mean"),
             median_s=("length_s", "median"),
             first_start_s=("start_s", "min"),
+            **{name: (name, "median") for name in measured},
         )
         .reindex(pd.MultiIndex.from_frame(every[keys]))
         .fillna({"count": 0, "total_frames": 0, "total_s": 0})

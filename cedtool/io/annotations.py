@@ -86,6 +86,7 @@ class Mark(NamedTuple):
     start_s: float
     end_s: float
     note: str = ""
+    band_hz: tuple[float, float] | None = None
 
 
 class Timeline(NamedTuple):

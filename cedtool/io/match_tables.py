@@ -12,16 +12,18 @@ import pandas as pd
 
 from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError
+from cedtool.core.frequencies import FREQUENCY_COLUMNS
 from cedtool.core.segments import Cover, Segment
 from cedtool.io.label_choice import spelled_alike
 from cedtool.io.provenance import Provenance, stored_source
 from cedtool.io.tables.intervals import IntervalTable, read_table
 
 _NEEDED = ("recording", "start_frame", "end_frame")
-PLACE_COLUMNS = (*_NEEDED, "start_s", "end_s", "label", "source_fps", "observed_frames")
+_MEASURED = ("start_s", "end_s", "source_fps", "observed_frames", *FREQUENCY_COLUMNS)
+PLACE_COLUMNS = (*_NEEDED, "label", *_MEASURED)
 """Where and what a segment is. The other columns are the values of its match."""
 _TEXT = ("recording", "label", "leader", "query", "review")
-_NUMBERS = ("start_s", "end_s", "distance", "score", "source_fps", "observed_frames")
+_NUMBERS = ("distance", "score", *_MEASURED)
 _NUDGED = 0.01  # of a recording: what a reviewer's changes to boundaries may leave uncovered
 _TRUTH = {"true": True, "false": False}
 _LAYOUT = (

@@ -20,6 +20,7 @@ from cedtool.io.inputs import Inputs, load_inputs, study_band
 from cedtool.io.options import ExcludeOptions, ReadOptions
 from cedtool.io.provenance import Provenance, provenance_of
 from cedtool.io.result_tables import check_table_output, write_table_to
+from cedtool.io.sound_frequencies import add_frequencies
 
 _NOT_TABLES = ("stats", "save_model")
 
@@ -113,8 +114,10 @@ class Run:
     def write(self, contents: Mapping[str, Any], provenance: Provenance) -> None:
         """Write, all or none, the contents of those output options that were given.
 
-        Each is a table, bytes, or a dict of JSON values.
+        Each is a table, bytes, or a dict of JSON values. A match table gains its frequencies.
         """
+        if provenance.get("kind") == "matches":
+            add_frequencies(contents["output"], provenance)
         with writing_together(self.files) as outputs:
             for name, path in self.outputs.items():
                 with outputs.open(path) as stream:

@@ -23,7 +23,7 @@ from cedtool.io.registry import format_of
 if TYPE_CHECKING:
     from cedtool.io.media.sound import Sound
 
-_WHOLLY_SURVEYED = 1 << 24  # samples of a study
+_WHOLLY_SURVEYED_S = 120  # of a study
 _SURVEYED_SHARE = 0.1  # of a longer one
 _MOST_SURVEYED = 1 << 27  # samples of one file
 _EXCERPT = 1 << 18  # samples, unless that would make more than
@@ -80,11 +80,10 @@ def is_sound(one: object) -> bool:
 def range_of(sounds: "Sequence[Sound]") -> tuple[int, int]:
     slowest = min(sounds, key=lambda one: one.sample_rate)
     check_sample_rate(slowest)
-    share = max(
-        _WHOLLY_SURVEYED / max(sum(one.stated_samples for one in sounds), 1), _SURVEYED_SHARE
-    )
+    seconds = sum(one.stated_samples / one.sample_rate for one in sounds)
+    share = max(_WHOLLY_SURVEYED_S / max(seconds, 1), _SURVEYED_SHARE)
     with threadpool_limits(1):
-        each = ((_excerpts(one, share), one.sample_rate) for one in sounds)
+        each = ((_surveyed(one, share), one.sample_rate) for one in sounds)
         return choose_range(each, slowest.sample_rate // 2)
 
 
@@ -106,11 +105,16 @@ def _stored_columns(one: object) -> Sequence[str]:
         return list(file.schema_arrow.names[2:])
 
 
-def _excerpts(sound: "Sound", share: float) -> Iterator[Floats32]:
-    """About this share of the sound, evenly spread."""
-    samples, rate = sound.stated_samples or _WHOLLY_SURVEYED, sound.sample_rate
-    wanted = min(max(share * samples, _EXCERPT), samples, _MOST_SURVEYED)
+def _surveyed(sound: "Sound", share: float) -> Iterator[Floats32]:
+    samples = sound.stated_samples or _WHOLLY_SURVEYED_S * sound.sample_rate
+    return excerpts(sound, 0, samples, min(max(share * samples, _EXCERPT), _MOST_SURVEYED))
+
+
+def excerpts(sound: "Sound", first: float, end: float, most: float) -> Iterator[Floats32]:
+    """The samples from `first` to `end`: all of them, or `most` in evenly spread blocks."""
+    samples, rate = end - first, sound.sample_rate
+    wanted = min(most, samples)
     count = min(math.ceil(wanted / _EXCERPT), _MOST_EXCERPTS)
     for part in range(count):
-        first = (part * samples + (samples - wanted) / 2) // count
-        yield sound.stretch(first / rate, (first + wanted // count) / rate)
+        start = first + (part * samples + (samples - wanted) / 2) // count
+        yield sound.stretch(start / rate, (start + wanted // count) / rate)

@@ -16,6 +16,7 @@ from cedtool.io.match_tables import with_source_rates
 from cedtool.io.provenance import Provenance
 from cedtool.io.result_tables import EXTENSIONS, write_table_to
 from cedtool.io.run import Run
+from cedtool.io.sound_frequencies import add_frequencies
 from cedtool.io.unnamed_outputs import refuse_foreign
 from cedtool.motifs.inputs.documents import Documents
 from cedtool.motifs.model import Motifs
@@ -90,6 +91,8 @@ def label_tables(
     )
     for kind, table in tables.items():
         table.attrs["cedtool"] = provenance | {"kind": kind}
+    if "matches" in tables:
+        add_frequencies(tables["matches"], provenance)
     return provenance
 
 

@@ -24,6 +24,9 @@ _MEASURES = {
     "rate": ("Rate", "occurrences per minute", 1),
     "duration": ("Duration", "mean duration (s)", 1),
     "latency": ("Latency", "time to the first occurrence (s)", 1),
+    "low_hz": ("Low frequency", "median (kHz)", 1e-3),
+    "high_hz": ("High frequency", "median (kHz)", 1e-3),
+    "peak_hz": ("Peak frequency", "median (kHz)", 1e-3),
     "transition": ("Transitions", "share of what follows the first kind (%)", 100),
     "synchrony": ("Synchrony", "synchrony", 1),
     "effect_size": ("Synchrony against chance", "synchrony's effect size against chance", 1),
@@ -54,7 +57,7 @@ class Comparison:
         return bool(self.provenance.get("paired"))
 
 
-def measure_facts(measure: str) -> tuple[str, str, int]:
+def measure_facts(measure: str) -> tuple[str, str, float]:
     return _MEASURES.get(measure, (measure, measure, 1))
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from cedtool.core.atomic import STANDARD_STREAM, writing_together
 from cedtool.core.errors import InputError, UsageError
+from cedtool.core.frequencies import FREQUENCY_COLUMNS
 from cedtool.core.options import PathName
 from cedtool.io.annotations import Mark, Timeline
 from cedtool.io.files import stem_of
@@ -163,6 +164,8 @@ def _timelines(
         .to_dict("records")
     ]
     frames = matches[["start_frame", "end_frame"]].to_numpy()
+    ends_hz = matches.reindex(columns=FREQUENCY_COLUMNS[:2]).to_numpy(float).tolist()
+    bands = [(low, high) if low < high else None for low, high in ends_hz]
     rows_of = matches.groupby("recording").indices
     timelines = []
     for name, clock in clocks.items():
@@ -176,7 +179,7 @@ def _timelines(
             zero_s -= media_facts(linked[name]).lead_s(clock)
         times = (clock.seconds(frames[rows]) - zero_s).clip(0).tolist()
         marks = [
-            Mark(labels[row], start_s, end_s, notes[row])
+            Mark(labels[row], start_s, end_s, notes[row], bands[row])
             for row, (start_s, end_s) in zip(rows, times, strict=True)
         ]
         end_s = float(clock.seconds(clock.frames)) - zero_s if clock.fps else 0.0

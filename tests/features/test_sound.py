@@ -76,9 +76,9 @@ def test_blocks_of_any_size_and_channels_that_cancel_give_the_same_frames():
 
 def test_silence_is_at_the_floor_and_no_sound_has_no_frames():
     bands = Bands.over(50, 8000)
-    assert (bands.features([np.zeros((800, 1), np.float32)], 16_000) == np.zeros((10, 32))).all()
-    assert bands.features([], 16_000).shape == (0, 32)
-    assert bands.features([np.ones((79, 1), np.float32)], 16_000).shape == (0, 32)
+    assert (bands.features([np.zeros((800, 1), np.float32)], 16_000) == np.zeros((10, 24))).all()
+    assert bands.features([], 16_000).shape == (0, 24)
+    assert bands.features([np.ones((79, 1), np.float32)], 16_000).shape == (0, 24)
 
 
 @pytest.mark.parametrize("ends", [(0, 20), (50, 11_025), (30_000, 110_000), (69_990, 70_010)])

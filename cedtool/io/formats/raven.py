@@ -89,12 +89,13 @@ def selections_bytes(timelines: list[Timeline], output: Path) -> bytes:
     rows = []
     for timeline in timelines:
         highest = (timeline.media and media_facts(timeline.media).sample_rate / 2) or _HIGHEST_HZ
-        for label, start_s, end_s, note in timeline.marks:
+        for label, start_s, end_s, note, band_hz in timeline.marks:
+            low, high = band_hz or (0, highest)
             texts = [
                 guard_text(" ".join(text.split())) for text in (label, note, timeline.recording)
             ]
             rows.append(
-                (start_s, f"{start_s:.9f}\t{end_s:.9f}\t0.0\t{highest:.1f}\t" + "\t".join(texts))
+                (start_s, f"{start_s:.9f}\t{end_s:.9f}\t{low:.1f}\t{high:.1f}\t" + "\t".join(texts))
             )
     header = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)"
     lines = [f"{at}\tSpectrogram 1\t1\t{cells}\n" for at, (_, cells) in enumerate(sorted(rows), 1)]

@@ -48,7 +48,7 @@ def test_formats_are_known_by_their_content_and_place_the_calls(saved, name, cap
     )
     loud = np.flatnonzero(found.values.max(axis=1) > 25) / found.clock.fps
     np.testing.assert_allclose(loud[[0, -1]], [0.5, 2.7], atol=0.02)
-    assert (found.values.shape, found.clock.fps, caplog.text) == ((800, 32), 200, "")
+    assert (found.values.shape, found.clock.fps, caplog.text) == ((800, 24), 200, "")
 
 
 def test_info_and_channels_that_cancel(saved):
