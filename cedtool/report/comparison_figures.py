@@ -66,7 +66,7 @@ def _draw(comparison: Comparison, measure: str, figure: Figure) -> None:
 
 
 def _draw_values(
-    axes: Axes, comparison: Comparison, tests: pd.DataFrame, factor: int
+    axes: Axes, comparison: Comparison, tests: pd.DataFrame, factor: float
 ) -> list[Line2D]:
     """Returns the keys of the legend."""
     groups, rows = comparison.groups, np.arange(len(tests))[:, None]
