@@ -20,7 +20,7 @@ from cedtool.io.tables.intervals import IntervalTable, read_table
 
 _NEEDED = ("recording", "start_frame", "end_frame")
 _MEASURED = ("start_s", "end_s", "source_fps", "observed_frames", *FREQUENCY_COLUMNS)
-PLACE_COLUMNS = (*_NEEDED, "label", *_MEASURED)
+PLACE_COLUMNS = (*_NEEDED, "label", *_MEASURED, "colour", "result_id")
 """Where and what a segment is. The other columns are the values of its match."""
 _TEXT = ("recording", "label", "leader", "query", "review")
 _NUMBERS = ("distance", "score", *_MEASURED)

@@ -59,10 +59,12 @@ def apply_motifs(options: MotifsApply) -> MotifApplication:
     share = found.size.sum() / max(np.nansum(observed), 1e-300)
     _log.info("%d occurrences hold %.0f%% of the observations.", len(found.size), 100 * share)
     if np.nansum(observed) and share < _POORLY_EXPLAINED * motifs.share.sum():
-        _log.warning(
-            "The motifs held %.0f%% of their own data. Check that the words mean the same here.",
-            100 * motifs.share.sum(),
+        warning = (
+            f"The motifs hold {share:.0%} of these data, and held {motifs.share.sum():.0%} of "
+            "their own. Check that the words mean the same here."
         )
+        _log.warning(warning)
+        facts["warnings"] = [warning]
     steps = step_table(documents, 0 * documents.corpus.lengths, documents.corpus.lengths)
     steps = steps.assign(observed=observed / scale, expected=expected / scale, surprise=surprise)
     tables = {**occurrence_tables(documents, motifs, found), "steps": steps}

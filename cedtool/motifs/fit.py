@@ -14,7 +14,7 @@ from cedtool.core.options import flag_of
 from cedtool.motifs.corpus import Corpus
 from cedtool.motifs.inputs.documents import Documents
 from cedtool.motifs.inputs.reading import read_documents
-from cedtool.motifs.model import MOST_CELLS, MOST_LAGS, MotifModel
+from cedtool.motifs.model import AGREEING, MOST_CELLS, MOST_LAGS, MotifModel, disagreement
 from cedtool.motifs.model_file import CHECKPOINT, model_files
 from cedtool.motifs.occurrences import Occurrences
 from cedtool.motifs.options import MotifsFit
@@ -29,7 +29,6 @@ _log = logging.getLogger(__name__)
 _ROUNDS = {"robust": 20, "published": 60}  # the latter has only its sweeps to find motifs with
 _MOST_OBSERVATIONS = 50_000_000
 _TYPICAL_COUNT = 4.0  # the observations that a typical weight counts as
-_AGREEING = 0.7  # the least `agreement_of` two chains that found the same motifs
 
 
 @dataclass(frozen=True)
@@ -73,13 +72,14 @@ def fit_motifs(options: MotifsFit) -> MotifFit:
     effort, checkpoint = Effort(thread_count(options.jobs)), run.folder and run.folder / CHECKPOINT
     chain, agreement = search(sampler, options.chains, effort, checkpoint)
     motifs, found = summarise(sampler, chain)
-    agreeing = int((agreement >= _AGREEING).sum())
-    _report(motifs.share, agreeing, options.chains)
+    agreement = agreement.round(3)  # as it is stored
+    agreeing = int((agreement >= AGREEING).sum())
+    _report(motifs.share, agreeing, agreement.tolist())
 
     model = MotifModel(motifs, replace(documents.vocabulary, scale=1 / unit))
     tables = {"motifs": model.table(), **occurrence_tables(documents, motifs, found)}
     summary = _summary(model, found)
-    facts = {"lags": lags, "seed": options.seed, "agreement": agreement.round(3).tolist()}
+    facts = {"lags": lags, "seed": options.seed, "agreement": agreement.tolist()}
     provenance = label_tables(tables | {"summary": summary}, run, documents, **facts)
     if run.folder and checkpoint:
         from cedtool.motifs.pictures import motif_pictures, timeline
@@ -153,20 +153,16 @@ def _checked_lags(documents: Documents, options: MotifsFit) -> int:
     return lags
 
 
-def _report(share: Floats, agreeing: int, chains: int) -> None:
+def _report(share: Floats, agreeing: int, agreement: list[float]) -> None:
     if not len(share):
         _log.info("No motif recurs clearly. More data or another --length may show some.")
         return
     plural = "s hold" if len(share) > 1 else " holds"
     _log.info("%d motif%s %.0f%% of the observations.", len(share), plural, 100 * share.sum())
-    if agreeing == chains > 1:
-        _log.info("All %d chains agree.", chains)
-    elif chains > 1:
-        _log.log(
-            logging.INFO if agreeing > 1 else logging.WARNING,
-            f"Only {agreeing} of {chains} chains found these motifs, which are the most probable. "
-            "More --rounds, --chains or data may give better ones.",
-        )
+    if agreeing == len(agreement) > 1:
+        _log.info("All %d chains agree.", agreeing)
+    for note in disagreement(agreement):
+        _log.log(logging.INFO if agreeing > 1 else logging.WARNING, note)
 
 
 def _summary(model: MotifModel, found: Occurrences) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """What a fit learns: the motifs, and how its inputs became counts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ from cedtool.words.codebook import Codebook
 if TYPE_CHECKING:
     from cedtool.features.scene import Scene
 
+AGREEING = 0.7  # the least `agreement_of` two chains that found the same motifs
 MOST_LAGS = 500
 MOST_CELLS = 1_000_000  # words x lags of one motif
 
@@ -74,3 +76,13 @@ class MotifModel:
         motif, lag, word = np.nonzero(by_lag)
         columns = {"motif": motif + 1, "lag": lag, "word": self.vocabulary.words[word]}
         return pd.DataFrame(columns | {"probability": by_lag[motif, lag, word]})
+
+
+def disagreement(agreement: Sequence[float]) -> list[str]:
+    """A warning, if some chains of a fit found other motifs than the best one."""
+    if (agreeing := sum(one >= AGREEING for one in agreement)) == len(agreement):
+        return []
+    return [
+        f"Only {agreeing} of {len(agreement)} chains found these motifs, which are the most "
+        "probable. More --rounds, --chains or data may give better ones."
+    ]

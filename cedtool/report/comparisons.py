@@ -1,9 +1,7 @@
 """What `compare` wrote, read back to be shown."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,12 +9,9 @@ import pandas as pd
 
 from cedtool.core.arrays import Floats
 from cedtool.core.errors import InputError
-from cedtool.io.files import read_start
-from cedtool.io.input_files import regular_file
 from cedtool.io.provenance import Provenance
 from cedtool.io.results import name_of
-from cedtool.io.tables.intervals import IntervalTable, read_table
-from cedtool.report.shown_results import Shown, provenance_in, result_path
+from cedtool.report.shown_results import Shown, table_in
 
 # A measure's title, its axis, and the factor from its values to that axis.
 _MEASURES = {
@@ -61,23 +56,8 @@ def measure_facts(measure: str) -> tuple[str, str, float]:
     return _MEASURES.get(measure, (measure, measure, 1))
 
 
-def is_comparison(result: Shown) -> bool:
-    if (path := result_path(result)) is None:
-        return isinstance(result, pd.DataFrame) and {"measure", "q_value"} <= set(result)
-    if path.suffix.lower() == ".parquet" or not path.is_file():
-        return provenance_in(path).get("kind") == "comparison"
-    start = read_start(path, 4096).lower()
-    return b"measure" in start and b"effect" in start and not re.search(b"start.frame", start)
-
-
 def load_comparison(source: Shown) -> Comparison:
-    table: IntervalTable | None = None
-    if isinstance(source, pd.DataFrame):
-        table = IntervalTable.of_frame(source, "comparison")
-        table.provenance = source.attrs.get("cedtool")
-    elif not isinstance(source, Mapping):
-        with regular_file(Path(source)) as file:
-            table = read_table(file, lambda names: "q_value" in names)
+    table = None if isinstance(source, Mapping) else table_in(source, "q_value")
     headings = [] if table is None else table.headings
     groups = [name[5:] for name in headings if name.lower().startswith(("mean_", "mean "))]
     where = "comparison" if isinstance(source, Mapping) else name_of(source)

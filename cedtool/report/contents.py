@@ -9,17 +9,28 @@ import pandas as pd
 
 from cedtool.core.arrays import Ints
 from cedtool.core.clock import Clock
+from cedtool.group.summary import Observation
 from cedtool.io.match_tables import PLACE_COLUMNS
+from cedtool.io.results import stated_lengths
 from cedtool.report.colours import COLOURS
-from cedtool.report.timeline import Timeline
+from cedtool.report.review import review_contents, saved_facts
+from cedtool.report.timeline import Timeline, with_query
 
 EXAMPLES = 6
 
 
-def contents_of(
-    matches: pd.DataFrame, rows: pd.DataFrame, timeline: Timeline, clocks: Mapping[str, Clock]
-) -> dict[str, Any]:
-    """`rows` is `with_query(matches)`."""
+def contents_of(matches: pd.DataFrame, timeline: Timeline, seen: Observation) -> dict[str, Any]:
+    rows, lengths, saved = with_query(matches), stated_lengths(matches), saved_facts(matches, seen)
+    edges, rows_of = (
+        rows[["start_frame", "end_frame"]].to_numpy(),
+        rows.groupby("recording").indices,
+    )
+    lanes = [
+        lane._asdict()
+        | {"fps": clock.fps, "frames": lengths.get(name), **saved[name]}
+        | {"clock": _clock_points(clock, edges[rows_of.get(name, [])])}
+        for lane, (name, clock) in zip(timeline.lanes, seen.clocks.items(), strict=True)
+    ]
     bars = _spans(timeline.bars) | {
         name: rows[name].tolist() for name in ("match", "start_frame", "end_frame")
     }
@@ -28,7 +39,10 @@ def contents_of(
         "in_seconds": timeline.in_seconds,
         "is_dated": timeline.is_dated,
         "origin": timeline.origin,
-        "lanes": [lane._asdict() | {"fps": clocks[lane.name].fps} for lane in timeline.lanes],
+        "lanes": lanes,
+        "has_query": len(rows) > len(matches),
+        "is_ethogram": bool(matches.attrs.get("of_states")),
+        "review": review_contents(matches),
         "bars": bars,
         "weak": timeline.bars["match"][timeline.bars["is_weak"]].unique().tolist(),
         "weakness": timeline.weakness,
@@ -83,6 +97,14 @@ def ranks_of(rows: pd.DataFrame, examples: Mapping[str, list[int]]) -> Ints:
     numbers = order.sort_values(list(order.columns), kind="stable").index
     ranks = np.asarray(numbers.get_indexer(pd.Index(rows["match"])), np.int64)
     return (ranks - (0 in numbers)).clip(0)  # a query shares the rank of its best match
+
+
+def _clock_points(clock: Clock, edges: Ints) -> dict[str, list[float]] | None:
+    """Frames with their seconds. Between them time runs evenly, and beyond them at the rate."""
+    if clock.fps is None:
+        return None
+    frames = np.array([0]) if clock.times_s is None else np.unique(np.append(edges, 0))
+    return {"frames": frames.tolist(), "seconds": clock.seconds(frames).tolist()}
 
 
 def _spans(table: pd.DataFrame) -> dict[str, Any]:

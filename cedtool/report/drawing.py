@@ -12,7 +12,10 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from cedtool.report.timeline import Timeline, ticks_of
+
 USUAL_WIDTH_MM = 180.0  # two columns of a journal
+CHART_INCHES = 2.2
 PAGE_INCHES = 8.5  # the height that rows share once there are many
 
 # The page's light theme. In the dark, assets/figures.js swaps each for the colour of its name.
@@ -107,6 +110,13 @@ def name_rows(axes: Axes, places: Any, names: Sequence[str], noun: str, inches: 
     axes.tick_params(axis="y", length=0 if step == 1 else 2)
     if len(names) * 1.3 * _NAME_INCHES > inches:
         axes.tick_params(axis="y", labelsize=7)
+
+
+def time_axis(axes: Axes, timeline: Timeline, most: int) -> None:
+    unit, ticks = ticks_of(timeline, max(most, 3))
+    axes.set_xticks([place for place, _ in ticks], [text for _, text in ticks])
+    axes.set_xlim(*timeline.extent)
+    axes.set_xlabel(f"time ({unit}) {timeline.origin}".strip() if timeline.in_seconds else "frame")
 
 
 def plain(text: str, most: int = 32) -> str:

@@ -12,24 +12,15 @@ from cedtool.core.atomic import STANDARD_STREAM, writing, writing_together
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.options import PathName
 from cedtool.core.paths import file_names
-from cedtool.group.summary import Observation
-from cedtool.io.labels import label_files, media_zero_s
+from cedtool.io.labels import media_zero_s
 from cedtool.io.recording_names import listed
-from cedtool.io.results import clocks_of, labels_for, searched_files
-from cedtool.report.comparisons import is_comparison, load_comparison
-from cedtool.report.curves import charts_of
+from cedtool.io.results import clocks_of, searched_files
 from cedtool.report.footage import Sources
 from cedtool.report.options import Export
-from cedtool.report.pairs import is_pairs, load_pairs
-from cedtool.report.shown_results import (
-    Shown,
-    is_evaluation,
-    load_evaluation,
-    load_shown_matches,
-    result_path,
-)
+from cedtool.report.shown_results import Shown, kind_of, load_rows, result_path
+from cedtool.report.subject import Subject
 from cedtool.report.timeline import timeline_of, with_query
-from cedtool.report.views import Film, Sound, View
+from cedtool.report.views import Film, Sound
 
 if TYPE_CHECKING:
     from cedtool.report.drawing import Plot
@@ -39,12 +30,15 @@ _log = logging.getLogger(__name__)
 
 def best_of(result: Shown, top: int | None) -> pd.DataFrame:
     """The rows of a result's first `top` matches."""
-    if is_evaluation(result) or is_comparison(result) or is_pairs(result):
+    if kind_of(result) != "matches":
         raise UsageError(
             "This result holds no segments. Export it as a figure (.svg, .png or .pdf), or give "
             "a match table."
         )
-    matches = load_shown_matches(result)
+    return _best(load_rows(result)[0], top)
+
+
+def _best(matches: pd.DataFrame, top: int | None) -> pd.DataFrame:
     return matches[matches["match"].isin(matches["match"].unique()[:top])].reset_index(drop=True)
 
 
@@ -64,56 +58,51 @@ def export_figure(options: Export, extension: str, is_folder: bool) -> list[Path
         raise UsageError(f"A figure is one file. Write -o figure.{extension}.")
     if options.media and name != "examples":
         raise UsageError("Of the figures, only the examples take --media. Leave it out.")
-    plots, read = _plots(options, name)
+    subject = Subject.load(options.result, options.moments, options.fps)
+    plots = _plots(subject, options, name)
     fitting = [plot for plot in plots if _answers_to(plot.name, name)]
     if not fitting:
         raise UsageError(_no_such_figure(name, [plot.name for plot in plots]))
     (figure,) = rendered(fitting[0], [extension], options.width or USUAL_WIDTH_MM)
-    with writing(output, [*filter(None, [result_path(options.result)]), *read]) as stream:
+    with writing(output, subject.files) as stream:
         stream.write(figure)
     return [output]
 
 
-def _plots(options: Export, name: str) -> tuple[list["Plot"], list[Path]]:
-    """The figures to choose from, and the further files that were read for them."""
+def _plots(subject: Subject, options: Export, name: str) -> list["Plot"]:
+    """The figures to choose from."""
     from cedtool.report.comparison_figures import comparison_plots
     from cedtool.report.figures import curves_plots
+    from cedtool.report.moment_figures import session_plots
     from cedtool.report.pair_figures import pair_plots
     from cedtool.report.plots import result_plots
 
-    result, truth, fps = options.result, options.truth, options.fps
-    pairs = load_pairs(result, options.moments)
-    if pairs or is_evaluation(result) or is_comparison(result):
-        if truth is not None or options.top is not None:
-            raise UsageError("--truth and --top apply to a result, not to its scores or tests.")
-        if pairs:
-            if not (plots := pair_plots(pairs)):
-                raise InputError(
-                    "Only a .parquet result of synchrony holds what its figures show. "
-                    "Run it with -o pairs.parquet."
-                )
-            moments = None if options.moments is None else result_path(options.moments)
-            return plots, [moments] if moments else []
-        if is_evaluation(result):
-            return curves_plots(charts_of(load_evaluation(result))), []
-        return comparison_plots(load_comparison(result)), []
-    matches = best_of(result, options.top)
-    seen = Observation.of(matches, fps)
-    true = None if truth is None else labels_for(matches, truth, fps=fps)
-    read = searched_files(matches) + ([] if truth is None else label_files(truth))
-
-    def views_of(names: list[str]) -> dict[str, list[View]]:
-        sources = Sources(matches, seen.clocks, options.media, {})
-        found = {name: sources.footage(name) for name in names}
-        read.extend(sources.files)
-        for own, one in found.items():
-            if not one.views:
-                fault = one.fault.replace("--source", "--media")
-                raise InputError(f"No examples of {own!r}: {fault}")
-        return {own: one.views for own, one in found.items()}
-
-    timeline = timeline_of(matches, seen.clocks, true)
-    return result_plots(matches, timeline, seen, views_of if name == "examples" else None), read
+    if (subject.pairs or not subject.has_rows) and (options.truth is not None or options.top):
+        raise UsageError("--truth and --top apply to a result, not to its scores or tests.")
+    if subject.evaluations:
+        return curves_plots(subject.evaluations[0])
+    if subject.comparison:
+        return comparison_plots(subject.comparison)
+    if subject.pairs:
+        if not (plots := pair_plots(subject.pairs)):
+            raise InputError(
+                "Only a .parquet result of synchrony holds what its figures show. "
+                "Run it with -o pairs.parquet."
+            )
+        return plots
+    subject.matches, footage = _best(subject.matches, options.top), {}
+    subject.files += searched_files(subject.matches)
+    if name == "examples":
+        sources = Sources(subject.listed, subject.seen.clocks, options.media, {})
+        footage = sources.footage_of(list(subject.matches["recording"].unique()))
+        subject.files += sources.files
+    for own, one in footage.items():
+        if not one.views:
+            raise InputError(f"No examples of {own!r}: {one.fault.replace('--source', '--media')}")
+    truth = None if options.truth is None else subject.truth_in(options.truth)
+    return result_plots(
+        subject, truth, {own: one.views for own, one in footage.items()}
+    ) + session_plots(timeline_of(subject.matches, subject.seen.clocks), subject.matches)
 
 
 def _answers_to(own: str, asked: str) -> bool:

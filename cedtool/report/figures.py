@@ -1,6 +1,5 @@
 """The figures of any result: its timeline, and the charts of synchrony and evaluation."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -15,13 +14,25 @@ from matplotlib.ticker import MaxNLocator
 
 from cedtool.core.arrays import Floats
 from cedtool.core.palette import PALETTE
+from cedtool.evaluate.files import Evaluation
 from cedtool.report.colours import COLOURS, colour_of, ink_on
-from cedtool.report.curves import Chart
-from cedtool.report.drawing import PAGE_INCHES, THEME, Plot, add_legend, lay_out, name_rows, plain
-from cedtool.report.timeline import Timeline, ticks_of
+from cedtool.report.curves import charts_of
+from cedtool.report.drawing import (
+    CHART_INCHES,
+    PAGE_INCHES,
+    THEME,
+    Plot,
+    add_legend,
+    lay_out,
+    name_rows,
+    plain,
+    time_axis,
+)
+from cedtool.report.moment_figures import session_panels
+from cedtool.report.pairs import sessions_of
+from cedtool.report.timeline import Timeline
 
 _LEVEL_INCHES, _LEAST_LANES_INCHES = 0.17, 0.7
-_CHART_INCHES = 2.2
 _MOST_LINKS = 40
 _MOST_VECTOR_BARS = 20_000  # more make a file that drawing programs cannot open
 _MOST_TEXTS = 500
@@ -30,18 +41,12 @@ _LINES = ((PALETTE[0], "-"), (PALETTE[5], "--"), (THEME["quiet"], ":"))
 
 def timeline_plot(timeline: Timeline, matches: pd.DataFrame) -> Plot:
     """With labels it is an ethogram. One session of synchrony adds its lags and its test."""
-    sessions = matches.attrs["cedtool"].get("sessions", [])
-    chance = [own for one in sessions[:1] for own in one.get("surrogate_scores") or ()]
-    panels: list[Callable[[Axes], None]] = []
-    if len(sessions) <= 1 and len(matches):
-        if "lag_frames" in matches or "lag_s" in matches:
-            panels.append(lambda axes: _draw_lags(axes, timeline, matches))
-        if chance and "score" in matches:
-            panels.append(lambda axes: _draw_chance(axes, chance, timeline, matches))
+    sessions = sessions_of(matches)
+    panels = session_panels(timeline, matches, sessions[0]) if len(sessions) == 1 else []
 
     def draw(figure: Figure) -> None:
         lanes = _Lanes(timeline)
-        heights = [lanes.inches + 0.5] + [_CHART_INCHES] * bool(panels)
+        heights = [lanes.inches + 0.5] + [CHART_INCHES] * bool(panels)
         figure.set_figheight(sum(heights))
         grid = figure.add_gridspec(len(heights), len(panels) or 1, height_ratios=heights)
         for column, panel in enumerate(panels):
@@ -53,9 +58,11 @@ def timeline_plot(timeline: Timeline, matches: pd.DataFrame) -> Plot:
     return Plot("timeline", "Timeline", "When the matches occur.", draw)
 
 
-def curves_plots(charts: Sequence[Chart]) -> list[Plot]:
+def curves_plots(evaluation: Evaluation) -> list[Plot]:
+    charts = charts_of(evaluation)
+
     def draw(figure: Figure) -> None:
-        figure.set_figheight(_CHART_INCHES + 0.3)
+        figure.set_figheight(CHART_INCHES + 0.3)
         for chart, axes in zip(
             charts, figure.subplots(1, len(charts), squeeze=False)[0], strict=True
         ):
@@ -122,8 +129,9 @@ class _Lanes:
             ("query", bars[is_query], THEME["ink"], THEME["card"]),
             (timeline.weakness, bars[bars["is_weak"]], THEME["weak"], THEME["ink"]),
         ]
-        for index, label in enumerate([*timeline.labels, ""]):
-            colour = colour_of(index) if label or not index else THEME["quiet"]
+        colours = {label: colour_of(number) for label, number in timeline.colours.items()}
+        colours[""] = THEME["quiet"] if PALETTE[0] in colours.values() else PALETTE[0]
+        for label, colour in colours.items():
             groups.append((label or "match", by_label.get(label, bars[:0]), colour, ink_on(colour)))
         groups = [group for group in groups if len(group[1])]
         for _, own, colour, _ in groups:
@@ -131,7 +139,7 @@ class _Lanes:
         name_rows(axes, self._tops + self._found / 2, list(lanes["name"]), self._noun, self.inches)
         axes.set_ylim(self._height, 0)
         axes.spines["left"].set_visible(False)
-        _time_axis(axes, timeline, round(figure.get_figwidth() * 1.4))
+        time_axis(axes, timeline, round(figure.get_figwidth() * 1.4))
         if self._noun == "recording" and (len(groups) > 1 or timeline.labels):
             keys = [(Patch(color=colour), name) for name, _, colour, _ in groups]
             if (rest := len(timeline.labels) - len(COLOURS)) > 0:
@@ -188,48 +196,3 @@ class _Lanes:
                     bands.append(np.column_stack([[*lefts, *rights[::-1]], [*ys, *ys[::-1]]]))
         axes.add_collection(PolyCollection(bands, color=PALETTE[0], alpha=0.15, linewidths=0.4))
         axes.add_collection(LineCollection(arcs, color=PALETTE[0], alpha=0.6, linewidths=0.7))
-
-
-def _time_axis(axes: Axes, timeline: Timeline, most: int) -> None:
-    unit, ticks = ticks_of(timeline, max(most, 3))
-    axes.set_xticks([place for place, _ in ticks], [text for _, text in ticks])
-    axes.set_xlim(*timeline.extent)
-    axes.set_xlabel(f"time ({unit}) {timeline.origin}".strip() if timeline.in_seconds else "frame")
-
-
-def _draw_lags(axes: Axes, timeline: Timeline, matches: pd.DataFrame) -> None:
-    in_seconds = "lag_s" in matches and (timeline.in_seconds or "lag_frames" not in matches)
-    follows = matches["match"].duplicated().to_numpy()
-    lags = matches["lag_s" if in_seconds else "lag_frames"].to_numpy(np.float64)[follows]
-    axes.axhline(0, color=THEME["quiet"], lw=0.6)
-    bars = timeline.bars.iloc[: len(matches)][follows]
-    axes.scatter(bars["start"], lags, 16, _dot_colours(bars))
-    reach = 1.2 * np.nanmax(np.abs(lags), initial=0) or 1
-    title = f"Lag behind {plain(str(matches['recording'].iloc[0]))}"
-    axes.set(title=title, ylabel=f"lag ({'s' if in_seconds else 'frames'})", ylim=(-reach, reach))
-    _time_axis(axes, timeline, 5)
-
-
-def _draw_chance(
-    axes: Axes, surrogates: Sequence[float | None], timeline: Timeline, matches: pd.DataFrame
-) -> None:
-    chance = np.array(surrogates, np.float64)
-    tested = "tested_score" if "tested_score" in matches else "score"
-    scores = matches.drop_duplicates("match")[tested].to_numpy(np.float64)
-    bars = timeline.bars.drop_duplicates("match")[: len(scores)][np.isfinite(scores)]
-    chance, scores = chance[np.isfinite(chance)], scores[np.isfinite(scores)]
-    counts, edges = np.histogram(chance, np.histogram_bin_edges(np.append(chance, scores), 40))
-    axes.stairs(counts, edges, fill=True, color="#a3adb7", label="best of each surrogate")
-    top = max(counts.max(), 1)
-    axes.scatter(
-        scores, [1.1 * top] * len(scores), 16, _dot_colours(bars), marker="v", label="matches"
-    )
-    axes.set(
-        title="Scores against chance", xlabel="score", ylabel="surrogates", ylim=(0, 1.6 * top)
-    )
-    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    axes.legend(loc="upper left", borderaxespad=0)
-
-
-def _dot_colours(bars: pd.DataFrame) -> list[str]:
-    return [THEME["weak"] if is_weak else PALETTE[0] for is_weak in bars["is_weak"]]

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cedtool.core import progress
 from cedtool.core.clock import Clock
 from cedtool.core.errors import CedtoolError, InputError
 from cedtool.core.options import PathName, options_of
@@ -67,7 +68,7 @@ class Sources:
         self._digest = cache(digest_of)
         self.digests: dict[Path, str] = {}
         """The inputs, and theirs in turn, as they were when the result was made."""
-        self._note_inputs(provenance)
+        self.note_inputs(provenance)
         self._parameters: dict[str, Any] = provenance.get("search", provenance).get(
             "parameters", {}
         )
@@ -104,6 +105,14 @@ class Sources:
         digest = self.digests.get(path)
         return "unchanged" if digest is None or digest == self._digest(path) else "changed"
 
+    def footage_of(self, names: Sequence[str]) -> dict[str, Footage]:
+        found = {}
+        with progress.task("Reading the recordings", len(names)) as advance:
+            for name in names:
+                found[name] = self.footage(name)
+                advance(1)
+        return found
+
     def footage(self, name: str, *, only_film: bool = False) -> Footage:
         """A file that was given must be readable; one that is only on record may not be."""
         given = {"video" if _is_video(one) else "data": one for one in self._given[name]}
@@ -134,12 +143,12 @@ class Sources:
             found.fault = _UNKNOWN
         return found
 
-    def _note_inputs(self, provenance: Provenance) -> None:
+    def note_inputs(self, provenance: Provenance) -> None:
         for entry in provenance.get("inputs", []):
             if entry["path"] and (path := Path(entry["path"])) not in self.digests:
                 self.digests[path] = entry["sha256"]
                 if path.suffix == ".parquet" and self.state_of(path) == "unchanged":
-                    self._note_inputs(provenance_in(path))
+                    self.note_inputs(provenance_in(path))
 
     def _fault_of(self, path: Path) -> str:
         return {

@@ -67,7 +67,7 @@ class KindFigures:
         table = summary.assign(value=values).pivot_table(
             "value", "recording", "label", dropna=False
         )
-        table = table.reindex(list(self._seen.clocks), columns=self.labels)
+        table = table.reindex([lane.name for lane in self._timeline.lanes], columns=self.labels)
         _draw_grid(figure, table, "recording", self.noun, meaning)
 
     def _draw_transitions(self, figure: Figure) -> None:
@@ -91,7 +91,7 @@ class KindFigures:
         for row, (label, own) in enumerate(zip(labels, shown, strict=True)):
             dots = own[np.linspace(0, len(own) - 1, min(len(own), _MOST_DOTS)).round().astype(int)]
             heights = row + generator.uniform(-0.3, 0.3, len(dots))
-            colour = colour_of(self._timeline.labels.index(label))
+            colour = colour_of(self._timeline.colours[label])
             axes.plot(dots, heights, "o", color=colour, ms=3, mew=0, alpha=0.8)
         low, median, high = np.array([np.quantile(own, [0.25, 0.5, 0.75]) for own in shown]).T
         rows = np.arange(len(labels))

@@ -94,8 +94,8 @@ class Export(Options):
         Option(
             "NAME",
             "timeline, ethogram, recordings, durations, transitions or examples; of a comparison, "
-            "comparison-MEASURE; of synchrony, study or pair-N. Default: the first that the result "
-            "has.",
+            "comparison-MEASURE; of synchrony, study or pair-N; of its moments, session-N. "
+            "Default: the first that the result has.",
         ),
     ] = None
     moments: Moments = None

@@ -2,18 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from cedtool.core.errors import InputError, UsageError
-from cedtool.io.files import read_start
-from cedtool.io.input_files import regular_file
 from cedtool.io.provenance import Provenance
 from cedtool.io.results import name_of
-from cedtool.io.tables.intervals import IntervalTable, read_table
-from cedtool.report.shown_results import Shown, load_shown_matches, provenance_in, result_path
+from cedtool.report.shown_results import Shown, kind_of, load_rows, result_path, table_in
 from cedtool.synchrony.pair_tables import TEXT_COLUMNS, study_verdict, verdict
 
 _NUMBERS = (
@@ -54,21 +50,9 @@ class Pairs:
         )
 
 
-def is_pairs(result: Shown) -> bool:
-    if (path := result_path(result)) is None:
-        return isinstance(result, pd.DataFrame) and {"first", "synchrony", "lag_s"} <= set(result)
-    if path.suffix.lower() == ".parquet" or not path.is_file():
-        return provenance_in(path).get("kind") == "synchrony"
-    start = read_start(path, 4096).lower()
-    return (
-        all(name in start for name in (b"second", b"synchrony", b"lag_frames"))
-        and b"start_" not in start
-    )
-
-
 def load_pairs(result: Shown, moments: Shown | None) -> Pairs | None:
     """None for any other kind of result."""
-    if not is_pairs(result):
+    if kind_of(result) != "synchrony":
         if moments is not None:
             raise UsageError(
                 "--moments goes with a result of synchrony. Give that, and the matches of "
@@ -76,13 +60,7 @@ def load_pairs(result: Shown, moments: Shown | None) -> Pairs | None:
             )
         return None
     assert not isinstance(result, Mapping)
-    table: IntervalTable | None
-    if isinstance(result, pd.DataFrame):
-        table = IntervalTable.of_frame(result, "result")
-        table.provenance = result.attrs.get("cedtool")
-    else:
-        with regular_file(Path(result)) as file:
-            table = read_table(file, lambda names: "synchrony" in names)
+    table = table_in(result, "synchrony")
     if table is None or not {"first", "second"} <= set(table.names):
         raise InputError(
             f"{name_of(result)}: it lacks the columns first and second. Run synchrony again."
@@ -106,7 +84,7 @@ def load_pairs(result: Shown, moments: Shown | None) -> Pairs | None:
         | {"profile": profiles.get((row["first"], row["second"]))}
         for row in frame.to_dict("records")
     ]
-    matches = None if moments is None else load_shown_matches(moments)
+    matches = None if moments is None else load_rows(moments)[0]
     if moments is not None and matches is not None:
         is_of_others = len(matches) and not matches["recording"].isin(frame["first"]).any()
         if is_of_others or not {"lag_s", "lag_frames"} <= set(matches):
@@ -117,13 +95,38 @@ def load_pairs(result: Shown, moments: Shown | None) -> Pairs | None:
     return Pairs(rows, provenance, matches)
 
 
+def sessions_of(matches: pd.DataFrame) -> list[dict[str, Any]]:
+    """Those of `discover sd`. A text table does not list them, but its matches join them."""
+    if not {"lag_s", "lag_frames"} & set(matches):
+        return []
+    names = matches[["match", "recording"]].groupby("match")["recording"].agg(tuple).unique()
+    return matches.attrs["cedtool"].get("sessions") or [{"recordings": own} for own in names]
+
+
+def sessions_contents(
+    matches: pd.DataFrame, pairs: Pairs | None, figures: list[dict[str, Any]]
+) -> list[dict[str, Any]]:
+    """What assets/synchrony.js shows. A pair has one leader: that of `synchrony`, if it is here."""
+    by_name = {one["name"]: one for one in figures}
+    return [
+        {
+            "recordings": session["recordings"],
+            "pairs": [
+                pair | {"leader": None} if pairs else pair for pair in session.get("pairs", [])
+            ],
+            "figure": by_name.get(f"session-{number}"),
+        }
+        for number, session in enumerate(sessions_of(matches), 1)
+    ]
+
+
 def pairs_contents(pairs: Pairs, figures: list[dict[str, Any]]) -> dict[str, Any]:
     """What assets/synchrony.js shows. `figures` are the embedded `pair_plots`."""
     by_name = {one["name"]: one for one in figures}
     return {
         "verdicts": [study_verdict(one) for one in pairs.provenance.get("studies", [])],
         "study": by_name.get("study"),
-        "has_moments": pairs.matches is not None,
+        "limits": [],
         "rows": [
             row
             | {

@@ -1,7 +1,8 @@
 """Which figures a result has. A report shows them, and `export --figure` picks one by name."""
 
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -14,27 +15,25 @@ from cedtool.report.example_figure import examples_plot
 from cedtool.report.figures import timeline_plot
 from cedtool.report.kind_figures import KindFigures
 from cedtool.report.page import Blobs
-from cedtool.report.timeline import Timeline
+from cedtool.report.subject import Subject
+from cedtool.report.timeline import colour_numbers, timeline_of
 from cedtool.report.views import View
-
-ViewsOf = Callable[[list[str]], Mapping[str, Sequence[View]]]
 
 
 def result_plots(
-    matches: pd.DataFrame, timeline: Timeline, seen: Observation, views_of: ViewsOf | None
+    subject: Subject, truth: pd.DataFrame | None, views: Mapping[str, Sequence[View]]
 ) -> list[Plot]:
-    """`views_of` reads the recordings that it is given the names of, for the examples."""
+    """Of the rows that count, in the lanes and colours of all that are listed."""
+    matches, clocks = subject.matches, subject.seen.clocks
+    timeline = timeline_of(matches, clocks, truth)
+    shown = colour_numbers(subject.listed).items()
+    timeline = replace(timeline, colours={k: v for k, v in shown if k in timeline.colours})
     plots = [timeline_plot(timeline, matches)]
     if not timeline.labels:
         return plots
-    kinds = KindFigures(matches, timeline, seen)
-    plots += kinds.plots()
-    if views_of:
-        examples = examples_of(matches, kinds.labels)
-        names = matches["recording"].iloc[[row for own in examples.values() for row in own]]
-        views = views_of(list(names.unique()))
-        plots += examples_plot(matches, examples, seen.clocks, views, kinds.noun)
-    return plots
+    kinds = KindFigures(matches, timeline, Observation.of(matches, subject.fps))
+    examples = examples_of(matches, kinds.labels)
+    return plots + kinds.plots() + examples_plot(matches, examples, clocks, views, kinds.noun)
 
 
 def embedded(plots: Sequence[Plot], blobs: Blobs) -> list[dict[str, Any]]:

@@ -1,7 +1,6 @@
 """`report`: a result as one HTML file that works offline."""
 
 import logging
-import re
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,43 +9,24 @@ from typing import Any
 import pandas as pd
 
 from cedtool import __version__
-from cedtool.core import progress
 from cedtool.core.atomic import STANDARD_STREAM, check_output, writing
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.options import PathName, flag_of
 from cedtool.core.paths import relative_to
-from cedtool.evaluate.files import Evaluation
-from cedtool.group.summary import Observation
-from cedtool.io.labels import label_files
 from cedtool.io.provenance import Provenance
 from cedtool.io.recording_names import listed
-from cedtool.io.results import labels_for, load_matches, stated_lengths
-from cedtool.report.comparisons import (
-    Comparison,
-    comparison_contents,
-    is_comparison,
-    load_comparison,
-)
+from cedtool.report.comparisons import comparison_contents
 from cedtool.report.contents import contents_of, examples_of, ranks_of
-from cedtool.report.curves import charts_of, evaluation_contents
-from cedtool.report.footage import Sources
+from cedtool.report.curves import evaluation_contents
+from cedtool.report.footage import Footage, Sources
+from cedtool.report.motif_pictures import fit_folder, motif_pictures
 from cedtool.report.options import Report, video_seconds
 from cedtool.report.page import Blobs, page_bytes
-from cedtool.report.pairs import Pairs, load_pairs, pairs_contents
+from cedtool.report.pairs import pairs_contents, sessions_contents, sessions_of
 from cedtool.report.playback import playback_of
-from cedtool.report.review import review_contents
-from cedtool.report.shown_results import (
-    MOTIF_MATCHES,
-    Shown,
-    is_evaluation,
-    load_evaluation,
-    load_shown_matches,
-    provenance_in,
-    result_path,
-    with_verdicts,
-)
+from cedtool.report.shown_results import MOTIF_MATCHES
+from cedtool.report.subject import Subject
 from cedtool.report.timeline import Timeline, timeline_of, with_query
-from cedtool.report.views import View
 
 _HEADINGS = {
     "ced": "Shared events",
@@ -56,116 +36,37 @@ _HEADINGS = {
     "ed": "Detected events",
     "group": "Groups of events",
     "kinds": "Kinds of event",
-    "compare": "Comparison of groups",
+    "comparison": "Comparison of groups",
+    "evaluation": "Evaluation",
     "motifs": "Motifs",
 }
 _NOUNS = {
     "ed": ("detection", "detections"),
-    "group": ("occurrence", "occurrences"),
-    "kinds": ("occurrence", "occurrences"),
-    "motifs": ("occurrence", "occurrences"),
+    **dict.fromkeys(("group", "kinds", "motifs"), ("occurrence", "occurrences")),
 }
-_PICTURE_TYPES = {".png": "image/png", ".gif": "image/gif", ".svg": "image/svg+xml"}
-_MOST_PICTURE_BYTES = 12_000_000
 _MOST_ROWS = 500_000
-_MOST_NOTES = 4
+_MOST_FAULTS = 3
 _MOST_PAIR_FIGURES = 100
 
 _log = logging.getLogger(__name__)
 
 
 def write_report(options: Report) -> str:
-    result, truth, source, title = options.result, options.truth, options.source, options.title
-    target, most_video_s = _checked(options.output), video_seconds(options.max_video)
-    given: Any = [] if options.evaluation is None else options.evaluation
-    scored: list[Shown] = list(given) if isinstance(given, list | tuple) else [given]
-    is_scores, is_tests = is_evaluation(result), is_comparison(result)
-    pairs = load_pairs(result, options.moments)
-    result = result if options.moments is None else options.moments
-    has_no_rows = is_scores or is_tests or (pairs is not None and pairs.matches is None)
-    if has_no_rows and (
-        truth is not None or source or (is_tests and options.comparison is not None)
-    ):
-        raise UsageError(
-            "This result holds no segments. Add an evaluation or a comparison to the result that "
-            "it was made from, with --evaluation or --comparison. Give synchrony its --moments."
-        )
-    evaluations = [load_evaluation(one) for one in [result] * is_scores + scored]
-    compared = result if is_tests else options.comparison
-    comparison = None if compared is None else load_comparison(compared)
-    matches = _no_matches(result, comparison, pairs) if has_no_rows else load_shown_matches(result)
-    if len(matches) > _MOST_ROWS:
-        raise InputError(
-            f"{result_path(result) or 'result'}: its {len(matches):,} rows are more than the "
-            f"{_MOST_ROWS:,} that a page can show. Keep the best, or those of some recordings."
-        )
-    for one in evaluations[is_scores:]:
-        matches = with_verdicts(matches, result, one)
-    seen = Observation.of(matches, options.fps)
-    clocks = seen.clocks
-    sources = Sources(matches, clocks, source, options.reading)
-    named = [options.result, result, *scored, *([] if compared is None else [compared])]
-    read = [*filter(None, map(result_path, named)), *sources.files]
-    read += label_files(truth) if truth is not None else []
+    target, subject = _checked(options.output), _subject(options)
+    sources = Sources(subject.listed, subject.seen.clocks, options.source, options.reading)
+    truth = None if options.truth is None else subject.truth_in(options.truth, options.tier)
+    read = [*subject.files, *sources.files]
     if target:
         check_output(target, read)
-    folder = target.absolute().parent if target else Path.cwd()
-
-    true = None
-    if truth is not None:
-        true = labels_for(matches, truth, fps=options.fps, tiers=options.tier)
-    rows, timeline, blobs = with_query(matches), timeline_of(matches, clocks, true), Blobs()
-    provenance, task = matches.attrs["cedtool"], "compare" if is_tests else _task_of(matches)
-    examples = examples_of(matches, timeline.labels)
-    views, faults = _footage(sources, list(rows["recording"].unique()))
-    ranks = ranks_of(rows, examples)
-    playback = playback_of(
-        rows, ranks, clocks, views, blobs, most_video_s=most_video_s, folder=folder
-    )
-    notes = _notes(matches, faults, has_no_rows) + _left_out(rows, playback)
-    for note in notes:
+    folder, blobs = target.absolute().parent if target else Path.cwd(), Blobs()
+    footage = sources.footage_of(list(with_query(subject.listed)["recording"].unique()))
+    timeline = timeline_of(subject.listed, subject.seen.clocks, truth)
+    data = _explorer(subject, timeline, footage, options, folder, blobs)
+    data |= _figures(subject, timeline, truth, footage, blobs)
+    data |= _titles(subject, timeline, options.title) | _origins(subject, sources, folder)
+    for note in data["notes"]:
         _log.warning("%s", note)
-
-    data = contents_of(matches, rows, timeline, clocks)
-    lengths = stated_lengths(matches)
-    for lane in data["lanes"]:
-        name = lane["name"]
-        lane |= {"views": playback.get(name, []), "fault": faults.get(name)}
-        lane["frames"] = lengths.get(name)
-    pictures = (
-        _motif_pictures(result, provenance, list(examples), blobs) if task == "motifs" else {}
-    )
-    heading = title or ("Evaluation" if is_scores else _heading(task, len(clocks)))
-    path = result_path(options.result)
-    where = path.name if path and path != STANDARD_STREAM else ""
-    if path and task == "motifs" and where == MOTIF_MATCHES:
-        where = path.absolute().parent.name
-    nouns = _NOUNS.get(task, ("match", "matches"))
-    summary = [] if has_no_rows else [_summary(timeline, nouns)]
-    data |= {
-        "version": __version__,
-        "task": task,
-        "heading": heading,
-        "summary": " \N{MIDDLE DOT} ".join(filter(None, [*summary, where])),
-        "stem": Path(where).stem or task or "result",
-        "review": review_contents(matches, seen),
-        "nouns": nouns,
-        "notes": notes,
-        "has_query": len(rows) > len(matches),
-        "kinds": [
-            {"label": label, "examples": own, "pictures": pictures.get(label, [])}
-            for label, own in examples.items()
-        ],
-        "sessions": provenance.get("sessions", []),
-        **_figures(matches, timeline, seen, views, evaluations, comparison, blobs),
-        "pairs": pairs and _pairs(pairs, blobs),
-        "settings": _settings(provenance),
-        "inputs": [
-            {"path": relative_to(own, folder), "state": sources.state_of(own), "sha256": digest}
-            for own, digest in sources.digests.items()
-        ],
-    }
-    page = page_bytes(f"{heading}: {where}" if where and not title else heading, data, blobs)
+    page = page_bytes(data.pop("title"), data, blobs)
     if target:
         with writing(target, read) as stream:
             stream.write(page)
@@ -185,110 +86,148 @@ def _checked(output: PathName | None) -> Path | None:
     return target
 
 
-def _no_matches(result: Shown, comparison: Comparison | None, pairs: Pairs | None) -> pd.DataFrame:
-    """An empty result that has the provenance of an evaluation, a comparison or synchrony."""
-    empty, path = pd.DataFrame(), result_path(result)
-    if pairs:
-        empty.attrs["cedtool"] = pairs.provenance | {"task": "synchrony", "recordings": []}
-    elif comparison and not is_evaluation(result):
-        empty.attrs["cedtool"] = comparison.provenance
-    else:
-        empty.attrs["cedtool"] = provenance_in(path) if path else {}
-    return load_matches(empty)
+def _subject(options: Report) -> Subject:
+    subject = Subject.load(options.result, options.moments, options.fps)
+    if not subject.has_rows and (options.truth is not None or options.source):
+        raise UsageError(
+            "This result holds no segments. Add an evaluation or a comparison to the result that "
+            "it was made from, with --evaluation or --comparison. Give synchrony its --moments."
+        )
+    if len(subject.listed) > _MOST_ROWS:
+        raise InputError(
+            f"{subject.path or 'result'}: its {len(subject.listed):,} rows are more than the "
+            f"{_MOST_ROWS:,} that a page can show. Keep the best, or those of some recordings."
+        )
+    given: Any = [] if options.evaluation is None else options.evaluation
+    for one in given if isinstance(given, list | tuple) else [given]:
+        subject.add_evaluation(one)
+    if options.comparison is not None:
+        subject.add_comparison(options.comparison)
+    return subject
+
+
+def _explorer(
+    subject: Subject,
+    timeline: Timeline,
+    footage: Mapping[str, Footage],
+    options: Report,
+    folder: Path,
+    blobs: Blobs,
+) -> dict[str, Any]:
+    """The rows, what plays them, their kinds, and notes on what is amiss."""
+    rows, views = with_query(subject.listed), {name: one.views for name, one in footage.items()}
+    examples = examples_of(subject.listed, timeline.labels)
+    ranks, most_video_s = ranks_of(rows, examples), video_seconds(options.max_video)
+    playback = playback_of(
+        rows, ranks, subject.seen.clocks, views, blobs, most_video_s=most_video_s, folder=folder
+    )
+    data = contents_of(subject.listed, timeline, subject.seen)
+    for lane in data["lanes"]:
+        name = lane["name"]
+        lane |= {"views": playback.get(name, []), "fault": footage.get(name, Footage()).fault}
+    fit, on_fit = fit_folder(subject) if subject.task == "motifs" else (None, [])
+    pictures = motif_pictures(fit, timeline.labels, blobs) if fit else {}
+    data["kinds"] = [
+        {"label": label, "colour": colour}
+        | {"examples": examples[label], "pictures": pictures.get(label, [])}
+        for label, colour in timeline.colours.items()
+    ]
+    notes = [*_doubts(subject), *on_fit, *_faults(subject, footage), *_left_out(rows, playback)]
+    return data | {"notes": notes}
 
 
 def _figures(
-    matches: pd.DataFrame,
+    subject: Subject,
     timeline: Timeline,
-    seen: Observation,
-    views: Mapping[str, list[View]],
-    evaluations: list[Evaluation],
-    comparison: Comparison | None,
+    truth: pd.DataFrame | None,
+    footage: Mapping[str, Footage],
     blobs: Blobs,
 ) -> dict[str, Any]:
     """Matches with no labels have none, and are spared the import of matplotlib."""
-    data: dict[str, Any] = {"figures": [], "evaluations": [], "comparison": None}
-    if not (timeline.labels or evaluations or comparison):
+    data: dict[str, Any] = {"figures": [], "evaluations": [], "sessions": []}
+    sessions = sessions_of(subject.matches)
+    is_labelled = "label" in subject.matches and (subject.matches["label"] != "").any()
+    if not (is_labelled or sessions or subject.evaluations or subject.comparison or subject.pairs):
         return data
     from cedtool.report.comparison_figures import comparison_plots
     from cedtool.report.figures import curves_plots
+    from cedtool.report.moment_figures import session_plots
+    from cedtool.report.pair_figures import pair_plots
     from cedtool.report.plots import embedded, result_plots
 
-    if timeline.labels:
-        data["figures"] = embedded(result_plots(matches, timeline, seen, lambda _: views), blobs)
-    for one in evaluations:
-        curves = embedded(curves_plots(charts_of(one)), blobs)
+    if is_labelled:
+        views = {name: one.views for name, one in footage.items()}
+        data["figures"] = embedded(result_plots(subject, truth, views), blobs)
+    for one in subject.evaluations:
+        curves = embedded(curves_plots(one), blobs)
         data["evaluations"].append(evaluation_contents(one) | {"figures": curves})
-    if comparison:
-        figures = embedded(comparison_plots(comparison), blobs)
-        data["comparison"] = comparison_contents(comparison) | {"figures": figures}
-    return data
+    if subject.comparison:
+        figures = embedded(comparison_plots(subject.comparison), blobs)
+        data["comparison"] = comparison_contents(subject.comparison) | {"figures": figures}
+    if subject.pairs:
+        figures = embedded(pair_plots(subject.pairs)[:_MOST_PAIR_FIGURES], blobs)
+        data["pairs"] = pairs_contents(subject.pairs, figures)
+    figures = embedded(session_plots(timeline, subject.listed)[:_MOST_PAIR_FIGURES], blobs)
+    return data | {"sessions": sessions_contents(subject.listed, subject.pairs, figures)}
 
 
-def _pairs(pairs: Pairs, blobs: Blobs) -> dict[str, Any]:
-    from cedtool.report.pair_figures import pair_plots
-    from cedtool.report.plots import embedded
+def _titles(subject: Subject, timeline: Timeline, title: str | None) -> dict[str, Any]:
+    task, path = subject.task, subject.path
+    is_repeats = (task, len(timeline.lanes)) == ("ced", 1)
+    heading = title or ("Repeated events" if is_repeats else _HEADINGS.get(task, "Matches"))
+    where = path.name if path and path != STANDARD_STREAM else ""
+    if path and task == "motifs" and where == MOTIF_MATCHES:
+        where = path.absolute().parent.name
+    nouns = _NOUNS.get(task, ("match", "matches"))
+    summary = _summary(subject, timeline, nouns) if subject.has_rows else ""
+    return {
+        "task": task,
+        "title": f"{heading}: {where}" if where and not title else heading,
+        "heading": heading,
+        "summary": " \N{MIDDLE DOT} ".join(filter(None, [summary, where])),
+        "stem": Path(where).stem or task or "result",
+        "nouns": nouns,
+    }
 
-    return pairs_contents(pairs, embedded(pair_plots(pairs)[:_MOST_PAIR_FIGURES], blobs))
 
-
-def _task_of(matches: pd.DataFrame) -> str:
-    stated = str(matches.attrs["cedtool"].get("task") or "")
-    if stated.startswith("motif"):
-        return "motifs"
-    return stated or ("sd" if {"lag_s", "lag_frames"} & set(matches) else "")
-
-
-def _heading(task: str, recordings: int) -> str:
-    return "Repeated events" if (task, recordings) == ("ced", 1) else _HEADINGS.get(task, "Matches")
-
-
-def _summary(timeline: Timeline, nouns: tuple[str, str]) -> str:
+def _summary(subject: Subject, timeline: Timeline, nouns: tuple[str, str]) -> str:
     def counted(count: int, one: str, many: str) -> str:
         return f"{count:,} {one if count == 1 else many}"
 
-    firsts = timeline.bars[timeline.bars["match"] != 0].drop_duplicates("match")
-    found = counted(len(firsts), *nouns)
-    if len(timeline.labels) > 1:
-        found += f" of {len(timeline.labels):,} kinds"
+    found = counted(subject.matches["match"].nunique(), *nouns)
+    if (kinds := len(set(subject.matches.get("label", ())) - {""})) > 1:
+        found += f" of {kinds:,} kinds"
     if timeline.lanes:
         found += f" in {counted(len(timeline.lanes), 'recording', 'recordings')}"
-    if firsts["is_weak"].any():
-        found += f", {firsts['is_weak'].sum():,} {timeline.weakness}"
+    if weak := timeline.bars["match"][timeline.bars["is_weak"]].nunique():
+        found += f", {weak:,} {timeline.weakness}"
     return found
 
 
-def _footage(sources: Sources, names: list[str]) -> tuple[dict[str, list[View]], dict[str, str]]:
-    views, faults = {}, {}
-    with progress.task("Reading the recordings", len(names)) as advance:
-        for name in names:
-            found = sources.footage(name)
-            views[name] = found.views
-            if found.fault:
-                faults[name] = found.fault
-            advance(1)
-    return views, faults
-
-
-def _notes(matches: pd.DataFrame, faults: Mapping[str, str], has_no_rows: bool) -> list[str]:
-    provenance, notes = matches.attrs["cedtool"], []
-    if matches.empty and not has_no_rows:
+def _doubts(subject: Subject) -> list[str]:
+    """`warnings` are those that the run gave about its result."""
+    matches, provenance = subject.listed, subject.listed.attrs["cedtool"]
+    notes = list(provenance.get("warnings", []))
+    if matches.empty and subject.has_rows:
         notes.append("The result holds no match.")
     is_unproven = "exact" in matches and matches["exact"].eq(False).any()
     if is_unproven or provenance.get("finished") is False:
         notes.append("The search was stopped before it was proven: better matches may exist.")
-    if faults and not provenance.get("recordings"):
+    return notes
+
+
+def _faults(subject: Subject, footage: Mapping[str, Footage]) -> list[str]:
+    faulty, by_fault = [name for name, one in footage.items() if one.fault], defaultdict(list)
+    for name in faulty:
+        by_fault[footage[name].fault].append(name)
+    if faulty and not subject.listed.attrs["cedtool"].get("recordings"):
         return [
-            *notes,
-            f"No playback for {listed(faults)}: only a .parquet result remembers its recordings. "
+            f"No playback for {listed(faulty)}: only a .parquet result remembers its recordings. "
             "Search with -o matches.parquet, or give --source with each file or their folder.",
         ]
-    by_fault = defaultdict(list)
-    for name, fault in faults.items():
-        by_fault[fault].append(name)
-    notes += [f"No playback for {listed(own)}: {fault}" for fault, own in by_fault.items()]
-    if len(notes) > _MOST_NOTES:
-        notes[_MOST_NOTES - 1 :] = [f"In all, {len(faults)} recordings have no playback."]
+    notes = [f"No playback for {listed(own)}: {fault}" for fault, own in by_fault.items()]
+    if len(notes) > _MOST_FAULTS + 1:
+        notes[_MOST_FAULTS:] = [f"In all, {len(faulty)} recordings have no playback."]
     return notes
 
 
@@ -306,30 +245,17 @@ def _left_out(rows: pd.DataFrame, playback: Mapping[str, list[dict[str, Any]]]) 
     ]
 
 
-def _motif_pictures(
-    result: Shown, provenance: Provenance, labels: list[str], blobs: Blobs
-) -> dict[str, list[dict[str, Any]]]:
-    """The pictures that the fit drew: every still, then animations while there is room."""
-    path, model = result_path(result), provenance.get("model")
-    if isinstance(model, dict) and model.get("path"):
-        folder = Path(model["path"])
-    elif path:
-        folder = path.parent
-    else:
-        return {}
-    numbered = {label: re.fullmatch(r"motif (\d+)", label) for label in labels}
-    pictures, room = defaultdict(list), _MOST_PICTURE_BYTES
-    for extension in (".png", ".svg", ".gif"):
-        for label, number in numbered.items():
-            file = folder / "pictures" / f"motif_{number and number[1]}{extension}"
-            if file.is_file() and file.stat().st_size <= room:
-                room -= file.stat().st_size
-                blob = blobs.add(file.read_bytes())
-                pictures[label].append({"blob": blob, "type": _PICTURE_TYPES[extension]})
-    return {
-        label: sorted(own, key=lambda one: one["type"] == _PICTURE_TYPES[".svg"])
-        for label, own in pictures.items()
-    }
+def _origins(subject: Subject, sources: Sources, folder: Path) -> dict[str, Any]:
+    """Synchrony and its moments are two runs, each with its settings."""
+    settings = {"settings": _settings(subject.provenance), "moment_settings": None}
+    if subject.pairs and subject.has_rows:
+        settings["moment_settings"] = _settings(subject.matches.attrs["cedtool"])
+    sources.note_inputs(subject.provenance)
+    inputs = [
+        {"path": relative_to(own, folder), "state": sources.state_of(own), "sha256": digest}
+        for own, digest in sources.digests.items()
+    ]
+    return {"version": __version__, "inputs": inputs, **settings}
 
 
 def _settings(provenance: Provenance) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """What `report` and the pictures of `export` take: a match table, motifs or an evaluation."""
 
-import logging
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,16 +9,19 @@ import pandas as pd
 
 from cedtool.core.errors import InputError
 from cedtool.evaluate.files import Evaluation, read_evaluation
+from cedtool.io.files import read_start
+from cedtool.io.input_files import regular_file
+from cedtool.io.match_tables import matches_of, read_matches
 from cedtool.io.parquet import open_parquet
 from cedtool.io.provenance import Provenance, stored_provenance
-from cedtool.io.results import ResultSource, load_matches, name_of
+from cedtool.io.results import ResultSource, load_matches
+from cedtool.io.tables.intervals import IntervalTable, read_table
 from cedtool.report.curves import charts_of, evaluation_contents
 
 Shown = ResultSource | Mapping[str, Any]
 
 MOTIF_MATCHES = "matches.parquet"
-
-_log = logging.getLogger(__name__)
+_COLUMNS = {"comparison": ("measure", "effect"), "synchrony": ("second", "synchrony", "lag")}
 
 
 def result_path(result: Shown) -> Path | None:
@@ -45,16 +48,52 @@ def provenance_in(path: Path) -> Provenance:
         return stored_provenance(file.schema_arrow, path) or {}
 
 
-def is_evaluation(result: Shown) -> bool:
-    if (path := result_path(result)) is None:
-        return isinstance(result, Mapping)
-    return path.suffix.lower() == ".json" or provenance_in(path).get("kind") == "evaluation"
+def kind_of(result: Shown) -> str:
+    """One of "evaluation", "comparison", "synchrony" and "matches"."""
+    path = result_path(result)
+    if isinstance(result, Mapping) or (path and path.suffix.lower() == ".json"):
+        return "evaluation"
+    if path and (path.suffix.lower() == ".parquet" or not path.is_file()):
+        stated = provenance_in(path).get("kind")
+        return stated if stated in ("evaluation", "comparison", "synchrony") else "matches"
+    heads = str(read_start(path, 4096) if path else list(getattr(result, "columns", ())))
+    if not re.search("start.frame", heads := heads.lower()):
+        for kind, names in _COLUMNS.items():
+            if all(name in heads for name in names):
+                return kind
+    return "matches"
 
 
-def load_shown_matches(result: Shown) -> pd.DataFrame:
+def table_in(source: ResultSource, column: str) -> IntervalTable | None:
+    """The table that has this column, with its provenance."""
+    if not isinstance(source, pd.DataFrame):
+        with regular_file(Path(source)) as file:
+            return read_table(file, lambda names: column in names)
+    table = IntervalTable.of_frame(source, "result")
+    table.provenance = source.attrs.get("cedtool")
+    return table if column in table.names else None
+
+
+def load_rows(result: Shown) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The rows that count; and all rows, of which a review may have set some aside."""
     source = result_path(result) or result
     assert not isinstance(source, Mapping)
-    return load_matches(source)
+    if isinstance(source, pd.DataFrame):
+        return _with_all_rows(load_matches(source), source)
+    with regular_file(Path(source)) as file:  # a pipe can be read only once
+        return _with_all_rows(read_matches(file), file)
+
+
+def _with_all_rows(
+    matches: pd.DataFrame, source: ResultSource
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    if "review" not in matches or (table := table_in(source, "review")) is None:
+        return matches, matches
+    at = table.names.index("review")
+    verdicts, table.names[at] = [cell.strip().casefold() for cell in table.text(at)], ""
+    listed = matches_of(table, table.provenance).assign(review=pd.array(verdicts, "str"))
+    listed.attrs["of_states"] = matches.attrs.get("of_states", False)
+    return matches, listed[listed["review"] != "empty"].reset_index(drop=True)
 
 
 def load_evaluation(source: Shown) -> Evaluation:
@@ -71,24 +110,3 @@ def load_evaluation(source: Shown) -> Evaluation:
             f"{path or 'evaluation'}: its scores or curves are damaged. Run evaluate again."
         ) from error
     return dict(evaluation)
-
-
-def with_verdicts(matches: pd.DataFrame, result: Shown, evaluation: Evaluation) -> pd.DataFrame:
-    """`matches` with what an evaluation of them says about each."""
-    if not evaluation.get("per_match"):
-        return matches
-    verdicts = pd.DataFrame(evaluation["per_match"]).drop_duplicates("match").set_index("match")
-    own, scored = result_path(result), Path(str(evaluation.get("result")))
-    is_other = own and scored.suffix and own.suffix and scored.stem != own.stem
-    if is_other or not verdicts.index.isin(matches["match"]).all():
-        _log.warning(
-            "The evaluation is of %s, not of %s, so its verdicts are left out of the list.",
-            scored,
-            name_of(own or matches),
-        )
-        return matches
-    added = verdicts.drop(columns="label", errors="ignore").astype(object)
-    matches = matches.copy()
-    for name, column in added.items():
-        matches[str(name)] = matches["match"].map(column)
-    return matches

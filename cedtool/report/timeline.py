@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -42,17 +42,17 @@ class Timeline:
     truth: pd.DataFrame
     weakness: str
     """What a key says about the weak bars."""
+    colours: dict[str, int]
+    """The result's own labels in their order, each with the number of its colour."""
 
     @property
     def extent(self) -> tuple[float, float]:
         starts, ends = [lane.start for lane in self.lanes], [lane.end for lane in self.lanes]
         return min(starts, default=0.0), max(ends, default=1.0)
 
-    @cached_property
+    @property
     def labels(self) -> list[str]:
-        """The result's own labels. Their order picks colours."""
-        own = self.bars["label"][(self.bars["label"] != "") & (self.bars["match"] != 0)]
-        return sorted(own.unique(), key=natural_key)
+        return list(self.colours)
 
     @property
     def is_dated(self) -> bool:
@@ -75,6 +75,19 @@ class Timeline:
 def natural_key(label: str) -> str:
     """Sorts "motif 2" before "motif 10"."""
     return re.sub(r"\d+", lambda number: number[0].zfill(20), label)
+
+
+def colour_numbers(matches: pd.DataFrame) -> dict[str, int]:
+    """A review states them, from 1. Other labels get the free ones in the order of their names."""
+    rows = matches.reindex(columns=["label", "colour"])
+    rows = rows[rows["label"].notna() & (rows["label"] != "")].drop_duplicates("label")
+    numbers = pd.to_numeric(rows["colour"], errors="coerce") // 1 - 1
+    is_stated = numbers.between(0, np.inf, "left") & ~numbers.duplicated()
+    colours = dict(zip(rows["label"][is_stated], map(int, numbers[is_stated]), strict=True))
+    taken = set(colours.values())
+    free = (number for number in count() if number not in taken)
+    colours |= zip(sorted(rows["label"][~is_stated], key=natural_key), free, strict=False)
+    return dict(sorted(colours.items(), key=lambda item: item[1]))
 
 
 def with_query(matches: pd.DataFrame) -> pd.DataFrame:
@@ -110,7 +123,8 @@ def timeline_of(
     bars = _placed(rows, lanes, clocks).assign(match=rows["match"].to_numpy())
     is_weak, weakness = _weak_rows(matches)
     bars["is_weak"] = bars["match"].isin(matches["match"][is_weak])
-    return Timeline(lanes, in_seconds, bars, _placed(truth, lanes, clocks), weakness)
+    true_bars = _placed(truth, lanes, clocks)
+    return Timeline(lanes, in_seconds, bars, true_bars, weakness, colour_numbers(matches))
 
 
 def _weak_rows(matches: pd.DataFrame) -> tuple[pd.Series, str]:
@@ -171,5 +185,5 @@ def ticks_of(timeline: Timeline, most: int) -> tuple[str, list[tuple[float, str]
     power = 10.0 ** math.floor(math.log10(least))
     step = power * next(factor for factor in (1, 2, 5, 10) if factor * power >= least)
     step = step if timeline.in_seconds else max(step, 1)
-    counts = range(math.ceil(first / size / step), math.floor(last / size / step) + 1)
-    return unit, [(count * step * size, f"{count * step:.12g}") for count in counts]
+    steps = range(math.ceil(first / size / step), math.floor(last / size / step) + 1)
+    return unit, [(at * step * size, f"{at * step:.12g}") for at in steps]

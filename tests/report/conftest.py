@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-LAPTOP, PHONE = {"width": 1366, "height": 768}, {"width": 375, "height": 740}
+LAPTOP, PHONE = {"width": 1280, "height": 800}, {"width": 375, "height": 740}
 
 
 def installed(*names):

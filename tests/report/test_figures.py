@@ -14,6 +14,7 @@ from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.recording import Recording
 from cedtool.io.inputs import load_recordings
+from cedtool.io.result_tables import write_table
 from tests.shown import counting_table, number_in, numbered_video, result_of
 
 WALKS = [100, 120, 90, 110, 200, 230, 190, 260]
@@ -198,8 +199,28 @@ def test_a_wrong_figure_or_comparison_is_refused(kinds, tests, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_tests_and_scores_of_another_result_are_refused(kinds, design, tests, tmp_path):
+    longer, own = kinds.assign(end_frame=kinds["end_frame"] + 10), tmp_path / "own.parquet"
+    longer["end_s"] = longer["end_frame"] / 10
+    for other in (longer, kinds.replace({"label": {"walk": "run"}}), kinds.drop(columns="label")):
+        with pytest.raises(InputError, match="made from another result"):
+            api.report(other, comparison=tests)
+    write_table(kinds, own, kinds.attrs["cedtool"])
+    compared = api.compare(own, design=design, by="treatment")
+    scores = api.evaluate_events(own, truth=kinds)
+    assert "Drug" in api.report(own, comparison=compared, evaluation=scores)
+    write_table(kinds[1:], own, kinds.attrs["cedtool"])
+    with pytest.raises(InputError, match="made from another result"):
+        api.report(own, comparison=compared)
+    with pytest.raises(InputError, match="scores another result"):
+        api.report(own.rename(tmp_path / "other.parquet"), evaluation=scores)
+
+
 def test_the_page_saves_what_export_writes_and_follows_the_theme(show, kinds, tests, tmp_path):
     page = show(kinds, comparison=tests)
+    expect(page.locator("#comparison img")).to_be_in_viewport()
+    page.locator("nav").get_by_text("Figures").click()
+    expect(page.locator("#figures h2")).to_be_in_viewport()
     page.locator("#comparison").get_by_role("button", name="Duration").click()
     expect(page.locator("#comparison tbody tr").first).to_contain_text("walk10.522")
     for result, name, extension in [

@@ -27,6 +27,7 @@ def text_is(page, selector, text):
 
 
 def test_clips_traces_and_figures_show(page):
+    page.value("document.getElementById('player').scrollIntoView()")
     for keys, frame in [("k", 30), ("j", 150), ("qq", 148), ("p", 190)]:
         page.press(keys)
         text_is(page, "#player .frame", f"frame {frame}")

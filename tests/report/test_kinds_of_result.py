@@ -1,5 +1,6 @@
 """Real results of every command, in headless Chromium."""
 
+import shutil
 from xml.etree import ElementTree
 
 import cv2
@@ -9,7 +10,9 @@ import pytest
 from playwright.sync_api import expect
 
 from cedtool import api
+from cedtool.io.result_tables import write_table
 from tests.label_files import match_table
+from tests.shown import data_in
 
 QUICK = {"step": "5f", "jobs": 1}
 
@@ -66,16 +69,13 @@ def test_synchrony_shows_lags_leaders_and_surrogates(show, results):
     expect(tile(page, "Best match's score")).to_have_text(f"{best['score']:#.3g}")
     expect(tile(page, "Best match's p-value")).to_have_text(f"{best['p_value']:#.3g}")
     pair = matches.attrs["cedtool"]["sessions"][0]["pairs"][0]
-    expect(tile(page, "p-value of the time")).to_have_text(f"{pair['share_p_value']:#.3g}")
-    expect(tile(page, "Leads most")).to_have_text("leader")
-    lags, chance = page.locator("#synchrony .chart").all()
-    expect(chance).to_contain_text("19 searches of the recordings shifted in time")
-    expect(chance.locator("circle")).to_have_count(5)
-    hollow = chance.locator("circle[fill='var(--card)']")
-    expect(hollow).to_have_count(sum(matches["p_value"][2::2] > 0.05))
-    lags.locator("circle", has_text="Match 2:").dispatch_event("click")
-    expect(page.locator("#chosen")).to_have_text("Match 2")
+    expect(page.locator("#synchrony td").nth(4)).to_have_text(f"{pair['share_p_value']:#.3g}")
+    expect(page.locator("#synchrony td").last).to_have_text("leader")
+    figure = page.locator("[data-figure=session-1]")
+    expect(figure).to_contain_text("19 searches of the recordings shifted in time")
+    expect(figure.locator("img")).not_to_have_js_property("naturalWidth", 0)
 
+    page.click("tr[data-match='2']")
     page.get_by_label("Timing").select_option("lagged")
     page.locator("#player [type=range]").fill("500")
     expect(page.locator(".frame").first).not_to_have_text(f"frame {matches['start_frame'][2]}")
@@ -103,7 +103,7 @@ def test_motifs_show_their_pictures_and_examples(show, results):
     assert {one.get_attribute("data-frames") for one in examples.all()} <= set(spans)
     picture = page.locator(".pictures").get_by_alt_text("A picture of motif 2")
     assert picture.evaluate("image => image.decode().then(() => image.naturalWidth)") > 0
-    assert picture.bounding_box()["width"] > 600
+    assert picture.bounding_box()["width"] > 0.45 * page.viewport_size["width"]
     examples.first.get_by_role("button").click()
     expect(page.locator("#chosen")).to_have_text(f"Occurrence {own['match'].iloc[0]}")
 
@@ -133,6 +133,38 @@ def test_kinds_are_counted_per_recording(show):
     page = show(match_table([("a", 0, 25, "x")], [("a", 50, 125, "x")], [("b", 0, 100, "x")]))
     cells = ["a", "2", "4.0 s", "2.0 s", "b", "1", "4.0 s", "4.0 s"]
     expect(page.locator("#kinds td")).to_have_text(cells)
+
+
+def test_a_kinds_total_counts_overlaps_once(show):
+    page = show(match_table([("a", 0, 100, "x")], [("a", 50, 150, "x")], [("a", 60, 70, "x")]))
+    expect(page.locator("#kinds td")).to_have_text(["a", "3", "6.0 s", "4.0 s"])
+
+
+def test_motifs_keep_their_own_pictures_and_warnings(tmp_path):
+    def fit(words):
+        rows = [
+            f"d,{23 * at + lag},{word},6\n" for at in range(13) for lag, word in enumerate(words)
+        ]
+        counts.write_text(f"document,step,word,count\n{''.join(rows)}")
+        return api.motifs_fit(counts, length=4, chains=1, jobs=1, output=folder)
+
+    def shown(result):
+        data = data_in(api.report(result))
+        return len(data["kinds"][0]["pictures"]), " ".join(data["notes"])
+
+    counts, folder = tmp_path / "counts.csv", tmp_path / "fit"
+    matches = fit("abc").matches
+    matches.attrs["cedtool"]["agreement"] = [1, 0.2, 0.9]
+    write_table(matches, folder / "matches.parquet", matches.attrs["cedtool"])
+    shutil.copy(folder / "matches.parquet", folder / "kept.parquet")
+    api.motifs_apply(counts, model=folder, output=tmp_path / "applied")
+    for pictures, notes in map(shown, [folder, tmp_path / "applied"]):
+        assert pictures == 1
+        assert "Only 2 of 3 chains" in notes
+    fit("cab")
+    assert shown(folder) == (1, "")
+    assert shown(folder / "kept.parquet")[0] == shown(tmp_path / "applied")[0] == 0
+    assert "no longer holds the model" in shown(tmp_path / "applied")[1]
 
 
 def test_evaluations_show_their_scores_and_curves(show, results, samples):

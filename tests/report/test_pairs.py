@@ -30,7 +30,7 @@ def study(tmp_path_factory):
 
 def test_a_study_has_verdicts_and_figures(show, study):
     page = show(study[0])
-    verdicts = page.locator("#pairs .verdict")
+    verdicts = page.locator("#pairs .finding")
     expect(verdicts).to_contain_text(["3 true pairs of pat and th", "s1:pat led by 0.8 s"])
     for name in ("study", "pair-1"):
         expect(page.locator(f"[data-figure={name}] img")).not_to_have_js_property("naturalWidth", 0)
@@ -48,7 +48,7 @@ def test_the_menus_and_the_chosen_match_stay_in_step(show, study):
         expect(pair).to_have_value(str(number - 1))
         expect(session).to_have_value(str(number - 1))
         expect(page.locator("#player figcaption").first).to_contain_text(f"s{number}:pat")
-        expect(page.locator("#pairs .verdict").last).to_contain_text(f"s{number}:pat")
+        expect(page.locator("#pairs .finding").last).to_contain_text(f"s{number}:pat")
 
     session.select_option("1")
     expect_session(2)
@@ -56,6 +56,31 @@ def test_the_menus_and_the_chosen_match_stay_in_step(show, study):
     expect_session(3)
     page.click("tr[data-match='2']")
     expect_session(1)
+
+
+def test_each_run_has_its_settings_and_a_pair_one_leader(show, study):
+    moments = api.load_matches(study[1])
+    moments.attrs["cedtool"]["sessions"][0]["pairs"][0]["leader"] = "s1:th"
+    page = show(study[0], moments=moments)
+    expect(page.locator("#pairs .tiles dd").last).to_have_text("s1:pat")
+    expect(page.locator("#synchrony")).not_to_contain_text("leader")
+    whole, single = page.locator("#provenance .facts").all_inner_texts()
+    assert ("--method" in whole, "--top" in whole, "--top" in single) == (True, False, True)
+
+
+def test_no_column_and_no_pair_is_cut_off_on_a_laptop(show, tmp_path):
+    rng = np.random.default_rng(0)
+    files = [tmp_path / f"session_{number:02}_intake.csv" for number in range(10)]
+    for file in files:
+        first = energy(rng, 600)
+        people = {"patient": first, "therapist": np.roll(first, 10) + 0.1 * energy(rng, 600)}
+        pd.DataFrame(people).to_csv(file, index=False)
+    pairs = api.synchrony(files, surrogates=19, **READING)
+    page = show(pairs, moments=api.discover_sd(files[:1], top=2, surrogates=19, **READING))
+    expect(page.locator("#list thead")).to_contain_text("leaderpeffect")
+    for place, side in [("#pairs", "Width"), ("#pairs", "Height"), ("#list", "Width")]:
+        table = page.locator(f"{place} .scroll:has(table)")
+        assert table.evaluate(f"one => one.scroll{side} - one.client{side}") == 0, (place, side)
 
 
 def test_moments_lie_at_their_time_and_lag(study):
@@ -92,7 +117,7 @@ def test_results_in_memory_with_gaps_and_no_rate(show, options):
     people = {"<b>$a$": energy(rng, 900), "b": energy(rng, 900), "still": np.zeros(900)}
     people["b"][200:600] = np.nan
     page = show(api.synchrony(people, **{"max_lag": "9f"} | options))
-    expect(page.locator("#pairs .verdict")).to_contain_text("<b>$a$ and b")
+    expect(page.locator("#pairs .finding")).to_contain_text("<b>$a$ and b")
     expect(page.locator("#pairs img")).not_to_have_js_property("naturalWidth", 0)
     page.get_by_label("Pair", exact=True).select_option("1")
-    expect(page.locator("#pairs .verdict")).to_contain_text("could not be measured")
+    expect(page.locator("#pairs .finding")).to_contain_text("could not be measured")

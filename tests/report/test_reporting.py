@@ -91,8 +91,10 @@ def test_joined_parts_are_told_from_a_model_and_found_again(tmp_path):
 def test_clips_are_cut_by_seeking(tmp_path, monkeypatch):
     film = numbered_video(tmp_path / "long.mp4", 4000)
     result = result_of([film], [("long", 2000, 2020), ("long", 3900, 3920)])
-    grabbed, grab = [], video._grab
-    monkeypatch.setattr(video, "_grab", lambda capture: grabbed.append(1) or grab(capture))
+    grabbed, timed = [], video.Video._timed
+    monkeypatch.setattr(
+        video.Video, "_timed", lambda *own: (grabbed.append(1) or one for one in timed(*own))
+    )
     clips = re.findall(r'id="blob\d+">(.*?)<', api.report(result))
     assert [b"avc1" in base64.b64decode(clip)[:64] for clip in clips] == [True] * 2
     assert 80 <= len(grabbed) < 140

@@ -13,6 +13,7 @@ from cedtool.core.clock import Clock
 from cedtool.io.labels import Labels
 from docs.make_pictures import review_by_truth
 from tests.label_files import label_table, match_table
+from tests.report.reviewer import load, name, press, rows_in, saved
 from tests.shown import MARKUP, counting_table, data_in, result_of
 
 KINDS = [
@@ -23,7 +24,6 @@ KINDS = [
     ("b", 100, 120, "kind 2"),
     ("b", 200, 230, "kind 3"),
 ]
-PLACES = ["recording", "start_frame", "end_frame", "label", "review"]
 
 
 @pytest.fixture
@@ -37,36 +37,6 @@ def kinds(recordings):
     return result_of(recordings, *rows, task="kinds", unobserved={"b": [[250, 270]]})
 
 
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-
-
-def name(page, key, text):
-    page.keyboard.press(key)
-    page.keyboard.insert_text(text)
-    page.keyboard.press("Enter")
-
-
-def saved(page):
-    with page.expect_download() as download:
-        page.click("#save")
-    return download.value.path().read_bytes().decode()
-
-
-def rows_in(text):
-    table = pd.read_csv(io.StringIO(text), keep_default_na=False)
-    return list(table[PLACES].itertuples(index=False, name=None))
-
-
-def load(page, text, encoding="utf-8"):
-    page.locator("#said").evaluate("said => said.textContent = ''")
-    file = {"name": "r.csv", "mimeType": "text/csv", "buffer": text.encode(encoding)}
-    page.set_input_files("#saved", file)
-    expect(page.locator("#said")).to_contain_text("r.csv")
-    return page.locator("#said").inner_text()
-
-
 def test_kinds_are_named_merged_and_judged_by_keyboard(show, kinds, tmp_path):
     page = show(kinds)
     name(page, "Shift+N", "walk")
@@ -74,21 +44,20 @@ def test_kinds_are_named_merged_and_judged_by_keyboard(show, kinds, tmp_path):
     expect(page.locator(".chips b")).to_have_text(["walk", "kind 2"])
     expect(page.locator("#progress")).to_have_text("2 accepted · 3 rejected · 1 unreviewed")
     (tmp_path / "review.csv").write_text(text := saved(page))
-    assert text.splitlines() == [
-        "recording,label,start_frame,end_frame,start_s,end_s,review,observed_frames",
-        "a,walk,10,40,1,4,accepted,300",
-        "a,walk,100,130,10,13,rejected,300",
-        "b,walk,10,40,1,4,accepted,280",
-        "a,kind 2,40,60,4,6,rejected,300",
-        "b,kind 2,100,120,10,12,rejected,280",
-        "b,walk,200,230,20,23,unreviewed,280",
+    assert [line.rpartition(",")[0] for line in text.splitlines()] == [
+        "recording,label,start_frame,end_frame,start_s,end_s,review,observed_frames,colour",
+        "a,walk,10,40,1,4,accepted,300,1",
+        "a,walk,100,130,10,13,rejected,300,1",
+        "b,walk,10,40,1,4,accepted,280,1",
+        "a,kind 2,40,60,4,6,rejected,300,2",
+        "b,kind 2,100,120,10,12,rejected,280,2",
+        "b,walk,200,230,20,23,unreviewed,280,1",
     ]
     counts = api.summarise_groups(tmp_path / "review.csv")
     assert counts["share"].tolist() == pytest.approx([30 / 300, 60 / 280])
     (labels,) = api.export(tmp_path / "review.csv", output=tmp_path / "labels.txt")
     assert labels.read_text().count("walk") == len(labels.read_text().splitlines()) == 3
-    again = data_in(api.report(tmp_path / "review.csv"))
-    assert (again["review"]["accepted"], again["columns"]) == ([0, 1], [])
+    assert data_in(api.report(tmp_path / "review.csv"))["columns"] == []
 
     press(page, *"u" * 5)
     assert rows_in(saved(page)) == [(*row, "unreviewed") for row in KINDS]
@@ -162,13 +131,69 @@ def test_a_review_loads_as_a_spreadsheet_saves_it_but_not_into_another_result(sh
     press(page, "u", "u", "u")
     assert "not UTF-8" in load(page, resaved, "cp1252")
     assert "line 3 has the review" in load(page, text.replace("rejected", "no"))
-    assert "line 7 fits no occurrence" in load(page, text.replace("b,kind 3", "c,kind 3"))
+    assert "line 7 is of the recording" in load(page, text.replace("b,kind 3", "c,kind 3"))
     shifted = kinds[1:].assign(review="", start_frame=kinds["start_frame"][1:] + 3)
     assert "another result" in load(page, shifted.to_csv(index=False))
     assert "not a review" in load(page, "time_s,x\n0,1\n")
     expect(page.locator("#progress")).to_contain_text("6 unreviewed")
     load(page, resaved, "utf-8-sig")
     assert saved(page) == text
+
+
+def test_a_finished_review_loads_only_into_its_own_result(show, kinds):
+    page = show(kinds)
+    other = show(kinds.assign(label=["kind 1", "kind 2"] * 3))
+    press(other, "Shift+A", "Shift+A")
+    assert "another result" in load(page, saved(other))
+    unmarked = kinds.assign(review="accepted")  # as 0.2.0 saved it
+    shifted = unmarked.assign(end_frame=kinds["end_frame"] - 2)
+    assert "another result" in load(page, shifted.to_csv(index=False))
+    expect(page.locator("#progress")).to_contain_text("6 unreviewed")
+    unmarked.loc[1, "end_frame"] += 5
+    assert load(page, unmarked.to_csv(index=False)) == "r.csv loaded."
+    assert rows_in(saved(page)) == rows_in(unmarked.to_csv())
+    assert load(page, kinds.to_csv(index=False)) == "r.csv loaded."
+    expect(page.locator("#progress")).to_contain_text("6 unreviewed")
+
+
+def test_a_report_of_a_review_goes_on_with_all_its_decisions(show, kinds, tmp_path):
+    first = show(kinds)
+    press(first, "r", "Shift+A", "Shift+R")
+    (path := tmp_path / "review.csv").write_text(text := saved(first))
+    page = show(path)
+    assert saved(page) == text
+    press(page, "Shift+A")
+    expect(page.locator("#said")).to_contain_text("Nothing changed")
+    press(page, "Shift+R")
+    expect(page.locator("#progress")).to_have_text("0 accepted · 5 rejected · 1 unreviewed")
+    assert load(first, saved(page)) == load(page, text) == "r.csv loaded."
+    assert saved(page) == text
+
+
+def test_enter_and_a_double_click_judge_no_further_kind(show, kinds):
+    page = show(kinds)
+    page.get_by_role("button", name="Reject all").dblclick()
+    name(page, "Shift+N", "hop")
+    press(page, "Enter")
+    expect(page.locator("#progress")).to_have_text("0 accepted · 3 rejected · 3 unreviewed")
+
+
+def test_the_key_after_the_last_row_or_kind_changes_nothing(show, kinds):
+    page = show(kinds)
+    press(page, "l", "a", "a", "r", "j", "r")
+    expect(page.locator("#progress")).to_have_text("2 accepted · 0 rejected · 4 unreviewed")
+    press(page, "k", "r", "l", "Shift+A", "Shift+R")
+    assert [row[-1] for row in rows_in(saved(page))[3:]] == ["accepted", "rejected", "accepted"]
+
+
+def test_a_rejected_row_whose_time_was_taken_is_not_accepted_again(show, kinds):
+    page = show(kinds)
+    earlier = kinds.assign(review=["accepted", "", "", "rejected", "", ""])
+    earlier.loc[0, "end_frame"] = 45
+    load(page, earlier.to_csv(index=False))
+    press(page, "l", "a")
+    expect(page.locator("#said")).to_contain_text("Occurrence 4 overlaps occurrence 1")
+    assert rows_in(saved(page))[3][-1] == "rejected"
 
 
 @pytest.mark.parametrize(("every_frame", "neighbour"), [(False, 42), (True, 41)])
@@ -195,7 +220,7 @@ def test_seconds_follow_an_uneven_clock_and_are_empty_with_none(show, recordings
     assert table["end_s"].tolist() == pytest.approx(times[[150, 250]])
     page = show(match_table([("a", 0, 25)]).drop(columns=["start_s", "end_s"]))
     press(page, "p")
-    assert saved(page).splitlines()[1] == "a,,0,26,,,unreviewed,"
+    assert saved(page).splitlines()[1].startswith("a,,0,26,,,unreviewed,,,")
 
 
 def test_a_recording_with_nothing_found_is_told_from_one_never_searched(show, recordings, tmp_path):
@@ -204,7 +229,7 @@ def test_a_recording_with_nothing_found_is_told_from_one_never_searched(show, re
     page = show(result_of([*recordings, *others], *([row] for row in rows), task="kinds"))
     press(page, "a", "a", "r")
     (review := tmp_path / "review.csv").write_text(text := saved(page))
-    assert text.splitlines()[-1] == "d,,0,300,0,30,empty,300"
+    assert text.splitlines()[-1].startswith("d,,0,300,0,30,empty,300,,")
     assert load(page, text) == "r.csv loaded."
     design = pd.DataFrame({"recording": list("abcde"), "group": list("xxyyy")})
     share = api.compare(review, design=design, by="group").query("measure == 'share'").iloc[0]
@@ -212,7 +237,7 @@ def test_a_recording_with_nothing_found_is_told_from_one_never_searched(show, re
     assert (
         Labels(review).on(dict.fromkeys("abcd", Clock(300, 10.0)))["label"].tolist() == ["walk"] * 2
     )
-    assert show(review).locator("#list tbody tr").count() == 2
+    assert saved(show(review)) == text
 
 
 def test_the_tutorials_kinds_are_reviewed_learnt_and_detected(show, samples, tmp_path):

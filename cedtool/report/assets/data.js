@@ -2,7 +2,7 @@
 
 const data = JSON.parse(byId("data").textContent);
 const columns = data.columns;
-const lanes = data.lanes.map((lane, index) => ({ ...lane, ...data.review.recordings[index], index, segments: [], truth: [] }));
+const lanes = data.lanes.map((lane, index) => ({ ...lane, index, lastFrame: lane.frames ?? Infinity, segments: [], truth: [] }));
 
 function spansOf(table) {
   return table.lane.map((lane, row) => ({
@@ -15,25 +15,56 @@ function spansOf(table) {
   }));
 }
 
-const segments = spansOf(data.bars);
-const [weak, accepted] = [new Set(data.weak), new Set(data.review.accepted)];
+const weak = new Set(data.weak);
 const matchByNumber = new Map();
-for (const segment of segments) {
-  const number = data.bars.match[segment.row];
-  if (!matchByNumber.has(number)) matchByNumber.set(number, { number, segments: [], isWeak: weak.has(number) });
-  segment.match = matchByNumber.get(number);
-  segment.match.segments.push(segment);
-  const [startFrame, endFrame] = [data.bars.start_frame[segment.row], data.bars.end_frame[segment.row]];
-  // As the result has it, before any review.
-  segment.found = { label: segment.label, startFrame, endFrame, verdict: accepted.has(segment.row) ? "accepted" : "unreviewed", isOfKind: false };
-  Object.assign(segment, segment.found);
-  segment.lane.segments.push(segment);
-}
-for (const span of spansOf(data.truth)) span.lane.truth.push(span);
+const segments = []; // also those that a review has added, or that are gone
+let [matches, reviewable, lastNumber] = [[], [], 0];
 
+/** `found` is how the result has it, before any review. */
+function addSegment(span, number, found) {
+  if (!matchByNumber.has(number)) matchByNumber.set(number, { number, segments: [], isWeak: weak.has(number) });
+  lastNumber = Math.max(lastNumber, number);
+  segments.push(Object.assign(span, found, { found, row: segments.length, match: matchByNumber.get(number) }));
+  return span;
+}
+
+/** One that the result lacks. It is gone until an edit gives it a place. */
+function newSegment(lane, number = lastNumber + 1) {
+  return addSegment({ lane, level: 0 }, number, { label: "", startFrame: 0, endFrame: 0, verdict: "unreviewed", isOfKind: false, isGone: true, colour: -1 });
+}
+
+/** Lists the segments that are not gone, in their lanes and matches. */
+function relist() {
+  for (const holder of [...lanes, ...matchByNumber.values()]) holder.segments = [];
+  const present = segments.filter(({ isGone }) => !isGone);
+  for (const segment of present) for (const holder of [segment.lane, segment.match]) holder.segments.push(segment);
+  reviewable = present.filter((segment) => segment !== query);
+  matches = [...matchByNumber.values()].filter((match) => match.segments.length && match !== query?.match);
+}
+
+/** A saved review does not say how a verdict was given. Where a kind is finished, most had theirs with the kind. */
+function markVerdictsOfKinds(decisions) {
+  for (const own of Map.groupBy(decisions, ({ label }) => label).values()) {
+    const byVerdict = Map.groupBy(own, ({ verdict }) => verdict);
+    for (const one of own) one.isOfKind = !byVerdict.has("unreviewed") && 2 * byVerdict.get(one.verdict).length >= own.length;
+  }
+  return decisions;
+}
+
+function addResult() {
+  const spans = spansOf(data.bars);
+  const colourByLabel = new Map(data.kinds.map(({ label, colour }) => [label, colour]));
+  const found = spans.map(({ row, label }) => {
+    const [startFrame, endFrame, verdict] = [data.bars.start_frame[row], data.bars.end_frame[row], data.review.verdicts[row] ?? "unreviewed"];
+    return { label, startFrame, endFrame, verdict, isGone: false, colour: colourByLabel.get(label) ?? -1 };
+  });
+  for (const [row, own] of markVerdictsOfKinds(found).entries()) addSegment(spans[row], data.bars.match[row], own);
+  for (const span of spansOf(data.truth)) span.lane.truth.push(span);
+}
+
+addResult();
 const query = data.has_query ? segments.at(-1) : null;
-const matches = [...matchByNumber.values()].filter((match) => match !== query?.match);
-const reviewable = query ? segments.slice(0, -1) : segments;
+relist();
 const isJoint = matches.length < reviewable.length;
 const columnNamed = (name) => columns.find((column) => column.name === name);
 const HEADS = { lag_s: "lag (s)", lag_frames: "lag (frames)", p_value: "p", effect_size: "effect" };
@@ -41,7 +72,7 @@ const headOf = ({ name }) => (Object.hasOwn(HEADS, name) ? HEADS[name] : name.re
 const cellOf = (name, segment) => columnNamed(name)?.values[segment.row];
 
 const colourOf = (segment) =>
-  segment === query ? colours.ink : segment.match.isWeak ? colours.weak : (kinds.get(segment.label)?.colour ?? colours.blue);
+  segment === query ? colours.ink : segment.match.isWeak ? colours.weak : (kindColour(segment.label) ?? colours.blue);
 const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
 const titleOf = (match) => `${capitalised(data.nouns[0])} ${match.number}`;
 

@@ -11,7 +11,8 @@ const median = (values) => {
 };
 const isGiven = (value) => value !== null && value !== undefined && value !== "";
 
-function withContents(element, attributes, children) {
+function h(tag, attributes = {}, ...children) {
+  const element = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (name === "style") for (const rule of Object.entries(value)) element.style.setProperty(...rule);
@@ -20,10 +21,6 @@ function withContents(element, attributes, children) {
   element.append(...children.flat().filter((child) => isGiven(child) && child !== false));
   return element;
 }
-
-const h = (tag, attributes = {}, ...children) => withContents(document.createElement(tag), attributes, children);
-const drawn = (tag, attributes = {}, ...children) =>
-  withContents(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 const quiet = (...text) => h("span", { class: "quiet" }, ...text);
 const named = (text, shown = text) => h("bdi", { class: "name", title: text }, shown);

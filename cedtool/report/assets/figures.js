@@ -37,6 +37,12 @@ function showFigures() {
   byId("figures").hidden = !data.figures.length;
 }
 
+function showReviewInFigures(review) {
+  const isDrawnOtherwise = (segment) =>
+    (segment.verdict === "rejected") !== (segment.found.verdict === "rejected") || ["label", "startFrame", "endFrame", "isGone"].some((field) => segment[field] !== segment.found[field]);
+  byId("stale").hidden = !review.edited.some(isDrawnOtherwise);
+}
+
 /** One measure at a time: its figure, and all its tests. */
 function showComparison({ figures, summary, tests }) {
   const body = h("div", { class: "plots" });

@@ -1,60 +1,78 @@
 // The kinds as the review has left them, and the card that shows one: examples, pictures and counts.
 
-const EXAMPLES = 6;
-const foundKinds = new Map(data.kinds.map((kind, index) => [kind.label, { ...kind, index }]));
+const EXAMPLES = 6; // on one page of the card
+const foundKinds = new Map(data.kinds.map((kind) => [kind.colour, kind]));
 const exampleRanks = new Map(data.kinds.flatMap((kind) => kind.examples.map((row, rank) => [segments[row], rank])));
-
 // Beside matches with no name, the blues and oranges already mean "match" and "chosen".
-const palette = reviewable.every(({ label }) => label) ? data.palette : data.palette.filter((_, at) => ![0, 1, 4, 5].includes(at));
+const RESERVED_COLOURS = reviewable.every(({ label }) => label) ? [] : [0, 1, 4, 5];
 
-/** By label, in order. Each has its `segments`, its `colour` and its `pictures`. */
+/** By label, in the order of their `colour`, which is a number. A renamed kind keeps that, and so its place and pictures. */
 const kinds = new Map();
-const kindSwatch = (label) => swatch(kinds.get(label)?.colour);
+const kindColour = (label) => (kinds.has(label) ? data.palette[kinds.get(label).colour % data.palette.length] : undefined);
+const kindSwatch = (label) => swatch(kindColour(label));
+const isColourTaken = (colour) => [...kinds.values()].some((kind) => kind.colour === colour);
 
-/** A renamed kind keeps its place, colour and pictures. */
-function regroup() {
-  const byLabel = Map.groupBy(reviewable.filter(({ label }) => label), ({ label }) => label);
-  const unclaimed = new Map([...foundKinds].filter(([label]) => !byLabel.has(label)));
-  let next = foundKinds.size;
-  const all = [...byLabel].map(([label, own]) => {
-    const origin = foundKinds.get(label) ?? unclaimed.get(own.find(({ found }) => unclaimed.has(found.label))?.found.label);
-    unclaimed.delete(origin?.label);
-    const index = origin?.index ?? next++;
-    return { label, segments: own, index, colour: palette[index % palette.length], pictures: origin?.pictures ?? [] };
-  });
-  kinds.clear();
-  for (const kind of all.sort((a, b) => a.index - b.index)) kinds.set(kind.label, kind);
+function colourFor(label) {
+  let colour = 0;
+  while (foundKinds.has(colour) || RESERVED_COLOURS.includes(colour) || isColourTaken(colour)) colour++;
+  return kinds.get(label)?.colour ?? colour;
 }
 
-function examplesOf(kind) {
-  const ranked = kind.segments.filter((segment) => exampleRanks.has(segment)).sort((a, b) => exampleRanks.get(a) - exampleRanks.get(b));
-  const added = kind.segments.filter((segment) => segment.label !== segment.found.label && !exampleRanks.has(segment));
-  return (ranked.length || added.length ? [...ranked, ...added] : kind.segments).slice(0, EXAMPLES);
+function regroup() {
+  kinds.clear();
+  for (const [label, own] of Map.groupBy(reviewable.filter(({ label }) => label), ({ label }) => label)) {
+    const [{ colour }] = own; // a table that was edited elsewhere may give none, or one twice
+    kinds.set(label, { label, segments: own, colour: colour < 0 || isColourTaken(colour) ? colourFor(label) : colour });
+  }
+  const ordered = [...kinds.values()].sort((a, b) => a.colour - b.colour);
+  kinds.clear();
+  for (const kind of ordered) kinds.set(kind.label, kind);
+}
+
+/** A kind's segments, the best examples first. */
+function rankedIn(kind) {
+  const rank = (segment) => exampleRanks.get(segment) ?? segments.length;
+  return kind.segments.toSorted((a, b) => rank(a) - rank(b));
 }
 
 const pictureOf = ({ blob, type }, label) => h("img", { src: blobAddress(blob, type), alt: `A picture of ${label}` });
 const notRejected = (own) => own.filter(({ verdict }) => verdict !== "rejected");
 
+/** The stretches that these segments cover. Those that only touch stay apart, unless they are states. */
+function runsOf(own) {
+  const runs = [];
+  for (const { start, end, startFrame, endFrame } of own.toSorted((a, b) => a.startFrame - b.startFrame)) {
+    const last = runs.at(-1);
+    if (!last || startFrame >= last.endFrame + data.is_ethogram) runs.push({ start, end, endFrame });
+    else if (endFrame > last.endFrame) Object.assign(last, { end, endFrame });
+  }
+  return runs;
+}
+
+/** Time counts once. So does an event that several matches share, and a state that is in pieces. */
 function countsTable(own) {
+  const lengthsOf = (spans) => spans.map(({ start, end }) => end - start);
   const rows = [...Map.groupBy(own, (segment) => segment.lane)].sort(([a], [b]) => a.index - b.index).map(([lane, found]) => {
-    const lengths = found.map(({ start, end }) => end - start);
-    return [lane.name, found.length, lengthText(sum(lengths)), lengthText(median(lengths))];
+    const runs = runsOf(found);
+    const events = isJoint || data.is_ethogram ? runs : found;
+    return [lane.name, events.length, lengthText(sum(lengthsOf(runs))), lengthText(median(lengthsOf(events)))];
   });
   return tableOf(["recording", "count", "total", "median"], rows);
 }
 
 class KindsCard {
-  /** `choose(kind)` is told of a pressed kind, `reveal(match)` shows a match in the player, and `buttons` review the kind. */
-  constructor(choose, reveal, buttons) {
-    Object.assign(this, { onChoose: choose, buttons, section: byId("kinds"), label: null, shown: "", picture: null });
-    const link = ({ match }) => h("button", { onclick: () => reveal(match), title: "Show it in the player" }, `#${match.number}`);
-    this.stage = new Stage((segment) => [cellOf("typical", segment) === true && "typical ", link(segment), " ", verdictMark(segment.verdict)], { isGallery: true });
+  /** `page` is the explorer. */
+  constructor(page) {
+    Object.assign(this, { page, section: byId("kinds"), label: null, examples: [], shown: "", picture: null });
+    const link = ({ match }) => h("button", { class: "link", onclick: () => page.reveal(match), title: "Show it in the player" }, `#${match.number}`);
+    const aside = (segment) => [cellOf("typical", segment) === true && "typical ", link(segment), " ", verdictMark(segment.verdict)];
+    this.stage = new Stage(aside, { isGallery: true, pick: ({ match }) => page.chooseKind(kinds.get(this.label), match) });
     [this.chips, this.title, this.pictures, this.counts] = [h("div", { class: "chips" }), h("h3"), h("div", { class: "pictures" }), h("div", { class: "counts" })];
     const title = data.task === "motifs" ? "Motifs" : "Kinds of event";
     this.parts = [
       h("div", { class: "bar", hidden: title === data.heading ? "" : null }, h("h2", {}, title)),
       this.chips,
-      h("div", { class: "bar" }, this.title, buttons),
+      h("div", { class: "bar" }, this.title, page.controls.forKind),
       h("div", { class: "kind" }, this.stage.element, h("div", {}, this.pictures, this.counts)),
     ];
     // Detections and named matches are judged one by one, so their list comes first.
@@ -62,12 +80,16 @@ class KindsCard {
     if (!this.isFirst) byId("explorer").after(this.section);
   }
 
+  holds(match) {
+    return this.examples.some((segment) => segment.match === match);
+  }
+
   chipOf(kind) {
     const verdicts = new Set(kind.segments.map(({ verdict }) => verdict));
     const verdict = verdicts.has("unreviewed") ? "unreviewed" : verdicts.has("accepted") ? "accepted" : "rejected";
     return h(
       "button",
-      { onclick: () => this.onChoose(kind), "aria-pressed": kind.label === this.label, class: verdict, "data-label": kind.label },
+      { onclick: () => this.page.chooseKind(kind), "aria-pressed": kind.label === this.label, class: verdict, "data-label": kind.label },
       kindSwatch(kind.label),
       h("b", {}, named(kind.label)),
       quiet(notRejected(kind.segments).length.toLocaleString("en")),
@@ -75,25 +97,30 @@ class KindsCard {
     );
   }
 
-  /** Resolves once the card has its final height. */
-  show(label) {
+  /** Shows the kind of a match and, if it `follows`, the page of examples with it. Resolves once the card has its final height. */
+  show(match, follows) {
+    const [{ label }] = match.segments;
     const kind = kinds.get(label) ?? kinds.get(this.label) ?? kinds.values().next().value;
     this.section.hidden = !kind;
     if (!kind) return null;
     if (!this.label) this.section.append(...this.parts);
     this.label = kind.label;
-    this.buttons.hidden = kind.label !== label;
+    this.page.controls.forKind.hidden = kind.label !== label;
     const hadFocus = this.chips.contains(document.activeElement);
     this.chips.replaceChildren(...[...kinds.values()].map((own) => this.chipOf(own)));
     if (hadFocus) this.chips.querySelector("[aria-pressed=true]").focus({ preventScroll: true });
     this.title.replaceChildren(kindSwatch(kind.label), h("bdi", {}, kind.label));
     this.counts.replaceChildren(countsTable(notRejected(kind.segments)));
-    this.section.classList.toggle("pictured", kind.pictures.length > 0);
-    if (this.picture !== kind.pictures) this.pictures.replaceChildren(...(this.picture = kind.pictures).map((picture) => pictureOf(picture, kind.label)));
-    const examples = examplesOf(kind);
-    const shown = JSON.stringify(examples.map((segment) => [segment.row, decisionOf(segment)]));
-    if (shown !== this.shown) this.stage.show(examples);
+    const pictures = foundKinds.get(kind.colour)?.pictures ?? [];
+    this.section.classList.toggle("pictured", pictures.length > 0);
+    if (this.picture !== pictures) this.pictures.replaceChildren(...(this.picture = pictures).map((picture) => pictureOf(picture, kind.label)));
+    const ranked = rankedIn(kind);
+    const first = follows ? EXAMPLES * Math.floor(Math.max(ranked.indexOf(match.segments[0]), 0) / EXAMPLES) : 0;
+    this.examples = ranked.slice(first, first + EXAMPLES);
+    const shown = JSON.stringify(this.examples.map((segment) => [segment.row, decisionOf(segment)]));
+    if (shown !== this.shown) this.stage.show(this.examples);
     this.shown = shown;
+    this.stage.mark(match.segments[0]);
     return Promise.allSettled([this.stage.ready, ...[...this.pictures.children].map((picture) => picture.decode())]);
   }
 }

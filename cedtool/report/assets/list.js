@@ -14,6 +14,8 @@ const listedColumns = columns.filter(
     !(name === "lag_frames" && columnNamed("lag_s")),
 );
 
+const shortName = (text) => named(text, shortened(text, 17));
+
 function linesOf(items, show) {
   const shown = items.length > MOST_LINES ? items.slice(0, MOST_LINES - 1) : items;
   const rest = items.length - shown.length;
@@ -34,15 +36,15 @@ function listColumns() {
     { name: "#", look: "number", key: (match) => match.number, cell: (match) => String(match.number) },
     { name: "✓", look: "verdict", key: verdictOf, cell: (match) => verdictMark(verdictOf(match)) },
     { name: "label", look: "label", key: (match) => match.segments[0].label, cell: (match) => labelled(match.segments[0]) },
-    lanes.length > 1 && ofSegments("recording", ({ lane }) => lane.name, ({ lane }) => named(lane.name, shortened(lane.name, 19))),
+    lanes.length > 1 && ofSegments("recording", ({ lane }) => lane.name, ({ lane }) => shortName(lane.name)),
     ofSegments(data.in_seconds ? "time" : "frames", ({ lane, start }) => lane.zero + start, spanText),
     ofSegments("length", length, (one) => (data.in_seconds ? durationText(length(one)) : String(length(one))), "number optional"),
   ];
-  const further = listedColumns.filter(({ name }) => name !== "distance" || listedColumns.length < 5).map((column) => ({
+  const further = listedColumns.filter(({ name }) => !["distance", "tested_score"].includes(name) || listedColumns.length < 5).map((column) => ({
     name: headOf(column),
     look: `${column.values.some((value) => typeof value === "number") ? "number" : ""} ${NOT_ON_PHONES.includes(column.name) ? "optional" : ""}`,
     key: (match) => valuesIn(column, match)[0],
-    cell: (match) => linesOf(valuesIn(column, match), (value) => h("bdi", {}, column.name === "typical" && !value ? "" : cellText(column, value))),
+    cell: (match) => linesOf(valuesIn(column, match), (value) => column.name === "typical" && !value ? "" : shortName(cellText(column, value))),
   }));
   const truth = data.truth.lane.length && ofSegments("true label", truthOf, (segment) => named(truthOf(segment) || "–"));
   return [...own, ...further, truth].filter(Boolean);
@@ -82,7 +84,7 @@ function termsIn(typed, names) {
 class MatchList {
   /** `changed` is told which matches pass the filter, in their order. */
   constructor(choose, changed) {
-    Object.assign(this, { onChoose: choose, changed, columns: listColumns(), page: 0, chosen: null });
+    Object.assign(this, { onChoose: choose, changed, columns: listColumns(), page: 0, chosen: null, kind: null });
     this.body = byId("list").querySelector("tbody");
     this.scroller = byId("list").querySelector(".scroll");
     this.heads = this.columns.map((column) =>
@@ -90,7 +92,7 @@ class MatchList {
     );
     byId("list").querySelector("thead").append(h("tr", {}, this.heads));
     byId("list").querySelector("h2").textContent = capitalised(data.nouns[1]);
-    byId("filter").oninput = () => this.filter();
+    byId("filter").oninput = () => this.filter(byId("filter").value, null);
     byId("page-back").onclick = () => this.turnTo(this.page - 1);
     byId("page-on").onclick = () => this.turnTo(this.page + 1);
     this.sortBy(this.columns[0]);
@@ -99,25 +101,31 @@ class MatchList {
   sortBy(column) {
     this.direction = column === this.sorted ? -this.direction : 1;
     this.sorted = column;
-    const keyed = matches.map((match) => [column.key(match), match]);
-    keyed.sort(([a], [b]) => (isGiven(a) && isGiven(b) ? this.direction * compared(a, b) : isGiven(b) - isGiven(a)));
-    this.ordered = keyed.map(([, match]) => match);
     for (const head of this.heads) head.removeAttribute("aria-sort");
     this.heads[this.columns.indexOf(column)].setAttribute("aria-sort", this.direction > 0 ? "ascending" : "descending");
-    this.filter();
+    this.filter(undefined, null);
   }
 
-  /** Keeps the matches that have a recording, label or verdict for every term. */
-  filter(typed = byId("filter").value) {
+  /** Lists the matches of the `kind` with this label, or else those that have a recording, label or verdict for every term. */
+  filter(typed = byId("filter").value, kind = this.kind) {
+    if (kind !== null && !kinds.has(kind)) [typed, kind] = ["", null];
     if (byId("filter").value !== typed) byId("filter").value = typed;
-    const terms = typed.trim() ? termsIn(typed, [...new Set(matches.flatMap(namesOf))]) : [];
-    this.shown = this.ordered.filter((match) => terms.every((term) => namesOf(match).some((name) => term.has(name))));
+    [this.kind, this.matches] = [kind, matches];
+    if (kind === null) {
+      const terms = typed.trim() ? termsIn(typed, [...new Set(matches.flatMap(namesOf))]) : [];
+      const keyed = matches.filter((match) => terms.every((term) => namesOf(match).some((name) => term.has(name)))).map((match) => [this.sorted.key(match), match]);
+      keyed.sort(([a], [b]) => (isGiven(a) && isGiven(b) ? this.direction * compared(a, b) : isGiven(b) - isGiven(a)));
+      this.shown = keyed.map(([, match]) => match);
+    } else {
+      this.shown = [...new Set(rankedIn(kinds.get(kind)).map(({ match }) => match))];
+    }
     this.turnTo(0);
     this.changed(this.shown);
   }
 
-  /** Draws the same rows again, so that one does not vanish while it is reviewed. */
+  /** Draws the same rows again, so that one does not vanish while it is reviewed, unless rows have come or gone. */
   refresh() {
+    if (this.matches !== matches) return this.filter();
     const { scrollTop } = this.scroller;
     this.turnTo(this.page);
     this.scroller.scrollTop = scrollTop;
@@ -153,18 +161,11 @@ class MatchList {
   choose(match) {
     this.rows.get(this.chosen)?.setAttribute("aria-selected", false);
     this.chosen = match;
-    if (!this.shown.includes(match)) this.filter("");
+    if (!this.shown.includes(match)) this.filter("", null);
     if (!this.rows.has(match)) this.turnTo(Math.floor(this.shown.indexOf(match) / PAGE_ROWS));
     const row = this.rows.get(match);
     row.setAttribute("aria-selected", true);
     const [least, most] = [row.offsetTop + row.offsetHeight - this.scroller.clientHeight, row.offsetTop - this.heads[0].offsetHeight];
     this.scroller.scrollTop = clamp(this.scroller.scrollTop, least, most);
   }
-
-  /** Choose the match this many rows further down. */
-  move(rows) {
-    const match = this.shown[clamp(this.shown.indexOf(this.chosen) + rows, 0, this.shown.length - 1)];
-    if (match && match !== this.chosen) this.onChoose(match);
-  }
 }
-

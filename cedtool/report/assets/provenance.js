@@ -1,18 +1,19 @@
 // The settings and inputs that made the result.
 
 function showProvenance() {
-  const settings = Object.entries(data.settings).flatMap(([name, value]) => [h("dt", {}, name), h("dd", {}, h("bdi", {}, spelled(value, true)))]);
+  const unknown = h("p", { class: "quiet" }, "This result does not record its settings. Only a .parquet result does.");
+  const fact = ([name, value]) => [h("dt", {}, name), h("dd", {}, h("bdi", {}, spelled(value, true)))];
+  const runs = [["Settings", data.settings], ["Settings of the moments", data.moment_settings]].filter(([, own]) => own).map(([title, own]) => [title, Object.entries(own).flatMap(fact)]);
   const digest = (text) => h("span", { title: text }, text ? text.slice(0, 12) : "");
   const inputs = data.inputs.map(({ path, state, sha256 }) => [path, state, digest(sha256)]);
   const recordings = lanes.map((lane) => [lane.name, lane.frames, lane.fps && String(Number(lane.fps.toPrecision(6))), lane.frames && lengthText(lane.end - lane.start), lane.segments.length]);
-  byId("provenance").hidden = !settings.length && !lanes.length && data.evaluations.length > 0;
-  const unknown = h("p", { class: "quiet" }, "This result does not record its settings. Only a .parquet result does.");
+  byId("provenance").hidden = !runs[0][1].length && !lanes.length && data.evaluations.length > 0;
   byId("provenance").append(
     h("div", { class: "bar" }, h("h2", {}, "Settings and inputs"), quiet(`Report by cedtool ${data.version}`)),
     h(
       "div",
       { class: "columns" },
-      h("div", {}, h("h3", {}, "Settings"), settings.length ? h("dl", { class: "facts" }, settings) : unknown),
+      h("div", {}, runs.flatMap(([title, facts]) => [h("h3", {}, title), facts.length ? h("dl", { class: "facts" }, facts) : unknown])),
       h(
         "div",
         {},

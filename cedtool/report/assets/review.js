@@ -1,60 +1,41 @@
-// A reader's decisions: verdicts, names and ends. They can be undone, and the browser keeps them.
+// A reader's decisions: verdicts, names and ends. They can be undone. Nothing here knows where they are kept.
 
 const VERDICTS = ["accepted", "rejected", "unreviewed"];
-const STORE = `cedtool review ${data.review.key}`;
 // `isOfKind` marks a verdict that was given to a whole kind, which a later one may replace.
-const DECIDED = ["label", "startFrame", "endFrame", "verdict", "isOfKind"];
+const DECIDED = ["label", "startFrame", "endFrame", "verdict", "isOfKind", "isGone", "colour"];
 
 const decisionOf = (segment) => Object.fromEntries(DECIDED.map((field) => [field, segment[field]]));
-const differs = (segment, decision) => Object.entries(decision).some(([field, value]) => segment[field] !== value);
+const differs = (segment, fields) => Object.entries(fields).some(([field, value]) => segment[field] !== value);
 const verdictOf = (match) => match.segments[0].verdict;
+const sharedFrames = (one, other) => Math.min(one.endFrame, other.endFrame) - Math.max(one.startFrame, other.startFrame);
 
-/** An edit is a list of [segment, the fields to set]. */
+/** An edit is a list of [segment, the fields to set]. A method that plans one returns the reason if it cannot. */
 class Review {
   /** `changed()` is called after every edit. */
   constructor(changed) {
-    Object.assign(this, { changed, done: [], undone: [], isKept: true });
+    Object.assign(this, { changed, done: [], undone: [] });
     // Occurrences that never overlap must stay so, or shares of time would add up to over 1.
-    this.isDisjoint = !isJoint && reviewable.every((segment) => !segment.level);
-    this.restore();
-    addEventListener("storage", (event) => {
-      if (event.key !== STORE) return;
-      [this.done, this.undone] = [[], []]; // another tab holds the same report
-      this.restore();
-      this.changed();
-    });
+    this.isDisjoint = data.is_ethogram || (!isJoint && reviewable.every((segment) => !segment.level));
   }
 
   get edited() {
-    return reviewable.filter((segment) => differs(segment, segment.found));
-  }
-
-  restore() {
-    for (const segment of this.edited) revise(segment, segment.found);
-    try {
-      for (const [row, ...values] of JSON.parse(localStorage.getItem(STORE)) ?? []) {
-        revise(segments[row], Object.fromEntries(DECIDED.map((field, at) => [field, values[at]])));
-      }
-    } catch {
-      this.isKept = false;
-    }
-  }
-
-  keep() {
-    try {
-      localStorage.setItem(STORE, JSON.stringify(this.edited.map((segment) => [segment.row, ...DECIDED.map((field) => segment[field])])));
-      this.isKept = true;
-    } catch {
-      this.isKept = false; // storage is full, or forbidden
-    }
+    return segments.filter((segment) => differs(segment, segment.found));
   }
 
   /** Makes an edit, and returns the one that takes it back. */
   apply(edit) {
     const inverse = edit.map(([segment]) => [segment, decisionOf(segment)]);
+    const isRelisted = edit.some(([segment, { isGone = segment.isGone }]) => isGone !== segment.isGone);
     for (const [segment, fields] of edit) revise(segment, fields);
-    this.keep();
-    return inverse;
+    if (isRelisted) relist();
+    regroup();
+    return inverse.reverse();
+  }
+
+  /** Begins again from the result with this edit, which cannot be undone. */
+  reset(edit) {
+    this.apply([...this.edited.map((segment) => [segment, segment.found]), ...edit]);
+    [this.done, this.undone] = [[], []];
   }
 
   /** Whether the edit changed anything. `what` says what it does. */
@@ -77,26 +58,33 @@ class Review {
     return step;
   }
 
-  /** The edit that moves one end, with the neighbour that is in its way; or else why it cannot move. */
+  /** The others that may not share time with a segment. Rejected ones count, as they may be accepted again. */
+  rivalsOf(segment) {
+    return this.isDisjoint ? segment.lane.segments.filter((other) => other !== segment && other !== query) : [];
+  }
+
+  /** A review that was loaded may hold a rejected row where others have taken its time. */
+  judged(own, fields) {
+    for (const segment of own.filter(({ verdict }) => verdict === "rejected" && fields.verdict !== "rejected")) {
+      const rival = this.rivalsOf(segment).find((other) => (other.verdict !== "rejected" || own.includes(other)) && sharedFrames(segment, other) > 0);
+      if (rival) return `${titleOf(segment.match)} overlaps ${titleOf(rival.match).toLowerCase()}. Move its ends first.`;
+    }
+    return own.map((segment) => [segment, fields]);
+  }
+
+  /** Moves one end, and the neighbour that is in its way. In an ethogram, one that touches it also follows. */
   nudged(segment, isEnd, frames) {
     const [edge, facing] = isEnd ? ["endFrame", "startFrame"] : ["startFrame", "endFrame"];
     const [from, to] = [segment[edge], segment[edge] + frames];
+    if (to < 0 || to > segment.lane.lastFrame) return `The recording ${isEnd ? "ends" : "starts"} here.`;
     const isInTheWay = (frame) => (isEnd ? from <= frame && frame < to : to < frame && frame <= from);
-    const follows = (other) => other.verdict !== "rejected" && (isInTheWay(other[facing]) || (data.review.every_frame && other[facing] === from));
-    const neighbours = this.isDisjoint ? segment.lane.segments.filter((other) => other !== segment && other !== query && follows(other)) : [];
+    const neighbours = this.rivalsOf(segment).filter((other) => isInTheWay(other[facing]) || (data.is_ethogram && other[facing] === from));
     const edit = [[segment, { [edge]: to }], ...neighbours.map((other) => [other, { [facing]: to }])];
-    if (to < 0 || to > (segment.lane.frames ?? Infinity)) return `The recording ${isEnd ? "ends" : "starts"} here.`;
     for (const [one, fields] of edit) {
       const moved = { ...one, ...fields };
-      // Overlap with the segment as it was found is how a saved row finds its way back.
-      if (!(sharedFrames(moved, one.found) > 0)) return `Nothing would be left of ${titleOf(one.match).toLowerCase()}. Reject it instead.`;
+      if (moved.endFrame <= moved.startFrame) return `Nothing would be left of ${titleOf(one.match).toLowerCase()}.`;
       if (one === segment && !isPlayable(moved) && isPlayable(one)) return "The report holds no more of the recording here.";
     }
     return edit;
   }
 }
-
-function sharedFrames(one, other) {
-  return Math.min(one.endFrame, other.endFrame) - Math.max(one.startFrame, other.startFrame);
-}
-

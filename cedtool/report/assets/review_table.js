@@ -1,5 +1,7 @@
 // A review as a label table in CSV: written, and read back.
 
+const ELSEWHERE = "To go on with it, run report on the file itself, with --source.";
+
 // A spreadsheet runs a cell that begins like this, unless an apostrophe comes first (as in io/result_tables.py).
 const guarded = (text) => text.replace(/^('*[=+\-@\t\r])/, "'$1");
 const unguarded = (cell) => cell.replace(/^'('*[=+\-@\t\r])/, "$1");
@@ -14,6 +16,8 @@ function reviewTable() {
     end_s: ({ lane, endFrame }) => secondsAt(lane, endFrame),
     review: ({ verdict }) => verdict,
     observed_frames: ({ lane }) => lane.observed_frames,
+    colour: ({ label }) => (label ? kinds.get(label).colour + 1 : null),
+    result_id: () => data.review.result_id,
   };
   if (lanes.some((lane) => isGiven(lane.source_fps))) fields.source_fps = ({ lane }) => lane.source_fps;
   if (isJoint) fields.match = ({ match }) => match.number;
@@ -38,44 +42,56 @@ function rowsIn(text) {
     if (end !== separator) rows.push([]);
   }
   const names = rows[0].map((name) => name.toLowerCase().replaceAll(" ", "_"));
-  const missing = ["recording", "label", "start_frame", "end_frame", "review"].find((name) => !names.includes(name));
+  const missing = ["recording", "start_frame", "end_frame"].find((name) => !names.includes(name));
   if (missing) throw new Error(`it has no column ${missing}. Choose a file that Save review wrote.`);
   const first = text.slice(0, header.index).split(/\r\n?|\n/).length;
   const byName = (row, at) => ({ ...Object.fromEntries(names.map((name, column) => [name, row[column] ?? ""])), line: first + at });
   return rows.flatMap((row, at) => (at && row.some(Boolean) ? byName(row, at) : []));
 }
 
-/** The edit that a saved review stands for. Throws what is wrong with the file. */
-function editIn(text) {
-  const filled = rowsIn(text).filter(({ review }) => review.toLowerCase() !== "empty");
-  const rows = filled.map(({ recording, label, start_frame: start, end_frame: end, review, match, line }) => {
-    const verdict = review.toLowerCase() || "unreviewed";
-    if (!VERDICTS.includes(verdict)) throw new Error(`line ${line} has the review "${review}". Write accepted, rejected or unreviewed.`);
-    if (!/^\d+$/.test(start) || !/^\d+$/.test(end)) throw new Error(`the frames in line ${line} are not whole numbers. Correct them.`);
-    return { recording, match, line, label, startFrame: Number(start), endFrame: Number(end), verdict, isOfKind: false };
-  });
-  const overlap = (row, { lane, match, found }) => {
-    if (lane.name !== row.recording || (row.match && Number(row.match) !== match.number)) return 0;
-    return sharedFrames(row, found) / (Math.max(row.endFrame, found.endFrame) - Math.min(row.startFrame, found.startFrame));
-  };
-  if (rows.length === reviewable.length && rows.every((row, at) => overlap(row, reviewable[at]) > 0)) {
-    return rows.map((row, at) => [reviewable[at], decisionOf(row)]);
-  }
-  // The rows were sorted, or some deleted: each takes the free segment that it overlaps most.
-  const byRecording = Map.groupBy(reviewable, ({ lane }) => lane.name);
-  const fits = rows.flatMap((row) => (byRecording.get(row.recording) ?? []).flatMap((segment) => (overlap(row, segment) > 0 ? { row, segment } : [])));
-  const [edit, placed] = [new Map(), new Set()];
-  for (const { row, segment } of fits.sort((a, b) => overlap(b.row, b.segment) - overlap(a.row, a.segment))) {
-    if (edit.has(segment) || placed.has(row)) continue;
-    edit.set(segment, decisionOf(row));
-    placed.add(row);
-  }
-  const stray = rows.find((row) => !placed.has(row));
-  if (stray) throw new Error(`line ${stray.line} fits no ${data.nouns[0]} here. Load it in the report that it was saved from.`);
-  // Rows of another result may overlap ours too, but then those that nobody judged have other ends.
-  const unjudged = [...edit].filter(([, row]) => row.verdict === "unreviewed");
-  const moved = unjudged.filter(([{ found }, row]) => row.startFrame !== found.startFrame || row.endFrame !== found.endFrame);
-  if (2 * moved.length > unjudged.length) throw new Error("it is a review of another result. Load it in the report that it was saved from.");
-  return [...edit];
+/** Throws what is wrong with the row. */
+function decisionIn({ recording, label = "", start_frame: start, end_frame: end, review = "", colour, match, line }, laneByName) {
+  const [lane, verdict, startFrame, endFrame] = [laneByName.get(recording), review.toLowerCase() || "unreviewed", Number(start), Number(end)];
+  if (!VERDICTS.includes(verdict)) throw new Error(`line ${line} has the review "${review}". Write accepted, rejected or unreviewed.`);
+  if (!/^\d+$/.test(start) || !/^\d+$/.test(end)) throw new Error(`the frames in line ${line} are not whole numbers. Correct them.`);
+  if (!lane) throw new Error(`line ${line} is of the recording "${recording}", which is not here. ${ELSEWHERE}`);
+  if (endFrame <= startFrame || endFrame > lane.lastFrame) throw new Error(`the frames in line ${line} are no stretch of ${recording}. Correct them.`);
+  if (isJoint && !/^\d+$/.test(match)) throw new Error(`line ${line} has no number in a column match. ${ELSEWHERE}`);
+  const number = isJoint ? Number(match) : undefined;
+  return { lane, number, label: label.normalize(), startFrame, endFrame, verdict, isGone: false, colour: /^\d+$/.test(colour) ? colour - 1 : undefined };
 }
 
+/** For each row the segment that was found with its ends, or else the free one that it overlaps most. */
+function segmentsFor(rows) {
+  const found = segments.filter((segment) => !segment.found.isGone && segment !== query);
+  const placeOf = (lane, number, { startFrame, endFrame }) => `${lane.index} ${isJoint && number} ${startFrame} ${endFrame}`;
+  const byPlace = Map.groupBy(found, (segment) => placeOf(segment.lane, segment.match.number, segment.found));
+  const placed = new Map(rows.map((row) => [row, byPlace.get(placeOf(row.lane, row.number, row))?.shift()]));
+  const free = new Set([...byPlace.values()].flat());
+  const freeByLane = Map.groupBy(free, ({ lane }) => lane);
+  const unmoved = found.length - free.size;
+  for (const row of rows.filter((one) => !placed.get(one))) {
+    const shared = (segment) => (free.has(segment) && (!isJoint || segment.match.number === row.number) ? sharedFrames(row, segment.found) : 0);
+    const best = freeByLane.get(row.lane)?.reduce((a, b) => (shared(b) > shared(a) ? b : a));
+    if (best && shared(best) > 0 && free.delete(best)) placed.set(row, best);
+  }
+  return { placed, isAlike: 2 * unmoved > found.length && [...placed.values()].every(Boolean) };
+}
+
+/** The edit after which the page holds the file's rows, and no others. Throws what is wrong with the file. */
+function editIn(text) {
+  const lines = rowsIn(text).filter(({ review }) => review?.toLowerCase() !== "empty");
+  const stated = [...new Set(lines.map((line) => line.result_id).filter(Boolean))].sort().join("+");
+  if (!lines.length) throw new Error(`it holds no ${data.nouns[0]}.`);
+  if (stated && stated !== data.review.result_id) throw new Error(`it is a review of another result. ${ELSEWHERE}`);
+  const laneByName = new Map(lanes.map((lane) => [lane.name, lane]));
+  const rows = markVerdictsOfKinds(lines.map((line) => decisionIn(line, laneByName)));
+  const { placed, isAlike } = segmentsFor(rows);
+  if (!stated && !isAlike) throw new Error(`its rows are those of another result. ${ELSEWHERE}`);
+  const edit = new Map(reviewable.map((segment) => [segment, { isGone: true }]));
+  for (const row of rows) {
+    const segment = placed.get(row) ?? newSegment(row.lane, row.number);
+    edit.set(segment, decisionOf({ ...row, colour: row.colour ?? segment.found.colour }));
+  }
+  return [...edit];
+}

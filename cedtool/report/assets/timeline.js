@@ -16,6 +16,12 @@ class Timeline {
     this.layOut();
     this.showLegend();
     this.listen(choose);
+    redrawers.push(() => this.draw());
+  }
+
+  refresh() {
+    this.showLegend();
+    this.draw();
   }
 
   layOut() {
@@ -231,7 +237,7 @@ class Timeline {
     }
     for (const segment of chosen.filter((own) => this.isInSight(own))) {
       const box = this.box(segment, 5);
-      this.drawSegment(pen, segment, box, kinds.get(segment.label)?.colour ?? colours.orange);
+      this.drawSegment(pen, segment, box, kindColour(segment.label) ?? colours.orange);
       pen.strokeStyle = colours.ink;
       pen.lineWidth = 2;
       pen.strokeRect(...box);

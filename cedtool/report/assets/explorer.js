@@ -1,0 +1,166 @@
+// The timeline, the list, the player and the kinds, kept agreed on the chosen match.
+
+function roleOf(segment) {
+  if (segment === query) return "query";
+  const leader = cellOf("leader", segment);
+  if (!leader) return "";
+  const lead = segment.match.segments.find(({ lane }) => lane.name === leader) ?? segment;
+  const [own, leading] = [segment, lead].map((one) => cellOf(data.in_seconds ? "lag_s" : "lag_frames", one));
+  return segment === lead ? "leads" : own > leading ? `${lengthText(own - leading)} later` : "";
+}
+
+function factsOf(match) {
+  return listedColumns.flatMap((column) => {
+    const values = valuesIn(column, match);
+    if (values.length !== 1 || /^(leader|lag_s|lag_frames)$/.test(column.name)) return []; // the panels tell those
+    if (column.name === "typical") return values[0] ? "typical" : [];
+    if (typeof values[0] === "boolean") return `${values[0] ? "" : "not "}${headOf(column)}`;
+    return `${headOf(column)} ${cellText(column, values[0])}`;
+  });
+}
+
+const isMostlyInSight = (id) => {
+  const { top, bottom } = byId(id).getBoundingClientRect();
+  return top < innerHeight / 2 && bottom > innerHeight / 2;
+};
+
+class Explorer {
+  /** `followers` are told of each chosen match. */
+  constructor(review, followers) {
+    const choose = (match) => this.choose(match);
+    this.followers = followers;
+    this.controls = new ReviewControls(review, this);
+    this.timeline = new Timeline(choose);
+    this.stage = new Stage(roleOf, { hasLags: data.task === "sd", pick: (segment) => segment === query || this.controls.pick(segment) });
+    this.kindsCard = new KindsCard(this);
+    this.list = new MatchList(choose, (shown) => this.timeline.show(shown));
+    byId("player").append(this.stage.element, this.controls.forMatch);
+    redrawers.push(() => this.stage.wake(), () => this.kindsCard.stage.wake());
+    byId("previous").onclick = () => this.move(-1);
+    byId("next").onclick = () => this.move(1);
+    addEventListener("keydown", (event) => this.onKey(event));
+    addEventListener("hashchange", () => this.chooseFromAddress());
+    // Enter and the space bar press a button that Tab has reached, but not one that was clicked.
+    addEventListener("click", ({ target, detail }) => detail && target.closest("button")?.blur(), true);
+  }
+
+  chooseFromAddress() {
+    const wanted = matches.find(({ number }) => location.hash === `#match=${number}`);
+    if (wanted) this.reveal(wanted);
+    else if (!this.list.chosen) this.show(this.kindsCard.isFirst && kinds.size ? rankedIn([...kinds.values()][0])[0].match : this.list.shown[0]);
+  }
+
+  /** Resolves once the cards have their final heights. */
+  show(match) {
+    for (const part of [this.list, this.timeline, ...this.followers]) part.choose(match);
+    this.stage.show(query ? [query, ...match.segments] : match.segments);
+    this.controls.pick(match.segments[0]);
+    return Promise.all([this.describe(match), this.stage.ready]);
+  }
+
+  describe(match) {
+    byId("chosen").textContent = titleOf(match);
+    byId("chosen-facts").textContent = [match.segments[0].label, ...factsOf(match)].filter(Boolean).join(" · ");
+    return this.kindsCard.show(match, this.list.kind !== null);
+  }
+
+  /** Browsers limit how often the address may change, and a held key would pass that. */
+  choose(match) {
+    clearTimeout(this.remembering);
+    this.remembering = setTimeout(() => history.replaceState(null, "", `#match=${match.number}`), 300);
+    return this.show(match);
+  }
+
+  async reveal(match) {
+    await this.choose(match);
+    if (this.kindsCard.isFirst) byId("explorer").scrollIntoView({ block: "start" });
+    this.showPlayer();
+  }
+
+  showPlayer() {
+    byId("player").scrollIntoView({ block: "nearest" });
+  }
+
+  /** The list then holds this kind only, in the order of its examples, so that the keys go through them. */
+  chooseKind(kind, match = null) {
+    this.list.filter(kind.label, kind.label);
+    return this.choose(match ?? this.list.shown[0]);
+  }
+
+  /** Whether there was such a kind. */
+  moveKind(steps) {
+    const all = [...kinds.keys()];
+    const next = kinds.get(all[all.indexOf(this.kindsCard.label) + steps]);
+    const kind = next ?? (steps < 0 && kinds.get(this.kindsCard.label));
+    if (kind) this.chooseKind(kind).then(() => byId("kinds").scrollIntoView({ block: "nearest" }));
+    return Boolean(next);
+  }
+
+  /** Whether there was such a row. From past the last, one row back is the last. */
+  move(rows) {
+    const { shown, chosen } = this.list;
+    const match = shown[Math.max(shown.indexOf(chosen) + rows + (rows < 0 && this.controls.past ? 1 : 0), 0)];
+    if (match) this.choose(match);
+    if (!(isMostlyInSight("kinds") && this.kindsCard.holds(this.list.chosen))) this.showPlayer();
+    return Boolean(match);
+  }
+
+  /** Shows what the review has changed. */
+  refresh() {
+    this.list.refresh();
+    this.timeline.refresh();
+    if (!this.list.chosen.segments.length || this.controls.segment.isGone) return this.returnTo();
+    this.stage.refresh();
+    this.controls.show();
+    this.describe(this.list.chosen);
+  }
+
+  /** Lists the rows anew, and chooses this match or else any that is still there. */
+  returnTo(match = this.list.chosen) {
+    this.list.filter();
+    this.choose([match, this.list.chosen, this.list.shown[0], matches[0]].find((one) => one?.segments.length));
+  }
+
+  onKey(event) {
+    const { list, timeline, controls } = this;
+    const { target, shiftKey } = event;
+    const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+    const isTyping = target.matches("[type=search]");
+    if (document.querySelector("dialog")) return;
+    if (key === "z" && (event.ctrlKey || event.metaKey) && !isTyping) return controls.undo(shiftKey);
+    if (event.ctrlKey || event.metaKey || event.altKey || (target.matches("select") && !/^[a-z]$/.test(key))) return;
+    if (isTyping && !["ArrowDown", "ArrowUp"].includes(key)) {
+      if (key === "Enter" && !list.shown.includes(list.chosen)) this.move(1);
+      if (key === "Enter" || key === "Escape") target.blur();
+      return;
+    }
+    const { top, bottom } = byId("explorer").getBoundingClientRect();
+    const isAtKinds = isMostlyInSight("kinds");
+    const isAtExplorer = !isAtKinds && top < 0.75 * innerHeight && bottom > 0.25 * innerHeight;
+    const { stage } = isAtKinds ? this.kindsCard : this;
+    const isTaken = target.matches(key === " " ? "button" : ".short");
+    const frames = shiftKey ? 10 : 1;
+    // Elsewhere on the page, the arrows and the space bar scroll as usual.
+    const playing = { ArrowRight: () => stage.step(frames), ArrowLeft: () => stage.step(-frames), " ": () => stage.toggle() };
+    const choosing = { ArrowDown: () => this.move(1), ArrowUp: () => this.move(-1) };
+    const actions = {
+      j: () => this.move(1),
+      k: () => this.move(-1),
+      l: () => this.moveKind(1),
+      h: () => this.moveKind(-1),
+      "+": () => timeline.zoom(1 / 2),
+      "=": () => timeline.zoom(1 / 2),
+      "-": () => timeline.zoom(2),
+      0: () => timeline.zoom(Infinity),
+      "/": () => byId("filter").focus(),
+      Escape: () => (list.filter("", null), list.choose(list.chosen)),
+      ...controls.keys,
+      ...((isAtExplorer || isAtKinds) && !isTaken ? playing : {}),
+      ...(isAtExplorer && !isTaken ? choosing : {}),
+    };
+    if (Object.hasOwn(actions, key)) {
+      event.preventDefault();
+      actions[key](shiftKey, event.repeat);
+    }
+  }
+}
