@@ -8,6 +8,7 @@ from typing import Any
 from cedtool.api.remaking import remake_command
 from cedtool.core.errors import InputError
 from cedtool.io.input_files import regular_file
+from cedtool.io.inputs import check_fps
 from cedtool.io.options import Info
 from cedtool.io.parquet import open_parquet
 from cedtool.io.preview import Preview
@@ -27,6 +28,8 @@ def facts_of(options: Info) -> dict[str, Any]:
         contents = read_file(file, options)
         kind = contents.kind
         facts: dict[str, Any] = {"kind": kind, "format": contents.format, **contents.facts()}
+        if not contents.converts_fps and contents.applied is None:
+            check_fps({str(path): facts.get("fps")}, options.fps)
         if kind == "model":
             facts |= _describe_model(file)
         elif kind == "codebook":

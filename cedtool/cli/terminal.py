@@ -1,11 +1,16 @@
 """Messages and progress bars, all on standard error."""
 
 import logging
+import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from cedtool.core import progress
+
+_READING = ("cedtool.io.", "cedtool.features.")
+_ABOUT_A_FILE = re.compile(r"(.+?): (.+)", re.DOTALL)
 
 
 class _Messages(logging.Handler):
@@ -14,12 +19,27 @@ class _Messages(logging.Handler):
     def __init__(self) -> None:
         super().__init__()
         self._said: set[str] = set()  # each of a run's many searches may give the same advice
+        self._files: dict[str, list[str]] = defaultdict(list)  # by what was said of them
 
     def emit(self, record: logging.LogRecord) -> None:
-        text = ("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
-        if text not in self._said:
-            self._said.add(text)
-            print(text, file=sys.stderr, flush=True)
+        is_warning, message = record.levelno >= logging.WARNING, record.getMessage()
+        if message in self._said:
+            return
+        self._said.add(message)
+        if record.name.startswith(_READING) and (about := _ABOUT_A_FILE.fullmatch(message)):
+            # Notes are alike if only their figures differ.
+            files = self._files[about[2] if is_warning else re.sub(r"\d[\d.]*", "#", about[2])]
+            files.append(about[1])
+            if files[0] != about[1]:
+                return
+        print("Warning: " * is_warning + message, file=sys.stderr, flush=True)
+
+    def sum_up(self) -> None:
+        for first, *others in dict.fromkeys(map(tuple, map(dict.fromkeys, self._files.values()))):
+            if others:
+                more = f" and {len(others) - 3} more" * (len(others) > 3)
+                names = ", ".join(others[:3]) + more
+                print(f"Notes like those on {first} hold for {names}.", file=sys.stderr)
 
 
 @contextmanager
@@ -32,6 +52,7 @@ def messages(quiet: bool) -> Iterator[None]:
         with progress.reporting_to(_bar if sys.stderr.isatty() and not quiet else None):
             yield
     finally:
+        handler.sum_up()
         log.removeHandler(handler)
         log.setLevel(logging.NOTSET)
 

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Self
 
 from cedtool.core.errors import UsageError
@@ -60,9 +61,14 @@ class Duration:
         return fps
 
 
+def describe_seconds(seconds: float, digits: int = 3) -> str:
+    """For a message, with no exponent: `0.125s`, `15800s`."""
+    return f"{Decimal(f'{seconds:.{digits}g}'):f}s"
+
+
 def describe_frames(frames: int, fps: float | None) -> str:
     """A length for a message: `120f (4.8s)`, or `120f` with no known rate."""
-    return f"{frames}f ({frames / fps:.6g}s)" if fps else f"{frames}f"
+    return f"{frames}f ({describe_seconds(frames / fps, 6)})" if fps else f"{frames}f"
 
 
 def clock_time(text: str, option: str) -> float:

@@ -122,7 +122,7 @@ def _load(
     if name is None and not isinstance(query, str | PathLike | Recording):
         name = "query"
     band = study_band([query, *(one for _, one in others)], run.fitted_columns)
-    own = load_inputs({name: query} if name else [query], reading, band=band)
+    own = load_inputs({name: query} if name else [query], reading, band=band, is_part=bool(others))
     asked = _chosen(own, individual)
     is_target = len(others) < len(given) or not given
     store.add(own if is_target else [own[asked]])

@@ -14,6 +14,7 @@ import numpy as np
 from cedtool.core.arrays import Bools, Floats, Ints, runs_of
 from cedtool.features.body_axes import lengths
 from cedtool.features.identities import completed, relinked
+from cedtool.features.point_pose import fixtures
 from cedtool.features.travel import travel
 
 LONGEST_ABSENCE_S = 3.0
@@ -97,6 +98,13 @@ def group_features(
         tuple(unit for unit in units.values() for _ in range(2)),
         tuple(compress(names, ~usable)),
     )
+
+
+def centre_of(body: Floats) -> Floats:
+    """Frames x 1 x axes. It does not jump when a part is hidden, and fixed points do not count."""
+    body = body[:, ~fixtures(body)]
+    is_absent = np.isnan(_mean(body, axis=1))
+    return np.where(is_absent, np.nan, _mean(completed(body), axis=1))[:, None]
 
 
 def _units(names: Sequence[str]) -> dict[str, str]:

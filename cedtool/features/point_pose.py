@@ -67,21 +67,24 @@ def pose_columns(names: Sequence[str]) -> list[str]:
 def fixtures(points: Floats) -> Bools:
     """Fixed points, such as an arena's corners. Distances to them would encode the body's place.
 
-    They stay put while the body travels, and none keeps its distance to a point that moves.
+    They stay put while the body travels, and none keeps its distance to a point that moves. A
+    second look, at the middle frames only, finds them where a tracker often mistakes a corner.
     """
-    sample = _some_frames(points)
-    none = np.zeros(points.shape[1], dtype=bool)
-    if len(sample) < 2:
-        return none
-    roamed = lengths(_range(sample))
-    furthest = np.fmax.reduce(roamed)
-    still, moving = roamed < 0.03 * furthest, roamed >= 0.03 * furthest
-    if not still.any() or moving.sum() < 3 or furthest < 2 * _size(sample[:, moving]):
-        return none
-    for at in np.flatnonzero(still):
-        if np.any(_range(lengths(sample[:, moving] - sample[:, [at]])) < 0.1 * furthest):
-            return none
-    return np.asarray(still)
+    sample, fixed = _some_frames(points), np.zeros(points.shape[1], dtype=bool)
+    for rare in (0.05, 0.25) if len(sample) > 1 else ():
+        roamed = lengths(_range(sample, rare))
+        furthest = np.fmax.reduce(roamed)
+        slow, moving = roamed < 0.25 * furthest, roamed >= 0.25 * furthest
+        if (
+            not slow.any()
+            or moving.sum() < 3
+            or np.median(roamed[moving]) < 2 * _size(sample[:, moving])
+        ):
+            continue
+        apart = (lengths(sample[:, moving] - sample[:, [at]]) for at in np.flatnonzero(slow))
+        if not any(np.any(_range(one, rare) < 0.1 * furthest) for one in apart):
+            fixed |= roamed < 0.1 * furthest
+    return fixed
 
 
 def is_rigid(points: Floats) -> bool:
@@ -153,9 +156,9 @@ def _size(sample: Floats) -> float:
     return (float(_quantile(distances, 0.9).mean()) if distances.size else 0.0) or 1.0
 
 
-def _range(series: Floats) -> Floats:
+def _range(series: Floats, rare: float = 0.05) -> Floats:
     """How much each series varies over the frames, its rare extremes apart."""
-    return _quantile(series, 0.95) - _quantile(series, 0.05)
+    return _quantile(series, 1 - rare) - _quantile(series, rare)
 
 
 def _quantile(series: Floats, share: float) -> Floats:

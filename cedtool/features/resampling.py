@@ -46,6 +46,13 @@ def resample(
     return replace(recording, values=resample_values(recording.values, clock, target), clock=target)
 
 
+def at_times(signal: Floats, fps: float, times_s: Floats) -> Floats:
+    """A slower signal of one file on the clock of its fastest, with a line between its samples."""
+    places = times_s * fps
+    values = np.interp(places, np.arange(len(signal)), signal)
+    return np.where((places > -1) & (places < len(signal) + 1), values, np.nan)
+
+
 def source_of(clock: Clock) -> Clock:
     """What a resampled clock remembers of this one, so that labels in frames can be placed."""
     if clock.source:

@@ -10,6 +10,7 @@ from cedtool.core.arrays import Floats
 from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError
 from cedtool.core.recording import Origin, Recording
+from cedtool.features.gaps import count_missing_frames
 from cedtool.io.annotations import Sheet
 from cedtool.io.files import stem_of
 from cedtool.io.read_options import ReadOptions
@@ -49,6 +50,7 @@ class Contents:
     kind = ""
     takes: frozenset[str] = frozenset()
     applied: dict[str, Any] | None = None  # for the output of an earlier stage, its options
+    converts_fps = False  # --fps is the rate of a video, and its own rate follows from that
     figures_show_features = False  # so that a report needs no traces beside them
 
     def __init__(self, where: Path | str, format: str, options: ReadOptions) -> None:
@@ -73,6 +75,18 @@ class Contents:
     def sheets(self) -> list[Sheet]:
         """The labelled intervals."""
         return []
+
+    def _signal_facts(self, recordings: Sequence[Recording]) -> dict[str, Any]:
+        first, prefix = recordings[0], f"{self.name}:"
+        return {
+            "frames": max(one.clock.frames for one in recordings),
+            "fps": first.clock.fps,
+            "start_s": first.clock.start_s if first.clock.fps else None,
+            "missing_frames": sum(count_missing_frames(one.values) for one in recordings),
+            "columns": list(first.columns),
+            "units": list(first.units),
+            "individuals": [one.name.removeprefix(prefix) for one in recordings],
+        }
 
     def _described(self) -> str:
         return f"a {self.kind}" if self.kind in ("model", "codebook") else self.kind

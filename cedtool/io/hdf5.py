@@ -1,9 +1,11 @@
 """Reading HDF5 files that others wrote: nothing outside the file, and no more than it can hold."""
 
+import json
 import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -51,8 +53,11 @@ def open_hdf5(path: Path, layout: str) -> Iterator[Any]:
 
 
 def member(group: Any, name: str) -> Any:
-    """A group or dataset. Links, which could lead to other files, are not followed."""
-    if not isinstance(group.get(name, getlink=True), h5py.HardLink):
+    """A group or dataset. Links that could lead to other files are not followed."""
+    link = group.get(name, getlink=True)
+    if isinstance(link, h5py.SoftLink):  # step by step, as any step could be such a link
+        return reduce(member, link.path.strip("/").split("/"), group.file)
+    if not isinstance(link, h5py.HardLink):
         raise LookupError(f"{name!r} is not stored in it")
     return group[name]
 
@@ -70,6 +75,8 @@ def array(group: Any, name: str) -> NDArray[Any]:
             f"{dataset.file.filename}: it holds more than the {MOST_SAMPLES} samples that can be "
             "read. Export a shorter stretch, or fewer tracks."
         )
+    if "field_names" in dataset.attrs and dataset.ndim == 2:  # as JavaScript writes records
+        return np.rec.fromarrays(dataset[()].T, names=json.loads(dataset.attrs["field_names"]))
     return np.asarray(dataset[()])
 
 

@@ -40,23 +40,27 @@ Input: TypeAlias = "PathName | NDArray[Any] | pd.DataFrame | Recording | Content
 Inputs: TypeAlias = "Input | Sequence[Input] | Mapping[str, Input]"
 
 _SAME_RATE = 1e-3
+_NOMINAL_RATE = 0.03  # how far a device may run from the rate that it was set to
 # The options that are applied here, to recordings of any format.
 _STEPS = {"columns", "each_column", "join", "resample", "max_gap"}
 
 
 @dataclass(frozen=True)
 class _Loaded:
-    """A recording, with the `kind`, `takes` and `applied` of the `Contents` that gave it."""
+    """A recording, with some attributes of the `Contents` that gave it."""
 
     item: Recording
     kind: str = ""
     takes: frozenset[str] = frozenset()
     applied: dict[str, Any] | None = None
+    converts_fps: bool = False
 
 
-def load_recordings(inputs: Inputs, options: ReadOptions | Mapping[str, Any]) -> list[Recording]:
+def load_recordings(
+    inputs: Inputs, options: ReadOptions | Mapping[str, Any], is_part: bool = False
+) -> list[Recording]:
     """The features of one input, of a sequence of inputs, or of a mapping from their names."""
-    loaded = load_inputs(inputs, options)
+    loaded = load_inputs(inputs, options, is_part=is_part)
     if loaded[0].is_words:
         raise InputError(
             f"{loaded[0].where}: it holds words, and features are needed here. "
@@ -71,12 +75,13 @@ def load_inputs(
     *,
     groups_together: bool = False,
     band: StudyBand | None = None,
+    is_part: bool = False,
 ) -> list[Recording]:
     """Like `load_recordings`, but the inputs may all be words instead.
 
     With `groups_together`, a tracking file of several individuals gets `--features between`,
     unless the options name individuals or features. `band` is for sounds that must agree with
-    more than these inputs.
+    more than these inputs. With `is_part`, --fps may be meant for others.
     """
     options = options if isinstance(options, ReadOptions) else ReadOptions(**options)
     if not (named := named_inputs(inputs)):
@@ -91,16 +96,13 @@ def load_inputs(
         replace(one, item=_with_rate(replace(one.item, name=name), options.fps))
         for one, name in zip(loaded, names, strict=True)
     ]
-    words = [one.item for one in loaded if one.item.is_words]
-    if words and len(words) < len(loaded):
-        other = next(one.item for one in loaded if not one.item.is_words)
-        raise InputError(
-            f"{words[0].where} holds words, but {other.where} does not. Quantize both with one "
-            "codebook, or give both as recordings."
-        )
+    refuse_mixed_stages([one.item for one in loaded])
+    stating = [one.item for one in loaded if not _follows_fps(one, options)]
+    is_part |= len(stating) < len(loaded)
+    check_fps({one.where: one.clock.fps for one in stating}, options.fps, is_part)
     _refuse_idle_options(loaded, options)
-    if words:
-        return words
+    if loaded[0].item.is_words:
+        return [one.item for one in loaded]
     _refuse_lone_among_groups([one.item for one in loaded if one.kind == "pose"])
     _refuse_unlike_sounds([one.item for one in loaded if band_of(one.item.columns)])
     if options.join and len(loaded) > 1:
@@ -170,7 +172,8 @@ def _load(
             contents.options = replace(contents.options, band=band.including(contents.files[0]))
         found, stem = contents.recordings(together), contents.name
         named = (replace(own, name=(name or stem) + own.name.removeprefix(stem)) for own in found)
-        return [_Loaded(own, contents.kind, contents.takes, contents.applied) for own in named]
+        known = contents.kind, contents.takes, contents.applied, contents.converts_fps
+        return [_Loaded(own, *known) for own in named]
 
     if isinstance(one, Recording):
         applied = one.origin.options if one.origin else {}
@@ -191,20 +194,35 @@ def _without_copy(one: _Loaded) -> _Loaded:
     return replace(one, item=replace(one.item, files=(), origin=origin))
 
 
-def _with_rate(item: Recording, fps: float | None) -> Recording:
-    own = item.clock.fps
-    if own is None and fps is not None:
-        return replace(item, clock=Clock(item.clock.frames, fps))
-    resampled = item.origin and item.origin.options.get("resample")
-    if own and fps and abs(own / fps - 1) > _SAME_RATE and not resampled:
-        log.warning(
-            "%s has its own rate of %.6g Hz, which is used instead of --fps %g. "
-            "To change the rate, give --resample.",
-            item.where,
-            own,
-            fps,
+def refuse_mixed_stages(recordings: Sequence[Recording]) -> None:
+    if len(by_stage := {one.is_words: one for one in reversed(recordings)}) > 1:
+        raise InputError(
+            f"{by_stage[True].where} holds words, but {by_stage[False].where} does not. Quantize "
+            "both with one codebook, or give both as recordings."
         )
-    return item
+
+
+def _with_rate(item: Recording, fps: float | None) -> Recording:
+    is_needed = fps and item.clock.fps is None
+    return replace(item, clock=Clock(item.clock.frames, fps)) if is_needed else item
+
+
+def _follows_fps(one: _Loaded, options: ReadOptions) -> bool:
+    earlier = one.applied or {}
+    return one.converts_fps or bool(earlier.get("resample")) or earlier.get("fps") == options.fps
+
+
+def check_fps(rates: Mapping[str, float | None], fps: float | None, is_part: bool = False) -> None:
+    """--fps is for inputs that state no rate. It is refused if it contradicts them all."""
+    errors = {where: abs(own / fps - 1) if own and fps else 0.0 for where, own in rates.items()}
+    for where in (where for where, error in errors.items() if error > _SAME_RATE):
+        own = f"{where}: it has its own rate of {rates[where]:.6g} Hz"
+        if min(errors.values()) > _NOMINAL_RATE and not is_part:
+            raise InputError(
+                f"{own}, which contradicts --fps {fps:g}. Leave that out, or give --resample to "
+                "change the rate. For a table whose times are wrong, add --time-column none."
+            )
+        log.warning(f"{own}, which is used instead of --fps {fps:g}.")
 
 
 def _is_applied(key: str, one: _Loaded, options: ReadOptions) -> bool:

@@ -24,7 +24,7 @@ from cedtool.io.files import read_start, without_compression
 from cedtool.io.formats import label_table
 from cedtool.io.input_files import regular_file
 from cedtool.io.label_choice import spelled_alike
-from cedtool.io.media.facts import media_facts
+from cedtool.io.media.facts import media_facts, on_pictures
 from cedtool.io.preview import Preview
 from cedtool.io.read_options import ReadOptions
 from cedtool.io.recording_names import RecordingNames, is_individual, listed, source_of
@@ -35,7 +35,8 @@ LabelSource = PathName | pd.DataFrame | Sequence[PathName | pd.DataFrame]
 _Row = tuple[str, str, int, int, str, str]
 
 _COLUMNS = {"recording": "str", "label": "str", "start_frame": "int64", "end_frame": "int64"}
-_EXTENSIONS = {".csv", ".tsv", ".txt", ".jsonl", ".parquet", ".xlsx", *extensions_of("labels")}
+_EXTENSIONS = {".csv", ".tsv", ".txt", ".jsonl", ".parquet", ".xlsx", ".mat"}
+_EXTENSIONS |= set(extensions_of("labels"))
 _EARLIEST_DATE_S = 1e8  # a clock that starts above this counts from 1970
 _SAME_RATE, _FRAMES_OF_ROUNDING = 0.01, 3
 
@@ -123,8 +124,9 @@ class Labels:
             for name, chosen in shares.items():
                 media = targets.get(name, Media("", sheet.zero_s))
                 spans = [sheet.spans[index] for index in chosen]
-                media = media._replace(zero_s=media.zero_s + _lead_s(source, sheet, name, clocks))
-                frames = _frames(spans, sheet, media, name, clocks[name], source.where)
+                clock, lead_s = _as_played(source, sheet, name, clocks[name])
+                media = media._replace(zero_s=media.zero_s + lead_s)
+                frames = _frames(spans, sheet, media, name, clock, source.where)
                 frames = frames.clip(0, None if open_ended else clocks[name].frames)
                 for index, span, (start, end) in zip(chosen, spans, frames.tolist(), strict=True):
                     if start < end:
@@ -313,10 +315,10 @@ def _only_recording(source: _Source, sheet: Sheet, names: RecordingNames) -> dic
     return dict.fromkeys(names.all, Media("", sheet.zero_s))
 
 
-def _lead_s(source: _Source, sheet: Sheet, name: str, clocks: Mapping[str, Clock]) -> float:
-    """`MediaFacts.lead_s` of the recording's video, if it is where the label file links it."""
+def _as_played(source: _Source, sheet: Sheet, name: str, clock: Clock) -> tuple[Clock, float]:
+    """The clock and `MediaFacts.lead_s`, by the video if it is where the label file links it."""
     if source.path is None:
-        return 0.0
+        return clock, 0.0
     own = RecordingNames([name])
     links = [one.name for one in sheet.media if len(sheet.media) == 1 or own.find(one.name)]
     for link in links:
@@ -324,10 +326,10 @@ def _lead_s(source: _Source, sheet: Sheet, name: str, clocks: Mapping[str, Clock
         # A link to another computer is not followed.
         for way in [local] * (not local.startswith("//")) + [PureWindowsPath(local).name]:
             if os.path.isfile(path := source.path.parent / way):  # noqa: PTH113  (never raises)
-                if lead_s := media_facts(path).lead_s(clocks[name]):
+                if lead_s := media_facts(path).lead_s(clock := on_pictures(clock, path)):
                     log.info("%s: frame 0 of %s is at %gs in %s.", source.where, name, lead_s, path)
-                return lead_s
-    return 0.0
+                return clock, lead_s
+    return clock, 0.0
 
 
 def _spans_by_recording(
@@ -386,6 +388,8 @@ def _frames(
             media = Media(media.name)
         times = times.clip(None, media.length_s)
         times += media.zero_s if is_dated else media_zero_s(start_s)
+    elif times.max() < _EARLIEST_DATE_S <= clock.start_s:  # seconds since the recording began
+        times = times + clock.start_s
     frames = clock.frames_at(times.clip(-1e12, 1e12))
     frames[:, 1] = np.maximum(frames[:, 1], frames[:, 0] + (times[:, 1] > times[:, 0]))
     return frames

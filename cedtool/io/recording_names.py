@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from cedtool.core.errors import InputError
 from cedtool.io.registry import extensions_of
 
-_MEDIA = "|".join(extension[1:] for extension in extensions_of("video", "sound")) + "|gif|seq|m4a"
+_MEDIA = "|".join(extension[1:] for extension in extensions_of("video", "sound")) + "|gif|seq"
 _KNOWN = "|".join(extension[1:] for extension in extensions_of())
 _EXTENSION = re.compile(rf"\.(csv|tsv|txt|dat|jsonl|xlsx?|gz|bz2|xz|zst|zip|{_KNOWN}|{_MEDIA})$")
 _LONGEST_NAME = 500  # a file name has up to 255 characters
@@ -19,7 +19,7 @@ _LABEL_WORDS = re.compile(rf"(?<=/){_WORD}[-_. ]+|^{_WORD}[-_. ]+|[-_. ]+{_WORD}
 # What trackers put around a video's stem. Neither a folder nor an individual is part of it.
 _TRACKER_WORDS = re.compile(
     r"(?<=[^/])(dlc|deepcut)_((?!dlc_|deepcut_)[^/:])*shuffle\d[^/:]*(?=:|$)"
-    r"|(?<=[^/])(dlc_[a-z]*(net|dekr)|_dlc_3d|_superanimal_)[^/:]*(?=:|$)"
+    r"|(?<=[^/])(dlc_[a-z]*(net|dekr)|_dlc_3d|_superanimal_|_pose_est_v\d)[^/:]*(?=:|$)"
     # SLEAP: the project and the video's number before the stem, and what the file holds after it
     r"|(?<![^/])([^/:]*\.predictions|[^/:]*?)\.\d{3}_(?=[^/]+(?<!\.predictions)\.analysis(:|$))"
     rf"|((\.({_MEDIA}))?\.predictions(\.analysis)?|(\.({_MEDIA}))?(\.slp)?\.analysis)(?=:|$)",

@@ -1,6 +1,6 @@
 """More recordings than fit in memory: each is read once, and the overflow waits on disk."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
@@ -9,10 +9,9 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from cedtool.core.errors import InputError
 from cedtool.core.recording import Recording
 from cedtool.io.input_files import distinct_names, refuse_repeats
-from cedtool.io.inputs import Input, Inputs, load_inputs
+from cedtool.io.inputs import Input, load_inputs, refuse_mixed_stages
 from cedtool.io.read_options import ReadOptions
 from cedtool.io.sound_band import StudyBand
 
@@ -34,18 +33,14 @@ class SpillStore:
         """Add the recordings of `inputs`, with names that differ from all others."""
         refuse_repeats([Path(one) for _, one in inputs if isinstance(one, str | PathLike)])
         for batch in _batches(inputs):
-            self.add(load_inputs(batch, options, band=band))
+            is_part = bool(self.items) or len(batch) < len(inputs)
+            self.add(load_inputs(batch, options, band=band, is_part=is_part))
         names = distinct_names(self.items)
         self.items = [replace(one, name=name) for one, name in zip(self.items, names, strict=True)]
 
     def add(self, recordings: Sequence[Recording]) -> None:
+        refuse_mixed_stages([*self.items[:1], *recordings])
         for one in recordings:
-            if self.items and one.is_words != self.items[0].is_words:
-                words, other = sorted([one, self.items[0]], key=lambda x: not x.is_words)
-                raise InputError(
-                    f"{words.where} holds words, but {other.where} does not. Quantize both with "
-                    "one codebook, or give both as recordings."
-                )
             table = one.values
             if table.nbytes <= self._room:
                 self._room -= table.nbytes
@@ -66,7 +61,7 @@ def spill_store() -> Iterator[SpillStore]:
         yield SpillStore(Path(folder))
 
 
-def _batches(inputs: Sequence[Named]) -> "Iterator[Inputs]":
+def _batches(inputs: Sequence[Named]) -> Iterator[Mapping[str, Input] | Sequence[Input]]:
     batches, total = list[list[Named]](), 0
     for name, one in inputs:
         path = Path(one) if isinstance(one, str | PathLike) else None

@@ -10,7 +10,7 @@ import pandas as pd
 
 from cedtool.core import progress
 from cedtool.core.arrays import Floats, Ints
-from cedtool.core.durations import describe_frames
+from cedtool.core.durations import describe_frames, describe_seconds
 from cedtool.core.errors import InputError
 from cedtool.core.lengths import common_rate, given_lengths
 from cedtool.core.recording import Recording
@@ -166,7 +166,7 @@ def _described(
 
 def _say(kinds: dict[str, dict[str, Any]], facts: dict[str, Any], fps: float | None) -> None:
     def length(frames: int) -> str:
-        return f"{frames / fps:.3g}s" if fps else f"{frames}f"
+        return describe_seconds(frames / fps) if fps else f"{frames}f"
 
     still = f"; {facts['still_share']:.0%} of the time is still" if "still_share" in facts else ""
     if not kinds:

@@ -13,12 +13,11 @@ from cedtool.core.errors import InputError, UsageError
 from cedtool.core.frequencies import FREQUENCY_COLUMNS
 from cedtool.core.options import PathName
 from cedtool.io.annotations import Mark, Timeline
-from cedtool.io.files import stem_of
 from cedtool.io.labels import media_zero_s
 from cedtool.io.match_tables import PLACE_COLUMNS
-from cedtool.io.media.facts import media_facts
-from cedtool.io.recording_names import RecordingNames, listed, video_name
-from cedtool.io.registry import WRITERS, extensions_of
+from cedtool.io.media.facts import media_beside, media_facts, on_pictures
+from cedtool.io.recording_names import RecordingNames, listed
+from cedtool.io.registry import WRITERS
 from cedtool.io.result_tables import EXTENSIONS, write_table_to
 from cedtool.io.results import clocks_of, searched_files
 from cedtool.io.unnamed_outputs import refuse_hand_coded
@@ -175,6 +174,7 @@ def _timelines(
                 f"{where}: {name} has no frame rate, and annotations need seconds. Give --fps."
             )
         zero_s = media_zero_s(float(clock.seconds(0))) if clock.fps else 0.0
+        clock = on_pictures(clock, linked[name]) if name in linked else clock
         if as_played and name in linked:
             zero_s -= media_facts(linked[name]).lead_s(clock)
         times = (clock.seconds(frames[rows]) - zero_s).clip(0).tolist()
@@ -191,13 +191,6 @@ def _short(cell: object) -> str:
     return f"{cell:.4g}" if isinstance(cell, float) else str(cell)
 
 
-def _media_beside(path: Path) -> Path | None:
-    stems = dict.fromkeys([stem_of(path), video_name(stem_of(path))])
-    ends = [*extensions_of("video"), *extensions_of("sound")]
-    names = (stem + case(end) for stem in stems for end in ends for case in (str, str.upper))
-    return next(filter(Path.is_file, map(path.with_name, names)), None)
-
-
 def _media_of(matches: pd.DataFrame, names: list[str], given: list[Path]) -> dict[str, Path]:
     """The file that shows each recording."""
     linked = {}
@@ -206,7 +199,7 @@ def _media_of(matches: pd.DataFrame, names: list[str], given: list[Path]) -> dic
             path = Path(origin["path"])
             if origin.get("kind") in ("video", "sound"):
                 linked[entry["name"]] = path
-            elif beside := _media_beside(path):
+            elif beside := media_beside(path, "video", "sound"):
                 linked[entry["name"]] = beside
     known = RecordingNames(names)
     for path in given:

@@ -303,10 +303,10 @@ class Sources:
         self, name: str, paths: list[Path], options: dict[str, Any], opened: Contents | None = None
     ) -> Recording:
         """The one that the result calls `name`, of those in the files, which may be `opened`."""
-        loaded = load_recordings(opened or paths, options)
+        loaded = load_recordings(opened or paths, options, is_part=True)
         part = name.partition(":")[2]
         if len(loaded) == 1 and part in loaded[0].columns and not options.get("each_column"):
-            loaded = load_recordings(paths, options | {"each_column": True})
+            loaded = load_recordings(paths, options | {"each_column": True}, is_part=True)
         chosen = [one for one in loaded if len(loaded) == 1 or one.name.partition(":")[2] == part]
         if not chosen:
             raise InputError(

@@ -96,9 +96,11 @@ class Film:
 
     def seconds(self, clock: Clock, frames: Ints) -> Floats:
         """When the frames of a result, which runs on `clock`, are in the video."""
+        from cedtool.io.media.facts import on_pictures
+
         if clock.fps is None:
             return self.video.facts.start_s + frames / self.video.fps
-        return clock.seconds(frames) - self.zero_s
+        return on_pictures(clock, self.video.path).seconds(frames) - self.zero_s
 
 
 @dataclass(frozen=True, eq=False)

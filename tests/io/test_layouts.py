@@ -3,6 +3,7 @@
 import csv
 import random
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,9 +15,13 @@ from cedtool.report.footage import Sources
 from tests.conftest import ROOT
 from tests.io.keypoints.test_tracked_fuzz import mutated
 
-FOLDER = ROOT.parent / "shared" / "data" / "layouts"
-LIST = FOLDER / "expected.csv"
-ROWS = list(csv.DictReader(LIST.read_text().splitlines())) if LIST.is_file() else []
+FOLDER = ROOT.parent / "shared" / "data"
+LISTS = [FOLDER / name / "expected.csv" for name in ("layouts", "more-layouts")]
+ROWS = [
+    row | {"path": f"{path.parent.name}/{row['path']}"}
+    for path in filter(Path.is_file, LISTS)
+    for row in csv.DictReader(path.read_text().splitlines())
+]
 RECORDINGS = [row for row in ROWS if row["kind"] != "labels"]
 
 pytestmark = pytest.mark.skipif(not ROWS, reason="../shared/data/layouts is absent")

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from cedtool.core.arrays import Floats
+from cedtool.core.columns import some_of
 from cedtool.core.errors import InputError
 from cedtool.io.files import Source
 from cedtool.io.keypoints.bodies import Bodies
@@ -22,6 +23,7 @@ from cedtool.io.keypoints.tracks import (
 )
 from cedtool.io.preview import Preview
 from cedtool.io.read_options import ReadOptions
+from cedtool.io.registry import SAVE_AS_TABLE
 from cedtool.io.tables.delimited import DelimitedFile
 from cedtool.io.tables.layout import filled_width
 from cedtool.io.tables.numbers import is_number
@@ -103,10 +105,13 @@ def _training_labels(path: Source) -> InputError:
 def _from_hdf5(path: Path) -> tuple[list[_Key], Floats, Floats]:
     from cedtool.io.hdf5 import array, member, open_hdf5, text
 
-    with open_hdf5(path, "from DeepLabCut, SLEAP or idtracker.ai") as file:
+    with open_hdf5(path, "from DeepLabCut") as file:
         names = [name for name in file if "pandas_type" in member(file, name).attrs]
         if not names:
-            raise LookupError("it holds no pandas table")
+            raise InputError(
+                f"{path}: this HDF5 file holds {some_of(list(file)) or 'nothing'}, in a layout "
+                f"that is not known. {SAVE_AS_TABLE}"
+            )
         group = member(file, "df_with_missing" if "df_with_missing" in names else names[0])
         labels: list[list[str]] = []
         blocks = []

@@ -14,13 +14,14 @@ from cedtool.core.columns import matching
 from cedtool.core.errors import CedtoolError, InputError
 from cedtool.core.reading_memory import reserve
 from cedtool.core.recording import Recording
-from cedtool.features.gaps import count_missing_frames
+from cedtool.features.resampling import at_times
 from cedtool.io.annotations import Sheet, Span
 from cedtool.io.contents import Annotations, Contents, Features
 from cedtool.io.files import read_bytes
 from cedtool.io.keypoints.tracks import distinct
 from cedtool.io.preview import Preview
 from cedtool.io.read_options import ReadOptions
+from cedtool.io.tables.dates import in_zone, stated_moment
 
 _START = re.compile(rb"(0 {7}|\xffBIOSEMI).{160}(\d\d\W\d\d\W\d\d){2}", re.DOTALL)
 _STATUS = re.compile("(?i)status|trigger|event( marker)?|marker")
@@ -43,7 +44,7 @@ def read(file: Preview, options: ReadOptions) -> Contents:
 
 class _Signals(Contents):
     kind = "table"
-    takes = frozenset({"columns"})
+    takes = frozenset({"columns", "timezone", "time_column"})
 
     def __init__(self, file: Preview, options: ReadOptions) -> None:
         super().__init__(file.path, "edf", options)
@@ -56,6 +57,7 @@ class _Signals(Contents):
             self._signals: dict[str, Any] = dict(
                 zip(distinct(one.label for one in signals), signals, strict=True)
             )
+        self._start = file.start[168:184].decode("latin-1")
         self.kind = "table" if signals else "labels"
 
     def sheets(self) -> list[Sheet]:
@@ -69,15 +71,9 @@ class _Signals(Contents):
         labels = Annotations(self.files[0], self.format, self.options, self.sheets()).facts()
         if not self._signals:
             return labels
-        (one,) = self.recordings()
         rates = {name: signal.sampling_frequency for name, signal in self._signals.items()}
         return {
-            "frames": one.clock.frames,
-            "fps": one.clock.fps,
-            "missing_frames": count_missing_frames(one.values),
-            "columns": one.columns,
-            "units": one.units,
-            "individuals": [self.name],
+            **self._signal_facts(self.recordings()),
             **({"rates": rates} if len(set(rates.values())) > 1 else {}),
             **(labels if labels["segments"] else {}),
         }
@@ -106,11 +102,20 @@ class _Signals(Contents):
             reserve(16 * frames * len(signals), self.where)
             values = np.empty((len(signals), frames))
             for row, signal in zip(values, signals, strict=True):
-                own = signal.data
-                places = np.arange(frames) * (len(own) / frames) if len(own) < frames else None
-                row[:] = own if places is None else np.interp(places, np.arange(len(own)), own)
+                own, rate = signal.data, signal.sampling_frequency
+                row[:] = own if rate == fps else at_times(own, rate, np.arange(frames) / fps)
             units = [one.physical_dimension.casefold() for one in signals]
-        return [self._recording(Features(values.T, names, units), Clock(frames, fps))]
+            clock = Clock(frames, fps, self._start_s())
+        return [self._recording(Features(values.T, names, units), clock)]
+
+    def _start_s(self) -> float:
+        """Local time. Anonymisers write midnight on the earliest date, which says nothing."""
+        day, time = self._start[:8].replace(" ", "0"), re.sub(r"\W", ":", self._start[8:])
+        start_s = stated_moment(f"{day[:6]}{19 + (day[6:] < '85')}{day[6:]} {time}")
+        if start_s in (0, stated_moment("1985-01-01")) or self.options.time_column == "none":
+            return 0.0
+        start_s += self._edf.starttime.microsecond / 1e6  # EDF+ gives it in its first record
+        return float(in_zone(np.array([start_s]), self.options.timezone, self.where)[0])
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

@@ -1,5 +1,7 @@
 """Our label table: `recording`, `label`, and a start and an end in frames or seconds."""
 
+import logging
+import re
 from typing import Literal
 
 import numpy as np
@@ -11,19 +13,27 @@ from cedtool.io.contents import Annotations
 from cedtool.io.preview import Preview, has_name
 from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables.intervals import IntervalTable, find_column, read_table
+from cedtool.io.tables.layout import is_value
 
-_START, _END = "(start|begin|onset)", "(end|stop|offset)"
+_START, _END = "(start|begin|onset|from)", "(end|stop|offset|to)"
 _FRAMES = "_?frames?"
 _SECONDS = "_?(time_?)?(s|secs?|seconds)"
 _MILLISECONDS = "_?(time_?)?(ms|msec|milliseconds)"
 _NO_UNIT = "(_?time)?"
 _UNITS = (_FRAMES, _SECONDS, _MILLISECONDS, _NO_UNIT)
 _RECORDING = ("recording", "recording_(name|id)", "(file|video|clip|take)(_?name)?")
-_LABEL = ("label", "labels|behaviou?r|action|activity|event|class|annotation|gesture")
+_LABEL = (
+    "label",
+    "labels|behaviou?r|action|activity|event|class|annotation|gesture",
+    r"(\w+_)?(type|label|category|state|stage|syllable|code)",
+)
+_NO_LABEL = "review|leader|exact|typical|.*(file|path|note|comment|rater|coder|observer).*"
 _LAYOUT = (
     "A label table has the columns recording, label, and start_frame and end_frame or "
     "start_s and end_s. The files of ELAN, BORIS, Audacity, Praat and Raven are read as they are."
 )
+
+_log = logging.getLogger(__name__)
 
 
 def recognises(file: Preview) -> bool:
@@ -53,6 +63,17 @@ def sheets_of(table: IntervalTable) -> list[Sheet]:
     unit, starts, ends = _times(table)
     named = table.find(*_RECORDING)
     columns = [named, table.find(*_LABEL), table.find("subject|individual"), table.find("tier")]
+    if columns[1] is None and "match" not in table.names:  # the one column of words that is left
+        worded = [
+            at
+            for at, name in enumerate(table.names)
+            if at not in columns and not re.fullmatch(_NO_LABEL, name)
+            if any(cell and not is_value(cell) for cell in table.text(at))
+        ]
+        columns[1] = worded[0] if len(worded) == 1 else None
+        if len(worded) > 1:
+            names = " or ".join(table.headings[at] for at in worded[:5])
+            _log.warning(f"{table.where}: its labels are empty. Rename {names} to label.")
     sheets: dict[str, Sheet] = {}
     seconds = _seconds(table) if unit == "frames" else {}
     verdicts = [cell.strip().casefold() for cell in table.text(table.find("review"))]

@@ -8,10 +8,10 @@ import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.core.errors import InputError
+from cedtool.features.following import follow_by_position
 from cedtool.io.keypoints.faces import LANDMARKS, Faces, FaceTable
-from cedtool.io.keypoints.following import follow_by_position
 from cedtool.io.keypoints.timing import Stamps, frames_from_times
-from cedtool.io.keypoints.tracks import check_size, frame_numbers, in_frame_order
+from cedtool.io.keypoints.tracks import Capture, check_size, frame_numbers, in_frame_order
 from cedtool.io.preview import Preview
 from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables.delimited import DelimitedFile
@@ -143,7 +143,7 @@ class _Table(FaceTable):
         if stamps and len(stamps.frames) > 1 and not 0 < (rate or 0) <= _FASTEST_FPS:
             _log.info(f"{self.where}: its timestamps give no plausible rate; --fps can set one.")
             rate = None
-        return Faces(faces, np.unique(frames), stamps if rate else None, rate)
+        return Faces(faces, np.unique(frames), Capture([], rate, stamps=stamps if rate else None))
 
     def _followed(
         self, frames: Ints, ids: Floats, is_found: Bools, place: list[Floats]

@@ -71,8 +71,7 @@ def read(file: Preview, options: ReadOptions) -> Bodies:
     stride = stride_of(listed)
     rows = PointTrack("", np.array([frame for frame, _ in people]) // stride, points, tuple(names))
     tracks = tracks_of(folder, rows, np.zeros(len(people), np.int64), [""])
-    fps = options.fps / stride if options.fps and stride > 1 else None
-    capture = Capture(tracks, fps, listed=listed // stride, has_details=True)
+    capture = Capture(tracks, stride=stride, listed=listed // stride, has_details=True)
     return Bodies(folder, "openpose", options, capture)
 
 

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from cedtool.core.errors import InputError
+from cedtool.features.following import follow_by_position
 from cedtool.io.keypoints.faces import LANDMARKS, Faces, FaceTable
-from cedtool.io.keypoints.following import follow_by_position
 from cedtool.io.keypoints.timing import stride_of
-from cedtool.io.keypoints.tracks import check_size, frame_numbers
+from cedtool.io.keypoints.tracks import Capture, check_size, frame_numbers
 from cedtool.io.preview import Preview
 from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables.delimited import DelimitedFile
@@ -89,5 +89,4 @@ class _Table(FaceTable):
             _log.info(
                 f"{self.where}: its faces have no ids, so they are followed by their position."
             )
-        fps = self.options.fps / stride if self.options.fps and stride > 1 else None
-        return Faces(each, np.unique(frames), fps=fps)
+        return Faces(each, np.unique(frames), Capture([], stride=stride))

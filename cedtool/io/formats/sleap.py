@@ -1,12 +1,15 @@
 """SLEAP's HDF5 files: projects (.slp), and analysis exports. Its CSV is in `tables.tools`."""
 
 import json
+from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cedtool.core.arrays import Floats, Ints
+from cedtool.features.following import without_doubles
 from cedtool.io.keypoints.bodies import Bodies
 from cedtool.io.keypoints.following import tracks_of
 from cedtool.io.keypoints.tracks import (
@@ -29,7 +32,7 @@ def read(file: Preview, options: ReadOptions) -> Bodies:
     if "pred_points" not in file.members:
         tracks = _from_analysis(file.path, options.min_confidence or 0)
         return Bodies(file.path, "sleap", options, Capture(tracks))
-    bodies = Bodies(file.path, "sleap", options, Capture(_from_project(file.path, options)))
+    bodies = Bodies(file.path, "sleap", options, _from_project(file.path, options))
     bodies.takes |= {"table"}
     return bodies
 
@@ -70,51 +73,70 @@ def _from_analysis(path: Path, min_confidence: float) -> list[PointTrack]:
     ]
 
 
-def _from_project(path: Path, options: ReadOptions) -> list[PointTrack]:
-    """One video's instances. A person's correction replaces the prediction of its track."""
+def _from_project(path: Path, options: ReadOptions) -> Capture:
+    """One video's instances. A correction replaces its prediction, and that of its track."""
     from cedtool.io.hdf5 import array, member, open_hdf5, text
 
     with open_hdf5(path, "a SLEAP project") as file:
         frames, instances = array(file, "frames"), array(file, "instances")
         frames = frames[np.argsort(frames["frame_id"])]
         of_frame = frames[np.searchsorted(frames["frame_id"], instances["frame_id"])]
-        videos = [_video_name(json.loads(text(one))) for one in array(file, "videos_json")]
-        labelled = {distinct(videos)[int(at)]: at for at in np.unique(of_frame["video"])}
+        videos = [json.loads(text(one)) for one in array(file, "videos_json")]
+        paths = [str(one["backend"].get("filename") or one.get("filename")) for one in videos]
+        titles = distinct(PureWindowsPath(one).name for one in paths)
+        labelled = {titles[int(at)]: int(at) for at in np.unique(of_frame["video"])}
         check_size(path, len(labelled), 1)
-        is_kept = of_frame["video"] == labelled[chosen_table(path, list(labelled), options.table)]
-        numbers = of_frame["frame_idx"].astype(np.int64)
-        track, is_predicted = instances["track"].astype(np.int64), instances["instance_type"] == 1
-        place = numbers * (track.max() + 2) + track
-        is_kept &= ~(is_predicted & np.isin(place, place[is_kept & ~is_predicted]))
+        video = labelled[chosen_table(path, list(labelled), options.table)]
+        numbers, (ids, names) = of_frame["frame_idx"].astype(np.int64), _ids(file, instances)
+        is_kept, is_predicted = of_frame["video"] == video, instances["instance_type"] == 1
+        is_manual, place = is_kept & ~is_predicted, numbers * len(names) + ids
+        is_kept &= ~(is_predicted & np.isin(place, place[is_manual & (ids > 0)]))
+        is_kept &= ~np.isin(np.arange(len(instances)), instances["from_predicted"][is_manual])
+        is_new = is_manual & (instances["from_predicted"] < 0)
         order = np.flatnonzero(is_kept)[np.argsort(numbers[is_kept], kind="stable")]
-        instances, is_predicted = instances[order], is_predicted[order]
-
-        metadata = json.loads(text(member(file, "metadata").attrs["json"]))
-        (used,) = np.unique(instances["skeleton"])
-        nodes, edges = _skeleton(metadata, int(used))
-        check_size(path, len(instances), len(nodes))
-        points = np.full((len(instances), len(nodes), 2), np.nan)
-        for name, own in (("pred_points", is_predicted), ("points", ~is_predicted)):
-            if own.any():
-                first = instances["point_id_start"][own].astype(np.int64)
-                found = array(file, name)[first[:, None] + np.arange(len(nodes))]
-                is_hidden = ~found["visible"].astype(bool)
-                if name == "pred_points":
-                    is_hidden |= found["score"] < (options.min_confidence or 0)
-                points[own] = np.where(
-                    is_hidden[..., None], np.nan, np.dstack([found["x"], found["y"]])
-                )
-        names = distinct(
-            ["", *(str(json.loads(text(one))[1]) for one in array(file, "tracks_json"))]
-        )
-        present, ids = np.unique(track[order] + 1, return_inverse=True)
-        present_names = [names[at] for at in present]
-    rows = PointTrack("", numbers[order], blank_placeholders(points), nodes, edges)
-    return tracks_of(path, rows, ids, present_names)
+        metadata, tracks = json.loads(text(member(file, "metadata").attrs["json"])), []
+        for skeleton in (skeletons := np.unique(instances["skeleton"][order])):
+            own = order[instances["skeleton"][order] == skeleton]
+            nodes, edges = _skeleton(metadata, int(skeleton))
+            check_size(path, len(own), len(nodes))
+            points = _points(file, instances[own], len(nodes), options.min_confidence or 0)
+            if is_untracked := not ids[own].any():
+                kept = without_doubles(numbers[own], points, is_predicted[own], is_new[own])
+                own, points = own[kept], points[kept]
+            present, which = np.unique(ids[own], return_inverse=True)
+            rows = PointTrack("", numbers[own], points, nodes, edges)
+            kind = f"skeleton{skeleton:g} " * (len(skeletons) > 1 and is_untracked)
+            for one in tracks_of(path, rows, which, [names[at] for at in present]):
+                tracks.append(replace(one, individual=f"{kind}{one.individual}".strip()))
+        fps = float(videos[video]["backend"].get("fps") or 0)
+    return Capture(tracks, fps if 0 < fps < np.inf else None, video=paths[video])
 
 
-def _video_name(video: dict[str, Any]) -> str:
-    return PureWindowsPath(str(video["backend"].get("filename") or video.get("filename"))).name
+def _ids(file: Any, instances: NDArray[Any]) -> tuple[Ints, tuple[str, ...]]:
+    """Each instance's track or, with none in the file, its identity. Number 0 is nobody."""
+    from cedtool.io.hdf5 import array, member, text
+
+    ids = instances["track"].astype(np.int64) + 1
+    names = [str(json.loads(text(one))[1]) for one in array(file, "tracks_json")]
+    if not ids.any() and "identity" in file and "links" in (group := member(file, "identity")):
+        links, names = array(group, "links"), list(map(text, array(group, "name")))
+        links = links[links["owner_type"] == 0]  # others are those of masks and boxes
+        ids[links["owner_id"].astype(np.int64)] = links["identity_idx"] + 1
+    return ids, distinct(["", *names])
+
+
+def _points(file: Any, instances: NDArray[Any], nodes: int, min_confidence: float) -> Floats:
+    from cedtool.io.hdf5 import array
+
+    points = np.full((len(instances), nodes, 2), np.nan)
+    for kind, name in enumerate(("points", "pred_points")):
+        if (own := instances["instance_type"] == kind).any():
+            first = instances["point_id_start"][own].astype(np.int64)
+            found = array(file, name)[first[:, None] + np.arange(nodes)]
+            is_lost = ~found["visible"].astype(bool)
+            is_lost |= found["score"] < min_confidence if kind else False
+            points[own] = np.where(is_lost[..., None], np.nan, np.dstack([found["x"], found["y"]]))
+    return blank_placeholders(points)
 
 
 def _skeleton(metadata: Any, index: int) -> tuple[tuple[str, ...], tuple[tuple[int, int], ...]]:

@@ -15,6 +15,7 @@ from cedtool.io.registry import SAVE_AS_TABLE
 from cedtool.io.tables.columns import Columns
 from cedtool.io.tables.delimited import DelimitedFile
 from cedtool.io.tables.reading import contents_of, text_columns
+from cedtool.io.unread import refuse_binary
 
 
 class _Events(Contents):
@@ -37,6 +38,7 @@ class _Events(Contents):
 
 
 def recognises(file: Preview) -> bool:
+    refuse_binary(file)
     if file.has(r'\A\s*\{\s*"version".{,40}"people"'):
         raise InputError(f"{file.path}: this is one frame from OpenPose. Give its folder instead.")
     if file.has(r"\A\s*\{"):

@@ -1,12 +1,14 @@
 """Tracked bodies as recordings: the choice of individuals and parts, and their features."""
 
 import logging
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cached_property
-from pathlib import Path
+from itertools import compress
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -21,7 +23,7 @@ from cedtool.features.point_pose import fixtures, is_rigid, point_pose, pose_col
 from cedtool.features.skeleton_pose import find_trunk, skeleton_pose, up_direction
 from cedtool.io.contents import Contents, Features, Figure
 from cedtool.io.keypoints.names import UNIQUE_PARTS
-from cedtool.io.keypoints.timing import clock_of
+from cedtool.io.keypoints.timing import Stamps, clock_of
 from cedtool.io.keypoints.tracks import (
     UNLABELLED,
     Capture,
@@ -30,6 +32,7 @@ from cedtool.io.keypoints.tracks import (
     frame_span,
     on_span,
 )
+from cedtool.io.media.facts import media_beside, picture_times
 from cedtool.io.read_options import ReadOptions
 
 _FEATURES = ("pose", "positions", "between")
@@ -104,6 +107,28 @@ class Individuals(Contents):
         choosing |= {"individual": [individual]} if individual else {}
         return self._recording(features, clock, individual, **choosing)
 
+    def _clock_of(self, span: range, timing: Capture) -> Clock:
+        """A video at hand gives its times if they are uneven, and its rate if none is known."""
+        self.converts_fps = timing.stride > 1 and not timing.fps
+        fps = timing.fps or (self.options.fps and self.options.fps / timing.stride)
+        clock = clock_of(span, fps, timing.stamps, timing.start_s)
+        is_filmed = self.files and timing.counts_from_video and not timing.is_mocap
+        if not is_filmed or clock.times_s is not None:
+            return clock
+        path, stated = self.files[0], PureWindowsPath(timing.video)
+        ways = [stated.name] if stated.drive else [stated.as_posix(), stated.name]  # no network
+        found = filter(os.path.isfile, (path.parent / way for way in ways))
+        video = next(found, None) or media_beside(path, "video")
+        if not video or len(times_s := picture_times(video)[:: timing.stride]) + 1 < span.stop:
+            return clock
+        stamps = Stamps(np.arange(len(times_s)), times_s)
+        filmed = clock_of(span, stamps.rate(), stamps)
+        if filmed.fps is None or (fps and filmed.times_s is None):
+            return clock
+        self.converts_fps = True
+        _log.info(f"{self.where}: its frames get their times from its video.")
+        return filmed
+
     def _named(self, individual: str) -> str:
         return f"{self.where} ({individual})" if individual else str(self.where)
 
@@ -142,6 +167,7 @@ class Bodies(Individuals):
             "columns": skeleton.columns if skeleton else pose_columns(main.names),
             **{key: fact for key, fact in self.capture.facts.items() if fact},
             "individuals": list(shares),
+            "fixed_parts": list(compress(main.names, fixtures(main.points))),
             "parts": list(dict.fromkeys(name for track in tracks for name in track.names)),
             "missing": {name: round(float(own.mean()), 4) for name, own in shares.items()},
             "missing_parts": {
@@ -202,8 +228,7 @@ class Bodies(Individuals):
 
     @cached_property
     def _clock(self) -> Clock:
-        fps = self.capture.fps or self.options.fps
-        return clock_of(self._span, fps, self.capture.stamps, self.capture.start_s)
+        return self._clock_of(self._span, self.capture)
 
     @property
     def _fps_for_speeds(self) -> float:
@@ -276,8 +301,8 @@ class Bodies(Individuals):
         return Features(pose.values, pose.columns, ["body size"] * len(pose.columns))
 
     def _between(self, tracks: list[PointTrack]) -> Features:
-        """How the individuals stand to each other, from the parts that all of them have."""
-        from cedtool.features.between import group_features
+        """How the individuals stand to each other, from their shared parts or centres."""
+        from cedtool.features.between import centre_of, group_features
 
         if len(tracks) < 2:
             raise InputError(
@@ -286,12 +311,12 @@ class Bodies(Individuals):
             )
         tracks = list(map(self._with_chosen_parts, tracks))
         names = [name for name in tracks[0].names if all(name in one.names for one in tracks)]
-        if not names:
-            raise InputError(
-                f"{self.where}: its individuals share no body part, so --features between cannot "
-                "compare them. Choose alike ones with --individual, or use --features pose."
-            )
-        points = [self._placed(one.only(list(map(one.names.index, names)))) for one in tracks]
+        # One table of all parts leaves empty those of the other kind of animal.
+        if set.intersection(*(set(compress(one.names, one.seen.sum(axis=0))) for one in tracks)):
+            points = [self._placed(one.only(list(map(one.names.index, names)))) for one in tracks]
+        else:
+            _log.info(f"{self.where}: its individuals share no body part, so their centres count.")
+            names, points = ["centre"], [centre_of(self._placed(one)) for one in tracks]
         gap = self.options.max_gap
         longest = Duration.parse(gap, "--max-gap").frames(self._clock.fps) if gap else None
         group = group_features(points, names, self._fps_for_speeds, longest)

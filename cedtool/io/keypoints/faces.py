@@ -14,8 +14,7 @@ from cedtool.core.recording import Recording
 from cedtool.features.face_shape import face_shape
 from cedtool.io.contents import Features, Figure
 from cedtool.io.keypoints.bodies import Individuals
-from cedtool.io.keypoints.timing import Stamps, clock_of
-from cedtool.io.keypoints.tracks import PointTrack, blank_placeholders, frame_span, on_span
+from cedtool.io.keypoints.tracks import Capture, PointTrack, blank_placeholders, frame_span, on_span
 
 # The 68 landmarks: each region's first number and size, and whether its outline is closed.
 _REGIONS = (
@@ -52,13 +51,12 @@ _log = logging.getLogger(__name__)
 class Faces:
     """Each face's video frames, from 0, and its values in them, NaN where tracking failed.
 
-    `frames` are those that have any row, and `stamps` their times.
+    `frames` are those that have any row. `timing` has no tracks.
     """
 
     each: dict[str, tuple[Ints, Floats]]
     frames: Ints
-    stamps: Stamps | None = None
-    fps: float | None = None
+    timing: Capture
 
 
 class FaceTable(Individuals):
@@ -82,7 +80,7 @@ class FaceTable(Individuals):
         _, values = next(iter(found.each.values()))
         return {
             "frames": len(found.frames),
-            "fps": found.fps or self.options.fps,
+            "fps": self._clock_of(frame_span(self.where, [found.frames]), found.timing).fps,
             "columns": list(self._features(groups, values[:1]).columns),
             "features": [group for group in _UNITS if self.groups.get(group)],
             "individuals": list(missing),
@@ -93,7 +91,7 @@ class FaceTable(Individuals):
         groups = self._chosen_groups()
         found = self.faces(list(chain(*groups.values())))
         span, seen = frame_span(self.where, [found.frames]), _seen(found)
-        clock, recordings = clock_of(span, found.fps or self.options.fps, found.stamps), []
+        clock, recordings = self._clock_of(span, found.timing), []
         for name in self._chosen(seen, {}):
             individual = name if len(seen) > 1 else ""
             if share := 1 - seen[name] / len(span):
@@ -117,7 +115,7 @@ class FaceTable(Individuals):
             return []
         found = self.faces(self.image_landmarks)
         span = frame_span(self.where, [found.frames])
-        clock = clock_of(span, found.fps or self.options.fps, found.stamps)
+        clock = self._clock_of(span, found.timing)
         return [
             Figure(on_span(self.where, one.frames, one.points, span), one.names, one.edges, clock)
             for one in self._outlines(found)

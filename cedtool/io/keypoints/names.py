@@ -26,7 +26,7 @@ CONFIDENCES = {
 _FIELD = "|".join(["[xyz]", *CONFIDENCES])
 _UNIT = re.compile(r"\s*[(\[][^()\[\]]*[)\]]$")
 _SPELLINGS = (
-    rf"(?i)(?P<part>.+?)[-_. :]+(?P<axis>{_FIELD})",
+    rf"(?i)(?P<part>.+?)[-_. :/]+(?P<axis>{_FIELD})",
     rf"(?i)(?P<axis>{_FIELD})[-_. :]+(?P<part>.+)",
     rf"(?i)(?P<axis>{_FIELD})(?P<part>\d+)",
     rf"(?i)(?P<part>.+?)[-_. :]+(?P<axis>{_FIELD})[-_. :]*(?P<number>\d+)",

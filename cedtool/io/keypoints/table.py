@@ -237,7 +237,7 @@ def _timing(
     times = read_row_times(table, roles, options, tool.time_units) if roles.time else None
     values = None if times is None or times.values is None else times.values[rows]
     times_s = values * times.unit_s if values is not None and times and times.unit_s else None
-    fps, counter = table.fps, roles.counter
+    fps, counter, stride = table.fps, roles.counter, 1
     is_video = counter is not None and (
         is_frame_name(table.names[counter]) or roles.of[counter].kind == "frame"
     )
@@ -248,8 +248,7 @@ def _timing(
         if (stride := stride_of(frames)) > 1:
             _log.info(f"{table.where}: it has one frame in {stride}, and only those are counted.")
             frames //= stride
-            rate = fps or (options.fps if times_s is None else None)
-            fps = rate and rate / stride
+            fps = fps and fps / stride
     elif values is not None:
         numbers = frames_from_times(
             table.where, values if times_s is None else times_s, None if times_s is None else fps
@@ -268,6 +267,7 @@ def _timing(
         [],
         fps or rate,
         stamps=stamps if rate else None,
+        stride=stride,
         is_mocap=tool.is_mocap,
         has_details=not tool.name,
         counts_from_video=is_video and not tool.is_mocap,

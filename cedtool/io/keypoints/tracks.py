@@ -75,6 +75,10 @@ class Capture:
     stamps: Stamps | None = None
     counts_from_video: bool = True
     """Whether the frames are a video's, so that those before the first row are missing."""
+    stride: int = 1
+    """3 where only every third picture was tracked, and is a frame."""
+    video: str = ""
+    """The path of the video, where the file states it."""
     listed: Ints | None = None
     """The frames that were looked at, if some of them hold nobody."""
     has_details: bool = False

@@ -1,9 +1,11 @@
 """Decoding a video or sound file, and what a player knows of it."""
 
 import logging
+import os
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -12,6 +14,10 @@ import numpy as np
 
 from cedtool.core.arrays import Floats
 from cedtool.core.clock import Clock
+from cedtool.io.files import stem_of
+from cedtool.io.keypoints.timing import Stamps, clock_of
+from cedtool.io.recording_names import video_name
+from cedtool.io.registry import extensions_of
 
 # Containers that hold their own pictures or sound. Playlists and numbered images, which would make
 # FFmpeg open other files or addresses, are left out.
@@ -201,6 +207,26 @@ def _of_first_picture(file: Any, frame: Any, fps: float) -> dict[str, Any]:
         "turns": round(frame.rotation / 90) % 4,
         "flip": flip,
     }
+
+
+def media_beside(path: Path, *kinds: str) -> Path | None:
+    """The video or sound that has a file's name, or the name that a tracker made it from."""
+    stems = dict.fromkeys([stem_of(path), video_name(stem_of(path))])
+    ends = [case(end) for kind in kinds for end in extensions_of(kind) for case in (str, str.upper)]
+    return next(filter(os.path.isfile, (path.parent / (a + b) for a in stems for b in ends)), None)
+
+
+@lru_cache(maxsize=64)  # a clock is equal only to itself, so this lasts for one run
+def on_pictures(clock: Clock, video: Path) -> Clock:
+    """Even frames get the uneven times of a video's pictures, if there is one for each."""
+    if clock.times_s is not None or clock.source or clock.start_s or not clock.fps:
+        return clock
+    times_s = picture_times(video)
+    if not 1 < clock.frames <= len(times_s) <= clock.frames + 2:
+        return clock
+    stamps = Stamps(np.arange(len(times_s)), times_s)
+    timed = clock_of(range(clock.frames), stamps.rate(), stamps)
+    return clock if timed.times_s is None else timed
 
 
 def picture_times(path: Path) -> Floats:

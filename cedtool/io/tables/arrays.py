@@ -1,5 +1,6 @@
 """Arrays, data frames and Arrow columns as `Columns`."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -46,6 +47,11 @@ def from_array(array: NDArray[Any], where: str) -> Columns:
     return from_arrow(where, [""] * len(arrays), arrays)
 
 
+def from_columns(where: str, names: list[str], columns: Iterable[Any]) -> Columns:
+    """Each column is an array of numbers, or cells of text."""
+    return from_arrow(where, names, [_from_pandas(one) for one in columns])
+
+
 def from_frame(frame: "pd.DataFrame", where: str) -> Columns:
     """The index comes first, unless it merely counts the rows."""
     import pandas as pd
@@ -57,7 +63,7 @@ def from_frame(frame: "pd.DataFrame", where: str) -> Columns:
     if not frame.index.equals(pd.RangeIndex(len(frame))):
         names = [str(name or "") for name in frame.index.names] + names
         series = [*map(frame.index.get_level_values, range(frame.index.nlevels)), *series]
-    return from_arrow(where, names, [_from_pandas(one) for one in series])
+    return from_columns(where, names, series)
 
 
 def _from_pandas(series: "pd.Series[Any]") -> pa.ChunkedArray:

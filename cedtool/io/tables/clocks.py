@@ -4,7 +4,6 @@ import logging
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import cast
 
 import numpy as np
 
@@ -15,15 +14,18 @@ from cedtool.core.reading_memory import reserve
 from cedtool.features.gridding import in_time_order, on_grid, place_rows
 from cedtool.io.read_options import TIME_UNITS, ReadOptions
 from cedtool.io.tables.columns import Columns
-from cedtool.io.tables.dates import read_moments
-from cedtool.io.tables.roles import Role, Roles, is_frame_name, plain, stated_unit
-from cedtool.io.tables.value_patterns import epoch_unit
+from cedtool.io.tables.dates import from_local, read_moments
+from cedtool.io.tables.roles import Role, Roles, is_frame_name, plain
+from cedtool.io.tables.stated import stated_unit
+from cedtool.io.tables.value_patterns import are_whole, epoch_unit
 
 log = logging.getLogger(__name__)
 
 _LARGEST_TIME = 1e19
 _SHORTEST_STEP = 1e-12
-_SERIAL_OF_1970 = 25569
+# What 1 January 1970 is called by those who count days.
+_DAY_NUMBERS = {"a spreadsheet's": 25569, "MATLAB's": 719529, "Julian": 2440587.5}
+_DAY_S = 86400.0
 _COUNTER_SIZE = 2.0**32  # at which a device's clock starts again
 _LONGEST_STEP_S = 0.5  # of the tools whose clocks have had several units
 
@@ -138,7 +140,6 @@ def read_row_times(
         if unit_s is None:
             times, unit_s = _hours_or_minutes(table, index, times, given, fps)
         return RowTimes(table, fps, times, unit_s)
-    timed = RowTimes(table, fps, table.numbers([index])[:, 0])
     if not len(known := table.known(index)):
         return _counted(table, roles, fps)
     if not table.names[index]:
@@ -148,18 +149,48 @@ def read_row_times(
             f"{table.where}: {table.label(index)} goes up and down at random. Give --time-column "
             f"'{table.names[index]}' if the rows are shuffled, or else --time-column none."
         )
-    if unit_s := given or stated_unit(table.names[index]) or (not units and epoch_unit(known)):
-        return replace(timed, unit_s=unit_s)
+    times, label = table.numbers([index])[:, 0], table.label(index)
     if units:
-        times = cast("Floats", timed.values)
-        times[np.isfinite(times)] += _COUNTER_SIZE * np.cumsum(
-            np.diff(known, prepend=0) < -0.9 * _COUNTER_SIZE
+        wraps = np.diff(known, prepend=0) < -0.9 * _COUNTER_SIZE
+        times[np.isfinite(times)] += _COUNTER_SIZE * np.cumsum(wraps)
+    unit_s = unit_of(table, index, options) or _unit_by_rate(known, fps, units)
+    step = float(np.median(np.diff(np.unique(known)))) if np.ptp(known) else 0.0
+    if not unit_s and units:
+        unit_s = next((one for one in units if step * one < _LONGEST_STEP_S), units[-1])
+    if (unit_s or _DAY_S) == _DAY_S and (counter := _day_counter(known, step, label, unit_s)):
+        log.info("%s: %s is read as %s dates.", table.where, label, counter)
+        seconds = (times - _DAY_NUMBERS[counter]) * _DAY_S
+        seconds = seconds.round(3) if step * _DAY_S > 0.1 else seconds  # days are stored roughly
+        return RowTimes(table, fps, from_local(seconds, table, options.timezone), 1.0)
+    timed = RowTimes(table, fps, times, unit_s or epoch_unit(known))
+    return timed if timed.unit_s else _with_guessed_unit(timed, known, step, label)
+
+
+def unit_of(table: Columns, index: int, options: ReadOptions) -> float | None:
+    """The seconds per unit that a column's name or the user states. They must agree."""
+    given, named = TIME_UNITS.get(options.time_unit or ""), stated_unit(table.names[index])
+    if given and named and given != named:
+        raise InputError(
+            f"{table.where}: {table.label(index)} states a unit, and --time-unit "
+            f"{options.time_unit} is another. Leave the option out, or rename the column."
         )
-        step = np.median(np.diff(np.unique(known))) if np.ptp(known) else 0
-        return replace(
-            timed, unit_s=next((one for one in units if step * one < _LONGEST_STEP_S), units[-1])
-        )
-    return _with_guessed_unit(timed, known, table.label(index))
+    return given or named
+
+
+def _unit_by_rate(times: Floats, fps: float | None, units: Sequence[float]) -> float | None:
+    """The unit in which the times have the stated rate. Several rows may share a time."""
+    steps = np.diff(distinct := np.unique(times))
+    if not fps or not len(steps):
+        return None
+    usual = float(np.median(steps))
+    per_row = (usual, float(steps[steps < 10 * usual].mean()), usual * len(distinct) / len(times))
+    fitting = (
+        unit_s
+        for step in per_row
+        for unit_s in units or TIME_UNITS.values()
+        if abs(step * unit_s * fps - 1) < (1e-3 if step == 1 else 0.1)  # steps of 1 may be frames
+    )
+    return next(fitting, None)
 
 
 def _is_scattered(times: Floats) -> bool:
@@ -223,39 +254,32 @@ def _counted(table: Columns, roles: Roles, fps: float | None) -> RowTimes:
     return RowTimes(table, fps, counts, is_count=True, counts_frames=counts_frames)
 
 
-def _with_guessed_unit(timed: RowTimes, known: Floats, label: str) -> RowTimes:
-    """Steps of up to 1 are seconds. Larger ones could be any unit, unless the rate tells."""
-    distinct = np.unique(known)
-    step = float(np.median(np.diff(distinct))) if len(distinct) > 1 else 0.0
-    if timed.fps:
-        for unit_s in (1.0, 1e-3, 1e-6, 1e-9):
-            if abs(step * unit_s * timed.fps - 1) < 0.1:
-                return replace(timed, unit_s=unit_s)
-        if step == 1 and len(distinct) == len(known):
-            log.info("%s: %s counts frames, at the rate of --fps.", timed.table.where, label)
-            return replace(timed, is_count=True)
-    if _are_spreadsheet_dates(distinct, label):
-        log.info("%s: %s is read as a spreadsheet's dates.", timed.table.where, label)
-        milliseconds = np.rint((cast("Floats", timed.values) - _SERIAL_OF_1970) * 86_400_000)
-        return replace(timed, values=milliseconds, unit_s=1e-3)
-    if step <= 1:
+def _with_guessed_unit(timed: RowTimes, known: Floats, step: float, label: str) -> RowTimes:
+    """With no rate, steps of up to 1 are seconds. Larger ones could be any unit."""
+    where, fps = timed.table.where, timed.fps
+    if fps and step and not are_whole(known):
+        raise InputError(
+            f"{where}: {label} steps by {step:g}, which in no unit is the stated rate of {fps:g} "
+            "Hz. Give --time-unit to go by that column, or --time-column none to go by the rate."
+        )
+    if fps and step == 1 and len(np.unique(known)) == len(known):
+        log.info("%s: %s counts frames, at the stated rate.", where, label)
+        return replace(timed, is_count=True)
+    if step <= 1 and not (fps and step):
         if step == 1:
-            log.info("%s: %s is read as seconds (--time-unit).", timed.table.where, label)
+            log.info("%s: %s is read as seconds (--time-unit).", where, label)
         return replace(timed, unit_s=1.0)
+    outcome = "the stated rate counts, though it fits no unit" if fps else "the rate is unknown"
     log.warning(
-        "%s: %s steps by %g with no unit, so %s. Give --time-unit s, ms, us or ns.",
-        timed.table.where,
-        label,
-        step,
-        "--fps sets the rate, though it fits no unit" if timed.fps else "the rate is unknown",
+        f"{where}: {label} steps by {step:g} with no unit, so {outcome}. "
+        "Give --time-unit s, ms, us or ns."
     )
     return timed
 
 
-def _are_spreadsheet_dates(times: Floats, label: str) -> bool:
-    """Days since 1900, from 1995 to 2064, rather than seconds since midnight."""
-    if len(times) < 2 or not 35_000 < times[0] < 60_000:
-        return False
-    step_s = float(np.median(np.diff(times))) * 86400
+def _day_counter(times: Floats, step: float, label: str, unit_s: float | None) -> str | None:
+    """Whose numbers of days these are, from 1995 to 2064, unless they are more likely seconds."""
     round_steps = np.array([2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1200, 1800, 3600])
-    return "dat" in label.lower() or step_s < 1.5 or np.abs(step_s / round_steps - 1).min() < 0.01
+    is_usual = 0 < step * _DAY_S < 1.5 or np.abs(step * _DAY_S / round_steps - 1).min() < 0.01
+    fitting = (name for name, zero in _DAY_NUMBERS.items() if 9400 < times.min() - zero < 34_400)
+    return next(fitting, None) if unit_s or is_usual or "dat" in label.lower() else None

@@ -23,7 +23,7 @@ class Columns:
 
     `place` names a row for a message, such as "line 12". `empty_rows` are the rows that hold
     separators only, where the reader was asked to keep them. With `points_may_group`, 1.234 may
-    be a thousand and more, as in a file with semicolons. `fps`, `start_s` and `date_order` are
+    be a thousand and more, as in a file with semicolons. The fields from `fps` on are
     what the file states outside its columns.
     """
 
@@ -37,6 +37,7 @@ class Columns:
     fps: float | None = None
     start_s: float = 0.0
     date_order: str | None = None
+    rates: Sequence[float] = ()
     _cells: dict[int, pa.ChunkedArray] = field(default_factory=dict, init=False)
 
     @cached_property

@@ -59,7 +59,7 @@ def read_moments(
     Also returns the seconds per unit: 1, or None for `12:30`, which may be hours or minutes.
     """
     if len(indices) > 2:
-        return _from_local(_from_calendar(table, indices), table, options.timezone), 1.0
+        return from_local(_from_calendar(table, indices), table, options.timezone), 1.0
     cells = _spelled_out(table, indices[0])
     if len(indices) > 1:
         import pyarrow.compute as pc
@@ -82,7 +82,17 @@ def read_moments(
         known = ~np.isnan(seconds)
         midnights = np.cumsum(np.diff(seconds[known], prepend=-np.inf) < -0.75 * _DAY_S)
         seconds[known] += _DAY_S * midnights
-    return _from_local(seconds, table, options.timezone) if is_local else seconds, 1.0
+    return from_local(seconds, table, options.timezone) if is_local else seconds, 1.0
+
+
+def stated_moment(text: str, order: str = "dmy") -> float:
+    """The seconds since 1970 of a date and time above a table; 0 if it is none."""
+    parts = re.match(_PARTS, text[:60].strip())
+    if not parts or np.isnan(day := _day(parts["date"], order)):
+        return 0.0
+    hours, minutes, seconds = (int(parts[name] or 0) for name in ("first", "second", "third"))
+    hours = hours % 12 + 12 * (parts["half"].lower() == "pm") if parts["half"] else hours
+    return _DAY_S * day + _HOUR_S * hours + 60 * minutes + seconds
 
 
 def _spelled_out(table: Columns, index: int) -> pa.ChunkedArray:
@@ -226,7 +236,7 @@ def _day(spelling: str, order: str) -> float:
         return np.nan
 
 
-def _from_local(seconds: Floats, table: Columns, zone: str | None) -> Floats:
+def from_local(seconds: Floats, table: Columns, zone: str | None) -> Floats:
     """Wall-clock times as UTC. With no `zone` they are taken as they stand."""
     if zone is None:
         steps = np.diff(seconds)
@@ -237,6 +247,11 @@ def _from_local(seconds: Floats, table: Columns, zone: str | None) -> Floats:
                 f"{table.where}, {table.place(int(set_back[0]) + 1)}: the clock goes back an hour, "
                 "as at the end of summer time. Name its zone, like --timezone Europe/London."
             )
+    return in_zone(seconds, zone, table.where)
+
+
+def in_zone(seconds: Floats, zone: str | None, where: object) -> Floats:
+    if zone is None:
         return seconds
     from zoneinfo import ZoneInfo
 
@@ -252,7 +267,7 @@ def _from_local(seconds: Floats, table: Columns, zone: str | None) -> Floats:
         offsets = local - local.tz_localize(rules, ambiguous="infer").tz_convert(None)
     except ValueError as error:
         raise InputError(
-            f"{table.where}: its times do not fit the clock changes of {zone} ({error}). "
+            f"{where}: its times do not fit the clock changes of {zone} ({error}). "
             "Check --timezone."
         ) from error
     seconds[known] -= offsets.total_seconds().to_numpy()

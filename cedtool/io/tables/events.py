@@ -18,12 +18,12 @@ from cedtool.io.formats.parquet import read_parquet
 from cedtool.io.parquet import open_parquet
 from cedtool.io.read_options import TIME_UNITS, ReadOptions
 from cedtool.io.registry import format_of
+from cedtool.io.tables.clocks import unit_of
 from cedtool.io.tables.columns import Columns
 from cedtool.io.tables.dates import is_compact_date, read_moments
 from cedtool.io.tables.delimited import DelimitedFile
 from cedtool.io.tables.layout import find_header, is_value
 from cedtool.io.tables.numbers import parse_number
-from cedtool.io.tables.roles import stated_unit
 from cedtool.io.tables.value_patterns import epoch_unit
 
 _SPELLINGS = {
@@ -184,7 +184,7 @@ def _seconds(table: Columns, index: int, options: ReadOptions) -> Floats:
     if not table.rows or (table.is_numeric(index) and not is_compact_date(table, index)):
         times = table.numbers([index])[:, 0]
         known = np.sort(times[np.isfinite(times)])
-        unit = given or stated_unit(table.names[index]) or (len(known) and epoch_unit(known))
+        unit = unit_of(table, index, options) or (len(known) and epoch_unit(known))
         return times * (unit or 1.0)
     times, unit = read_moments(table, [index], options)
     if not (unit or given):

@@ -41,6 +41,7 @@ class Header(NamedTuple):
     fps: float | None = None
     start_s: float = 0.0
     date_order: str | None = None
+    rates: Sequence[float] = ()  # of each column, where they differ
 
 
 def split_lines(lines: Iterable[str], separator: str) -> Iterator[Row]:
@@ -128,6 +129,11 @@ def _are_row_names(rows: Sequence[Row]) -> bool:
     )
 
 
+def is_setting(cells: Sequence[str]) -> bool:
+    """A comment, or a row such as `Gain:, 2, 2` above the data."""
+    return is_comment(cells) or cells[0].endswith((":", "="))
+
+
 def is_comment(cells: Sequence[str]) -> bool:
     return (
         bool(cells) and cells[0].startswith(("#", "%", "//", "```")) and cells[0][:2] not in _ERRORS
@@ -151,7 +157,7 @@ def _first_data_row(head: Sequence[Row], numeric: list[int], width: int) -> int:
 
     def next_data(start: int) -> int | None:
         rows = ((index, head[index].cells) for index in range(start, len(head)))
-        fitting = (row for row in rows if abs(len(row[1]) - width) <= 1 and not is_comment(row[1]))
+        fitting = (row for row in rows if abs(len(row[1]) - width) <= 1 and not is_setting(row[1]))
         return next((index for index, cells in fitting if balance(cells) > 0), None)
 
     first = next_data(0)

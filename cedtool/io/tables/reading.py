@@ -1,9 +1,9 @@
 """What the columns of any table hold: keypoints, or plain features."""
 
-import re
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from cedtool.core.errors import InputError
 from cedtool.io.contents import Contents
@@ -11,16 +11,13 @@ from cedtool.io.keypoints.bodies import Bodies
 from cedtool.io.keypoints.table import capture_of
 from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables.columns import Columns
+from cedtool.io.tables.dates import in_zone
 from cedtool.io.tables.delimited import DelimitedFile
-from cedtool.io.tables.layout import Row
 from cedtool.io.tables.recordings import Table
+from cedtool.io.tables.stated import stated_rate
 from cedtool.io.tables.tools import Tool, tool_of
 
-_RATE = re.compile(
-    r"(?i)\b(?P<name>(?:export frame|frame|sampl(?:e|ing)|update|output|data)[ _]?"
-    r"(?:rate|freq(?:uency)?)|frequency|fps|fs)\W*(?:[(\[]?hz[)\]]?\W*)?"
-    r"(?P<rate>\d+(?:[.,]\d+)?) ?(?P<kilo>khz)?"
-)
+_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 
 
 def text_columns(file: DelimitedFile, options: ReadOptions) -> tuple[Columns, Tool]:
@@ -28,7 +25,7 @@ def text_columns(file: DelimitedFile, options: ReadOptions) -> tuple[Columns, To
     tool, first = tool_of([row.cells for row in file.head])
     try:
         header = tool.header(file.head[first:]) if tool.name else file.header()
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except _DAMAGE:
         if not tool.name:
             raise
         header = None
@@ -44,9 +41,12 @@ def text_columns(file: DelimitedFile, options: ReadOptions) -> tuple[Columns, To
         keep_empty=True,
         ragged=tool.is_mocap or tool.is_ragged,
     )
-    above = [row for row in file.head if row.line < header.first_line]
-    fps = header.fps or _stated_rate(above)
-    return replace(table, fps=fps, start_s=header.start_s, date_order=header.date_order), tool
+    # A column's name, such as `fs 1`, states nothing.
+    above = [row for row in file.head if row.line < header.first_line and row.cells != header.names]
+    below = [row for row in file.head if row.line >= header.first_line]
+    fps = header.fps or stated_rate(table.where, above, below, file.separator, options.decimal)
+    table = replace(table, start_s=header.start_s, date_order=header.date_order, rates=header.rates)
+    return replace(table, fps=fps if fps and fps > 0 else None), tool
 
 
 def contents_of(
@@ -58,18 +58,15 @@ def contents_of(
     if table.date_order and not options.date_order:
         options = replace(options, date_order=table.date_order)
     if tool.mend:
-        tool.mend(table)
+        table = tool.mend(table) or table
+        if not table.rows:
+            raise InputError(f"{where}: it holds no measurement. Export it again.")
+    if options.timezone and table.start_s > 1e8 and tool.name != "empatica":  # it writes UTC
+        (start_s,) = in_zone(np.array([table.start_s]), options.timezone, where)
+        table = replace(table, start_s=float(start_s))
     format = tool.name or format
     if (capture := capture_of(table, tool, options)) is None:
         return Table(where, format, options, table, tool)
     bodies = Bodies(where, format, options, capture)
     bodies.takes |= Table.takes - {"columns"}
     return bodies
-
-
-def _stated_rate(rows: Sequence[Row]) -> float | None:
-    """A rate in a line such as `Sample rate: 50 Hz`. An export's goes before the capture's."""
-    found = [one for row in rows for one in _RATE.finditer(" ".join(row.cells))]
-    found = [one for one in found if "export" in one["name"].lower()] or found
-    rates = {float(one["rate"].replace(",", ".")) * (1000 if one["kilo"] else 1) for one in found}
-    return (rates.pop() or None) if len(rates) == 1 else None

@@ -14,7 +14,7 @@ from cedtool.core.durations import Duration
 from cedtool.core.errors import InputError
 from cedtool.core.reading_memory import hold
 from cedtool.core.recording import Recording
-from cedtool.features.gaps import count_missing_frames, fill_slow_columns
+from cedtool.features.gaps import fill_slow_columns
 from cedtool.features.units import guess_units
 from cedtool.io.contents import Contents, Features
 from cedtool.io.read_options import ReadOptions
@@ -40,18 +40,8 @@ class Table(Contents):
     """Columns of numbers. Their memory is given back as they are read, so they serve once."""
 
     kind = "table"
-    takes = frozenset(
-        {
-            "time_column",
-            "time_unit",
-            "timezone",
-            "date_order",
-            "empty_rows",
-            "decimal",
-            "columns",
-            "role",
-        }
-    )
+    takes = frozenset({"time_column", "time_unit", "timezone", "date_order"})
+    takes |= {"empty_rows", "decimal", "columns", "role"}
 
     def __init__(
         self, where: Path | str, format: str, options: ReadOptions, table: Columns, tool: Tool
@@ -64,19 +54,11 @@ class Table(Contents):
     def facts(self) -> dict[str, Any]:
         """`frames` counts the frames that have a row, and `missing_frames` those that lack some."""
         recordings = self.recordings()
-        first = recordings[0]
+        facts = self._signal_facts(recordings)
         filled = max(int((~np.isnan(one.values).all(axis=1)).sum()) for one in recordings)
-        return {
-            "frames": min(filled + self._blank_rows, max(one.clock.frames for one in recordings)),
-            "fps": first.clock.fps,
-            "start_s": first.clock.start_s if first.clock.fps else None,
-            "missing_frames": sum(count_missing_frames(one.values) for one in recordings),
-            "columns": list(first.columns),
-            "units": list(first.units),
+        return facts | {
+            "frames": min(filled + self._blank_rows, facts["frames"]),
             "other_columns": self._roles.described(self._table),
-            "individuals": [
-                one.name.removeprefix(self.name)[1:] or self.name for one in recordings
-            ],
         }
 
     def recordings(self, groups_together: bool = False) -> list[Recording]:
@@ -95,6 +77,7 @@ class Table(Contents):
         given = given_roles(table, self._tool, options)
         roles = self._roles = find_roles(table, options.time_column, kept, given)
         times = read_row_times(table, roles, options, self._tool.time_units)
+        self.converts_fps = times.counts_frames and not table.fps
         ids = find_individuals(
             table, roles, times.values, are_asked_for=options.individual is not None
         )

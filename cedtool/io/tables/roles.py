@@ -24,23 +24,14 @@ from cedtool.io.tables.columns import Columns
 from cedtool.io.tables.dates import are_clock_digits, is_compact_date
 from cedtool.io.tables.layout import is_value
 from cedtool.io.tables.numbers import is_number
+from cedtool.io.tables.stated import UNIT, stated_unit
 from cedtool.io.tables.tools import Tool
 
-_UNITS = {
-    "ns|nanos?|nanosec(ond)?s?": 1e-9,
-    "us|μs|usecs?|micros?|microsec(ond)?s?": 1e-6,
-    "ms|msecs?|millis?|millisec(ond)?s?": 1e-3,
-    "s|secs?|seconds?": 1.0,
-    "mins?|minutes?": 60.0,
-    "h|hrs?|hours?": 3600.0,
-    "days?": 86400.0,
-}
-_UNIT = "|".join(_UNITS)
 _TIME = "time|times|time ?stamps?|date ?time|date|datum|zeit|zeitstempel|temps|tiempo|tijd"
 NUMBERED = " ?(number|num|no|nr|index|idx|id|count|counter)"
-_SURE_TIME = re.compile(rf"(elapsed |unix |epoch )?({_TIME})( ?(in )?({_UNIT}|utc))?")
+_SURE_TIME = re.compile(rf"(elapsed |unix |epoch )?({_TIME})( ?(in )?({UNIT}|utc))?")
 _LIKELY_TIME = re.compile(
-    rf".*(time|stamp|elapsed|epoc|clock|utc|unix).*|(t|ts|tempo)( ?({_UNIT}))?|{_UNIT}"
+    rf".*(time|stamp|elapsed|epoc|clock|utc|unix).*|(t|ts|tempo)( ?({UNIT}))?|{UNIT}"
 )
 _CALENDAR = {
     "year|yr": 9999,
@@ -193,6 +184,33 @@ def find_roles(
     names = ["-" if index in given else plain(name) for index, name in enumerate(table.names)]
     by_order = (time_column or "").lower() == "none"
     calendar = _calendar_columns(table, names)
+    _add_own_roles(table, roles, names, given, calendar, by_order)
+    stated = {role.kind: index for index, role in sorted(given.items(), reverse=True) if role}
+    clocks = [at for at, role in roles.of.items() if role in (_DATES, _OTHER_CLOCK)]
+    clocks = [index for index in clocks if index not in calendar and index not in given]
+    if time_column:
+        roles.time = [] if by_order else [_named(table, time_column)]
+    elif "time" in stated:
+        roles.time = [stated["time"]]
+    elif "frame" not in stated:
+        roles.time = _best_clock(table, roles, clocks) or calendar or _no_clock(table, names)
+    _mark_time(table, roles, clocks, "given in --time-column" if time_column else "")
+    counters = [i for i, role in roles.of.items() if role.kind == "counter" and table.is_numeric(i)]
+    if counters and not by_order:
+        roles.counter = min(counters, key=lambda index: not is_frame_name(table.names[index]))
+    roles.counter = stated.get("frame", roles.counter)
+    return roles
+
+
+def _add_own_roles(
+    table: Columns,
+    roles: Roles,
+    names: list[str],
+    given: Mapping[int, Role | None],
+    calendar: list[int],
+    by_order: bool,
+) -> None:
+    """What each column is, as far as it shows without the others."""
     is_leading, has_header = True, any(names)
     for index, name in enumerate(names):
         role = given.get(index)
@@ -218,36 +236,20 @@ def find_roles(
             is_leading = is_leading and not has_header and len(set(first)) == 1
             if (name or not by_order) and (_starts_rising(first) or _LIKELY_TIME.fullmatch(name)):
                 roles.rising.append(index)
-    clocks = [i for i, role in roles.of.items() if role in (_DATES, _OTHER_CLOCK)]
-    clocks = [index for index in clocks if index not in calendar and index not in given]
-    stated = {role.kind: index for index, role in sorted(given.items(), reverse=True) if role}
-    if "time" in stated:
-        roles.of |= {at: _OTHER_CLOCK for at, role in roles.of.items() if role.kind == "time"}
-    if time_column is None and "time" in stated:
-        roles.time = [stated["time"]]
-    elif time_column is None and "frame" not in stated:
-        roles.time = _best_clock(table, roles, clocks) or calendar
-        if not roles.time:
-            _refuse_unread_times(table, names)
-    elif time_column and not by_order:
-        roles.time = [_named(table, time_column)]
+
+
+def _mark_time(table: Columns, roles: Roles, clocks: list[int], reason: str) -> None:
+    """Only the chosen columns are the time. Another `time` that does not rise is a feature."""
+    given = {at: role for at, role in roles.of.items() if role.kind == "time"}
+    roles.of |= dict.fromkeys(given, _OTHER_CLOCK)
     for index in roles.time:
         roles.has_dates = roles.of.get(index) == _DATES or not table.is_numeric(index)
-        why = _DATES.reason if roles.has_dates else "it runs like a clock"
-        roles.of[index] = (
-            Role("time", "given in --time-column")
-            if time_column
-            else given.get(index) or Role("time", why)
-        )
-    for index in clocks if roles.time else ():  # a second `time` that does not rise is a feature
+        found = Role("time", _DATES.reason if roles.has_dates else "it runs like a clock")
+        roles.of[index] = Role("time", reason) if reason else given.get(index, found)
+    for index in clocks if roles.time else ():
         if roles.of[index] == _OTHER_CLOCK and not patterns.mostly_rises(table.known(index)):
             del roles.of[index]
             roles.rising.append(index)
-    counters = [i for i, role in roles.of.items() if role.kind == "counter" and table.is_numeric(i)]
-    if counters and not by_order:
-        roles.counter = min(counters, key=lambda index: not is_frame_name(table.names[index]))
-    roles.counter = stated.get("frame", roles.counter)
-    return roles
 
 
 def find_hidden_clocks(table: Columns, roles: Roles, times: Floats | None) -> None:
@@ -266,13 +268,6 @@ def find_hidden_clocks(table: Columns, roles: Roles, times: Floats | None) -> No
 
 def is_frame_name(name: str) -> bool:
     return bool(_FRAME.fullmatch(plain(name)))
-
-
-def stated_unit(name: str) -> float | None:
-    """The seconds per unit that a name such as `time_ms` or `Time (s)` states."""
-    words = re.sub("(time ?stamp|time|elapsed|epoch|unix|^t(?=[mun]s))", " ", plain(name)).split()
-    units = (size for unit, size in _UNITS.items() for word in words if re.fullmatch(unit, word))
-    return next(units, None)
 
 
 def _shown(table: Columns, index: int) -> str:
@@ -388,7 +383,7 @@ def _best_clock(table: Columns, roles: Roles, clocks: list[int]) -> list[int]:
     return max(choices, key=merit) if len(choices) > 1 else next(iter(choices), [])
 
 
-def _refuse_unread_times(table: Columns, names: list[str]) -> None:
+def _no_clock(table: Columns, names: list[str]) -> list[int]:
     """Leaving out a clock such as "0.04 s" as text would lose the rate and the gaps."""
     for index, name in enumerate(names):
         if _SURE_TIME.fullmatch(name) and not table.is_empty(index):
@@ -398,6 +393,7 @@ def _refuse_unread_times(table: Columns, names: list[str]) -> None:
                     f"{table.where}: {table.label(index)} holds {cells[0][:40]!r}, which is no "
                     "time. Write plain numbers or dates, or give --time-column none."
                 )
+    return []
 
 
 def _named(table: Columns, wanted: str) -> int:

@@ -6,15 +6,17 @@ To add a tool, describe it in `TOOLS`.
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from cedtool.features.resampling import at_times
+from cedtool.io.tables.arrays import from_columns
 from cedtool.io.tables.columns import Columns
-from cedtool.io.tables.layout import Header, Row, filled_width, find_header
+from cedtool.io.tables.dates import stated_moment
+from cedtool.io.tables.layout import Header, Row, filled_width, find_header, is_value
 from cedtool.io.tables.numbers import are_numbers, is_number, parse_number, proven_decimal
+from cedtool.io.tables.stated import stated_unit
 
 _SIGN_ROWS, _SIGN_CELLS = 60, 201
 
@@ -33,8 +35,8 @@ class Tool:
     """The role of each column whose name fits a pattern. The first that fits counts."""
     time_units: tuple[float, ...] = ()
     """The seconds per unit of its clock, in different versions."""
-    mend: Callable[[Columns], None] | None = None
-    """Blanks the values that only mark something as not seen."""
+    mend: Callable[[Columns], Columns | None] | None = None
+    """Blanks the values that only mark something as not seen, or gives a rearranged table."""
     point: str = ""
     """The names of coordinates, with the groups `axis`, and perhaps `part` and `individual`."""
     first_frame: int | None = None
@@ -89,30 +91,109 @@ def _actigraph(head: Sequence[Row]) -> Header | None:
     """Settings, a row of dashes, and then rows with or without names and times."""
     if (end := _row_starting(head, "-+$")) is None or not (header := find_header(head[end + 1 :])):
         return None
-    text, fps, start_s = _text_of(head[:end]), None, 0.0
+    text, fps = _text_of(head[:end]), None
     if epoch := re.search(r"(?i)epoch period.*?(\d+):(\d\d):(\d\d)", text):
         seconds = 3600 * int(epoch[1]) + 60 * int(epoch[2]) + int(epoch[3])
         raw = re.search(r"(?i) at (\d+) hz", text)
         fps = 1 / seconds if seconds else float(raw[1]) if raw else None
     order = re.search(r"(?i)date format (\S+)", text)
     start = re.search(r"(?i)start time (\S+)\s+start date (\S+)", text)
-    if order and start:
-        codes = {"d": "%d", "m": "%m", "y": "%Y"}
-        spelling = re.sub(r"(d|m|y)\1*", lambda part: codes[part[1]], order[1].lower())
-        with suppress(ValueError, re.error):
-            moment = datetime.strptime(f"{start[2]} {start[1]}", f"{spelling} %H:%M:%S")
-            start_s = moment.replace(tzinfo=UTC).timestamp()
     date_order = {"d": "dmy", "m": "mdy"}.get(order[1][0].lower()) if order else None
+    start_s = stated_moment(f"{start[2]} {start[1]}", date_order or "dmy") if order and start else 0
     return header._replace(fps=fps, start_s=start_s, date_order=date_order)
+
+
+def _mend_actigraph(table: Columns) -> None:
+    """In idle sleep the device measures nothing. Gravity rules out a raw 0, 0, 0."""
+    axes = [at for at, name in enumerate(table.names) if re.match("(?i)accel|$", name)]
+    if (table.fps or 0) > 1 and len(axes := list(filter(table.is_numeric, axes))) == 3:
+        is_idle = np.abs(table.numbers(axes)).sum(axis=1) == 0
+        for at in axes:
+            table.blank(at, is_idle)
+
+
+def _biobank(head: Sequence[Row]) -> Header:
+    """The first name goes on with the start, the end and the seconds between rows."""
+    name, start, _, period = head[0].cells[0].split(" - ")
+    names = [name, *head[0].cells[1 : filled_width(head[0].cells)]]
+    return Header(names, head[0].line + 1, 1 / float(period.split()[-2]), stated_moment(start))
+
+
+def _daqtometer(head: Sequence[Row]) -> Header:
+    """Further rows of settings stand between the names and the data."""
+    names = head[0].cells[1 : filled_width(head[0].cells)]
+    return Header(["time", *names], min(row.line for row in head if is_value(row.cells[0])))
+
+
+def _mend_daqtometer(table: Columns) -> Columns:
+    cells = (np.array(table.text(at)) for at in range(len(table.names)))
+    columns = [np.where(own == "x", "", own) for own in cells]
+    return replace(from_columns(table.where, list(table.names), columns), place=table.place)
+
+
+def _delsys(head: Sequence[Row]) -> Header:
+    """EMGworks lists each signal's rate above the names, and Trigno Discover below them."""
+    first = min(at for at, row in enumerate(head) if is_number(row.cells[0]))
+    below = [row.cells for row in head[:first] if any(one.endswith(" Hz") for one in row.cells)]
+    at = [row.cells for row in head].index(below[0]) - 1 if below else first - 1
+    names = head[at].cells[: filled_width(head[at].cells)]
+    if not below:
+        stated = iter(re.findall(r"(?i)sampling frequency: (\S+)", _text_of(head[:at])))
+        rates = [0 if _DELSYS_CLOCK.fullmatch(one) else _number(next(stated, "")) for one in names]
+        return Header(names, head[first].line, rates=rates)
+    sensors = _carried(head[at - 2].cells, len(names))
+    names = [f"{sensor}: {name}" for sensor, name in zip(sensors, names, strict=True)]
+    rates = [_number(cell.removesuffix(" Hz")) for cell in below[0]]
+    return Header(names, head[first].line, rates=rates)
+
+
+def _mend_delsys(table: Columns) -> Columns:
+    """Each signal has its own rate and perhaps clock, and a slower one's rows end early."""
+    signals, clock = {}, None
+    for at, name in enumerate(table.names):
+        if _DELSYS_CLOCK.fullmatch(name):
+            clock = table.known(at)
+            clock = clock[: clock.argmax() + 1] if len(clock) else clock  # zeros may fill it up
+        elif not table.is_empty(at):
+            values = table.numbers([at])[:, 0]
+            count = np.isfinite(values).cumsum().argmax() + 1 if clock is None else len(clock)
+            rate = np.nan_to_num([*table.rates[at:], 0][0])
+            if clock is not None and len(clock) > 1:  # an export may be resampled
+                own = (len(clock) - 1) / np.ptp(clock)
+                rate = rate if abs(rate / own - 1) < 0.01 else float(f"{own:.6g}")
+            if rate > 0 and count:
+                signals[at] = values[:count], float(rate), 0.0 if clock is None else float(clock[0])
+    fastest, fps, start_s = max(signals.values(), key=lambda one: one[1], default=([], 1, 0))
+    times = start_s + np.arange(len(fastest)) / fps
+    columns = [at_times(own, rate, times - first_s) for own, rate, first_s in signals.values()]
+    names = [table.names[at] for at in signals]
+    return replace(from_columns(table.where, names, columns), fps=fps, start_s=start_s)
+
+
+def _mend_sleap(table: Columns) -> Columns | None:
+    """A row of a whole frame, with `inst0.nose.x` or `male.nose.x`, becomes one for each body."""
+    found = (re.fullmatch(r"(.+\.)track(_score)?", name) for name in table.names)
+    bodies = list(dict.fromkeys(one[1] for one in found if one))
+    if not bodies:
+        return None
+    at = {name: index for index, name in enumerate(table.names)}
+    own = [name.removeprefix(bodies[0]) for name in at if name.startswith(bodies[0])]
+    own = [name for name in own if "." in name and all(body + name in at for body in bodies)]
+    values = np.vstack([table.numbers([at[body + name] for name in own]) for body in bodies])
+    frames = np.tile(table.numbers([at.get("frame_idx", 0)])[:, 0], len(bodies))
+    tracks = np.repeat([body[:-1] for body in bodies], table.rows)
+    if all(f"{body}track" in at for body in bodies):
+        tracks = np.concatenate([table.text(at[f"{body}track"]) for body in bodies])
+    rows = np.flatnonzero(~np.isnan(values).all(axis=1))
+    rows = rows[np.argsort(frames[rows], kind="stable")]
+    columns = [frames[rows], tracks[rows], *values[rows].T]
+    return from_columns(table.where, ["frame_idx", "track", *own], columns)
 
 
 def _empatica(head: Sequence[Row]) -> Header | None:
     """The start in each column, then the rate in each. Beats have their own times instead."""
     first, second = (row.cells[: filled_width(row.cells)] for row in head[:2])
-    if is_number(first[0]):
-        start_s = _number(first[0])
-    else:
-        start_s = datetime.fromisoformat(first[0]).replace(tzinfo=UTC).timestamp()
+    start_s = _number(first[0]) if is_number(first[0]) else stated_moment(first[0])
     if first[-1].lower() == "ibi":
         return Header(["time_s", "ibi"], head[1].line, start_s=start_s)
     names = ["acc_x", "acc_y", "acc_z"] if len(first) == 3 else [""] * len(first)
@@ -155,14 +236,15 @@ def _mend_fictrac(table: Columns) -> None:
 
 
 def _labchart(head: Sequence[Row]) -> Header | None:
-    """Rows of `Name=` and values. The time, where it was exported, has no title."""
+    """Rows of `Name=` and values. The date and time, where they were exported, have no title."""
     settings = {row.cells[0].lower(): row.cells for row in head if row.cells[0].endswith("=")}
     titles, first = settings["channeltitle="], head[len(settings)]
     names = titles[1 : filled_width(titles)]
-    has_time = len(first.cells) > len(names) and is_number(first.cells[len(names)])
+    spare = sum(map(is_value, first.cells)) + first.cells.count("NaN") - len(names)
     interval, unit = settings["interval="][1].split()
-    fps = {"s": 1, "ms": 1e3}[unit] / (_number(interval) or np.inf)
-    return Header(["time_s"] * has_time + names, first.line, fps)
+    fps = 1 / (stated_unit(unit) or np.nan) / (_number(interval) or np.nan)
+    days = _number(settings.get("exceldatetime=", "00")[1])
+    return Header(["date", "time_s"][2 - min(spare, 2) :] + names, first.line, fps, 86400 * days)
 
 
 def _motive(head: Sequence[Row]) -> Header | None:
@@ -264,6 +346,7 @@ def _vicon(head: Sequence[Row]) -> Header | None:
     return Header(names, head[at + has_units].line + 1, _number(head[1].cells[0]))
 
 
+_DELSYS_CLOCK = re.compile(r"(?i)x ?\[s\].{,4}|.*time series.*")
 VICON_POINTS = ("trajectories", "objects", "segments")
 _MARKER = r"(?:(?P<individual>.*):)?(?P<part>.+)\.(?P<axis>[xyz])"
 _NUMBER = r"-?[\d.]+(?:e[-+]?\d+)?"
@@ -276,7 +359,22 @@ _TOBII_GAZE = (
 )
 
 TOOLS = (
-    Tool("actigraph", r"^-+ data (table )?file created by actigraph", _actigraph),
+    Tool(
+        "actigraph",
+        r"^-+ data (table )?file created by actigraph",
+        _actigraph,
+        mend=_mend_actigraph,
+    ),
+    Tool("biobank", r"^.* - .* - .* - samplerate = ", _biobank, {"imputed": "status"}),
+    Tool("daqtometer", r"^name:,(.*\n)+store rate:", _daqtometer, mend=_mend_daqtometer),
+    Tool(
+        "delsys",
+        r"^label: .* sampling frequency:|^x ?\[s\],|^application:,.*trigno discover",
+        _delsys,
+        {".*": "feature"},
+        mend=_mend_delsys,
+        is_ragged=True,
+    ),
     Tool(
         "animalta",
         r"\bx_arena\d+_ind\d+",
@@ -314,7 +412,13 @@ TOOLS = (
         roles={"seconds|time": "time"},
         point=r"(?P<axis>[xy])(?P<individual>\d+)",
     ),
-    Tool("labchart", r"^interval=,.*\n(.*=.*\n)*channeltitle=", _labchart, is_ragged=True),
+    Tool(
+        "labchart",
+        r"^interval=,.*\n(.*=.*\n)*channeltitle=",
+        _labchart,
+        {"date": "clock"},
+        is_ragged=True,
+    ),
     Tool(
         "motive",
         r"^format version,[\d.,]+,.*frame rate",
@@ -337,7 +441,8 @@ TOOLS = (
     ),
     Tool(
         "sleap",
-        r"^(?=.*\bframe_idx\b)(?=.*\b(track|instance.score)\b).*\.x\b",
+        r"^(?=.*\bframe_idx\b)(?=.*\b(track(_score)?|instance.score)\b).*\.x\b",
+        mend=_mend_sleap,
         point=r"(?P<part>.+)\.(?P<axis>[xyz]|score)",
         first_frame=0,
     ),

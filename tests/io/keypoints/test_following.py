@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cedtool.io.keypoints.following import follow_by_position
+from cedtool.features.following import follow_by_position
 
 
 def followed(paths, ids=None):

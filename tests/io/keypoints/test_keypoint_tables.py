@@ -278,8 +278,9 @@ def test_a_sleap_project_with_a_correction_and_two_videos(tmp_path):
     point = [("x", "f8"), ("y", "f8"), ("visible", "?"), ("score", "f8")]
     predicted = np.array([(*xy, True, 0.9) for xy in PAIR[:, :, ::-1].reshape(-1, 2)], point)
     corrected = np.array([(7, 8, at > 0, 0) for at in range(4)], point)
-    instances = [(1, at // 2, 0, at % 2, 4 * at) for at in range(2 * FRAMES)] + [(0, 3, 0, 1, 0)]
-    fields = ["instance_type", "frame_id", "skeleton", "track", "point_id_start"]
+    instances = [(1, at // 2, 0, at % 2, 4 * at, -1) for at in range(2 * FRAMES)]
+    instances.append((0, 3, 0, 1, 0, -1))
+    fields = ["instance_type", "frame_id", "skeleton", "track", "point_id_start", "from_predicted"]
     graph = {"nodes": [{"id": at} for at in (3, 2, 1, 0)], "links": []}
     metadata = {"nodes": [{"name": name} for name in PARTS], "skeletons": [{"nx_graph": graph}]}
     with h5py.File(path := tmp_path / "labels.slp", "w") as file:

@@ -44,9 +44,11 @@ def test_a_rate_above_the_header(load, line, fps):
     assert (found.clock.fps, found.clock.frames) == (fps, 60)
 
 
-def test_the_files_rate_goes_before_the_given_one(load, caplog):
-    assert load([["// Sample rate: 50Hz"], list("abc")], VALUES, fps=30).clock.fps == 50
-    assert "its own rate of 50 Hz" in caplog.text
+def test_a_given_rate_may_not_contradict_the_files(load, caplog):
+    with pytest.raises(InputError, match="50 Hz, which contradicts"):
+        load([["// Sample rate: 50Hz"], list("abc")], VALUES, fps=30)
+    assert load([["// Sample rate: 50.4Hz"], list("abc")], VALUES, fps=50).clock.fps == 50.4
+    assert "its own rate of 50.4 Hz" in caplog.text
 
 
 @pytest.mark.parametrize(("step", "fps"), [(100, 100), (16667, 60)])

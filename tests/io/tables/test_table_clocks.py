@@ -181,10 +181,15 @@ def test_a_time_column_with_no_unit(load, caplog):
     assert load({"time": STEP}, fps=25).clock.fps == 25
 
 
-def test_a_contradicting_rate_is_reported(load, caplog):
+def test_a_contradicting_rate_is_refused_unless_another_input_needs_it(load, caplog):
     assert load({"time": STEP / 25}, fps=25).clock.fps == 25
     assert not caplog.text
-    assert load({"time": STEP / 25}, fps=30).clock.fps == 25
+    with pytest.raises(InputError, match=r"steps by 0\.04.*30 Hz"):
+        load({"time": STEP / 25}, fps=30)
+    with pytest.raises(InputError, match="25 Hz, which contradicts --fps 30"):
+        load({"time_s": STEP / 25}, fps=30)
+    timed = pd.DataFrame({"time_s": STEP / 25, "a": VALUES[:, 0]})
+    assert [one.clock.fps for one in load_recordings([timed, VALUES], {"fps": 30})] == [25, 30]
     assert "--fps 30" in caplog.text
 
 
