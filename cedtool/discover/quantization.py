@@ -12,6 +12,7 @@ from cedtool.core.errors import InputError
 from cedtool.core.lengths import min_length_of
 from cedtool.core.recording import Recording
 from cedtool.discover.options import Quantize
+from cedtool.features.resampling import at_one_rate
 from cedtool.io.formats.stage import stage_paths, write_words
 from cedtool.io.inputs import load_inputs, study_band
 from cedtool.io.provenance import as_stored, call_of, provenance_of
@@ -42,6 +43,7 @@ def make_words(options: Quantize) -> Quantized:
             f"{recordings[0].where} holds words already. Search it as it is, or give the "
             "recording that it was made from."
         )
+    recordings = at_one_rate(recordings)
     with threadpool_limits(1):  # the same digits on any number of cores
         least = min_length_of(recordings, options.min_length)
         result = Quantized(*wording.words_of(recordings, least))

@@ -45,8 +45,12 @@ def search_for_query(options: DiscoverVs) -> pd.DataFrame:
             asked, searched = _load(
                 run, store, options.query, options.targets, options.query_individual
             )
-        recordings = store.items
-        span = _span(recordings[asked], *cut)
+            span, own = _span(store.items[asked], *cut), store.items[asked].clock
+            store.at_one_rate()
+        run.adopt(recordings := store.items)
+        if (clock := recordings[asked].clock) is not own:  # --from and --to count its own frames
+            first, stop = clock.frames_at(own.seconds([span.start, span.stop])).tolist()
+            span = range(min(first, clock.frames - 1), min(max(stop, first + 1), clock.frames))
         usual = max(round(len(span) / _STRETCH), 1), round(len(span) * _STRETCH)
         lengths = run.lengths(recordings, usual)
         longest = max((recordings[index] for index in searched), key=lambda one: one.clock.frames)
@@ -127,7 +131,6 @@ def _load(
     is_target = len(others) < len(given) or not given
     store.add(own if is_target else [own[asked]])
     store.load(others, reading, band)
-    run.adopt(store.items)
     return asked if is_target else 0, range(0 if is_target else 1, len(store.items))
 
 

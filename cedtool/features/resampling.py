@@ -1,5 +1,7 @@
 """Changing the rate or the start of a recording without aliasing."""
 
+import logging
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +9,7 @@ import numpy as np
 from cedtool.core.arrays import Bools, Floats
 from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError, UsageError
+from cedtool.core.lengths import describe_rate, same_rate
 from cedtool.core.reading_memory import reserve
 from cedtool.core.recording import Recording
 from cedtool.features.gridding import is_too_large
@@ -18,6 +21,8 @@ _CUTOFF = 0.78
 _KAISER_BETA = 5.0
 _WEIGHTS_PER_BLOCK = 1 << 20
 _ON_FRAME = 1e-3
+
+_log = logging.getLogger(__name__)
 
 
 def resample(
@@ -44,6 +49,30 @@ def resample(
     reserve(8 * len(recording.columns) * (2 * frames + 1.25 * clock.frames), recording.where)
     target = Clock(frames, fps, start_s, source=source_of(clock))
     return replace(recording, values=resample_values(recording.values, clock, target), clock=target)
+
+
+def rate_changes(recordings: Sequence[Recording]) -> dict[int, float]:
+    """The lowest rate of a study, by the position of each recording that is faster. Says so.
+
+    Words, and a study in which a rate is unknown, cannot be resampled.
+    """
+    fps = min(0 if one.is_words else one.clock.fps or 0 for one in recordings)
+    faster = [at for at, one in enumerate(recordings) if fps and not same_rate(one.clock.fps, fps)]
+    note_resampling([recordings[at] for at in faster], fps, "Lengths and results")
+    return dict.fromkeys(faster, fps)
+
+
+def at_one_rate(recordings: list[Recording]) -> list[Recording]:
+    """In place, so that one copy exists at a time."""
+    for at, fps in rate_changes(recordings).items():
+        recordings[at] = resample(recordings[at], fps)
+    return recordings
+
+
+def note_resampling(changed: Sequence[Recording], fps: float, counted: str) -> None:
+    if changed:
+        names = changed[0].where + f" and {len(changed) - 1} more" * (len(changed) > 1)
+        _log.info(f"Resampling {names} to {describe_rate(fps)}. {counted} count those frames.")
 
 
 def at_times(signal: Floats, fps: float, times_s: Floats) -> Floats:

@@ -16,6 +16,7 @@ from cedtool.core.memory import parse_size, peak_bytes
 from cedtool.core.options import Options, options_of
 from cedtool.core.reading_memory import reading_within
 from cedtool.core.recording import Recording
+from cedtool.features.resampling import at_one_rate
 from cedtool.io.inputs import Inputs, load_inputs, study_band
 from cedtool.io.options import ExcludeOptions, ReadOptions
 from cedtool.io.provenance import Provenance, provenance_of
@@ -58,12 +59,21 @@ class Run:
             raise UsageError("Two outputs have the same name. Give each a file of its own.")
 
     def load(
-        self, inputs: Inputs, reading: ReadOptions, *, groups_together: bool = False
+        self,
+        inputs: Inputs,
+        reading: ReadOptions,
+        *,
+        groups_together: bool = False,
+        own_rates: bool = False,
     ) -> list[Recording]:
-        """Read the inputs as `load_inputs` does, and the intervals to exclude from them."""
+        """Read the inputs as `load_inputs` does, and the intervals to exclude from them.
+
+        They are brought to the lowest of their rates, unless the caller takes their `own_rates`.
+        """
         with reading_within(self.max_memory):
             band = study_band(inputs, self.fitted_columns)
             recordings = load_inputs(inputs, reading, groups_together=groups_together, band=band)
+            recordings = recordings if own_rates else at_one_rate(recordings)
         if groups_together and any(
             one.origin
             and one.origin.path in one.files

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from cedtool.core.recording import Recording
+from cedtool.features.resampling import rate_changes, resample
 from cedtool.io.input_files import distinct_names, refuse_repeats
 from cedtool.io.inputs import Input, load_inputs, refuse_mixed_stages
 from cedtool.io.read_options import ReadOptions
@@ -41,14 +42,22 @@ class SpillStore:
     def add(self, recordings: Sequence[Recording]) -> None:
         refuse_mixed_stages([*self.items[:1], *recordings])
         for one in recordings:
-            table = one.values
-            if table.nbytes <= self._room:
-                self._room -= table.nbytes
-            else:
-                path = self._stored[len(self.items)] = self._folder / f"{len(self.items)}.npy"
-                np.save(path, table)
-                one = replace(one, values=table[:0].copy())
             self.items.append(one)
+            self._keep(len(self.items) - 1, one)
+
+    def at_one_rate(self) -> None:
+        for index, fps in rate_changes(self.items).items():
+            self._room += self.items[index].values.nbytes
+            self._keep(index, resample(self.read(index), fps))
+
+    def _keep(self, index: int, one: Recording) -> None:
+        self._stored.pop(index, None)
+        if one.values.nbytes <= self._room:
+            self._room -= one.values.nbytes
+        else:
+            np.save(self._stored.setdefault(index, self._folder / f"{index}.npy"), one.values)
+            one = replace(one, values=one.values[:0].copy())
+        self.items[index] = one
 
     def read(self, index: int) -> Recording:
         path = self._stored.get(index)

@@ -1,8 +1,7 @@
 """Recordings of different rates and start times on one clock, and their matches back again."""
 
-import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,9 +12,7 @@ from cedtool.core.errors import InputError
 from cedtool.core.lazy_weights import missing_frames
 from cedtool.core.lengths import common_rate
 from cedtool.core.recording import Recording
-from cedtool.features.resampling import resample_values
-
-_log = logging.getLogger(__name__)
+from cedtool.features.resampling import note_resampling, resample
 
 _MOST_DRIFT = 0.5  # frames; a recording that strays further from the common clock is resampled
 
@@ -68,13 +65,8 @@ def on_one_clock(sessions: Sequence[Sequence[Recording]], same_start: bool) -> l
         common_rate(sorted(recordings, key=lambda one: bool(one.clock.fps)))  # refuses a mixture
         return [[Placed(one, one, 0, np.nan) for one in session] for session in sessions]
     placed = [_placed(session, min(rates), same_start) for session in sessions]
-    if changed := [one.own for session in placed for one in session if one.even is not one.own]:
-        _log.info(
-            "Resampling %s%s to %.6g frames a second. Lengths and lags count those frames.",
-            changed[0].where,
-            f" and {len(changed) - 1} more" if len(changed) > 1 else "",
-            min(rates),
-        )
+    changed = [one.own for session in placed for one in session if one.even is not one.own]
+    note_resampling(changed, min(rates), "Lengths and lags")
     return placed
 
 
@@ -109,7 +101,7 @@ def _placed(session: Sequence[Recording], fps: float, same_start: bool) -> list[
     for one, start, keeps_frames in zip(session, starts, is_even, strict=True):
         zero = start if same_start else shared_zero
         first_frame = round((start - zero) * fps)
-        even = one if keeps_frames else _resampled(one, fps, zero + first_frame / fps)
+        even = one if keeps_frames else resample(one, fps, start_s=zero + first_frame / fps)
         placed.append(Placed(one, even, first_frame, zero))
     return placed
 
@@ -117,9 +109,3 @@ def _placed(session: Sequence[Recording], fps: float, same_start: bool) -> list[
 def _drift(clock: Clock, fps: float) -> float:
     frames = np.arange(clock.frames + 1)
     return float(np.abs((clock.seconds(frames) - clock.seconds(0)) * fps - frames).max())
-
-
-def _resampled(one: Recording, fps: float, start_s: float) -> Recording:
-    frames = round((float(one.clock.seconds(one.clock.frames)) - start_s) * fps)
-    clock = Clock(max(frames, 1), fps, start_s)
-    return replace(one, values=resample_values(one.values, one.clock, clock), clock=clock)

@@ -43,7 +43,7 @@ _VALUES_KEPT = 30_000_000  # of prepared people, who serve several pairs
 def whole_session_synchrony(options: Synchrony) -> pd.DataFrame:
     run = Run(options)
     is_windowed = options.method == "windowed"  # rMEA bridges no gaps
-    recordings = run.load(options.inputs, options.for_words(is_windowed))
+    recordings = run.load(options.inputs, options.for_words(is_windowed), own_rates=True)
     grouped = sessions_of(_named_alike(recordings), options.sessions)
     names, sessions = (
         session_names(grouped, options.sessions),

@@ -85,8 +85,6 @@ def test_a_query_that_does_not_fit(takes):
     table = pd.read_csv(takes[1])
     with pytest.raises(InputError, match="different columns"):
         api.discover_vs(takes[0], table.iloc[:, :5], **WAVE)
-    with pytest.raises(InputError, match=r"`resample=12\.5`"):
-        api.discover_vs(takes[0], table[::2], **WAVE)
     with pytest.raises(InputError, match="query does not fit"):
         api.discover_vs(takes[0], table[:60], **WAVE)
     with pytest.raises(InputError, match="holds words"):

@@ -7,6 +7,7 @@ from cedtool.core.columns import aligned
 from cedtool.core.durations import Duration
 from cedtool.core.errors import InputError
 from cedtool.core.lengths import common_rate, describe_rate, min_length_of, same_rate
+from cedtool.features.resampling import at_one_rate
 from cedtool.io.inputs import Inputs, load_inputs, study_band
 from cedtool.io.tables.events import as_labels
 from cedtool.motifs.inputs.documents import LAGS, Documents
@@ -27,7 +28,7 @@ def recording_documents(
     wording = Wording(wanted, prefers_shapes=options.each_column)
     band = study_band(inputs, wording.columns)
     recordings = load_inputs(inputs, options.for_words(wanted.as_words), band=band)
-    first, fps = recordings[0], common_rate(recordings)
+    fps, first = common_rate(at_one_rate(recordings)), recordings[0]
     if known and not (known.codebook or wanted.as_words or first.is_words):
         raise InputError(
             f"{first.where} is a raw recording, but the model was fitted on word files. "
