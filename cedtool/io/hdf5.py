@@ -9,7 +9,6 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
 from numpy.typing import NDArray
 
@@ -24,6 +23,8 @@ _HELD = re.compile("unable to lock file|already open for write")  # HDF5 has no 
 @contextmanager
 def open_hdf5(path: Path, layout: str) -> Iterator[Any]:
     """The file, even if another program holds it. Whatever goes wrong is blamed on one of them."""
+    import h5py
+
     is_held = False
     try:
         try:
@@ -54,6 +55,8 @@ def open_hdf5(path: Path, layout: str) -> Iterator[Any]:
 
 def member(group: Any, name: str) -> Any:
     """A group or dataset. Links that could lead to other files are not followed."""
+    import h5py
+
     link = group.get(name, getlink=True)
     if isinstance(link, h5py.SoftLink):  # step by step, as any step could be such a link
         return reduce(member, link.path.strip("/").split("/"), group.file)

@@ -12,15 +12,11 @@ import numpy as np
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.errors import InputError
 from cedtool.core.recording import Recording
+from cedtool.features.kinematics import Placement, forward_kinematics
 from cedtool.io.contents import Contents
 from cedtool.io.files import read_text, stem_of, without_compression
 from cedtool.io.keypoints.bodies import Bodies
-from cedtool.io.keypoints.joint_chain import (
-    Placement,
-    channel_values,
-    fixed_numbers,
-    forward_kinematics,
-)
+from cedtool.io.keypoints.joint_chain import channel_values, fixed_numbers
 from cedtool.io.keypoints.tracks import (
     MOST_POINTS,
     Capture,

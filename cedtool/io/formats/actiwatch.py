@@ -24,7 +24,7 @@ def recognises(file: Preview) -> bool:
 
 
 def read(file: Preview, options: ReadOptions) -> Contents:
-    lines = [line.strip() for line in read_bytes(file.path).decode("latin-1").split("\n")]
+    lines = [line.decode("latin-1").strip() for line in read_bytes(file.path).splitlines()]
     rows = {
         at: _EPOCH.fullmatch(line) for at, line in enumerate(lines[7:], 8) if line.strip("\x1a")
     }

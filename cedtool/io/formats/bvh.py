@@ -9,14 +9,10 @@ import numpy as np
 
 from cedtool.core.arrays import Floats
 from cedtool.core.errors import InputError
+from cedtool.features.kinematics import Placement, forward_kinematics
 from cedtool.io.files import read_text
 from cedtool.io.keypoints.bodies import Bodies
-from cedtool.io.keypoints.joint_chain import (
-    Placement,
-    channel_values,
-    fixed_numbers,
-    forward_kinematics,
-)
+from cedtool.io.keypoints.joint_chain import channel_values, fixed_numbers
 from cedtool.io.keypoints.tracks import (
     MOST_POINTS,
     Capture,

@@ -12,6 +12,7 @@ from cedtool.core.arrays import Floats
 from cedtool.core.columns import some_of
 from cedtool.core.errors import InputError
 from cedtool.io.files import Source
+from cedtool.io.hdf5 import array, member, open_hdf5, text
 from cedtool.io.keypoints.bodies import Bodies
 from cedtool.io.keypoints.names import Parts, points_of, split_by_name
 from cedtool.io.keypoints.tracks import (
@@ -103,8 +104,6 @@ def _training_labels(path: Source) -> InputError:
 
 
 def _from_hdf5(path: Path) -> tuple[list[_Key], Floats, Floats]:
-    from cedtool.io.hdf5 import array, member, open_hdf5, text
-
     with open_hdf5(path, "from DeepLabCut") as file:
         names = [name for name in file if "pandas_type" in member(file, name).attrs]
         if not names:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cedtool.io.hdf5 import array, open_hdf5, text
 from cedtool.io.keypoints.bodies import Bodies
 from cedtool.io.keypoints.tracks import (
     Capture,
@@ -19,8 +20,6 @@ def recognises(file: Preview) -> bool:
 
 
 def read(file: Preview, options: ReadOptions) -> Bodies:
-    from cedtool.io.hdf5 import array, open_hdf5, text
-
     with open_hdf5(file.path, "idtracker.ai's trajectories") as stored:
         points = array(stored, "trajectories").astype(float)
         frames, animals, _ = points.shape

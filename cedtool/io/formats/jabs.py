@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cedtool.io.hdf5 import array, member, open_hdf5
 from cedtool.io.keypoints.bodies import Bodies
 from cedtool.io.keypoints.following import tracks_of
 from cedtool.io.keypoints.tracks import Capture, PointTrack, blank_placeholders, check_size
@@ -21,8 +22,6 @@ def recognises(file: Preview) -> bool:
 
 def read(file: Preview, options: ReadOptions) -> Bodies:
     """From version 4 on, mice have ids from 1. Before, they are followed by their position."""
-    from cedtool.io.hdf5 import array, member, open_hdf5
-
     with open_hdf5(file.path, "a pose file of JABS") as stored:
         group = member(stored, "poseest")
         scores = array(group, "confidence")

@@ -38,8 +38,11 @@ _log = logging.getLogger(__name__)
 
 def recognises(file: Preview) -> bool:
     unit = "(_?(frame|s|secs?|seconds|ms|time|time_s))?"
+    # Titles have these words too, but not as cells side by side.
+    has_from_to = file.is_parquet or file.has(r'\bfrom[^,;\t\n]{,6}[,;\t] ?"?to(?![a-z])')
+    start = _START if has_from_to else _START.replace("|from", "")
     return any(
-        has_name(names, _START + unit)
+        has_name(names, start + unit)
         and has_name(names, _END + unit)
         and (has_name(names, "label|match") or not has_name(names, "frame|time(_?stamp|_s)?"))
         for names in file.headers

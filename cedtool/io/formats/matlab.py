@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from cedtool.core.errors import InputError
 from cedtool.io.contents import Contents
 from cedtool.io.files import read_bytes, without_compression
+from cedtool.io.hdf5 import array, member, open_hdf5, text
 from cedtool.io.input_files import regular_file
 from cedtool.io.preview import Preview
 from cedtool.io.read_options import ReadOptions
@@ -45,8 +46,6 @@ def read(file: Preview, options: ReadOptions) -> Contents:
 
 def arrays_in(file: Preview) -> dict[str, NDArray[Any]]:
     if file.start.startswith(b"MATLAB 7.3"):
-        from cedtool.io.hdf5 import open_hdf5
-
         with open_hdf5(file.path, "a MATLAB file") as stored:
             arrays = dict(_in_group(stored, ()))
     else:
@@ -94,8 +93,6 @@ def _in_structure(fields: dict[str, Any], above: tuple[str, ...]) -> Arrays:
 
 
 def _in_group(group: Any, above: tuple[str, ...]) -> Arrays:
-    from cedtool.io.hdf5 import array, member, text
-
     for name in (name for name in group if not name.startswith("#")):
         kind = text(member(group, name).attrs.get("MATLAB_class", ""))
         if kind == "struct" and len(above) < _MOST_DEPTH:

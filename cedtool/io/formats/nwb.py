@@ -6,13 +6,16 @@ from typing import Any
 import numpy as np
 
 from cedtool.core.arrays import Floats
+from cedtool.core.errors import InputError
 from cedtool.io.contents import Contents
+from cedtool.io.hdf5 import array, member, open_hdf5, text
 from cedtool.io.keypoints.bodies import Bodies
 from cedtool.io.keypoints.names import CONFIDENCES
 from cedtool.io.keypoints.timing import Stamps, frames_from_times
 from cedtool.io.keypoints.tracks import Capture, PointTrack, blank_placeholders, check_size
 from cedtool.io.preview import Preview, chosen_table
 from cedtool.io.read_options import ReadOptions
+from cedtool.io.registry import SAVE_AS_TABLE
 from cedtool.io.tables.arrays import from_array, from_columns
 from cedtool.io.tables.reading import contents_of
 
@@ -23,9 +26,7 @@ def recognises(file: Preview) -> bool:
 
 def read(file: Preview, options: ReadOptions) -> Contents:
     """Bodies in one module with the same rate are read together. --table picks among others."""
-    from cedtool.io.hdf5 import array, member, open_hdf5, text
-
-    with open_hdf5(file.path, "an NWB file with poses or time series") as stored:
+    with open_hdf5(file.path, "an NWB file") as stored:
         paths: list[str] = []
         stored.visit(paths.append)
         groups = (stored[one].parent for one in paths if one.endswith("/data"))
@@ -35,7 +36,7 @@ def read(file: Preview, options: ReadOptions) -> Contents:
             if text(one.attrs.get("neurodata_type")) == "PoseEstimationSeries":
                 bodies[one.parent.name[1:]].append(one)
         if not series:
-            raise LookupError("it has neither")
+            raise InputError(f"{file.path}: it holds no poses or time series. {SAVE_AS_TABLE}")
         kinds = {(name.rpartition("/")[0], _rough_rate(own)) for name, own in bodies.items()}
         names = list(bodies) if len(kinds) == 1 and not options.table else []
         choices = [*bodies, *(name for name in series if name.rpartition("/")[0] not in bodies)]
@@ -56,8 +57,6 @@ def read(file: Preview, options: ReadOptions) -> Contents:
 
 
 def _times(series: Any) -> Floats:
-    from cedtool.io.hdf5 import array, member
-
     if "timestamps" in series:
         return array(series, "timestamps").astype(float)
     start, rate = array(series, "starting_time"), member(series, "starting_time").attrs["rate"]
@@ -71,8 +70,6 @@ def _rough_rate(series: list[Any]) -> str:
 
 def _capture(file: Preview, bodies: dict[str, list[Any]], options: ReadOptions) -> Capture:
     """A part's series may leave out the frames in which it was not seen."""
-    from cedtool.io.hdf5 import array, text
-
     times = {one: _times(one) for own in bodies.values() for one in own}
     # SLEAP rounds a rate down to a whole number, so timestamps are surer where there are any.
     stamped = [own for one, own in times.items() if "timestamps" in one]

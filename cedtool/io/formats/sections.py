@@ -19,7 +19,8 @@ from cedtool.io.tables.columns import Columns
 from cedtool.io.tables.delimited import DelimitedFile
 from cedtool.io.tables.layout import BLANKS, filled_width, is_value
 from cedtool.io.tables.reading import contents_of, text_columns
-from cedtool.io.tables.tools import VICON_POINTS, Tool
+from cedtool.io.tables.tool_tables import VICON_POINTS
+from cedtool.io.tables.tools import Tool
 
 _TITLES = "Trajectories|Objects|Segments|Devices|Joints|Model Outputs|Events|Gait Cycle Parameters"
 _KINOVEA_AXES = r'^"?time \([^\n]{1,20}[,;\t]"?x \([^\n]{1,20}[,;\t]"?y \('
@@ -107,7 +108,7 @@ def _kinovea(file: Preview, data: bytes, options: ReadOptions) -> Read:
             points = above.pop()[1::2] if above and not above[-1][0] else []
             title = " ".join(above[-1]).strip("# ") if above else ""
             title = title if title not in ("", "T X Y") else f"track{count}"
-            points += [str(at + 1) for at in range(len(points), len(cells) // 2)]
+            points += [str(at + 1) for at in range(len(points), (len(cells) - 1) // 2)]
             parts = [f"{title} {point}" for point in points] if len(points) > 1 else [title]
         elif above:  # key images, positions and other lists
             parts = []
@@ -121,7 +122,7 @@ def _actiware(file: Preview, data: bytes, options: ReadOptions) -> Read:
     """The epochs are the longest table, in any language. Statistics and markers come before it."""
     starts = [one.start() for one in re.finditer(rb'[\r\n]"?[A-Za-z]', data)]
     start, end = max(pairwise([*starts, len(data)]), key=lambda ends: ends[1] - ends[0])
-    epochs = re.sub(rb'(?<=[",;\t])(kZ|NeuN|n\. ?def\.)(?=[",;\t\r\n])', b"NaN", data[start:end])
+    epochs = re.sub(rb'(?<=[",;\t ])(kZ|NeuN|n\. ?def\.)(?=[",;\t\r\n])', b"NaN", data[start:end])
     roles = {"line": "counter", "a[ck]tivi.*": "feature"}
     return _table(file, "epochs", epochs, options)[0], Tool("actiware", roles=roles)
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from cedtool.core.arrays import Floats, Ints
 from cedtool.features.following import without_doubles
+from cedtool.io.hdf5 import array, member, open_hdf5, text
 from cedtool.io.keypoints.bodies import Bodies
 from cedtool.io.keypoints.following import tracks_of
 from cedtool.io.keypoints.tracks import (
@@ -38,8 +39,6 @@ def read(file: Preview, options: ReadOptions) -> Bodies:
 
 
 def _from_analysis(path: Path, min_confidence: float) -> list[PointTrack]:
-    from cedtool.io.hdf5 import array, open_hdf5, text
-
     with open_hdf5(path, "a SLEAP analysis file") as file:
 
         def arranged(name: str, stored: list[str], wanted: list[str]) -> NDArray[Any]:
@@ -75,8 +74,6 @@ def _from_analysis(path: Path, min_confidence: float) -> list[PointTrack]:
 
 def _from_project(path: Path, options: ReadOptions) -> Capture:
     """One video's instances. A correction replaces its prediction, and that of its track."""
-    from cedtool.io.hdf5 import array, member, open_hdf5, text
-
     with open_hdf5(path, "a SLEAP project") as file:
         frames, instances = array(file, "frames"), array(file, "instances")
         frames = frames[np.argsort(frames["frame_id"])]
@@ -114,8 +111,6 @@ def _from_project(path: Path, options: ReadOptions) -> Capture:
 
 def _ids(file: Any, instances: NDArray[Any]) -> tuple[Ints, tuple[str, ...]]:
     """Each instance's track or, with none in the file, its identity. Number 0 is nobody."""
-    from cedtool.io.hdf5 import array, member, text
-
     ids = instances["track"].astype(np.int64) + 1
     names = [str(json.loads(text(one))[1]) for one in array(file, "tracks_json")]
     if not ids.any() and "identity" in file and "links" in (group := member(file, "identity")):
@@ -126,8 +121,6 @@ def _ids(file: Any, instances: NDArray[Any]) -> tuple[Ints, tuple[str, ...]]:
 
 
 def _points(file: Any, instances: NDArray[Any], nodes: int, min_confidence: float) -> Floats:
-    from cedtool.io.hdf5 import array
-
     points = np.full((len(instances), nodes, 2), np.nan)
     for kind, name in enumerate(("points", "pred_points")):
         if (own := instances["instance_type"] == kind).any():

@@ -4,8 +4,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -18,6 +17,9 @@ from cedtool.io.files import read_text
 from cedtool.io.parquet import open_parquet
 from cedtool.io.preview import Preview, plain
 from cedtool.io.provenance import Provenance, stored_provenance
+from cedtool.io.read_options import ReadOptions
+from cedtool.io.tables.arrays import from_columns
+from cedtool.io.tables.dates import read_moments
 from cedtool.io.tables.delimited import DelimitedFile
 from cedtool.io.tables.layout import Row, filled_width, is_comment, is_value
 from cedtool.io.tables.numbers import parse_number, proven_decimal
@@ -27,7 +29,7 @@ if TYPE_CHECKING:
 
 _CLOCK_TIME = re.compile(r"(-?)(?:(\d{1,6}):)?(\d{1,6}):([0-5]?\d(?:[.,]\d{1,9})?)", re.ASCII)
 _GROUPED_BY_POINTS = re.compile(r"[1-9]\d{,2}(\.\d{3})+")
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_DATED = re.compile(r"\d{1,4}([-/. ])(\d\d?|[A-Za-z]{3,9})\1\d")
 
 HeaderTest = Callable[[list[str]], bool]
 
@@ -42,15 +44,11 @@ def find_column(names: Sequence[str], *patterns: str) -> int | None:
 
 
 def clock_seconds(cell: str) -> float | None:
-    """The seconds in `1:02:03.5` or `02:03.5`, or since 1970 in an ISO date; else None."""
+    """The seconds in `1:02:03.5` or `02:03.5`; else None."""
     if parts := _CLOCK_TIME.fullmatch(cell):
         sign, hours, minutes, seconds = parts.groups("0")
         total = 3600 * int(hours) + 60 * int(minutes) + float(seconds.replace(",", "."))
         return -total if sign else total
-    if _ISO_DATE.match(cell):
-        with suppress(ValueError, OverflowError):
-            moment = datetime.fromisoformat(cell)
-            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     return None
 
 
@@ -118,7 +116,7 @@ class IntervalTable:
         return ["" if gap else _as_text(cell) for cell, gap in zip(cells, gaps, strict=True)]
 
     def numbers(self, column: int, *, whole: bool = False) -> Floats:
-        """The cells as numbers, NaN where missing. Clock times and ISO dates become seconds.
+        """The cells as numbers, NaN where missing. Clock times and dates become seconds.
 
         Where the numbers should be `whole`, 1,234 and 1.234 are both over a thousand.
         """
@@ -128,6 +126,8 @@ class IntervalTable:
         if not isinstance(stored, list) and stored.dtype.kind == "m":
             return np.asarray(stored.dt.total_seconds().to_numpy(np.float64))
         cells = self.text(column)
+        if not whole and _DATED.match(next(filter(None, cells), "")):
+            return self._moments(column, cells)
         grouped = list(filter(_GROUPED_BY_POINTS.fullmatch, cells)) if whole else []
         if grouped and (len(grouped) < len(cells) or any(one[-3:] != "000" for one in grouped)):
             decimal = proven_decimal(cells) or ","
@@ -143,6 +143,15 @@ class IntervalTable:
                 raise self._bad_cell(row, column, wanted)
             values[row] = value
         return values
+
+    def _moments(self, column: int, cells: list[str]) -> Floats:
+        table = from_columns(self.where, [self.headings[column]], [cells])
+        table = replace(table, place=lambda row: self.place(row).rpartition(", ")[2])
+        try:  # an end may come before the one above it, which is no change of the clocks
+            return read_moments(table, [0], ReadOptions(timezone="UTC"))[0]
+        except InputError as error:
+            cause = str(error).partition(" Give --date-order")[0]
+            raise InputError(f"{cause} Use dates such as 2024-01-31.") from None
 
     def whole_numbers(self, column: int) -> Ints:
         values = self.numbers(column, whole=True)

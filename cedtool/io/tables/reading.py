@@ -13,6 +13,7 @@ from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables.columns import Columns
 from cedtool.io.tables.dates import in_zone
 from cedtool.io.tables.delimited import DelimitedFile
+from cedtool.io.tables.layout import Row
 from cedtool.io.tables.recordings import Table
 from cedtool.io.tables.stated import stated_rate
 from cedtool.io.tables.tools import Tool, tool_of
@@ -41,8 +42,9 @@ def text_columns(file: DelimitedFile, options: ReadOptions) -> tuple[Columns, To
         keep_empty=True,
         ragged=tool.is_mocap or tool.is_ragged,
     )
-    # A column's name, such as `fs 1`, states nothing.
-    above = [row for row in file.head if row.line < header.first_line and row.cells != header.names]
+    above = [row for row in file.head if row.line < header.first_line]
+    if above and above[-1].cells == header.names:  # a name such as `fs 1` states nothing
+        above[-1] = Row(0, [name for name in header.names if "=" in name or ":" in name])
     below = [row for row in file.head if row.line >= header.first_line]
     fps = header.fps or stated_rate(table.where, above, below, file.separator, options.decimal)
     table = replace(table, start_s=header.start_s, date_order=header.date_order, rates=header.rates)

@@ -270,6 +270,20 @@ def test_labels_of_further_tools(saved, tmp_path):
         assert labels.to_numpy().tolist() == [["a", "a", 10, 20], ["a", "b", 30, 45]]
 
 
+def test_from_and_to_in_a_title_make_no_labels(saved):
+    lines = ["Recorded from dawn to dusk", "a,b", *(f"{x},{y}" for x, y in PAIR[:, 0, 0])]
+    assert api.info(saved("a.csv", lines))["kind"] == "table"
+
+
+@pytest.mark.parametrize("day", ["2020-01-20", "20/01/2020", "1/20/2020", "20 Jan 2020"])
+def test_a_diary_with_dates_in_any_spelling(saved, day):
+    rows = ["TYPE,START,END", f"nap,{day} 13:00,{day} 13:40"]
+    clocks = {"a": Clock(1440, 1 / 60, pd.Timestamp("2020-01-20").timestamp())}
+    assert load_labels(saved("a.csv", rows), clocks).iloc[0].tolist() == ["a", "nap", 780, 820]
+    with pytest.raises(InputError, match="day or the month first"):
+        load_labels(saved("a.csv", [one.replace(day, "2/1/2020") for one in rows]), clocks)
+
+
 @pytest.mark.parametrize(
     ("name", "start", "what"),
     [("a.acq", b"", "AcqKnowledge"), ("a.db", b"SQLite format 3", "SQLite"),
