@@ -73,6 +73,30 @@ def following(one: One, gain: float, lag: int) -> Both:
     return pair
 
 
+def freezing(both: Both, is_energy: bool = False, jitter: float = 0) -> Both:
+    """Twenty times the picture stands for a second. Motion energy is then 0, and jumps after it."""
+
+    def pair(rng: Generator) -> list[np.ndarray]:
+        people = both(rng)
+        for start in rng.integers(FRAMES - 26, size=20):
+            for own in people:
+                held = own[start : start + 25]
+                own[start + 25] += is_energy * held.sum(axis=0) / 3
+                held[:] = (not is_energy) * held[0] + jitter * rng.normal(size=held.shape)
+        return people
+
+    return pair
+
+
+def drift(rng: Generator) -> np.ndarray:
+    return lfilter([0.44], [1, -0.9], rng.normal(size=FRAMES))
+
+
+def switches(rng: Generator, count: int) -> np.ndarray:
+    """Levels of 0 and 1.5 in turn, which change at random times."""
+    return 1.5 * (np.sort(rng.integers(0, FRAMES, count - 1)).searchsorted(TIME) % 2)
+
+
 def _noise(rng: Generator) -> np.ndarray:
     return rng.normal(size=FRAMES)
 
@@ -119,6 +143,11 @@ UNRELATED: dict[str, Both] = {
     "4 shared phases": sharing(FIDGETS, lambda rng: phases(rng, 4), np.multiply),
     "8 shared phases": sharing(FIDGETS, lambda rng: phases(rng, 8), np.multiply),
     "5 shared levels": sharing(apart(smooth), lambda rng: phases(rng, 5), np.add),
+    "20 shared phases": sharing(FIDGETS, lambda rng: 1 + switches(rng, 20), np.multiply),
+    "20 shared levels": sharing(apart(drift), lambda rng: switches(rng, 20), np.add),
+    "frozen positions": freezing(apart(drift)),
+    "frozen, with jitter": freezing(apart(drift), jitter=0.01),
+    "frozen motion energy": freezing(FIDGETS, is_energy=True),
     "blocks of 30 s": sharing(FIDGETS, lambda _: 1 + 3 * (TIME // 750 % 2), np.multiply),
     "8 channels": apart(body),
     "8 channels, livelier": sharing(apart(body), lambda _: np.geomspace(1, 7, FRAMES), np.multiply),

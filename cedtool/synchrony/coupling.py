@@ -72,6 +72,11 @@ def shared_columns(first: tuple[str, ...], second: tuple[str, ...]) -> list[tupl
     return [(place, places[name]) for place, name in enumerate(first) if name in places]
 
 
+def leader_of(clearly_first: str | None, p_value: float | None) -> str | None:
+    """The one rule for a leader: clearly first, in something that no test puts down to chance."""
+    return None if p_value is not None and p_value > SIGNIFICANT else clearly_first
+
+
 def p_value_of(is_as_good: Bools) -> float:
     """The share of results that are as good as the real one, which counts among them."""
     return (1 + int(is_as_good.sum())) / (1 + len(is_as_good)) if len(is_as_good) else np.nan

@@ -8,17 +8,33 @@ import numpy as np
 from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.engine.objective import TOLERANCE
 from cedtool.synchrony.band import Listing
+from cedtool.synchrony.surroundings import Lag
 
 CHANCE_SHARE = 0.05
+_CLEAR_Z = 2.4  # six matches of six, the fewest that pass a sign test
 
 
 class Shares(NamedTuple):
-    """The share of the observed time in synchrony, the parts of it that each leads, and frames."""
+    """The share of the observed time in synchrony, the parts of it that each leads, and frames.
+
+    `lead_z` is the difference of those parts, in standard errors if either led as often.
+    """
 
     synchrony: float
-    first_leads: float
-    second_leads: float
-    mean_lag: float
+    first_leads: float = np.nan
+    second_leads: float = np.nan
+    mean_lag: float = np.nan
+    lead_z: float = 0.0
+
+    def clear_lead(self, of_session: Lag | None) -> int:
+        """1 if the first clearly leads, -1 if the second does, and otherwise 0.
+
+        The leader has twice the other's share, over enough matches or in the whole session too.
+        """
+        less, more = sorted((self.first_leads, self.second_leads))
+        sign = int(np.sign(self.lead_z)) * (more >= 2 * less)
+        is_borne_out = of_session and min(sign * of_session.least, sign * of_session.most) > 0
+        return sign if is_borne_out or abs(self.lead_z) > _CLEAR_Z else 0
 
 
 def chance_cutoff(listings: Sequence[Listing], observed: Bools) -> float:
@@ -38,11 +54,11 @@ def pair_shares(
     kept = listing.scores >= cutoff - TOLERANCE
     weights = _newly_covered(listing.spans[kept], observed)[:, [first, second]].mean(axis=1)
     if not (total := float(weights.sum())):
-        return Shares(0.0, np.nan, np.nan, np.nan)
+        return Shares(0.0)
     lags = listing.lags[kept, second] - listing.lags[kept, first]
-    return Shares(
-        min(total, 1.0), *(float(weights @ one / total) for one in (lags > 0, lags < 0, lags))
-    )
+    leads, follows, mean_lag = (float(weights @ one / total) for one in (lags > 0, lags < 0, lags))
+    lead_z = weights @ np.sign(lags) / np.linalg.norm(weights)
+    return Shares(min(total, 1.0), leads, follows, mean_lag, float(lead_z))
 
 
 def _newly_covered(spans: Ints, observed: Bools) -> Floats:

@@ -11,6 +11,7 @@ import pandas as pd
 from cedtool.discover.match_table import match_table
 from cedtool.engine.problem import Match, Segment
 from cedtool.synchrony.common_clock import Placed
+from cedtool.synchrony.coupling import leader_of
 from cedtool.synchrony.study import Moments
 
 _log = logging.getLogger(__name__)
@@ -48,9 +49,9 @@ def moment_table(
             ([_on_own_clocks(one, session) for one in matches], [one.own for one in session])
         )
         fps = session[0].even.clock.fps or np.nan
-        for index, (match, lags) in enumerate(zip(matches, found.lags, strict=True)):
-            earliest = session[match.segments[lags.index(min(lags))].track].own.name
-            leader = earliest if lags.count(min(lags)) == 1 else None
+        for index, (lags, at) in enumerate(zip(found.lags, found.earliest, strict=True)):
+            earliest = None if at is None else session[at].own.name
+            leader = leader_of(earliest, chance.p_values[index] if chance else None)
             tests = (chance.tested_scores, chance.p_values, chance.effect_sizes) if chance else ()
             rows += [(lag / fps, lag, leader, *(own[index] for own in tests)) for lag in lags]
     types = _LAG_TYPES | (_TEST_TYPES if is_tested else {})
@@ -69,7 +70,6 @@ def facts_of(session: Sequence[Placed], found: Moments) -> dict[str, Any]:
     fps = min(one.even.clock.fps or np.nan for one in session)
     pairs = []
     for (first, second), shares in found.shares.items():
-        lead = shares.first_leads - shares.second_leads
         numbers = {
             "synchrony_share": shares.synchrony,
             "chance_share": chance.shares.get((first, second)) if chance else None,
@@ -79,7 +79,11 @@ def facts_of(session: Sequence[Placed], found: Moments) -> dict[str, Any]:
             "mean_lag_s": shares.mean_lag / fps,
             "mean_lag_frames": shares.mean_lag,
         }
-        leader = names[first] if lead > 1e-9 else names[second] if lead < -1e-9 else None
+        earlier = {1: names[first], -1: names[second]}.get(found.leads[first, second])
+        p_value, by_chance = numbers["share_p_value"], numbers["chance_share"]
+        if chance and p_value and by_chance is not None and shares.synchrony > by_chance:
+            p_value = chance.p_values.min(initial=p_value)  # a few clear moments are enough
+        leader = leader_of(earlier, p_value)
         pairs.append(
             {"first": names[first], "second": names[second], **_plain(numbers), "leader": leader}
         )
@@ -89,6 +93,7 @@ def facts_of(session: Sequence[Placed], found: Moments) -> dict[str, Any]:
         "best_score": best.score if best else None,
         "best_p_value": chance.p_values[0] if best and chance else None,
         "best_effect_size": chance.effect_sizes[0] if best and chance else None,
+        "lowest_p_value": 1 / (1 + len(chance.best_scores)) if chance else None,
         "synchrony_cutoff": chance.cutoff if chance else None,
     }
     return {

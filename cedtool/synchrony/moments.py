@@ -153,9 +153,10 @@ def _null(options: DiscoverSd, study: Study, lengths: Lengths) -> tuple[str, int
         )
     if null == "partners":
         _log.info(
-            "Testing each session against %d sets of false partners%s.",
+            "Testing each session against %d sets of false partners%s, so p is at least %.3g.",
             min(count, partners),
             f", all that {sessions} sessions give" if partners < count else "",
+            1 / (1 + min(count, partners)),
         )
         return null, min(count, partners)
     too_few = f" ({sessions} sessions give too few false partners)"

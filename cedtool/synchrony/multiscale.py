@@ -11,9 +11,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft, linalg
+from scipy import fft
 
 from cedtool.core.arrays import Floats, Floats32, Ints
+from cedtool.synchrony import freezes
 from cedtool.synchrony.coupling import (
     SIGNIFICANT,
     Coupling,
@@ -23,7 +24,8 @@ from cedtool.synchrony.coupling import (
     p_value_of,
     shared_columns,
 )
-from cedtool.synchrony.signals import Person, Signal, Spectrum, person_of
+from cedtool.synchrony.shared_causes import CrossSpectrum, cross_spectrum
+from cedtool.synchrony.signals import Person, Recorded, Signal, Spectrum
 
 _FEWEST_SCALES = 6  # each twice the last
 _FINEST_S = 0.16  # the finest scale is at most this, about the time of a nod
@@ -80,14 +82,19 @@ class Multiscale:
     surrogates: int
     seed: int
 
-    def prepared(self, values: Floats, columns: tuple[str, ...]) -> Person:
-        return person_of(values, columns, self.trend, self._padded(len(values)))
+    def prepared(self, values: Floats, columns: tuple[str, ...]) -> Recorded:
+        return Recorded(values, columns, self.trend, self._padded(len(values)))
 
-    def scored(self, first: Person, second: Person) -> Coupling:
-        return self._coupling(first, second, 0, None)
+    def scored(self, first: Recorded, second: Recorded) -> Coupling:
+        return self._coupling(*self._people(first, second), 0, None)
 
-    def tested(self, first: Person, second: Person, windows: Windows) -> Coupling:
-        return self._coupling(first, second, self.surrogates, windows)
+    def tested(self, first: Recorded, second: Recorded, windows: Windows) -> Coupling:
+        return self._coupling(*self._people(first, second), self.surrogates, windows)
+
+    def _people(self, first: Recorded, second: Recorded) -> tuple[Person, Person]:
+        if self.flicker and freezes.are_shared(first.stops, second.stops, first.frames):
+            return first.without_stops, second.without_stops
+        return first.whole, second.whole
 
     @property
     def _stride(self) -> int:
@@ -129,9 +136,9 @@ class Multiscale:
         phases = self._phases(len(first.observed), len(scales[0].gains), surrogates)
         scans = []
         for link in links:
-            spectra = self._cross_spectra(link)
+            cross = self._crossed(link, len(first.observed), phases)
             scans.append(
-                [self._scan(link, *spectra, one, overlap, phases, surrogates) for one in scales]
+                [self._scan(link, cross, one, overlap, phases, surrogates) for one in scales]
             )
 
         weights = np.array([link.weight for link in links])
@@ -151,7 +158,8 @@ class Multiscale:
         at = int(evidence[best, :, 0].argmax())
         link, scale, scan = links[best], scales[at], scans[best][at]
         lags = np.arange(-self.max_lag, self.max_lag + 1)
-        raw, curve = (_at_lags(one, scale, lags) / scan.norm for one in self._cross_spectra(link))
+        cross = self._crossed(link, len(first.observed), phases[:0])
+        raw, curve = (_at_lags(one, scale, lags) / scan.norm for one in (cross.raw, cross.cleared))
         errors = np.interp(lags, scale.places * scale.step, scan.errors)
         top = _peak_near(curve, errors, lags, scale)
         unexplained = max(1 - curve[top] ** 2, 1e-6)
@@ -185,29 +193,14 @@ class Multiscale:
         phases.real, phases.imag = np.cos(angles), np.sin(angles)
         return phases
 
-    def _cross_spectra(self, link: Link) -> tuple[Spectrum, Spectrum]:
-        """As it is, and without the part that flicker explains.
-
-        Noise that both share for a few frames correlates them at the smallest lags only. Those
-        correlations are fitted by least squares, as the whitening has shaped them, and removed.
-        Movement is smooth, so that moving at the same instant shows at larger lags too, and stays.
-        """
-        raw = np.sum([one.spectrum.conj() * other.spectrum for one, other in link.pairs], axis=0)
-        if not self.flicker:
-            return raw, raw
-        shape = np.sum([one.gains * other.gains for one, other in link.pairs], axis=0, dtype=float)
-        reach = min(self.flicker - 1 + link.is_of_changes, len(raw) // 2 - 1)
-        lags = np.arange(-reach, reach + 1)
-        products = linalg.toeplitz(fft.irfft(shape**2)[: len(lags)])
-        flicker = np.zeros(2 * (len(raw) - 1))
-        flicker[lags] = np.linalg.lstsq(products, fft.irfft(shape * raw)[lags])[0]
-        return raw, (raw - shape * fft.rfft(flicker)).astype(np.complex64)
+    def _crossed(self, link: Link, frames: int, phases: Spectrum) -> CrossSpectrum:
+        flicker = self.flicker and self.flicker + link.is_of_changes
+        return cross_spectrum(link.pairs, frames, flicker, self.trend, phases, self._stride)
 
     def _scan(
         self,
         link: Link,
-        raw: Spectrum,
-        cleared: Spectrum,
+        cross: CrossSpectrum,
         scale: Scale,
         overlap: float,
         phases: Spectrum,
@@ -221,9 +214,9 @@ class Multiscale:
         together = fft.irfft((powers[:, 0].conj() * powers[:, 1]).sum(axis=0)).astype(float)
         together = (together[places] / (together.mean() + 1e-30)).clip(1e-3)
 
-        spectrum = raw[:bins] * smoothing / np.float32(norm)
+        spectrum = cross.raw[:bins] * smoothing / np.float32(norm)
         usual_error = np.sqrt(2 * np.vdot(spectrum, spectrum).real) / size + 1e-30
-        real = fft.irfft(cleared[:bins] * smoothing)[places] / norm
+        real = fft.irfft(cross.cleared[:bins] * smoothing)[places] / norm
         errors = usual_error * np.sqrt(together)
         z = np.empty((1 + surrogates, len(places)), np.float32)
         z[0] = real / errors
@@ -231,6 +224,8 @@ class Multiscale:
             turned = fft.irfft(phases[:, :bins] * (spectrum / np.float32(usual_error)))
             turned = np.roll(turned, places[-1], axis=1)  # lag 0 is at one place in all scales
             z[1:] = turned.reshape(-1, self._stride // scale.step)[:surrogates, : len(places)]
+            shapes = fft.irfft(cross.shapes[:, :bins] * smoothing)[:, places]
+            z[1:] -= cross.amounts[:surrogates] @ (shapes / np.float32(norm * usual_error))
         exponents = np.square(z, out=z)
         exponents[:, scale.prior == 0] = 0
         largest = exponents.max(axis=1)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from cedtool.core.arrays import Floats
 from cedtool.synchrony.common_clock import Placed
-from cedtool.synchrony.coupling import SIGNIFICANT, Coupling, Windows
+from cedtool.synchrony.coupling import SIGNIFICANT, Coupling, Windows, leader_of
 from cedtool.synchrony.partners import StudyTest
 from cedtool.synchrony.sessions import roles_of
 
@@ -36,7 +36,8 @@ class Pair:
     second: Placed
     time: range
     coupling: Coupling = field(default_factory=Coupling)
-    partner_p_value: float | None = None
+    partner_p_value: float = np.nan
+    lowest_partner_p_value: float = np.nan
 
     @property
     def fps(self) -> float | None:
@@ -56,20 +57,21 @@ class Pair:
 
     def row(self) -> dict[str, Any]:
         found, fps = self.coupling, self.fps or np.nan
-        has_leader = found.lag_is_clear and not found.p_value > SIGNIFICANT
+        earlier = self.names["first" if found.lag > 0 else "second"]
         return self.names | {
             "synchrony": found.synchrony,
             "chance": found.chance,
             "lag_s": found.lag / fps,
             "lag_frames": float(found.lag),
-            "leader": self.names["first" if found.lag > 0 else "second"] if has_leader else None,
+            "leader": leader_of(earlier if found.lag_is_clear else None, found.p_value),
             "effect_size": found.effect_size,
             "p_value": found.p_value,
-            "partner_p_value": np.nan if self.partner_p_value is None else self.partner_p_value,
+            "partner_p_value": self.partner_p_value,
             "correlation": found.correlation,
             "time_scale_s": found.time_scale / fps,
             "signals": found.signals,
             "shared_s": len(self.time) / fps,
+            "lowest_partner_p_value": self.lowest_partner_p_value,
         }
 
 
@@ -142,6 +144,7 @@ def study_entry(true: Sequence[Pair], false: Sequence[Coupling], test: StudyTest
         "synchrony": np.mean([pair.coupling.synchrony for pair in true]),
         "false_synchrony": np.mean([one.synchrony for one in false] or np.nan),
         **test._asdict(),
+        "lowest_partner_p_value": min(pair.lowest_partner_p_value for pair in true),
     }
     return {
         "first": first,
@@ -196,6 +199,8 @@ def study_verdict(study: Mapping[str, Any]) -> str:
         f"(p = {study['p_value']:.2g}). A true pair scored above a false one in "
         f"{study['auc']:.0%} of the comparisons."
     )
+    if (lowest := study.get("lowest_partner_p_value") or 0) > SIGNIFICANT:
+        text += f" With so few sessions, no single pair's partner p can be below {lowest:.3g}."
     is_too_small = study["true_pairs"] < 4
     return f"{text} Fewer than 4 sessions cannot reach p = 0.05." if is_too_small else text
 

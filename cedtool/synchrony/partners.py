@@ -28,12 +28,13 @@ def pools_of(sessions: int, rng: np.random.Generator) -> list[Ints]:
     return [np.sort(pool) for pool in pools]
 
 
-def partner_p_values(scores: Floats) -> list[float]:
-    """Each true pair, on the diagonal, against the false pairs of its two members."""
+def partner_p_values(scores: Floats) -> list[tuple[float, float]]:
+    """Of each true pair on the diagonal against its members' false pairs; the lowest possible."""
     p_values = []
     for own, score in enumerate(scores.diagonal()):
         others = np.delete([scores[own], scores[:, own]], own, axis=1).ravel()
-        p_values.append(p_value_of(others[~np.isnan(others)] >= score))
+        others = others[~np.isnan(others)]
+        p_values.append((p_value_of(others >= score), p_value_of(others > np.inf)))
     return p_values
 
 

@@ -6,6 +6,7 @@ slow changes, of which a session holds few, do not drown the many fast ones.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -13,13 +14,14 @@ from numpy.typing import NDArray
 from scipy import fft, ndimage
 
 from cedtool.core.arrays import Bools, Floats, Floats32
+from cedtool.synchrony.freezes import sudden_stops
 
 Spectrum = NDArray[np.complex64]
 
 _COMPONENTS = 3
 _STRAIGHT = 0.01  # two changes that differ by less than this share lie on one line
 _BLOCKS_PER_TREND = 60  # steps are sought in the means of blocks: 2 s each, by default
-_SHORTEST_PHASE = 8  # blocks
+_SHORTEST_PHASE = 5  # blocks
 _TAPER = 0.05  # of the session at each end; without it a steady rhythm leaks into all frequencies
 _SMOOTHED_BINS = 31  # enough to know the spectrum's level within a fifth
 # A line is a peak of this many times the median power around it, with its slopes. Noise never
@@ -34,6 +36,7 @@ class Signal:
     name: str
     spectrum: Spectrum
     gains: Floats32
+    phases: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +49,30 @@ class Person:
     observed: Bools
 
 
-def person_of(values: Floats, columns: tuple[str, ...], trend: int, padded: int) -> Person:
+class Recorded:
+    """A person as recorded, or with their sudden stops as gaps, for pairs whose video froze.
+
+    All stops go: to drop only the stillness that both share would itself correlate them.
+    """
+
+    def __init__(self, values: Floats, columns: tuple[str, ...], trend: int, padded: int) -> None:
+        self._values, self._settings = values, (columns, trend, padded)
+        self.frames = len(values)
+        self.stops = sudden_stops(_speed(np.diff(values, axis=0, prepend=np.nan)))
+
+    @cached_property
+    def whole(self) -> Person:
+        return _person_of(self._values, *self._settings)
+
+    @cached_property
+    def without_stops(self) -> Person:
+        values = self._values.copy()
+        for start, end in self.stops.tolist():
+            values[start:end] = np.nan
+        return _person_of(values, *self._settings)
+
+
+def _person_of(values: Floats, columns: tuple[str, ...], trend: int, padded: int) -> Person:
     """Changes slower than `trend` frames are removed. Spectra are of `padded` frames."""
 
     def signals(named: dict[str, Floats]) -> list[Signal]:
@@ -68,27 +94,31 @@ def person_of(values: Floats, columns: tuple[str, ...], trend: int, padded: int)
         axes *= np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])[:, None]
         scores = np.where(observed, axes @ centred, np.nan)
         components = signals({f"component {at + 1}": _ranks(own) for at, own in enumerate(scores)})
-    return Person(channels, components, signals({"movement": _ranks(_speed(values))}), observed)
+    movement = signals({"movement": _ranks(_speed(_measured_changes(values)))})
+    return Person(channels, components, movement, observed)
 
 
 def _varies(values: Floats) -> bool:
     return bool(np.fmax.reduce(values) > np.fmin.reduce(values))
 
 
-def _speed(values: Floats) -> Floats:
-    """The mean change from frame to frame, each channel in units of its own usual change."""
-    steps = np.diff(values, axis=0, prepend=np.nan)
-    changes = np.abs(steps)
-    # A gap that was bridged when reading is a straight line. It would pass for a calm that both
-    # people share wherever their camera failed.
-    is_straight = np.abs(np.diff(steps, axis=0)) < _STRAIGHT * changes[1:]
-    changes[1:][is_straight] = changes[:-1][is_straight] = np.nan
+def _speed(changes: Floats) -> Floats:
+    """The mean of the channels' changes from frame to frame, each in units of its usual one."""
     present = ~np.isnan(changes)
-    changes[~present] = 0
+    changes = np.where(present, np.abs(changes), 0)
     with np.errstate(invalid="ignore"):
         usual = changes.sum(axis=0) / present.sum(axis=0)
+        present &= usual > 0
         speed = (changes / np.where(usual > 0, usual, np.inf)).sum(axis=1) / present.sum(axis=1)
     return np.asarray(speed.round(9))  # rounding errors must not get ranks of their own
+
+
+def _measured_changes(values: Floats) -> Floats:
+    """A gap that was bridged when reading is a straight line, and would pass for a shared calm."""
+    changes = np.diff(values, axis=0, prepend=np.nan)
+    is_straight = np.abs(np.diff(changes, axis=0)) < _STRAIGHT * np.abs(changes[1:])
+    changes[1:][is_straight] = changes[:-1][is_straight] = np.nan
+    return changes
 
 
 def _ranks(values: Floats) -> Floats:
@@ -100,12 +130,12 @@ def _ranks(values: Floats) -> Floats:
     return ranks
 
 
-def _whitened(values: Floats, trend: int, padded: int) -> tuple[Spectrum, Floats32]:
+def _whitened(values: Floats, trend: int, padded: int) -> tuple[Spectrum, Floats32, int]:
     frames, missing = len(values), np.isnan(values)
     if missing.any():  # bridged while filtering, as the edges of a gap would be sharp changes
         present = np.flatnonzero(~missing)
         values = np.interp(np.arange(frames), present, values[present])
-    values = _without_steps(values, max(trend // _BLOCKS_PER_TREND, 1))
+    values, phases = _without_steps(values, max(trend // _BLOCKS_PER_TREND, 1))
     values -= _smoothed(values, min(trend, frames))
     # Quiet minutes count as much as lively ones, but stillness is not blown up to movement.
     values /= np.sqrt(
@@ -126,7 +156,7 @@ def _whitened(values: Floats, trend: int, padded: int) -> tuple[Spectrum, Floats
 
     cleared = fft.irfft((spectrum * gains).astype(np.complex64), padded)[:frames]
     cleared[missing] = 0
-    return fft.rfft(cleared, padded), gains
+    return fft.rfft(cleared, padded), gains, phases
 
 
 def _smoothed(values: Floats, width: int) -> Floats:
@@ -134,8 +164,8 @@ def _smoothed(values: Floats, width: int) -> Floats:
     return np.asarray(ndimage.uniform_filter1d(ndimage.uniform_filter1d(values, width), width))
 
 
-def _without_steps(values: Floats, block: int) -> Floats:
-    """`values` less the mean of each phase of the session, such as a rest or a task."""
+def _without_steps(values: Floats, block: int) -> tuple[Floats, int]:
+    """`values` less the mean of each phase, such as a rest or a task, and how many there are."""
     means = values[: len(values) // block * block].reshape(-1, block).mean(axis=1)
     edges = _phase_edges(means) if len(means) >= 2 * _SHORTEST_PHASE else []
     cuts = [0, len(values)]
@@ -143,9 +173,8 @@ def _without_steps(values: Floats, block: int) -> Floats:
         near = values[(edge - 2) * block : (edge + 2) * block]
         misfit = (near - means[start:edge].mean()) ** 2 - (near - means[edge:end].mean()) ** 2
         cuts.insert(-1, (edge - 2) * block + 1 + int(misfit.cumsum().argmin()))
-    return np.concatenate(
-        [values[start:end] - values[start:end].mean() for start, end in pairwise(cuts)]
-    )
+    phases = [values[start:end] - values[start:end].mean() for start, end in pairwise(cuts)]
+    return np.concatenate(phases), len(phases)
 
 
 def _phase_edges(means: Floats) -> list[int]:

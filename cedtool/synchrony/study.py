@@ -43,11 +43,16 @@ class Chance:
 
 @dataclass(frozen=True, eq=False)
 class Moments:
-    """One session's matches, with the lag of each segment after its match's first, in frames."""
+    """One session's matches, with the lag of each segment after its match's first, in frames.
+
+    `earliest` has the track that is clearly first in each match, and `leads` each `clear_lead`.
+    """
 
     outcome: Outcome
     lags: list[list[int]]
+    earliest: list[int | None]
     shares: dict[Roles, Shares]
+    leads: dict[Roles, int]
     shared_frames: int
     chance: Chance | None = None
 
@@ -73,21 +78,32 @@ class Study:
 
     def described(self, session: int, effort: Effort) -> Moments:
         """The matches of a session, and the time that they cover."""
-        found = self.aligned(session, self.search(session, effort))
-        shares = self.shares(session, found, -np.inf)
-        return Moments(found.outcome, found.lags.tolist(), shares, len(self.times[session]))
+        found, aligner = self.search(session, effort), self.aligner(session)
+        shares = self.shares(session, self.aligned(found, aligner), -np.inf)
+        return self.moments(session, found.outcome, shares, aligner)
 
-    def aligned(self, session: int, listing: Listing) -> Listing:
+    def aligner(self, session: int) -> Aligner:
+        return Aligner(self.tracks(session), self.max_lag)
+
+    def aligned(self, listing: Listing, aligner: Aligner) -> Listing:
         """With the lags of the aligned words, in place of those between the starts."""
-        lags = list(map(Aligner(self.tracks(session), self.max_lag).lags, listing.outcome.matches))
+        lags = [aligner.aligned(match.segments)[0] for match in listing.outcome.matches]
         return replace(listing, lags=np.array(lags, np.int64).reshape(-1, self.size))
+
+    def moments(
+        self, session: int, outcome: Outcome, shares: dict[Roles, Shares], aligner: Aligner
+    ) -> Moments:
+        aligned = [aligner.aligned(match.segments) for match in outcome.matches]
+        leads = {pair: own.clear_lead(aligner.session_lag(*pair)) for pair, own in shares.items()}
+        lags, earliest = [one[0] for one in aligned], [one[1] for one in aligned]
+        return Moments(outcome, lags, earliest, shares, leads, len(self.times[session]))
 
     def held_by(self, fewest: int, session: int, effort: Effort) -> Moments:
         """The same for matches that may leave out all but `fewest` of the recordings."""
         tracks, time, shares = self.tracks(session), self.times[session], {}
-        observed = self.observed(session)
+        observed, aligner = self.observed(session), self.aligner(session)
         outcome = held_events(tracks, self.criteria, fewest, effort, self.max_lag)
-        lags = list(map(Aligner(tracks, self.max_lag).lags, outcome.matches))
+        lags = [aligner.aligned(match.segments)[0] for match in outcome.matches]
         for pair in itertools.combinations(range(self.size), 2):
             both, their_lags = [], []
             for match, own in zip(outcome.matches, lags, strict=True):
@@ -100,7 +116,7 @@ class Study:
                 listing_of(Outcome(both), offsets), lags=np.reshape(their_lags, (-1, 2))
             )
             shares[pair] = pair_shares(listing, -np.inf, observed, 0, 1)
-        return Moments(outcome, lags, shares, len(time))
+        return self.moments(session, outcome, shares, aligner)
 
     def shares(self, session: int, listing: Listing, cutoff: float) -> dict[Roles, Shares]:
         observed, pairs = self.observed(session), itertools.combinations(range(self.size), 2)
@@ -157,7 +173,8 @@ class ChanceTest:
         lists |= whole
         listings = list(lists.values())
 
-        tested, real = found.scores, study.aligned(session, real)
+        aligner = study.aligner(session)
+        tested, real = found.scores, study.aligned(real, aligner)
         if not self._groups:  # false partners have the trends that all sessions share
             trends = Trends(tracks, study.criteria)
             tested = trends.tested_scores(found.outcome.matches)
@@ -178,8 +195,7 @@ class ChanceTest:
         outcome = Outcome(found.outcome.matches, self._finished, self._bounds)
         null = "partners" if self._groups else "shifts"
         chance = Chance(null, tested, *tests, best_scores, cutoff, means, p_values)
-        lags = study.aligned(session, found).lags.tolist()
-        return Moments(outcome, lags, shares, len(observed), chance)
+        return replace(study.moments(session, outcome, shares, aligner), chance=chance)
 
     def _surrogates_of(self, session: int, tracks: Sequence[Track]) -> list[Surrogate]:
         if self._groups:

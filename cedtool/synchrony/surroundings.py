@@ -3,6 +3,7 @@
 import functools
 import itertools
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy import fft
@@ -20,6 +21,14 @@ _ELSEWHERE = 64  # places over the whole recording
 _BLOCKS_PER_SEGMENT = 8
 
 
+class Lag(NamedTuple):
+    """In frames: the best fit, and the least and the most that fit about as well."""
+
+    best: int
+    least: int
+    most: int
+
+
 class Aligner:
     """Finds how late each segment's words are, frame by frame, after those of the first segment.
 
@@ -30,35 +39,55 @@ class Aligner:
     def __init__(self, tracks: Sequence[Track], max_lag: int) -> None:
         self._tracks, self._max_lag = tracks, max_lag
         self._reach = 2 * max_lag + _LENGTHS_AROUND * tracks[0].min_length
-        self._of_session = functools.cache(self._session_covariances)
+        self.aligned = functools.cache(self._aligned)
+        self.session_lag = functools.cache(self._session_lag)
 
-    def lags(self, match: Match) -> list[int]:
-        first, *others = match.segments
-        lags = [0]
+    def _aligned(self, segments: Sequence[Segment]) -> tuple[list[int], int | None]:
+        """Each segment's lag, and the track that is clearly the earliest, if one is."""
+        first, *others = segments
+        lags = [Lag(0, 0, 0)]
         for other in others:
-            allowed = np.arange(max(lags) - self._max_lag, min(lags) + self._max_lag + 1)
-            own = (
-                self._covariances(first, other.track) + self._covariances(other, first.track)[::-1]
-            )
-            if not self._stands_out(own, allowed):
-                usual = self._of_session(first.track, other.track)
-                own = usual if self._stands_out(usual, allowed) else own
-            own = own[self._reach + allowed]
-            best = allowed[own >= own.max() - 1e-9]
-            lags.append(
-                int(best[np.abs(best - (self._start(other) - self._start(first))).argmin()])
-            )
-        return lags
+            known = [one.best for one in lags]
+            allowed = np.arange(max(known) - self._max_lag, min(known) + self._max_lag + 1)
+            lags.append(self._lag(first, other, allowed))
+        at = min(range(len(lags)), key=lambda place: lags[place].best)
+        is_clear = all(
+            lags[at].most < lag.least and self._start(segments[at]) < self._end(segment)
+            for segment, lag in zip(segments, lags, strict=True)
+            if segment is not segments[at]
+        )
+        return [one.best for one in lags], segments[at].track if is_clear else None
+
+    def _lag(self, first: Segment, other: Segment, allowed: Ints) -> Lag:
+        # At other lags, what would be aligned is not this match but something beside it.
+        starts, ends = self._start(first) + allowed, self._end(first) + allowed
+        shared = np.minimum(ends, self._end(other)) - np.maximum(starts, self._start(other))
+        half = min(first.end - first.start, other.end - other.start) / 2
+        allowed = allowed[shared >= min(half, shared.max())]
+        own = self._covariances(first, other.track) + self._covariances(other, first.track)[::-1]
+        if clear := self._peak(own, allowed):
+            return clear
+        if (usual := self.session_lag(first.track, other.track)) and usual.best in allowed:
+            return usual
+        own = own[self._reach + allowed]
+        best = allowed[own >= own.max() - 1e-9]
+        nearest = best[np.abs(best - (self._start(other) - self._start(first))).argmin()]
+        return Lag(int(nearest), int(allowed[0]), int(allowed[-1]))
 
     def _start(self, segment: Segment) -> int:
         return self._tracks[segment.track].first_frame + segment.start
 
-    def _stands_out(self, covariances: Floats, allowed: Ints) -> bool:
-        middle = np.median(covariances)
+    def _end(self, segment: Segment) -> int:
+        return self._tracks[segment.track].first_frame + segment.end
+
+    def _peak(self, covariances: Floats, allowed: Ints) -> Lag | None:
+        """None unless it stands out from the covariances at all lags."""
+        middle, own = np.median(covariances), covariances[self._reach + allowed]
         deviation = 1.4826 * np.median(np.abs(covariances - middle))
-        return bool(
-            covariances[self._reach + allowed].max() - middle > _CLEAR_PEAK * deviation + 1e-9
-        )
+        if own.max() - middle <= _CLEAR_PEAK * deviation + 1e-9:
+            return None
+        near = allowed[own >= own.max() - deviation - 1e-9]
+        return Lag(int(allowed[own.argmax()]), int(near[0]), int(near[-1]))
 
     def _covariances(self, segment: Segment, partner: int) -> Floats:
         """Of a segment's frames with the partner's, at each lag within reach.
@@ -77,10 +106,11 @@ class Aligner:
             fft.irfft(spectra.sum(axis=1), size)[: 2 * self._reach + 1] / (end - start)
         )
 
-    def _session_covariances(self, track: int, partner: int) -> Floats:
+    def _session_lag(self, track: int, partner: int) -> Lag | None:
         frames, length = len(self._tracks[track].weights), 4 * self._reach
         parts = (Segment(track, start, start + length) for start in range(0, frames, length))
-        return np.asarray(sum(self._covariances(part, partner) for part in parts))
+        covariances = np.asarray(sum(self._covariances(part, partner) for part in parts))
+        return self._peak(covariances, np.arange(-self._max_lag, self._max_lag + 1))
 
 
 def _roots(track: Track, start: int, end: int) -> Floats:

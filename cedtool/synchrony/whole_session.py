@@ -231,7 +231,7 @@ def _against_partners(
         np.array([[known[one, other].score for other in pool] for one in pool]) for pool in pools
     ]
     for pool, scores in zip(pools, tables, strict=True):
-        for at, p_value in zip(pool, partner_p_values(scores), strict=True):
-            pairs[at] = replace(pairs[at], partner_p_value=p_value)
+        for at, (p_value, lowest) in zip(pool, partner_p_values(scores), strict=True):
+            pairs[at] = replace(pairs[at], partner_p_value=p_value, lowest_partner_p_value=lowest)
     true = [pairs[at] for at in usable]
     return pairs, pair_tables.study_entry(true, false, study_test(tables, rng))

@@ -111,7 +111,8 @@ def test_synchrony_equals_the_plain_command(study, samples):
     assert pd.read_parquet(result.outputs["all"]).equals(pairs)
     assert pd.read_parquet(study.out / "all.summary.parquet").equals(pd.read_parquet(summary))
     each = pd.read_parquet(result.outputs["each"])
-    assert each.drop(columns="partner_p_value").equals(pairs.drop(columns="partner_p_value"))
+    of_partners = ["partner_p_value", "lowest_partner_p_value"]
+    assert each.drop(columns=of_partners).equals(pairs.drop(columns=of_partners))
     for name in ("all", "each"):
         stored = provenance_in(result.outputs[name])
         assert stored["task"] == "synchrony" and stored["pairs"] == pairs.attrs["cedtool"]["pairs"]

@@ -5,7 +5,7 @@ import pandas as pd
 
 def test_sd_writes_matches_a_summary_and_a_note(cedtool, samples, tmp_path):
     pair = samples / "leader.csv", samples / "follower.csv"
-    options = "--max-lag 1s --top 2 --surrogates 9 --summary pairs.tsv -o sd.parquet"
+    options = "--max-lag 1s --top 2 --surrogates 19 --summary pairs.tsv -o sd.parquet"
     done = cedtool("discover", "sd", *pair, *options.split())
     assert "by chance" in done.stderr and "leader leads" in done.stderr and not done.stdout
     columns = list(pd.read_parquet(tmp_path / "sd.parquet"))[-6:]

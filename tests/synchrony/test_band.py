@@ -125,7 +125,7 @@ def test_a_match_found_again_counts_only_at_a_smaller_lag_and_only_once():
 
 def test_shares_count_each_frame_once():
     shares = pair_shares(listing([3, 2, 1], [0, 5, 50], [2, -4, 9]), 2, np.ones(100, bool), 0, 1)
-    assert shares == pytest.approx((0.15, 2 / 3, 1 / 3, 0))
+    assert shares[:4] == pytest.approx((0.15, 2 / 3, 1 / 3, 0))
 
 
 @pytest.mark.parametrize("criteria", OBJECTIVES)

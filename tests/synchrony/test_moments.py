@@ -6,6 +6,8 @@ import pytest
 
 from cedtool import api
 from cedtool.core.errors import InputError, UsageError
+from cedtool.synchrony.coverage import Shares
+from cedtool.synchrony.surroundings import Lag
 
 
 def energy(rng, frames):
@@ -36,6 +38,7 @@ def test_the_sample_follower_follows(pair):
     assert (session["null"], len(session["surrogate_scores"])) == ("shifts", 39)
     assert session["pairs"][0]["leader"] == "leader"
     untested = api.discover_sd(pair, max_lag="2s", top=4, jobs=1)
+    untested.loc[untested["match"] == 4, "leader"] = None  # what may be chance has no leader
     pd.testing.assert_frame_equal(untested, matches[untested.columns])
 
 
@@ -45,6 +48,30 @@ def test_one_channel_each_at_different_gains(lag):
     assert abs(best["lag_frames"] - lag) <= 1 and 550 < best["start_frame"] < 1200
     if lag:
         assert best["leader"] == ("input1:pat" if lag > 0 else "input1:th")
+
+
+def test_a_moments_lag_aligns_its_own_segments():
+    """Someone who follows by 4 s for a while does not lead the moments at other lags."""
+    found = api.discover_sd(echoing(3, 100), each_column=True, fps=25, max_lag="5s", top=30)
+    first, second = (found[row::2].reset_index() for row in (0, 1))
+    assert (first["start_frame"] + second["lag_frames"] < second["end_frame"]).all()
+    assert (first["end_frame"] + second["lag_frames"] > second["start_frame"]).all()
+    assert set(first["leader"].dropna()) == {"input1:pat", "input1:th"}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "lead_z", "of_session", "lead"),
+    [
+        (0.53, 0.47, 3.0, Lag(9, 5, 12), 0),
+        (0.8, 0.2, 1.5, None, 0),
+        (0.8, 0.2, 1.5, Lag(2, -1, 5), 0),
+        (0.8, 0.2, 1.5, Lag(-9, -12, -5), 0),
+        (0.8, 0.2, 1.5, Lag(9, 5, 12), 1),
+        (0.2, 0.8, -3.0, None, -1),
+    ],
+)
+def test_a_pair_has_a_leader_only_if_the_lead_is_clear(first, second, lead_z, of_session, lead):
+    assert Shares(0.3, first, second, 0, lead_z).clear_lead(of_session) == lead
 
 
 def bursts(rng, frames, length, count):
@@ -147,7 +174,9 @@ def test_a_study_in_any_layout(tmp_path):
         np.testing.assert_allclose(result["score"], results[0]["score"])
         assert set(result["p_value"]) == {1 / 5}
     summary = pd.read_csv(tmp_path / "pairs.csv")
-    assert summary["leader"].tolist() == ["s0:pat", "s1:pat", "s2:pat"]
+    assert (summary["first_leads_share"] > 0.75).all()
+    assert summary["leader"].isna().all()  # three sessions cannot rule out chance
+    assert results[0].attrs["cedtool"]["sessions"][0]["lowest_p_value"] == 1 / 5
     assert (summary["synchrony_share"] > summary["chance_share"]).all()
     with pytest.raises(InputError, match="has 1 of 2 recordings"):
         api.discover_sd(files[:-1], sessions=2, **options)

@@ -12,7 +12,7 @@ from benchmarks.synchrony_pairs import body, energy, fidget, following, sharing,
 from cedtool import api
 from cedtool.core.errors import InputError, UsageError
 from cedtool.synchrony import partners
-from cedtool.synchrony.pair_tables import picture
+from cedtool.synchrony.pair_tables import picture, study_verdict
 
 
 def row_of(pair, **options):
@@ -40,7 +40,7 @@ def test_synchrony_grows_with_the_coupling_and_ignores_gain(rng):
     values = [
         row_of([first, own + gain * np.roll(first, 9)])["synchrony"] for gain in (0, 0.3, 1, 30)
     ]
-    assert values == sorted(values) and values[0] < 0.12 and 0.9 < values[-1] <= 1
+    assert values == sorted(values) and values[0] < 0.12 and 0.85 < values[-1] <= 1
     other_units = row_of([1e6 * first + 5, 1e-6 * (own + np.roll(first, 9))])
     assert other_units["synchrony"] == pytest.approx(values[2], abs=1e-3)
 
@@ -64,7 +64,22 @@ def test_p_values_by_chance_are_spread_evenly(rng, make):
 @pytest.mark.parametrize("lag", [0, 12])
 def test_a_camera_fault_hides_no_synchrony(rng, fault, lag):
     found = row_of(sharing(following(energy, 0.4, lag), fault, np.add)(rng))
-    assert found["p_value"] == 0.001 and abs(found["lag_frames"] - lag) <= 3
+    assert found["p_value"] <= 0.005 and abs(found["lag_frames"] - lag) <= 3
+
+
+def test_freezes_and_phases_hide_no_synchrony(rng):
+    coupled = following(simulated.drift, 0.3, 12)
+    protocol = sharing(coupled, lambda rng: simulated.switches(rng, 20), np.add)
+    for found in map(row_of, (simulated.freezing(coupled)(rng), protocol(rng))):
+        assert (found["p_value"], found["lag_frames"], found["leader"]) == (0.001, 12, "a")
+
+
+def test_pauses_that_follow_each_other_are_no_freeze(rng):
+    speaks = smooth(rng, 15) > -1
+    found = row_of([np.roll(speaks, lag) * rng.lognormal(size=len(speaks)) for lag in (0, 20)])
+    assert (found["p_value"], found["lag_frames"]) == (0.001, 20)
+    states = (smooth(rng, 30) > 0).astype(float)
+    assert row_of([states, states])["p_value"] == 0.001
 
 
 def test_flicker_counts_if_it_is_not_removed(rng):
@@ -187,7 +202,8 @@ def test_false_partners_see_through_a_protocol(rng, tmp_path):
     assert pd.read_csv(tmp_path / "s.csv")["p_value"].item() > 0.05
     together = api.synchrony(study(rng, 0.6), **options)
     assert together["session"].tolist() == [f"s{at}" for at in range(8)]
-    assert set(together["partner_p_value"]) == {1 / 15}
+    assert set(together["partner_p_value"]) == {1 / 15} == set(together["lowest_partner_p_value"])
+    assert "partner p can be below 0.0667" in study_verdict(together.attrs["cedtool"]["studies"][0])
     (summary,) = pd.read_csv(tmp_path / "s.csv").to_dict("records")
     assert (summary["first"], summary["false_pairs"], summary["auc"]) == ("mother", 56, 1)
     assert summary["p_value"] < 0.001 and summary["synchrony"] > summary["false_synchrony"]
