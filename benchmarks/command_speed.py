@@ -99,7 +99,7 @@ def write_inputs(frames: int) -> None:
     )
     labels[labels.end_frame <= frames].to_csv("labels.csv", index=False)
     design = pd.DataFrame({"recording": list("defghijk"), "group": ["control", "treated"] * 4})
-    design.to_csv("design.csv", index=False)
+    design.assign(duration_s=frames / FPS).to_csv("design.csv", index=False)
     own = labels.query("recording == 'a'")
     animals = [own.sample(frac=0.8, random_state=rng).assign(recording=one) for one in "defghijk"]
     pd.concat(animals).to_csv("animals.csv", index=False)

@@ -70,6 +70,7 @@ class Design:
         self.rows = rows[~is_blank].reset_index(drop=True)
         self.groups = list(self.rows["group"].unique())
         self.bare_names = list(dict.fromkeys(map(bare_name, rows["recording"])))
+        self._unlisted: set[str] = set()  # typed names that no row has
 
     def _cells(self, column: str, asked_by: str) -> list[str]:
         """Cells that differ only in letter case or blanks take their first spelling."""
@@ -94,6 +95,7 @@ class Design:
                 f"{where}: {listed(rivals)} could be {listed(known.find(rivals[0]))} of "
                 f"{self.where}, which has rows under that name too. Spell each recording one way."
             )
+        self._unlisted |= {name for name, own in found.items() if not own}
         return {
             name: own[0]
             for name, own in found.items()
@@ -143,6 +145,12 @@ class Design:
                 f"{where} has no row for {listed(rows['recording'][~rows['coded']])}. If nobody "
                 f"coded them, take them out of {self.where}. If nothing happened in them, write "
                 "yes for them in a column called coded."
+            )
+        if len(rows) and self._unlisted:
+            raise InputError(
+                f"{where} has no row for {listed(rows['recording'])}, but has "
+                f"{listed(sorted(self._unlisted))}, which {self.where} lacks. Correct the names, "
+                "or add those with no group."
             )
         return rows.set_axis(rows["recording"].tolist())
 

@@ -93,6 +93,7 @@ def pair_measures(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, list[str
     numbers = table.reindex(columns=PAIR_COLUMNS).astype(float)
     lengths = numbers["shared_s"].fillna(numbers["chance"] ** -2).fillna(1)
     adjusted = numbers.copy()
+    adjusted["effect_size"] += 1  # by chance it lies a little below 0, the more so if short
     for name, (chance, power) in _OF_LENGTH.items():
         if chance and numbers[chance].notna().equals(numbers[name].notna()):
             adjusted[name] -= numbers[chance]

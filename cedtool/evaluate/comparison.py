@@ -12,6 +12,7 @@ from cedtool.evaluate.options import EvaluateOptions
 from cedtool.io.labels import Labels
 from cedtool.io.match_tables import joined_states
 from cedtool.io.recording_names import RecordingNames, listed
+from cedtool.io.repeated_events import are_new
 from cedtool.io.results import (
     clocks_of,
     load_matches,
@@ -62,15 +63,26 @@ class Comparison:
         clocks = clocks_of(table, fps)
         if not self._lengths or all_recordings:
             clocks |= self._unmatched(clocks, labels, fps, all_recordings or not clocks)
-        self.recordings = list(clocks)
-        self._all_truth = segments_in(
-            labels.on(clocks, open_ended=not self._lengths or all_recordings)
-        )
+        truth = labels.on(clocks, open_ended=not self._lengths or all_recordings, by_subject=True)
+        truth = truth[are_new(truth) | ~truth["recording"].isin(labels.coded_twice)]
+        self._all_truth = list(dict.fromkeys(segments_in(truth)))
         if not self._all_truth:
             raise InputError(f"{labels.where}: there is nothing to score against. Add labels.")
         labelled = {segment.recording for segment in self._all_truth}
+        self.recordings = [name for name in clocks if name in labelled]
         if bare := [name for name in clocks if name not in labelled]:
-            log.warning("%s has no labels for %s.", labels.where, listed(bare))
+            log.warning(
+                "Leaving out %s, for which %s has no label at all. To score a recording in which "
+                "nothing happened, give it an interval with any other label.",
+                *(listed(bare), labels.where),
+            )
+            self.matches = {
+                number: match
+                for number, match in self.matches.items()
+                if all(one.recording in labelled for one in match)
+            }
+            if rows and not (self.matches or self.is_single):
+                raise InputError(f"{labels.where}: every match needs labels for {listed(bare)}.")
         self._ends = {name: clock.frames for name, clock in clocks.items()}
         for name, _, end, _ in self._all_truth:
             self._ends[name] = max(self._ends[name], end)

@@ -1,16 +1,13 @@
 """What counts as one occurrence of a label, and in which recordings a label was sought."""
 
 import re
-from collections.abc import Hashable
 
-import numpy as np
 import pandas as pd
 
-from cedtool.core.arrays import Bools
 from cedtool.io.match_tables import joined_states
+from cedtool.io.repeated_events import OF_ONE_ACTOR, are_new
 
 _OF_PART = re.compile(r"(?:kind|group) \d+ \(in (.+)\)", re.DOTALL)
-_SAME_EVENT = 0.5  # the intersection over union above which two coded rows are one event
 
 
 def occurrences(table: pd.DataFrame) -> pd.DataFrame:
@@ -19,26 +16,12 @@ def occurrences(table: pd.DataFrame) -> pd.DataFrame:
     An event that several matches share, or that was coded twice, counts as its first row.
     """
     table = table[table["label"] != ""]
-    keys = list(table.filter(["recording", "label", "subject", "individual"]))
-    table = table.drop_duplicates([*keys, "start_frame", "end_frame"])
+    table = table.drop_duplicates([*table.filter(OF_ONE_ACTOR), "start_frame", "end_frame"])
     if not table["match"].is_unique:
-        return table[_are_new(table, keys, 0)]
+        return table[are_new(table, most_shared=0)]
     if not {"score", "review"} & set(table):  # what a model finds, such as motifs, may overlap
-        table = table[_are_new(table, keys, _SAME_EVENT)]
+        table = table[are_new(table)]
     return joined_states(table)
-
-
-def _are_new(table: pd.DataFrame, keys: list[Hashable], most_shared: float) -> Bools:
-    spans, is_new = table[["start_frame", "end_frame"]].to_numpy(), np.ones(len(table), bool)
-    for own in map(np.array, table.groupby(keys, dropna=False).indices.values()):
-        starts, ends = spans[own].T
-        if (np.sort(ends)[:-1] <= np.sort(starts)[1:]).all():
-            continue
-        for at, (start, end) in enumerate(spans[own]):
-            shared = np.minimum(ends[:at], end) - np.maximum(starts[:at], start)
-            whole = np.maximum(ends[:at], end) - np.minimum(starts[:at], start)
-            is_new[own[at]] = not (shared > most_shared * whole)[is_new[own[:at]]].any()
-    return is_new
 
 
 def of_part(label: str, part: str) -> str:

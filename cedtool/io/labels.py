@@ -59,6 +59,7 @@ class Labels:
         self._sources = [one for item in _items(source) for one in _read(item)]
         given = ("labels" if isinstance(one, pd.DataFrame) else str(one) for one in _items(source))
         self.where = ", ".join(given)
+        self.coded_twice: list[str] = []  # the recordings that several files were last placed on
         if tiers:
             self._keep_tiers(tiers)
 
@@ -180,10 +181,9 @@ class Labels:
                 self.where,
                 outside,
             )
-        if shared := [name for name, count in uses.items() if count > 1]:
-            log.warning(
-                "%s has labels in several files or observations; all count.", listed(shared)
-            )
+        self.coded_twice = [name for name, count in uses.items() if count > 1]
+        if self.coded_twice:
+            log.info("%s has labels in several files or observations.", listed(self.coded_twice))
 
     def _keep_tiers(self, tiers: Sequence[str]) -> None:
         sheets = [sheet for source in self._sources for sheet in source.sheets]

@@ -60,6 +60,8 @@ def test_a_recording_without_rows_counts_only_if_it_was_coded(form):
     with pytest.raises(InputError, match=r"no row for 'm7'.*column called coded"):
         rates(labels)
     assert rates(labels, DESIGN.assign(coded=[""] * 7 + ["Yes"])) == [6, 4.5]
+    with pytest.raises(InputError, match="no row for 'm7', but has 'n7'"):
+        rates(form(coded().replace("m7", "n7")), DESIGN.assign(coded="yes"))
 
 
 @pytest.mark.parametrize("spelling", ["{}.mp4", "D:\\videos\\{}.MP4", " {} "])

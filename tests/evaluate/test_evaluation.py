@@ -142,3 +142,19 @@ def test_the_command(cedtool, tmp_path):
         "evaluate", "events", "-", "--truth", ".", "-o", "truth.csv", input=piped, code=2
     )
     assert "also an input" in done.stderr
+
+
+def test_a_recording_that_nobody_coded_is_not_scored():
+    found = label_table(("c", 0, 100, "walk"), ("e", 0, 100, "walk"))
+    assert api.evaluate_events(searched(found, "ce"), TRUTH)["precision"] == 1
+    coded = pd.concat([TRUTH, label_table(("e", 0, 400, "other"))])
+    assert api.evaluate_events(searched(found, "ce"), coded)["precision"] == 0.5
+    with pytest.raises(InputError, match="every match needs labels for 'e'"):
+        api.evaluate_overlap(match_table([("a", 0, 100), ("e", 0, 100)]), TRUTH)
+
+
+def test_what_two_coders_saw_is_one_true_event(tmp_path):
+    for coder, start in (("c_labels", 0), ("c_truth", 5)):
+        (tmp_path / f"{coder}.csv").write_text(f"start_frame,end_frame,label\n{start},100,walk\n")
+    found = searched(label_table(("c", 0, 100, "walk")), "c")
+    assert api.evaluate_overlap(found, tmp_path)["recall"] == 1
