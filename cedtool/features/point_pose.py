@@ -96,19 +96,23 @@ def is_rigid(points: Floats) -> bool:
     return bool(np.quantile(_range(distances), 0.9) < 0.02 * _size(sample))
 
 
-def steady_links(points: Floats) -> tuple[tuple[int, int], ...]:
-    """A tree of short links whose lengths change little: bones to draw for a set of markers."""
+def steady_links(points: Floats, first: Sequence[int] = ()) -> tuple[tuple[int, int], ...]:
+    """A tree of short links whose lengths change little: bones to draw for a set of markers.
+
+    The points in `first`, such as a spine, are linked to each other before the rest.
+    """
     sample = _some_frames(points)
-    outside = np.flatnonzero(_usable(~np.isnan(sample[..., 0])))
+    outside = np.flatnonzero(10 * np.isfinite(sample[..., 0]).sum(axis=0) > len(sample))
     cheapest, via = np.full(points.shape[1], np.inf), np.zeros(points.shape[1], dtype=int)
     links = []
     while len(outside):
-        nearest = int(outside[cheapest[outside].argmin()])
+        due = own if len(own := np.intersect1d(outside, first)) else outside
+        nearest = int(due[cheapest[due].argmin()])
         if np.isfinite(cheapest[nearest]):
             links.append((int(via[nearest]), nearest))
         outside = outside[outside != nearest]
         apart = lengths(sample - sample[:, [nearest]])
-        longest, shortest = np.fmax.reduce(apart), np.fmin.reduce(apart)
+        longest, shortest = _quantile(apart, 0.9), _quantile(apart, 0.1)
         cost = longest + 3 * (longest - shortest)
         via[cost < cheapest] = nearest
         cheapest = np.fmin(cheapest, cost)

@@ -31,6 +31,7 @@ class Figure:
     """One individual to draw: `points` is frames x points x 2 or 3, NaN where missing.
 
     `up` is the axis that points up, and its sign. It is None for points as a camera sees them.
+    `bones` are those that the file states.
     """
 
     points: Floats
@@ -38,6 +39,7 @@ class Figure:
     bones: tuple[tuple[int, int], ...]
     clock: Clock
     up: tuple[int, int] | None = None
+    individual: str = ""
 
 
 class Contents:

@@ -29,6 +29,7 @@ class Quality(NamedTuple):
 
 
 FOR_PAGE = Quality(400 * 225, 15.5, {"mp4": 26, "webm": 36})
+UNDER_SKELETONS = Quality(640 * 480, 30.5, {"mp4": 28, "webm": 38})  # the page zooms in on them
 FULL = Quality(math.inf, math.inf, {"mp4": 18, "webm": 10})
 
 # Every browser plays H.264, but an FFmpeg that was built under the LGPL alone cannot write it.

@@ -99,6 +99,7 @@ def comparison_contents(comparison: Comparison) -> dict[str, Any]:
         "summary": f"{by}: {summary}" if by else summary,
         "tests": [
             {
+                "measure": measure,
                 "columns": [names.get(name, name) for name in shown],
                 "rows": table.loc[table["measure"] == measure, shown].to_numpy().tolist(),
             }

@@ -1,22 +1,26 @@
 """A result as the plain values that the page reads (see assets/data.js)."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cedtool.core.arrays import Ints
+from cedtool.core.arrays import Floats, Ints
 from cedtool.core.clock import Clock
 from cedtool.group.summary import Observation
 from cedtool.io.match_tables import PLACE_COLUMNS
 from cedtool.io.results import stated_lengths
 from cedtool.report.colours import COLOURS
 from cedtool.report.review import review_contents, saved_facts
+from cedtool.report.samples import knots_of
+from cedtool.report.skeletons import Skeleton
 from cedtool.report.timeline import Timeline, with_query
+from cedtool.report.views import View, own_frames
 
-EXAMPLES = 6
+EXAMPLES = 24  # of each kind, which get room in the page before its other rows
+_WELL_TRACKED = 0.9  # of what the best tenth of a kind's rows reach
 
 
 def contents_of(matches: pd.DataFrame, timeline: Timeline, seen: Observation) -> dict[str, Any]:
@@ -28,7 +32,10 @@ def contents_of(matches: pd.DataFrame, timeline: Timeline, seen: Observation) ->
     lanes = [
         lane._asdict()
         | {"fps": clock.fps, "frames": lengths.get(name), **saved[name]}
-        | {"clock": _clock_points(clock, edges[rows_of.get(name, [])])}
+        | {
+            "clock": clock.fps
+            and knots_of(clock.seconds, np.append(edges[rows_of.get(name, [])], clock.frames))
+        }
         for lane, (name, clock) in zip(timeline.lanes, seen.clocks.items(), strict=True)
     ]
     bars = _spans(timeline.bars) | {
@@ -55,13 +62,20 @@ def contents_of(matches: pd.DataFrame, timeline: Timeline, seen: Observation) ->
     }
 
 
-def examples_of(matches: pd.DataFrame, labels: list[str]) -> dict[str, list[int]]:
-    """For each label, the rows to show: the typical one, then the best that do not overlap."""
+def examples_of(
+    matches: pd.DataFrame,
+    labels: list[str],
+    clocks: Mapping[str, Clock],
+    views: Mapping[str, Sequence[View]],
+) -> dict[str, list[int]]:
+    """For each label, rows that do not overlap: the well tracked first, and of those the best."""
     if not labels:
         return {}
-    ordered = matches.reset_index(drop=True)
-    if keys := [key for key in ("typical", "score", "observations") if key in ordered]:
-        ordered = ordered.sort_values(keys, ascending=False, kind="stable")
+    ordered = matches.reset_index(drop=True).assign(tracked=_tracked_shares(matches, clocks, views))
+    enough = _WELL_TRACKED * ordered.groupby("label")["tracked"].transform("quantile", 0.9)
+    ordered["tracked"] = np.minimum(ordered["tracked"], enough)
+    keys = [key for key in ("tracked", "typical", "score", "observations") if key in ordered]
+    ordered = ordered.sort_values(keys, ascending=False, kind="stable")
     examples: dict[str, list[int]] = {label: [] for label in labels}
     taken: dict[str, list[tuple[str, int, int]]] = {label: [] for label in labels}
     places = ordered[["label", "recording", "start_frame", "end_frame"]]
@@ -72,6 +86,19 @@ def examples_of(matches: pd.DataFrame, labels: list[str]) -> dict[str, list[int]
                 examples[label].append(row)
                 taken[label].append((name, start, end))
     return examples
+
+
+def _tracked_shares(
+    matches: pd.DataFrame, clocks: Mapping[str, Clock], views: Mapping[str, Sequence[View]]
+) -> Floats:
+    """The share of each row's points that were tracked well."""
+    frames, shares = matches[["start_frame", "end_frame"]].to_numpy(), np.ones(len(matches))
+    for name, rows in matches.groupby("recording").indices.items():
+        for view in (one for one in views.get(str(name), ()) if isinstance(one, Skeleton)):
+            spans = own_frames(view, clocks[str(name)], frames[rows])
+            before = np.append(0, view.is_sure.mean(axis=1, dtype=np.float64).cumsum())
+            shares[rows] = np.diff(before[spans])[:, 0] / np.diff(spans)[:, 0].clip(1)
+    return shares
 
 
 def ranks_of(rows: pd.DataFrame, examples: Mapping[str, list[int]]) -> Ints:
@@ -97,14 +124,6 @@ def ranks_of(rows: pd.DataFrame, examples: Mapping[str, list[int]]) -> Ints:
     numbers = order.sort_values(list(order.columns), kind="stable").index
     ranks = np.asarray(numbers.get_indexer(pd.Index(rows["match"])), np.int64)
     return (ranks - (0 in numbers)).clip(0)  # a query shares the rank of its best match
-
-
-def _clock_points(clock: Clock, edges: Ints) -> dict[str, list[float]] | None:
-    """Frames with their seconds. Between them time runs evenly, and beyond them at the rate."""
-    if clock.fps is None:
-        return None
-    frames = np.array([0]) if clock.times_s is None else np.unique(np.append(edges, 0))
-    return {"frames": frames.tolist(), "seconds": clock.seconds(frames).tolist()}
 
 
 def _spans(table: pd.DataFrame) -> dict[str, Any]:

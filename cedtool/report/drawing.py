@@ -3,6 +3,7 @@
 import io
 import logging
 import math
+import re
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ from matplotlib.figure import Figure
 from cedtool.report.timeline import Timeline, ticks_of
 
 USUAL_WIDTH_MM = 180.0  # two columns of a journal
-CHART_INCHES = 2.2
+CHART_INCHES, LETTER_INCHES = 2.2, 0.068
 PAGE_INCHES = 8.5  # the height that rows share once there are many
 
 # The page's light theme. In the dark, assets/figures.js swaps each for the colour of its name.
@@ -31,6 +32,7 @@ THEME = {
 
 _MM_PER_INCH = 25.4
 _NAME_INCHES = 0.11  # the least height of a row that has a name
+_RENAMED_LETTERS = 12
 _STYLE = {
     "font.size": 8,
     "axes.titlesize": 8,
@@ -40,7 +42,6 @@ _STYLE = {
     "legend.frameon": False,
     "legend.handlelength": 1.2,
     "legend.handletextpad": 0.5,
-    "legend.columnspacing": 1.2,
     "savefig.dpi": 300,
     "text.parse_math": False,  # a name may hold dollar signs
     "svg.fonttype": "none",
@@ -96,9 +97,11 @@ def lay_out(figure: Figure) -> None:
 def add_legend(figure: Figure, keys: Sequence[Artist], names: Sequence[str]) -> None:
     """Above the axes, in as many columns as fit. The figure grows to hold it."""
     names = [plain(name) for name in names]
-    column_inches = 0.36 + 0.068 * max(map(len, names))
+    room = room_to_rename(names)
+    column_inches = 0.36 + LETTER_INCHES * max(map(len, names)) + room
     rows = math.ceil(len(keys) / max(int(figure.get_figwidth() / column_inches), 1))
-    figure.legend(keys, names, loc="outside upper center", ncols=math.ceil(len(keys) / rows))
+    columns, spacing = math.ceil(len(keys) / rows), 1.2 + 9 * room  # in heights of the font
+    figure.legend(keys, names, loc="outside upper center", ncols=columns, columnspacing=spacing)
     figure.set_figheight(figure.get_figheight() + 0.1 + 0.17 * rows)
 
 
@@ -106,10 +109,17 @@ def name_rows(axes: Axes, places: Any, names: Sequence[str], noun: str, inches: 
     """Names down the left side of axes that are `inches` high, as many as there is room for."""
     step = max(math.ceil(len(names) * _NAME_INCHES / inches), 1)
     axes.set_yticks(places[::step], [plain(name) for name in names[::step]])
-    axes.set_ylabel(noun if step == 1 else f"{noun} (1 in {step} is named)")
+    title = noun if step == 1 else f"{noun} (1 in {step} is named)"
+    axes.set_ylabel(title, labelpad=4 + 72 * room_to_rename(names))
     axes.tick_params(axis="y", length=0 if step == 1 else 2)
     if len(names) * 1.3 * _NAME_INCHES > inches:
         axes.tick_params(axis="y", labelsize=7)
+
+
+def room_to_rename(names: Sequence[str]) -> float:
+    """Inches for the names that a review gives, which assets/figures.js writes over "kind 1"."""
+    is_unnamed = any(re.fullmatch(r"(kind|motif|group) \d+", name) for name in names)
+    return LETTER_INCHES * max(_RENAMED_LETTERS - max(map(len, names)), 0) if is_unnamed else 0
 
 
 def time_axis(axes: Axes, timeline: Timeline, most: int) -> None:

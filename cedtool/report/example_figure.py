@@ -17,7 +17,8 @@ from cedtool.core.palette import PALETTE
 from cedtool.report.colours import ink_on
 from cedtool.report.drawing import PAGE_INCHES, THEME, Plot, add_legend, lay_out, name_rows, plain
 from cedtool.report.samples import envelope
-from cedtool.report.views import Film, Raster, Skeleton, Sound, Traces, View, own_frames
+from cedtool.report.skeletons import TONES, Skeleton
+from cedtool.report.views import Film, Raster, Sound, Traces, View, own_frames
 
 _COLUMNS = 4
 _POSES, _STILLS, _TRACES, _TRACE_SAMPLES, _WORDS = 4, 2, 3, 100, 40
@@ -27,7 +28,8 @@ _KEYS = {
     Sound: "frequency rises upwards, and louder is brighter",
     Raster: "a dot for each count, with words from the top in order of their mean time",
 }
-_SIDES = {"middle": THEME["ink"], "left": PALETTE[0], "right": PALETTE[5]}
+_TONES = [(THEME | {"blue": PALETTE[0], "orange": PALETTE[5]}).get(one, one) for one in TONES]
+_FAINT = 0.4
 
 
 class Example(NamedTuple):
@@ -85,8 +87,12 @@ def _draw(kinds: Mapping[str, list[Example]], noun: str, figure: Figure) -> None
     axes.set(xticks=[], xlabel=meaning)
     middles = 1 - (np.arange(len(kinds)) + 0.5) / len(kinds)
     name_rows(axes, middles, list(kinds), noun, inches)
-    if Skeleton in types:
-        add_legend(figure, [Line2D([], [], color=own) for own in _SIDES.values()], list(_SIDES))
+    skeletons = (
+        one.view for own in kinds.values() for one in own if isinstance(one.view, Skeleton)
+    )
+    if meanings := next((one.tones()[1] for one in skeletons), None):
+        lines = [Line2D([], [], color=_TONES[tone]) for tone in meanings]
+        add_legend(figure, lines, list(meanings.values()))
     for row, names in enumerate(liveliest.values()):  # the key to each row's traces
         for at, name in enumerate(names):
             middle = 1 - (row + (at + 1) / (len(names) + 1)) / len(kinds)
@@ -192,7 +198,8 @@ def _draw_poses(axes: Axes, example: Example, view: Skeleton, cell: _Cell) -> No
     frames = frames[np.isfinite(view.points[frames].sum(axis=2)).any(axis=1)]
     if not len(frames):
         return
-    poses = view.points[frames[((np.arange(_POSES) + 0.5) / _POSES * len(frames)).astype(int)]]
+    shown = frames[((np.arange(_POSES) + 0.5) / _POSES * len(frames)).astype(int)]
+    poses = view.points[shown]
     centres = (
         np.nanmax(poses, axis=1, keepdims=True) + np.nanmin(poses, axis=1, keepdims=True)
     ) / 2
@@ -207,15 +214,20 @@ def _draw_poses(axes: Axes, example: Example, view: Skeleton, cell: _Cell) -> No
     room = np.array([cell.width / _POSES, cell.height])
     scale = 0.46 / max(np.nanmax(np.abs(flat) / room), 1e-12)
     middles = cell.place((np.arange(_POSES) + 0.5) / _POSES, np.full(_POSES, 0.5))
-    points, sides, colours = middles[:, None] + scale * flat, view.sides, list(_SIDES.values())
-    for side, colour in enumerate(colours):
-        bones = [bone for bone in view.bones if (sides[bone[1]] or sides[bone[0]]) == side]
-        ends = points[:, np.array(bones, int).reshape(-1, 2)]
-        broken = np.pad(ends, [(0, 0), (0, 0), (0, 1), (0, 0)], constant_values=np.nan)
-        if bones:
-            axes.plot(*broken.reshape(-1, 2).T, color=colour, lw=0.7, solid_capstyle="round")
-    if not view.bones:
-        axes.plot(*points.reshape(-1, 2).T, ".", color=THEME["ink"], ms=1)
+    points, first = middles[:, None] + scale * flat, 0
+    for body, tones in zip(view.bodies, view.tones()[0], strict=True):
+        bones, head = np.array(body.bones, int).reshape(-1, 2), body.head
+        alphas = np.where(view.is_sure[shown, first:], 1, _FAINT)
+        own, first = points[:, first : first + len(tones)], first + len(tones)
+        colours = [_TONES[tones[b] if tones[b] in (1, 2) else tones[a]] for a, b in bones] * _POSES
+        if colours:
+            look: Any = {"lw": 0.7, "capstyle": "round", "alpha": alphas[:, bones].min(2).ravel()}
+            axes.add_collection(
+                LineCollection(list(np.vstack(own[:, bones])), color=colours, **look)
+            )
+        dots, area = (own.reshape(-1, 2), 1) if head is None else (own[:, head], 7)
+        if head is not None or not colours:
+            axes.scatter(dots[:, 0], dots[:, 1], area, _TONES[tones[head or 0]], linewidths=0)
 
 
 def _draw_stills(axes: Axes, example: Example, film: Film, cell: _Cell) -> None:

@@ -19,7 +19,7 @@ from cedtool.report.footage import Sources
 from cedtool.report.options import Export
 from cedtool.report.shown_results import Shown, kind_of, load_rows, result_path
 from cedtool.report.subject import Subject
-from cedtool.report.timeline import timeline_of, with_query
+from cedtool.report.timeline import with_query
 from cedtool.report.views import Film, Sound
 
 if TYPE_CHECKING:
@@ -71,38 +71,29 @@ def export_figure(options: Export, extension: str, is_folder: bool) -> list[Path
 
 def _plots(subject: Subject, options: Export, name: str) -> list["Plot"]:
     """The figures to choose from."""
-    from cedtool.report.comparison_figures import comparison_plots
-    from cedtool.report.figures import curves_plots
-    from cedtool.report.moment_figures import session_plots
-    from cedtool.report.pair_figures import pair_plots
-    from cedtool.report.plots import result_plots
+    from cedtool.report.plots import plots_of
 
     if (subject.pairs or not subject.has_rows) and (options.truth is not None or options.top):
         raise UsageError("--truth and --top apply to a result, not to its scores or tests.")
-    if subject.evaluations:
-        return curves_plots(subject.evaluations[0])
-    if subject.comparison:
-        return comparison_plots(subject.comparison)
-    if subject.pairs:
-        if not (plots := pair_plots(subject.pairs)):
-            raise InputError(
-                "Only a .parquet result of synchrony holds what its figures show. "
-                "Run it with -o pairs.parquet."
-            )
-        return plots
-    subject.matches, footage = _best(subject.matches, options.top), {}
+    if subject.pairs and not any(row["profile"] for row in subject.pairs.rows):
+        raise InputError(
+            "Only a .parquet result of synchrony holds what its figures show. "
+            "Run it with -o pairs.parquet."
+        )
+    subject.add_truth(options.truth)
     subject.files += searched_files(subject.matches)
+    if subject.has_rows:
+        subject.matches = _best(subject.matches, options.top)
     if name == "examples":
-        sources = Sources(subject.listed, subject.seen.clocks, options.media, {})
-        footage = sources.footage_of(list(subject.matches["recording"].unique()))
+        subject.add_footage(
+            sources := Sources(subject.listed, subject.seen.clocks, options.media, {})
+        )
         subject.files += sources.files
-    for own, one in footage.items():
-        if not one.views:
-            raise InputError(f"No examples of {own!r}: {one.fault.replace('--source', '--media')}")
-    truth = None if options.truth is None else subject.truth_in(options.truth)
-    return result_plots(
-        subject, truth, {own: one.views for own, one in footage.items()}
-    ) + session_plots(timeline_of(subject.matches, subject.seen.clocks), subject.matches)
+    for own in subject.matches["recording"].unique() if name == "examples" else ():
+        if own in subject.faults and not subject.views[own]:
+            fault = subject.faults[own].replace("--source", "--media")
+            raise InputError(f"No examples of {own!r}: {fault}")
+    return plots_of(subject)
 
 
 def _answers_to(own: str, asked: str) -> bool:

@@ -58,7 +58,7 @@ def timeline_plot(timeline: Timeline, matches: pd.DataFrame) -> Plot:
     return Plot("timeline", "Timeline", "When the matches occur.", draw)
 
 
-def curves_plots(evaluation: Evaluation) -> list[Plot]:
+def curves_plots(number: int, evaluation: Evaluation) -> list[Plot]:
     charts = charts_of(evaluation)
 
     def draw(figure: Figure) -> None:
@@ -79,7 +79,7 @@ def curves_plots(evaluation: Evaluation) -> list[Plot]:
             if len(chart.lines) > 1:
                 axes.legend(handlelength=2)
 
-    return [Plot("curves", "Curves", "", draw)] if charts else []
+    return [Plot(f"curves-{number}", "Curves", "", draw)] if charts else []
 
 
 class _Lanes:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -20,7 +21,7 @@ from cedtool.io.contents import Contents, Figure
 from cedtool.io.files import digest_of
 from cedtool.io.inputs import load_recordings
 from cedtool.io.labels import media_zero_s
-from cedtool.io.media.facts import media_facts
+from cedtool.io.media.facts import media_beside, media_facts
 from cedtool.io.options import ReadOptions
 from cedtool.io.preview import Preview
 from cedtool.io.provenance import Provenance
@@ -28,17 +29,8 @@ from cedtool.io.recording_names import RecordingNames, listed, source_of
 from cedtool.io.registry import format_of, read_file
 from cedtool.motifs.model_file import MODEL
 from cedtool.report.shown_results import provenance_in
-from cedtool.report.views import (
-    Film,
-    Raster,
-    Skeleton,
-    Sound,
-    Traces,
-    View,
-    as_seen,
-    skeleton_in,
-    upright,
-)
+from cedtool.report.skeletons import Skeleton, share_anatomy, skeleton_in, skeleton_of
+from cedtool.report.views import Film, Raster, Sound, Traces, View
 
 _CURE = "Give --source with the file or its folder."
 _UNKNOWN = f"The result does not say which file it came from. {_CURE}"
@@ -110,7 +102,10 @@ class Sources:
         with progress.task("Reading the recordings", len(names)) as advance:
             for name in names:
                 found[name] = self.footage(name)
+                self._lay_on_film(name, found[name].views)
                 advance(1)
+        every = (view for one in found.values() for view in one.views)
+        share_anatomy(view for view in every if isinstance(view, Skeleton))
         return found
 
     def footage(self, name: str, *, only_film: bool = False) -> Footage:
@@ -236,22 +231,42 @@ class Sources:
         if part and name not in self._origins and contents.kind == "pose":
             contents.options = replace(contents.options, individual=[part])
         figures = contents.figures()
-        shown: list[View] = [self._skeleton(name, figures)] if figures else []
+        shown: list[View] = [self._skeleton(name, figures, contents)] if figures else []
         if figures and contents.figures_show_features:
             return shown
         return shown + self._traces(self._recording(name, [path], options, contents), not figures)
 
-    def _skeleton(self, name: str, figures: Sequence[Figure]) -> Skeleton:
+    def _skeleton(self, name: str, figures: Sequence[Figure], contents: Contents) -> Skeleton:
         """One individual, or those of a group in one picture."""
-        names: tuple[str, ...] = ()
-        bones: tuple[tuple[int, int], ...] = ()
-        for figure in figures:
-            bones += tuple((one + len(names), other + len(names)) for one, other in figure.bones)
-            names += figure.names
-        points, up = np.hstack([figure.points for figure in figures]), figures[0].up
+        doubted = figures
+        if "min_confidence" in contents.takes and any(
+            np.isnan(one.points).any() for one in figures
+        ):
+            options = replace(contents.options, min_confidence=0)
+            doubted = read_file(contents.files[0], options).figures()
         clock = figures[0].clock if figures[0].clock.fps else self._clocks[name]
-        clock = replace(clock.source or clock, frames=len(points))
-        return Skeleton(upright(points, *up) if up else as_seen(points), names, bones, clock)
+        clock = replace(clock.source or clock, frames=len(figures[0].points))
+        return skeleton_of(figures, doubted, clock)
+
+    def _lay_on_film(self, name: str, views: list[View]) -> None:
+        """A flat skeleton goes on the video that was given, or is beside its file, if it fits."""
+        skeleton = next((one for one in views if isinstance(one, Skeleton)), None)
+        if not skeleton or skeleton.bodies[0].sure.shape[2] != 2:
+            return
+        paths = [*self._given[name], *(one.path for one in [self._origins.get(name)] if one)]
+        beside = next(filter(None, (media_beside(path, "video") for path in paths)), None)
+        if beside and not isinstance(views[0], Film):
+            with suppress(CedtoolError):
+                film = self._film(name, beside)
+                end_s = film.seconds(skeleton.clock, np.array([skeleton.clock.frames]))[0]
+                if end_s < (film.video.duration_s or np.inf) + 1:  # else it is not what was tracked
+                    views.insert(0, film)
+        if isinstance(under := views[0], Film):
+            places = np.hstack([one.sure for one in skeleton.bodies]) * [1, -1]
+            outside = (places < 0) | (places > [under.video.width, under.video.height])
+            is_scaled = not (places > 2).any()  # to shares of the picture
+            is_within = outside.sum() < 0.02 * np.isfinite(places).sum()
+            skeleton.is_on_film = bool(is_within and not is_scaled)
 
     def _traces(self, recording: Recording, may_be_a_body: bool = True) -> list[View]:
         skeleton = skeleton_in(recording) if may_be_a_body else None

@@ -15,11 +15,22 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from cedtool.compare.measures import transition_shares
 from cedtool.core.palette import PALETTE
+from cedtool.core.segments import Cover, by_label
 from cedtool.group.occurrences import occurrences
 from cedtool.group.summary import Observation, summary_of
+from cedtool.io.results import segments_in
 from cedtool.report.colours import colour_of, ink_on
-from cedtool.report.drawing import PAGE_INCHES, THEME, Plot, add_legend, name_rows, plain
-from cedtool.report.timeline import Timeline
+from cedtool.report.drawing import (
+    LETTER_INCHES,
+    PAGE_INCHES,
+    THEME,
+    Plot,
+    add_legend,
+    name_rows,
+    plain,
+    room_to_rename,
+)
+from cedtool.report.timeline import Timeline, timeline_of
 
 MOST_KINDS = 40  # in one figure: the most frequent
 _MOST_DOTS = 100  # for one kind
@@ -35,7 +46,14 @@ _SHADES = LinearSegmentedColormap.from_list(
 class KindFigures:
     """The values are those of `group --summary` and of `compare`."""
 
-    def __init__(self, matches: pd.DataFrame, timeline: Timeline, seen: Observation) -> None:
+    def __init__(
+        self,
+        matches: pd.DataFrame,
+        timeline: Timeline,
+        seen: Observation,
+        truth: pd.DataFrame | None,
+    ) -> None:
+        self._truth = truth
         self._events, self._timeline, self._seen = occurrences(matches), timeline, seen
         frequent = set(self._events["label"].value_counts().index[:MOST_KINDS])
         self.labels = [label for label in timeline.labels if label in frequent]
@@ -52,7 +70,9 @@ class KindFigures:
             Plot("durations", "Durations", durations, self._draw_durations),
             Plot("transitions", "Transitions", following, self._draw_transitions),
         ]
-        return plots if len(self._transitions) else plots[:-1]
+        against = "What the true labels call the time of each kind."
+        truth = [Plot("truth", "Kinds against true labels", against, self._draw_truth)]
+        return plots[: 3 if len(self._transitions) else 2] + truth * (self._truth is not None)
 
     @cached_property
     def _transitions(self) -> pd.DataFrame:
@@ -80,13 +100,24 @@ class KindFigures:
         )
         _draw_grid(figure, table, f"from {self.noun}", "to kind", "share of the row (%)")
 
+    def _draw_truth(self, figure: Figure) -> None:
+        assert self._truth is not None
+        truth, kinds = segments_in(self._truth), by_label(segments_in(self._events))
+        covers = {label or "event": Cover(own) for label, own in sorted(by_label(truth).items())}
+        rows, whole = [], Cover(truth)
+        for kind in (Cover(kinds[label]) for label in self.labels):
+            shared = [own.within(kind.runs).sum() for own in (*covers.values(), whole)]
+            rows.append(100 * np.append(shared[:-1], kind.frames - shared[-1]) / kind.frames)
+        table = pd.DataFrame(rows, self.labels, [*covers, "(none)"])
+        _draw_grid(figure, table, self.noun, "true label", "share of the row (%)")
+
     def _draw_durations(self, figure: Figure) -> None:
-        bars, labels = self._timeline.bars.loc[self._events.index], self.labels
-        lengths = (bars["end"] - bars["start"]).groupby(bars["label"])
+        bars, labels = timeline_of(self._events, self._seen.clocks).bars, self.labels
+        lengths = (bars["end"] - bars["start"]).to_numpy()
         inches = max(_ROW_INCHES * len(labels), 0.8)
         figure.set_figheight(inches + 0.5)
         axes = figure.add_subplot()
-        shown = [lengths.get_group(label).sort_values().to_numpy() for label in labels]
+        shown = [np.sort(lengths[bars["label"] == label]) for label in labels]
         generator = np.random.default_rng(0)
         for row, (label, own) in enumerate(zip(labels, shown, strict=True)):
             dots = own[np.linspace(0, len(own) - 1, min(len(own), _MOST_DOTS)).round().astype(int)]
@@ -119,7 +150,7 @@ def _draw_grid(figure: Figure, table: pd.DataFrame, down: str, across: str, mean
     """A shaded cell for each value. One that could not be measured stays blank."""
     values, (rows, columns) = table.to_numpy(np.float64), table.shape
     names: Sequence[str] = [plain(name, 24) for name in table.columns]
-    longest = 0.068 * max(map(len, names))
+    longest = LETTER_INCHES * max(map(len, names)) + room_to_rename(names)
     cell_inches = (figure.get_figwidth() - 1.8) / columns
     is_turned = columns > 1 and longest > min(cell_inches, _WIDEST_CELL_INCHES)
     inches = float(np.clip(_ROW_INCHES * rows, 1.3, PAGE_INCHES))
@@ -134,8 +165,10 @@ def _draw_grid(figure: Figure, table: pd.DataFrame, down: str, across: str, mean
     edges: Any = {"rasterized": True} if is_large else {"edgecolor": THEME["card"], "lw": 0.5}
     cells = axes.pcolormesh(values, cmap=_SHADES, vmin=0, vmax=most, **edges)
     name_rows(axes, np.arange(rows) + 0.5, list(table.index), down, inches)
-    axes.set_xticks(np.arange(columns) + 0.5, names, rotation=90 * is_turned)
-    axes.set(xlabel=across, ylim=(rows, 0))
+    turned: Any = {"rotation": 90, "rotation_mode": "anchor", "ha": "right", "va": "center"}
+    axes.set_xticks(np.arange(columns) + 0.5, names, **turned if is_turned else {})
+    axes.set_xlabel(across, labelpad=4 + 72 * room_to_rename(names) * is_turned)
+    axes.set_ylim(rows, 0)
     axes.tick_params(axis="x", length=0, labelsize=8 if cell_inches > 0.15 else 7)
     axes.spines[:].set_visible(False)
     shown = min(inches, 2.5)

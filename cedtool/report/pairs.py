@@ -13,7 +13,8 @@ from cedtool.report.shown_results import Shown, kind_of, load_rows, result_path,
 from cedtool.synchrony.pair_tables import TEXT_COLUMNS, study_verdict, verdict
 
 _NUMBERS = (
-    "synchrony chance lag_s lag_frames effect_size p_value partner_p_value correlation time_scale_s"
+    "synchrony chance lag_s lag_frames effect_size p_value partner_p_value correlation "
+    "time_scale_s lowest_partner_p_value"
 )
 
 
@@ -103,37 +104,23 @@ def sessions_of(matches: pd.DataFrame) -> list[dict[str, Any]]:
     return matches.attrs["cedtool"].get("sessions") or [{"recordings": own} for own in names]
 
 
-def sessions_contents(
-    matches: pd.DataFrame, pairs: Pairs | None, figures: list[dict[str, Any]]
-) -> list[dict[str, Any]]:
-    """What assets/synchrony.js shows. A pair has one leader: that of `synchrony`, if it is here."""
-    by_name = {one["name"]: one for one in figures}
+def sessions_contents(matches: pd.DataFrame, pairs: Pairs | None) -> list[dict[str, Any]]:
+    """What assets/synchrony.js shows. A pair has one leader: that of `synchrony`, if it is here.
+
+    Results without `lowest_p_value` named whoever led more often, however narrowly.
+    """
     return [
-        {
-            "recordings": session["recordings"],
-            "pairs": [
-                pair | {"leader": None} if pairs else pair for pair in session.get("pairs", [])
-            ],
-            "figure": by_name.get(f"session-{number}"),
-        }
-        for number, session in enumerate(sessions_of(matches), 1)
+        session | {"names_leader": not pairs and "lowest_p_value" in session}
+        for session in sessions_of(matches)
     ]
 
 
-def pairs_contents(pairs: Pairs, figures: list[dict[str, Any]]) -> dict[str, Any]:
-    """What assets/synchrony.js shows. `figures` are the embedded `pair_plots`."""
-    by_name = {one["name"]: one for one in figures}
-    return {
-        "verdicts": [study_verdict(one) for one in pairs.provenance.get("studies", [])],
-        "study": by_name.get("study"),
-        "limits": [],
-        "rows": [
-            row
-            | {
-                "profile": bool(row["profile"]),
-                "verdict": verdict(row),
-                "figure": by_name.get(f"pair-{number}"),
-            }
-            for number, row in enumerate(pairs.rows, 1)
-        ],
-    }
+def pairs_contents(pairs: Pairs) -> dict[str, Any]:
+    """What assets/synchrony.js shows."""
+    verdicts = []
+    for study in pairs.provenance.get("studies", []):
+        # A pair meets the partners of both its people in the other sessions.
+        lowest = 1 / (1 + 2 * study["false_pairs"] / study["true_pairs"])
+        verdicts.append(study_verdict({"lowest_partner_p_value": lowest} | study))
+    rows = [row | {"profile": bool(row["profile"]), "verdict": verdict(row)} for row in pairs.rows]
+    return {"verdicts": verdicts, "rows": rows}

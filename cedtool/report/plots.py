@@ -1,48 +1,53 @@
 """Which figures a result has. A report shows them, and `export --figure` picks one by name."""
 
 import zlib
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import pandas as pd
-
 from cedtool.core import progress
 from cedtool.group.summary import Observation
+from cedtool.report.comparison_figures import comparison_plots
 from cedtool.report.contents import examples_of
 from cedtool.report.drawing import THEME, Plot, rendered
 from cedtool.report.example_figure import examples_plot
-from cedtool.report.figures import timeline_plot
+from cedtool.report.figures import curves_plots, timeline_plot
 from cedtool.report.kind_figures import KindFigures
+from cedtool.report.moment_figures import session_plots
 from cedtool.report.page import Blobs
+from cedtool.report.pair_figures import pair_plots
 from cedtool.report.subject import Subject
-from cedtool.report.timeline import colour_numbers, timeline_of
-from cedtool.report.views import View
+from cedtool.report.timeline import timeline_of
+
+_MOST_NUMBERED = 100  # figures of pairs, or of sessions, in a page
 
 
-def result_plots(
-    subject: Subject, truth: pd.DataFrame | None, views: Mapping[str, Sequence[View]]
-) -> list[Plot]:
-    """Of the rows that count, in the lanes and colours of all that are listed."""
-    matches, clocks = subject.matches, subject.seen.clocks
-    timeline = timeline_of(matches, clocks, truth)
-    shown = colour_numbers(subject.listed).items()
-    timeline = replace(timeline, colours={k: v for k, v in shown if k in timeline.colours})
-    plots = [timeline_plot(timeline, matches)]
+def plots_of(subject: Subject) -> list[Plot]:
+    """Those of the rows draw the ones that count, in the lanes and colours of all."""
+    plots = [plot for at in enumerate(subject.evaluations, 1) for plot in curves_plots(*at)]
+    plots += comparison_plots(subject.comparison) if subject.comparison else []
+    plots += pair_plots(subject.pairs) if subject.pairs else []
+    if not subject.has_rows:
+        return plots
+    matches, clocks, views = subject.matches, subject.seen.clocks, subject.views
+    timeline, colours = timeline_of(matches, clocks, subject.truth), subject.timeline.colours
+    timeline = replace(timeline, colours={k: colours[k] for k in colours if k in timeline.colours})
+    plots += [timeline_plot(timeline, matches), *session_plots(timeline, matches)]
     if not timeline.labels:
         return plots
-    kinds = KindFigures(matches, timeline, Observation.of(matches, subject.fps))
-    examples = examples_of(matches, kinds.labels)
+    kinds = KindFigures(matches, timeline, Observation.of(matches, subject.fps), subject.truth)
+    examples = examples_of(matches, kinds.labels, clocks, views)
     return plots + kinds.plots() + examples_plot(matches, examples, clocks, views, kinds.noun)
 
 
-def embedded(plots: Sequence[Plot], blobs: Blobs) -> list[dict[str, Any]]:
-    """What assets/figures.js shows and saves."""
-    figures = []
+def embedded(subject: Subject, blobs: Blobs) -> dict[str, Any]:
+    """What assets/figures.js shows and saves, by name. The page has a timeline of its own."""
+    plots, figures = plots_of(subject), {}
     with progress.task("Drawing figures", len(plots)) as advance:
         for plot in plots:
-            svg, pdf = (blobs.add(zlib.compress(own)) for own in rendered(plot, ["svg", "pdf"]))
-            texts = {"name": plot.name, "title": plot.title, "caption": plot.caption}
-            figures.append(texts | {"svg": svg, "pdf": pdf, "theme": THEME})
+            number = plot.name.partition("-")[2]
+            if plot.name != "timeline" and not (number.isdigit() and int(number) > _MOST_NUMBERED):
+                svg, pdf = (blobs.add(zlib.compress(own)) for own in rendered(plot, ["svg", "pdf"]))
+                texts = {"name": plot.name, "title": plot.title, "caption": plot.caption}
+                figures[plot.name] = texts | {"svg": svg, "pdf": pdf, "theme": THEME}
             advance(1)
     return figures

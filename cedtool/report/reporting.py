@@ -2,11 +2,8 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from cedtool import __version__
 from cedtool.core.atomic import STANDARD_STREAM, check_output, writing
@@ -18,15 +15,15 @@ from cedtool.io.recording_names import listed
 from cedtool.report.comparisons import comparison_contents
 from cedtool.report.contents import contents_of, examples_of, ranks_of
 from cedtool.report.curves import evaluation_contents
-from cedtool.report.footage import Footage, Sources
+from cedtool.report.footage import Sources
 from cedtool.report.motif_pictures import fit_folder, motif_pictures
 from cedtool.report.options import Report, video_seconds
 from cedtool.report.page import Blobs, page_bytes
-from cedtool.report.pairs import pairs_contents, sessions_contents, sessions_of
+from cedtool.report.pairs import pairs_contents, sessions_contents
 from cedtool.report.playback import playback_of
 from cedtool.report.shown_results import MOTIF_MATCHES
 from cedtool.report.subject import Subject
-from cedtool.report.timeline import Timeline, timeline_of, with_query
+from cedtool.report.timeline import with_query
 
 _HEADINGS = {
     "ced": "Shared events",
@@ -46,7 +43,6 @@ _NOUNS = {
 }
 _MOST_ROWS = 500_000
 _MOST_FAULTS = 3
-_MOST_PAIR_FIGURES = 100
 
 _log = logging.getLogger(__name__)
 
@@ -54,16 +50,14 @@ _log = logging.getLogger(__name__)
 def write_report(options: Report) -> str:
     target, subject = _checked(options.output), _subject(options)
     sources = Sources(subject.listed, subject.seen.clocks, options.source, options.reading)
-    truth = None if options.truth is None else subject.truth_in(options.truth, options.tier)
     read = [*subject.files, *sources.files]
     if target:
         check_output(target, read)
+    subject.add_footage(sources)
     folder, blobs = target.absolute().parent if target else Path.cwd(), Blobs()
-    footage = sources.footage_of(list(with_query(subject.listed)["recording"].unique()))
-    timeline = timeline_of(subject.listed, subject.seen.clocks, truth)
-    data = _explorer(subject, timeline, footage, options, folder, blobs)
-    data |= _figures(subject, timeline, truth, footage, blobs)
-    data |= _titles(subject, timeline, options.title) | _origins(subject, sources, folder)
+    data = _explorer(subject, video_seconds(options.max_video), folder, blobs)
+    data |= _findings(subject, blobs) | _titles(subject, options.title)
+    data |= _origins(subject, sources, folder)
     for note in data["notes"]:
         _log.warning("%s", note)
     page = page_bytes(data.pop("title"), data, blobs)
@@ -103,83 +97,62 @@ def _subject(options: Report) -> Subject:
         subject.add_evaluation(one)
     if options.comparison is not None:
         subject.add_comparison(options.comparison)
+    subject.add_truth(options.truth, options.tier)
     return subject
 
 
-def _explorer(
-    subject: Subject,
-    timeline: Timeline,
-    footage: Mapping[str, Footage],
-    options: Report,
-    folder: Path,
-    blobs: Blobs,
-) -> dict[str, Any]:
+def _explorer(subject: Subject, most_video_s: float, folder: Path, blobs: Blobs) -> dict[str, Any]:
     """The rows, what plays them, their kinds, and notes on what is amiss."""
-    rows, views = with_query(subject.listed), {name: one.views for name, one in footage.items()}
-    examples = examples_of(subject.listed, timeline.labels)
-    ranks, most_video_s = ranks_of(rows, examples), video_seconds(options.max_video)
-    playback = playback_of(
-        rows, ranks, subject.seen.clocks, views, blobs, most_video_s=most_video_s, folder=folder
+    timeline, clocks, rows = subject.timeline, subject.seen.clocks, with_query(subject.listed)
+    examples = examples_of(subject.listed, timeline.labels, clocks, subject.views)
+    ranks = ranks_of(rows, examples)
+    playback, left_out = playback_of(
+        rows, ranks, clocks, subject.views, blobs, most_video_s, folder
     )
     data = contents_of(subject.listed, timeline, subject.seen)
     for lane in data["lanes"]:
-        name = lane["name"]
-        lane |= {"views": playback.get(name, []), "fault": footage.get(name, Footage()).fault}
-    fit, on_fit = fit_folder(subject) if subject.task == "motifs" else (None, [])
+        lane |= {"views": playback.get(lane["name"], []), "fault": subject.faults.get(lane["name"])}
+    fit, notes = fit_folder(subject) if subject.task == "motifs" else (None, [])
     pictures = motif_pictures(fit, timeline.labels, blobs) if fit else {}
     data["kinds"] = [
         {"label": label, "colour": colour}
         | {"examples": examples[label], "pictures": pictures.get(label, [])}
         for label, colour in timeline.colours.items()
     ]
-    notes = [*_doubts(subject), *on_fit, *_faults(subject, footage), *_left_out(rows, playback)]
-    return data | {"notes": notes}
+    if left_out:
+        is_filmed = any(view["type"] == "film" for own in playback.values() for view in own)
+        instead = "; they play from the original video while that is in place" * is_filmed
+        notes.append(
+            f"Clips for {rows['match'].iloc[left_out].nunique():,} of the matches are left "
+            f"out, to keep the report small{instead}. Raise --max-video to include them."
+        )
+    return data | {"notes": _doubts(subject) + notes + _faults(subject)}
 
 
-def _figures(
-    subject: Subject,
-    timeline: Timeline,
-    truth: pd.DataFrame | None,
-    footage: Mapping[str, Footage],
-    blobs: Blobs,
-) -> dict[str, Any]:
-    """Matches with no labels have none, and are spared the import of matplotlib."""
-    data: dict[str, Any] = {"figures": [], "evaluations": [], "sessions": []}
-    sessions = sessions_of(subject.matches)
-    is_labelled = "label" in subject.matches and (subject.matches["label"] != "").any()
-    if not (is_labelled or sessions or subject.evaluations or subject.comparison or subject.pairs):
-        return data
-    from cedtool.report.comparison_figures import comparison_plots
-    from cedtool.report.figures import curves_plots
-    from cedtool.report.moment_figures import session_plots
-    from cedtool.report.pair_figures import pair_plots
-    from cedtool.report.plots import embedded, result_plots
+def _findings(subject: Subject, blobs: Blobs) -> dict[str, Any]:
+    """Plain matches have no figure, and are spared the import of matplotlib."""
+    data = {
+        "evaluations": list(map(evaluation_contents, subject.evaluations)),
+        "comparison": subject.comparison and comparison_contents(subject.comparison),
+        "pairs": subject.pairs and pairs_contents(subject.pairs),
+        "sessions": sessions_contents(subject.matches, subject.pairs),
+    }
+    if not (any(data.values()) or subject.timeline.labels):
+        return data | {"figures": {}}
+    from cedtool.report.plots import embedded
 
-    if is_labelled:
-        views = {name: one.views for name, one in footage.items()}
-        data["figures"] = embedded(result_plots(subject, truth, views), blobs)
-    for one in subject.evaluations:
-        curves = embedded(curves_plots(one), blobs)
-        data["evaluations"].append(evaluation_contents(one) | {"figures": curves})
-    if subject.comparison:
-        figures = embedded(comparison_plots(subject.comparison), blobs)
-        data["comparison"] = comparison_contents(subject.comparison) | {"figures": figures}
-    if subject.pairs:
-        figures = embedded(pair_plots(subject.pairs)[:_MOST_PAIR_FIGURES], blobs)
-        data["pairs"] = pairs_contents(subject.pairs, figures)
-    figures = embedded(session_plots(timeline, subject.listed)[:_MOST_PAIR_FIGURES], blobs)
-    return data | {"sessions": sessions_contents(subject.listed, subject.pairs, figures)}
+    return data | {"figures": embedded(subject, blobs)}
 
 
-def _titles(subject: Subject, timeline: Timeline, title: str | None) -> dict[str, Any]:
+def _titles(subject: Subject, title: str | None) -> dict[str, Any]:
     task, path = subject.task, subject.path
-    is_repeats = (task, len(timeline.lanes)) == ("ced", 1)
+    is_repeats = (task, len(subject.seen.clocks)) == ("ced", 1)
     heading = title or ("Repeated events" if is_repeats else _HEADINGS.get(task, "Matches"))
     where = path.name if path and path != STANDARD_STREAM else ""
     if path and task == "motifs" and where == MOTIF_MATCHES:
         where = path.absolute().parent.name
     nouns = _NOUNS.get(task, ("match", "matches"))
-    summary = _summary(subject, timeline, nouns) if subject.has_rows else ""
+    summary = _summary(subject, nouns) if subject.has_rows else ""
     return {
         "task": task,
         "title": f"{heading}: {where}" if where and not title else heading,
@@ -190,11 +163,11 @@ def _titles(subject: Subject, timeline: Timeline, title: str | None) -> dict[str
     }
 
 
-def _summary(subject: Subject, timeline: Timeline, nouns: tuple[str, str]) -> str:
+def _summary(subject: Subject, nouns: tuple[str, str]) -> str:
     def counted(count: int, one: str, many: str) -> str:
         return f"{count:,} {one if count == 1 else many}"
 
-    found = counted(subject.matches["match"].nunique(), *nouns)
+    found, timeline = counted(subject.matches["match"].nunique(), *nouns), subject.timeline
     if (kinds := len(set(subject.matches.get("label", ())) - {""})) > 1:
         found += f" of {kinds:,} kinds"
     if timeline.lanes:
@@ -216,10 +189,10 @@ def _doubts(subject: Subject) -> list[str]:
     return notes
 
 
-def _faults(subject: Subject, footage: Mapping[str, Footage]) -> list[str]:
-    faulty, by_fault = [name for name, one in footage.items() if one.fault], defaultdict(list)
-    for name in faulty:
-        by_fault[footage[name].fault].append(name)
+def _faults(subject: Subject) -> list[str]:
+    faulty, by_fault = subject.faults, defaultdict(list)
+    for name, fault in faulty.items():
+        by_fault[fault].append(name)
     if faulty and not subject.listed.attrs["cedtool"].get("recordings"):
         return [
             f"No playback for {listed(faulty)}: only a .parquet result remembers its recordings. "
@@ -229,20 +202,6 @@ def _faults(subject: Subject, footage: Mapping[str, Footage]) -> list[str]:
     if len(notes) > _MOST_FAULTS + 1:
         notes[_MOST_FAULTS:] = [f"In all, {len(faulty)} recordings have no playback."]
     return notes
-
-
-def _left_out(rows: pd.DataFrame, playback: Mapping[str, list[dict[str, Any]]]) -> list[str]:
-    """Notes on the rows that have a recording to play, but are not in the page."""
-    views = [view for own in playback.values() for view in own]
-    left_out = {row for view in views for row in view.get("linked", ())}
-    if not left_out:
-        return []
-    is_filmed = any(view["type"] == "film" for view in views)
-    instead = "; they play from the original video while that is in place" * is_filmed
-    return [
-        f"Clips for {rows['match'].iloc[list(left_out)].nunique():,} of the matches are left "
-        f"out, to keep the report small{instead}. Raise --max-video to include them."
-    ]
 
 
 def _origins(subject: Subject, sources: Sources, folder: Path) -> dict[str, Any]:

@@ -1,14 +1,16 @@
 """Numbers over time, made small enough to travel in a page. assets/samples.js reads them."""
 
 import zlib
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from cedtool.core.arrays import Floats
+from cedtool.core.arrays import Floats, Ints
 
 _MISSING = -32768
 _LEVELS = 65000
+_KNOTS = 500
 
 
 def packed(values: Floats, steps: Floats) -> tuple[bytes, dict[str, Any]]:
@@ -26,6 +28,18 @@ def packed(values: Floats, steps: Floats) -> tuple[bytes, dict[str, Any]]:
     planes = folded.view(np.uint8).reshape(-1, 2).T
     header = {"count": len(values), "steps": steps.tolist(), "middles": middle.tolist()}
     return zlib.compress(planes.tobytes(), 5), header
+
+
+def knots_of(function: Callable[[Ints], Floats], edges: Ints) -> dict[str, list[float]]:
+    """A rising function of frames as points, between and beyond which it runs straight.
+
+    It is exact at the `edges`, and takes two points if it is a line.
+    """
+    frames = np.union1d(edges, np.linspace(0, max(edges.max(), 1), _KNOTS).astype(np.int64))
+    values = function(frames)
+    is_line = np.allclose(np.interp(frames, frames[[0, -1]], values[[0, -1]]), values, 0, 1e-6)
+    kept = [0, -1] if is_line else slice(None)
+    return {"frames": frames[kept].tolist(), "values": values[kept].tolist()}
 
 
 def envelope(values: Floats, stride: int) -> Floats:

@@ -16,6 +16,7 @@ from cedtool.io.labels import LabelSource, label_files
 from cedtool.io.provenance import Provenance
 from cedtool.io.results import labels_for, load_matches
 from cedtool.report.comparisons import Comparison, load_comparison
+from cedtool.report.footage import Sources
 from cedtool.report.pairs import Pairs, load_pairs
 from cedtool.report.shown_results import (
     Shown,
@@ -25,7 +26,8 @@ from cedtool.report.shown_results import (
     provenance_in,
     result_path,
 )
-from cedtool.report.timeline import natural_key
+from cedtool.report.timeline import Timeline, natural_key, timeline_of, with_query
+from cedtool.report.views import View
 
 _ROUNDING = 0.01  # of a mean, by a spreadsheet that has saved it
 
@@ -48,6 +50,9 @@ class Subject:
     pairs: Pairs | None = None
     comparison: Comparison | None = None
     evaluations: list[Evaluation] = field(default_factory=list)
+    truth: pd.DataFrame | None = None
+    views: dict[str, list[View]] = field(default_factory=dict)
+    faults: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def load(cls, result: Shown, moments: Shown | None, fps: float | None) -> Self:
@@ -75,9 +80,21 @@ class Subject:
         names = sorted(seen.clocks, key=natural_key)
         return replace(seen, clocks={name: seen.clocks[name] for name in names})
 
-    def truth_in(self, labels: LabelSource, tiers: Sequence[str] | None = None) -> pd.DataFrame:
-        self.files += label_files(labels)
-        return labels_for(self.listed, labels, fps=self.fps, tiers=tiers)
+    @cached_property
+    def timeline(self) -> Timeline:
+        return timeline_of(self.listed, self.seen.clocks, self.truth)
+
+    def add_truth(self, labels: LabelSource | None, tiers: Sequence[str] | None = None) -> None:
+        if labels is not None:
+            self.files += label_files(labels)
+            self.truth = labels_for(self.listed, labels, fps=self.fps, tiers=tiers)
+
+    def add_footage(self, sources: Sources) -> None:
+        """Where events are coded, a recording without any may hold one that was missed."""
+        names = self.seen.clocks if self.timeline.labels else with_query(self.listed)["recording"]
+        for name, one in sources.footage_of(list(dict.fromkeys(names))).items():
+            self.views[name] = one.views
+            self.faults |= {name: one.fault} if one.fault else {}
 
     def add_evaluation(self, source: Shown) -> None:
         """The list of matches gains what it says about each."""

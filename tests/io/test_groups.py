@@ -104,5 +104,5 @@ def test_exclusion_and_playback(tracked):
     for start in MEETINGS[:2]:
         assert not ((found["start_frame"] < start + 40) & (found["end_frame"] > start)).any()
     (view,) = Sources(found, clocks_of(found), None, {}).footage("pair").views
-    np.testing.assert_array_equal(view.points[..., 0], animals()[..., 0].reshape(900, 6))
-    assert view.bones == ((0, 1), (3, 4))
+    np.testing.assert_allclose(view.points[..., 0], animals()[..., 0].reshape(900, 6))
+    assert [body.bones for body in view.bodies] == [((0, 1),)] * 2

@@ -15,6 +15,9 @@ from cedtool.core.errors import InputError, UsageError
 from cedtool.core.recording import Recording
 from cedtool.io.inputs import load_recordings
 from cedtool.io.result_tables import write_table
+from tests.label_files import label_table
+from tests.report.reviewer import name as give_name
+from tests.report.reviewer import press, saved
 from tests.shown import counting_table, number_in, numbered_video, result_of
 
 WALKS = [100, 120, 90, 110, 200, 230, 190, 260]
@@ -102,12 +105,63 @@ def test_the_figures_of_kinds_draw_the_values_that_are_compared(kinds, drawn):
         assert figure.legends or figure.axes[1].get_ylabel()
 
 
+def test_a_state_in_pieces_has_one_duration(drawn):
+    states = study([("a", 0, 50, "x"), ("a", 50, 80, "x")], frames=80)
+    states.attrs["cedtool"]["parameters"]["every_frame"] = True
+    assert drawn(states, "durations").axes[0].lines[0].get_xdata().tolist() == [8]
+
+
 def test_without_lengths_the_recordings_show_counts(kinds, drawn):
     bare = kinds.copy()
     bare.attrs = {}
     figure = drawn(bare, "recordings")
     assert figure.axes[1].get_ylabel() == "occurrences"
     assert cells_of(figure).loc["r0"].tolist() == [1, 1, 2]
+
+
+def test_kinds_are_drawn_against_true_labels(show, drawn):
+    kinds = study([("a", 0, 100, "kind 1"), ("a", 200, 300, "kind 1"), ("b", 0, 50, "kind 2")])
+    truth = label_table(("a", 0, 150, "walk"), ("a", 250, 300, "rest"), ("b", 0, 80, "rest"))
+    cells = cells_of(drawn(kinds, "truth", truth=truth))
+    assert cells[["walk", "rest", "(none)"]].to_numpy().tolist() == [[50, 25, 25], [0, 100, 0]]
+    page = show(kinds, truth=truth)
+    expect(page.locator("#kinds")).to_contain_text("True labels: walk 1, rest 1")
+    expect(page.locator("[data-figure=truth]")).to_have_count(1)
+
+
+def test_names_colours_and_lanes_last_through_a_review(show, drawn, tmp_path):
+    def colours_of(page):
+        chips = page.locator("#kinds .chips button").all()
+        return {
+            one.inner_text().split("\n")[0]: one.locator(".swatch").get_attribute("style")
+            for one in chips
+        }
+
+    rows = [("r10", 0, 90, "kind 1"), ("r9", 0, 50, "kind 2"), ("r9", 60, 70, "kind 3")]
+    page = show(study([*rows, ("r2", 0, 9, "kind 4"), ("r10", 100, 120, "kind 4")]))
+    before = list(colours_of(page).values())
+    give_name(page, "Shift+N", "walk <&> run")
+    with page.expect_download() as download:
+        page.locator("[data-figure=ethogram]").get_by_role("button", name="SVG").click()
+    texts = set(ElementTree.parse(download.value.path()).getroot().itertext())
+    assert ("walk <&> run" in texts, "kind 1" in texts, "kind 2" in texts) == (True, False, True)
+    expect(page.locator("[data-figure=ethogram] .pdf")).to_be_disabled()
+
+    press(page, "l", "Shift+R")
+    give_name(page, "Shift+N", "groom")
+    press(page, "l")
+    give_name(page, "n", "dig")
+    expect(page.locator("[data-figure=ethogram] .svg")).to_be_disabled()
+    after = colours_of(page)
+    assert list(after) == ["walk <&> run", "kind 2", "groom", "kind 4", "dig"]
+    assert list(after.values())[:4] == before
+    (review := tmp_path / "review.csv").write_text(saved(page))
+    assert colours_of(show(review)) == after
+    figure = drawn(review)
+    assert names_of(figure.axes[0].yaxis) == ["r2", "r9", "r10"]
+    assert keys_of(figure) == ["walk <&> run", "groom", "kind 4", "dig"]
+    for label, key in zip(keys_of(figure), figure.legends[0].legend_handles, strict=True):
+        assert str(tuple(round(255 * one) for one in key.get_facecolor()[:3])) in after[label]
 
 
 def test_one_recording_gets_a_lane_for_each_kind(drawn):
@@ -181,7 +235,7 @@ def test_examples_show_their_own_frames(drawn, tmp_path, samples):
     actor = load_recordings(samples / "actor1.bvh", {})
     figure = drawn(result_of(actor, [("actor1", 0, 100, "x")]), "examples")
     assert keys_of(figure) == ["middle", "left", "right"]
-    assert len(figure.axes[0].lines) == 3
+    assert len(np.unique(figure.axes[0].collections[0].get_edgecolor(), axis=0)) == 3
 
 
 def test_a_wrong_figure_or_comparison_is_refused(kinds, tests, tmp_path):

@@ -68,6 +68,20 @@ def test_each_run_has_its_settings_and_a_pair_one_leader(show, study):
     assert ("--method" in whole, "--top" in whole, "--top" in single) == (True, False, True)
 
 
+def test_a_narrow_lead_that_an_earlier_release_stored_names_nobody(show, study):
+    moments = api.load_matches(study[1])
+    session = moments.attrs["cedtool"]["sessions"][0]
+    session["pairs"][0] |= {
+        "first_leads_share": 0.53,
+        "second_leads_share": 0.47,
+        "leader": "s1:pat",
+    }
+    del session["lowest_p_value"]
+    table = show(moments).locator("#synchrony table")
+    expect(table).to_contain_text("53%47%")
+    expect(table).not_to_contain_text("leader")
+
+
 def test_no_column_and_no_pair_is_cut_off_on_a_laptop(show, tmp_path):
     rng = np.random.default_rng(0)
     files = [tmp_path / f"session_{number:02}_intake.csv" for number in range(10)]
@@ -77,6 +91,7 @@ def test_no_column_and_no_pair_is_cut_off_on_a_laptop(show, tmp_path):
         pd.DataFrame(people).to_csv(file, index=False)
     pairs = api.synchrony(files, surrogates=19, **READING)
     page = show(pairs, moments=api.discover_sd(files[:1], top=2, surrogates=19, **READING))
+    expect(page.locator("#pairs .finding").first).to_contain_text("can be below 0.0526")
     expect(page.locator("#list thead")).to_contain_text("leaderpeffect")
     for place, side in [("#pairs", "Width"), ("#pairs", "Height"), ("#list", "Width")]:
         table = page.locator(f"{place} .scroll:has(table)")

@@ -9,6 +9,7 @@ from cedtool import api
 from cedtool.io.inputs import load_recordings
 from cedtool.io.options import ReadOptions
 from cedtool.io.registry import read_file
+from cedtool.report import playback
 from tests.label_files import label_table, match_table
 from tests.shown import MARKUP, counting_table, number_in, numbered_video, result_of
 
@@ -236,6 +237,14 @@ def test_a_thousand_matches_over_an_hour_make_a_small_page(show, tmp_path):
     expect_frames(page, *starts[-1])
     assert listed(page) == list(range(901, 1001))
     assert (tmp_path / "report0.html").stat().st_size < 1_500_000
+
+
+def test_time_between_matches_plays_even_where_there_is_no_room(show, tables, monkeypatch):
+    monkeypatch.setattr(playback, "_FURTHER_VALUES", 100)
+    page = show(tables[:2])
+    page.keyboard.type("eeee")
+    expect(page.locator("#player .panel")).to_have_attribute("data-frames", "165 200")
+    assert float(page.inner_text("#player .labels span")) == pytest.approx(165, abs=12)
 
 
 def test_a_moved_file_is_named_and_the_rest_still_plays(show, tables, tmp_path):

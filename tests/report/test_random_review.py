@@ -4,21 +4,21 @@ import random
 from collections import Counter
 from contextlib import suppress
 from copy import deepcopy
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 
 import pytest
+from playwright.sync_api import expect
 
-from cedtool.core.clock import Clock
-from cedtool.core.recording import Recording
 from tests.report.reviewer import load, rows_in
-from tests.shown import result_of
+from tests.shown import counting_table, result_of
 
 FRAMES, STEPS = 60, 120
 VERDICTS = {"a": "accepted", "r": "rejected", "c": "unreviewed"}
 NAMES = ["walk", "rest", "kind 1", "kind 2"]
 # What is on show, and what Save would write. It leaves the focus where it is.
 LOOK = """async () => {
-  await new Promise((done) => setTimeout(done));
+  do await new Promise((done) => setTimeout(done));
+  while (document.querySelector("[aria-busy=true]"));
   const [address, click] = [URL.createObjectURL, HTMLAnchorElement.prototype.click];
   let file;
   URL.createObjectURL = (blob) => void (file = blob);
@@ -165,6 +165,56 @@ class Reader:
     def beside(self, row):
         return [one for one in self.rows if one.recording == row.recording and one is not row]
 
+    def do_split(self):
+        row, step = self.chosen, self.random.randrange(4)
+        self.page.locator("#player").evaluate("one => one.scrollIntoView({ block: 'center' })")
+        self.page.locator("#player [type=range]").fill("0")
+        for _ in range(step):
+            self.page.keyboard.press("ArrowRight")
+        frame = min(row.start + step, row.end - 1)
+        expect(self.page.locator("#player .frame")).to_have_text(f"frame {frame}")
+        self.use("x", "Split")
+        if frame > row.start:
+            self.rows.append(replace(row, start=frame))
+            row.end, self.past = frame, None
+
+    def do_join(self):
+        self.use("g", "Join")
+        if later := [one for one in self.beside(self.chosen) if one.start > self.chosen.start]:
+            self.rows.remove(after := min(later, key=astuple))
+            self.chosen.end, self.past = after.end, None
+
+    def do_add(self):
+        if self.chosen.end == FRAMES:
+            return
+        self.use("e", "Add")
+        self.page.keyboard.type(self.random.choice(["", "r", "x", "q", "p"]))
+        panel = self.page.locator("#player [aria-busy=false] .panel")
+        start, end = map(int, panel.get_attribute("data-frames").split())
+        assert start in (self.chosen.end, self.chosen.end - 1)
+        self.use("n", "Add as an event")
+        added = Row(self.chosen.recording, start, end, self.random.choice(NAMES), "accepted", True)
+        self.answer(added.label)
+        for row in self.beside(added):
+            self.rows.remove(row)
+            parts = replace(row, end=min(row.end, start)), replace(row, start=max(row.start, end))
+            self.rows += [one for one in parts if one.start < one.end]
+        self.rows.append(added)
+        self.past = None
+
+    def do_select(self):
+        rows, lines = [], self.page.locator("#list tbody tr").all()
+        for line in self.random.sample(lines, min(len(lines), 3)):
+            line.click(modifiers=["Control"] if rows else [])
+            self.look()
+            rows.append(self.chosen)
+        if len(rows) > 1:
+            self.use("n", "Name")
+            self.answer(label := self.random.choice(NAMES))
+            for row in rows:
+                row.label, row.verdict, row.is_single = label, "accepted", True
+        self.past = None
+
     def do_click_example(self):
         panel = self.random.choice(self.page.locator("#kinds .panel").all())
         row = self.row_at(
@@ -217,13 +267,13 @@ class Reader:
 
 
 @pytest.mark.parametrize(("seed", "is_ethogram"), [(0, False), (1, True)])
-def test_the_page_decides_what_the_reader_did_and_nothing_else(show, seed, is_ethogram):
+def test_the_page_decides_what_the_reader_did_and_nothing_else(show, tmp_path, seed, is_ethogram):
     rows = [
         Row(name, start, start + 6 - (at % 2 and not is_ethogram), f"kind {at % 4 + 1}")
         for name in "ab"
         for at, start in enumerate(range(0, FRAMES, 6))
     ]
-    recordings = [Recording.without_values(name, Clock(FRAMES, 10.0)) for name in "ab"]
+    recordings = [counting_table(tmp_path / f"{name}.csv", FRAMES) for name in "ab"]
     result = result_of(recordings, *([astuple(row)[:4]] for row in rows), task="kinds")
     result.attrs["cedtool"]["parameters"]["every_frame"] = is_ethogram
     foreign = result.assign(review="accepted", result_id="r0123456789").to_csv(index=False)

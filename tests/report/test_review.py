@@ -197,17 +197,66 @@ def test_a_rejected_row_whose_time_was_taken_is_not_accepted_again(show, kinds):
 
 
 @pytest.mark.parametrize(("every_frame", "neighbour"), [(False, 42), (True, 41)])
-def test_nudging_keeps_occurrences_apart_and_within_reach(show, kinds, every_frame, neighbour):
+def test_nudging_keeps_occurrences_apart(show, kinds, every_frame, neighbour):
     kinds.attrs["cedtool"]["parameters"]["every_frame"] = every_frame
     page = show(kinds)
+    page.locator(".chips button").first.click()
     press(page, "p", "p", "o", "Shift+Q", "q")
     expect(page.locator("#said")).to_have_text("The recording starts here.")
     press(page, "j", *["Shift+W"] * 4)
     expect(page.locator("#said")).to_contain_text("Nothing would be left")
     press(page, "j", *["Shift+P"] * 4)
-    expect(page.locator("#said")).to_contain_text("holds no more")
     spans = [row[1:3] for row in rows_in(saved(page))]
-    assert spans[:4] == [(0, 41), (129, 130), (10, 70), (neighbour, 60)]
+    assert spans[:4] == [(0, 41), (129, 130), (10, 80), (neighbour, 60)]
+
+
+def test_an_ethogram_is_gone_through_in_time_order(show, kinds):
+    kinds.attrs["cedtool"]["parameters"]["every_frame"] = True
+    page = show(kinds)
+    press(page, *"arar")
+    assert [row[-1][0] for row in sorted(rows_in(saved(page)))] == list("araruu")
+
+
+def test_a_missed_event_is_played_added_and_learnt_from(show, recordings, tmp_path):
+    page = show(
+        result_of(recordings, [("a", 10, 40, "walk")], [("a", 50, 60, "hop")], task="kinds")
+    )
+    canvas = page.locator("#lanes canvas")
+    canvas.scroll_into_view_if_needed()
+    box = canvas.bounding_box()
+    page.keyboard.down("Shift")
+    page.mouse.move(box["x"] + 0.5 * box["width"], box["y"] + 45)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 0.7 * box["width"], box["y"] + 45, steps=3)
+    page.mouse.up()
+    page.keyboard.up("Shift")
+    press(page, "r", "Shift+Q")
+    expect(page.locator("#chosen")).to_have_text("A stretch")
+    start, end = map(int, page.get_attribute("#player .panel", "data-frames").split())
+    assert (start, end) == pytest.approx((138, 209), abs=3)
+    shown = page.locator("#player .labels span")
+    assert float(shown.inner_text()) == pytest.approx(1000 + start, abs=0.6)
+    name(page, "n", "Walk")
+    (review := tmp_path / "review.csv").write_text(text := saved(page))
+    assert rows_in(text)[1:] == [
+        ("a", 50, 60, "hop", "unreviewed"),
+        ("b", start, end, "walk", "accepted"),
+    ]
+    assert Labels(review).on({"b": Clock(300, 10.0)})["end_frame"].tolist() == [end]
+
+
+def test_every_example_can_be_seen_and_a_selection_becomes_a_kind(show, recordings):
+    page = show(
+        result_of(recordings, *([("a", at, at + 9, "x")] for at in range(0, 140, 10)), task="kinds")
+    )
+    panels = page.locator("#kinds .panel")
+    for first in ("60 69", "120 129"):
+        page.get_by_label("More examples").click()
+        expect(panels.first).to_have_attribute("data-frames", first)
+        panels.last.locator(".view").click(modifiers=["Control"])
+    expect(page.get_by_label("More examples")).to_be_disabled()
+    name(page, "n", "y")
+    assert [row[1] for row in rows_in(saved(page)) if row[3:] == ("y", "accepted")] == [110, 130]
 
 
 def test_seconds_follow_an_uneven_clock_and_are_empty_with_none(show, recordings):

@@ -19,7 +19,7 @@ from cedtool.core.columns import some_of
 from cedtool.core.durations import Duration
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.recording import Recording
-from cedtool.features.point_pose import fixtures, is_rigid, point_pose, pose_columns, steady_links
+from cedtool.features.point_pose import fixtures, is_rigid, point_pose, pose_columns
 from cedtool.features.skeleton_pose import find_trunk, skeleton_pose, up_direction
 from cedtool.io.contents import Contents, Features, Figure
 from cedtool.io.keypoints.names import UNIQUE_PARTS
@@ -213,8 +213,9 @@ class Bodies(Individuals):
                 points = np.where(fixtures(points)[:, None], np.nan, points)
                 stated = self.capture.up_axis
                 up = _tallest_axis(points) if stated is None else stated, 1
-            bones = track.edges or steady_links(points)
-            figures.append(Figure(points, track.names, bones, self._clock, up))
+            figures.append(
+                Figure(points, track.names, track.edges, self._clock, up, track.individual)
+            )
         return figures
 
     @cached_property

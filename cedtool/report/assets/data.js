@@ -76,16 +76,23 @@ const colourOf = (segment) =>
 const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
 const titleOf = (match) => `${capitalised(data.nouns[0])} ${match.number}`;
 
-/** When a frame begins, on its recording's own clock; null with no rate. */
-function secondsAt({ clock, fps }, frame) {
-  if (!clock) return null;
-  const { frames, seconds } = clock;
-  let [at, after] = [0, frames.length];
+/** Reads what `knots_of` in samples.py writes; with `xs` and `ys` swapped, backwards. */
+function along(xs, ys, x) {
+  let [at, after] = [0, xs.length - 1];
   while (after - at > 1) {
     const middle = (at + after) >> 1;
-    [at, after] = frames[middle] <= frame ? [middle, after] : [at, middle];
+    [at, after] = xs[middle] <= x ? [middle, after] : [at, middle];
   }
-  return seconds[at] + (frame - frames[at]) / (after < frames.length ? (frames[after] - frames[at]) / (seconds[after] - seconds[at]) : fps);
+  return Number((ys[at] + ((x - xs[at]) * (ys[after] - ys[at])) / (xs[after] - xs[at])).toPrecision(15));
+}
+
+/** When a frame begins, on its recording's own clock; null with no rate. */
+const secondsAt = ({ clock }, frame) => clock && along(clock.frames, clock.values, frame);
+
+/** The frame that is nearest to a place on the timeline. */
+function frameAt({ clock, zero, start, end }, time) {
+  time = clamp(time, start, end);
+  return Math.round(data.in_seconds ? along(clock.values, clock.frames, time + zero) : time);
 }
 
 /** Sets fields of a segment, and what follows from them. */
@@ -93,24 +100,21 @@ function revise(segment, fields) {
   Object.assign(segment, fields, { truth: undefined });
   const { lane, startFrame, endFrame } = segment;
   [segment.start, segment.end] = [startFrame, endFrame].map((frame) => (data.in_seconds ? secondsAt(lane, frame) - lane.zero : frame));
+  return segment;
 }
 
-/** Where a segment's ends are now, on the scale on which it was found to run `from` and `to`. */
-function nudgedSpan([from, to], { startFrame, endFrame, found }) {
-  const perFrame = (to - from) / (found.endFrame - found.startFrame);
-  return [from + (startFrame - found.startFrame) * perFrame, to + (endFrame - found.endFrame) * perFrame];
-}
+const spanIn = ({ places }, segment) => [segment.startFrame, segment.endFrame].map((frame) => along(places.frames, places.values, frame));
 
-/** The piece of a view that holds a segment, and where in it; null if the page has none. */
+/** The first piece of a view that holds a segment, and where in it; null if the page has none. */
 function placeIn(view, segment) {
-  if (!view.spans[segment.row]) return null;
-  const [index, ...span] = view.spans[segment.row];
-  const [piece, [from, to]] = [view.pieces[index], nudgedSpan(span, segment)];
-  const slack = (to - from) / (segment.endFrame - segment.startFrame) / 2;
-  return { piece, from: Math.max(from, 0), to: Math.min(to, piece.length), isWhole: from > -slack && to < piece.length + slack };
+  const span = spanIn(view, segment);
+  const piece = span[0] < span[1] && view.pieces.find(({ from, to }) => from <= span[0] + 1e-5 && span[1] <= to + 1e-5);
+  if (!piece) return null;
+  const [from, to] = span.map((place) => Math.max(place - piece.from, 0) / (piece.stride ?? 1));
+  return { piece, from, to };
 }
 
-const isPlayable = (segment) => segment.lane.views.every((view) => placeIn(view, segment)?.isWhole ?? true);
+const isPlayable = (segment) => segment.lane.views.every((view) => view.type === "film" || placeIn(view, segment));
 
 /** The true label with the best IoU. */
 function truthOf(segment) {

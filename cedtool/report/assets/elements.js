@@ -106,17 +106,16 @@ function strokeLine(pen, ...points) {
   pen.stroke();
 }
 
-/** Calls `moved(dx)` during a drag, and `clicked(event)` for a press that was none. */
+/** Calls `moved(dx, event, press)` during a drag, and `clicked(event)` for a press that was none. */
 function onDrag(element, moved, clicked = () => {}) {
-  let last = null;
-  let hasMoved = false;
+  let [last, hasMoved, press] = [null, false, null];
   element.addEventListener("pointerdown", (event) => {
-    [last, hasMoved] = [event.clientX, false];
+    [last, hasMoved, press] = [event.clientX, false, event];
     element.setPointerCapture(event.pointerId);
   });
   element.addEventListener("pointermove", (event) => {
     if (last === null || (!hasMoved && Math.abs(event.clientX - last) < 4)) return;
-    moved(event.clientX - last);
+    moved(event.clientX - last, event, press);
     [last, hasMoved] = [event.clientX, true];
   });
   element.addEventListener("lostpointercapture", () => (last = null));

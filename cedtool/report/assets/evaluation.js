@@ -18,7 +18,7 @@ const SCORE_NAMES = {
   true: "True",
 };
 
-function evaluationOf({ metric, scores, settings, figures, details }) {
+function evaluationOf({ metric, scores, settings, details }, at) {
   const tiles = Object.entries(SCORE_NAMES).map(([key, name]) => {
     const isCount = ["found", "right", "true"].includes(key);
     return [name, isCount || typeof scores[key] !== "number" ? scores[key] : scores[key].toFixed(3)];
@@ -29,7 +29,7 @@ function evaluationOf({ metric, scores, settings, figures, details }) {
     { class: "card evaluation" },
     h("div", { class: "bar" }, h("h2", {}, `Evaluation: ${metric}`), quiet(spelled(settings, true))),
     tilesOf(tiles),
-    h("div", { class: "plots" }, figures.map(figureOf), details.length > 1 && tableOf(names, details.map((row) => names.map((name) => row[name])))),
+    h("div", { class: "plots" }, figureOf(data.figures[`curves-${at + 1}`]), details.length > 1 && tableOf(names, details.map((row) => names.map((name) => row[name])))),
   );
 }
 

@@ -27,13 +27,13 @@ const isMostlyInSight = (id) => {
 class Explorer {
   /** `followers` are told of each chosen match. */
   constructor(review, followers) {
-    const choose = (match) => this.choose(match);
+    const press = (match, event) => this.press(match, event);
     this.followers = followers;
     this.controls = new ReviewControls(review, this);
-    this.timeline = new Timeline(choose);
-    this.stage = new Stage(roleOf, { hasLags: data.task === "sd", pick: (segment) => segment === query || this.controls.pick(segment) });
+    this.timeline = new Timeline(press, (...stretch) => this.play(...stretch));
+    this.stage = new Stage(roleOf, { hasLags: data.task === "sd", pick: (segment) => segment === query || !segment.match || this.controls.pick(segment) });
     this.kindsCard = new KindsCard(this);
-    this.list = new MatchList(choose, (shown) => this.timeline.show(shown));
+    this.list = new MatchList(press, (shown) => this.timeline.show(shown));
     byId("player").append(this.stage.element, this.controls.forMatch);
     redrawers.push(() => this.stage.wake(), () => this.kindsCard.stage.wake());
     byId("previous").onclick = () => this.move(-1);
@@ -59,8 +59,9 @@ class Explorer {
   }
 
   describe(match) {
-    byId("chosen").textContent = titleOf(match);
-    byId("chosen-facts").textContent = [match.segments[0].label, ...factsOf(match)].filter(Boolean).join(" · ");
+    const { stretch } = this.controls;
+    byId("chosen").textContent = stretch ? "A stretch" : titleOf(match);
+    byId("chosen-facts").textContent = stretch ? lengthText(stretch.end - stretch.start) : [match.segments[0].label, ...factsOf(match)].filter(Boolean).join(" · ");
     return this.kindsCard.show(match, this.list.kind !== null);
   }
 
@@ -69,6 +70,52 @@ class Explorer {
     clearTimeout(this.remembering);
     this.remembering = setTimeout(() => history.replaceState(null, "", `#match=${match.number}`), 300);
     return this.show(match);
+  }
+
+  /** A click chooses. With Ctrl it adds to the selection, and with Shift it adds the rows since the last click. */
+  press(match, { ctrlKey, metaKey, shiftKey }) {
+    const { shown } = this.list;
+    const clicked = this.clicked === this.list.chosen && !selected.size ? [this.clicked] : [];
+    const [from, to] = [this.list.chosen, match].map((one) => shown.indexOf(one)).sort((a, b) => a - b);
+    if (shiftKey) this.select([...selected, match, ...(from < 0 ? [] : shown.slice(from, to + 1))]);
+    else if (ctrlKey || metaKey) this.toggle(match, clicked);
+    else this.select([]);
+    this.clicked = ctrlKey || metaKey ? null : match;
+    return this.choose(match);
+  }
+
+  toggle(match, further = []) {
+    this.select(selected.has(match) ? [...selected].filter((one) => one !== match) : [...selected, ...further, match]);
+  }
+
+  select(own) {
+    if (!own.length && !selected.size) return;
+    selected.clear();
+    for (const match of own) selected.add(match);
+    this.refresh();
+  }
+
+  /** Plays any frames of a recording. After a nudge it pauses at their start, or with `isEnd` at their end. */
+  play(lane, from, to, isEnd = null) {
+    const [startFrame, endFrame] = [Math.max(from, 0), Math.min(to, frameAt(lane, lane.end))];
+    if (endFrame <= startFrame) return say("No frame is left there.");
+    const stretch = revise({ lane, level: 0 }, { startFrame, endFrame, isOfKind: false });
+    this.select([]);
+    this.controls.pick(this.controls.segment, stretch);
+    this.timeline.choose({ segments: [stretch] });
+    this.stage.show([stretch]);
+    this.describe(this.list.chosen);
+    this.showPlayer();
+    if (isEnd !== null) this.stage.holdAt(stretch, isEnd);
+  }
+
+  /** Plays what comes after a segment, for as long as events typically last. */
+  playOn({ lane, end, endFrame }) {
+    this.play(lane, endFrame, Math.max(frameAt(lane, end + typicalLength), endFrame + 1));
+  }
+
+  get stageInSight() {
+    return isMostlyInSight("kinds") ? this.kindsCard.stage : this.stage;
   }
 
   async reveal(match) {
@@ -91,7 +138,7 @@ class Explorer {
   moveKind(steps) {
     const all = [...kinds.keys()];
     const next = kinds.get(all[all.indexOf(this.kindsCard.label) + steps]);
-    const kind = next ?? (steps < 0 && kinds.get(this.kindsCard.label));
+    const kind = next ?? ((steps < 0 || (this.list.kind === null && !this.controls.past)) && kinds.get(this.kindsCard.label));
     if (kind) this.chooseKind(kind).then(() => byId("kinds").scrollIntoView({ block: "nearest" }));
     return Boolean(next);
   }
@@ -107,6 +154,7 @@ class Explorer {
 
   /** Shows what the review has changed. */
   refresh() {
+    for (const match of selected) if (!match.segments.length) selected.delete(match);
     this.list.refresh();
     this.timeline.refresh();
     if (!this.list.chosen.segments.length || this.controls.segment.isGone) return this.returnTo();
@@ -137,7 +185,7 @@ class Explorer {
     const { top, bottom } = byId("explorer").getBoundingClientRect();
     const isAtKinds = isMostlyInSight("kinds");
     const isAtExplorer = !isAtKinds && top < 0.75 * innerHeight && bottom > 0.25 * innerHeight;
-    const { stage } = isAtKinds ? this.kindsCard : this;
+    const stage = this.stageInSight;
     const isTaken = target.matches(key === " " ? "button" : ".short");
     const frames = shiftKey ? 10 : 1;
     // Elsewhere on the page, the arrows and the space bar scroll as usual.
@@ -153,7 +201,8 @@ class Explorer {
       "-": () => timeline.zoom(2),
       0: () => timeline.zoom(Infinity),
       "/": () => byId("filter").focus(),
-      Escape: () => (list.filter("", null), list.choose(list.chosen)),
+      v: () => (shiftKey ? this.select(list.shown) : this.toggle(list.chosen)),
+      Escape: () => (selected.size ? this.select([]) : controls.stretch ? this.choose(list.chosen) : (list.filter("", null), list.choose(list.chosen))),
       ...controls.keys,
       ...((isAtExplorer || isAtKinds) && !isTaken ? playing : {}),
       ...(isAtExplorer && !isTaken ? choosing : {}),

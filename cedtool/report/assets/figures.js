@@ -2,14 +2,30 @@
 
 const darkScheme = matchMedia("screen and (prefers-color-scheme: dark)");
 
-async function themedAddress({ svg, theme }) {
-  const text = new TextDecoder().decode(await inflated(svg));
-  const swaps = new Map(Object.entries(theme).map(([name, colour]) => [colour, colours[name]]));
+const RENAMED_LETTERS = 12; // what drawing.py leaves room for
+let newNames = new Map(); // of kinds, by the names that the figures were drawn with
+const kindFigures = Object.values(data.figures).filter(({ name }) => !name.includes("-") && name !== "study");
+const ofReview = [];
+
+async function svgOf(figure) {
+  const renamed = (whole, tag, text) => {
+    const name = kindFigures.includes(figure) && newNames.get(text);
+    if (!name) return whole;
+    const shrunk = tag.replace(/[\d.]+(?=px)/, (size) => size * Math.min(RENAMED_LETTERS / name.length, 1));
+    return `${shrunk}${name.replace(/[<>&]/g, (letter) => `&#${letter.charCodeAt(0)};`).replace(/\p{Cc}/gu, " ")}<`;
+  };
+  return new TextDecoder().decode(await inflated(figure.svg)).replace(/(<text[^>]*>)([^<]*)</g, renamed);
+}
+
+async function themedAddress(figure) {
+  const text = await svgOf(figure);
+  const swaps = new Map(Object.entries(figure.theme).map(([name, colour]) => [colour, colours[name]]));
   const themed = text.replace(/<[^>]*>/g, (tag) => tag.replace(/#[0-9a-f]{6}\b/g, (colour) => swaps.get(colour) ?? colour));
   return URL.createObjectURL(new Blob([darkScheme.matches ? themed : text], { type: "image/svg+xml" }));
 }
 
 function figureOf(figure) {
+  if (!figure) return null;
   const picture = h("img", { alt: `${figure.title}. ${figure.caption}`, onclick: () => picture.classList.toggle("large") });
   const show = async () => {
     const before = picture.src;
@@ -17,10 +33,11 @@ function figureOf(figure) {
     if (before) URL.revokeObjectURL(before);
   };
   const saving = (extension, type) => {
-    const onclick = async () => download(new Blob([await inflated(figure[extension])], { type }), `${data.stem}-${figure.name}.${extension}`);
-    return h("button", { onclick, title: `Save as ${extension.toUpperCase()}` }, extension.toUpperCase());
+    const onclick = async () => download(new Blob([await (extension === "svg" ? svgOf(figure) : inflated(figure.pdf))], { type }), `${data.stem}-${figure.name}.${extension}`);
+    return h("button", { onclick, class: extension, title: `Save as ${extension.toUpperCase()}` }, extension.toUpperCase());
   };
   redrawers.push(show);
+  if (kindFigures.includes(figure)) ofReview.push(show);
   show();
   return h(
     "figure",
@@ -32,19 +49,30 @@ function figureOf(figure) {
 }
 
 function showFigures() {
-  const stale = h("span", { id: "stale", class: "quiet", hidden: "" }, "These show the result before your review. To draw that, run report on the saved review, with --source.");
-  byId("figures").append(h("div", { class: "bar" }, h("h2", {}, "Figures"), stale), h("div", { class: "plots" }, data.figures.map(figureOf)));
-  byId("figures").hidden = !data.figures.length;
+  const stale = h("span", { id: "stale", class: "quiet", hidden: "" }, "To draw your review in full, save it and run report or export on that file.");
+  byId("figures").append(h("div", { class: "bar" }, h("h2", {}, "Figures"), stale), h("div", { class: "plots" }, kindFigures.map(figureOf)));
+  byId("figures").hidden = !kindFigures.length;
 }
 
+/** They take the new names of kinds. What no longer agrees with the review fades, and cannot be saved. */
 function showReviewInFigures(review) {
-  const isDrawnOtherwise = (segment) =>
-    (segment.verdict === "rejected") !== (segment.found.verdict === "rejected") || ["label", "startFrame", "endFrame", "isGone"].some((field) => segment[field] !== segment.found[field]);
-  byId("stale").hidden = !review.edited.some(isDrawnOtherwise);
+  const { edited } = review;
+  const names = new Map(edited.filter(({ label, found }) => label !== found.label).map(({ label, found }) => [found.label, label]));
+  const isRenamed = ([old, label]) => /^(kind|motif|group) \d+$/.test(old) && segments.every((one) => one.isGone || (one.found.label === old) === (one.label === label));
+  const isReshaped = (one) =>
+    (one.verdict === "rejected") !== (one.found.verdict === "rejected") || ["startFrame", "endFrame", "isGone", "colour"].some((field) => one[field] !== one.found[field]);
+  const isStale = edited.some((one) => !(one.isGone && one.found.isGone) && isReshaped(one)) || ![...names].every(isRenamed);
+  byId("stale").hidden = !isStale && !names.size;
+  byId("figures").classList.toggle("stale", isStale);
+  for (const button of byId("figures").querySelectorAll("button")) button.disabled = isStale || (names.size > 0 && button.matches(".pdf"));
+  if (isStale || String([...names]) === String([...newNames])) return;
+  newNames = names;
+  for (const show of ofReview) show();
 }
 
 /** One measure at a time: its figure, and all its tests. */
-function showComparison({ figures, summary, tests }) {
+function showComparison({ summary, tests }) {
+  const figures = tests.map(({ measure }) => data.figures[`comparison-${measure}`]);
   const body = h("div", { class: "plots" });
   const views = new Map();
   const show = (at) => {

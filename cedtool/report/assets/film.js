@@ -9,7 +9,7 @@ const placeholder = (...content) => h("div", { class: "view absent" }, ...conten
 
 class FilmView {
   constructor(view, address, [from, to], isCut) {
-    Object.assign(this, { from, to, frame: view.frame_s, hasFailed: false });
+    Object.assign(this, { from, to, size: view.size, frame: view.frame_s, hasFailed: false });
     this.video = h("video", { playsinline: "", preload: "auto", disablepictureinpicture: "", src: address });
     this.video.muted = true;
     const [x, y, width, height] = view.crop ?? [0, 0, ...view.size];
@@ -27,7 +27,14 @@ class FilmView {
       this.hasFailed = true;
       const cause = isCut ? `This browser does not play ${view.container === "mp4" ? "H.264" : "WebM"} video. On Linux, install FFmpeg.` : `${view.file} is not where it was, or this browser cannot play it.`;
       this.element.replaceWith(placeholder(cause));
+      this.video.remove();
     };
+  }
+
+  /** Under a skeleton: where its corner is, and how large its pixels are. */
+  placeAt([left, top], scale) {
+    const pixels = { left, top, width: scale * this.size[0], height: scale * this.size[1] };
+    for (const [side, value] of Object.entries(pixels)) this.video.style[side] = `${value}px`;
   }
 
   get isBusy() {
@@ -63,9 +70,9 @@ class FilmView {
 
 /** `reopen` shows the segments again, once the reader has allowed the original files. */
 function filmOf(view, segment, reopen) {
-  const [clip, linked] = [placeIn(view, segment), view.linked[segment.row]];
+  const [clip, linked] = [placeIn(view, segment), spanIn(view, segment)];
   if (clip) return new FilmView(view, blobAddress(clip.piece.blob, `video/${view.container}`), [clip.from, clip.to], true);
-  if (playsOriginals) return new FilmView(view, view.link, nudgedSpan(linked, segment), false);
+  if (playsOriginals) return new FilmView(view, view.link, linked, false);
   const onclick = () => {
     playsOriginals = true;
     reopen();

@@ -60,23 +60,36 @@ function countsTable(own) {
   return tableOf(["recording", "count", "total", "median"], rows);
 }
 
+/** The commonest true labels of these segments, each with its count. */
+function trueLabelsOf(own) {
+  const counts = [...Map.groupBy(own, truthOf)].sort(([, a], [, b]) => b.length - a.length);
+  return `True labels: ${counts.slice(0, 4).map(([label, same]) => `${label || "none"} ${same.length}`).join(", ")}`;
+}
+
 class KindsCard {
   /** `page` is the explorer. */
   constructor(page) {
     Object.assign(this, { page, section: byId("kinds"), label: null, examples: [], shown: "", picture: null });
     const link = ({ match }) => h("button", { class: "link", onclick: () => page.reveal(match), title: "Show it in the player" }, `#${match.number}`);
     const aside = (segment) => [cellOf("typical", segment) === true && "typical ", link(segment), " ", verdictMark(segment.verdict)];
-    this.stage = new Stage(aside, { isGallery: true, pick: ({ match }) => page.chooseKind(kinds.get(this.label), match) });
+    const pick = ({ match }, event) => {
+      page.list.filter(this.label, this.label);
+      page.press(match, event);
+    };
+    this.stage = new Stage(aside, { isGallery: true, pick });
+    const turn = (text, label, pages) => h("button", { "aria-label": label, onclick: () => page.chooseKind(kinds.get(this.label), rankedIn(kinds.get(this.label))[this.first + pages * EXAMPLES].match) }, text);
+    this.paging = [quiet(), turn("‹", "Earlier examples", -1), turn("›", "More examples", 1)];
+    this.truth = quiet();
     [this.chips, this.title, this.pictures, this.counts] = [h("div", { class: "chips" }), h("h3"), h("div", { class: "pictures" }), h("div", { class: "counts" })];
     const title = data.task === "motifs" ? "Motifs" : "Kinds of event";
     this.parts = [
       h("div", { class: "bar", hidden: title === data.heading ? "" : null }, h("h2", {}, title)),
       this.chips,
-      h("div", { class: "bar" }, this.title, page.controls.forKind),
+      h("div", { class: "bar" }, this.title, h("span", { class: "paging" }, this.paging), this.truth, page.controls.forKind),
       h("div", { class: "kind" }, this.stage.element, h("div", {}, this.pictures, this.counts)),
     ];
-    // Detections and named matches are judged one by one, so their list comes first.
-    this.isFirst = foundKinds.size > 0 && !isJoint && data.task !== "ed";
+    // Detections and named matches are judged one by one, and an ethogram in time order, so their list comes first.
+    this.isFirst = foundKinds.size > 0 && !isJoint && data.task !== "ed" && !data.is_ethogram;
     if (!this.isFirst) byId("explorer").after(this.section);
   }
 
@@ -115,8 +128,12 @@ class KindsCard {
     this.section.classList.toggle("pictured", pictures.length > 0);
     if (this.picture !== pictures) this.pictures.replaceChildren(...(this.picture = pictures).map((picture) => pictureOf(picture, kind.label)));
     const ranked = rankedIn(kind);
-    const first = follows ? EXAMPLES * Math.floor(Math.max(ranked.indexOf(match.segments[0]), 0) / EXAMPLES) : 0;
-    this.examples = ranked.slice(first, first + EXAMPLES);
+    this.first = follows ? EXAMPLES * Math.floor(Math.max(ranked.indexOf(match.segments[0]), 0) / EXAMPLES) : 0;
+    this.examples = ranked.slice(this.first, this.first + EXAMPLES);
+    const [range, earlier, more] = this.paging;
+    range.textContent = `${this.first + 1}–${this.first + this.examples.length} of ${ranked.length.toLocaleString("en")}`;
+    [earlier.disabled, more.disabled] = [!this.first, this.first + EXAMPLES >= ranked.length];
+    this.truth.textContent = data.truth.lane.length ? trueLabelsOf(notRejected(kind.segments)) : "";
     const shown = JSON.stringify(this.examples.map((segment) => [segment.row, decisionOf(segment)]));
     if (shown !== this.shown) this.stage.show(this.examples);
     this.shown = shown;

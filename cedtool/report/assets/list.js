@@ -37,7 +37,7 @@ function listColumns() {
     { name: "✓", look: "verdict", key: verdictOf, cell: (match) => verdictMark(verdictOf(match)) },
     { name: "label", look: "label", key: (match) => match.segments[0].label, cell: (match) => labelled(match.segments[0]) },
     lanes.length > 1 && ofSegments("recording", ({ lane }) => lane.name, ({ lane }) => shortName(lane.name)),
-    ofSegments(data.in_seconds ? "time" : "frames", ({ lane, start }) => lane.zero + start, spanText),
+    ofSegments(data.in_seconds ? "time" : "frames", ({ lane, startFrame }) => lane.index * 2 ** 40 + startFrame, spanText),
     ofSegments("length", length, (one) => (data.in_seconds ? durationText(length(one)) : String(length(one))), "number optional"),
   ];
   const further = listedColumns.filter(({ name }) => !["distance", "tested_score"].includes(name) || listedColumns.length < 5).map((column) => ({
@@ -95,7 +95,7 @@ class MatchList {
     byId("filter").oninput = () => this.filter(byId("filter").value, null);
     byId("page-back").onclick = () => this.turnTo(this.page - 1);
     byId("page-on").onclick = () => this.turnTo(this.page + 1);
-    this.sortBy(this.columns[0]);
+    this.sortBy(this.columns.find(({ name }) => data.is_ethogram && /^(time|frames)$/.test(name)) ?? this.columns[0]);
   }
 
   sortBy(column) {
@@ -111,6 +111,7 @@ class MatchList {
     if (kind !== null && !kinds.has(kind)) [typed, kind] = ["", null];
     if (byId("filter").value !== typed) byId("filter").value = typed;
     [this.kind, this.matches] = [kind, matches];
+    byId("list").classList.toggle("ranked", kind !== null);
     if (kind === null) {
       const terms = typed.trim() ? termsIn(typed, [...new Set(matches.flatMap(namesOf))]) : [];
       const keyed = matches.filter((match) => terms.every((term) => namesOf(match).some((name) => term.has(name)))).map((match) => [this.sorted.key(match), match]);
@@ -151,11 +152,11 @@ class MatchList {
 
   rowOf(match) {
     const cells = this.columns.map((column) => h("td", { class: column.look }, column.cell(match)));
-    const onclick = () => {
-      this.onChoose(match);
+    const onclick = (event) => {
+      this.onChoose(match, event);
       byId("player").scrollIntoView({ block: "nearest" });
     };
-    return h("tr", { "data-match": match.number, class: match.isWeak || verdictOf(match) === "rejected" ? "quiet" : null, "aria-selected": match === this.chosen, onclick }, cells);
+    return h("tr", { "data-match": match.number, class: selected.has(match) ? "selected" : match.isWeak || verdictOf(match) === "rejected" ? "quiet" : null, "aria-selected": match === this.chosen, onclick }, cells);
   }
 
   choose(match) {

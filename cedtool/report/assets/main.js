@@ -37,7 +37,7 @@ if (data.comparison) showComparison(data.comparison);
 byId("explorer").hidden = !lanes.length;
 for (const id of ["list", "player", "keys"]) byId(id).hidden = !matches.length;
 if (matches.length) showExplorer();
-else if (lanes.length) new Timeline(() => {});
+else if (lanes.length) new Timeline(() => {}, () => {});
 if (data.pairs) followers.push(showPairs(data.pairs));
 if (data.sessions.length) followers.push(showSessions(data.sessions));
 byId("evaluations").append(...data.evaluations.map(evaluationOf));

@@ -1,8 +1,10 @@
-// A reader's decisions: verdicts, names and ends. They can be undone. Nothing here knows where they are kept.
+// A reader's decisions: verdicts, names, ends, and rows added, split or joined. They can be undone. Nothing here knows where they are kept.
 
 const VERDICTS = ["accepted", "rejected", "unreviewed"];
 // `isOfKind` marks a verdict that was given to a whole kind, which a later one may replace.
 const DECIDED = ["label", "startFrame", "endFrame", "verdict", "isOfKind", "isGone", "colour"];
+
+const selected = new Set(); // the matches that the next decision is about, if not just the chosen one
 
 const decisionOf = (segment) => Object.fromEntries(DECIDED.map((field) => [field, segment[field]]));
 const differs = (segment, fields) => Object.entries(fields).some(([field, value]) => segment[field] !== value);
@@ -86,5 +88,29 @@ class Review {
       if (one === segment && !isPlayable(moved) && isPlayable(one)) return "The report holds no more of the recording here.";
     }
     return edit;
+  }
+
+  /** Two parts with the same decisions: one up to the frame `from`, and a new one from `to` on. */
+  split(segment, from, to = from) {
+    return [[segment, { endFrame: from }], [newSegment(segment.lane), { ...decisionOf(segment), startFrame: to }]];
+  }
+
+  /** Gives a segment these fields, with the time that they name. Its rivals make way, unless they are `dropped`. */
+  placed(segment, fields, dropped = []) {
+    const rivals = this.rivalsOf(segment).filter((other) => sharedFrames(other, fields) > 0 && !dropped.includes(other));
+    const makeWay = (other) => {
+      const [isBefore, isAfter] = [other.startFrame < fields.startFrame, other.endFrame > fields.endFrame];
+      if (isBefore && isAfter) return this.split(other, fields.startFrame, fields.endFrame);
+      return [[other, isBefore ? { endFrame: fields.startFrame } : isAfter ? { startFrame: fields.endFrame } : { isGone: true }]];
+    };
+    return [[segment, { ...fields, isGone: false }], ...dropped.map((other) => [other, { isGone: true }]), ...rivals.flatMap(makeWay)];
+  }
+
+  /** The first segment takes in the others, and the time between them. */
+  joined(segment, others) {
+    const all = [segment, ...others];
+    if (!others.length) return "There is nothing to join it with.";
+    if (all.some(({ lane, match }) => lane !== segment.lane || match.segments.length > 1)) return "Only single segments of one recording can be joined.";
+    return this.placed(segment, { startFrame: lowest(all.map(({ startFrame }) => startFrame)), endFrame: highest(all.map(({ endFrame }) => endFrame)) }, others);
   }
 }

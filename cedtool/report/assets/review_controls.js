@@ -41,7 +41,7 @@ class ReviewControls {
   /** `page` shows the result, and moves through it (see explorer.js). */
   constructor(review, page) {
     // After a verdict on the last "row" or "kind", there is no next one: `past` keeps the next key from changing it.
-    Object.assign(this, { review, page, segment: null, lastName: "", past: null });
+    Object.assign(this, { review, page, segment: null, stretch: null, lastName: "", past: null });
     const judging = (verdict) => (shift, isHeld) => isHeld || (shift ? this.judgeKind(verdict) : this.judge(verdict));
     this.keys = {
       a: judging("accepted"),
@@ -54,13 +54,16 @@ class ReviewControls {
       o: (shift) => this.nudge(true, shift ? -10 : -1),
       p: (shift) => this.nudge(true, shift ? 10 : 1),
       s: () => this.pick(this.match.segments[(this.match.segments.indexOf(this.segment) + 1) % this.match.segments.length]),
+      x: () => this.split(),
+      g: () => this.join(),
+      e: () => page.playOn(this.stretch ?? this.segment),
       u: (shift) => this.undo(shift),
     };
     this.addButtons();
   }
 
   addButtons() {
-    const judging = (text, key, verdict) => keyButton(text, key, () => this.judge(verdictOf(this.match) === verdict ? "unreviewed" : verdict), { class: verdict });
+    const judging = (text, key, verdict) => keyButton(text, key, () => this.judge(!selected.size && this.segment.verdict === verdict ? "unreviewed" : verdict), { class: verdict });
     // The second click of a double one would meet the next kind.
     const judgingAll = (text, key, verdict) => keyButton(text, key, (event) => event.detail > 1 || this.judgeKind(verdict));
     const nudging = (edge, ...keys) => {
@@ -69,8 +72,16 @@ class ReviewControls {
       return h("span", {}, quiet(edge), keys.map(button));
     };
     this.verdictButtons = { accepted: judging("Accept", "a", "accepted"), rejected: judging("Reject", "r", "rejected") };
-    const verdicts = h("span", {}, Object.values(this.verdictButtons), keyButton("Name", "n", () => this.name()));
-    this.forMatch = h("div", { class: "decisions" }, verdicts, h("span", { class: "ends" }, nudging("Start", "q", "w"), nudging("End", "o", "p")));
+    const ofRow = h("span", { class: "of-row" }, Object.values(this.verdictButtons), keyButton("Name", "n", () => this.name()));
+    const reshaping = h(
+      "span",
+      { class: "of-row" },
+      keyButton("Split", "x", this.keys.x, { title: "At the frame on show" }),
+      keyButton("Join", "g", this.keys.g, { title: "With the next in time, or those selected" }),
+      keyButton("Add", "e", this.keys.e, { title: "Play the stretch after this one, to add an event there" }),
+    );
+    const ofStretch = h("span", { class: "of-stretch" }, keyButton("Add as an event", "n", () => this.name()), keyButton("Further", "e", this.keys.e));
+    this.forMatch = h("div", { class: "decisions" }, ofRow, reshaping, ofStretch, h("span", { class: "ends" }, nudging("Start", "q", "w"), nudging("End", "o", "p")));
     this.forKind = h(
       "span",
       { class: "buttons" },
@@ -92,9 +103,10 @@ class ReviewControls {
     return kinds.get(this.segment.label) ?? say(`Name this ${data.nouns[0]} first.`);
   }
 
-  /** The segment that the keys act on. */
-  pick(segment) {
-    [this.segment, this.past] = [segment, null];
+  /** The segment that the keys act on, unless a `stretch` of the timeline is playing. */
+  pick(segment, stretch = null) {
+    [this.segment, this.stretch, this.past] = [segment, stretch, null];
+    this.forMatch.classList.toggle("for-stretch", Boolean(stretch));
     this.page.stage.mark(this.match.segments.length > 1 ? segment : null);
     this.show();
   }
@@ -102,7 +114,7 @@ class ReviewControls {
   show() {
     const counts = Map.groupBy(matches, verdictOf);
     const count = (verdict, at) => h("span", {}, at > 0 && h("i", {}, " · "), `${(counts.get(verdict)?.length ?? 0).toLocaleString("en")} ${verdict}`);
-    byId("progress").replaceChildren(...VERDICTS.map(count));
+    byId("progress").replaceChildren(...VERDICTS.map(count), selected.size ? ` · ${selected.size.toLocaleString("en")} selected` : "");
     byId("undo").disabled = !this.review.done.length;
     for (const [verdict, button] of Object.entries(this.verdictButtons)) button.setAttribute("aria-pressed", this.segment.verdict === verdict);
   }
@@ -114,25 +126,34 @@ class ReviewControls {
     return typeof edit !== "string";
   }
 
-  sayPast() {
-    say(this.past === "kind" ? "That was the last kind. Choose one to change it." : "That was the last in the list. Press k to change it, or l for the next kind.");
+  /** Says so, if no match is there to decide on. */
+  lacksTarget() {
+    if (this.stretch) say("This stretch is no event yet. Press n to add it as one.");
+    else if (this.past && !selected.size) say(`That was the last ${this.past === "kind" ? "kind" : "in the list"}. Press k to change it${this.past === "kind" ? "" : ", or l for the next kind"}.`);
+    else return false;
+    return true;
   }
 
-  /** Gives the chosen match a verdict, and goes on to the next. */
+  get target() {
+    return selected.size ? counted(selected.size, ...data.nouns) : titleOf(this.match);
+  }
+
+  /** Gives the selected matches a verdict; or the chosen one, and goes on to the next. */
   decide(what, fields) {
-    if (!this.make(`${titleOf(this.match)} ${what}`, this.review.judged(this.match.segments, { ...fields, isOfKind: false }))) return;
+    const own = selected.size ? [...selected].flatMap((match) => match.segments) : this.match.segments;
+    if (!this.make(`${this.target} ${what}`, this.review.judged(own, { ...fields, isOfKind: false }))) return;
+    if (selected.size) return this.page.select([]);
     if (fields.verdict === "unreviewed" || this.page.move(1)) return;
     this.past = "row";
     byId("said").append(" That was the last in the list.");
   }
 
   judge(verdict) {
-    if (this.past) this.sayPast();
-    else this.decide(verdict, { verdict });
+    if (!this.lacksTarget()) this.decide(verdict, { verdict });
   }
 
   judgeKind(verdict) {
-    if (this.past === "kind") return this.sayPast();
+    if (this.past === "kind") return say("That was the last kind. Choose one to change it.");
     const { kind } = this;
     if (!kind) return;
     const isCleared = verdict === "unreviewed";
@@ -155,11 +176,41 @@ class ReviewControls {
   }
 
   async name() {
-    if (this.past) return this.sayPast();
-    const label = await this.askName(`A name for ${titleOf(this.match).toLowerCase()}`, this.lastName || this.segment.label, [...kinds.keys()]);
+    const { stretch } = this;
+    if (!stretch && this.lacksTarget()) return;
+    const label = await this.askName(`A name for ${stretch ? "the new event" : this.target.toLowerCase()}`, this.lastName || this.segment.label, [...kinds.keys()]);
     if (!label) return;
     this.lastName = label;
-    this.decide(`accepted as ${label}`, { label, colour: colourFor(label), verdict: "accepted" });
+    const fields = { label, colour: colourFor(label), verdict: "accepted" };
+    if (!stretch) return this.decide(`accepted as ${label}`, fields);
+    const added = newSegment(stretch.lane);
+    const edit = this.review.placed(added, { ...decisionOf(stretch), ...fields });
+    this.make(`${titleOf(added.match)} added as ${label}${edit.length > 1 ? ", in time that others had" : ""}`, edit);
+    this.page.returnTo(added.match);
+  }
+
+  split() {
+    const { segment } = this;
+    if (this.stretch) return this.lacksTarget();
+    const frame = this.page.stageInSight.frameOf(segment);
+    if (this.match.segments.length > 1) return say("Only single segments can be split.");
+    if (!(frame > segment.startFrame && frame < segment.endFrame)) return say("Pause at the frame where the second part begins, and then split.");
+    const edit = this.review.split(segment, frame);
+    this.make(`${titleOf(this.match)} split at frame ${frame}`, edit);
+    this.page.returnTo(edit[1][0].match);
+  }
+
+  /** Where kinds overlap, the next in time is the next of the same kind. */
+  join() {
+    if (this.stretch) return this.lacksTarget();
+    const inTime = (own) => own.toSorted((a, b) => a.startFrame - b.startFrame);
+    const { segment } = this;
+    const later = segment.lane.segments.filter((other) => other !== query && other.startFrame > segment.startFrame && (this.review.isDisjoint || other.label === segment.label));
+    const [first, ...others] = selected.size ? inTime([...selected].flatMap((match) => match.segments)) : [segment, ...inTime(later).slice(0, 1)];
+    const edit = this.review.joined(first, others);
+    if (!this.make(`${titleOf(first.match)} joined with ${counted(edit.length - 1, "other")}`, edit)) return;
+    this.page.select([]);
+    this.page.returnTo(first.match);
   }
 
   async nameKind() {
@@ -186,7 +237,8 @@ class ReviewControls {
 
   /** Goes as far as it can of the `frames` asked for, and then shows the frame at that end. */
   nudge(isEnd, frames) {
-    const { segment, review } = this;
+    const { segment, review, stretch } = this;
+    if (stretch) return this.page.play(stretch.lane, stretch.startFrame + frames * !isEnd, stretch.endFrame + frames * isEnd, isEnd);
     let edit = review.nudged(segment, isEnd, frames);
     while (typeof edit === "string" && Math.abs(frames) > 1) edit = review.nudged(segment, isEnd, (frames -= Math.sign(frames)));
     const what = isEnd ? `ends after frame ${segment.endFrame + frames - 1}` : `starts at frame ${segment.startFrame + frames}`;

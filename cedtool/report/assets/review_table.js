@@ -61,15 +61,18 @@ function decisionIn({ recording, label = "", start_frame: start, end_frame: end,
   return { lane, number, label: label.normalize(), startFrame, endFrame, verdict, isGone: false, colour: /^\d+$/.test(colour) ? colour - 1 : undefined };
 }
 
-/** For each row the segment that was found with its ends, or else the free one that it overlaps most. */
+/** For each row the segment that has its ends, or was found with them, or else the free one that it overlaps most. */
 function segmentsFor(rows) {
   const found = segments.filter((segment) => !segment.found.isGone && segment !== query);
-  const placeOf = (lane, number, { startFrame, endFrame }) => `${lane.index} ${isJoint && number} ${startFrame} ${endFrame}`;
-  const byPlace = Map.groupBy(found, (segment) => placeOf(segment.lane, segment.match.number, segment.found));
-  const placed = new Map(rows.map((row) => [row, byPlace.get(placeOf(row.lane, row.number, row))?.shift()]));
-  const free = new Set([...byPlace.values()].flat());
+  const placeOf = ({ lane, match, number = match?.number }, { startFrame, endFrame }) => `${lane.index} ${isJoint && number} ${startFrame} ${endFrame}`;
+  const [placed, free] = [new Map(), new Set([...found, ...reviewable])];
+  for (const [own, endsOf] of [[reviewable, (one) => one], [found, (one) => one.found]]) {
+    const byPlace = Map.groupBy(own.filter((one) => free.has(one)), (one) => placeOf(one, endsOf(one)));
+    for (const row of rows.filter((one) => !placed.get(one))) placed.set(row, byPlace.get(placeOf(row, row))?.shift());
+    for (const segment of placed.values()) free.delete(segment);
+  }
   const freeByLane = Map.groupBy(free, ({ lane }) => lane);
-  const unmoved = found.length - free.size;
+  const unmoved = [...placed.values()].filter(Boolean).length;
   for (const row of rows.filter((one) => !placed.get(one))) {
     const shared = (segment) => (free.has(segment) && (!isJoint || segment.match.number === row.number) ? sharedFrames(row, segment.found) : 0);
     const best = freeByLane.get(row.lane)?.reduce((a, b) => (shared(b) > shared(a) ? b : a));

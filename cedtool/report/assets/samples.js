@@ -28,6 +28,7 @@ async function samplesOf(view, segment) {
   return {
     channels: channels.map((values) => values.subarray(first, last + 1)),
     steps: piece.steps,
+    stride: piece.stride,
     count: last + 1 - first,
     /** Which sample, or how far between two, is on show when this share of the segment is over. */
     at: (share) => clamp(from + share * (to - from) - first, 0, last - first),

@@ -39,7 +39,7 @@ class SoundView {
   draw(share, pace) {
     const { pen, width, height } = penFor(this.canvas);
     const { picture, piece, view } = this;
-    const [first, last] = [this.from, this.to].map((time) => (time / piece.length) * piece.columns);
+    const [first, last] = [this.from, this.to].map((time) => (time / (piece.to - piece.from)) * piece.columns);
     const scale = width / (last - first);
     for (let strip = Math.floor(first / picture.width); strip * picture.width < last; strip++) {
       pen.drawImage(picture, 0, strip * view.bands, picture.width, view.bands, (strip * picture.width - first) * scale, 0, picture.width * scale, height);

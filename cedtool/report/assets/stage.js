@@ -50,7 +50,15 @@ class Stage {
 
   mark(segment) {
     this.marked = segment;
-    for (const panel of this.panels) panel.element.classList.toggle("marked", panel.segment === segment);
+    for (const { element, segment: own } of this.panels) {
+      element.classList.toggle("marked", own === segment);
+      element.classList.toggle("selected", selected.has(own.match));
+    }
+  }
+
+  /** The frame of a segment that is on show, if it is. */
+  frameOf(segment) {
+    return this.panels.find((panel) => panel.segment === segment)?.current;
   }
 
   /** Pause at a segment's first or last frame. */
@@ -62,21 +70,25 @@ class Stage {
 
   async load(all) {
     const request = ++this.request;
+    this.element.ariaBusy = true;
     const shown = all.slice(0, MOST_PANELS);
-    const load = (segment) =>
-      Promise.all(segment.lane.views.slice(0, this.isGallery ? 1 : Infinity).map(async (view) => ({ view, samples: await LOADERS[view.type]?.(view, segment) })));
+    const viewsOf = ({ views }) => views.slice(0, this.isGallery ? 1 + Boolean(views[1]?.is_on_film) : Infinity);
+    const load = (segment) => Promise.all(viewsOf(segment.lane).map(async (view) => ({ view, samples: await LOADERS[view.type]?.(view, segment) })));
     const loaded = await Promise.all(shown.map(load));
     if (request !== this.request) return;
     const ofType = (type) => loaded.flat().filter(({ view, samples }) => view.type === type && samples);
     const [traces, words] = [sharedTraces(ofType("traces")), sharedWords(ofType("raster"))];
     for (const view of this.views) view.close?.();
     this.panels = shown.map((segment, at) => {
+      const [first, second] = loaded[at];
+      const film = first?.view.type === "film" && filmOf(first.view, segment, () => this.show(all));
+      const under = film.video && second?.view.is_on_film && second.samples ? film : null;
       const views = loaded[at].flatMap(({ view, samples }) => {
-        if (view.type === "film") return view.spans[segment.row] || view.linked[segment.row] ? filmOf(view, segment, () => this.show(all)) : [];
-        if (!samples) return view.linked?.[segment.row] ? { element: placeholder(LEFT_OUT) } : [];
+        if (view.type === "film") return under || (this.isGallery && second) ? [] : film;
+        if (!samples) return view.type === "sound" ? { element: placeholder(LEFT_OUT) } : [];
         if (view.type === "sound") return new SoundView(view, samples);
         if (view.type === "raster") return new RasterView(samples, words);
-        return view.type === "traces" ? new TracesView(view, samples, traces) : new SkeletonView(view, samples, this.camera);
+        return view.type === "traces" ? new TracesView(view, samples, traces) : new SkeletonView(view, samples, this.camera, under);
       });
       return this.panelOf(segment, views);
     });
@@ -88,6 +100,7 @@ class Stage {
     this.grid.replaceChildren(...this.panels.map(({ element }) => element), ...rest);
     this.transport.hidden = !this.views.some((view) => view.draw);
     this.timing.hidden = count < 2;
+    this.element.ariaBusy = false;
     this.mark(this.marked);
     this.schedule();
   }
@@ -108,7 +121,7 @@ class Stage {
     );
     const cause = lane.fault || "The report holds no data for this segment. Search for fewer matches to see it.";
     const shown = views.length ? views.map((view) => view.element) : placeholder(cause);
-    const element = h("figure", { class: "panel", "data-frames": `${segment.startFrame} ${segment.endFrame}`, onclick: () => this.pick(segment) }, caption, shown);
+    const element = h("figure", { class: "panel", "data-frames": `${segment.startFrame} ${segment.endFrame}`, onclick: (event) => this.pick(segment, event) }, caption, shown);
     return { segment, views, frame, element };
   }
 
@@ -167,13 +180,14 @@ class Stage {
 
   draw() {
     const isRunning = this.isPlaying && this.isInSight && !document.hidden;
-    for (const { segment, views, frame, begin, length } of this.panels) {
+    for (const panel of this.panels) {
+      const { segment, views, frame, begin, length } = panel;
       const share = clamp((this.time - begin) / length, 0, 1);
       const pace = isRunning && this.time >= begin ? (this.pace * this.speed.value) / length : 0;
       for (const view of views) view.draw?.(share, pace);
       const { startFrame, endFrame } = segment;
-      const current = Math.min(startFrame + Math.floor(share * (endFrame - startFrame) + 1e-6), endFrame - 1);
-      frame.textContent = views.some((view) => view.draw) ? `frame ${current}` : "";
+      panel.current = Math.min(startFrame + Math.floor(share * (endFrame - startFrame) + 1e-6), endFrame - 1);
+      frame.textContent = views.some((view) => view.draw) ? `frame ${panel.current}` : "";
     }
     const time = Math.min(this.time, this.length);
     const clock = this.length < 100 ? `${time.toFixed(timeDecimals || 1)} s` : clockTime(time, 0);

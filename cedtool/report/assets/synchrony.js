@@ -45,25 +45,28 @@ class GroupMenu {
 }
 
 function pairView(row, at) {
+  const figure = data.figures[`pair-${at + 1}`];
   const tiles = tilesOf([
     ["Synchrony", row.synchrony],
     ["By chance", row.chance],
     ["Effect size", row.effect_size],
     ["p-value", row.p_value],
     ["p-value among false partners", row.partner_p_value],
+    ["The lowest that these sessions allow", row.lowest_partner_p_value],
     isGiven(row.lag_s) ? ["Lag (s)", row.lag_s] : ["Lag (frames)", row.lag_frames],
     ["Leader", row.leader],
   ]);
   const hints = hintsOf(
-    !row.figure && row.profile && `The page has no room for this figure. Draw it with export --figure pair-${at + 1}.`,
+    !figure && row.profile && `The page has no room for this figure. Draw it with export --figure pair-${at + 1}.`,
     !row.profile && isGiven(row.synchrony) && "Only a .parquet result keeps the strength by time and lag. Run synchrony with -o pairs.parquet.",
-    row.figure && !data.moment_settings && "To mark and play single moments, run discover sd, and give its result to report with --moments.",
+    figure && !data.moment_settings && "To mark and play single moments, run discover sd, and give its result to report with --moments.",
   );
-  return h("div", {}, verdictLine(row.verdict), tiles, row.figure && figureOf(row.figure), hints);
+  return h("div", {}, verdictLine(row.verdict), tiles, figureOf(figure), hints);
 }
 
 /** A result of `synchrony`: verdicts, the study, and one pair at a time. */
-function showPairs({ verdicts, study, rows, limits }) {
+function showPairs({ verdicts, rows }) {
+  const { study } = data.figures;
   const groups = rows.map((row, at) => ({ ...row, at, recordings: [row.first, row.second] }));
   const menu = new GroupMenu("Pair", "Over the whole session", groups, pairView);
   const link = (at, { recordings }) =>
@@ -78,13 +81,14 @@ function showPairs({ verdicts, study, rows, limits }) {
     ["lag (s)", "lag_s", fixed(2)],
     ["leader", "leader"],
   ]);
-  const overview = [h("div", { class: "bar" }, h("h2", {}, study ? "The study" : "All pairs")), verdicts.map(verdictLine), table, hintsOf(...limits), study && figureOf(study)];
+  const overview = [h("div", { class: "bar" }, h("h2", {}, study ? "The study" : "All pairs")), verdicts.map(verdictLine), table, figureOf(study)];
   byId("pairs").append(h("div", {}, rows.length > 1 && overview.flat(), menu.parts));
   byId("pairs").hidden = false;
   return menu;
 }
 
-function sessionView({ recordings, pairs = [], figure }, at) {
+function sessionView({ recordings, pairs = [], names_leader }, at) {
+  const figure = data.figures[`session-${at + 1}`];
   const own = matches.filter((match) => match.segments.every(({ lane }) => recordings.includes(lane.name)));
   const scoreOf = ({ segments: [first] }) => cellOf("tested_score", first) ?? cellOf("score", first);
   const best = own.reduce((a, b) => (scoreOf(b) > scoreOf(a) ? b : a), own[0])?.segments[0];
@@ -98,13 +102,13 @@ function sessionView({ recordings, pairs = [], figure }, at) {
     ["first leads", "first_leads_share", percent],
     ["second leads", "second_leads_share", percent],
     ["mean lag (s)", "mean_lag_s"],
-    ["leader", "leader"],
+    ["leader", names_leader && "leader"],
   ]);
   const hints = hintsOf(
     !figure && best && `The page has no room for this figure. Draw it with export --figure session-${at + 1}.`,
     !columnNamed("p_value") && "These scores were not tested against chance. Search again with --surrogates 199 for that.",
   );
-  return h("div", {}, tiles, pairs.length > 0 && table, figure && figureOf(figure), hints);
+  return h("div", {}, tiles, pairs.length > 0 && table, figureOf(figure), hints);
 }
 
 function showSessions(sessions) {

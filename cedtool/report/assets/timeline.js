@@ -6,7 +6,8 @@ const MOST_LINKS = 40;
 const MOST_KEYS = 10;
 
 class Timeline {
-  constructor(choose) {
+  /** `press(match, event)` is told of a click on a bar, and `play(lane, from, to)` of other frames to play. */
+  constructor(press, play) {
     this.frame = byId("lanes");
     this.canvas = this.frame.querySelector("canvas");
     this.whole = [lowest(lanes.map((lane) => lane.start)), highest(lanes.map((lane) => lane.end))];
@@ -15,18 +16,23 @@ class Timeline {
     this.chosen = null;
     this.layOut();
     this.showLegend();
-    this.listen(choose);
+    this.listen(press, play);
     redrawers.push(() => this.draw());
   }
 
   refresh() {
+    this.layOut();
     this.showLegend();
     this.draw();
   }
 
   layOut() {
     const levels = (spans) => highest(spans.map((span) => span.level + 1));
-    const [gap, thickest, thinnest] = lanes.length > 4 ? [8, 14, 6] : [34, 22, 13];
+    // One recording leaves room for a lane for each kind, as in figures.py.
+    this.isByKind = lanes.length === 1 && kinds.size > 1 && !isJoint && !data.truth.lane.length && reviewable.every(({ label }) => label) && !query;
+    const places = new Map([...kinds.keys()].map((label, at) => [label, at]));
+    for (const segment of reviewable) segment.level = this.isByKind ? places.get(segment.label) : (data.bars.level[segment.row] ?? freeLevel(segment));
+    const [gap, thickest, thinnest] = lanes.length > 4 ? [8, 14, 6] : [isJoint ? 34 : 10, 22, 13];
     let top = 0;
     for (const lane of lanes) {
       const hasArcs = new Set(lane.segments.map((segment) => segment.match)).size < lane.segments.length;
@@ -60,13 +66,25 @@ class Timeline {
     byId("legend").replaceChildren(...keys, data.in_seconds ? data.origin && `Time ${data.origin}` : "In frames");
   }
 
-  listen(choose) {
+  listen(press, play) {
     const { canvas } = this;
-    onDrag(
-      canvas,
-      (dx) => this.view(this.range[0] - dx / this.scale, this.span),
-      (event) => this.segmentAt(event) && choose(this.segmentAt(event).match),
-    );
+    let marked = null;
+    const dragged = (dx, event, pressed) => {
+      const lane = pressed.shiftKey && this.laneAt(pressed);
+      if (!lane) return this.view(this.range[0] - dx / this.scale, this.span);
+      const [from, to] = [pressed, event].map((one) => frameAt(lane, this.timeAt(one))).sort((a, b) => a - b);
+      marked = [lane, from, Math.max(to, from + 1)];
+      this.choose({ segments: [revise({ lane, level: 0 }, { startFrame: from, endFrame: marked[2] })] });
+    };
+    canvas.addEventListener("pointerup", () => {
+      if (marked) play(...marked);
+      marked = null;
+    });
+    onDrag(canvas, dragged, (event) => {
+      const [segment, lane, time] = [this.segmentAt(event), this.laneAt(event), this.timeAt(event)];
+      if (segment) press(segment.match, event);
+      else if (lane) play(lane, frameAt(lane, time), frameAt(lane, time + typicalLength));
+    });
     canvas.addEventListener("mousemove", (event) => {
       const segment = this.segmentAt(event);
       const span = segment ?? this.truthAt(event);
@@ -110,9 +128,10 @@ class Timeline {
 
   choose(match) {
     this.chosen = match;
-    const [{ start, end, lane }] = match.segments;
+    const [{ start, end, lane, level }] = match.segments;
     const { scrollTop, clientHeight } = this.frame;
-    if (lane.top < scrollTop || lane.bottom > scrollTop + clientHeight - AXIS_HEIGHT) this.frame.scrollTop = lane.top - 30;
+    const top = lane.top + level * lane.step;
+    if (top < scrollTop || top + lane.step > scrollTop + clientHeight - AXIS_HEIGHT) this.frame.scrollTop = top - 30;
     const isInSight = match.segments.some((segment) => segment.end > this.range[0] && segment.start < this.range[1]);
     this.view(isInSight ? this.range[0] : (start + end - this.span) / 2, this.span);
   }
@@ -127,7 +146,7 @@ class Timeline {
   }
 
   timeAt(event) {
-    return this.range[0] + (event.offsetX - this.left) / this.scale;
+    return this.range[0] + (event.clientX - this.canvas.getBoundingClientRect().left - this.left) / this.scale;
   }
 
   /** Left, top, width and height; never too thin to see. */
@@ -141,13 +160,17 @@ class Timeline {
     return end > this.range[0] && start < this.range[1];
   }
 
+  laneAt({ clientY }) {
+    const y = clientY - this.canvas.getBoundingClientRect().top + this.frame.scrollTop;
+    return lanes.find(({ top, bottom }) => y >= top - 3 && y <= bottom + 1);
+  }
+
   /** The nearest segment, if one is near enough for a finger. */
   segmentAt(event) {
     const [x, y] = [event.offsetX, event.offsetY + this.frame.scrollTop];
-    const lane = lanes.find(({ top, bottom }) => y >= top - 3 && y <= bottom + 1);
     let [nearest, least] = [null, 10];
-    for (const segment of lane?.segments ?? []) {
-      if (!this.shown.has(segment.match) || !this.isInSight(segment)) continue;
+    for (const segment of this.laneAt(event)?.segments ?? []) {
+      if (segment === query || !this.isInSight(segment)) continue;
       const [left, top, width, height] = this.box(segment);
       const distance = Math.hypot(x - clamp(x, left, left + width), y - clamp(y, top, top + height));
       if (distance < least) [nearest, least] = [segment, distance];
@@ -168,13 +191,15 @@ class Timeline {
     const scrolled = this.frame.scrollTop;
     pen.font = `12px ${colours.font}`;
     pen.textBaseline = "middle";
-    this.nameWidth ??= highest(lanes.map((lane) => pen.measureText(lane.name).width));
-    this.left = Math.min(this.nameWidth + 12, width * 0.22);
+    const [only] = lanes;
+    const rows = this.isByKind ? [...kinds.keys()].map((name, at) => ({ name, top: only.top + at * only.step, bottom: only.top + (at + 1) * only.step })) : lanes;
+    const nameWidth = highest(rows.map(({ name }) => pen.measureText(name).width));
+    this.left = Math.min(nameWidth + 12, width * 0.22);
     this.width = width;
     this.scale = (width - this.left - 2) / this.span;
     this.drawAxis(pen, height);
 
-    const inSight = lanes.filter((lane) => lane.bottom + 5 * TRUTH_HEIGHT > scrolled && lane.top < scrolled + height);
+    const isInSight = ({ top, bottom }) => bottom + 5 * TRUTH_HEIGHT > scrolled && top < scrolled + height;
     const within = (left, draw) => {
       pen.save();
       pen.beginPath();
@@ -187,9 +212,9 @@ class Timeline {
     within(0, () => {
       pen.fillStyle = colours.ink;
       pen.textAlign = "left";
-      for (const lane of inSight) pen.fillText(fitted(pen, lane.name, this.left - 8), 0, (lane.top + lane.bottom) / 2);
+      for (const { name, top, bottom } of rows.filter(isInSight)) pen.fillText(fitted(pen, name, this.left - 8), 0, (top + bottom) / 2);
     });
-    within(this.left - 2, () => this.drawLanes(pen, inSight));
+    within(this.left - 2, () => this.drawLanes(pen, lanes.filter(isInSight)));
   }
 
   drawAxis(pen, height) {
@@ -235,11 +260,11 @@ class Timeline {
       }
       pen.globalAlpha = 1;
     }
-    for (const segment of chosen.filter((own) => this.isInSight(own))) {
+    for (const segment of [...[...selected].flatMap((match) => match.segments), ...chosen].filter((own) => this.isInSight(own))) {
       const box = this.box(segment, 5);
-      this.drawSegment(pen, segment, box, kindColour(segment.label) ?? colours.orange);
-      pen.strokeStyle = colours.ink;
-      pen.lineWidth = 2;
+      if (segment.match) this.drawSegment(pen, segment, box, kindColour(segment.label) ?? colours.orange);
+      else box[3] = segment.lane.bottom - segment.lane.top - 1; // a stretch is of no kind
+      [pen.strokeStyle, pen.lineWidth] = [colours.ink, 2];
       pen.strokeRect(...box);
     }
   }
@@ -279,6 +304,12 @@ class Timeline {
     }
     pen.globalAlpha = 1;
   }
+}
+
+/** For a segment that a review has added. */
+function freeLevel(segment) {
+  const taken = segment.lane.segments.filter((other) => other.row < segment.row && sharedFrames(segment, other) > 0).map(({ level }) => level);
+  return [0, 1, 2, 3].find((level) => !taken.includes(level)) ?? 4;
 }
 
 function drawBar(pen, [left, top, width, height], colour, text, ink) {

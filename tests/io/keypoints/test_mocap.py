@@ -6,6 +6,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from cedtool.core.errors import InputError, UsageError
+from cedtool.features.point_pose import steady_links
 from cedtool.io.options import ReadOptions
 from cedtool.io.registry import read_file
 from tests.tracked_files import c3d_bytes, moved, trc_text
@@ -144,7 +145,8 @@ def test_figures_for_drawing(tmp_path, figure):
     (tmp_path / "a.trc").write_text(trc_text(figure.points[..., [2, 0, 1]], figure.names))
     (markers,) = read_file(tmp_path / "a.trc", ReadOptions()).figures()
     assert markers.up == (2, 1)
-    assert len({*map(frozenset, markers.bones)} & {*map(frozenset, figure.bones)}) >= 12
+    bones = steady_links(markers.points)
+    assert len({*map(frozenset, bones)} & {*map(frozenset, figure.bones)}) >= 12
 
 
 def test_public_files_have_their_published_counts_and_give_features(shared):
