@@ -7,7 +7,7 @@ const DECIDED = ["label", "startFrame", "endFrame", "verdict", "isOfKind", "isGo
 const selected = new Set(); // the matches that the next decision is about, if not just the chosen one
 
 const decisionOf = (segment) => Object.fromEntries(DECIDED.map((field) => [field, segment[field]]));
-const differs = (segment, fields) => Object.entries(fields).some(([field, value]) => segment[field] !== value);
+const differs = (segment, fields) => DECIDED.some((field) => field in fields && segment[field] !== fields[field]);
 const verdictOf = (match) => match.segments[0].verdict;
 const sharedFrames = (one, other) => Math.min(one.endFrame, other.endFrame) - Math.max(one.startFrame, other.startFrame);
 
