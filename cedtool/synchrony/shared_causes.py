@@ -18,7 +18,7 @@ _MOST_PHASES = 32  # in a session; more would take in people's own turns at talk
 _SHORTEST_MEMORY = (1 / 48, 1 / 10)  # its limits, as shares of the trend: 2.5 s and 12 s
 _BRIEF_MEMORY = 1 / 40  # of the trend
 # In standard errors, and in one person's plain phases. With these, twenty shared phases pass for
-# synchrony 3% of the time, and real pairs rank as they would with nothing removed.
+# synchrony 1% of the time, and real pairs rank as they would with nothing removed.
 _CLEAR_FIT, _MANY_PHASES = 1.8, 4
 
 
@@ -43,9 +43,9 @@ def cross_spectrum(
     raw = np.sum([one.spectrum.conj() * other.spectrum for one, other in pairs], axis=0)
     gains = np.sum([one.gains * other.gains for one, other in pairs], axis=0, dtype=float)
     shortest = np.clip(frames / _MOST_PHASES / 2, *np.multiply(_SHORTEST_MEMORY, trend))
-    # Where both show plain phases, those are gone, and the rest may be any mixture of the shapes.
+    # Plain phases are gone from each signal, and may leave any mixture of the shapes.
     fewer, more = np.sort([(one.phases, other.phases) for one, other in pairs]).max(axis=0)
-    is_plain = fewer > 1
+    is_plain = fewer > 1 or more >= _MANY_PHASES
     memories = [shortest, 4 * shortest, _BRIEF_MEMORY * trend if is_plain else 2 * shortest]
     shapes = gains / (1 + np.outer(memories, np.linspace(0, np.pi, len(raw))) ** 2)
     cleared, shapes = _without_flicker(raw, shapes, gains, flicker)
@@ -55,10 +55,12 @@ def cross_spectrum(
     shapes = (shapes / (np.linalg.norm(shapes, axis=1, keepdims=True) + 1e-300)).astype("f")
     by_chance = _at_strides(turns, shapes * raw[:bins], 2 * (len(raw) - 1) // stride)
     amounts = np.vstack([shapes @ cleared[:bins].real, by_chance])
-    if not is_plain:  # only the best shape goes, if it clearly fits or one person shows a protocol
+    if is_plain:  # the shapes fit that only roughly, so surrogates keep theirs, to be safe
+        amounts[1:] = 0
+    else:  # only the best shape goes, and only if it clearly fits
         errors, sizes = np.sqrt(shapes**2 @ np.abs(raw[:bins]) ** 2 / 2), np.abs(amounts)
-        is_likely = (sizes > _CLEAR_FIT * errors).any(axis=1) | (more >= _MANY_PHASES)
-        amounts *= is_likely[:, None] & (sizes == sizes.max(axis=1, keepdims=True))
+        is_clear = (sizes > _CLEAR_FIT * errors).any(axis=1, keepdims=True)
+        amounts *= is_clear & (sizes == sizes.max(axis=1, keepdims=True))
     cleared[:bins] -= amounts[0] @ shapes
     return CrossSpectrum(raw, cleared, shapes, amounts[1:])
 
