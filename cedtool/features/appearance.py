@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
-from cedtool.features.pictures import GRID, GRID_CELLS, Picture, resized, working_size
+from cedtool.features.pictures import GRID, GRID_CELLS, Picture, resized, square_of, working_size
 
 SIFT_LENGTH = 128
 
@@ -97,11 +97,9 @@ class LandmarkSift:
 def _patch(picture: Picture, centre: complex, scale: complex) -> Picture:
     """The upright picture of a shape; sampled finely and then shrunk, so it does not alias."""
     fine = 2 ** int(np.clip(np.log2(abs(scale) / _RADIUS) + 0.5, 0, 3))
-    side, step = fine * _PATCH, scale / _RADIUS / fine
-    corner = centre - step * (1 + 1j) * (side - 1) / 2
-    source = np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]])
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    patch = cv2.warpAffine(picture, source, (side, side), None, flags, cv2.BORDER_REPLICATE)
+    patch = square_of(
+        picture, centre, scale * _PATCH / _RADIUS, fine * _PATCH, cv2.BORDER_REPLICATE
+    )
     return resized(patch, (_PATCH, _PATCH))
 
 

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import cv2
+import numpy as np
 
 Picture = Any  # uint8, height x width, or height x width x 3 where colour is stated
 Size = tuple[int, int]  # width, height
@@ -22,6 +23,15 @@ def working_size(width: int, height: int, pixels: int, cell: int) -> Size:
         for side in (width, height)
     )
     return across, down
+
+
+def square_of(picture: Picture, centre: complex, side: complex, size: int, border: int) -> Picture:
+    """A turned square of the picture, `size` pixels wide. `side` runs along its top edge."""
+    step = side / size
+    corner = centre - step * (1 + 1j) * (size - 1) / 2
+    source = np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(picture, source, (size, size), None, flags, border)
 
 
 def resized(picture: Picture, size: Size) -> Picture:

@@ -131,7 +131,8 @@ def _refuse_lone_among_groups(tracked: Sequence[Recording]) -> None:
     if len(by_kind) > 1:
         raise InputError(
             f"{by_kind[True].where} holds a group, but {by_kind[False].where} holds one "
-            "individual. Give --features pose to take each individual alone, or leave one out."
+            "individual. Give --features pose (body,pose for a video) to take each individual "
+            "alone, or leave one out."
         )
 
 

@@ -136,7 +136,20 @@ class Sources:
                 found.fault = str(error).replace(f"{origin.path.parent}{os.sep}", "")
         elif not found.views:
             found.fault = _UNKNOWN
+        if origin and origin.kind == "video" and not only_film and not self._fault_of(origin.path):
+            found.views += self._people(name, origin.path)
         return found
+
+    def _people(self, name: str, video: Path) -> list[View]:
+        """The skeletons that `--features body` or `face` tracked."""
+        from cedtool.io.formats.video import tracked_kind
+
+        if tracked_kind((options := self._options(name)).get("features"))[0]:
+            with suppress(CedtoolError):  # without the extra, the film is still shown
+                figures = read_file(video, ReadOptions(**options)).figures()
+                flat = [replace(one, points=one.points[..., :2]) for one in figures]
+                return [skeleton_of(flat, flat, flat[0].clock)]
+        return []
 
     def note_inputs(self, provenance: Provenance) -> None:
         for entry in provenance.get("inputs", []):

@@ -4,7 +4,7 @@ import logging
 import re
 from array import array
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -19,7 +19,7 @@ from cedtool.features.gaps import default_gap
 from cedtool.features.motion import MotionEnergy, MotionHistograms
 from cedtool.features.pictures import Picture
 from cedtool.features.regions import Region
-from cedtool.io.contents import Contents, Features
+from cedtool.io.contents import Contents, Features, Figure
 from cedtool.io.keypoints.bodies import Individuals
 from cedtool.io.media.video import Video, after_breaks, has_steady_rate, mean_rate, open_video
 from cedtool.io.preview import Preview
@@ -32,6 +32,10 @@ _SIGNATURE = re.compile(
     re.DOTALL,
 )
 _FEATURES = ("motion", "fixed-motion", "appearance", "energy")
+_OF_PEOPLE = {
+    "body": ("", "pose", "positions", "between", "appearance"),
+    "face": ("", "landmarks", "appearance"),
+}
 _MOST_SIFT_VALUES = 2**29  # 4 GB: 68 points for half an hour at 30 frames a second
 
 _log = logging.getLogger(__name__)
@@ -61,19 +65,43 @@ def recognises(file: Preview) -> bool:
 
 
 def read(file: Preview, options: ReadOptions) -> Contents:
-    return _VideoFile(file.path, options)
+    what, others = tracked_kind(options.features)
+    if not what or options.landmarks:
+        return _VideoFile(file.path, options)
+    from cedtool.io.keypoints.in_video import people_in
+
+    if others not in _OF_PEOPLE[what] or options.region:
+        raise UsageError(
+            f"--features {what} takes no --region, and at most one of "
+            f"{', '.join(_OF_PEOPLE[what][1:])} after a comma."
+        )
+    own = replace(options, features=None if others == "appearance" else others or None)
+    people = people_in(open_video(file.path, options.fps), what, own)
+    return _VideoFile(file.path, options, people) if others == "appearance" else people
+
+
+def tracked_kind(features: str | None) -> tuple[str, str]:
+    """What these `--features` track ("body", "face" or ""), and their other names."""
+    names = [name.strip() for name in (features or "").lower().split(",")]
+    what = next((name for name in names if name in _OF_PEOPLE), "")
+    return what, ",".join(name for name in names if name != what)
 
 
 class _VideoFile(Contents):
     kind = "video"
     takes = frozenset({"features", "region", "landmarks"})
 
-    def __init__(self, path: Path, options: ReadOptions) -> None:
+    def __init__(self, path: Path, options: ReadOptions, people: Individuals | None = None) -> None:
         super().__init__(path, "video", options)
+        self._people = people
         self._landmarks = None if options.landmarks is None else Path(options.landmarks)
         if self._landmarks:
             self.files += (self._landmarks,)
+        if self._landmarks or people:
             self.takes |= Individuals.takes
+
+    def figures(self) -> list[Figure]:
+        return self._people.figures() if self._people else []
 
     def facts(self) -> dict[str, Any]:
         """Counts the frames that decode. `fps` is None when they are not evenly spaced."""
@@ -95,8 +123,9 @@ class _VideoFile(Contents):
         """A row per frame, for the whole picture, each region, or each tracked individual."""
         path, options, table = self.files[0], self.options, self._landmarks
         video = open_video(path, options.fps, as_tracked=table is not None)
+        tracked = _tracker_file(table, options) if table else self._people
         views, table_frames = (
-            _tracked(video, table, options) if table else (_framed(video, options), 0)
+            _described(video, tracked) if tracked else (_framed(video, options), 0)
         )
         times_s = _feed(video, views)
         if table_frames > len(times_s) + 1:
@@ -142,7 +171,7 @@ def _framed(video: Video, options: ReadOptions) -> list[_View]:
     if unknown := [name for name in chosen if name not in _FEATURES]:
         raise UsageError(
             f"--features: a video has no features called {unknown[0]!r}. "
-            f"Choose from {', '.join(_FEATURES)}, or several with commas."
+            f"Choose from {', '.join(_FEATURES)}, or several with commas; or body or face."
         )
 
     def features(width: int, height: int, camera_may_move: bool) -> list[_Extractor]:
@@ -182,15 +211,20 @@ def _regions(video: Video, options: ReadOptions) -> list[Region]:
     return list(regions.values())
 
 
-def _tracked(video: Video, table: Path, options: ReadOptions) -> tuple[list[_View], int]:
-    """SIFT for each individual in `table`, and the number of frames that the table covers."""
+def _tracker_file(table: Path, options: ReadOptions) -> Contents:
     if (options.features or "appearance").lower() != "appearance" or options.region:
         raise UsageError(
             "--landmarks describes the appearance at tracked points. "
             "Leave out --features and --region, or --landmarks."
         )
-    tracked = read_file(table, options)
-    tracks = tracked.points() if isinstance(tracked, Individuals) else []
+    return read_file(table, options)
+
+
+def _described(video: Video, tracked: Contents) -> tuple[list[_View], int]:
+    """SIFT for each tracked individual, and the number of frames that the tracks cover."""
+    table, tracks = tracked.where, tracked.points() if isinstance(tracked, Individuals) else []
+    if tracked.format == "video":  # its depths are no part of the picture
+        tracks = [replace(one, points=one.points[..., :2]) for one in tracks]
     if not tracks or tracks[0].points.shape[2] != 2:
         raise InputError(
             f"{table} holds no points in a picture. Give --landmarks the file of a face or pose "

@@ -321,9 +321,10 @@ class Bodies(Individuals):
         gap = self.options.max_gap
         longest = Duration.parse(gap, "--max-gap").frames(self._clock.fps) if gap else None
         group = group_features(points, names, self._fps_for_speeds, longest)
+        body = "body," if self.format == "video" else ""
         _log.info(
             f"{self.where}: one recording of {some_of([one.individual for one in tracks])} "
-            "together (--features between; --features pose gives one each)."
+            f"together (--features {body}between; --features {body}pose gives one each)."
         )
         if 0 < len(group.rare) < len(names):
             _log.info(f"{self.where}: mostly missing, so not used: {some_of(group.rare, 12)}.")
