@@ -11,6 +11,7 @@ import pandas as pd
 from cedtool.core import progress
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.durations import describe_frames, describe_seconds
+from cedtool.core.effort import thread_count
 from cedtool.core.errors import InputError
 from cedtool.core.lengths import common_rate, given_lengths
 from cedtool.core.recording import Recording
@@ -18,7 +19,7 @@ from cedtool.group.summary import Observation, summary_of
 from cedtool.io.match_tables import occurrence_table
 from cedtool.io.provenance import training_record
 from cedtool.io.run import Run, search_stats
-from cedtool.kinds.decoders import EventDecoder, StateDecoder
+from cedtool.kinds.decoders import EventDecoder
 from cedtool.kinds.options import DiscoverKinds
 from cedtool.models.saved import Decoder, FeatureModel, as_features, measured_values
 
@@ -116,7 +117,7 @@ def _events(
 
 def _states(
     tables: Sequence[Floats],
-    _units: Sequence[str],
+    units: Sequence[str],
     least: int | None,
     most: int | None,
     options: DiscoverKinds,
@@ -124,7 +125,12 @@ def _states(
     from cedtool.states.discovery import find_states
 
     found = find_states(
-        tables, kinds=options.kinds, min_length=least, max_length=most, seed=options.seed
+        tables,
+        units,
+        kinds=options.kinds,
+        min_length=least,
+        max_length=most,
+        threads=thread_count(options.jobs),
     )
     rows = [
         np.insert(one.segments, 0, number, axis=1) for number, one in enumerate(found.occurrences)
@@ -132,10 +138,10 @@ def _states(
     return Found(
         np.vstack(rows),
         np.concatenate([one.scores for one in found.occurrences]),
-        StateDecoder(found.model),
-        [{"form": "state"} for _ in range(found.model.kinds)],
+        found.model,
+        [{"form": "state", "stability": round(one, 3)} for one in found.stability.tolist()],
         {"separation": found.separation},
-        [~found.model.textures.channels.measured(table) for table in tables],
+        [~found.model.measured(table) for table in tables],
     )
 
 

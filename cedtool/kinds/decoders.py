@@ -1,4 +1,4 @@
-"""The models of events and of states, as the decoders of a saved model."""
+"""The model of events, as the decoder of a saved model."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -8,7 +8,6 @@ import numpy as np
 from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.kinds import storage
 from cedtool.kinds.model import Model
-from cedtool.states.model import StateModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,25 +31,3 @@ class EventDecoder:
     @classmethod
     def from_plain(cls, stored: Any) -> Self:
         return cls(storage.from_plain(stored))
-
-
-@dataclass(frozen=True, eq=False)
-class StateDecoder:
-    model: StateModel
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.model.textures.channels.columns, self.model.kinds
-
-    def measured(self, values: Floats) -> Bools:
-        return self.model.textures.channels.measured(values)
-
-    def occurrences(self, values: Floats) -> tuple[Ints, Floats]:
-        return self.model.decode(values)
-
-    def as_plain(self) -> dict[str, Any]:
-        return self.model.as_plain()
-
-    @classmethod
-    def from_plain(cls, stored: Any) -> Self:
-        return cls(StateModel.from_plain(stored))

@@ -55,7 +55,7 @@ class Scaling:
         if not len(used):
             return scaling
         tables = [Table.repaired(values, used, nothing, _CONTEXT) for values in recordings]
-        tables, names = [table for table in tables if table.present.any()], scaling._unit_names
+        tables, names = [table for table in tables if table.present.any()], scaling.unit_names
         if not tables:
             return scaling
         rows, sources = _moving_rows(tables, names)
@@ -67,6 +67,12 @@ class Scaling:
         variances, axes = principal_axes((rows - centre) / scales, most_axes)
         size = np.sqrt(variances.sum()) or 1.0
         return replace(scaling, centre=centre, axes=axes / scales[:, None] / size)
+
+    @classmethod
+    def neutral(cls, width: int) -> Self:
+        """Its `columns_of` a recording are all of them, as they are."""
+        anchors, units = np.empty((2, 0, width)), np.full(width, -1)
+        return cls(width, np.arange(width), units, anchors, np.zeros(width), np.eye(width, 1))
 
     def apply(self, values: Floats, calibrates: bool = True) -> Projected:
         """Another sensor's gains and offsets are undone, unless `calibrates` is false.
@@ -83,6 +89,17 @@ class Scaling:
                 points[done : done + len(own)] = own.clip(-_LARGEST, _LARGEST, out=own)
                 done += len(own)
         return Projected(points, table.present)
+
+    def columns_of(self, values: Floats, calibrates: bool = True) -> Table:
+        """The used columns, calibrated and no more. A frame with any of them is present."""
+        table = Table(values, self.used, np.empty(len(values), bool))
+        for frames in table.pieces():
+            known = np.isfinite(values[frames])
+            table.present[frames] = known.all() or known[:, self.used].any(axis=1)
+        if not (calibrates and self.anchors.size):
+            return table
+        repaired = Table.repaired(values, self.used, self.centre, _CONTEXT)
+        return replace(table, conversions=self._calibrated(repaired).conversions)
 
     def as_plain(self) -> dict[str, Any]:
         """The scaling as JSON values."""
@@ -104,12 +121,12 @@ class Scaling:
             return cls(width, used, ints(stored, "units", len(used), low=-1), anchors, centre, axes)
 
     @property
-    def _unit_names(self) -> list[str]:
+    def unit_names(self) -> list[str]:
         return [str(code) if code >= 0 else "" for code in self.units]
 
     @cached_property
     def _reference(self) -> Reference:
-        return Reference(self.anchors, self._unit_names, _CONTEXT)
+        return Reference(self.anchors, self.unit_names, _CONTEXT)
 
     def _calibrated(self, table: Table) -> Table:
         return self._reference.calibrated_if_foreign(table) if self.anchors.size else table

@@ -87,6 +87,16 @@ class Table:
             rows = convert(rows)
         return rows
 
+    def part(self, start: int, end: int) -> Self:
+        """Of a table without bridges."""
+        return replace(self, values=self.values[start:end], present=self.present[start:end])
+
+    def spreads(self, windows: Ints) -> Floats:
+        """The standard deviation of each column in each row of frame numbers."""
+        rows = self[windows.ravel()].reshape(*windows.shape, len(self.columns))
+        with np.errstate(all="ignore"):
+            return np.asarray(rows.std(axis=1))
+
     def converted(self, convert: Callable[[Floats], Floats]) -> Self:
         return replace(self, conversions=(*self.conversions, convert))
 

@@ -7,9 +7,12 @@ from typing import Self
 import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32, Ints
+from cedtool.core.effort import Effort, in_parallel
 from cedtool.core.jit import kernel
-from cedtool.signal.texture_channels import measured_frames
+from cedtool.signal.texture_channels import Rows, measured_frames
 from cedtool.signal.textures import Textures
+
+_PART = 4096  # frames that one thread describes
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,32 +48,44 @@ class Blocks:
 
 def blocks_of(
     textures: Textures,
-    recordings: Sequence[Floats],
+    recordings: Sequence[Rows],
     stretches: Ints,
     hop: float,
     axes: Floats | None = None,
+    effort: Effort | None = None,
 ) -> Blocks:
     """Cut stretches (recording, start, end) into blocks of about `hop` frames, at least one.
 
     Blocks without a measured frame are left out. `axes` (features x axes) turn the features.
     """
-    features, spans = [], []
-    for at, start, end in stretches.tolist():
+    parts = []
+    for number, (at, start, end) in enumerate(stretches.tolist()):
         count = max(int((end - start) / hop), 1)
         edges = start + np.arange(count + 1) * (end - start) // count
+        size = max(int(_PART / hop), 1)
+        parts += [(number, at, edges[first : first + size + 1]) for first in range(0, count, size)]
+
+    def describe(part: tuple[int, int, Ints], _effort: Effort) -> tuple[Floats32, Ints]:
+        number, at, edges = part
+        count = len(edges) - 1
         sums = np.zeros((count, len(textures.usual if axes is None else axes.T)), np.float32)
-        for frame, chunk in textures.describe(recordings[at], start, end):
-            first, last = np.searchsorted(edges, [frame, frame + chunk.shape[1] - 1], "right")
+        for start, end in textures.chunks(edges[0], edges[-1]):
+            chunk = textures.described(recordings[at], start, end)
+            first, last = np.searchsorted(edges, [start, end - 1], "right")
             if axes is not None:
                 chunk = axes.T.astype(np.float32) @ chunk
-            _add_sums(chunk, np.r_[0, edges[first:last] - frame, chunk.shape[1]], sums[first - 1 :])
-        measured = measured_frames(recordings[at][start:end])
-        frames = np.add.reduceat(measured, edges[:-1] - start, dtype=np.float32)
-        features.append(sums[frames > 0] / frames[frames > 0, None])
-        spans.append(np.column_stack([np.full(count, at), edges[:-1], edges[1:]])[frames > 0])
-    return Blocks(
-        np.vstack(features), np.vstack(spans), np.unique(np.cumsum([0, *map(len, spans)]))
+            within = np.concatenate([[0], edges[first:last] - start, [end - start]])
+            _add_sums(chunk, within, sums[first - 1 :])
+        measured = measured_frames(recordings[at][edges[0] : edges[-1]])
+        frames = np.add.reduceat(measured, edges[:-1] - edges[0], dtype=np.float32)
+        spans = np.column_stack([np.full((count, 2), [number, at]), edges[:-1], edges[1:]])
+        return sums[frames > 0] / frames[frames > 0, None], spans[frames > 0]
+
+    features, spans = map(
+        np.vstack, zip(*in_parallel(describe, parts, effort or Effort()), strict=True)
     )
+    firsts = np.flatnonzero(np.diff(spans[:, 0], prepend=-1, append=-2))
+    return Blocks(features, spans[:, 1:], firsts)
 
 
 @kernel(vector_math=True)

@@ -10,6 +10,9 @@ from cedtool.core.arrays import Bools, Floats, Floats32, Ints
 from cedtool.core.errors import InputError
 from cedtool.core.plain_values import floats, ints
 from cedtool.signal.axes import principal_axes
+from cedtool.signal.table import Table
+
+Rows = Floats | Table
 
 _MOST_CHANNELS = 96  # wider tables are turned onto up to this many principal axes
 _SAMPLED_FRAMES = 20_000
@@ -38,7 +41,7 @@ class Channels:
             raise InputError(f"The model needs {self.columns} columns, not {values.shape[-1]}.")
         return measured_frames(values)
 
-    def read(self, values: Floats, start: int, end: int) -> Floats32:
+    def read(self, values: Rows, start: int, end: int) -> Floats32:
         """Channels x frames, with NaN in gaps and beyond the recording."""
         signal = np.full((self.count, end - start), np.nan, np.float32)
         first = max(start, 0)

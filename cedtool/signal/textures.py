@@ -13,7 +13,7 @@ import numpy as np
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints
 from cedtool.core.jit import kernel
 from cedtool.core.plain_values import floats, ints
-from cedtool.signal.texture_channels import Channels, measured_frames
+from cedtool.signal.texture_channels import Channels, Rows, measured_frames
 
 MOST_SCALES = 8
 
@@ -55,20 +55,21 @@ class Textures:
             usual=self.usual[: self.size(scales)],
         )
 
-    def describe(self, values: Floats, start: int, end: int) -> Iterator[tuple[int, Floats32]]:
-        """Frames `start` to `end` in chunks: the first frame of each, and features x frames.
-
-        A feature is 0, its usual value, in missing frames and where it needs a missing value.
-        """
+    def chunks(self, start: int, end: int) -> list[tuple[int, int]]:
+        """Frames `start` to `end` in the pieces that are quickest to describe."""
         step = max(_CHUNK, 4 * _margin(self.scales))
-        for first in range(start, end, step):
-            features = self._features(values, first, min(first + step, end))
-            features -= self.usual.astype(np.float32)[:, None]
-            features[np.isnan(features)] = 0
-            features[:, ~measured_frames(values[first : first + features.shape[1]])] = 0
-            yield first, features
+        return [(first, min(first + step, end)) for first in range(start, end, step)]
 
-    def _features(self, values: Floats, start: int, end: int) -> Floats32:
+    def described(self, values: Rows, start: int, end: int) -> Floats32:
+        """Features x frames. A feature is 0, its usual value, in missing frames and where it needs
+        a missing value."""
+        features = self._features(values, start, end)
+        features -= self.usual.astype(np.float32)[:, None]
+        features[np.isnan(features)] = 0
+        features[:, ~measured_frames(values[start:end])] = 0
+        return features
+
+    def _features(self, values: Rows, start: int, end: int) -> Floats32:
         count, margin = self.channels.count, _margin(self.scales)
         signal = self.channels.read(values, start - margin, end + margin)
         features = np.empty((self.size(self.scales), end - start), np.float32)
@@ -107,6 +108,10 @@ def scales_within(length: float) -> int:
 def fit_textures(recordings: Sequence[Floats], scales: int, rng: np.random.Generator) -> Textures:
     """Draw the filters, and scale them to recordings of frames x columns, with NaN for gaps."""
     channels = Channels.fitted(recordings)
+    # The filters are drawn first, so that they are the same whatever is sampled.
+    inputs = rng.integers(channels.count, size=(MOST_SCALES, _FILTERS, 2))[:scales]
+    taps = rng.normal(size=(MOST_SCALES, _FILTERS, 2, _TAPS))[:scales]
+    shares = rng.permuted(np.tile(np.arange(_FILTERS) + 0.5, (MOST_SCALES, 1)), axis=1) / _FILTERS
     pieces = _pieces([channels.measured(one) for one in recordings], rng)
     # The pieces lie end to end with their margins, so that one pass describes them all.
     margin = _margin(scales)
@@ -115,8 +120,6 @@ def fit_textures(recordings: Sequence[Floats], scales: int, rng: np.random.Gener
     )
     inside = np.concatenate([np.pad(np.ones(b - a, bool), margin) for _, a, b in pieces])
 
-    inputs = rng.integers(channels.count, size=(scales, _FILTERS, 2))
-    taps = rng.normal(size=(*inputs.shape, _TAPS))
     taps -= taps.mean(axis=-1, keepdims=True)  # the level has features of its own
     taps[:, ::2, 1], inputs[:, ::2, 1] = 0, inputs[:, ::2, 0]  # half of them read one channel
     energies, thresholds = np.empty((scales, channels.count)), np.empty((scales, _FILTERS))
@@ -127,9 +130,7 @@ def fit_textures(recordings: Sequence[Floats], scales: int, rng: np.random.Gener
         responses = responses[:, inside[margin:-margin]]
         gains = _SHARPNESS / np.sqrt(_usual_square(responses**2))
         taps[scale] *= gains[:, None, None]
-        thresholds[scale] = gains * _quantiles(
-            responses, rng.permutation(_FILTERS) / _FILTERS + 0.5 / _FILTERS
-        )
+        thresholds[scale] = gains * _quantiles(responses, shares[scale])
     textures = Textures(channels, energies, inputs, taps, thresholds, np.zeros(0))
     features = np.hstack([textures._features(recordings[at], a, b) for at, a, b in pieces])
     return replace(textures, usual=np.nan_to_num(_mean(features.T)).astype(np.float64))

@@ -12,20 +12,10 @@ from scipy.linalg import eigh
 from cedtool.core.arrays import Floats, Floats32, Ints
 from cedtool.signal.texture_blocks import Blocks
 from cedtool.signal.texture_channels import Channels
-
-WINDOW = 8
-"""The blocks in a window, the shortest stretch by which a state is recognised."""
+from cedtool.states.tuning import WINDOW, Tuning
 
 _MEDIAN_TO_MEAN = 3.0  # of squares: 2.2 in normal noise
-_AXES = 16
-_SHRINKAGE = 0.87  # of the noise's covariance towards its diagonal; 0.75 to 0.95 do as well
-_RIDGE = 0.3  # of the median noise, added so that no quiet feature gains a great weight
 _SAMPLED_BLOCKS = 4000
-_BETWEEN = 0.15  # at 1, a state that only some recordings hold is lost; at 0, people become states
-_FEW_WINDOWS = 100  # with more, ever less of what lasts is chance
-_WANDER = 0.4  # of the variance that a level's memory gives a window; at 0, posture hides freezing
-# Wander is at most this many times the squared change that so many windows stay within.
-_STILL, _STILL_SHARE = 250.0, 0.15
 
 
 def windows_of(blocks: Blocks, rows: Floats32) -> Floats32:
@@ -33,7 +23,7 @@ def windows_of(blocks: Blocks, rows: Floats32) -> Floats32:
     return blocks.smoothed(blocks.smoothed(rows, 2), 2)
 
 
-def slow_axes(blocks: Blocks, memory: Floats) -> Floats:
+def slow_axes(blocks: Blocks, recordings: Ints, memory: Floats, tuning: Tuning) -> Floats:
     """Features x axes, scaled so that distances along them are in units of noise.
 
     The first features are the levels, and `memory` is their `level_memory` in windows.
@@ -49,26 +39,28 @@ def slow_axes(blocks: Blocks, memory: Floats) -> Floats:
     fast[:, levels] *= np.sqrt(
         np.minimum(_MEDIAN_TO_MEAN * np.median(squares, axis=0) / (squares.mean(axis=0) + 1e-12), 1)
     )
-    noise = _products(fast, fast) + _BETWEEN * _between_recordings(features, blocks.spans[:, 0])
+    noise = _products(fast, fast) + tuning.between * _between_recordings(features, recordings)
 
-    ridge = np.full(len(noise), _RIDGE * np.median(noise.diagonal()) + 1e-6)
+    ridge = np.full(len(noise), tuning.ridge * np.median(noise.diagonal()) + 1e-6)
     ridge[levels] /= 10  # they are standardised, so a quiet one is a clear one
     floor = noise.diagonal() + ridge
     # A smooth level lasts even where it merely wanders. That is noise too, unless the level holds
     # still for whole windows, and so moves in steps.
-    changes = np.quantile((later[:, levels] - earlier[:, levels]) ** 2, _STILL_SHARE, axis=0)
-    wander = np.minimum(_WANDER * memory * min(_FEW_WINDOWS * WINDOW / len(features), 1), 1)
-    floor[levels] = np.maximum(floor[levels], np.minimum(wander, _STILL * changes))
-    shrunk = (1 - _SHRINKAGE) * noise + _SHRINKAGE * np.diag(floor)
-    signal, axes = eigh(lasting, shrunk, subset_by_index=[len(floor) - _AXES, len(floor) - 1])
+    changes = np.quantile((later[:, levels] - earlier[:, levels]) ** 2, tuning.step_share, axis=0)
+    wander = np.minimum(
+        tuning.wander * memory * min(tuning.wander_windows * WINDOW / len(features), 1), 1
+    )
+    floor[levels] = np.maximum(floor[levels], np.minimum(wander, tuning.step_ratio * changes))
+    shrunk = (1 - tuning.shrinkage) * noise + tuning.shrinkage * np.diag(floor)
+    signal, axes = eigh(lasting, shrunk, subset_by_index=[len(floor) - tuning.axes, len(floor) - 1])
     # As in a Wiener filter, an axis counts as far as it rises above its own noise.
     weights = np.maximum(1 - (axes * (noise @ axes)).sum(axis=0) / np.maximum(signal, 1e-9), 0.1)
     return np.asarray(axes * weights)
 
 
-def level_memory(channels: Channels, recordings: Sequence[Floats], stretches: Ints) -> Floats:
+def level_memory(channels: Channels, excerpts: Sequence[Floats]) -> Floats:
     """For how many frames each level remembers itself, taken as an AR(1) process: (1+r)/(1-r)."""
-    signal = np.hstack([channels.read(recordings[at], a, b) for at, a, b in stretches.tolist()])
+    signal = np.hstack([channels.read(one, 0, len(one) + 1) for one in excerpts])
     squares, steps = np.nansum(signal**2, axis=1), np.nansum(np.diff(signal) ** 2, axis=1)
     return np.asarray(np.maximum(4 * squares / (steps + 1e-9) - 1, 0), np.float64)
 

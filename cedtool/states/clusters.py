@@ -1,4 +1,7 @@
-"""Sorting blocks into any number of states, and judging how well those are told apart."""
+"""Sorting blocks into any number of states, and judging how well those are told apart.
+
+`points` are the blocks on the slow axes, and `windows` the means around them.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,68 +9,70 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cedtool.core.arrays import Floats, Ints
+from cedtool.core.arrays import Bools, Floats, Ints
+from cedtool.core.jit import kernel
 from cedtool.segment.cover import cover, kinds_of_frames
-from cedtool.states.axes import WINDOW
+from cedtool.signal.phases import running_sums, squared_distances
+from cedtool.states.tuning import WINDOW, Tuning
 
 _ROUNDS = 2
-_SEEDED_WINDOWS = 1500
-_SWITCH = 0.25  # a change of state costs as much as this share of a window's usual misfit
+_MERGED_WINDOWS = 600
 
 
 @dataclass(frozen=True, eq=False)
 class Clusters:
-    """The kind of each block, the mean point of each kind, and the cost of a change in blocks."""
+    """The kind of each block, the mean point of each kind, and the windows' mean squared misfit."""
 
     kinds: Ints
     centres: Floats
-    switch_cost: float
+    misfit: float
 
 
-def merged_step_by_step(
-    points: Floats, windows: Floats, most: int, rng: np.random.Generator
-) -> Iterator[Clusters]:
-    """Clusterings into `most` kinds and then ever fewer, down to two.
+def ladder(points: Floats, windows: Floats, most: int, tuning: Tuning) -> Iterator[Clusters]:
+    """Clusterings into at most `most` kinds and then ever fewer, down to two.
 
-    `points` are the blocks, and `windows` the means around them. k-means gives twice as many
-    centres. Ward's rule merges them pair by pair, and the blocks are decoded after each merge.
+    Ward's rule merges windows into `most` centres. From there on, the blocks are decoded after
+    each merge.
     """
-    centres = _k_means(windows[:: 1 + len(windows) // _SEEDED_WINDOWS], 2 * most, rng)
-    sizes = np.bincount(squared_distances(windows, centres).argmin(axis=1), minlength=len(centres))
-    while len(centres) > 1:
-        if len(centres) <= most:
-            clusters = refined(points, windows, centres)
-            if len(clusters.centres) < 2:
-                return
-            yield clusters
-            centres, sizes = clusters.centres, np.bincount(clusters.kinds)
-        centres, sizes = _merged(centres, sizes)
+    some = windows[:: max(len(windows) // _MERGED_WINDOWS + 1, 2)]
+    centres, sizes = merged(some, np.ones(len(some)), most)
+    while len((clusters := refined(points, windows, centres, tuning)).centres) > 1:
+        yield clusters
+        sizes = np.bincount(clusters.kinds).astype(np.float64)
+        centres = merged(clusters.centres, sizes, len(sizes) - 1)[0]
 
 
-def with_exactly(count: int, points: Floats, windows: Floats, rng: np.random.Generator) -> Clusters:
+def with_exactly(count: int, points: Floats, windows: Floats, tuning: Tuning) -> Clusters:
     """`count` kinds, or fewer if the blocks will not be divided that far."""
-    ladder = merged_step_by_step(points, windows, count + 4, rng)
-    fewer = (one for one in ladder if len(one.centres) <= count)
-    clusters = next(fewer, None) or refined(points, windows, points.mean(axis=0, keepdims=True))
-    for _ in range(2 * count):
+    fewer = (one for one in ladder(points, windows, count + 4, tuning) if len(one.centres) <= count)
+    clusters = next(fewer, None) or refined(points, windows, points.mean(axis=0)[None], tuning)
+    for attempt in range(2 * count):
         if len(clusters.centres) == count:
             break
         # A window that fits badly starts a further kind.
-        misfits = squared_distances(windows, clusters.centres).min(axis=1) ** 2 + 1e-12
-        seed = windows[rng.choice(len(windows), p=misfits / misfits.sum())]
-        more = refined(points, windows, np.vstack([clusters.centres, seed]))
+        worst = np.argsort(-squared_distances(windows, clusters.centres).min(axis=1), kind="stable")
+        start = windows[worst[attempt * len(worst) // (4 * count)]]
+        more = refined(points, windows, np.vstack([clusters.centres, start]), tuning)
         clusters = max(clusters, more, key=lambda one: len(one.centres))
     return clusters
 
 
-def refined(points: Floats, windows: Floats, centres: Floats) -> Clusters:
+def refined(points: Floats, windows: Floats, centres: Floats, tuning: Tuning) -> Clusters:
     """Decode the blocks and move the centres, in turn. A kind that is never used is dropped."""
     for _ in range(_ROUNDS):
-        cost = _SWITCH * WINDOW * float(squared_distances(windows, centres).min(axis=1).mean())
-        found = kinds_of_frames(cover(gains_of(points, centres), WINDOW, None, cost))
+        misfit = float(squared_distances(windows, centres).min(axis=1).mean())
+        found = _decoded(points, centres, misfit, tuning)
         kinds = (np.cumsum(np.bincount(found) > 0) - 1)[found]
-        centres = _means(points, kinds)
-    return Clusters(kinds, centres, cost)
+        members = (kinds == np.arange(kinds.max() + 1)[:, None]).astype(np.float64)
+        centres = members @ points / members.sum(axis=1, keepdims=True)
+    return Clusters(kinds, centres, misfit)
+
+
+def merged(centres: Floats, sizes: Floats, count: int) -> tuple[Floats, Floats]:
+    """The centres and sizes that are left when Ward's rule has merged them down to `count`."""
+    centres, sizes = centres.copy(), sizes.copy()
+    _merge(centres, sizes, count, np.empty(len(sizes)), np.full(len(sizes), -1))
+    return centres[sizes > 0], sizes[sizes > 0]
 
 
 class Separation(NamedTuple):
@@ -75,21 +80,6 @@ class Separation(NamedTuple):
 
     silhouette: float
     variety: float
-    changes_per_kind: float
-
-    @property
-    def value(self) -> float:
-        return self.silhouette * self.variety
-
-    @property
-    def support(self) -> float:
-        """One odd stretch against the rest has a good silhouette, which is why variety counts.
-
-        It counts less the more often the kinds return.
-        """
-        return float(
-            self.silhouette * self.variety ** (1 / (1 + np.log1p(self.changes_per_kind / 8)))
-        )
 
 
 def separation(points: Floats, windows: Floats, kinds: Ints, recordings: Ints) -> Separation:
@@ -98,23 +88,46 @@ def separation(points: Floats, windows: Floats, kinds: Ints, recordings: Ints) -
     A window is compared with its kind's mean without the blocks within a window of it. So a kind
     must foretell time that it was not made from, and the pieces of a slow drift do badly.
     """
-    centres, sizes, blocks = _means(points, kinds), np.bincount(kinds), np.arange(len(points))
+    sizes, blocks = np.bincount(kinds), np.arange(len(points))
     # In the order of kind and then time, the near blocks of one kind are neighbours.
     order = np.argsort(kinds, kind="stable")
     keys = kinds * 2 * (len(points) + WINDOW) + blocks
     first, last = (np.searchsorted(keys[order], keys + by) for by in (-WINDOW, WINDOW + 1))
-    sums = np.vstack([np.zeros(points.shape[1]), points[order].cumsum(axis=0)])
+    sums = running_sums(points[order])
+    totals = np.diff(sums[np.append(0, sizes.cumsum())], axis=0)
     left = sizes[kinds] - (last - first)
-    rest = centres[kinds] * sizes[kinds, None] - (sums[last] - sums[first])
-    own = ((windows - rest / np.maximum(left, 1)[:, None]) ** 2).sum(axis=1)
-    others = squared_distances(windows, centres)
+    errors = windows - (totals[kinds] - sums[last] + sums[first]) / np.maximum(left, 1)[:, None]
+    others = squared_distances(windows, totals / sizes[:, None])
     others[blocks, kinds] = np.inf
-    silhouette = np.where(left > 0, 1 - np.sqrt(own / (others.min(axis=1) + 1e-12)), 0)
-    counts = np.zeros((recordings.max() + 1, len(sizes)))
-    np.add.at(counts, (recordings, kinds), 1)
+    ratios = np.vecdot(errors, errors) / (others.min(axis=1) + 1e-12)
+    silhouette = np.where(left > 0, 1 - np.sqrt(ratios), 0)
+    counts = crossed(recordings, kinds)
     alike = (counts**2 / np.maximum(counts.sum(axis=1, keepdims=True), 1)).sum() / len(kinds)
-    changes = np.count_nonzero(np.diff(kinds))
-    return Separation(float(silhouette.clip(-1).mean()), float(1 - alike), changes / len(sizes))
+    return Separation(float(silhouette.clip(-1).mean()), float(1 - alike))
+
+
+def stabilities(
+    points: Floats, windows: Floats, kinds: Ints, is_early: Bools, tuning: Tuning
+) -> Floats:
+    """For each kind, the F1 with which states found afresh in one half find it in the other."""
+    foretold = np.full(len(kinds), kinds.max() + 1)
+    for own in (is_early, ~is_early):
+        if min(own.sum(), (~own).sum()) >= WINDOW:
+            count = max(np.count_nonzero(np.bincount(kinds[own]) >= WINDOW), 1)
+            half = with_exactly(count, points[own], windows[own], tuning)
+            names = crossed(half.kinds, kinds[own]).argmax(axis=1)
+            foretold[~own] = names[_decoded(points[~own], half.centres, half.misfit, tuning)]
+    sizes = np.bincount(kinds)
+    hits = np.bincount(kinds, kinds == foretold)
+    return np.asarray(
+        2 * hits / (sizes + np.bincount(foretold, minlength=len(sizes))[: len(sizes)])
+    )
+
+
+def crossed(one: Ints, other: Ints) -> Ints:
+    """How often each number of `one` goes with each of `other`."""
+    rows, columns = one.max() + 1, other.max() + 1
+    return np.bincount(one * columns + other, minlength=rows * columns).reshape(rows, columns)
 
 
 def gains_of(points: Floats, centres: Floats) -> Floats:
@@ -122,38 +135,40 @@ def gains_of(points: Floats, centres: Floats) -> Floats:
     return np.asarray(points @ centres.T - (centres**2).sum(axis=1) / 2)
 
 
-def squared_distances(points: Floats, centres: Floats) -> Floats:
-    return np.asarray(
-        np.maximum(np.vecdot(points, points)[:, None] - 2 * gains_of(points, centres), 0)
-    )
+def _decoded(points: Floats, centres: Floats, misfit: float, tuning: Tuning) -> Ints:
+    cost = tuning.switch_cost * WINDOW * misfit
+    return kinds_of_frames(cover(gains_of(points, centres), WINDOW, None, cost))
 
 
-def _means(points: Floats, kinds: Ints) -> Floats:
-    members = (kinds == np.unique(kinds)[:, None]).astype(np.float64)
-    return np.asarray(members @ points / members.sum(axis=1, keepdims=True))
-
-
-def _merged(centres: Floats, sizes: Ints) -> tuple[Floats, Ints]:
-    costs = squared_distances(centres, centres) * np.outer(sizes, sizes)
-    costs /= np.maximum(np.add.outer(sizes, sizes), 1)
-    np.fill_diagonal(costs, np.inf)
-    pair = list(np.unravel_index(costs.argmin(), costs.shape))
-    centre = np.average(centres[pair], axis=0, weights=sizes[pair] + 1e-9)
-    return (
-        np.vstack([np.delete(centres, pair, axis=0), centre]),
-        np.append(np.delete(sizes, pair), sizes[pair].sum()),
-    )
-
-
-def _k_means(points: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """Lloyd's method from a k-means++ start. There are fewer centres if points coincide."""
-    chosen: list[int] = []
-    nearest = np.ones(len(points))
-    while len(chosen) < count and nearest.sum() > 1e-9:
-        chosen.append(rng.choice(len(points), p=nearest / nearest.sum()))
-        distances = ((points - points[chosen[-1]]) ** 2).sum(axis=1)
-        nearest = np.minimum(nearest, distances) if len(chosen) > 1 else distances
-    centres = points[chosen]
-    for _ in range(8):
-        centres = _means(points, gains_of(points, centres).argmax(axis=1))
-    return centres
+@kernel(_nrt=False, vector_math=True)
+def _merge(centres: Floats, sizes: Floats, count: int, costs: Floats, partners: Ints) -> None:
+    """A merged centre gets the size 0. No merge makes another cheaper, so `costs` stay bounds."""
+    for one in range(len(sizes)):
+        costs[one] = -1.0
+    left = len(sizes)
+    while left > count:
+        best = 0
+        for one in range(len(sizes)):
+            if costs[one] < costs[best]:
+                best = one
+        gone = partners[best]
+        if gone < 0:  # its cheapest merge is not known
+            costs[best] = np.inf
+            for other in range(len(sizes)):
+                if other != best and sizes[other] > 0:
+                    cost = 0.0
+                    for axis in range(centres.shape[1]):
+                        cost += (centres[best, axis] - centres[other, axis]) ** 2
+                    cost *= sizes[best] * sizes[other] / (sizes[best] + sizes[other])
+                    if cost < costs[best]:
+                        costs[best], partners[best] = cost, other
+            continue
+        share = sizes[gone] / (sizes[best] + sizes[gone])
+        for axis in range(centres.shape[1]):
+            centres[best, axis] += share * (centres[gone, axis] - centres[best, axis])
+        sizes[best] += sizes[gone]
+        sizes[gone], costs[gone] = 0.0, np.inf
+        for one in range(len(sizes)):
+            if partners[one] == best or partners[one] == gone:
+                partners[one] = -1
+        left -= 1

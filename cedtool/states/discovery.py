@@ -1,28 +1,30 @@
 """An ethogram without labels: the states of a study, and the state of every measured frame."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from cedtool.core import progress
 from cedtool.core.arrays import Floats, Ints
-from cedtool.core.errors import UsageError
+from cedtool.core.effort import Effort, in_parallel, in_turn
+from cedtool.core.errors import InputError, UsageError
+from cedtool.signal.phases import squared_distances
 from cedtool.signal.scaling import content_order
 from cedtool.signal.texture_blocks import Blocks, blocks_of
-from cedtool.signal.texture_channels import measured_frames
 from cedtool.signal.textures import Textures, fit_textures, scales_within
-from cedtool.states.axes import WINDOW, level_memory, slow_axes, windows_of
-from cedtool.states.clusters import Clusters, merged_step_by_step, separation, with_exactly
+from cedtool.states.axes import level_memory
+from cedtool.states.choice import Division, View, divisions_of, ranked
+from cedtool.states.clusters import Clusters, merged, refined, stabilities
 from cedtool.states.model import Occurrences, StateModel
-from cedtool.states.null import differ_in_texture, predict_better
+from cedtool.states.null import is_more_than_noise
+from cedtool.states.sample import Sample
+from cedtool.states.tuning import WINDOW, Tuning
 
-MOST_KINDS = 16
-"""Unless more are asked for."""
-
-_SHORTEST_WINDOW, _FEWEST_WINDOWS = 16, 10  # of those tried when no minimum length is given
-_LUCK = 0.1
-_MOST_BLOCKS, _PIECE_BLOCKS = 16_384, 128  # a longer study is fitted on pieces spread over it
+_PIECE_WINDOWS, _FEWEST_PIECES = 16, 16  # a long study is fitted on pieces spread over it
+_EXCERPT, _EXCERPT_VALUES = 2048, 1 << 20  # by which the textures are scaled
+_IDLE_WINDOWS, _MOST_IDLE = 4, 64  # read of each idle stretch, and of so many
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,40 +32,24 @@ class Ethogram:
     """`occurrences` follow the order of the recordings, and kind 0 takes the most time.
 
     `separation` says how well the kinds are told apart; it is 0 for one kind, and below 1.
+    `stability` is, for each kind, the F1 with which one half of the study finds it in the other.
     """
 
     model: StateModel
     occurrences: list[Occurrences]
     separation: float
-
-
-@dataclass(frozen=True, eq=False)
-class _Candidate:
-    window: int
-    blocks: Blocks
-    axes: Floats
-    clusters: Clusters
-    separation: float
-    is_textured: bool
-
-    @property
-    def merit(self) -> float:
-        """The separation, over the share of time that is at least half a window from a change.
-
-        The fewer the windows, the more of it may be luck.
-        """
-        changes = np.count_nonzero(np.diff(self.clusters.kinds))
-        windows = len(self.clusters.kinds) / WINDOW
-        return float(self.separation * (1 - (changes + 1) / windows) - _LUCK / np.sqrt(windows))
+    stability: Floats
 
 
 def find_states(
     recordings: Sequence[Floats],
+    units: Sequence[str] | None = None,
     *,
     kinds: int | None = None,
     min_length: int | None = None,
     max_length: int | None = None,
-    seed: int = 0,
+    threads: int = 1,
+    tuning: Tuning | None = None,
 ) -> Ethogram:
     """Recordings are frames x the same columns, with NaN for what is missing or excluded.
 
@@ -73,126 +59,163 @@ def find_states(
     """
     if kinds is not None and kinds < 1:
         raise UsageError(f"--kinds: {kinds} is not a number of kinds. Give 1 or more.")
-    if (
-        not 1
-        <= (1 if min_length is None else min_length)
-        <= (np.inf if max_length is None else max_length)
-    ):
+    if not 1 <= (1 if min_length is None else min_length) <= (max_length or np.inf):
         raise UsageError("--min-length must be at least one frame, and at most --max-length.")
-    ordered = [recordings[at] for at in content_order(recordings)]
+    tuning, units = tuning or Tuning(), units or [""] * recordings[0].shape[1]
     with threadpool_limits(1):  # the same digits on any number of cores
-        model, apart = _fit(ordered, kinds, min_length, max_length, seed)
-    found = [model.decode(one) for one in recordings]
-    starts, ends, labels = np.vstack([one.segments for one in found]).T
-    frames = np.bincount(labels, ends - starts, model.kinds)
-    order = np.argsort(-frames, kind="stable")
-    model = replace(model, centres=model.centres[order[: np.count_nonzero(frames)]])
-    if not frames.all():  # the scores change when a kind that was never found is dropped
-        return Ethogram(model, [model.decode(one) for one in recordings], apart)
-    for one in found:
-        one.segments[:, 2] = np.argsort(order)[one.segments[:, 2]]
-    return Ethogram(model, found, apart)
+        ordered = [recordings[at] for at in content_order(recordings)]
+        sample = Sample.of(ordered, units, min_length, tuning)
+        if not sample.active:
+            raise InputError(
+                "No frame has a value. Check the inputs, and what is excluded from them."
+            )
+        model, apart, stability = _fit(sample, kinds, min_length, max_length, threads, tuning)
+        found = _decoded(model, recordings, threads)
+        starts, ends, labels = np.vstack([one.segments for one in found]).T
+        frames = np.bincount(labels, ends - starts, model.kinds)
+        order = np.argsort(-frames, kind="stable")
+        kept = order[: np.count_nonzero(frames)]
+        model = replace(model, centres=model.centres[kept])
+        if frames.all():
+            for one in found:
+                one.segments[:, 2] = np.argsort(order)[one.segments[:, 2]]
+        else:  # the scores change when a kind that was never found is dropped
+            found = _decoded(model, recordings, threads)
+    return Ethogram(model, found, apart, stability[kept])
+
+
+def _decoded(model: StateModel, recordings: Sequence[Floats], threads: int) -> list[Occurrences]:
+    lengths = [len(one) for one in recordings]
+    each = in_parallel if 2 * threads * max(lengths) <= sum(lengths) else in_turn
+    with progress.task("Labelling frames", sum(lengths)) as advance:
+        return each(model.decode, recordings, Effort(threads, on_match=advance))
 
 
 def _fit(
-    recordings: Sequence[Floats], kinds: int | None, least: int | None, most: int | None, seed: int
-) -> tuple[StateModel, float]:
-    frames = sum(int(measured_frames(one).sum()) for one in recordings)
-    windows = [max(least, WINDOW)] if least else _windows(frames, most, kinds or 2)
-    textures = fit_textures(recordings, scales_within(windows[-1]), np.random.default_rng(seed))
-    tried = [] if kinds == 1 else _candidates(textures, recordings, windows, kinds, seed)
-    for one in sorted(tried, key=lambda one: (len(one.clusters.centres) != kinds, -one.merit)):
-        found = one.clusters
-        if (
-            kinds
-            or one.is_textured
-            or predict_better(textures.channels, recordings, one.blocks, found.kinds)
-        ):
-            cost = found.switch_cost * one.window / WINDOW
-            textures = textures.up_to(scales_within(one.window))
-            least = least or min(one.window, max((most or frames) // 2, 1))
-            return StateModel(textures, one.axes, found.centres, cost, least, most), max(
-                one.separation, 0
-            )
-    textures = textures.up_to(1)
-    axes = np.zeros((len(textures.usual), 1))
-    return StateModel(textures, axes, np.zeros((1, 1)), 1.0, least or 1, most), 0.0
-
-
-def _windows(frames: int, most: int | None, kinds: int) -> list[int]:
-    """Lengths that double, as far as enough of them fit into the study."""
-    longest = min(frames // max(_FEWEST_WINDOWS, 2 * kinds), (most or frames) // 2)
-    if longest < _SHORTEST_WINDOW:
-        return [WINDOW]
-    return [_SHORTEST_WINDOW << step for step in range((longest // _SHORTEST_WINDOW).bit_length())]
-
-
-def _candidates(
-    textures: Textures,
-    recordings: Sequence[Floats],
-    windows: list[int],
+    sample: Sample,
     kinds: int | None,
-    seed: int,
-) -> Iterator[_Candidate]:
-    """The best clustering for each length of window."""
-    whole = None
-    memory = level_memory(textures.channels, recordings, _stretches(recordings, 2)[0])
+    least: int | None,
+    most: int | None,
+    threads: int,
+    tuning: Tuning,
+) -> tuple[StateModel, float, Floats]:
+    """The model, its separation and its kinds' stabilities."""
+    windows = _windows(sample, kinds or 2, least, most, tuning)
+    width = len(sample.scaling.used)
+    pieces = sample.stretches(_EXCERPT, max(_EXCERPT_VALUES // max(width, 8), 8 * _EXCERPT))
+    excerpts = [sample.active[at][start:end] for at, start, end in pieces.tolist()]
+    scales = scales_within(tuning.filter_span * windows[-1])
+    textures = fit_textures(excerpts, scales, np.random.default_rng(0))  # one bank of filters
+    memory = level_memory(textures.channels, excerpts)
+
+    def divide(task: tuple[int, Blocks], effort: Effort) -> tuple[View, list[Division]]:
+        view = View.of(*task, sample.sources, memory, tuning)
+        divisions = divisions_of(view, kinds, tuning)
+        effort.on_match(1)
+        return view, divisions
+
+    with progress.task("Finding states", 2 * len(windows)) as advance:
+        effort = Effort(threads, on_match=advance)
+        tasks = [] if kinds == 1 else _in_blocks(sample, textures, windows, effort, tuning)
+        tried = in_parallel(divide, tasks, effort)
+    model = StateModel.of_one_kind(sample.step, sample.scaling, textures, least or 1, most)
+    if not tried:
+        return model, 0.0, np.ones(1)
+    best = next(
+        (
+            one
+            for one in ranked([divisions for _, divisions in tried], kinds, tuning)
+            if kinds or is_more_than_noise(one, textures.channels, sample.active, tuning)
+        ),
+        None,
+    )
+    view = best.view if best else tried[0][0]
+    if best is None and not sample.idle:
+        return model, 0.0, np.ones(1)
+    middle = view.points.mean(axis=0)[None]
+    clusters = best.clusters if best else refined(view.points, view.windows, middle, tuning)
+    textures = textures.up_to(scales_within(tuning.filter_span * view.window))
+    centres, stability = _with_idle(sample, textures, view, clusters, kinds, tuning)
+    least = least or min(view.window * sample.step, max((most or 1 << 62) // 2, 1))
+    cost = tuning.switch_cost * clusters.misfit * view.window * sample.step
+    model = replace(model, textures=textures, axes=view.axes, centres=centres)
+    model = replace(model, switch_cost=cost, min_length=least)
+    return model, max(float(np.prod(best.separation)), 0) if best else 0.0, stability
+
+
+def _windows(
+    sample: Sample, kinds: int, least: int | None, most: int | None, tuning: Tuning
+) -> list[int]:
+    """That of the minimum length, or lengths that double as far as enough of them fit."""
+    if least:
+        return [max(least // sample.step, WINDOW)]
+    frames = sample.frames if sample.frames <= tuning.most_frames else tuning.most_frames // 16
+    longest = min(
+        frames // max(tuning.fewest_windows, 2 * kinds),
+        max(map(len, sample.active)) // 2,
+        (most or 1 << 62) // sample.step // 2,
+    )
+    count = (longest // tuning.shortest_window).bit_length()
+    return [tuning.shortest_window << times for times in range(count)] or [WINDOW]
+
+
+def _in_blocks(
+    sample: Sample, textures: Textures, windows: Sequence[int], effort: Effort, tuning: Tuning
+) -> list[tuple[int, Blocks]]:
+    """For each window that the study has room for. A long one need not describe frames again."""
+    found, whole = [], None
     for window in windows:
-        hop, own = window / WINDOW, textures.up_to(scales_within(window))
-        stretches, is_all = _stretches(recordings, hop)
-        if is_all:  # longer windows need not describe the frames again
-            whole = whole.halved() if whole else blocks_of(textures, recordings, stretches, hop)
-        blocks = whole or blocks_of(own, recordings, stretches, hop)
-        blocks = replace(blocks, features=blocks.features[:, : len(own.usual)])
-        if len(blocks.spans) >= 2 * WINDOW:
-            axes = slow_axes(blocks, memory / window)
-            yield from _best_of(blocks, axes, own.channels.count, window, kinds, seed)
-
-
-def _best_of(
-    blocks: Blocks, axes: Floats, levels: int, window: int, kinds: int | None, seed: int
-) -> Iterator[_Candidate]:
-    """The clustering that separates best, unless all blocks are alike."""
-
-    def projected(first: int) -> tuple[Floats, Floats]:
-        points = blocks.features[:, first:] @ axes[first:].astype(np.float32)
-        return points.astype(np.float64), windows_of(blocks, points).astype(np.float64)
-
-    (points, means), recordings = projected(0), blocks.spans[:, 0]
-    rng, room = np.random.default_rng(seed), len(points) // WINDOW
-    tried = (
-        [with_exactly(min(kinds, room), points, means, rng)]
-        if kinds
-        else list(merged_step_by_step(points, means, min(MOST_KINDS, room), rng))
-    )
-    scored = [
-        (separation(points, means, one.kinds, recordings), one) for one in tried if one.kinds.any()
-    ]
-    if scored:
-        apart, best = max(reversed(scored), key=lambda pair: pair[0].support)
-        is_textured = differ_in_texture(
-            windows_of(blocks, blocks.features[:, :levels]),
-            separation(*projected(levels), best.kinds, recordings).value,
-        )
-        bare = replace(blocks, features=blocks.features[:, :0].copy())
-        yield _Candidate(window, bare, axes, best, apart.value, is_textured)
-
-
-def _stretches(recordings: Sequence[Floats], hop: float) -> tuple[Ints, bool]:
-    """Rows of (recording, start, end) to fit on, and whether they hold every measured frame."""
-    measured = [np.flatnonzero(measured_frames(one)) for one in recordings]
-    is_all = sum(map(len, measured)) <= _MOST_BLOCKS * hop
-    pieces = np.array(
-        [
-            (at, piece[0], piece[-1] + 1)
-            for at, own in enumerate(measured)
-            if len(own)
-            for piece in np.array_split(
-                own, 1 if is_all else -(-len(own) // int(_PIECE_BLOCKS * hop))
+        hop, own = window / WINDOW, textures.up_to(scales_within(tuning.filter_span * window))
+        most = max(tuning.most_frames, _FEWEST_PIECES * _PIECE_WINDOWS * window)
+        is_last = tuning.most_blocks * hop >= min(sample.frames, most)
+        if whole is None:
+            size = _PIECE_WINDOWS * (windows[-1] if is_last else window)
+            stretches = sample.stretches(size, min(tuning.most_blocks * hop, most))
+            blocks = blocks_of(
+                textures if is_last else own, sample.active, stretches, hop, None, effort
             )
-        ]
-    )
-    if not is_all:
-        wanted = int(np.ceil(len(pieces) * _MOST_BLOCKS * hop / sum(map(len, measured))))
-        pieces = pieces[np.linspace(0, len(pieces) - 1, wanted).astype(int)]
-    return pieces, is_all
+        else:
+            blocks = whole.halved()
+        whole = blocks if is_last else None
+        if len(blocks.spans) >= 2 * WINDOW:
+            found.append((window, replace(blocks, features=blocks.features[:, : len(own.usual)])))
+        effort.on_match(1)
+    return found
+
+
+def _with_idle(
+    sample: Sample,
+    textures: Textures,
+    view: View,
+    clusters: Clusters,
+    kinds: int | None,
+    tuning: Tuning,
+) -> tuple[Floats, Floats]:
+    """The centres, with further ones for idle stretches that none is near, and their stabilities."""
+    points, windows, labels, centres = view.points, view.windows, clusters.kinds, clusters.centres
+    is_early = np.arange(len(points)) < len(points) // 2
+    idle = sample.idle[:: len(sample.idle) // _MOST_IDLE + 1]
+    if idle:
+        reach = _IDLE_WINDOWS * view.window // 2
+        middles: Ints = np.array([len(one) // 2 for one in idle])
+        reaches = np.minimum(reach, middles // 2)
+        stretches = np.column_stack([np.arange(len(idle)), middles - reaches, middles + reaches])
+        blocks = blocks_of(textures, idle, stretches, view.window / WINDOW, view.axes)
+        own = blocks.smoothed(blocks.features, _IDLE_WINDOWS * WINDOW).astype(np.float64)
+        for point in own[blocks.firsts[:-1]]:
+            if squared_distances(point[None], centres).min() > _NEW_KIND * clusters.misfit:
+                centres = np.vstack([centres, point])
+        most = kinds or tuning.most_kinds
+        labels = np.append(labels, squared_distances(own, centres).argmin(axis=1))
+        points, windows = np.vstack([points, own]), np.vstack([windows, own])
+        is_early = np.append(is_early, np.arange(len(own)) < len(own) // 2)
+        if len(centres) > most:
+            centres = merged(centres, np.bincount(labels).astype(np.float64), most)[0]
+            labels = squared_distances(windows, centres).argmin(axis=1)
+    stability = np.zeros(len(centres))
+    used, labels = np.unique(labels, return_inverse=True)
+    stability[used] = stabilities(points, windows, labels, is_early, tuning)
+    return centres, stability
+
+
+_NEW_KIND = 2.0

@@ -6,11 +6,19 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from cedtool.core.arrays import Floats, Ints, runs_of
+from cedtool.core.arrays import Bools, Floats, Floats32, Ints, runs_of
+from cedtool.core.effort import Effort, in_parallel
+from cedtool.core.errors import InputError
 from cedtool.core.plain_values import as_plain, floats, ints, reading
 from cedtool.segment.cover import cover
+from cedtool.signal.phases import running_sums, squared_distances
+from cedtool.signal.scaling import Scaling
+from cedtool.signal.table import Table
 from cedtool.signal.textures import Textures
-from cedtool.states.clusters import gains_of, squared_distances
+from cedtool.states.clusters import gains_of
+
+_PIECE = 1 << 16  # frames that are decoded at once
+_AHEAD = 8  # minimum lengths: the end of a piece, which is decoded again with the next
 
 
 class Occurrences(NamedTuple):
@@ -22,8 +30,13 @@ class Occurrences(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class StateModel:
-    """Each kind is a point, its centre, on the slow axes of the textures. Lengths are in frames."""
+    """Each kind is a point, its centre, on the slow axes of the textures. Lengths are in frames.
 
+    The textures read every `step`-th frame of the columns that `scaling` picks and calibrates.
+    """
+
+    step: int
+    scaling: Scaling
     textures: Textures
     axes: Floats  # features x axes
     centres: Floats  # kinds x axes
@@ -31,53 +44,98 @@ class StateModel:
     min_length: int
     max_length: int | None
 
+    @classmethod
+    def of_one_kind(
+        cls, step: int, scaling: Scaling, textures: Textures, least: int, most: int | None
+    ) -> Self:
+        textures = textures.up_to(1)
+        axes = np.zeros((len(textures.usual), 1))
+        return cls(step, scaling, textures, axes, np.zeros((1, 1)), 1.0, least, most)
+
     @property
     def kinds(self) -> int:
         return len(self.centres)
 
-    def decode(self, values: Floats) -> Occurrences:
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.scaling.width, self.kinds
+
+    def measured(self, values: Floats) -> Bools:
+        if values.ndim != 2 or values.shape[1] != self.scaling.width:
+            raise InputError(
+                f"The model needs {self.scaling.width} columns, not {values.shape[-1]}."
+            )
+        return self.scaling.columns_of(values, calibrates=False).present
+
+    def occurrences(self, values: Floats) -> Occurrences:
+        with threadpool_limits(1):  # the same digits on any number of cores
+            return self.decode(values, Effort())
+
+    def decode(self, values: Floats, effort: Effort) -> Occurrences:
         """Give a kind to each frame of frames x columns that has any value, and to no other.
 
         An occurrence is shorter than `min_length` only where the time between two gaps allows
         nothing else. A state that outlasts `max_length` becomes several occurrences. A score is 1
         at the kind's centre, and 0 where another kind's centre is as near.
         """
-        runs = runs_of(self.textures.channels.measured(values))
-        return self.decode_points(self.points_of(values), runs)
-
-    def points_of(self, values: Floats) -> Floats:
-        """Frames x axes."""
-        points, axes = np.empty((len(values), self.axes.shape[1])), self.axes.astype(np.float32)
-        with threadpool_limits(1):  # the same digits on any number of cores
-            for first, features in self.textures.describe(values, 0, len(values)):
-                points[first : first + features.shape[1]] = features.T @ axes
-        return points
-
-    def decode_points(self, points: Floats, runs: Ints) -> Occurrences:
-        """`decode`, from `points_of` and the runs of measured frames."""
-        sums = np.vstack([np.zeros(points.shape[1]), points.cumsum(axis=0)])
-        counts = np.zeros(len(sums))
-        np.add.at(counts, runs, [1, -1])
-        counts = np.append(0, counts.cumsum()[:-1].cumsum())
-        found = [np.empty((0, 3), np.int64)]
-        for start, end in runs.tolist():
-            own = points[start:end]
-            if (lacking := self.min_length - len(own)) > 0:  # it borrows from beyond the gaps
-                low, high = max(start - lacking // 2, 0), min(end + lacking // 2, len(points))
-                own = np.tile(
-                    (sums[high] - sums[low]) / (counts[high] - counts[low]), (len(own), 1)
-                )
-            # With no cost at all, rounding errors would cut a state into pieces.
-            cost = self.switch_cost + 1e-6
-            segments = cover(gains_of(own, self.centres), self.min_length, self.max_length, cost)
-            found.append(segments + np.array([start, start, 0]))
-        starts, ends, kinds = (segments := np.vstack(found)).T
-        apart = squared_distances(
-            (sums[ends] - sums[starts]) / (ends - starts)[:, None], self.centres
-        )
+        measured, table = self.measured(values), self.scaling.columns_of(values[:: self.step])
+        ahead, longest = _AHEAD * self.min_length, self.max_length or len(values)
+        rows: list[list[int]] = []
+        totals: list[Floats] = []
+        start = 0
+        while start < len(values):
+            end = min(start + max(_PIECE, 4 * ahead), len(values))
+            sums = running_sums(self._points(table, start, end, effort))
+            segments = self._segments(sums, measured[start:end])
+            stop = end - start
+            if end < len(values):
+                segments, stop = _until(segments, stop - ahead, self.min_length)
+            own = (segments + np.array([start, start, 0])).tolist()
+            totals.extend(sums[segments[:, 1]] - sums[segments[:, 0]])
+            is_cut = own and rows and rows[-1][1:] == own[0][::2]
+            if is_cut and own[0][1] - rows[-1][0] <= longest:
+                totals[len(rows) - 1] += totals.pop(len(rows))
+                rows[-1][1] = own.pop(0)[1]
+            rows += own
+            start += stop
+            effort.on_match(stop)
+        starts, ends, kinds = (segments := np.array(rows, np.int64).reshape(-1, 3)).T
+        means = np.reshape(totals, (len(rows), self.axes.shape[1])) / (ends - starts)[:, None]
+        apart = squared_distances(means, self.centres)
         to_own = apart[np.arange(len(kinds)), kinds]
         apart[np.arange(len(kinds)), kinds] = np.inf
         return Occurrences(segments, (1 - np.sqrt(to_own / (apart.min(axis=1) + 1e-12))).clip(0))
+
+    def _points(self, table: Table, start: int, end: int, effort: Effort) -> Floats32:
+        """Frames `start` to `end` x axes."""
+        first, last = start // self.step, (end - 1) // self.step + 1
+        points, axes = (
+            np.zeros((last - first, self.axes.shape[1]), np.float32),
+            self.axes.astype(np.float32),
+        )
+
+        def fill(chunk: tuple[int, int], _effort: Effort) -> None:
+            features = self.textures.described(table, *chunk)
+            points[chunk[0] - first : chunk[1] - first] = features.T @ axes
+
+        if axes.any():
+            in_parallel(fill, self.textures.chunks(first, last), effort)
+        return points if self.step == 1 else points[np.arange(start, end) // self.step - first]
+
+    def _segments(self, sums: Floats, measured: Bools) -> Ints:
+        """From the running sums of the points."""
+        gains, counts = gains_of(np.diff(sums, axis=0), self.centres), running_sums(measured)
+        found = [np.empty((0, 3), np.int64)]
+        for start, end in runs_of(measured).tolist():
+            own = gains[start:end]
+            if (lacking := self.min_length - len(own)) > 0:  # it borrows from beyond the gaps
+                low, high = max(start - lacking // 2, 0), min(end + lacking // 2, len(gains))
+                mean = (sums[high] - sums[low]) / (counts[high] - counts[low])
+                own = np.tile(gains_of(mean, self.centres), (len(own), 1))
+            # With no cost at all, rounding errors would cut a state into pieces.
+            segments = cover(own, self.min_length, self.max_length, self.switch_cost + 1e-6)
+            found.append(segments + np.array([start, start, 0]))
+        return np.vstack(found)
 
     def as_plain(self) -> dict[str, Any]:
         """The model as JSON values."""
@@ -87,13 +145,36 @@ class StateModel:
     def from_plain(cls, stored: Any) -> Self:
         """The model whose `as_plain()` this is. Anything else raises a ValueError."""
         with reading():
+            step = int(ints(stored, "step", low=1))
+            scaling = Scaling.from_plain(stored["scaling"])
             textures = Textures.from_plain(stored["textures"])
+            if textures.channels.columns != len(scaling.used):
+                raise ValueError("the textures are not those of the scaling")
             axes = floats(stored, "axes", len(textures.usual), None)
-            least = int(ints(stored, "min_length", low=1))
+            centres = floats(stored, "centres", None, axes.shape[1])
+            cost, least = (
+                float(floats(stored, "switch_cost", low=0)),
+                int(ints(stored, "min_length", low=1)),
+            )
             most = (
                 None if stored["max_length"] is None else int(ints(stored, "max_length", low=least))
             )
-            centres = floats(stored, "centres", None, axes.shape[1])
-            return cls(
-                textures, axes, centres, float(floats(stored, "switch_cost", low=0)), least, most
-            )
+            return cls(step, scaling, textures, axes, centres, cost, least, most)
+
+
+def from_version_2(stored: Any) -> Any:
+    """Version 2 read every frame and every column, as recorded."""
+    with reading():
+        width = int(ints(stored["textures"]["channels"], "columns", low=1, high=1 << 20))
+        return stored | {"step": 1, "scaling": Scaling.neutral(width).as_plain()}
+
+
+def _until(segments: Ints, stop: int, least: int) -> tuple[Ints, int]:
+    """The segments before `stop`, and where to go on, so that none is left shorter than `least`."""
+    segments = segments[segments[:, 0] < stop]
+    if not len(segments) or (end := int(segments[-1, 1])) <= stop:
+        return segments, stop
+    if end - stop < 2 * least:
+        return segments, end
+    segments[-1, 1] = stop + least
+    return segments, stop + least

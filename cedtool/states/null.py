@@ -8,39 +8,69 @@ into stretches that look different.
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import ndtri
 
 from cedtool.core.arrays import Floats, Floats32, Ints
 from cedtool.features.travel import interpolated
+from cedtool.signal.axes import principal_axes
+from cedtool.signal.table import Table
 from cedtool.signal.texture_blocks import Blocks
 from cedtool.signal.texture_channels import Channels, measured_frames
+from cedtool.states.axes import windows_of
+from cedtool.states.choice import Division
+from cedtool.states.clusters import separation
+from cedtool.states.tuning import Tuning
 
 _PAST = np.array([0, 1, 2, 3, 4, 6, 8, 16, 32, 64])  # edges of the means that predict a value
 _SMOOTH = 2.5  # squared change over two steps against one: 2 in a random walk, 4 on a straight line
 _MOST_FRAMES, _MOST_SAMPLES = 65_536, 4096
 _PART = 16  # blocks that are sampled together
-_MARGIN = 5.5  # standard deviations of the gain under the null
-_NOISE_SEPARATION = 0.28  # white or smoothed noise exceeds this about once in a hundred times
-_AVERAGED_OUT = 0.1  # the share of a level's variance that is left in the means of windows
 
 
-def differ_in_texture(levels: Floats32, separation: float) -> bool:
-    """Whether textures are further apart than those of noise, from their `separation`.
+def is_more_than_noise(
+    division: Division, channels: Channels, stretches: Sequence[Table], tuning: Tuning
+) -> bool:
+    kinds, blocks = division.clusters.kinds, division.view.blocks
+    return _differ_in_texture(division, tuning) or _predict_better(
+        channels, stretches, blocks, kinds, tuning.noise_margin
+    )
+
+
+def _differ_in_texture(division: Division, tuning: Tuning) -> bool:
+    """Whether the states' textures, without their levels, are further apart than those of noise.
 
     This finds cycles of different shapes, which a linear model may miss. It holds only if the
-    `levels` (windows x channels) average out within a window, so that windows of noise are
-    independent.
+    levels average out within a window, so that windows of noise are independent.
     """
-    return bool(separation > _NOISE_SEPARATION and levels.var(axis=0).mean() < _AVERAGED_OUT)
+    view = division.view
+    if view.level_variance >= tuning.averaged_out:
+        return False
+    points = view.points - view.of_levels
+    windows = windows_of(view.blocks, points.astype(np.float32)).astype(np.float64)
+    silhouette, variety = separation(points, windows, division.clusters.kinds, view.recordings)
+    return bool(silhouette * np.sqrt(variety) > tuning.noise_separation)
 
 
-def predict_better(
-    channels: Channels, recordings: Sequence[Floats], blocks: Blocks, kinds: Ints
+def _predict_better(
+    channels: Channels, recordings: Sequence[Table], blocks: Blocks, kinds: Ints, margin: float
 ) -> bool:
     """Whether the blocks' `kinds` shorten the description of the values by more than it takes to
     write down where they change."""
-    signal, labels, changes = _frames(channels, recordings, blocks, kinds)
-    if len(signal) < _PAST[-1]:
+    signals, labels, changes = _frames(channels, recordings, blocks, kinds)
+    if len(labels) < _PAST[-1]:
         return False
+    place = np.log(len(kinds) / (np.count_nonzero(np.diff(kinds)) + 1)) + 1
+    cost = changes * (place + np.log(kinds.max()))
+    # Skewed noise is linear once it is made normal, and a random walk only as it is. Either way
+    # each recording is scaled alone, so that telling recordings apart gains nothing.
+    return all(
+        _evidence(np.vstack([scaled(one) for one in signals]), labels, margin) > cost
+        for scaled in (_standardised, _normal_scores)
+    )
+
+
+def _evidence(signal: Floats, labels: Ints, margin: float) -> float:
+    """The gain in log likelihood that lies more than `margin` standard deviations above chance."""
     tests = np.zeros((0, 2))  # each component's gain above chance, and its variance by chance
     for component in _components(signal):
         stride = _stride(component)
@@ -49,18 +79,15 @@ def predict_better(
         tests = np.vstack([tests, own])
     # The evidence may lie in one component, or be spread over all.
     excess, variance = np.vstack([tests, tests.sum(axis=0)]).T
-    place = np.log(len(kinds) / (np.count_nonzero(np.diff(kinds)) + 1)) + 1
-    cost = changes * (place + np.log(kinds.max()))
-    return bool((excess - _MARGIN * np.sqrt(variance) > cost).any())
+    return float((excess - margin * np.sqrt(variance)).max())
 
 
 def _frames(
-    channels: Channels, recordings: Sequence[Floats], blocks: Blocks, kinds: Ints
-) -> tuple[Floats, Ints, int]:
-    """A sample of frames x channels, their kinds, and the changes of kind among them.
+    channels: Channels, recordings: Sequence[Table], blocks: Blocks, kinds: Ints
+) -> tuple[list[Floats], Ints, int]:
+    """A sample of each recording's frames x channels, their kinds, and the changes among them.
 
-    Each recording is standardised, so that telling recordings apart gains nothing. The kind is -1
-    beside a change, whose exact frame is not known, and where the sample jumps.
+    The kind is -1 beside a change, whose exact frame is not known, and where the sample jumps.
     """
     is_change = np.append(np.diff(kinds) != 0, False)
     is_change[blocks.firsts[1:] - 1] = False
@@ -77,25 +104,27 @@ def _frames(
         measured = np.flatnonzero(measured_frames(signal))
         signals.setdefault(at, []).append(signal[measured])
         labels.append(marked[part[np.searchsorted(ends, start + measured, "right")]])
-    joined = np.vstack(
-        [_standardised(np.vstack(own, dtype=np.float64)) for own in signals.values()]
-    )
-    return joined, np.concatenate(labels), int(is_change[kept].sum())
+    joined = [np.vstack(own, dtype=np.float64) for own in signals.values()]
+    filled = [np.nan_to_num(interpolated(one)) for one in joined if len(one)]
+    return filled, np.concatenate(labels), int(is_change[kept].sum())
 
 
 def _standardised(signal: Floats) -> Floats:
-    if not len(signal):
-        return signal
-    signal = np.nan_to_num(interpolated(signal))
     return np.asarray((signal - signal.mean(axis=0)) / (signal.std(axis=0) + 1e-6))
+
+
+def _normal_scores(signal: Floats) -> Floats:
+    scores = np.empty_like(signal)
+    for at, column in enumerate(signal.T):
+        _, places, counts = np.unique(column, return_inverse=True, return_counts=True)
+        scores[:, at] = ndtri((counts.cumsum() - counts / 2) / len(column))[places]
+    return scores
 
 
 def _components(signal: Floats) -> Floats:
     """Series whose changes are uncorrelated, so that copies of a channel count once."""
     steps = np.diff(signal, axis=0)
-    variances, axes = np.linalg.eigh(steps.T @ steps)
-    kept = np.flatnonzero(variances > 1e-8 * variances[-1])
-    return np.asarray(axes[:, kept].T @ (signal - signal.mean(axis=0)).T)
+    return np.asarray(principal_axes(steps, steps.shape[1])[1].T @ (signal - signal.mean(axis=0)).T)
 
 
 def _stride(series: Floats) -> int:
