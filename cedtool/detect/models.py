@@ -1,36 +1,17 @@
 """Reading any model that `discover ed` applies."""
 
-import json
-import math
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from cedtool.core.errors import InputError
 from cedtool.detect.svm.model import Model, model_from_plain
 from cedtool.io.inputs import describes_group
-from cedtool.io.provenance import as_loaded
-from cedtool.models.saved import FORMAT_VERSION, Decoder, FeatureModel
+from cedtool.models.saved import Decoder, FeatureModel, read_stored
 
 AnyModel = Model | FeatureModel
 
-_LARGEST_FILE = 1 << 30
-_CURE = "Give the file that `train` or `discover kinds --save-model` wrote."
-
 
 def read_model(path: Path) -> AnyModel:
-    if path.is_dir() or not path.exists():
-        raise InputError(f"{path}: there is no such file. {_CURE}")
-    try:
-        with path.open("rb") as stream:
-            stored = json.loads(stream.read(_LARGEST_FILE))
-        if stored["kind"] != "model":
-            raise ValueError("another kind of file")
-        if stored["format_version"] <= FORMAT_VERSION:
-            return (_feature_model if "method" in stored else model_from_plain)(stored, path)
-    except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
-        raise InputError(f"{path}: this holds no whole cedtool model. {_CURE}") from error
-    raise InputError(f"{path}: a newer cedtool wrote this file. Upgrade cedtool to read it.")
+    return read_stored(path, _built)
 
 
 def columns_of(model: AnyModel) -> tuple[str, ...]:
@@ -44,28 +25,25 @@ def is_of_groups(model: AnyModel) -> bool:
     return describes_group(columns_of(model))
 
 
-def _feature_model(stored: Any, path: Path) -> FeatureModel:
-    model = FeatureModel(
-        str(stored["method"]),
-        tuple(map(str, stored["labels"])),
-        tuple(map(str, stored["columns"])),
-        None if stored["fps"] is None else float(stored["fps"]),
-        _decoder(stored["method"], stored["decoder"]),
-        as_loaded(stored["training"], path),
-    )
-    has_rate = model.fps is None or 0 < model.fps < math.inf
-    if not has_rate or model.decoder.shape != (len(model.columns), len(model.labels)):
-        raise ValueError("its parts do not agree")
-    return model
+def _built(stored: Any, path: Path) -> AnyModel:
+    if "method" not in stored:
+        return model_from_plain(stored, path)
+    decoder = _decoder(stored["method"], stored["decoder"], stored["format_version"])
+    return FeatureModel.from_plain(stored, path, decoder)
 
 
-def _decoder(method: str, stored: Any) -> Decoder:
+def _decoder(method: str, stored: Any, version: int) -> Decoder:
+    """Each method is imported only when a file names it."""
     if method == "kernel":
         from cedtool.detect.kernel.decoder import KernelDecoder
 
         return KernelDecoder.from_plain(stored)
-    from cedtool.kinds.decoders import EventDecoder, StateDecoder
+    if method == "states":
+        from cedtool.states.model import StateModel, from_version_2
 
-    readers: dict[str, Callable[[Any], Decoder]]
-    readers = {"kinds": EventDecoder.from_plain, "states": StateDecoder.from_plain}
-    return readers[method](stored)
+        return StateModel.from_plain(from_version_2(stored) if version < 3 else stored)
+    if method == "kinds":
+        from cedtool.kinds.decoders import EventDecoder
+
+        return EventDecoder.from_plain(stored)
+    raise ValueError("an unknown method")

@@ -1,23 +1,31 @@
 """Models that label a recording from its features: kinds, states, and trained detectors.
 
-All are one JSON file of numbers and text, in version 2 of the model format.
+All are one JSON file of numbers and text. A decoder is an explicit schema, and the reader of each
+method brings older versions of it up to date.
 """
 
 import json
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.core.columns import aligned, check_fit
+from cedtool.core.errors import InputError
 from cedtool.core.recording import Recording
-from cedtool.io.provenance import as_stored
+from cedtool.io.provenance import as_loaded, as_stored
 from cedtool.io.run import Run
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+
+_LARGEST_FILE = 1 << 30
+_CURE = "Give the file that `train` or `discover kinds --save-model` wrote."
+
+Loaded = TypeVar("Loaded")
 
 
 class Decoder(Protocol):
@@ -50,6 +58,22 @@ class FeatureModel:
         stored |= {"training": as_stored(self.training, output), "decoder": self.decoder.as_plain()}
         return json.dumps(stored, allow_nan=False).encode() + b"\n"
 
+    @classmethod
+    def from_plain(cls, stored: Any, path: Path, decoder: Decoder) -> Self:
+        """What `as_bytes` wrote to `path`, with its `decoder` read. A fault is a ValueError."""
+        model = cls(
+            str(stored["method"]),
+            tuple(map(str, stored["labels"])),
+            tuple(map(str, stored["columns"])),
+            None if stored["fps"] is None else float(stored["fps"]),
+            decoder,
+            as_loaded(stored["training"], path),
+        )
+        has_rate = model.fps is None or 0 < model.fps < math.inf
+        if not has_rate or decoder.shape != (len(model.columns), len(model.labels)):
+            raise ValueError("its parts do not agree")
+        return model
+
     def values_of(self, recording: Recording, run: Run, name: str) -> Floats:
         """As `measured_values`, in the model's columns. Messages call the model `name`."""
         (recording,) = as_features([recording])
@@ -60,6 +84,22 @@ class FeatureModel:
         values = measured_values(recording, run)
         order = [recording.columns.index(column) for column in self.columns]
         return values if order == list(range(values.shape[1])) else values[:, order]
+
+
+def read_stored(path: Path, build: Callable[[Any, Path], Loaded]) -> Loaded:
+    """What `build` makes of a model file's JSON. Its ValueError says that the file is damaged."""
+    if path.is_dir() or not path.exists():
+        raise InputError(f"{path}: there is no such file. {_CURE}")
+    try:
+        with path.open("rb") as stream:
+            stored = json.loads(stream.read(_LARGEST_FILE))
+        if stored["kind"] != "model":
+            raise ValueError("another kind of file")
+        if stored["format_version"] <= FORMAT_VERSION:
+            return build(stored, path)
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
+        raise InputError(f"{path}: this holds no whole cedtool model. {_CURE}") from error
+    raise InputError(f"{path}: a newer cedtool wrote this file. Upgrade cedtool to read it.")
 
 
 def as_features(recordings: Sequence[Recording]) -> list[Recording]:

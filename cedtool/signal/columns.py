@@ -44,9 +44,13 @@ def natural_step(recordings: Sequence[Floats]) -> int:
         return 1
     with np.errstate(all="ignore"):
         changes = np.diff(pieces) * np.hanning(_SPECTRUM - 1)
-        spectra = np.pad(np.abs(np.fft.rfft(changes)) ** 2, ((0, 0), (0, 0), (_LINE, _LINE)), "reflect")
+        spectra = np.pad(
+            np.abs(np.fft.rfft(changes)) ** 2, ((0, 0), (0, 0), (_LINE, _LINE)), "reflect"
+        )
         # The median takes out lines, such as a hum or the ripple that resampling leaves.
-        powers = np.sort(sliding_window_view(spectra, 2 * _LINE + 1, axis=2))[..., _LINE].cumsum(axis=2)
+        powers = np.sort(sliding_window_view(spectra, 2 * _LINE + 1, axis=2))[..., _LINE].cumsum(
+            axis=2
+        )
         edges = (powers < _KEPT_POWER * powers[..., -1:]).mean(axis=2)
         sizes = np.nan_to_num(np.sqrt(powers[..., -1]), posinf=0)  # so that idle time has no say
         weights = np.nan_to_num(sizes / sizes.sum(axis=0))

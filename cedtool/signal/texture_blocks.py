@@ -79,7 +79,8 @@ def blocks_of(
         measured = measured_frames(recordings[at][edges[0] : edges[-1]])
         frames = np.add.reduceat(measured, edges[:-1] - edges[0], dtype=np.float32)
         spans = np.column_stack([np.full((count, 2), [number, at]), edges[:-1], edges[1:]])
-        return sums[frames > 0] / frames[frames > 0, None], spans[frames > 0]
+        sums /= frames[:, None].clip(1)
+        return sums[frames > 0], spans[frames > 0]
 
     features, spans = map(
         np.vstack, zip(*in_parallel(describe, parts, effort or Effort()), strict=True)

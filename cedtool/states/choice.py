@@ -1,5 +1,6 @@
 """Ways to divide a study into states, and the choice among them."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,7 +19,8 @@ from cedtool.states.clusters import (
 )
 from cedtool.states.tuning import WINDOW, Tuning
 
-_RIVALS = 12
+_RIVALS = 24
+_MOMENTS, _FEWEST_MOMENTS = 2048, 100  # at which divisions are compared
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,31 +63,21 @@ class Division:
     separation: Separation
 
     def merit(self, tuning: Tuning) -> float:
-        """Among the divisions of one view.
+        """The silhouette, over the time that is not near a change, with three bonuses.
 
-        One odd stretch against the rest has a good silhouette, which is why variety counts. It
-        counts less the more often the kinds return.
+        One odd stretch against the rest has a good silhouette, which is why variety counts.
         """
         kinds = self.clusters.kinds
-        shares = np.bincount(kinds) / len(kinds)
+        shares, windows = np.bincount(kinds) / len(kinds), len(kinds) / WINDOW
         visits = np.bincount(kinds[np.diff(kinds, prepend=-1) != 0])
-        silhouette, variety = self.separation
-        power = 1 / (1 + np.log1p((visits.sum() - 1) / len(visits) / 8))
+        silhouette, within_recordings = self.separation
+        variety = np.sqrt(max(within_recordings, 0) * (1 - shares @ shares))
         return float(
-            silhouette * variety**power
+            silhouette * variety * (1 - visits.sum() / windows)
             - tuning.entropy_bonus * shares @ np.log(shares)
             + tuning.return_bonus * shares[visits > 1].sum()
+            - tuning.length_bonus * np.log(windows)
         )
-
-    def merit_of_view(self, tuning: Tuning) -> float:
-        """The separation, over the share of time that is at least half a window from a change.
-
-        The fewer the windows, the more of it may be luck.
-        """
-        changes = np.count_nonzero(np.diff(self.clusters.kinds))
-        windows = len(self.clusters.kinds) / WINDOW
-        clear = np.prod(self.separation) * (1 - (changes + 1) / windows)
-        return float(clear - tuning.luck / np.sqrt(windows))
 
 
 def divisions_of(view: View, kinds: int | None, tuning: Tuning) -> list[Division]:
@@ -103,19 +95,45 @@ def divisions_of(view: View, kinds: int | None, tuning: Tuning) -> list[Division
     ]
 
 
-def agreement(one: Ints, other: Ints) -> float:
-    """The normalised mutual information of two labellings."""
-    shares = crossed(one, other) / len(one)
+def chosen(divisions: Sequence[Division], tuning: Tuning) -> Division:
+    """The one that agrees most with the best ones, each weighted by its merit.
+
+    Merits often nearly tie, and a harmless change to a study reorders them. It seldom changes what
+    most of the best divisions have in common.
+    """
+    merits = np.array([one.merit(tuning) for one in divisions])
+    order = np.argsort(-merits, kind="stable")[:_RIVALS]
+    spans = min((divisions[at].view.blocks.spans for at in order), key=len)
+    picks = np.arange(_MOMENTS) * len(spans) / _MOMENTS
+    stretches, starts, ends = spans[picks.astype(int)].T
+    moments = _on_one_clock(stretches, starts + (picks % 1 * (ends - starts)).astype(int))
+    labels = [_kinds_at(divisions[at], moments) for at in order]
+    agreements = np.eye(len(order))
+    for a, b in itertools.combinations(range(len(order)), 2):
+        agreements[a, b] = agreements[b, a] = _agreement(labels[a], labels[b])
+    weights = np.exp((merits[order] - merits.max()) / tuning.near_tie)
+    return divisions[int(order[(agreements @ weights).argmax()])]
+
+
+def _on_one_clock(stretches: Ints, frames: Ints) -> Ints:
+    return (stretches << 40) + frames
+
+
+def _kinds_at(division: Division, moments: Ints) -> Ints:
+    """-1 for a moment that is not in its sample."""
+    stretches, starts, ends = division.view.blocks.spans.T
+    at = _on_one_clock(stretches, starts).searchsorted(moments, "right") - 1
+    is_inside = (at >= 0) & (moments < _on_one_clock(stretches, ends)[at])
+    return np.where(is_inside, division.clusters.kinds[at], -1)
+
+
+def _agreement(one: Ints, other: Ints) -> float:
+    """The normalised mutual information of two labellings, where both have a label."""
+    both = (one >= 0) & (other >= 0)
+    if np.count_nonzero(both) < _FEWEST_MOMENTS:
+        return 0.5
+    shares = crossed(one[both], other[both]) / np.count_nonzero(both)
     joint, *apart = (
         -(own[own > 0] @ np.log(own[own > 0])) for own in (shares, shares.sum(0), shares.sum(1))
     )
     return float(2 - 2 * joint / sum(apart)) if joint > 0 else 1.0
-
-
-def ranked(
-    divisions: Sequence[Sequence[Division]], kinds: int | None, tuning: Tuning
-) -> list[Division]:
-    best = [max(own, key=lambda one: one.merit(tuning)) for own in divisions if own]
-    return sorted(
-        best, key=lambda one: (len(one.clusters.centres) != kinds, -one.merit_of_view(tuning))
-    )

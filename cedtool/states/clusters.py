@@ -113,7 +113,7 @@ def stabilities(
     foretold = np.full(len(kinds), kinds.max() + 1)
     for own in (is_early, ~is_early):
         if min(own.sum(), (~own).sum()) >= WINDOW:
-            count = max(np.count_nonzero(np.bincount(kinds[own]) >= WINDOW), 1)
+            count = max(int(np.count_nonzero(np.bincount(kinds[own]) >= WINDOW)), 1)
             half = with_exactly(count, points[own], windows[own], tuning)
             names = crossed(half.kinds, kinds[own]).argmax(axis=1)
             foretold[~own] = names[_decoded(points[~own], half.centres, half.misfit, tuning)]

@@ -49,9 +49,8 @@ class Sample:
                 idle.append(table.part(start, end))
             if len(runs := runs_of(wanted)):
                 starts, ends = runs.T
-                breaks = (starts[1:] - ends[:-1] > _LONG_GAP) | np.diff(
-                    own[:, 0].searchsorted(starts, "right")
-                )
+                rests_before = own[:, 0].searchsorted(starts)
+                breaks = (starts[1:] - ends[:-1] > _LONG_GAP) | (np.diff(rests_before) > 0)
                 firsts = np.flatnonzero(np.append(True, breaks))
                 for start, end in zip(
                     starts[firsts], np.maximum.reduceat(ends, firsts), strict=True

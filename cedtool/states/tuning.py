@@ -31,10 +31,13 @@ class Tuning:
     # The states
     most_kinds: int = 16  # unless more are asked for
     switch_cost: float = 0.4  # of a window's usual misfit
-    entropy_bonus: float = 0.04  # of merit for each nat: where no division is clear, a finer one
-    return_bonus: float = 0.2  # of merit, if all states are visited more than once
-    luck: float = 0.1  # of merit, over the root of the number of windows
-    near_tie: float = 0.02  # a division with this much less merit has 1/e of the say
+    new_kind: float = 2.0  # usual misfits: an idle stretch this far from all states is another
+
+    # The merit of a division, which is about 0.2 to 0.8
+    entropy_bonus: float = 0.02  # for each nat: where no division is clear, a finer one
+    return_bonus: float = 0.2  # if all states are visited more than once
+    length_bonus: float = 0.06  # for each factor of e in the window: states, and not their phases
+    near_tie: float = 0.04  # a division with this much less merit has 1/e of the say
 
     # The test against noise
     noise_margin: float = 3.0  # standard deviations of the gain in likelihood

@@ -165,15 +165,15 @@ def fitted():
 def test_a_stored_model_labels_new_recordings(fitted):
     values, truth, ethogram = fitted
     model = StateModel.from_plain(json.loads(json.dumps(ethogram.model.as_plain())))
-    again = model.decode(values)
+    again = model.occurrences(values)
     assert np.array_equal(again.segments, ethogram.occurrences[0].segments)
     assert again.scores == pytest.approx(ethogram.occurrences[0].scores)
     for kind in range(3):
         known = np.median(painted(again, len(values))[truth == kind])
         alone = rhythm(np.random.default_rng(9), kind, 900)
-        assert model.decode(alone).segments.tolist() == [[0, 900, known]]
+        assert model.occurrences(alone).segments.tolist() == [[0, 900, known]]
     with pytest.raises(InputError, match="4 columns"):
-        model.decode(values[:, :3])
+        model.occurrences(values[:, :3])
 
 
 @pytest.mark.parametrize(
@@ -205,10 +205,7 @@ def test_a_damaged_model_is_refused(fitted, path, value):
 def test_a_description_is_the_same_wherever_its_chunk_begins():
     values, _ = series()
     textures = fit_textures([values], 5, np.random.default_rng(0))
-    whole, part = (
-        np.hstack([chunk for _, chunk in textures.describe(values, *span)])
-        for span in ((0, len(values)), (1999, 2100))
-    )
+    whole, part = (textures.described(values, *span) for span in ((0, len(values)), (1999, 2100)))
     np.testing.assert_allclose(whole[:, 1999:2100], part, atol=1e-4)
 
 
