@@ -23,6 +23,7 @@ from cedtool.states.tuning import WINDOW, Tuning
 _PIECE_WINDOWS, _FEWEST_PIECES = 16, 16  # a long study is fitted on pieces spread over it
 _EXCERPT, _EXCERPT_VALUES = 2048, 1 << 20  # by which the textures are scaled
 _IDLE_WINDOWS, _MOST_IDLE = 4, 64  # that are read of an idle stretch, and the stretches
+_COARSER = 3
 _UNLIMITED = 1 << 62
 
 
@@ -113,8 +114,11 @@ def _real(
         return chosen([one for one in divisions if len(one.clusters.centres) == reached], tuning)
     while divisions:
         best = chosen(divisions, tuning)
-        if is_more_than_noise(best, textures.channels, sample.active, tuning):
-            return best
+        # A state too many costs evidence, so the next coarser divisions are tried too.
+        own = [one for one in divisions if one.view is best.view]
+        for one in own[own.index(best) :][:_COARSER]:
+            if is_more_than_noise(one, textures.channels, sample.active, tuning):
+                return one
         divisions = [one for one in divisions if one.view is not best.view]
     return None
 

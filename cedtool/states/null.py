@@ -19,7 +19,7 @@ from cedtool.signal.texture_channels import Channels, measured_frames
 from cedtool.states.axes import windows_of
 from cedtool.states.choice import Division
 from cedtool.states.clusters import separation
-from cedtool.states.tuning import Tuning
+from cedtool.states.tuning import WINDOW, Tuning
 
 _PAST = np.array([0, 1, 2, 3, 4, 6, 8, 16, 32, 64])  # edges of the means that predict a value
 _SMOOTH = 2.5  # squared change over two steps against one: 2 in a random walk, 4 on a straight line
@@ -30,9 +30,8 @@ _PART = 16  # blocks that are sampled together
 def is_more_than_noise(
     division: Division, channels: Channels, stretches: Sequence[Table], tuning: Tuning
 ) -> bool:
-    kinds, blocks = division.clusters.kinds, division.view.blocks
     return _differ_in_texture(division, tuning) or _predict_better(
-        channels, stretches, blocks, kinds, tuning.noise_margin
+        division, channels, stretches, tuning
     )
 
 
@@ -48,24 +47,29 @@ def _differ_in_texture(division: Division, tuning: Tuning) -> bool:
     points = view.points - view.of_levels
     windows = windows_of(view.blocks, points.astype(np.float32)).astype(np.float64)
     silhouette, variety = separation(points, windows, division.clusters.kinds, view.recordings)
-    return bool(silhouette * np.sqrt(variety) > tuning.noise_separation)
+    by_chance = tuning.noise_separation + tuning.noise_growth * np.log(len(points) / WINDOW)
+    return bool(silhouette * np.sqrt(max(variety, 0)) > by_chance)
 
 
 def _predict_better(
-    channels: Channels, recordings: Sequence[Table], blocks: Blocks, kinds: Ints, margin: float
+    division: Division, channels: Channels, stretches: Sequence[Table], tuning: Tuning
 ) -> bool:
-    """Whether the blocks' `kinds` shorten the description of the values by more than it takes to
+    """Whether the states shorten the description of the values by more than it takes to
     write down where they change."""
-    signals, labels, changes = _frames(channels, recordings, blocks, kinds)
+    kinds = division.clusters.kinds
+    signals, labels, changes = _frames(channels, stretches, division.view.blocks, kinds)
     if len(labels) < _PAST[-1]:
         return False
     place = np.log(len(kinds) / (np.count_nonzero(np.diff(kinds)) + 1)) + 1
     cost = changes * (place + np.log(kinds.max()))
-    # Skewed noise is linear once it is made normal, and a random walk only as it is. Either way
+    # Skewed noise is linear once it is made normal, but a random walk only as it is. Either way
     # each recording is scaled alone, so that telling recordings apart gains nothing.
+    tests = [(_normal_scores, tuning.noise_margin)]
+    if division.view.level_variance > tuning.lasting_level:
+        tests.append((_standardised, tuning.walk_margin))
     return all(
         _evidence(np.vstack([scaled(one) for one in signals]), labels, margin) > cost
-        for scaled in (_standardised, _normal_scores)
+        for scaled, margin in tests
     )
 
 

@@ -14,7 +14,7 @@ class Tuning:
     most_frames: int = 1 << 20  # likewise, unless that is too few windows
     shortest_window: int = 16  # frames, where no minimum length is given
     fewest_windows: int = 10
-    filter_span: float = 2.0  # in windows: the stretch that the widest filters must fit well
+    filter_span: float = 1.0  # in windows: the stretch that the widest filters must fit well
 
     # The axes
     axes: int = 16
@@ -30,16 +30,21 @@ class Tuning:
 
     # The states
     most_kinds: int = 16  # unless more are asked for
-    switch_cost: float = 0.4  # of a window's usual misfit
+    switch_cost: float = 0.3  # of a window's usual misfit
     new_kind: float = 2.0  # usual misfits: an idle stretch this far from all states is another
 
     # The merit of a division, which is about 0.2 to 0.8
     entropy_bonus: float = 0.02  # for each nat: where no division is clear, a finer one
     return_bonus: float = 0.2  # if all states are visited more than once
     length_bonus: float = 0.06  # for each factor of e in the window: states, and not their phases
-    near_tie: float = 0.04  # a division with this much less merit has 1/e of the say
+    near_tie: float = 0.025  # a division with this much less merit has 1/e of the say
 
     # The test against noise
     noise_margin: float = 3.0  # standard deviations of the gain in likelihood
-    noise_separation: float = 0.33  # white or smoothed noise passes this once in a hundred times
+    walk_margin: float = 7.0  # likewise, against a random walk
+    # Noise separates this well about once in a hundred times, and better for each factor of e in
+    # the number of windows.
+    noise_separation: float = 0.25
+    noise_growth: float = 0.03
     averaged_out: float = 0.1  # the share of a level's variance that is left in windows' means
+    lasting_level: float = 0.5  # that share, above which the level may be a random walk

@@ -1,14 +1,19 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.ndimage import gaussian_filter1d
+from scipy.signal import lfilter, resample_poly
 from sklearn.metrics import adjusted_rand_score
 
 from cedtool.core.errors import InputError, UsageError
 from cedtool.signal.textures import fit_textures
+from cedtool.states import model as model_module
+from cedtool.states.clusters import merged
 from cedtool.states.discovery import find_states
 from cedtool.states.model import StateModel
 
@@ -151,6 +156,80 @@ def test_the_order_of_recordings_does_not_matter():
         assert np.array_equal(a.scores, b.scores)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_skewed_noise_is_one_kind(seed):
+    drift = lfilter([0.44], [1, -0.9], np.random.default_rng(seed).normal(size=(4000, 4)), axis=0)
+    assert find_states([np.exp(drift)]).model.kinds == 1
+
+
+def test_brief_steps_between_clean_levels_are_no_states():
+    rng = np.random.default_rng(0)
+    truth = np.repeat(np.arange(30) % 3, rng.integers(50, 100, 30))
+    values = truth[:, None] + 0.1 * rng.normal(size=(len(truth), 3))
+    assert agreement(find_states([values], min_length=25, kinds=3), truth) > 0.95
+
+
+def test_states_do_not_tell_sensors_apart():
+    recordings, truths = zip(*(series(level, seed) for seed in range(4)), strict=True)
+    recordings = [*recordings[:2], 2 * recordings[2], recordings[3] + [2, -1.5, 1, 0]]
+    assert agreement(find_states(recordings, min_length=200), *truths) > 0.9
+
+
+def test_idle_time_is_one_more_state(fitted):
+    values, _, before = fitted
+    idle = 3 + 0.004 * np.random.default_rng(0).normal(size=(3000, 4))
+    after = find_states([np.vstack([values, idle])], min_length=200)
+    assert after.model.kinds == 4
+    assert (
+        agreement(after, np.append(painted(before.occurrences[0], len(values)), [3] * 3000)) > 0.97
+    )
+
+
+def test_a_higher_rate_or_a_column_of_noise_changes_nothing(fitted):
+    values, _, before = fitted
+    kinds = painted(before.occurrences[0], len(values))
+    faster = find_states([resample_poly(values, 3, 1, padtype="line")], min_length=600)
+    assert faster.model.step == 3 and agreement(faster, kinds.repeat(3)) > 0.99
+    wider = np.column_stack([values, np.random.default_rng(0).normal(size=len(values))])
+    assert agreement(find_states([wider], min_length=200), kinds) == 1
+
+
+def test_a_state_of_one_half_alone_is_not_stable():
+    values, _ = series(order=[0, 1, 0, 1, 0, 1, 0, 2, 1, 0])
+    stability = find_states([values], min_length=200).stability
+    assert len(stability) == 3 and stability[:2].min() > 0.8 and stability[2] == 0
+
+
+def test_threads_change_nothing():
+    recordings = [series(level, seed)[0] for seed in range(5)]
+    one, other = (find_states(recordings, threads=threads) for threads in (1, 2))
+    assert one.model.as_plain() == other.model.as_plain()
+    for a, b in zip(one.occurrences, other.occurrences, strict=True):
+        assert np.array_equal(a.segments, b.segments) and np.array_equal(a.scores, b.scores)
+
+
+@pytest.mark.parametrize("most", [None, 300])
+def test_a_long_recording_is_decoded_in_pieces(fitted, most, monkeypatch):
+    model = replace(fitted[2].model, min_length=40, max_length=most)
+    values, _ = series(order=ORDER * 3)
+    values[2500:2600] = np.nan
+    whole = model.occurrences(values)
+    monkeypatch.setattr(model_module, "_PIECE", 1)
+    pieces = model.occurrences(values)
+    assert np.array_equal(painted(pieces, len(values)), painted(whole, len(values)))
+    lengths = pieces.segments[:, 1] - pieces.segments[:, 0]
+    assert 40 <= lengths.min() <= lengths.max() <= (most or len(values))
+    if most is None:
+        assert pieces.scores == pytest.approx(whole.scores, abs=1e-5)
+
+
+def test_merging_follows_wards_rule():
+    points = np.random.default_rng(0).normal(size=(60, 3))
+    groups = fcluster(linkage(points, "ward"), 5, "maxclust")
+    means = [points[groups == group].mean(axis=0).tolist() for group in range(1, 6)]
+    np.testing.assert_allclose(sorted(merged(points, np.ones(60), 5)[0].tolist()), sorted(means))
+
+
 def test_a_long_study_is_fitted_on_a_sample():
     values, truth = series(level, order=ORDER * 20)
     assert agreement(find_states([values], min_length=24), truth) > 0.9
@@ -185,6 +264,8 @@ def test_a_stored_model_labels_new_recordings(fitted):
         ("switch_cost", float("nan")),
         ("min_length", 0),
         ("max_length", 1),
+        ("step", 0),
+        ("scaling.used", [0, 1, 2, 9]),
         ("textures", "text"),
         ("textures.usual", [0.0]),
         ("textures.inputs", 99),
