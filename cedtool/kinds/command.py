@@ -50,9 +50,8 @@ def find_kinds(options: DiscoverKinds) -> pd.DataFrame:
             f"{describe_frames(least, fps)}. Lower it, or give a longer recording."
         )
     began = time.monotonic()
-    with progress.task("Finding kinds", None):
-        method = _states if options.every_frame else _events
-        found = method(tables, recordings[0].units, least, most, options)
+    method = _states if options.every_frame else _events
+    found = method(tables, recordings[0].units, least, most, options)
     stats = search_stats(time.monotonic() - began, 0)
     for one, missing in zip(recordings, found.missing, strict=True):
         run.note_missing(one.name, missing)
@@ -100,7 +99,8 @@ def _events(
     from cedtool.kinds.discovery import Settings, discover
     from cedtool.signal.scaling import Scaling
 
-    found = discover(tables, units, Settings(least, most, options.kinds, options.seed))
+    with progress.task("Finding kinds", None):
+        found = discover(tables, units, Settings(least, most, options.kinds, options.seed))
     own, scaling = (
         found.occurrences,
         found.model.scaling if found.model else Scaling.fit(tables, units),

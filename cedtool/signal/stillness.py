@@ -6,11 +6,12 @@ A window's movement is the variance of its frames, summed over the axes.
 import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Floats32
-from cedtool.core.jit import kernel
+from cedtool.signal.phases import running_sums
 
 _STILL = 0.05  # of the usual movement: under a quarter of the usual amplitude
 _LEAST_VARIANCE = 1e-10  # of scaled features; less is the rounding of running sums
 _JUDGED_WINDOWS = 200_000
+_PIECE = 1 << 16
 
 
 def usual_movement(movements: Floats | Floats32) -> float:
@@ -32,28 +33,18 @@ def still_limit(movements: Floats | Floats32) -> float:
 
 def movements_of(points: Floats32, window: int) -> Floats32:
     """The movement in the `window` frames around each frame of frames x axes."""
-    movements = np.zeros(len(points), np.float32)
-    _add_variances(points, min(max(window, 2), len(points)), movements)
-    return movements
+    size = min(max(window, 2), len(points))
+    movements = np.empty(len(points) - size + 1, np.float32)
+    for first in range(0, len(movements) if size else 0, _PIECE):
+        own = points[first : first + _PIECE + size - 1].astype(np.float64)
+        sums, squares = running_sums(own), running_sums(np.vecdot(own, own))
+        means = (sums[size:] - sums[:-size]) / size
+        variances = (squares[size:] - squares[:-size]) / size - np.vecdot(means, means)
+        movements[first : first + _PIECE] = variances.clip(0)
+    return np.pad(movements, (size // 2, (size - 1) // 2), "edge") if size else movements[:0]
 
 
 def idle_frames(points: Floats32, window: int, limit: float | None = None) -> Bools:
     """The frames whose `window` is still, by a study's `still_limit` or else by their own."""
     movements = movements_of(points, window)
     return movements <= (still_limit(movements) if limit is None else limit)
-
-
-@kernel(_nrt=False)
-def _add_variances(points: Floats32, window: int, movements: Floats32) -> None:
-    frames = len(points)
-    for axis in range(points.shape[1]):
-        total = squares = 0.0
-        end = 0
-        for frame in range(frames):
-            while end < min(max(frame + (window + 1) // 2, window), frames):
-                entering = np.float64(points[end, axis])
-                leaving = np.float64(points[end - window, axis]) if end >= window else 0.0
-                total += entering - leaving
-                squares += entering * entering - leaving * leaving
-                end += 1
-            movements[frame] += max(squares / window - (total / window) ** 2, 0.0)

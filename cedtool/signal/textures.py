@@ -105,14 +105,21 @@ def scales_within(length: float) -> int:
     return int(np.clip(np.log2(length / _SPAN) + 1, 1, MOST_SCALES))
 
 
-def fit_textures(recordings: Sequence[Floats], scales: int, rng: np.random.Generator) -> Textures:
-    """Draw the filters, and scale them to recordings of frames x columns, with NaN for gaps."""
+def fit_textures(
+    recordings: Sequence[Floats], scales: int, rng: np.random.Generator | None = None
+) -> Textures:
+    """Draw the filters, and scale them to recordings of frames x columns, with NaN for gaps.
+
+    Without a generator, the filters are the same whatever the recordings and the scales.
+    """
     channels = Channels.fitted(recordings)
-    # The filters are drawn first, so that they are the same whatever is sampled.
-    inputs = rng.integers(channels.count, size=(MOST_SCALES, _FILTERS, 2))[:scales]
-    taps = rng.normal(size=(MOST_SCALES, _FILTERS, 2, _TAPS))[:scales]
-    shares = rng.permuted(np.tile(np.arange(_FILTERS) + 0.5, (MOST_SCALES, 1)), axis=1) / _FILTERS
-    pieces = _pieces([channels.measured(one) for one in recordings], rng)
+    pieces = _pieces(
+        [channels.measured(one) for one in recordings], rng or np.random.default_rng(0)
+    )
+    drawn, rng = (scales, rng) if rng else (MOST_SCALES, np.random.default_rng(0))
+    inputs = rng.integers(channels.count, size=(drawn, _FILTERS, 2))[:scales]
+    taps = rng.normal(size=(drawn, _FILTERS, 2, _TAPS))[:scales]
+    shares = [(rng.permutation(_FILTERS) + 0.5) / _FILTERS for _ in range(scales)]
     # The pieces lie end to end with their margins, so that one pass describes them all.
     margin = _margin(scales)
     signal = np.hstack(

@@ -89,7 +89,7 @@ def _divided(
     pieces = sample.stretches(_EXCERPT, frames).tolist()
     excerpts = [sample.active[at][start:end] for at, start, end in pieces]
     scales = scales_within(tuning.filter_span * windows[-1])
-    textures = fit_textures(excerpts, scales, np.random.default_rng(0))  # always the same filters
+    textures = fit_textures(excerpts, scales)
     if kinds == 1:
         return textures, []
     memory = level_memory(textures.channels, excerpts)

@@ -236,7 +236,7 @@ def test_other_files_are_no_model(model, tmp_path):
         path.write_bytes(content)
         with pytest.raises(InputError, match="no whole cedtool model"):
             read_model(path)
-    path.write_text(json.dumps(json.loads(text) | {"format_version": 3}))
+    path.write_text(json.dumps(json.loads(text) | {"format_version": 99}))
     with pytest.raises(InputError, match="newer cedtool"):
         read_model(path)
 

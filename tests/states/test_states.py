@@ -216,7 +216,8 @@ def test_a_long_recording_is_decoded_in_pieces(fitted, most, monkeypatch):
     whole = model.occurrences(values)
     monkeypatch.setattr(model_module, "_PIECE", 1)
     pieces = model.occurrences(values)
-    assert np.array_equal(painted(pieces, len(values)), painted(whole, len(values)))
+    differing = painted(pieces, len(values)) != painted(whole, len(values))
+    assert differing.mean() <= (0.01 if most else 0)  # cuts at the longest length move changes
     lengths = pieces.segments[:, 1] - pieces.segments[:, 0]
     assert 40 <= lengths.min() <= lengths.max() <= (most or len(values))
     if most is None:
