@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cedtool.core.arrays import Floats, Ints
+from cedtool.core.arrays import Floats, Ints, runs_of
 from cedtool.signal.axes import damped_axes
 from cedtool.signal.column_scales import fit_scaling, moving_windows
 from cedtool.signal.context import described_at, spread_floor
 from cedtool.signal.phases import squared_distances
+from cedtool.signal.rests import LONG_REST
 from cedtool.signal.table import Table
 
 _ANCHORS = 384
@@ -36,7 +37,7 @@ _UNRELATED = 1.0  # a misfit; one exercise that is moved onto another ends above
 _ALIKE = 0.6  # the cosine between two recordings' correlations of columns
 _UNLIKE = 0.6  # the usual difference between those: 1 for two unrelated rhythms
 _OTHER_UNITS = 5.0  # a gain
-_LONGEST_REST = 24  # sampled frames
+_LONGEST_REST, _JOLT = 24, 4  # sampled frames
 _COMPARED_COLUMNS = 64
 
 
@@ -60,13 +61,18 @@ def anchors_of(table: Table, context_frames: int, most: int = _ANCHORS) -> Float
 
 
 def active_anchors(table: Table, units: Sequence[str], context_frames: int) -> Floats | None:
-    """`anchors_of`, where only the start of a long rest counts, so that idle time does little."""
+    """`anchors_of`, where only the start of a rest counts, so that idle time does little."""
     most = min(4 * _ANCHORS, 2 * len(table) // context_frames)
     if (anchors := anchors_of(table, context_frames, most)) is None:
         return None
-    places = np.arange(anchors.shape[1])
-    since_moving = places - np.maximum.accumulate(places * moving_windows(anchors[1], units))
-    return anchors[:, _evenly(np.flatnonzero(since_moving <= _LONGEST_REST), _ANCHORS)]
+    kept = np.ones(anchors.shape[1], bool)
+    for start, end in runs_of(~moving_windows(anchors[1], units)).tolist():
+        if end - start < LONG_REST * len(kept):
+            kept[start + _LONGEST_REST : end] = False
+        else:  # with the jolts at its ends, but for one moment by which it is known again
+            kept[max(start - _JOLT, 0) : end + _JOLT] = False
+            kept[(start + end) // 2] = True
+    return anchors[:, _evenly(np.flatnonzero(kept), _ANCHORS)]
 
 
 class Reference:

@@ -7,7 +7,7 @@ import numpy as np
 from cedtool.core.arrays import Bools, Floats
 
 _REACH = 3.0  # how many times its usual range a value may lie outside that range
-_SAMPLED_FRAMES = 256
+_SAMPLED_FRAMES, _PIECE = 256, 1 << 16
 _DROPOUT = 0.2  # of the frames; a column that lacks fewer is kept, and those frames are missing
 
 
@@ -27,14 +27,27 @@ def tame_limits(values: Floats, brief: int) -> Floats | None:
         for column in np.flatnonzero(
             np.maximum(low - lowest, highest - high) / _REACH > high - low
         ):
-            own = values[:, column][~np.isnan(values[:, column])]
-            if len(own) > 8 * brief:
-                before, now, after = own[:-2], own[1:-1], own[2:]
-                steady = now.clip(np.minimum(before, after), np.maximum(before, after))
-                usual = np.partition(steady, [brief, -1 - brief])[[brief, -1 - brief]]
-                if span := usual[1] - usual[0]:
-                    limits[:, column] = usual + _REACH * span * np.array([-1, 1])
+            usual = _usual_range(values[:, column], brief)
+            if span := usual[1] - usual[0]:
+                limits[:, column] = usual + _REACH * span * np.array([-1, 1])
     return limits if ((lowest < limits[0]) | (highest > limits[1])).any() else None
+
+
+def _usual_range(column: Floats, brief: int) -> Floats:
+    """Without isolated cells and the `brief` most extreme frames; empty if frames are few."""
+    extremes, carried, count = np.empty(0), np.empty(0), 0
+    for first in range(0, len(column), _PIECE):
+        piece = column[first : first + _PIECE]
+        own = np.append(carried, piece[~np.isnan(piece)])
+        count, carried = count + len(own) - len(carried), own[-2:]
+        before, now, after = own[:-2], own[1:-1], own[2:]
+        extremes = np.append(
+            extremes, now.clip(np.minimum(before, after), np.maximum(before, after))
+        )
+        if len(extremes) > 2 * brief + 1:
+            extremes.partition([brief, -1 - brief])
+            extremes = np.append(extremes[: brief + 1], extremes[-1 - brief :])
+    return np.sort(extremes)[[brief, -1 - brief]] if count > 8 * brief else np.zeros(2)
 
 
 def usable_columns(tables: Sequence[Floats]) -> Bools:

@@ -13,6 +13,7 @@ from cedtool.signal.axes import principal_axes
 from cedtool.signal.calibration import Reference, active_anchors
 from cedtool.signal.column_scales import fit_scaling, moving_windows
 from cedtool.signal.columns import telling_columns
+from cedtool.signal.rests import long_rests
 from cedtool.signal.table import Table
 
 _CONTEXT = 8  # frames, by which wild cells, gains and stillness are judged at any rate
@@ -47,7 +48,7 @@ class Scaling:
     def fit(cls, recordings: Sequence[Floats], units: Sequence[str], most_axes: int = 12) -> Self:
         """On recordings of frames x columns, with NaN for what is missing, in any order."""
         recordings = _some_of([recordings[at] for at in content_order(recordings)])
-        used = telling_columns(recordings)
+        used = _used_columns(recordings, units)
         codes = np.unique(np.array(["", *units])[np.append(0, used + 1)], return_inverse=True)[1]
         nothing = np.zeros(len(used))
         anchors, axes = np.empty((2, 0, len(used))), np.eye(len(used), 1)
@@ -136,6 +137,20 @@ def content_order(recordings: Sequence[Floats]) -> list[int]:
     """An order of the recordings that depends on their values alone."""
     keys = [(len(one), one[:: len(one) // 256 + 1].T.tobytes()) for one in recordings]
     return sorted(range(len(recordings)), key=keys.__getitem__)
+
+
+def _used_columns(recordings: Sequence[Floats], units: Sequence[str]) -> Ints:
+    """Noise that stops during a long rest is noise all the same."""
+    if not len(used := telling_columns(recordings)):
+        return used
+    tables = [Table(values, used, np.broadcast_to(True, len(values))) for values in recordings]
+    rests = long_rests(tables, [units[at] for at in used])
+    if not any(map(len, rests)):
+        return used
+    each = zip(recordings, rests, strict=True)
+    active = [part for values, own in each for part in np.split(values, own.ravel())[::2]]
+    fewer = np.intersect1d(used, telling_columns(active))
+    return fewer if len(fewer) else used
 
 
 def _some_of(recordings: Sequence[Floats]) -> Sequence[Floats]:

@@ -64,9 +64,7 @@ class Textures:
         """Features x frames. A feature is 0, its usual value, in missing frames and where it needs
         a missing value."""
         features = self._features(values, start, end)
-        features -= self.usual.astype(np.float32)[:, None]
-        features[np.isnan(features)] = 0
-        features[:, ~measured_frames(values[start:end])] = 0
+        _centre(features, self.usual.astype(np.float32), measured_frames(values[start:end]))
         return features
 
     def _features(self, values: Rows, start: int, end: int) -> Floats32:
@@ -80,10 +78,8 @@ class Textures:
             energy /= self.energies[scale, :, None].astype(np.float32)
             own[:count] = np.log(energy + _QUIET) / 2
             own[count] = np.log(_mean(energy) + _QUIET / 10) / 2
-            filtered = own[count + 1 :]
-            filtered[:] = -self.thresholds[scale, :, None]
-            _add_responses(smooth, self.inputs[scale], self.taps[scale], 2**scale, filtered)
-            filtered.clip(-1, 1, out=filtered)
+            filters = self.inputs[scale], self.taps[scale], self.thresholds[scale]
+            _respond(smooth, *filters, 2**scale, 1.0, own[count + 1 :])
         return features
 
     @classmethod
@@ -133,7 +129,9 @@ def fit_textures(
     for scale, (smooth, energy) in enumerate(_bands(signal, scales)):
         energies[scale] = _usual_square(energy[:, inside])
         responses = np.zeros((_FILTERS, len(inside) - 2 * margin), np.float32)
-        _add_responses(smooth, inputs[scale], taps[scale], 2**scale, responses)
+        _respond(
+            smooth, inputs[scale], taps[scale], np.zeros(_FILTERS), 2**scale, np.inf, responses
+        )
         responses = responses[:, inside[margin:-margin]]
         gains = _SHARPNESS / np.sqrt(_usual_square(responses**2))
         taps[scale] *= gains[:, None, None]
@@ -198,15 +196,43 @@ def _usual_square(squares: Floats32) -> Floats:
 
 
 @kernel(vector_math=True)
-def _add_responses(signal: Floats32, inputs: Ints, taps: Floats, gap: int, out: Floats32) -> None:
-    """Add each filter's response to its row of `out`, which covers the middle of the signal."""
-    frames = out.shape[1]
-    first = (signal.shape[1] - frames) // 2 - taps.shape[2] // 2 * gap
+def _respond(
+    signal: Floats32,
+    inputs: Ints,
+    taps: Floats,
+    thresholds: Floats,
+    gap: int,
+    limit: float,
+    out: Floats32,
+) -> None:
+    """Each filter's response above its threshold, within `limit`, for the middle of the signal."""
+    frames, high = out.shape[1], np.float32(limit)
+    first = (signal.shape[1] - frames) // 2 - _TAPS // 2 * gap
     for row in range(taps.shape[0]):
         total = out[row]
+        for frame in range(frames):
+            total[frame] = -thresholds[row]
         for side in range(taps.shape[1]):
-            for tap in range(taps.shape[2]):
-                weight = np.float32(taps[row, side, tap])
-                shifted = signal[inputs[row, side], first + tap * gap :]
-                for frame in range(frames):
-                    total[frame] += weight * shifted[frame]
+            for tap in range(0, _TAPS, 3):  # three at a time, which spares loads and stores
+                u, v, w = taps[row, side, tap], taps[row, side, tap + 1], taps[row, side, tap + 2]
+                if side == 0 or u != 0:
+                    a = signal[inputs[row, side], first + tap * gap :]
+                    b, c = a[gap:], a[2 * gap :]
+                    for frame in range(frames):
+                        total[frame] += (
+                            np.float32(u) * a[frame]
+                            + np.float32(v) * b[frame]
+                            + np.float32(w) * c[frame]
+                        )
+        for frame in range(frames):
+            value = total[frame]
+            total[frame] = high if value > high else -high if value < -high else value
+
+
+@kernel()
+def _centre(features: Floats32, usual: Floats32, measured: Bools) -> None:
+    for row in range(features.shape[0]):
+        own, middle = features[row], usual[row]
+        for frame in range(len(own)):
+            value = own[frame] - middle
+            own[frame] = value if measured[frame] and not np.isnan(value) else np.float32(0)

@@ -54,7 +54,7 @@ def find_states(
     tuning, units = tuning or Tuning(), units or [""] * recordings[0].shape[1]
     with threadpool_limits(1):  # the same digits on any number of cores
         ordered = [recordings[at] for at in content_order(recordings)]
-        sample = Sample.of(ordered, units, min_length, tuning)
+        sample = Sample.of(ordered, units, min_length)
         if not sample.active:
             raise InputError(
                 "No frame has a value. Check the inputs, and what is excluded from them."

@@ -7,14 +7,12 @@ from typing import Self
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints, runs_of
-from cedtool.signal.column_scales import moving_windows
 from cedtool.signal.columns import natural_step
+from cedtool.signal.rests import long_rests
 from cedtool.signal.scaling import Scaling
 from cedtool.signal.table import Table
-from cedtool.signal.texture_channels import measured_frames
-from cedtool.states.tuning import WINDOW, Tuning
+from cedtool.states.tuning import WINDOW
 
-_STILL_FRAMES, _STILL_WINDOWS = 16, 32_768  # how long and how many, to find idle time
 _LONG_GAP = 1024  # frames
 
 
@@ -30,9 +28,7 @@ class Sample:
     idle: list[Table]
 
     @classmethod
-    def of(
-        cls, recordings: Sequence[Floats], units: Sequence[str], least: int | None, tuning: Tuning
-    ) -> Self:
+    def of(cls, recordings: Sequence[Floats], units: Sequence[str], least: int | None) -> Self:
         step = natural_step(recordings)
         step = min(step, max(least // WINDOW, 1)) if least else step
         recordings = [values[::step] for values in recordings]
@@ -40,7 +36,7 @@ class Sample:
         if not len(scaling.used):
             scaling = Scaling.neutral(len(units))
         tables = [scaling.columns_of(values) for values in recordings]
-        rests = _long_rests(tables, scaling.unit_names, tuning.idle_share)
+        rests = long_rests(tables, scaling.unit_names)
         active, idle = [], []
         for at, (table, own) in enumerate(zip(tables, rests, strict=True)):
             wanted = table.present.copy()
@@ -75,29 +71,3 @@ class Sample:
         at = counts.cumsum().searchsorted(pieces, "right")
         within = (pieces - (counts.cumsum() - counts)[at])[:, None] + np.arange(2)
         return np.column_stack([at, within * lengths[at, None] // counts[at, None]])
-
-
-def _long_rests(tables: Sequence[Table], units: Sequence[str], share: float) -> list[Ints]:
-    """Each table's still stretches that last for a `share` of it; none if little else is left."""
-    hop = max(sum(map(len, tables)) // _STILL_WINDOWS, _STILL_FRAMES // 4)
-    spreads = []
-    for table in tables:
-        frames = np.arange(0, len(table) - _STILL_FRAMES + 1, hop)[:, None] + np.arange(
-            _STILL_FRAMES
-        )
-        for some in np.array_split(frames, frames.size * len(units) // 2**20 + 1):
-            spreads.append(table.spreads(some))
-    none = [np.empty((0, 2), np.int64)] * len(tables)
-    joined = np.vstack(spreads)
-    known = measured_frames(joined)
-    if not known.any():
-        return none
-    still = np.zeros(len(joined), bool)
-    still[known] = ~moving_windows(np.nan_to_num(joined[known]), units)
-    counts = [max((len(table) - _STILL_FRAMES) // hop + 1, 0) for table in tables]
-    rests = []
-    for table, own in zip(tables, np.split(still, np.cumsum(counts)[:-1]), strict=True):
-        runs = (runs_of(own) * hop + np.array([-hop, _STILL_FRAMES])).clip(0, len(table))
-        rests.append(runs[runs[:, 1] - runs[:, 0] >= max(share * len(table), 4 * _STILL_FRAMES)])
-    left = sum(int(table.present.sum()) for table in tables) - np.diff(np.vstack(rests)).sum()
-    return rests if left >= 16 * _STILL_FRAMES else none

@@ -9,7 +9,6 @@ WINDOW = 8
 @dataclass(frozen=True)
 class Tuning:
     # The sample
-    idle_share: float = 0.2  # of a recording: a still stretch this long is set aside
     most_blocks: int = 8192  # at each length of window
     most_frames: int = 1 << 20  # likewise, unless that is too few windows
     shortest_window: int = 16  # frames, where no minimum length is given

@@ -48,6 +48,13 @@ def test_a_column_without_structure_changes_nothing(shape):
     assert np.array_equal(points, FITTED.apply(STUDY[1]).points)
 
 
+def test_noise_that_stops_with_the_sensor_is_left_out():
+    rng = np.random.default_rng(0)
+    values = np.column_stack([STUDY[0], rng.normal(size=len(STUDY[0]))])
+    values = np.vstack([values, 2 + 0.005 * rng.normal(size=(700, 7))])
+    assert Scaling.fit([values], [*UNITS, ""]).used.tolist() == list(range(6))
+
+
 def test_noise_that_swells_and_fades_is_kept():
     values = STUDY[0].copy()
     values[:, 2] = np.random.default_rng(0).normal(size=len(values))
