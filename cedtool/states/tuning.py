@@ -19,7 +19,7 @@ class Tuning:
     axes: int = 16
     shrinkage: float = 0.87  # of the noise's covariance towards its diagonal
     ridge: float = 0.3  # of the median noise, added so that no quiet feature gains a great weight
-    between: float = 0.15  # the share of the differences between recordings that counts as noise
+    between: float = 0.05  # the share of the differences between recordings that counts as noise
     wander: float = 0.4  # of the variance that a level's memory gives a window, counted as noise
     wander_windows: float = 100  # with more windows, ever less of what lasts is chance
     # A level moves in steps, and does not wander, if some windows hardly change it: wander is at
