@@ -8,11 +8,11 @@ into stretches that look different.
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import ndtri
 
 from cedtool.core.arrays import Floats, Floats32, Ints
 from cedtool.features.travel import interpolated
 from cedtool.signal.axes import principal_axes
+from cedtool.signal.skew import normal_scores
 from cedtool.signal.table import Table
 from cedtool.signal.texture_blocks import Blocks
 from cedtool.signal.texture_channels import Channels, measured_frames
@@ -118,11 +118,7 @@ def _standardised(signal: Floats) -> Floats:
 
 
 def _normal_scores(signal: Floats) -> Floats:
-    scores = np.empty_like(signal)
-    for at, column in enumerate(signal.T):
-        _, places, counts = np.unique(column, return_inverse=True, return_counts=True)
-        scores[:, at] = ndtri((counts.cumsum() - counts / 2) / len(column))[places]
-    return scores
+    return normal_scores(signal, signal)
 
 
 def _components(signal: Floats) -> Floats:

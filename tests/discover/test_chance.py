@@ -25,6 +25,12 @@ def test_noise_seldom_passes():
     assert sum(passed) <= 2
 
 
+def test_the_peaks_of_skewed_noise_seldom_pass():
+    rng, drift = np.random.default_rng(0), OF_THE_NULL["AR(1), 0.9"]
+    pairs = ([np.exp(0.44 * drift(rng, (1500, 4))) for _ in range(2)] for _ in range(15))
+    assert sum(api.discover_ced(one, fps=25, top=1)["above_chance"].any() for one in pairs) <= 2
+
+
 @pytest.mark.parametrize("name", ["white", "smoothed over 20 frames"])
 @pytest.mark.parametrize("columns", [1, 3])
 def test_a_real_match_takes_no_noise_along(name, columns):

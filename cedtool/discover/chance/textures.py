@@ -1,15 +1,18 @@
 """Whether a segment stands out from its recording, in its levels or in the sizes of its changes."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from cedtool.core.arrays import Floats, Floats32
+from cedtool.core.arrays import Floats
 from cedtool.discover.trace import Trace, steps
+from cedtool.signal.skew import unskewed
 
 _SAMPLED_FRAMES = 4096  # for the correlations between textures
+_NOTABLE = 0.05  # no pair with a larger chance can pass
 
 
 class _Null(NamedTuple):
@@ -37,15 +40,24 @@ class Textures:
     def chance(self, start: int, end: int) -> float:
         """That a segment's textures lie this far from the recording's. 1 if it is calm in all."""
         if (start, end) not in self._chances:
-            self._chances[start, end] = self._chance(self.trace.values[start:end])
+            chance, is_lively = self._chance(start, end)
+            if is_lively and chance < _NOTABLE and self._unskewed:
+                # A peak of skewed noise is high and lively at once, and neither without its skew.
+                chance = max(chance, self._unskewed._chance(start, end)[0])
+            self._chances[start, end] = chance if is_lively else 1.0
         return self._chances[start, end]
 
-    def _chance(self, values: Floats32) -> float:
-        null = self._null
+    @cached_property
+    def _unskewed(self) -> "Textures | None":
+        values = unskewed(self.trace.values, ~self.trace.blocked)
+        return None if values is None else Textures(replace(self.trace, values=values))
+
+    def _chance(self, start: int, end: int) -> tuple[float, bool]:
+        """Also whether the segment changes more than usual in any way."""
+        null, values = self._null, self.trace.values[start:end]
         own = [values, *(np.abs(_rooted(steps(values, lag))) for lag in (1, self.long_lag))]
         means = np.concatenate([one.sum(axis=0, dtype=float) / max(len(one), 1) for one in own])
-        if not (means > null.means)[values.shape[1] :].any():
-            return 1.0
+        is_lively = bool((means > null.means)[values.shape[1] :].any())
         roots = np.sqrt(np.maximum((len(values) - self.long_lag) / null.memories, 1))
         scores = np.abs(means - null.means) / null.spreads * roots
         # Wilson and Hilferty's cube root, as the mean of a few skewed values has a long tail.
@@ -54,7 +66,7 @@ class Textures:
         # Chernoff's bound on a sum of correlated squares.
         slopes = np.linspace(0, 0.98, 50) / null.variances.max()
         logs = slopes * (scores @ scores) + np.log1p(-slopes[:, None] * null.variances).sum(axis=1)
-        return math.exp(-logs.max() / 2)
+        return math.exp(-logs.max() / 2), is_lively
 
     @cached_property
     def _null(self) -> _Null:

@@ -1,0 +1,42 @@
+"""Taking the skew out of values, so that a null model of Gaussian noise covers speeds and counts."""
+
+import numpy as np
+
+from cedtool.core.arrays import Bools, Floats, Floats32
+from cedtool.signal.axes import principal_axes
+
+_SKEWED = 1.0  # the third standardised moment: 2 in exponential noise, 6 in log-normal
+_SAMPLED_FRAMES, _ROUNDS = 8192, 20
+
+
+def normal_scores(values: Floats | Floats32, sample: Floats | Floats32) -> Floats:
+    """Frames x columns, each as the normal quantile of its rank among the rows of `sample`."""
+    from scipy.special import ndtri
+
+    scores = np.empty(values.shape)
+    for at, column in enumerate(sample.T):
+        levels, counts = np.unique(column, return_counts=True)
+        quantiles = ndtri((counts.cumsum() - counts / 2) / len(column))
+        scores[:, at] = np.interp(values[:, at], levels, quantiles)
+    return scores
+
+
+def unskewed(points: Floats32, measured: Bools) -> Floats32 | None:
+    """The `normal_scores` of the skewed sources that frames x axes mix; None if there are none.
+
+    The sources are found by FastICA on the third moment (Hyvärinen 1999).
+    """
+    sample = points[measured][:: np.count_nonzero(measured) // _SAMPLED_FRAMES + 1].astype(float)
+    if not sample.size:
+        return None
+    middle = sample.mean(axis=0)
+    variances, axes = principal_axes(sample - middle, sample.shape[1])
+    axes = axes / np.sqrt(variances + 1e-30)
+    for _ in range(_ROUNDS):
+        sources = (sample - middle) @ axes
+        left, _, right = np.linalg.svd(sources.T @ sources**2)
+        axes = axes @ left @ right
+    sources = (sample - middle) @ axes
+    if np.abs((sources**3).mean(axis=0)).max() < _SKEWED:
+        return None
+    return normal_scores((points - middle) @ axes, sources).astype(np.float32)
