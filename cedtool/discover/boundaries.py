@@ -11,8 +11,6 @@ from cedtool.discover.chance.p_values import LEAST_P_VALUE, LEVEL, Judge
 from cedtool.discover.copies import copies
 from cedtool.discover.members import Member
 from cedtool.discover.partial import held_events
-from cedtool.discover.passages import disorder, passages
-from cedtool.discover.trace import Trace
 from cedtool.discover.whole_events import (
     Events,
     bout_rewards,
@@ -25,6 +23,8 @@ from cedtool.discover.whole_events import (
 from cedtool.engine.blocks import problem_of
 from cedtool.engine.problem import Criteria, Match, Outcome
 from cedtool.engine.segments import Track
+from cedtool.segment.passages import disorder, passages
+from cedtool.segment.trace import Trace
 
 _OF_A_CYCLE = 0.65  # the minimum length that leaves room for quick cycles
 _FEWEST_IN_CYCLE, _MOST_LOWERED = 10, 5  # frames, and times; a quicker rhythm is a texture

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
-from cedtool.discover.recurrence import STARTS_PER_LENGTH, recurrences
-from cedtool.discover.trace import Trace
 from cedtool.engine.problem import Segment
+from cedtool.segment.recurrence import STARTS_PER_LENGTH, recurrences
+from cedtool.segment.trace import Trace
 
 _SEEDS = 32
 

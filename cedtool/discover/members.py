@@ -11,12 +11,12 @@ from cedtool.core.lazy_weights import Memoised
 from cedtool.core.lengths import Lengths
 from cedtool.core.recording import Recording
 from cedtool.discover.chance.textures import Textures
-from cedtool.discover.cutting import cut, unsteadiness
-from cedtool.discover.cycles import ruling_cycle
 from cedtool.discover.run import SearchRun, with_room
-from cedtool.discover.trace import Trace
-from cedtool.discover.whole_events import Events, bouts, still_limit
+from cedtool.discover.whole_events import Events, bouts, stillness_limit
 from cedtool.engine.segments import Track
+from cedtool.segment.bouts import cut, unsteadiness
+from cedtool.segment.cycles import ruling_cycle
+from cedtool.segment.trace import Trace
 from cedtool.words.traces import trace_of_words
 
 FRAMES_AT_ONCE = 200_000  # the words of about this many are kept between searches
@@ -35,7 +35,7 @@ class Member:
     def cycle(self) -> int | None:
         """The period, if the recording mostly repeats one movement."""
         excerpt = self.trace.excerpt()
-        return ruling_cycle(excerpt, still_limit([excerpt])) if excerpt.frames else None
+        return ruling_cycle(excerpt, stillness_limit([excerpt])) if excerpt.frames else None
 
     def with_min_length(self, frames: int) -> "Member":
         trace = replace(self.trace, min_length=frames)

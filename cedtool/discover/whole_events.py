@@ -18,11 +18,11 @@ from typing import NamedTuple
 import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Ints
-from cedtool.discover.trace import Trace, changes, rows
 from cedtool.engine.measures import distances
 from cedtool.engine.problem import Outcome, Segment
 from cedtool.engine.segments import Track
-from cedtool.signal.stillness import usual_movement
+from cedtool.segment.trace import Trace, changes, rows
+from cedtool.signal.stillness import still_limit
 
 DISTINCTNESS = 0.3
 LENGTH = 0.2
@@ -31,7 +31,6 @@ LIVELINESS = 0.22
 PHASES = 24
 _POWER = 1.5  # below that of energy, so that the largest peak does not decide alone
 
-_STILL = 0.05  # of the usual movement
 _MOSTLY_STILL = 0.4  # the ends of a short rest take in some movement
 _SAME_REST = 0.7  # Hellinger distance
 _SAMPLED_EVENTS = 200
@@ -70,14 +69,14 @@ def ordered(traces: Sequence[Trace], spans: Sequence[Ints], with_levels: bool) -
     return events
 
 
-def still_limit(traces: Sequence[Trace]) -> float:
+def stillness_limit(traces: Sequence[Trace]) -> float:
     """A segment with no more variance than this is still."""
-    return _STILL * usual_movement(np.concatenate([trace.movements[1] for trace in traces]))
+    return still_limit(np.concatenate([trace.movements[1] for trace in traces]))
 
 
 def still_shares(traces: Sequence[Trace]) -> list[float]:
     """Of each recording's searched time."""
-    limit = still_limit(traces)
+    limit = stillness_limit(traces)
     return [float(np.mean(trace.movements[1] <= limit)) for trace in traces]
 
 
@@ -88,7 +87,7 @@ def bout_rewards(
     counts = np.vstack([own.counts for own in events])
     starts, ends = np.vstack([own.spans for own in events]).T
     lengths = (ends - starts) / traces[0].min_length
-    distinctness, limit = distances(measure, counts, counts.sum(axis=0)), still_limit(traces)
+    distinctness, limit = distances(measure, counts, counts.sum(axis=0)), stillness_limit(traces)
     each = zip(traces, events, strict=True)
     still = np.concatenate([_mean_stillness(trace, own.spans, limit) for trace, own in each])
     bonus = LENGTH * np.log(lengths)
@@ -102,7 +101,7 @@ def bout_rewards(
 def ordered_rewards(traces: Sequence[Trace], events: Sequence[Events]) -> Floats:
     each = zip(traces, events, strict=True)
     variances = np.concatenate([trace.variances(*own.spans.T) for trace, own in each])
-    still = _stillness(variances, _STILL * usual_movement(variances))
+    still = _stillness(variances, still_limit(variances))
     return np.where(still > 0.5, 0, (1 - still) / 2)
 
 

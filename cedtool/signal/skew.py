@@ -1,4 +1,4 @@
-"""Taking the skew out of values, so that a null model of Gaussian noise covers speeds and counts."""
+"""Taking the skew out of values, so that a null model of Gaussian noise covers speeds too."""
 
 import numpy as np
 

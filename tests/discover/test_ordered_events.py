@@ -9,12 +9,12 @@ from scipy.ndimage import gaussian_filter1d
 
 from cedtool import api
 from cedtool.core.effort import Effort
-from cedtool.discover import recurrence
 from cedtool.discover.copies import copies
-from cedtool.discover.passages import passages
-from cedtool.discover.trace import Trace
 from cedtool.discover.whole_events import ordered, ordered_rewards
 from cedtool.engine.problem import Criteria
+from cedtool.segment import recurrence
+from cedtool.segment.passages import passages
+from cedtool.segment.trace import Trace
 from tests.oracles import best_combinations
 
 LIMITS = {"min_length": "45f", "max_length": "80f"}

@@ -6,11 +6,11 @@ import pytest
 
 from cedtool import api
 from cedtool.core.effort import Effort
-from cedtool.discover.cutting import cut
-from cedtool.discover.trace import Trace
 from cedtool.discover.whole_events import bout_rewards, bouts
 from cedtool.engine.problem import Criteria
 from cedtool.engine.segments import Track
+from cedtool.segment.bouts import cut
+from cedtool.segment.trace import Trace
 from tests.oracles import MEASURES, best_event_matches
 
 LIMITS = {"min_length": "50f", "max_length": "400f"}

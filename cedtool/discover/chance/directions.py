@@ -8,8 +8,8 @@ import numpy as np
 from cedtool.core.arrays import Floats
 from cedtool.discover.chance.order import correlation_chance
 from cedtool.discover.chance.textures import Textures
-from cedtool.discover.trace import steps
 from cedtool.engine.problem import Segment
+from cedtool.segment.trace import steps
 
 _SAMPLED_CHANGES = 1024  # of each recording
 _FREE_SHARE = (

@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
-from cedtool.discover.trace import Trace, changes, steps
 from cedtool.engine.problem import Segment
+from cedtool.segment.trace import Trace, changes, steps
 
 _PHASES = 16
 _WINDOWS = 256  # of each recording, from which the covariance of phases is taken

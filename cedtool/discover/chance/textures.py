@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cedtool.core.arrays import Floats
-from cedtool.discover.trace import Trace, steps
+from cedtool.segment.trace import Trace, steps
 from cedtool.signal.skew import unskewed
 
 _SAMPLED_FRAMES = 4096  # for the correlations between textures

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from cedtool.core.effort import Effort
-from cedtool.discover.cutting import cut
 from cedtool.engine.segments import Track
+from cedtool.segment.bouts import cut
 from tests.engine.cases import STYLES, random_weights
 from tests.oracles import best_total, event_gains
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from cedtool.core.arrays import Ints
-from cedtool.discover.recurrence import PHASES
-from cedtool.discover.trace import Trace, changes, rows
+from cedtool.segment.recurrence import PHASES
+from cedtool.segment.trace import Trace, changes, rows
 from cedtool.signal.phases import running_sums, squared_norms
 
 _UNRELATED, _CLEAR = 0.2, 0.08  # a likeness to the next cycle, and its least mean excess over that

@@ -7,7 +7,7 @@ import numpy as np
 
 from cedtool.core.arrays import Floats32, Ints
 from cedtool.core.jit import kernel
-from cedtool.discover.trace import Trace, changes, rows
+from cedtool.segment.trace import Trace, changes, rows
 from cedtool.signal.phases import squared_norms
 
 PHASES = 12

@@ -12,10 +12,10 @@ import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32, Ints
 from cedtool.core.effort import Effort
-from cedtool.discover.cycles import period_of, same_moments
-from cedtool.discover.recurrence import PHASES, recurrences
-from cedtool.discover.trace import Trace, changes, rows
+from cedtool.segment.cycles import period_of, same_moments
 from cedtool.segment.disjoint import best_segments
+from cedtool.segment.recurrence import PHASES, recurrences
+from cedtool.segment.trace import Trace, changes, rows
 from cedtool.signal.phases import running_sums, squared_distances, squared_norms
 
 _HOPS_PER_MIN_LENGTH = 12
