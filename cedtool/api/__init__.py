@@ -24,7 +24,9 @@ from cedtool.api.searches import (
     discover_kinds,
     discover_sd,
     discover_vs,
+    suggest,
     synchrony,
+    teach,
     train,
 )
 
@@ -51,7 +53,9 @@ __all__ = [
     "motifs_predict",
     "quantize",
     "report",
+    "suggest",
     "summarise_groups",
     "synchrony",
+    "teach",
     "train",
 ]

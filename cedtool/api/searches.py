@@ -1,4 +1,4 @@
-"""The `discover` commands, `synchrony` and `train`."""
+"""The `discover` commands, `synchrony`, `train`, `suggest` and `teach`."""
 
 from typing import TYPE_CHECKING
 
@@ -7,6 +7,7 @@ from cedtool.detect.options import DiscoverEd, Train
 from cedtool.discover.options import DiscoverCed, DiscoverVs
 from cedtool.kinds.options import DiscoverKinds
 from cedtool.synchrony.options import DiscoverSd, Synchrony
+from cedtool.teach.options import Suggest, Teach
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -100,7 +101,7 @@ def train(options: Train) -> "AnyModel":
     """Learn a detector for each label from its intervals.
 
     Labels that never overlap here never overlap in detections. What a review rejected counts as
-    a negative example.
+    a negative example, and so does the label `other`.
 
     Returns
     -------
@@ -110,6 +111,35 @@ def train(options: Train) -> "AnyModel":
     from cedtool.detect.train import train_model
 
     return train_model(options)
+
+
+@command(Suggest)
+def suggest(options: Suggest) -> "pd.DataFrame":
+    """Give the clips whose labels would teach the most. None overlaps an answered clip.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A match table, best first. With `labels`, `label` is a guess and `score` its lead over the
+        next, from 0 to 1. To answer a row, set its `label`, and its `review` to "accepted".
+    """
+    from cedtool.teach.suggest import suggest_clips
+
+    return suggest_clips(options)
+
+
+@command(Teach)
+def teach(options: Teach) -> "pd.DataFrame":
+    """Serve a page that plays clips and learns from each answer, until the user finishes.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The answers that were added to the review, as a label table.
+    """
+    from cedtool.teach.command import teach_in_page
+
+    return teach_in_page(options)
 
 
 @command(DiscoverEd)

@@ -17,7 +17,7 @@ from cedtool.cli import files, results, searches  # noqa: F401  (they fill SHOWS
 from cedtool.cli.running import SHOWS
 
 _ORDER = (
-    "discover synchrony motifs train evaluate group compare "
+    "discover synchrony motifs teach suggest train evaluate group compare "
     "report export extract quantize batch info compile"
 )
 _GROUPS = {

@@ -119,6 +119,29 @@ def _train(_model: object, _given: Given) -> None:
     """
 
 
+@command("teach")
+def _teach(_answers: object, _given: Given) -> None:
+    """Code a study in minutes: a page plays clips, and learns from each answer.
+
+    Each answer is saved at once. End with Finish or Ctrl-C; the same command goes on.
+
+    \b
+    Example:
+      cedtool teach mice/*.csv --fps 30 -o review.csv --save-model model.json
+    """
+
+
+@command("suggest")
+def _suggest(clips: "pd.DataFrame", given: Given) -> None:
+    """List the clips whose labels would teach the most.
+
+    \b
+    Example:
+      cedtool suggest take1.csv take2.csv --labels review.csv --top 20 -o clips.parquet
+    """
+    _conclude(clips, given)
+
+
 @command("motifs fit")
 def _fit(fitted: "MotifFit", given: Given) -> None:
     """Find the motifs of count tables, event lists, recordings or a fixed camera's video.

@@ -12,6 +12,9 @@ from cedtool.io.label_choice import chosen_labels
 from cedtool.io.labels import Labels
 from cedtool.io.recording_names import listed
 
+OTHER = "other"
+"""The label of what shows none of the behaviours."""
+
 _UNNAMED = "event"  # the label of intervals in a file that names none
 _DOUBTFUL_F1 = 0.5
 
@@ -20,7 +23,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """`shown` and `rejected` are label tables, and a rejection with no label holds for all.
+    """`shown`, `rejected` and `other` are label tables. A rejection with no label holds for all.
 
     In a review, nobody has looked at the unlabelled time.
     """
@@ -29,43 +32,62 @@ class Examples:
     labels: list[str]
     shown: pd.DataFrame
     rejected: pd.DataFrame
+    other: pd.DataFrame
     is_review: bool
     where: str
 
 
 def examples_of(
-    coded: Labels, recordings: Sequence[Recording], wanted: Sequence[str] | None
+    coded: Labels,
+    recordings: Sequence[Recording],
+    wanted: Sequence[str] | None,
+    keeps_bare: bool = False,
 ) -> Examples:
     table = coded.reviewed_on({one.name: one.clock for one in recordings})
     is_rejected = table["review"] == "rejected"
-    if is_rejected.all():
+    is_other = is_none(table["label"])
+    if (is_rejected | is_other).all():
         raise InputError(f"{coded.where}: there is no example to learn from. Label some events.")
-    if (table["label"][~is_rejected] == "").all():
-        table["label"] = _UNNAMED
-    # Once some examples of a label are accepted, its unreviewed ones are only guesses.
-    is_checked = table["label"].isin(table["label"][table["review"] == "accepted"])
-    shown = table[~is_rejected & ~(is_checked & (table["review"] == "unreviewed"))]
-    known = sorted(set(shown["label"]) - {""})
+    if (table["label"][~is_rejected & ~is_other] == "").all():
+        table.loc[~is_other, "label"] = _UNNAMED
+    shown = trusted_rows(table)
+    known = sorted(set(shown["label"][~is_none(shown["label"])]) - {""})
     labels = chosen_labels(wanted, known, f"{coded.where}: these recordings have no example of")
-    others = shown[~shown["label"].isin(labels) & (shown["review"] == "accepted")].assign(label="")
+    is_told = (shown["review"] == "accepted") | is_none(shown["label"])
+    # A review leaves nearly all time unlabelled, and a whole recording is no different.
+    named = set(table["recording"])
     return Examples(
-        _labelled(recordings, set(table["recording"]), coded.where),
+        list(recordings)
+        if coded.is_review and keeps_bare
+        else _labelled(recordings, named, coded.where),
         labels,
         shown[shown["label"].isin(labels)].drop(columns="review").drop_duplicates(),
-        pd.concat([table[is_rejected], others]),
+        table[is_rejected],
+        shown[~shown["label"].isin(labels) & is_told],
         coded.is_review,
         coded.where,
     )
 
 
-def report_quality(said: str, f1: float | None) -> None:
+def trusted_rows(table: pd.DataFrame) -> pd.DataFrame:
+    """Once some examples of a label are accepted, its unreviewed ones are only guesses."""
+    is_checked = table["label"].isin(table["label"][table["review"] == "accepted"])
+    is_guess = is_checked & (table["review"] == "unreviewed")
+    return table[(table["review"] != "rejected") & ~is_guess]
+
+
+def is_none(labels: pd.Series) -> pd.Series:
+    return labels.str.casefold() == OTHER
+
+
+def report_quality(said: str, f1: float | None, held: str = "") -> None:
     """Say how a label's detector did on examples that it had not seen."""
     if f1 is None:
         _log.warning("%s. None could be held back, so the threshold is a guess: label more.", said)
     elif f1 < _DOUBTFUL_F1:
-        _log.warning("%s; held-back F1 only %.2f. Expect errors.", said, f1)
+        _log.warning("%s; held-back F1 only %.2f%s. Expect errors.", said, f1, held)
     else:
-        _log.info("%s; held-back F1 %.2f.", said, f1)
+        _log.info("%s; held-back F1 %.2f%s.", said, f1, held)
 
 
 def _labelled(recordings: Sequence[Recording], named: set[str], where: str) -> list[Recording]:

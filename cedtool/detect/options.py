@@ -34,9 +34,9 @@ class Train(LengthOptions, ExcludeOptions, WordOptions, ReadOptions):
     unlabelled: Annotated[
         str | None,
         choice(
-            ("background", "unknown"),
-            "Whether unlabelled time is free of events. Default: unknown for a review, or where a "
-            "few examples have many unlabelled look-alikes.",
+            ("background", "unknown", "alike"),
+            "Unlabelled time is free of events, may hide some, or is like the labelled time. "
+            "Default: the data decide.",
         ),
     ] = None
     jobs: Jobs = None
@@ -49,8 +49,12 @@ class Train(LengthOptions, ExcludeOptions, WordOptions, ReadOptions):
         if self.method == "kernel" and self.word_options:
             flag = flag_of(self.word_options[0])
             raise UsageError(f"{flag} has no effect with --method kernel. Leave one of them out.")
-        if self.unlabelled == "unknown" and (self.method == "svm" or self.word_options):
-            raise UsageError("--unlabelled unknown needs --method kernel, and no word options.")
+        if self.unlabelled not in (None, "background") and (
+            self.method == "svm" or self.word_options
+        ):
+            raise UsageError(
+                f"--unlabelled {self.unlabelled} needs --method kernel, and no word options."
+            )
 
 
 @dataclass(frozen=True)

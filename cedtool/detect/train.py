@@ -17,6 +17,17 @@ from cedtool.io.run import Run
 from cedtool.models.saved import FeatureModel, as_features, measured_values
 from cedtool.words.wording import Wording
 
+_FRAMES = ["start_frame", "end_frame"]
+_HELD_BACK = {
+    "recordings": " on whole recordings",
+    "examples": " within its training recordings (others may do far worse)",
+    "clips": " on the answered clips",
+}
+_UNLABELLED = {
+    "unknown": "Unlabelled time may hold more events, and is no sure background (--unlabelled).",
+    "alike": "Taking all unlabelled time to be like some of the answers (--unlabelled).",
+}
+
 _log = logging.getLogger(__name__)
 
 
@@ -26,9 +37,10 @@ def train_model(options: Train) -> AnyModel:
     coded, reading = Labels(options.labels, options.tier), options.for_words(options.as_words)
     run.fitted_columns = Wording(options).columns
     recordings = run.load(options.inputs, reading, groups_together=options.codebook is None)
-    examples = examples_of(coded, recordings, options.label)
     is_on_words = recordings[0].is_words or bool(options.word_options)
     run.chosen["method"] = method = options.method or ("svm" if is_on_words else "kernel")
+    is_sparse = method == "kernel" and options.unlabelled != "background"
+    examples = examples_of(coded, recordings, options.label, is_sparse)
     if method == "svm":
         from cedtool.detect.svm.train import train_svms
 
@@ -36,48 +48,58 @@ def train_model(options: Train) -> AnyModel:
             _log.info("Training SVMs, which are the detectors on words (--method svm).")
         model: AnyModel = train_svms(options, examples, run)
     else:
-        model = _kernel_model(options, examples, run)
+        limits = given_lengths(options, common_rate(examples.recordings))
+        model = kernel_model(examples, run, options.seed, limits, options.unlabelled)
     if options.output is not None:
         run.write({"output": model.as_bytes(Path(options.output))}, {})
     return model
 
 
-def _kernel_model(options: Train, examples: Examples, run: Run) -> FeatureModel:
+def kernel_model(
+    examples: Examples,
+    run: Run,
+    seed: int,
+    limits: tuple[int | None, int | None] = (None, None),
+    unlabelled: str | None = None,
+) -> FeatureModel:
     from cedtool.detect.kernel.decoder import KernelDecoder
     from cedtool.detect.kernel.examples import Labelled
+    from cedtool.detect.kernel.loudness import is_sound
     from cedtool.detect.kernel.training import train_kernel_detector
 
     def spans(table: pd.DataFrame, name: str) -> dict[str, Ints]:
         own = table[table["recording"] == name]
-        frames = own[["start_frame", "end_frame"]].to_numpy()
+        frames = own[_FRAMES].to_numpy()
         return {label: frames[own["label"].isin((label, ""))] for label in examples.labels}
 
     recordings = as_features(examples.recordings)
     fps = common_rate(recordings)
-    least, most = given_lengths(options, fps)
     labelled = [
         Labelled(
             measured_values(one, run),
             spans(examples.shown, one.name),
             spans(examples.rejected, one.name),
+            examples.other.loc[examples.other["recording"] == one.name, _FRAMES].to_numpy(),
         )
         for one in recordings
     ]
-    complete = {"background": True, "unknown": False}.get(
-        options.unlabelled or ("unknown" if examples.is_review else "")
-    )
     with progress.task("Training", None):
         trained = train_kernel_detector(
-            labelled, complete=complete, min_length=least, max_length=most, seed=options.seed
+            labelled,
+            unlabelled=unlabelled,
+            is_review=examples.is_review,
+            is_sound=is_sound(recordings),
+            min_length=limits[0],
+            max_length=limits[1],
+            seed=seed,
         )
-    if not trained.complete:
-        _log.info("Unlabelled time may hold more events, and is no sure background (--unlabelled).")
-    if complete is not None:  # found from the data, it is found again in the same way
-        run.chosen["unlabelled"] = "background" if complete else "unknown"
+    if unlabelled is None and trained.unlabelled in _UNLABELLED:
+        _log.info(_UNLABELLED[trained.unlabelled])
     labels = {}
     for label, count in trained.examples.items():
-        report_quality(f"{label}: {count} example{'s' * (count > 1)}", trained.quality[label])
-        labels[label] = {"examples": count, "held_back_f1": trained.quality[label]}
+        f1, held_back = trained.quality[label]
+        report_quality(f"{label}: {count} example{'s' * (count > 1)}", f1, _HELD_BACK[held_back])
+        labels[label] = {"examples": count, "held_back_f1": f1, "held_back": held_back}
     record = training_record(run.provenance("model", recordings)) | {"labels": labels}
     decoder = KernelDecoder(trained.detector)
     return FeatureModel(

@@ -56,8 +56,10 @@ class Labels:
     """Labels as they were read: not yet tied to recordings, nor turned into frames."""
 
     def __init__(self, source: LabelSource, tiers: Sequence[str] | None = None) -> None:
-        self._sources = [one for item in _items(source) for one in _read(item)]
-        given = ("labels" if isinstance(one, pd.DataFrame) else str(one) for one in _items(source))
+        self._sources = [one for item in label_sources(source) for one in _read(item)]
+        given = (
+            "labels" if isinstance(one, pd.DataFrame) else str(one) for one in label_sources(source)
+        )
         self.where = ", ".join(given)
         self.coded_twice: list[str] = []  # the recordings that several files were last placed on
         if tiers:
@@ -216,7 +218,7 @@ def load_labels(
 
 def label_files(source: LabelSource) -> list[Path]:
     """The files that `source` may read, which an output must not replace."""
-    paths = [Path(item) for item in _items(source) if isinstance(item, str | PathLike)]
+    paths = [Path(item) for item in label_sources(source) if isinstance(item, str | PathLike)]
     return [file for path in paths for file in (_files_in(path) if path.is_dir() else [path])]
 
 
@@ -228,7 +230,7 @@ def media_zero_s(start_s: float) -> float:
     return 0.0 if 0 <= start_s < _EARLIEST_DATE_S else start_s
 
 
-def _items(source: LabelSource) -> list[PathName | pd.DataFrame]:
+def label_sources(source: LabelSource) -> list[PathName | pd.DataFrame]:
     return [source] if isinstance(source, str | PathLike | pd.DataFrame) else list(source)
 
 

@@ -5,36 +5,37 @@ import html
 import json
 import math
 from base64 import b64encode
+from collections.abc import Sequence
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from string import Template
-from typing import Any
+from typing import Any, NamedTuple
 
-# In this order, as one script.
-_SCRIPTS = (
-    "elements",
-    "data",
-    "samples",
-    "ticks",
-    "timeline",
-    "list",
-    "traces",
-    "raster",
-    "skeleton",
-    "film",
-    "sound",
-    "stage",
-    "kinds",
-    "review",
-    "review_table",
-    "review_controls",
-    "review_store",
-    "explorer",
-    "figures",
-    "synchrony",
-    "evaluation",
-    "provenance",
-    "main",
+_ASSETS = files("cedtool.report") / "assets"
+
+
+def _scripts(names: str) -> list[Traversable]:
+    return [_ASSETS / f"{name}.js" for name in names.split()]
+
+
+PLAYER_SCRIPTS = _scripts(
+    "elements data samples ticks timeline traces raster skeleton film sound stage kinds review "
+    "review_controls"
 )
+_REPORT_SCRIPTS = _scripts(
+    "list review_table review_store explorer figures synchrony evaluation provenance main"
+)
+
+
+class Layout(NamedTuple):
+    """The `scripts` become one, in their order. `server` is the one source that it may ask."""
+
+    template: Traversable = _ASSETS / "page.html"
+    scripts: Sequence[Traversable] = (*PLAYER_SCRIPTS, *_REPORT_SCRIPTS)
+    server: str = "'none'"
+
+
+_REPORT = Layout()
 
 
 class Blobs:
@@ -53,15 +54,16 @@ class Blobs:
         return "\n".join(self._elements)
 
 
-def page_bytes(title: str, data: dict[str, Any], blobs: Blobs) -> bytes:
+def page_bytes(title: str, data: dict[str, Any], blobs: Blobs, layout: Layout = _REPORT) -> bytes:
     """Users' text reaches the page as JSON, and the script shows it as text only."""
-    script = "".join(_asset(f"{name}.js") for name in _SCRIPTS)
-    style = _asset("page.css")
+    script = "".join(one.read_text("utf-8") for one in layout.scripts)
+    style = (_ASSETS / "page.css").read_text("utf-8")
     policy = (
         f"default-src 'none'; script-src {_hashed(script)}; style-src {_hashed(style)}; "
-        "img-src blob: data:; media-src blob: file: 'self'; base-uri 'none'; form-action 'none'"
+        "img-src blob: data:; media-src blob: file: 'self'; base-uri 'none'; form-action 'none'; "
+        f"connect-src {layout.server}"
     )
-    page = Template(_asset("page.html")).substitute(
+    page = Template(layout.template.read_text("utf-8")).substitute(
         title=html.escape(title),
         policy=policy,
         style=style,
@@ -70,10 +72,6 @@ def page_bytes(title: str, data: dict[str, Any], blobs: Blobs) -> bytes:
         blobs=blobs,
     )
     return page.encode(errors="replace")
-
-
-def _asset(name: str) -> str:
-    return files("cedtool.report").joinpath("assets", name).read_text("utf-8")
 
 
 def _hashed(text: str) -> str:

@@ -101,10 +101,12 @@ def playback_of(
     blobs: Blobs,
     most_video_s: float,
     folder: Path,
+    only_rows: bool = False,
 ) -> tuple[dict[str, list[dict[str, Any]]], list[int]]:
     """Each recording's views, and the rows whose clips are left out: those of the highest ranks.
 
-    `folder` is that of the page, which links to the videos from there.
+    `folder` is that of the page, which links to the videos from there. With `only_rows`, the
+    time between the rows is left out.
     """
     frames = rows[["start_frame", "end_frame"]].to_numpy(np.int64)
     rows_of, count = rows.groupby("recording").indices, int(ranks.max(initial=0)) + 1
@@ -120,7 +122,8 @@ def playback_of(
             # Video is slow to cut. Only where events are coded is the time between them worth it.
             last = count + (isinstance(view, Film) and not rows["label"].any())
             part = np.append(own, -1), np.append(ranks[own], last), spans
-            parts[view].append([values[spans[:, 0, 0] < spans[:, 0, 1]] for values in part])
+            is_kept = (spans[:, 0, 0] < spans[:, 0, 1]) & (part[0] >= only_rows - 1)
+            parts[view].append([values[is_kept] for values in part])
             lengths[view] = float(np.ptp(places_in(view, clock, typical)))
             knots[name, view] = knots_of(partial(places_in, view, clock), edges)
     shown = {

@@ -31,6 +31,7 @@ _HEADINGS = {
     "synchrony": "Synchrony",
     "vs": "Look-alikes of a query",
     "ed": "Detected events",
+    "suggest": "Clips to label",
     "group": "Groups of events",
     "kinds": "Kinds of event",
     "comparison": "Comparison of groups",

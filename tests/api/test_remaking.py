@@ -30,6 +30,7 @@ CASES = [
     ("synchrony a.csv b.csv --max-lag 1s --method windowed --profile out/p.parquet", "p.parquet"),
     ("discover vs a.csv b.csv --from 2s --to 6s -o out/m.parquet", "m.parquet"),
     ("train a.csv b.csv --labels labels.csv -o out/model.json", "model.json"),
+    ("suggest a.csv b.csv --labels out.csv --top 3 -o out/s.parquet", "s.parquet"),
     ("discover ed a.csv --model model.json -o out/m.parquet", "m.parquet"),
     (f"{FIT} -o out", "matches.parquet"),
     (f"{FIT} -o out", "model.json"),
@@ -79,7 +80,7 @@ def test_the_stated_command_remakes_the_file(study, monkeypatch, command, patter
 
 def test_every_command_that_stores_a_result_has_a_case():
     covered = {name for name in COMMANDS for case, _ in CASES if case.startswith(f"{name} ")}
-    assert set(COMMANDS) - covered == {"info", "report", "export", "compile"}
+    assert set(COMMANDS) - covered == {"info", "report", "export", "compile", "teach"}
 
 
 def test_a_result_of_arrays_has_no_command(tmp_path):

@@ -60,8 +60,8 @@ def trained():
 def test_finds_each_event_and_no_unlabelled_action(trained):
     assert_finds(trained.detector, recording("abc" * 5, 7))
     assert trained.examples == {"a": 8, "b": 8}
-    assert trained.complete
-    assert min(trained.quality.values()) > 0.9
+    assert trained.unlabelled == "background"
+    assert all(f1 > 0.9 and held == "recordings" for f1, held in trained.quality.values())
 
 
 def test_an_activity_alone_is_found_and_another_is_not(trained):
@@ -111,13 +111,13 @@ def test_only_labels_that_overlap_in_training_overlap():
         assert both == ["xy"]
 
 
-@pytest.mark.parametrize(("count", "complete"), [(1, False), (5, False), (5, None)])
-def test_a_few_examples_among_many_unlabelled_events(count, complete):
+@pytest.mark.parametrize(("count", "unlabelled"), [(1, "unknown"), (5, "unknown"), (5, None)])
+def test_a_few_examples_among_many_unlabelled_events(count, unlabelled):
     whole = recording("a" * 30 + "b" * 10)
     sparse = Labelled(whole.values, {"a": whole.examples["a"][:count]})
-    training = train_kernel_detector([sparse], complete=complete)
-    assert not training.complete
-    assert (training.quality["a"] is None) == (count == 1)
+    training = train_kernel_detector([sparse], unlabelled=unlabelled)
+    assert training.unlabelled == "unknown"
+    assert (training.quality["a"].f1 is None) == (count == 1)
     assert_finds(training.detector, recording("ab" * 5, 9), slack=12 if count > 1 else 18)
 
 
@@ -132,13 +132,59 @@ def test_rejections_teach_a_fine_difference():
     shares = []
     for rejected in ({}, {"a": false[:5]}):
         training = train_kernel_detector(
-            [Labelled(values, {"a": true[:5]}, rejected)], complete=False
+            [Labelled(values, {"a": true[:5]}, rejected)], unlabelled="unknown"
         )
         found = covered(found_in(training.detector, new)["a"], len(new))
         shares.append([found[covered(own, len(new))].mean() for own in (new_true, new_false)])
     assert shares[0][1] > 0.5
     assert shares[1][0] > 0.8
     assert shares[1][1] < 0.2
+
+
+def test_the_stated_quality_is_that_on_other_recordings():
+    """In each recording, the label marks the action that the other one leaves unlabelled."""
+    first, second = recording("ab" * 20, 0, labelled="a"), recording("ab" * 20, 1, labelled="b")
+    second.values[:, 0] += 4
+    both = [first, Labelled(second.values, {"a": second.examples["b"]})]
+    apart, alone = (train_kernel_detector(own).quality["a"] for own in (both, [first]))
+    assert apart.held_back == "recordings" and apart.f1 < 0.3
+    assert alone.held_back == "examples" and alone.f1 > 0.9
+
+
+def test_an_action_in_another_order_gets_no_label():
+    detector = train_kernel_detector([recording(["up"] * 4, seed) for seed in range(3)]).detector
+    assert_finds(detector, recording(["up", "down"] * 4, 5))
+
+
+def test_a_stretch_gets_the_same_alone_and_a_change_of_level_shows(trained):
+    new, start = recording("abc" * 20, 3).values, 130 * 20 + 35
+    within = trained.detector.detect(new)
+    is_inside = (within.segments[:, 0] > start) & (within.segments[:, 1] < start + 1300)
+    alone = trained.detector.detect(new[start : start + 1300])
+    assert np.abs(np.add(alone.segments, [start, start, 0]) - within.segments[is_inside]).max() <= 2
+    np.testing.assert_allclose(alone.scores, within.scores[is_inside], atol=0.03)
+    assert not len(trained.detector.detect(new + 12).segments)
+
+
+def test_calls_are_found_when_fainter_or_louder_than_in_training():
+    def calls(seed, decibels):
+        rng, starts = np.random.default_rng(seed), np.arange(30, 1500, 50)
+        values = rng.normal(0.2, 0.4, (1550, 16)).clip(0)
+        for start in starts:
+            values[start : start + 20, rng.integers(2, 12) + np.arange(2)] += decibels
+        return Labelled(values, {"call": np.column_stack([starts, starts + 20])})
+
+    stored = train_kernel_detector([calls(0, 20)], is_sound=True).detector.as_plain()
+    for decibels in (9, 40):
+        assert_finds(KernelDetector.from_plain(stored), calls(1, decibels), slack=4)
+
+
+def test_a_review_of_examples_alone_leaves_the_rest_unlabelled():
+    whole = recording("abc" * 12)
+    some = Labelled(whole.values, {name: whole.examples[name][:6] for name in "ab"})
+    training = train_kernel_detector([some], is_review=True)
+    assert training.unlabelled == "unknown"
+    assert_finds(training.detector, recording("abc" * 3, 9), slack=12)
 
 
 def test_nothing_is_learnt_from_or_found_in_missing_time():

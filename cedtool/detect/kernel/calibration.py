@@ -19,6 +19,10 @@ class Calibration(NamedTuple):
     threshold: float
     quality: float | None
 
+    def f1(self, values: Floats, shown: Bools, sizes: Floats) -> float:
+        found = sizes * (sigmoid(self.slope * values + self.bias) > self.threshold)
+        return float(2 * found @ shown / (found.sum() + sizes @ shown))
+
 
 def sigmoid(log_odds: Floats) -> Floats:
     return np.asarray((1 + np.tanh(log_odds / 2)) / 2)

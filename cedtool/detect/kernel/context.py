@@ -47,4 +47,17 @@ class Context:
 
 def windows_at(blocks: Blocks, rows: Ints) -> Floats32:
     """The means over all `WINDOWS` side by side, for some blocks."""
+    reach = max(last for _, last in WINDOWS)
+    if 0 < len(rows) * 2 * reach < len(blocks.spans):  # few rows need only their neighbourhoods
+        stretch = blocks.firsts.searchsorted(rows, "right")
+        starts = np.maximum(rows - reach, blocks.firsts[stretch - 1])
+        ends = np.minimum(rows + reach + 1, blocks.firsts[stretch])
+        near, firsts = (
+            np.concatenate([*map(np.arange, starts, ends)]),
+            np.append(0, (ends - starts).cumsum()),
+        )
+        blocks, rows = (
+            Blocks(blocks.features[near], blocks.spans[near], firsts),
+            firsts[:-1] + rows - starts,
+        )
     return np.hstack([blocks.window(blocks.features, *window)[rows] for window in WINDOWS])

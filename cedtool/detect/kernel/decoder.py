@@ -8,6 +8,7 @@ import numpy as np
 from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.core.segments import Cover, Segment
 from cedtool.detect.kernel.model import KernelDetector
+from cedtool.signal.texture_channels import measured_frames
 
 _LOWEST_THRESHOLD = 0.01  # at 0, a whole recording would be one detection
 
@@ -22,7 +23,7 @@ class KernelDecoder:
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.detector.context.textures.channels.columns, len(self.detector.labels)
+        return self.detector.columns, len(self.detector.labels)
 
     def within(self, least: int | None, most: int | None, min_score: float | None) -> Self:
         own = self.detector
@@ -35,7 +36,7 @@ class KernelDecoder:
         )
 
     def measured(self, values: Floats) -> Bools:
-        return self.detector.context.textures.channels.measured(values)
+        return measured_frames(values)
 
     def occurrences(self, values: Floats) -> tuple[Ints, Floats]:
         segments, scores = self.detector.detect(values, self.threshold)

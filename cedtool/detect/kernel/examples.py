@@ -15,12 +15,14 @@ _SLIP = 0.02  # labels that share less of the rarer one's time overlap only by a
 class Labelled:
     """Frames x columns with NaN for what is missing or excluded, and intervals by label.
 
-    Intervals are rows of (start, end). The `rejected` ones of a label are known not to show it.
+    Intervals are rows of (start, end). The `rejected` ones of a label are known not to show it,
+    and the `other` ones show no label at all.
     """
 
     values: Floats
     examples: Mapping[str, Ints]
     rejected: Mapping[str, Ints] = field(default_factory=dict)
+    other: Ints = field(default_factory=lambda: np.empty((0, 2), np.int64))
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,15 +61,26 @@ def targets_of(spans: Ints, examples: Sequence[Ints], rejections: Sequence[Ints]
     shown, rejected = np.zeros((2, len(spans), len(examples)), bool)
     progress, folds = np.zeros(shown.shape, np.float32), np.full(len(spans), -1)
     for label in np.argsort([-len(own) for own in examples], kind="stable"):  # the rarest decides
-        for first, end in _blocks_of(spans, rejections[label]):
+        for first, end in blocks_within(spans, rejections[label]):
             rejected[first:end, label] = True
-        for number, (first, end) in enumerate(_blocks_of(spans, examples[label])):
+        for number, (first, end) in enumerate(blocks_within(spans, examples[label])):
             shown[first:end, label] = True
             progress[first:end, label] = (2 * np.arange(end - first) + 1) / (end - first) - 1
             folds[first:end] = (number * FOLDS // len(examples[label]) + label) % FOLDS
     between = np.flatnonzero(folds < 0)
     folds[between] = np.arange(len(between)) * FOLDS // max(len(between), 1)
     return Targets(shown, rejected & ~shown, progress, folds)
+
+
+def folds_by_recording(recordings: Ints, shown: Bools) -> Ints:
+    """A fold for each block, which spreads each label as evenly as its recordings allow."""
+    held = np.zeros((recordings.max() + 1, shown.shape[1]))
+    np.add.at(held, recordings, shown / shown.sum(axis=0).clip(1))
+    dealt, folds = np.zeros((FOLDS, shown.shape[1])), np.zeros(len(held), np.int64)
+    for at in np.argsort(-held.max(axis=1), kind="stable"):
+        folds[at] = (dealt @ (held[at] + 1e-3)).argmin()
+        dealt[folds[at]] += held[at] + 1e-6
+    return folds[recordings]
 
 
 def exclusions(examples: Sequence[Ints]) -> Bools:
@@ -92,9 +105,9 @@ def balanced(shown: Bools, sizes: Floats, power: float = 0.5) -> Floats:
     return np.asarray(weights / weights.sum())
 
 
-def _blocks_of(spans: Ints, intervals: Ints) -> list[list[int]]:
+def blocks_within(spans: Ints, intervals: Ints) -> Ints:
     """The first and the end of the blocks whose middle lies in each interval; at least one."""
     keys, places = on_one_axis(spans), on_one_axis(intervals)
     rows = np.searchsorted((keys.sum(axis=1) - 1) // 2, places)
     nearest = np.searchsorted(keys[:, 1], places[:, :1], "right").clip(max=len(spans) - 1)
-    return list(np.where(rows[:, :1] < rows[:, 1:], rows, nearest + np.arange(2)).tolist())
+    return np.where(rows[:, :1] < rows[:, 1:], rows, nearest + np.arange(2))

@@ -4,40 +4,98 @@ A regression learns only what sets a label apart from the rest of the training d
 all rest, any new activity would pass for the label.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 
-from cedtool.core.arrays import Bools, Floats, Floats32, Ints
+from cedtool.core.arrays import Floats, Floats32, Ints
 from cedtool.core.plain_values import floats
+from cedtool.detect.kernel.examples import blocks_within
+from cedtool.signal.texture_blocks import Blocks
 
-# In mean squared deviations of the examples' windows. In six sets, 98% of events lay within.
-_LIMIT = 1.3
-_LEAST_SPREAD = 0.1  # of the variance of all the training data
+_PHASES = 3
+# In mean squared deviations of the examples, plus a share of the study's variance. With half of the
+# labels hidden, nine in ten shown gestures keep their label, and one in twenty of
+# the hidden ones gets one.
+_LIMIT, _LEAST_SPREAD = 1.2, 0.1
+_LONE_SPREAD = 0.5  # where no label has two examples
+_LEEWAY = 4  # a sample, or one recording, understates how much events vary
+_POOLED = 3  # the weight of the other labels' spread, in examples
 
 
 @dataclass(frozen=True, eq=False)
 class Familiarity:
-    """Labels x axes: each label's mean texture, and the squared deviation that halves a score."""
+    """Labels x the axes of each phase: the mean texture, and the deviation that halves a score."""
 
     centres: Floats
     limits: Floats
 
-    def of(self, texture: Floats32, label: int) -> float:
-        """Near 1 within the label's usual range, and falling steeply to 0 beyond it."""
-        deviation = np.mean((texture - self.centres[label]) ** 2 / self.limits[label])
+    def of(self, event: Floats32, label: int, is_whole: bool) -> float:
+        """Of blocks x axes: near 1 in the label's usual range, and falling steeply beyond it.
+
+        An event that is not whole may be any part of an example.
+        """
+        centre, limits = (
+            own[label].reshape(-1, event.shape[1]) for own in (self.centres, self.limits)
+        )
+        if is_whole or len(centre) == 1:
+            deviation = np.mean(
+                (_course(event, len(centre)) - centre.ravel()) ** 2 / limits.ravel()
+            )
+        else:
+            parts = np.vstack([centre, centre.mean(axis=0)])
+            deviation = (
+                np.mean((event.mean(axis=0) - parts) ** 2 / limits[0], axis=1).min() / _LEEWAY
+            )
         return float(1 / (1 + min(deviation, 1e3) ** 8))
 
     @classmethod
-    def fitted(cls, textures: Floats32, shown: Bools, examples: Ints) -> Self:
-        """From blocks x axes and blocks x labels. Few examples understate the range."""
-        centres = np.array([textures[own].mean(axis=0) for own in shown.T], np.float64)
-        spreads = np.array([textures[own].var(axis=0) for own in shown.T], np.float64)
-        least = _LEAST_SPREAD * textures.var(axis=0).mean() + 1e-6
-        spreads += np.maximum(spreads.mean(axis=1, keepdims=True), least)
-        return cls(centres, spreads * _LIMIT * (1 + 2 / examples[:, None]))
+    def fitted(cls, blocks: Blocks, examples: Sequence[Ints], is_sample: bool) -> Self:
+        """To each label's `intervals_of`, which may be a mere sample of its events."""
+        courses = [
+            np.array(
+                [
+                    _course(blocks.features[a:b], _PHASES)
+                    for a, b in blocks_within(blocks.spans, own)
+                ],
+                float,
+            )
+            for own in examples
+        ]
+        freedom = np.array([len(own) - 1 for own in courses])
+        spreads = np.array(
+            [_spread(own, at[:, 0]) for own, at in zip(courses, examples, strict=True)]
+        )
+        usual = spreads[freedom > 0].mean() if freedom.any() else _LONE_SPREAD
+        spreads = (freedom * spreads + _POOLED * usual) / (freedom + _POOLED) + _LEAST_SPREAD
+        is_narrow = is_sample or all(np.ptp(own[:, 0]) == 0 for own in examples)
+        leeway = _LEEWAY if is_narrow else 1
+        centres = np.array([own.mean(axis=0) for own in courses])
+        limits = leeway * _LIMIT * spreads * _PHASES / centres.shape[1]
+        return cls(centres, np.repeat(limits[:, None], centres.shape[1], axis=1))
 
     @classmethod
-    def from_plain(cls, stored: Any, *shape: int) -> Self:
-        return cls(floats(stored, "centres", *shape), floats(stored, "limits", *shape, low=1e-9))
+    def from_plain(cls, stored: Any, labels: int, axes: int) -> Self:
+        centres = floats(stored, "centres", labels, None)
+        if centres.shape[1] % axes:
+            raise ValueError("its phases are not whole")
+        return cls(centres, floats(stored, "limits", *centres.shape, low=1e-9))
+
+
+def _spread(courses: Floats, recordings: Ints) -> float:
+    """The mean squared distance of an example from the mean of those in other recordings, or
+    failing that, of the other examples."""
+    groups = recordings if np.ptp(recordings) else np.arange(len(courses))
+    total, squares = courses.sum(axis=0), 0.0
+    for own in (courses[groups == group] for group in np.unique(groups) if len(courses) > 1):
+        squares += ((own - (total - own.sum(axis=0)) / (len(courses) - len(own))) ** 2).sum()
+    return squares / len(courses) / _PHASES
+
+
+def _course(event: Floats32, phases: int) -> Floats32:
+    """The mean textures of an event's equal parts, side by side."""
+    edges = np.arange(phases + 1) * len(event) // phases
+    return np.hstack([event[a : max(b, a + 1)].mean(axis=0) for a, b in pairwise(edges.tolist())])

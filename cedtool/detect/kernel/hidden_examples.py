@@ -29,8 +29,8 @@ def with_hidden(
     # At first the unlabelled time weighs as much as all examples.
     weights *= np.where(known.any(axis=1), 1, known.shape[1] * (1 + 2 * is_judged))
     for ridge in _RIDGES:
-        coefficients, values = regression.fit(
-            shown.astype(np.float64), weights / weights.sum(), ridge
+        coefficients, values = regression.validated(
+            shown, weights / weights.sum(), ridge, targets.folds
         )
         values[:, lone] = regression.design @ coefficients[:, lone]
         high = (
@@ -50,5 +50,5 @@ def with_hidden(
 def _like_rejected(regression: Regression, targets: Targets, sizes: Floats) -> Bools:
     """Blocks x labels: more like the rejections than like the examples, judging by those alone."""
     weights = balanced(np.hstack([targets.shown, targets.rejected]), sizes)
-    coefficients, _ = regression.fit(1.0 * targets.shown - targets.rejected, weights, _RIDGES[-1])
+    coefficients = regression.fit(1.0 * targets.shown - targets.rejected, weights, _RIDGES[-1])
     return np.asarray((regression.design @ coefficients < _NEARER) & targets.rejected.any(axis=0))

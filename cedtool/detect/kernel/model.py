@@ -13,6 +13,7 @@ from cedtool.core.plain_values import as_plain, floats, ints, reading
 from cedtool.detect.kernel.calibration import sigmoid
 from cedtool.detect.kernel.context import BLOCKS_PER_EVENT, Context
 from cedtool.detect.kernel.familiarity import Familiarity
+from cedtool.detect.kernel.loudness import PEAK_COLUMNS, heard
 from cedtool.detect.kernel.regression import likeness
 from cedtool.segment.cover import best_segments, cover
 from cedtool.signal.texture_blocks import Blocks
@@ -43,6 +44,11 @@ class KernelDetector:
     min_lengths: Ints
     usual_lengths: Ints
     max_lengths: Ints
+    is_sound: bool
+
+    @property
+    def columns(self) -> int:
+        return self.context.textures.channels.columns - PEAK_COLUMNS * self.is_sound
 
     def detect(self, values: Floats, threshold: float | None = None) -> Occurrences:
         """The events in frames x columns, as (start, end, index of the label).
@@ -54,13 +60,14 @@ class KernelDetector:
         if threshold is not None and not 0 <= threshold <= 1:
             raise UsageError(f"--threshold is a probability, from 0 to 1, not {threshold}.")
         thresholds = self.thresholds if threshold is None else np.full(len(self.labels), threshold)
+        values = heard(values) if self.is_sound else values
         runs = runs_of(self.context.textures.channels.measured(values))
         if not len(runs):
             return Occurrences(np.empty((0, 3), np.int64), np.empty(0))
         blocks, chances, progress = self._of_blocks(values)
         middles = blocks.spans[:, 1:].mean(axis=1) - 0.5
         starts, ends = np.ascontiguousarray(blocks.spans[:, 1:].T)
-        rows, scores = [], []
+        may_be_whole, rows, scores = self.max_lengths >= self.usual_lengths, [], []
         for first, last in runs.tolist():
             frames = np.arange(first, last)
             near = slice(*(np.searchsorted(middles, [first, last]) + np.array([-1, 1])).clip(0))
@@ -68,10 +75,14 @@ class KernelDetector:
             for start, end, label in self._segments(chance, thresholds):
                 late = np.interp(frames[start:end], middles[near], progress[label, near])
                 for a, b in pairwise(start + self._edges(late, label)):
-                    own = blocks.features[
-                        ends.searchsorted(first + a + 1) : starts.searchsorted(first + b)
-                    ]
-                    familiar = self.familiarity.of(own.mean(axis=0), label)
+                    # A lower threshold adds faint ends, which the examples lack.
+                    is_lowered = thresholds[label] < self.thresholds[label]
+                    floor = is_lowered * min(self.thresholds[label], chance[label, a:b].max() / 2)
+                    core = np.flatnonzero(chance[label, a:b] >= floor)
+                    low, high = first + a + core[0], first + a + core[-1] + 1
+                    own = blocks.features[ends.searchsorted(low + 1) : starts.searchsorted(high)]
+                    is_whole = a > 0 and b < len(frames) and may_be_whole[label]
+                    familiar = self.familiarity.of(own, label, is_whole)
                     if (score := familiar * chance[label, a:b].mean()) >= thresholds[label]:
                         rows.append((first + a, first + b, label))
                         scores.append(score)
@@ -159,6 +170,7 @@ class KernelDetector:
                 ints(stored, "min_lengths", count, low=1),
                 ints(stored, "usual_lengths", count, low=1),
                 ints(stored, "max_lengths", count, low=1),
+                stored.get("is_sound") is True,  # version 2 lacks it
             )
         if len(set(labels)) < count or (detector.min_lengths > detector.max_lengths).any():
             raise ValueError("its labels repeat, or their lengths are out of order")

@@ -6,8 +6,9 @@ Far from all that it has seen it answers 0, so what is new is no label.
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from cedtool.core.arrays import Floats, Floats32, Ints
-from cedtool.detect.kernel.examples import FOLDS
+from cedtool.core.arrays import Bools, Floats, Floats32, Ints
+
+LANDMARKS = 600
 
 _JITTER = 1e-3
 
@@ -21,26 +22,35 @@ def likeness(points: Floats32, landmarks: Floats32) -> Floats32:
 
 
 class Regression:
-    """Of any targets on fixed points, each of which belongs to a fold."""
+    """Of any targets on fixed points."""
 
-    def __init__(self, points: Floats32, landmarks: Floats32, folds: Ints) -> None:
+    def __init__(self, points: Floats32, landmarks: Floats32) -> None:
         self.design = likeness(points, landmarks).astype(np.float64)
         self._penalty = likeness(landmarks, landmarks) + _JITTER * np.eye(len(landmarks))
-        self._folds = [np.flatnonzero(folds == fold) for fold in range(FOLDS)]
 
-    def fit(self, targets: Floats, weights: Floats, ridge: float) -> tuple[Floats, Floats]:
-        """Landmarks x targets, and for each point what a fit without its fold predicts."""
-        grams, moments = [], []
-        for rows in self._folds:
-            roots = np.sqrt(weights[rows, None])
-            weighted = self.design[rows] * roots
-            grams.append(weighted.T @ weighted)
-            moments.append(weighted.T @ (targets[rows] * roots))
+    def fit(self, targets: Floats | Bools, weights: Floats, ridge: float) -> Floats:
+        """Landmarks x targets."""
+        gram, moment = self._sums(targets, weights, slice(None))
+        return _solved(gram + ridge * self._penalty, moment)
+
+    def validated(
+        self, targets: Floats | Bools, weights: Floats, ridge: float, folds: Ints
+    ) -> tuple[Floats, Floats]:
+        """What `fit` gives, and for each point what a fit without its fold predicts."""
+        parts = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
+        grams, moments = zip(*(self._sums(targets, weights, rows) for rows in parts), strict=True)
         gram, moment = sum(grams, ridge * self._penalty), np.sum(moments, axis=0)
         held_back = np.empty(targets.shape)
-        for rows, own_gram, own_moment in zip(self._folds, grams, moments, strict=True):
+        for rows, own_gram, own_moment in zip(parts, grams, moments, strict=True):
             held_back[rows] = self.design[rows] @ _solved(gram - own_gram, moment - own_moment)
         return _solved(gram, moment), held_back
+
+    def _sums(
+        self, targets: Floats | Bools, weights: Floats, rows: Ints | slice
+    ) -> tuple[Floats, Floats]:
+        roots = np.sqrt(weights[rows])[:, None]
+        weighted = self.design[rows] * roots
+        return weighted.T @ weighted, weighted.T @ (targets[rows] * roots)
 
 
 def _solved(gram: Floats, moment: Floats) -> Floats:

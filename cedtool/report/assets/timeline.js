@@ -6,7 +6,7 @@ const MOST_LINKS = 40;
 const MOST_KEYS = 10;
 
 class Timeline {
-  /** `press(match, event)` is told of a click on a bar, and `play(lane, from, to)` of other frames to play. */
+  /** `press(match, event)` is told of a click on a bar, and `play(lane, from, to, click)` of other frames to play. */
   constructor(press, play) {
     this.frame = byId("lanes");
     this.canvas = this.frame.querySelector("canvas");
@@ -83,7 +83,7 @@ class Timeline {
     onDrag(canvas, dragged, (event) => {
       const [segment, lane, time] = [this.segmentAt(event), this.laneAt(event), this.timeAt(event)];
       if (segment) press(segment.match, event);
-      else if (lane) play(lane, frameAt(lane, time), frameAt(lane, time + typicalLength));
+      else if (lane) play(lane, frameAt(lane, time), frameAt(lane, time + typicalLength), event);
     });
     canvas.addEventListener("mousemove", (event) => {
       const segment = this.segmentAt(event);

@@ -1,0 +1,1 @@
+"""`suggest` and `teach`: coding a study from a few answers."""
