@@ -77,7 +77,7 @@ class Decoding:
 
         options = {"protocol_whitelist": "file", "format_whitelist": _CONTAINERS}
         options |= _FOR_SOUND if self.kind == "audio" else {}
-        return av.open(f"file:{self.path.absolute()}", options=options, metadata_errors="ignore")
+        return av.open(f"file:{self.path.absolute()}", options=options)
 
     def stream(self, file: Any) -> Any:
         """None if there is none. The cover of an album is no video."""
