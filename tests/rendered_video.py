@@ -35,7 +35,7 @@ def write_played_video(path, images, *, delay_s=0.0, sound_s=0, stretch=1, turn=
     """
     with av.open(str(path), "w") as file:
         video = file.add_stream("mpeg4", 25, options={"qmax": "2"})
-        video.height, video.width = images[0].shape
+        video.codec_context.height, video.codec_context.width = images[0].shape
         video.codec_context.time_base = Fraction(1, 1000)
         video.codec_context.sample_aspect_ratio = Fraction(stretch)
         if turn or mirror:

@@ -172,10 +172,10 @@ def _write(
     with _reporting_failure(path), av.open(f"file:{path.absolute()}", "w", container) as video:
         rate = Fraction(fps).limit_denominator(10_000)
         stream: Any = video.add_stream(codec, rate, options | {"crf": str(quality.crf[container])})
-        stream.height, stream.width = first.shape[:2]
-        stream.pix_fmt = "yuv420p"
-        stream.codec_context.gop_size = math.ceil(_KEY_FRAME_S * fps)
-        stream.codec_context.colorspace = _BT601
+        encoder = stream.codec_context
+        encoder.height, encoder.width = first.shape[:2]
+        encoder.pix_fmt, encoder.colorspace = "yuv420p", _BT601
+        encoder.gop_size = math.ceil(_KEY_FRAME_S * fps)
         for picture in chain([first], pictures):
             video.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
         video.mux(stream.encode())

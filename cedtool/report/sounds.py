@@ -47,7 +47,7 @@ def mp3_of(stretch: Stretch, gain: float) -> bytes:
     frame.sample_rate, file = stretch.rate, io.BytesIO()
     with av.open(file, "w", "mp3") as sound:
         stream: Any = sound.add_stream("mp3", _HEARD_RATE, layout="mono")
-        stream.bit_rate = _BITS_PER_SECOND
+        stream.codec_context.bit_rate = _BITS_PER_SECOND
         sound.mux(stream.encode(frame))
         sound.mux(stream.encode())
     return file.getvalue()

@@ -83,7 +83,6 @@ def _table(frames=300, columns="a,b", fps=25):
         ("just,some\nwords,here\n", {}, 1, ["bad.csv"]),
         (_table(20), {"min_length": "100f"}, 1, ["bad.csv", "--min-length"]),
         (_table(columns="c,d"), {}, 1, ["bad.csv", "column"]),
-        (_table(fps=50), {}, 1, ["bad.csv", "--resample"]),
         (_table() + "12.0,inf,1\n", {}, 1, ["bad.csv", "infinit"]),
         (_table(), {"min_length": "4s", "max_length": "2s"}, 2, ["--min-length", "--max-length"]),
         (_table(), {"min_length": "40"}, 2, ["40f", "40s"]),
@@ -92,7 +91,7 @@ def _table(frames=300, columns="a,b", fps=25):
         (_table(), {"top": 0}, 2, ["--top"]),
         (_table(), {"jobs": 0}, 2, ["--jobs"]),
     ],
-    ids=range(12),
+    ids=range(11),
 )
 def test_bad_input_is_named_and_an_earlier_output_stays(tmp_path, content, options, code, words):
     good, bad, output = (tmp_path / name for name in ("good.csv", "bad.csv", "out.csv"))

@@ -1,4 +1,3 @@
-import html
 import json
 from itertools import pairwise
 from urllib.parse import unquote, urlparse
@@ -80,7 +79,7 @@ def test_webvtt_keeps_markup_as_text(tmp_path):
     export(table, output=tmp_path / "out.vtt")
     cues = webvtt.read(str(tmp_path / "out.vtt")).captions
     assert len(cues) == len(table)
-    assert {"<b>&amp;</b>", "a --> b", "two  lines"} <= {html.unescape(cue.text) for cue in cues}
+    assert {"<b>&amp;</b>", "a --> b", "two  lines"} <= {cue.text for cue in cues}
     assert (cues[0].start, cues[-1].start) == (
         f"00:00:{table['start_s'].min():06.3f}",
         f"00:00:{table['start_s'].max():06.3f}",

@@ -33,6 +33,7 @@ def teach(tmp_path, samples):
                 cwd=tmp_path,
                 stdout=subprocess.PIPE,
                 text=True,
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
             )
         )
         return started[-1], started[-1].stdout.readline().strip()

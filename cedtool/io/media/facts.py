@@ -92,7 +92,7 @@ class Decoding:
 
         stream, end_s, end_byte, bad = self.stream(file), 0.0, 0, 0
         if not stream.codec_context.is_open and self.kind == "video":
-            stream.thread_type = "AUTO"
+            stream.codec_context.thread_type = "AUTO"
         try:
             for packet in file.demux():
                 length_s = float((packet.duration or 0) * (packet.time_base or 0))
@@ -179,7 +179,7 @@ def media_facts(path: Path) -> MediaFacts:
     with suppress(av.FFmpegError, OSError), decoding.open() as file:
         sound = Decoding(path, "audio").stream(file)
         facts = MediaFacts((file.duration or 0) / av.time_base, sound is not None)
-        facts = facts._replace(sample_rate=sound.rate or 0) if sound else facts
+        facts = facts._replace(sample_rate=sound.codec_context.rate or 0) if sound else facts
         if stream := decoding.stream(file):
             is_raw = stream.start_time is None and stream.guessed_rate  # its average is made up
             rate = stream.guessed_rate if is_raw else stream.average_rate or stream.guessed_rate

@@ -134,7 +134,7 @@ def test_a_truncated_video_is_reported(tmp_path, name, codec, kept, caplog):
 def test_a_cut_shows_in_further_containers(tmp_path, name, codec, options, caplog):
     with av.open(str(path := tmp_path / name), "w", options=options) as file:
         stream = file.add_stream(codec, 25, width=64, height=48)
-        stream.pix_fmt = "gray" if codec == "gif" else "yuv420p"
+        stream.codec_context.pix_fmt = "gray" if codec == "gif" else "yuv420p"
         for image in [*(av.VideoFrame.from_ndarray(one, "gray") for one in pictures()), None]:
             file.mux(stream.encode(image))
     assert (len(list(open_video(path).times())), caplog.text) == (100, "")
@@ -213,3 +213,9 @@ def test_ffmpeg_says_nothing(tmp_path):
     done = subprocess.run([sys.executable, "-c", script, path], capture_output=True, env=env)
     (only_line,) = done.stderr.decode().splitlines()
     assert "is truncated" in only_line
+
+
+def test_a_title_that_is_not_utf8_does_no_harm(tmp_path):
+    path = write_played_video(tmp_path / "a.mkv", pictures())
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"L\xe0vf"))
+    assert len(list(open_video(path, None).times())) == len(pictures())
