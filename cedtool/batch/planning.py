@@ -230,7 +230,8 @@ def _implied_reading(job: Job) -> tuple[dict[str, Any], Sequence[str]]:
         elif "codebook" in job.options:
             columns = read_codebook(job.options["codebook"]).columns
     is_windowed = str(job.options.get("method")).lower() == "windowed"
-    return {"max_gap": "0f"} if takes_weights or is_windowed else {}, columns
+    reading = {"max_gap": "0f"} if takes_weights or is_windowed else {}
+    return reading | ({"max_flat": "none"} if takes_weights else {}), columns
 
 
 def _files_behind(inputs: Sequence[Path], options: dict[str, Any]) -> list[Path]:

@@ -27,7 +27,7 @@ def compare_groups(options: Compare) -> pd.DataFrame:
     values, aliases, files = findings_of(options, design)
     run.files += files
     run.check_outputs()
-    keys = ["label", "measure", *(["bin"] if "bin" in values else [])]
+    keys = ["label", "measure", *values.filter(["bin", "local_time"])]
     rows = design.rows_of(aliases)
     values = values.join(rows[["group", "subject"]], on="recording", how="inner")
     # The individuals of a file, and a subject's recordings in one condition, are one unit.

@@ -64,7 +64,7 @@ def findings_of(options: Compare, design: Design) -> Findings:
         raise InputError(f"{where}: it holds no event, so there is nothing to compare.")
     if not events.attrs["cedtool"].get("recordings"):
         events = _spelled_as(design, events, where)
-    seen = observation_of(events, design, options.fps, where)
+    seen = observation_of(events, design, options.fps, where).in_zone(options.timezone)
     events = occurrences(events[events["recording"].isin(list(seen.clocks))])
     values = event_measures(events, seen, options.bin)
     if options.label:

@@ -25,10 +25,13 @@ _log = logging.getLogger(__name__)
 
 
 def event_measures(events: pd.DataFrame, seen: Observation, bin_length: str | None) -> pd.DataFrame:
-    """Columns `recording`, `label`, `measure` and `value`, and with bins `bin`."""
-    summary = summary_of(events, seen, bin_length)
+    """Columns `recording`, `label`, `measure` and `value`, and with bins `bin`.
+
+    Bins that divide a day are pooled over the days, and have a `local_time`.
+    """
+    summary = summary_of(events, seen, bin_length, pools_days=True)
     keys = ["recording", "label", *(["bin"] if bin_length else [])]
-    spans = seen.bins(bin_length).set_index(["recording", "bin"])
+    spans = seen.pieces(bin_length, True).groupby(["recording", "bin"]).first()
     places = pd.MultiIndex.from_arrays(
         [summary["recording"], summary.get("bin", summary["count"] * 0 + 1)]
     )
@@ -43,6 +46,11 @@ def event_measures(events: pd.DataFrame, seen: Observation, bin_length: str | No
             summary["share"].notna()
         ),
     )
+    if "local_time" in summary:  # a bin of the clock begins with no trial
+        del values["latency"]
+        if summary["local_time"].str.match(r"\d\d:").all():
+            values["local_time"] = summary["local_time"]
+            keys.append("local_time")
     values = values.join(summary.filter(FREQUENCY_COLUMNS))
     if values["rate"].isna().all():
         _log.warning("The result has no seconds, so only shares and transitions count. Give --fps.")

@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from cedtool.core.options import Option, Options, PathName, Seed, TableOutput, destination
-from cedtool.group.options import Bin
+from cedtool.group.options import Bin, Zone
 from cedtool.io.options import Label, ResultFps
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ class Compare(Options):
         PathName | None, destination("FILE", "Write the values that were tested, a row for each.")
     ] = None
     bin: Bin = None
+    timezone: Zone = None
     label: Label = None
     fps: ResultFps = None
     seed: Seed = 0

@@ -71,6 +71,15 @@ def describe_frames(frames: int, fps: float | None) -> str:
     return f"{frames}f ({describe_seconds(frames / fps, 6)})" if fps else f"{frames}f"
 
 
+def describe_span(frames: float, fps: float | None) -> str:
+    """Roughly, in the largest unit that it holds twice: `31.2d`, `90min`, `120f`."""
+    if not fps:
+        return f"{frames:.0f}f"
+    fitting = (one for one in ("d", "h", "min") if frames / fps >= 2 * _SECONDS_PER_UNIT[one])
+    unit = next(fitting, "s")
+    return describe_seconds(frames / fps / _SECONDS_PER_UNIT[unit]).removesuffix("s") + unit
+
+
 def clock_time(text: str, option: str) -> float:
     """The seconds of a time to wait or to play, which frames cannot give."""
     duration = Duration.parse(text, option)

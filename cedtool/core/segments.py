@@ -1,12 +1,12 @@
 """Segments of recordings, and how much of one a set of others covers."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from cedtool.core.arrays import Ints
+from cedtool.core.arrays import Floats, Ints
 
 
 class Segment(NamedTuple):
@@ -46,14 +46,18 @@ class Cover:
 
     def within(self, segments: Sequence[Segment]) -> Ints:
         """How many frames of each segment are covered."""
-        covered = np.zeros(len(segments), dtype=np.int64)
+        return np.rint(self.measure(segments, lambda _, frames: frames)).astype(np.int64)
+
+    def measure(self, segments: Sequence[Segment], axis: Callable[[str, Floats], Floats]) -> Floats:
+        """The same on another axis, such as seconds, on which `axis` puts a recording's frames."""
+        covered = np.zeros(len(segments))
         for name, rows in rows_by_recording(segments).items():
             if (edges := self._edges.get(name)) is not None:
-                steps = np.diff(edges, prepend=edges[0])
+                steps = np.diff(places := axis(name, edges), prepend=places[0])
                 steps[::2] = 0  # the gaps between runs
                 limits = [(segments[row].start, segments[row].end) for row in rows]
-                before = np.interp(limits, edges, np.cumsum(steps))
-                covered[rows] = np.rint(before[:, 1] - before[:, 0])
+                before = np.interp(axis(name, np.array(limits, float)), places, np.cumsum(steps))
+                covered[rows] = before[:, 1] - before[:, 0]
         return covered
 
 

@@ -7,7 +7,7 @@ from itertools import takewhile
 
 import numpy as np
 
-from cedtool.core.clock import Clock
+from cedtool.core.clock import Clock, offsets_of
 from cedtool.core.errors import InputError
 from cedtool.core.reading_memory import hold, reserve
 from cedtool.core.recording import Recording
@@ -60,7 +60,10 @@ def join(parts: Sequence[Recording], fps: float | None = None) -> Recording:
         left += len(track[0].columns)
     own_rate = max(source_of(part.clock).fps or 0 for part in parts) or rate
     source = None if own_rate == rate else Clock(round(frames * own_rate / rate), own_rate, start_s)
-    clock = Clock(frames) if None in rates else Clock(frames, rate, start_s, source=source)
+    offsets = offsets_of(
+        *np.reshape([one for own in parts for one in own.clock.offsets], (-1, 2)).T
+    )
+    clock = Clock(frames) if None in rates else Clock(frames, rate, start_s, None, source, offsets)
     name = _shared_and_own([part.name for part in parts])[0] or tracks[0][0].name
     return Recording(name, values, columns, units, clock, files)
 

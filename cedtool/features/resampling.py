@@ -47,7 +47,7 @@ def resample(
             "Give --resample a lower rate."
         )
     reserve(8 * len(recording.columns) * (2 * frames + 1.25 * clock.frames), recording.where)
-    target = Clock(frames, fps, start_s, source=source_of(clock))
+    target = Clock(frames, fps, start_s, source=source_of(clock), offsets=clock.offsets)
     return replace(recording, values=resample_values(recording.values, clock, target), clock=target)
 
 

@@ -63,7 +63,7 @@ def group_result(options: Group) -> pd.DataFrame:
     log.info("%d kinds of event, with %d occurrences.", len(groups), len(table))
 
     add_frequencies(table, table.attrs["cedtool"])
-    seen = Observation.of(matches, fps)
+    seen = Observation.of(matches, fps, options.timezone)
     if options.summary:
         note_unknown_lengths(seen, name_of(result))
     summary = summary_of(table, seen, options.bin)

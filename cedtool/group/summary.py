@@ -2,22 +2,23 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from cedtool.core.arrays import Floats, runs_of
-from cedtool.core.clock import Clock
+from cedtool.core.clock import DAY_S, Clock
 from cedtool.core.durations import Duration
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.frequencies import FREQUENCY_COLUMNS
-from cedtool.core.lengths import at_least_one_frame
 from cedtool.core.segments import Cover, Segment, by_label
+from cedtool.group.bins import by_clock, from_start
 from cedtool.group.linkage import match_strengths
 from cedtool.group.occurrences import occurrences, sought_in
+from cedtool.group.options import NAMED_BINS, bin_size
 from cedtool.io.recording_names import listed
 from cedtool.io.results import (
     ResultSource,
@@ -29,11 +30,8 @@ from cedtool.io.results import (
     stated_lengths,
 )
 
-_MOST_BINS = 100_000  # of one recording
-_BIN_TYPES = {"recording": "str", "bin": "int64", "start_frame": "int64", "end_frame": "int64"} | {
-    "start_s": "float64",
-    "end_s": "float64",
-}
+_BIN_TYPES = {"recording": "str", "bin": "int64", "local_time": "str"}
+_BIN_TYPES |= {"start_frame": "int64", "end_frame": "int64", "start_s": "float", "end_s": "float"}
 
 _log = logging.getLogger(__name__)
 
@@ -52,7 +50,7 @@ class Observation:
     starts: Mapping[str, int] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, table: pd.DataFrame, fps: float | None = None) -> Self:
+    def of(cls, table: pd.DataFrame, fps: float | None = None, zone: str | None = None) -> Self:
         provenance, clocks = table.attrs["cedtool"], clocks_of(table, fps)
         stated, known = provenance.get("unobserved"), set(stated_lengths(table))
         if stated is None and "exclude" in provenance.get("search", provenance).get(
@@ -68,39 +66,55 @@ class Observation:
                 clocks[name] = Clock(end, clock.fps, clock.start_s)
                 gaps += _uncovered(table, name, end, end - frames)
                 known.add(name)
-        return cls(clocks, gaps, known)
+        return cls(clocks, gaps, known).in_zone(zone)
 
-    def bins(self, length: str | None) -> pd.DataFrame:
-        """Each recording whole, or in bins of this `length`, with the time observed in each."""
-        rows = []
+    def in_zone(self, zone: str | None) -> Self:
+        clocks = {name: one.in_zone(zone) if zone else one for name, one in self.clocks.items()}
+        return replace(self, clocks=clocks)
+
+    @property
+    def of_days(self) -> dict[str, Clock]:
+        """The clocks of the dated recordings that last more than a day."""
+        dated = ((name, one) for name, one in self.clocks.items() if one.is_dated)
+        return {name: one for name, one in dated if one.frames > DAY_S * (one.fps or 0)}
+
+    def pieces(self, length: str | None, pools_days: bool = False) -> pd.DataFrame:
+        """Each recording whole, or the pieces of its bins, with the time observed in each."""
+        size, rows = bin_size(length) if length else None, []
+        is_by_clock = size and self._is_by_clock(str(length), size)
         for name, clock in self.clocks.items():
             first = self.starts.get(name, 0)
-            edges = np.array([first, clock.frames])
-            if length:
-                size = Duration.parse(length, "--bin")
-                count = -((first - clock.frames) // at_least_one_frame(size, clock.fps))
-                if count > _MOST_BINS:
-                    raise UsageError(f"--bin: {name} would have {count:,} bins. Give a longer one.")
-                steps = np.arange(count + 1) * size.amount
-                inner = (
-                    first + steps
-                    if size.in_frames
-                    else clock.frames_at(clock.seconds(first) + steps)
-                )
-                edges = np.unique(np.append(inner.clip(*edges), clock.frames).astype(np.int64))
+            edges, numbers, texts = (
+                by_clock(name, clock, first, size, pools_days or length == "hour")
+                if size and is_by_clock
+                else from_start(name, clock, first, size)
+            )
             times = clock.seconds(edges)
-            rows += [
-                (name, number, *own)
-                for number, own in enumerate(
-                    zip(edges, edges[1:], times, times[1:], strict=False), 1
-                )
-            ]
+            columns = numbers, texts, edges, edges[1:], times, times[1:]
+            rows += [(name, *own) for own in zip(*columns, strict=False)]
         bins = pd.DataFrame(rows, columns=list(_BIN_TYPES)).astype(_BIN_TYPES)
         frames = bins["end_frame"] - bins["start_frame"]
         unseen = Cover(self.gaps).within(segments_in(bins))
         observed = (frames - unseen).where(bins["recording"].isin(self.known))
         seconds = (bins["end_s"] - bins["start_s"]) * observed / frames
-        return bins.assign(unseen=unseen, observed_frames=observed, observed_s=seconds)
+        return bins.assign(observed_frames=observed, observed_s=seconds)
+
+    def _is_by_clock(self, length: str, size: Duration) -> bool:
+        """Minutes of a session count from its start, whatever the clock said."""
+        clocks = [
+            replace(clock, start_s=float(clock.seconds(first)), frames=clock.frames - first)
+            for name, clock in self.clocks.items()
+            for first in [self.starts.get(name, 0)]
+        ]
+        undated = [name for name, one in zip(self.clocks, clocks, strict=True) if not one.is_dated]
+        if undated and length in NAMED_BINS:
+            raise UsageError(
+                f"--bin {length} needs dates, which {listed(undated)} lack. Give a length such as "
+                f"{NAMED_BINS[length]}, to count from the start."
+            )
+        if undated or size.in_frames:
+            return False
+        return size.amount >= 3600 or any(one.frames >= DAY_S * (one.fps or 0) for one in clocks)
 
 
 def _uncovered(table: pd.DataFrame, name: str, end: int, frames: int) -> list[Segment]:
@@ -161,52 +175,62 @@ def cut_by_top(matches: pd.DataFrame) -> list[str]:
     return sorted(cut)
 
 
-def summary_of(table: pd.DataFrame, seen: Observation, bin_length: str | None) -> pd.DataFrame:
+def summary_of(
+    table: pd.DataFrame, seen: Observation, bin_length: str | None, pools_days: bool = False
+) -> pd.DataFrame:
     """A row for every recording, bin and label, zeros included.
 
-    An occurrence counts in the bin where it starts, but fills its share of every bin that it spans.
+    An occurrence counts in the bin where it starts, but its time goes to every bin that it spans.
     """
     cut, table = cut_by_top(table), occurrences(table)
-    bins, labels = seen.bins(bin_length), table["label"].unique()
+    pieces, labels = seen.pieces(bin_length, pools_days), table["label"].unique()
+    pieces["order"] = pd.factorize(pieces["recording"])[0]
+    by_bin = pieces.groupby(["order", "bin"])
+    bins = by_bin[["recording", "local_time", "start_s"]].first()
+    bins = bins.join(by_bin[["observed_frames", "observed_s"]].sum(min_count=1))
     frames = table[["start_frame", "end_frame"]].to_numpy()
     seconds, numbers = np.empty(frames.shape), np.ones(len(frames), np.int64)
-    firsts = {str(name): own.to_numpy() for name, own in bins.groupby("recording")["start_frame"]}
+    pieces_of = pieces.groupby("recording").indices
+    starts, in_bins = pieces[["start_frame", "bin"]].to_numpy().T
     for name, own in table.groupby("recording").indices.items():
         seconds[own] = seen.clocks[str(name)].seconds(frames[own])
-        numbers[own] = firsts[str(name)].searchsorted(frames[own, 0], "right").clip(1)
+        at = pieces_of[name]
+        numbers[own] = in_bins[at][starts[at][1:].searchsorted(frames[own, 0], "right")]
     measured = [name for name in FREQUENCY_COLUMNS if name in table]
     rows = table[["recording", "label", *measured]].assign(
         bin=numbers,
-        frames=np.diff(frames)[:, 0],
         start_s=seconds[:, 0],
         length_s=np.diff(seconds)[:, 0],
     )
     keys = ["recording", "bin", "label"]
-    every = bins.merge(pd.DataFrame({"label": labels}), how="cross")
+    every = bins.reset_index().merge(pd.DataFrame({"label": labels}), how="cross")
     summary = (
         rows.groupby(keys)
         .agg(
-            count=("frames", "size"),
-            total_frames=("frames", "sum"),
-            total_s=("length_s", "sum"),
+            count=("length_s", "size"),
             mean_s=("length_s", "mean"),
             median_s=("length_s", "median"),
             first_start_s=("start_s", "min"),
             **{name: (name, "median") for name in measured},
         )
         .reindex(pd.MultiIndex.from_frame(every[keys]))
-        .fillna({"count": 0, "total_frames": 0, "total_s": 0})
-        .astype({"count": "int64", "total_frames": "int64"})
+        .fillna({"count": 0})
+        .astype({"count": "int64"})
         .reset_index()
     )
-    summary["total_s"] = summary["total_s"].where(every["start_s"].notna())
     # Occurrences of a motif may overlap each other, and reach into gaps.
-    rows_of, places = by_label(segments_in(table)), segments_in(bins)
-    covered = [Cover([*rows_of[label], *seen.gaps]).within(places) for label in labels]
+    rows_of, places, of_piece = by_label(segments_in(table)), segments_in(pieces), by_bin.ngroup()
+    covers = [Cover(seen.gaps), *(Cover([*rows_of[label], *seen.gaps]) for label in labels)]
+
+    def filled(axis: Callable[[str, Floats], Floats]) -> Floats:
+        each = np.array([np.bincount(of_piece, one.measure(places, axis)) for one in covers])
+        return np.asarray((each[1:] - each[0]).T.ravel().clip(0))
+
+    summary.insert(4, "total_frames", np.rint(filled(lambda _, own: own)).astype(np.int64))
+    total_s = filled(lambda name, own: seen.clocks[name].seconds(own.astype(np.int64)))
+    summary.insert(5, "total_s", pd.Series(total_s.round(9)).where(every["start_s"].notna()))
     observed = every[["observed_frames", "observed_s"]].replace(0, np.nan)
-    summary["share"] = (np.transpose(covered).ravel() - every["unseen"]) / observed[
-        "observed_frames"
-    ]
+    summary["share"] = summary["total_frames"] / observed["observed_frames"]
     summary["per_minute"] = summary["count"] * 60 / observed["observed_s"]
     summary["observed_s"] = every["observed_s"]
     summary["complete"] = pd.Series(~summary["recording"].isin(cut), dtype="boolean")
@@ -214,6 +238,8 @@ def summary_of(table: pd.DataFrame, seen: Observation, bin_length: str | None) -
         summary.loc[:, "complete"] = pd.NA
     if bin_length:
         summary.insert(2, "bin_start_s", every["start_s"])
+        if (every["local_time"] != "").any():
+            summary["local_time"] = every["local_time"]
     else:
         del summary["bin"]
     if parts := sought_in(table):

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from cedtool.core.arrays import Floats
 from cedtool.core.clock import Clock
 from cedtool.core.columns import matching, taking
-from cedtool.core.durations import Duration, describe_frames
+from cedtool.core.durations import Duration, describe_frames, describe_span
 from cedtool.core.errors import InputError, UsageError
-from cedtool.core.options import PathName
+from cedtool.core.options import PathName, parse_max_length
 from cedtool.core.reading_memory import hold, reserve
 from cedtool.core.recording import Recording
 from cedtool.features.gaps import bridge_gaps, count_missing_frames, default_gap
@@ -30,6 +30,7 @@ from cedtool.io.sound_band import StudyBand
 from cedtool.io.tables.arrays import from_memory
 from cedtool.io.tables.columns import release_unused
 from cedtool.io.tables.reading import contents_of
+from cedtool.signal.unmeasured import SHORTEST_S, flat_frames, stuck_frames, unworn_frames
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,7 +43,7 @@ Inputs: TypeAlias = "Input | Sequence[Input] | Mapping[str, Input]"
 _SAME_RATE = 1e-3
 _NOMINAL_RATE = 0.03  # how far a device may run from the rate that it was set to
 # The options that are applied here, to recordings of any format.
-_STEPS = {"columns", "each_column", "join", "resample", "max_gap"}
+_STEPS = {"columns", "each_column", "join", "resample", "max_gap", "max_flat"}
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,8 @@ def load_inputs(
     _refuse_unlike_sounds([one.item for one in loaded if band_of(one.item.columns)])
     if options.join and len(loaded) > 1:
         joined = join([one.item for one in loaded], options.resample)
-        loaded = [_Loaded(joined)]
+        is_raw_table = all(one.kind == "table" for one in loaded)
+        loaded = [_Loaded(joined, "table" if is_raw_table else "")]
     finished: list[Recording] = []
     while loaded:  # so that each is freed once a changed copy replaces it
         for recording in _finished(loaded.pop(0), options):
@@ -250,7 +252,7 @@ def _refuse_idle_options(loaded: list[_Loaded], options: ReadOptions) -> None:
 
 
 def _finished(one: _Loaded, options: ReadOptions) -> list[Recording]:
-    """Choose columns, bridge gaps, resample and split, unless an earlier stage has."""
+    """Choose columns, bridge and find gaps, resample and split, unless an earlier stage has."""
     recording = one.item
     todo = {key for key in _STEPS if key in options.reading and not _is_applied(key, one, options)}
     if "columns" in todo and "columns" not in one.takes:  # a table picks them before it parses them
@@ -261,6 +263,10 @@ def _finished(one: _Loaded, options: ReadOptions) -> list[Recording]:
         _refuse_unusable(recording)
         if "max_gap" in todo or one.applied is None:
             recording = _bridged(recording, options.max_gap)
+    if "max_flat" in todo or one.kind == "table":
+        recording = _without_unmeasured(recording, options.max_flat)
+    if options.timezone:
+        recording = replace(recording, clock=recording.clock.in_zone(options.timezone))
     if len(recording.values) > 1 and _is_constant(recording.values):
         log.warning("%s: no value ever changes, so there is nothing to find.", recording.where)
     if "resample" in todo:
@@ -313,6 +319,35 @@ def _bridged(recording: Recording, max_gap: str | None) -> Recording:
             describe_frames(longest, fps),
         )
     hold(values)
+    return replace(recording, values=values)
+
+
+def _without_unmeasured(recording: Recording, max_flat: str | None) -> Recording:
+    values, fps = recording.values, recording.clock.fps
+    if longest := max_flat and parse_max_length(max_flat, "--max-flat"):
+        frames, cause = flat_frames(values, longest.frames(fps)), "flat"
+        cells = np.broadcast_to(frames[:, None], values.shape)
+    elif max_flat or not fps or len(values) < SHORTEST_S * fps:
+        return recording
+    else:
+        unworn = unworn_frames(values, recording.columns, fps)
+        cells = np.column_stack([unworn | stuck_frames(column, fps) for column in values.T])
+        frames = np.asarray(cells.any(axis=1))
+        causes = {"not worn": unworn.any(), "stuck": (frames & ~unworn).any()}
+        cause = " or ".join(name for name, holds in causes.items() if holds)
+    if not (lost := int(frames.sum())):
+        return recording
+    reserve(values.nbytes, recording.where)
+    values = np.where(cells, np.nan, values)
+    if np.isnan(values).all():
+        raise InputError(
+            f"{recording.where}: the sensor was {cause} throughout. Leave the file out, or give "
+            "--max-flat none to take it as it is."
+        )
+    log.warning(
+        "%s: the sensor was %s for %s (%.0f%%), which counts as missing (--max-flat).",
+        *(recording.where, cause, describe_span(lost, fps), 100 * lost / len(values)),
+    )
     return replace(recording, values=values)
 
 

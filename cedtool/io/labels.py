@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from cedtool.core.arrays import Floats, Ints
-from cedtool.core.clock import Clock
+from cedtool.core.clock import EARLIEST_DATE_S, Clock
 from cedtool.core.errors import InputError
 from cedtool.core.options import PathName
 from cedtool.io.annotations import Media, Sheet, Span
@@ -37,7 +37,6 @@ _Row = tuple[str, str, int, int, str, str]
 _COLUMNS = {"recording": "str", "label": "str", "start_frame": "int64", "end_frame": "int64"}
 _EXTENSIONS = {".csv", ".tsv", ".txt", ".jsonl", ".parquet", ".xlsx", ".mat"}
 _EXTENSIONS |= set(extensions_of("labels"))
-_EARLIEST_DATE_S = 1e8  # a clock that starts above this counts from 1970
 _SAME_RATE, _FRAMES_OF_ROUNDING = 0.01, 3
 
 log = logging.getLogger(__name__)
@@ -227,7 +226,7 @@ def media_zero_s(start_s: float) -> float:
 
     They count from 0, so a clock that tells the date or starts below 0 is moved to start there.
     """
-    return 0.0 if 0 <= start_s < _EARLIEST_DATE_S else start_s
+    return 0.0 if 0 <= start_s < EARLIEST_DATE_S else start_s
 
 
 def label_sources(source: LabelSource) -> list[PathName | pd.DataFrame]:
@@ -379,18 +378,18 @@ def _frames(
         )
     if sheet.unit == "media":
         start_s = float(clock.seconds(0))
-        is_dated, times = times.min() >= _EARLIEST_DATE_S, times - media.zero_s
-        if start_s < _EARLIEST_DATE_S <= times.min() and media.zero_s < _EARLIEST_DATE_S:
+        is_dated, times = times.min() >= EARLIEST_DATE_S, times - media.zero_s
+        if start_s < EARLIEST_DATE_S <= times.min() and media.zero_s < EARLIEST_DATE_S:
             raise InputError(
                 f"{where}: its times are dates, but it does not say on which date {name} begins. "
                 "Give the BORIS project, whose offsets do."
             )
-        is_dated = is_dated and start_s >= _EARLIEST_DATE_S
-        if is_dated and media.zero_s < _EARLIEST_DATE_S:  # an export states no dates of files
+        is_dated = is_dated and start_s >= EARLIEST_DATE_S
+        if is_dated and media.zero_s < EARLIEST_DATE_S:  # an export states no dates of files
             media = Media(media.name)
         times = times.clip(None, media.length_s)
         times += media.zero_s if is_dated else media_zero_s(start_s)
-    elif times.max() < _EARLIEST_DATE_S <= clock.start_s:  # seconds since the recording began
+    elif times.max() < EARLIEST_DATE_S <= clock.start_s:  # seconds since the recording began
         times = times + clock.start_s
     frames = clock.frames_at(times.clip(-1e12, 1e12))
     frames[:, 1] = np.maximum(frames[:, 1], frames[:, 0] + (times[:, 1] > times[:, 0]))

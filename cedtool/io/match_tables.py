@@ -15,7 +15,7 @@ from cedtool.core.errors import InputError
 from cedtool.core.frequencies import FREQUENCY_COLUMNS
 from cedtool.core.segments import Cover, Segment
 from cedtool.io.label_choice import spelled_alike
-from cedtool.io.provenance import Provenance, stored_source
+from cedtool.io.provenance import Provenance, stored_clock
 from cedtool.io.tables.intervals import IntervalTable, read_table
 
 _NEEDED = ("recording", "start_frame", "end_frame")
@@ -171,7 +171,7 @@ def _is_sound(provenance: Provenance) -> bool:
         if query and [type(query[name]) for name in _NEEDED] != [str, int, int]:
             return False
         for entry in provenance.get("recordings", []):
-            stored_source(entry)
+            stored_clock(entry)
         for spans in (provenance.get("unobserved") or {}).values():
             if not all(
                 type(start) is type(end) is int and 0 <= start < end for start, end in spans

@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cedtool import __version__
-from cedtool.core.clock import Clock
+from cedtool.core.clock import DAY_S, Clock, offsets_of
 from cedtool.core.errors import InputError
 from cedtool.core.options import Options, options_of
 from cedtool.core.paths import relative_to
@@ -129,21 +130,25 @@ def _checksum(text: bytes) -> bytes:
     return b"%08x" % zlib.crc32(text)
 
 
-def source_entry(clock: Clock) -> dict[str, Any]:
-    """How the clock before resampling is stored, beside the keys of a recording."""
+def clock_entry(clock: Clock) -> dict[str, Any]:
+    """How the local clock and that before resampling are stored, beside the keys of a recording."""
     own = clock.source
-    facts = own and {"frames": own.frames, "fps": own.fps, "start_s": own.start_s}
-    return {"resampled_from": facts} if facts else {}
+    source = own and {"frames": own.frames, "fps": own.fps, "start_s": own.start_s}
+    facts = {"resampled_from": source, "utc_offsets": list(map(list, clock.offsets))}
+    return {key: value for key, value in facts.items() if value}
 
 
-def stored_source(entry: dict[str, Any]) -> Clock | None:
-    """What `source_entry` stored. Raises ValueError, KeyError or TypeError if it is damaged."""
+def stored_clock(entry: dict[str, Any]) -> dict[str, Any]:
+    """The fields that `clock_entry` stored. Damage raises ValueError, KeyError or TypeError."""
+    offsets = offsets_of(*np.array(entry.get("utc_offsets", []), np.float64).reshape(-1, 2).T)
+    if any(abs(ahead) > DAY_S for _, ahead in offsets):
+        raise ValueError("not a zone")
     if not (stored := entry.get("resampled_from")):
-        return None
+        return {"offsets": offsets}
     clock = Clock(int(stored["frames"]), stored["fps"] or None, float(stored["start_s"]))
     if not (0 < (clock.fps or 1) < math.inf and math.isfinite(clock.start_s)):
         raise ValueError("not a clock")
-    return clock
+    return {"offsets": offsets, "source": clock}
 
 
 def _file_entry(path: Path) -> dict[str, str | None]:
@@ -159,7 +164,7 @@ def _recording_entry(recording: Recording) -> dict[str, Any]:
         "frames": clock.frames,
         "fps": clock.fps,
         "start_s": float(clock.seconds(0)) if clock.fps else None,
-        **source_entry(clock),
+        **clock_entry(clock),
         "origin": origin
         and {"path": str(origin.path.absolute()), "kind": origin.kind, "options": origin.options},
     }

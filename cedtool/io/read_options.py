@@ -6,7 +6,16 @@ from typing import Annotated, Any, Self
 
 from cedtool.core.errors import UsageError
 from cedtool.core.frequencies import parse_band
-from cedtool.core.options import ANY_NUMBER, Option, Options, PathName, choice, duration, switch
+from cedtool.core.options import (
+    ANY_NUMBER,
+    Option,
+    Options,
+    PathName,
+    choice,
+    duration,
+    parse_max_length,
+    switch,
+)
 
 TIME_UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0, "d": 86400.0}
 ROLES = ("feature", "time", "frame", "individual", "ignore")
@@ -45,7 +54,7 @@ class ReadOptions(Options):
         str | None, choice(tuple(TIME_UNITS), "The unit of a time column that states none.")
     ] = None
     timezone: Annotated[
-        str | None, Option("ZONE", "The zone of local dates, like Europe/London.")
+        str | None, Option("ZONE", "The zone of the local clock, like Europe/London.")
     ] = None
     date_order: Annotated[
         str | None, choice(("dmy", "mdy"), "How to read a date such as 01/02/2024.")
@@ -62,6 +71,15 @@ class ReadOptions(Options):
     ] = None
     max_gap: Annotated[
         str | None, duration("Bridge gaps up to this long. Default: 0.25s, at least 2f.")
+    ] = None
+    max_flat: Annotated[
+        str | None,
+        Option(
+            "D|none",
+            "Time in which no value changes for longer is missing; none keeps all. Default: the "
+            "time in which a sensor is stuck or not worn.",
+            check=parse_max_length,
+        ),
     ] = None
     join: Annotated[bool, switch("The inputs are parts of one recording: join them on time.")] = (
         False
@@ -111,5 +129,6 @@ class ReadOptions(Options):
         return self.given(ReadOptions)
 
     def for_words(self, as_words: bool) -> Self:
-        """Word weights are taken as they are, with no gap bridged."""
-        return replace(self, max_gap=self.max_gap or "0f") if as_words else self
+        """Word weights are taken as they are, with no gap bridged and none made."""
+        own = replace(self, max_gap=self.max_gap or "0f", max_flat=self.max_flat or "none")
+        return own if as_words else self

@@ -17,7 +17,7 @@ from cedtool.core.segments import Match, Segment
 from cedtool.io.input_files import regular_file
 from cedtool.io.labels import Labels, LabelSource
 from cedtool.io.match_tables import matches_of, read_matches
-from cedtool.io.provenance import stored_source
+from cedtool.io.provenance import stored_clock
 from cedtool.io.tables.intervals import IntervalTable
 
 ResultSource = PathName | pd.DataFrame
@@ -88,7 +88,7 @@ def clocks_of(matches: pd.DataFrame, fps: float | None = None) -> dict[str, Cloc
             entry["frames"],
             entry["fps"] or fps,
             entry["start_s"] or 0.0,
-            source=stored_source(entry),
+            **stored_clock(entry),
         )
         for name, entry in entries.items()
     }
@@ -157,4 +157,4 @@ def _through(clock: Clock, frames: Ints, times: Floats) -> Clock:
         frames, drift = np.append(0, frames), np.append(0.0, drift)
     every = np.arange(count)
     times_s = clock.seconds(every) + np.interp(every, frames, drift)
-    return Clock(count, clock.fps, float(times_s[0]), times_s, clock.source)
+    return replace(clock, frames=count, start_s=float(times_s[0]), times_s=times_s)

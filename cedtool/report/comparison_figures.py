@@ -46,7 +46,9 @@ def _draw(comparison: Comparison, measure: str, figure: Figure) -> None:
     figure.set_figheight(inches + 0.65)
     values, effects = figure.subplots(1, 2, width_ratios=[2.6, 1])
     names = list(tests["label"])
-    if "bin" in tests:
+    if "local_time" in tests:
+        names = list(tests["label"] + ", " + tests["local_time"])
+    elif "bin" in tests:
         names = [f"{name}, bin {own:g}" for name, own in zip(names, tests["bin"], strict=True)]
     is_tested = np.isfinite(comparison.values[tests.index])
     sizes = np.transpose([is_tested[:, comparison.units["group"] == g].sum(axis=1) for g in groups])

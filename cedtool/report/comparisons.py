@@ -65,7 +65,7 @@ def load_comparison(source: Shown) -> Comparison:
         raise InputError(f"{where}: this is not a comparison. Give what compare -o wrote.")
     columns: dict[str, Any] = {}
     for index, (heading, name) in enumerate(zip(headings, table.names, strict=True)):
-        if name in _TEXT:
+        if name in (*_TEXT, "local_time"):
             columns[name] = table.text(index)
         elif name in (*_TEST, "bin"):
             columns[name] = table.numbers(index)
@@ -89,7 +89,8 @@ def comparison_contents(comparison: Comparison) -> dict[str, Any]:
     summary = " against ".join(groups[::-1]) if len(groups) == 2 else ", ".join(groups)
     names = {"effect_size": "effect", "effect_low": "from", "effect_high": "to"}
     names |= {"p_value": "p", "q_value": "q"} | {f"mean_{own}": f"mean {own}" for own in groups}
-    order = ["label", "bin", *(f"mean_{own}" for own in groups), *_TEST]
+    order = ["label", "local_time" if "local_time" in comparison.tests else "bin"]
+    order += [*(f"mean_{own}" for own in groups), *_TEST]
     table = comparison.tests.sort_values("p_value", kind="stable")
     shown, means = [name for name in order if name in table], [f"mean_{own}" for own in groups]
     factors = table["measure"].map(lambda measure: measure_facts(measure)[2])

@@ -54,6 +54,7 @@ def contents_of(matches: pd.DataFrame, timeline: Timeline, seen: Observation) ->
         "weak": timeline.bars["match"][timeline.bars["is_weak"]].unique().tolist(),
         "weakness": timeline.weakness,
         "truth": _spans(timeline.truth),
+        "gaps": _spans(timeline.gaps),
         "columns": [
             {"name": str(name), "values": _cells(matches[name])}
             for name in matches

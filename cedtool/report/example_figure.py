@@ -13,6 +13,7 @@ from matplotlib.lines import Line2D
 
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.clock import Clock
+from cedtool.core.durations import describe_span
 from cedtool.core.palette import PALETTE
 from cedtool.report.colours import ink_on
 from cedtool.report.drawing import PAGE_INCHES, THEME, Plot, add_legend, lay_out, name_rows, plain
@@ -127,7 +128,8 @@ def _draw(kinds: Mapping[str, list[Example]], noun: str, figure: Figure) -> None
 
 def _caption(example: Example) -> str:
     clock, frames = example.clock, example.frames
-    length = f"{np.ptp(clock.seconds(frames)):.3g} s" if clock.fps else f"{np.ptp(frames)} frames"
+    seconds = np.ptp(clock.seconds(frames))
+    length = describe_span(seconds, 1) if clock.fps else f"{np.ptp(frames)} frames"
     return f"{plain(example.recording, 16)}, {length}"
 
 

@@ -30,7 +30,7 @@ from cedtool.report.drawing import (
 )
 from cedtool.report.moment_figures import session_panels
 from cedtool.report.pairs import sessions_of
-from cedtool.report.timeline import Timeline
+from cedtool.report.timeline import Lane, Timeline
 
 _LEVEL_INCHES, _LEAST_LANES_INCHES = 0.17, 0.7
 _MOST_LINKS = 40
@@ -117,14 +117,16 @@ class _Lanes:
     def draw(self, figure: Figure, axes: Axes) -> None:
         timeline = self._timeline
         bars, truth = timeline.bars, timeline.truth
-        lanes = pd.DataFrame(timeline.lanes, columns=["name", "start", "end", "zero"])
+        lanes = pd.DataFrame(timeline.lanes, columns=list(Lane._fields))
         self._fill(axes, lanes.assign(top=self._tops, depth=self._found), THEME["well"])
         bars = bars.assign(top=self._tops[bars["lane"]] + bars["level"], depth=1)
         truth = truth.assign(top=self._truth_tops[truth["lane"]] + truth["level"], depth=1)
+        gaps = timeline.gaps.assign(top=self._tops[timeline.gaps["lane"]] + 0.35, depth=0.3)
         self._draw_links(axes, bars[~bars["is_weak"]])
         is_query = bars["match"] == 0
         by_label = dict(list(bars[~is_query & ~bars["is_weak"]].groupby("label")))
         groups = [
+            ("missing", gaps.assign(label=" "), THEME["quiet"], THEME["quiet"]),
             ("true label", truth, THEME["truth"], THEME["ink"]),
             ("query", bars[is_query], THEME["ink"], THEME["card"]),
             (timeline.weakness, bars[bars["is_weak"]], THEME["weak"], THEME["ink"]),

@@ -72,7 +72,11 @@ class KindFigures:
         ]
         against = "What the true labels call the time of each kind."
         truth = [Plot("truth", "Kinds against true labels", against, self._draw_truth)]
-        return plots[: 3 if len(self._transitions) else 2] + truth * (self._truth is not None)
+        by_hour = "The share of each hour's observed time: the mean over recordings."
+        hours = [Plot("hours", "Kinds by hour of day", by_hour, self._draw_hours)]
+        has_days = set(self._seen.of_days) == set(self._seen.clocks) == self._seen.known
+        plots = plots[: 3 if len(self._transitions) else 2] + hours * has_days
+        return plots + truth * (self._truth is not None)
 
     @cached_property
     def _transitions(self) -> pd.DataFrame:
@@ -89,6 +93,12 @@ class KindFigures:
         )
         table = table.reindex([lane.name for lane in self._timeline.lanes], columns=self.labels)
         _draw_grid(figure, table, "recording", self.noun, meaning)
+
+    def _draw_hours(self, figure: Figure) -> None:
+        summary = summary_of(self._events, self._seen, "hour")
+        table = 100 * summary.pivot_table("share", "label", "local_time", dropna=False)
+        table = table.reindex(self.labels).rename(columns=lambda time: time[:2])
+        _draw_grid(figure, table, self.noun, "hour of day", "time share (%)")
 
     def _draw_transitions(self, figure: Figure) -> None:
         means = self._transitions.groupby("label")["value"].mean()

@@ -93,9 +93,9 @@ class Export(Options):
         str | None,
         Option(
             "NAME",
-            "timeline, ethogram, recordings, durations, transitions, truth or examples; of a "
-            "comparison, comparison-MEASURE; of synchrony, study or pair-N; of its moments, "
-            "session-N. Default: the first that the result has.",
+            "timeline, ethogram, actogram, recordings, hours, durations, transitions, truth or "
+            "examples; of a comparison, comparison-MEASURE; of synchrony, study or pair-N; of its "
+            "moments, session-N. Default: the first that the result has.",
         ),
     ] = None
     moments: Moments = None

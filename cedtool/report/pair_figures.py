@@ -13,6 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from cedtool.core.durations import describe_seconds
 from cedtool.core.palette import PALETTE
 from cedtool.report.drawing import THEME, Plot, add_legend, plain
 from cedtool.report.pairs import Pairs
@@ -73,7 +74,7 @@ def _pair_plot(
         scale = (
             ""
             if pd.isna(row["time_scale_s"])
-            else f", at a time scale of {row['time_scale_s']:.3g} s"
+            else f", at a time scale of {describe_seconds(row['time_scale_s'])}"
         )
         caption += (
             f" Shown is the strongest coupling ({row['signals']}{scale}). "

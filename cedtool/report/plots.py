@@ -6,6 +6,7 @@ from typing import Any
 
 from cedtool.core import progress
 from cedtool.group.summary import Observation
+from cedtool.report.actograms import actogram_plots
 from cedtool.report.comparison_figures import comparison_plots
 from cedtool.report.contents import examples_of
 from cedtool.report.drawing import THEME, Plot, rendered
@@ -29,12 +30,17 @@ def plots_of(subject: Subject) -> list[Plot]:
     if not subject.has_rows:
         return plots
     matches, clocks, views = subject.matches, subject.seen.clocks, subject.views
-    timeline, colours = timeline_of(matches, clocks, subject.truth), subject.timeline.colours
+    timeline, colours = (
+        timeline_of(matches, clocks, subject.truth, subject.seen.gaps),
+        subject.timeline.colours,
+    )
     timeline = replace(timeline, colours={k: colours[k] for k in colours if k in timeline.colours})
+    seen = Observation.of(matches, subject.fps, subject.zone)
     plots += [timeline_plot(timeline, matches), *session_plots(timeline, matches)]
+    plots += actogram_plots(matches, timeline, seen)
     if not timeline.labels:
         return plots
-    kinds = KindFigures(matches, timeline, Observation.of(matches, subject.fps), subject.truth)
+    kinds = KindFigures(matches, timeline, seen, subject.truth)
     examples = examples_of(matches, kinds.labels, clocks, views)
     return plots + kinds.plots() + examples_plot(matches, examples, clocks, views, kinds.noun)
 

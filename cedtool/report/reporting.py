@@ -31,6 +31,7 @@ _HEADINGS = {
     "synchrony": "Synchrony",
     "vs": "Look-alikes of a query",
     "ed": "Detected events",
+    "unusual": "Unusual stretches",
     "suggest": "Clips to label",
     "group": "Groups of events",
     "kinds": "Kinds of event",
@@ -40,6 +41,7 @@ _HEADINGS = {
 }
 _NOUNS = {
     "ed": ("detection", "detections"),
+    "unusual": ("stretch", "stretches"),
     **dict.fromkeys(("group", "kinds", "motifs"), ("occurrence", "occurrences")),
 }
 _MOST_ROWS = 500_000
@@ -83,6 +85,7 @@ def _checked(output: PathName | None) -> Path | None:
 
 def _subject(options: Report) -> Subject:
     subject = Subject.load(options.result, options.moments, options.fps)
+    subject.zone = options.timezone
     if not subject.has_rows and (options.truth is not None or options.source):
         raise UsageError(
             "This result holds no segments. Add an evaluation or a comparison to the result that "
@@ -138,7 +141,7 @@ def _findings(subject: Subject, blobs: Blobs) -> dict[str, Any]:
         "pairs": subject.pairs and pairs_contents(subject.pairs),
         "sessions": sessions_contents(subject.matches, subject.pairs),
     }
-    if not (any(data.values()) or subject.timeline.labels):
+    if not (any(data.values()) or subject.timeline.labels or subject.seen.of_days):
         return data | {"figures": {}}
     from cedtool.report.plots import embedded
 
@@ -175,6 +178,9 @@ def _summary(subject: Subject, nouns: tuple[str, str]) -> str:
         found += f" in {counted(len(timeline.lanes), 'recording', 'recordings')}"
     if weak := timeline.bars["match"][timeline.bars["is_weak"]].nunique():
         found += f", {weak:,} {timeline.weakness}"
+    lost = (timeline.gaps["end"] - timeline.gaps["start"]).sum()
+    if lost and (share := lost / sum(lane.end - lane.start for lane in timeline.lanes)) >= 0.005:
+        found += f", with {share:.0%} of the time missing"
     return found
 
 

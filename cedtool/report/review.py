@@ -30,7 +30,7 @@ def review_contents(listed: pd.DataFrame) -> dict[str, Any]:
 
 def saved_facts(listed: pd.DataFrame, seen: Observation) -> dict[str, dict[str, Any]]:
     """What a saved review says about each recording."""
-    observed = seen.bins(None).set_index("recording")["observed_frames"].to_dict()
+    observed = seen.pieces(None).set_index("recording")["observed_frames"].to_dict()
     facts = listed.reindex(columns=["recording", "source_fps"])
     rates = facts.groupby("recording")["source_fps"].first().to_dict()
     return {

@@ -50,6 +50,7 @@ class Subject:
     pairs: Pairs | None = None
     comparison: Comparison | None = None
     evaluations: list[Evaluation] = field(default_factory=list)
+    zone: str | None = None
     truth: pd.DataFrame | None = None
     views: dict[str, list[View]] = field(default_factory=dict)
     faults: dict[str, str] = field(default_factory=dict)
@@ -76,13 +77,13 @@ class Subject:
     @cached_property
     def seen(self) -> Observation:
         """The recordings in the order of their names, which no order of rows can change."""
-        seen = Observation.of(self.listed, self.fps)
+        seen = Observation.of(self.listed, self.fps, self.zone)
         names = sorted(seen.clocks, key=natural_key)
         return replace(seen, clocks={name: seen.clocks[name] for name in names})
 
     @cached_property
     def timeline(self) -> Timeline:
-        return timeline_of(self.listed, self.seen.clocks, self.truth)
+        return timeline_of(self.listed, self.seen.clocks, self.truth, self.seen.gaps)
 
     def add_truth(self, labels: LabelSource | None, tiers: Sequence[str] | None = None) -> None:
         if labels is not None:

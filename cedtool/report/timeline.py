@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from cedtool.core.arrays import Floats, Ints
-from cedtool.core.clock import Clock
+from cedtool.core.clock import EARLIEST_DATE_S, Clock, Offsets, local_texts
+from cedtool.core.segments import Segment
 
 _UNITS = {"d": 86400, "h": 3600, "min": 60, "s": 1}
 _SIGNIFICANCE = 0.05
-_EARLIEST_DATE_S = 1e8
 _MOST_EMPTY = 3.0  # a shared axis may be this many times as long as the longest recording
 
 
@@ -26,11 +26,12 @@ class Lane(NamedTuple):
     start: float
     end: float
     zero: float
+    offsets: Offsets = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    """`bars` (a row per segment) and `truth` have `lane`, `start`, `end`, `label` and `level`.
+    """`bars` (the segments), `truth` and `gaps` have `lane`, `start`, `end`, `label` and `level`.
 
     Bars that overlap in a lane are on different levels. `bars` also has `match`, and `is_weak`
     for a match that is no better than chance. A query is the last bar, with match 0.
@@ -40,6 +41,7 @@ class Timeline:
     in_seconds: bool
     bars: pd.DataFrame
     truth: pd.DataFrame
+    gaps: pd.DataFrame
     weakness: str
     """What a key says about the weak bars."""
     colours: dict[str, int]
@@ -56,7 +58,7 @@ class Timeline:
 
     @property
     def is_dated(self) -> bool:
-        return self.in_seconds and all(lane.zero > _EARLIEST_DATE_S for lane in self.lanes)
+        return self.in_seconds and all(lane.zero > EARLIEST_DATE_S for lane in self.lanes)
 
     @property
     def origin(self) -> str:
@@ -68,7 +70,9 @@ class Timeline:
             return "from the start of each recording"
         zero = zeros.pop()
         if self.is_dated and zero < 1e11:
-            return f"from {str(np.datetime64(int(zero), 's')).replace('T', ' ')} UTC"
+            return (
+                f"from {local_texts(Clock(0, offsets=self.lanes[0].offsets).local([zero]), 's')[0]}"
+            )
         return f"from {zero:.10g} s"
 
 
@@ -102,7 +106,10 @@ def with_query(matches: pd.DataFrame) -> pd.DataFrame:
 
 
 def timeline_of(
-    matches: pd.DataFrame, clocks: Mapping[str, Clock], truth: pd.DataFrame | None = None
+    matches: pd.DataFrame,
+    clocks: Mapping[str, Clock],
+    truth: pd.DataFrame | None = None,
+    gaps: Sequence[Segment] = (),
 ) -> Timeline:
     """The axis is in seconds if every recording has a rate, and otherwise in frames."""
     in_seconds = all(clock.fps for clock in clocks.values())
@@ -115,7 +122,7 @@ def timeline_of(
         [clock.seconds([0, max(clock.frames, last.get(name, 0))]) for name, clock in clocks.items()]
     ).reshape(-1, 2)
     lanes = [
-        Lane(name, start - zero, end - zero, zero)
+        Lane(name, start - zero, end - zero, zero, clocks[name].offsets)
         for name, (start, end), zero in zip(
             clocks, extents.tolist(), _zeros(extents).tolist(), strict=True
         )
@@ -124,7 +131,9 @@ def timeline_of(
     is_weak, weakness = _weak_rows(matches)
     bars["is_weak"] = bars["match"].isin(matches["match"][is_weak])
     true_bars = _placed(truth, lanes, clocks)
-    return Timeline(lanes, in_seconds, bars, true_bars, weakness, colour_numbers(matches))
+    gaps = [one for one in gaps if one.recording in clocks]
+    missing = _placed(pd.DataFrame(gaps, columns=list(rows)[1:]), lanes, clocks)
+    return Timeline(lanes, in_seconds, bars, true_bars, missing, weakness, colour_numbers(matches))
 
 
 def _weak_rows(matches: pd.DataFrame) -> tuple[pd.Series, str]:

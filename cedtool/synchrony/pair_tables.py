@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cedtool.core.arrays import Floats
+from cedtool.core.durations import describe_seconds
 from cedtool.synchrony.common_clock import Placed
 from cedtool.synchrony.coupling import SIGNIFICANT, Coupling, Windows, leader_of
 from cedtool.synchrony.partners import StudyTest
@@ -183,7 +184,7 @@ def verdict(row: Mapping[str, Any]) -> str:
     lag = (
         f"{abs(row['lag_frames']):g} frames"
         if pd.isna(row["lag_s"])
-        else f"{abs(row['lag_s']):.3g} s"
+        else describe_seconds(abs(row["lag_s"]))
     )
     return f"{text} {row['leader']} led by {lag}."
 

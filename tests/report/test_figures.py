@@ -93,7 +93,7 @@ def cells_of(figure):
 
 def test_the_figures_of_kinds_draw_the_values_that_are_compared(kinds, drawn):
     ethogram, recordings, durations, transitions = (drawn(kinds, name) for name in NAMES)
-    assert keys_of(ethogram) == ["rest", "turn", "walk"]
+    assert keys_of(ethogram) == ["missing", "rest", "turn", "walk"]
     shares = [100 * 2 * walk / 2000 for walk in WALKS[:-1]] + [100 * 2 * 260 / 1000]
     assert cells_of(recordings)["walk"].tolist() == pytest.approx(shares)
     assert durations.axes[0].lines[-1].get_xdata() == pytest.approx([5, 2, np.median(WALKS) / 10])

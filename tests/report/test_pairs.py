@@ -31,7 +31,7 @@ def study(tmp_path_factory):
 def test_a_study_has_verdicts_and_figures(show, study):
     page = show(study[0])
     verdicts = page.locator("#pairs .finding")
-    expect(verdicts).to_contain_text(["3 true pairs of pat and th", "s1:pat led by 0.8 s"])
+    expect(verdicts).to_contain_text(["3 true pairs of pat and th", "s1:pat led by 0.8s"])
     for name in ("study", "pair-1"):
         expect(page.locator(f"[data-figure={name}] img")).not_to_have_js_property("naturalWidth", 0)
     page.get_by_role("button", name="s3:pat + s3:th").click()
@@ -120,7 +120,7 @@ def test_figures_are_exported(study, tmp_path):
 def test_a_text_table_has_verdicts_but_no_figures(show, study, tmp_path):
     pd.read_parquet(study[0]).to_csv(tmp_path / "pairs.csv", index=False)
     page = show(tmp_path / "pairs.csv")
-    expect(page.locator("#pairs")).to_contain_text("s1:pat led by 0.8 s")
+    expect(page.locator("#pairs")).to_contain_text("s1:pat led by 0.8s")
     expect(page.locator("#pairs")).to_contain_text("Only a .parquet result")
     with pytest.raises(InputError, match=r"Only a \.parquet"):
         api.export(tmp_path / "pairs.csv", output=tmp_path / "pair.svg")

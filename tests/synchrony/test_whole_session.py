@@ -258,7 +258,7 @@ def test_mistakes(rng, options, error, message):
 
 def test_the_command(cedtool, samples):
     done = cedtool("synchrony", samples / "leader.csv", samples / "follower.csv", "--max-lag", "2s")
-    assert "more than chance (p = 0.001). leader led by 0.8 s." in done.stderr
+    assert "more than chance (p = 0.001). leader led by 0.8s." in done.stderr
     assert pd.read_csv(io.StringIO(done.stdout))["leader"].tolist() == ["leader"]
 
 

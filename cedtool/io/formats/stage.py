@@ -25,9 +25,9 @@ from cedtool.io.parquet import open_parquet, read_whole
 from cedtool.io.preview import Preview
 from cedtool.io.provenance import (
     Provenance,
-    source_entry,
+    clock_entry,
+    stored_clock,
     stored_provenance,
-    stored_source,
     write_parquet,
 )
 from cedtool.io.read_options import ReadOptions
@@ -149,7 +149,7 @@ def _stage(recording: Recording) -> dict[str, Any]:
         "fps": clock.fps,
         "start_s": clock.start_s,
         "timestamps": clock.times_s is not None,
-        **source_entry(clock),
+        **clock_entry(clock),
         "origin": source,
     }
 
@@ -164,7 +164,7 @@ def _restored(
     values = columns.numbers(range(len(_LEADING), len(names) - len(traced)))
     fps = None if stage["fps"] is None else float(stage["fps"])
     times = columns.numbers([1])[:, 0] if stage["timestamps"] and fps else None
-    clock = Clock(len(values), fps, float(stage["start_s"]), times, stored_source(stage))
+    clock = Clock(len(values), fps, float(stage["start_s"]), times, **stored_clock(stage))
     is_whole = len(values) == stage["frames"] and np.all(np.diff(columns.numbers([0])[:, 0]) == 1)
     if names[:2] != _LEADING or not values.size or not is_whole or not 0 < (fps or 1) < math.inf:
         raise ValueError("rows or columns were changed")

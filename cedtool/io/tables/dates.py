@@ -9,14 +9,15 @@ import numpy as np
 import pyarrow as pa
 
 from cedtool.core.arrays import Floats
-from cedtool.core.errors import InputError, UsageError
+from cedtool.core.clock import DAY_S, Offsets, offsets_of, zone_named
+from cedtool.core.errors import InputError
 from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables.columns import Columns
 
 log = logging.getLogger(__name__)
 
-_DAY_S = 86400.0
 _HOUR_S = 3600.0
+_AUTUMNS = (2, 3, 4, 5, 9, 10, 11)  # the months in which summer time ends, south and north
 _TICKS_PER_S = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _PARTS = (
@@ -24,6 +25,7 @@ _PARTS = (
     r"(?:[.,:](?P<fraction>\d+))? ?(?P<half>[ap]m)?"
     r" ?(?P<zone>z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_h>\d\d):?(?P<zone_m>\d\d)?)?)?$"
 )
+_OFFSET = r":[\d.,]+ ?(?:UTC|GMT)?(?P<hours>[-+]\d\d):?(?P<minutes>\d\d)?$"
 _COMPACT_DATE = re.compile(
     r"(?i)(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
     r"([t _-]?([01]\d|2[0-3])(:?[0-5]\d(:?[0-5]\d(\d{3}|\.\d+)?)?)?z?)?"
@@ -80,9 +82,25 @@ def read_moments(
             return seconds, None
     if not has_date:
         known = ~np.isnan(seconds)
-        midnights = np.cumsum(np.diff(seconds[known], prepend=-np.inf) < -0.75 * _DAY_S)
-        seconds[known] += _DAY_S * midnights
+        midnights = np.cumsum(np.diff(seconds[known], prepend=-np.inf) < -0.75 * DAY_S)
+        seconds[known] += DAY_S * midnights
     return from_local(seconds, table, options.timezone) if is_local else seconds, 1.0
+
+
+def stated_offsets(cells: pa.ChunkedArray, moments: Floats) -> Offsets:
+    """Of times that name their zone, or end like `+01:00`. `moments` are the same times as read."""
+    is_zoned = pa.types.is_timestamp(cells.type) and cells.type.tz
+    if not (is_zoned or any(re.search(_OFFSET, str(one)) for one in cells[:20].to_pylist())):
+        return ()
+    import pyarrow.compute as pc
+
+    if is_zoned:
+        return offsets_of(moments, np.rint(_seconds(pc.local_timestamp(cells)) - moments))
+    parts = pc.extract_regex(cells.cast("string"), _OFFSET).combine_chunks().flatten()
+    hours, minutes = (
+        pc.utf8_lpad(part, 1, "0").cast("float64").to_numpy(zero_copy_only=False) for part in parts
+    )
+    return offsets_of(moments, _HOUR_S * hours + np.copysign(60 * minutes, hours))
 
 
 def stated_moment(text: str, order: str = "dmy") -> float:
@@ -92,7 +110,7 @@ def stated_moment(text: str, order: str = "dmy") -> float:
         return 0.0
     hours, minutes, seconds = (int(parts[name] or 0) for name in ("first", "second", "third"))
     hours = hours % 12 + 12 * (parts["half"].lower() == "pm") if parts["half"] else hours
-    return _DAY_S * day + _HOUR_S * hours + 60 * minutes + seconds
+    return DAY_S * day + _HOUR_S * hours + 60 * minutes + seconds
 
 
 def _spelled_out(table: Columns, index: int) -> pa.ChunkedArray:
@@ -127,7 +145,7 @@ def _from_calendar(table: Columns, indices: list[int]) -> Floats:
             f"{table.where}, {place}: its year, month and day are no date. Correct it."
         )
     months = (12 * (year - 1970) + month - 1).astype(np.int64).astype("datetime64[M]")
-    seconds = _DAY_S * (months.astype("datetime64[D]").astype(np.int64) + day - 1)
+    seconds = DAY_S * (months.astype("datetime64[D]").astype(np.int64) + day - 1)
     seconds += sum(part * size for part, size in zip(clock, (_HOUR_S, 60, 1), strict=False))
     return np.where(np.isnan(parts).any(axis=1), np.nan, seconds)
 
@@ -184,7 +202,7 @@ def _from_text(
         return minutes, False, False, bool(given("fraction").any())
     offset = (1 - 2.0 * equals("sign", "-")) * (_HOUR_S * number("zone_h") + 60 * number("zone_m"))
     clock = _HOUR_S * first + 60 * number("second") + number("third") + fraction
-    seconds = np.where(is_empty, np.nan, _DAY_S * days + clock - offset)
+    seconds = np.where(is_empty, np.nan, DAY_S * days + clock - offset)
     return seconds, has_date, has_date and not (given("sign").any() or given("zone").any()), True
 
 
@@ -240,8 +258,10 @@ def from_local(seconds: Floats, table: Columns, zone: str | None) -> Floats:
     """Wall-clock times as UTC. With no `zone` they are taken as they stand."""
     if zone is None:
         steps = np.diff(seconds)
-        is_night = seconds[1:] % _DAY_S < 4 * _HOUR_S
+        is_night = seconds[1:] % DAY_S < 4 * _HOUR_S
         set_back = np.flatnonzero((steps >= -_HOUR_S) & (steps <= -_HOUR_S / 2) & is_night)
+        months = seconds[set_back].astype("datetime64[s]").astype("datetime64[M]").astype(int) % 12
+        set_back = set_back[np.isin(months + 1, _AUTUMNS)]
         if len(set_back) and np.mean(steps < 0) < 0.1:
             raise InputError(
                 f"{table.where}, {table.place(int(set_back[0]) + 1)}: the clock goes back an hour, "
@@ -253,15 +273,9 @@ def from_local(seconds: Floats, table: Columns, zone: str | None) -> Floats:
 def in_zone(seconds: Floats, zone: str | None, where: object) -> Floats:
     if zone is None:
         return seconds
-    from zoneinfo import ZoneInfo
-
     import pandas as pd
 
-    try:
-        rules = ZoneInfo(zone)
-    except (KeyError, ValueError, OSError):
-        raise UsageError(f"--timezone: {zone!r} is unknown. Write it like Europe/London.") from None
-    known = ~np.isnan(seconds)
+    rules, known = zone_named(zone), ~np.isnan(seconds)
     local = pd.DatetimeIndex(np.rint(seconds[known] * 1e6).astype("datetime64[us]"))
     try:
         offsets = local - local.tz_localize(rules, ambiguous="infer").tz_convert(None)

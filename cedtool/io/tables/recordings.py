@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -105,6 +106,7 @@ class Table(Contents):
                 values if len(rows) == len(values) else values[rows], rows, fill
             )
             hold(grid)
+            clock = replace(clock, offsets=times.offsets)
             choosing = {"individual": [individual]} if individual else {}
             features = Features(grid, columns, units)
             recordings.append(self._recording(features, clock, individual, **choosing))

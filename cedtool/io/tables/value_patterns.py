@@ -42,7 +42,11 @@ def are_codes(values: Floats) -> bool:
     """Whether whole numbers are few, or seldom change."""
     if not are_whole(values):
         return False
-    is_steady = np.count_nonzero(np.diff(values)) <= len(values) / 10
+    changes = np.flatnonzero(np.diff(values))
+    # The counts of a watch that mostly lay unworn change seldom too, but then with every row.
+    is_steady = len(changes) <= len(values) / 10 and 2 * (np.diff(changes) == 1).sum() <= len(
+        changes
+    )
     return bool(is_steady or len(np.unique(values)) <= min(_FEW_VALUES, len(values) / 2))
 
 

@@ -2,7 +2,7 @@
 
 const data = JSON.parse(byId("data").textContent);
 const columns = data.columns;
-const lanes = data.lanes.map((lane, index) => ({ ...lane, index, lastFrame: lane.frames ?? Infinity, segments: [], truth: [] }));
+const lanes = data.lanes.map((lane, index) => ({ ...lane, index, lastFrame: lane.frames ?? Infinity, segments: [], truth: [], gaps: [] }));
 
 function spansOf(table) {
   return table.lane.map((lane, row) => ({
@@ -14,6 +14,8 @@ function spansOf(table) {
     label: table.labels[table.label[row]],
   }));
 }
+
+for (const gap of spansOf(data.gaps)) gap.lane.gaps.push({ ...gap, label: "missing" });
 
 const weak = new Set(data.weak);
 const matchByNumber = new Map();
@@ -137,7 +139,8 @@ const lengthText = (length) => (data.in_seconds ? durationText(length) : counted
 function spanText({ lane, start, end }) {
   if (!data.in_seconds) return `${start}–${end}`;
   if (!data.is_dated || lane.zero > 1e11) return [start, end].map((time) => clockTime(lane.zero + time, timeDecimals)).join("–");
-  const [from, to] = [start, end].map((time) => new Date(1000 * (lane.zero + time)).toISOString().slice(0, 19).split("T"));
+  const local = (time) => time + ((lane.offsets.findLast(([from]) => from <= time) ?? lane.offsets[0])?.[1] ?? 0);
+  const [from, to] = [start, end].map((time) => new Date(1000 * local(lane.zero + time)).toISOString().slice(0, 19).split("T"));
   return `${from.join(" ")}–${from[0] === to[0] ? to[1] : to.join(" ")}`;
 }
 

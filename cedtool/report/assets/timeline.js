@@ -60,6 +60,7 @@ class Timeline {
       [weak.size, "weak", data.weakness],
       [query, "ink", "query"],
       [data.truth.lane.length, "truth", "true label"],
+      [data.gaps.lane.length, "quiet", "missing"],
     ];
     for (const [isUsed, colour, text] of others) if (isUsed) keys.push(legendKey(swatch(`var(--${colour})`), text));
     if (reviewable.some(({ verdict }) => verdict === "rejected")) keys.push(legendKey(h("span", { class: "swatch hollow" }), "rejected"));
@@ -87,7 +88,7 @@ class Timeline {
     });
     canvas.addEventListener("mousemove", (event) => {
       const segment = this.segmentAt(event);
-      const span = segment ?? this.truthAt(event);
+      const span = segment ?? this.truthAt(event) ?? this.gapAt(event);
       canvas.style.cursor = segment ? "pointer" : "";
       const parts = span ? [segment && titleOf(segment.match), span.label, span.lane.name, spanText(span)] : [];
       canvas.title = parts.filter(Boolean).join(" · ");
@@ -178,6 +179,11 @@ class Timeline {
     return nearest;
   }
 
+  gapAt(event) {
+    const time = this.timeAt(event);
+    return this.laneAt(event)?.gaps.find(({ start, end }) => start <= time && time < end);
+  }
+
   truthAt(event) {
     const [time, y] = [this.timeAt(event), event.offsetY + this.frame.scrollTop];
     const lane = lanes.findLast(({ truthTop }) => y >= truthTop);
@@ -233,10 +239,15 @@ class Timeline {
   drawLanes(pen, inSight) {
     pen.font = `11px ${colours.font}`;
     pen.textAlign = "center";
-    pen.fillStyle = colours.well;
     for (const lane of inSight) {
+      pen.fillStyle = colours.well;
       const [left, , width] = this.box({ lane, start: lane.start, end: lane.end, level: 0 });
       pen.fillRect(left, lane.top, width, lane.bottom - lane.top - 1);
+      pen.fillStyle = colours.quiet;
+      for (const gap of lane.gaps.filter((own) => this.isInSight(own))) {
+        const [from, , length] = this.box(gap, 0);
+        pen.fillRect(from, (lane.top + lane.bottom) / 2 - 2, length, 3);
+      }
     }
     let links = 0;
     // Many links across many lanes would hide the bars.
