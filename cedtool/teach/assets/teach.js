@@ -6,7 +6,7 @@ const laneOf = (number) => lanes.find(({ name }) => name === data.recordings[num
 const stretchOf = (lane, [startFrame, endFrame]) => revise({ lane, level: 0 }, { startFrame, endFrame });
 
 const redrawers = [];
-let [state, standing, isBusy, isWide, isFinished] = [null, null, false, false, false];
+let [state, standing, isBusy, isWide, isFinished] = [null, null, false, hasSound, false];
 
 async function ask(action, body = {}) {
   const response = await fetch(action + location.search, { method: "POST", body: JSON.stringify(body) }).catch(() => null);
@@ -44,7 +44,10 @@ function showClip() {
   blobAddresses.clear();
   byId("blobs").replaceChildren(...Object.entries(blobs).map(([id, text]) => h("span", { id: `blob${id}` }, text)));
   timeline.choose({ segments: [stretchOf(lane, frames)] });
-  stage.show([stretchOf(lane, isWide ? wide : frames)]);
+  const [from, to] = isWide ? wide : frames;
+  for (const [at, name] of ["--from", "--to"].entries()) stage.element.style.setProperty(name, `${(100 * (frames[at] - from)) / (to - from)}%`);
+  byId("wide").ariaPressed = isWide;
+  stage.show([stretchOf(lane, [from, to])]);
   return stage.ready;
 }
 
@@ -97,7 +100,7 @@ function showStanding() {
 }
 
 function widen() {
-  byId("wide").ariaPressed = isWide = !isWide;
+  isWide = !isWide;
   showClip();
 }
 
@@ -114,7 +117,7 @@ async function finish() {
 }
 
 readColours();
-const stage = new Stage(() => (isWide ? "with its surroundings" : ""));
+const stage = new Stage(() => (isWide ? "the middle is in question" : ""));
 const atMoment = (event) => {
   const lane = timeline.laneAt(event);
   const frame = lane && frameAt(lane, timeline.timeAt(event));
