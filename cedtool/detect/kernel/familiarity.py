@@ -17,13 +17,13 @@ from cedtool.detect.kernel.examples import blocks_within
 from cedtool.signal.texture_blocks import Blocks
 
 _PHASES = 3
-# In mean squared deviations of the examples, plus a share of the study's variance. With half of the
-# labels hidden, nine in ten shown gestures keep their label, and one in twenty of
-# the hidden ones gets one.
-_LIMIT, _LEAST_SPREAD = 1.2, 0.1
+# In mean squared deviations of the examples, plus a share of the study's variance, plus a share of
+# the label's squared distance from the study's mean: a strong event varies more. With half of the
+# labels hidden, nine in ten shown gestures keep their label, and one in twenty others gets one.
+_LIMIT, _LEAST_SPREAD, _OF_STRENGTH = 0.9, 0.1, 0.2
 _LONE_SPREAD = 0.5  # where no label has two examples
 _LEEWAY = 4  # a sample, or one recording, understates how much events vary
-_POOLED = 3  # the weight of the other labels' spread, in examples
+_POOLED = 2  # the weight of the other labels' spread, in examples
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,15 +66,18 @@ class Familiarity:
             for own in examples
         ]
         freedom = np.array([len(own) - 1 for own in courses])
-        spreads = np.array(
-            [_spread(own, at[:, 0]) for own, at in zip(courses, examples, strict=True)]
-        )
+        deviations = [_deviations(own, at[:, 0]) for own, at in zip(courses, examples, strict=True)]
+        spreads = np.array([own.mean() for own in deviations])
         usual = spreads[freedom > 0].mean() if freedom.any() else _LONE_SPREAD
         spreads = (freedom * spreads + _POOLED * usual) / (freedom + _POOLED) + _LEAST_SPREAD
         is_narrow = is_sample or all(np.ptp(own[:, 0]) == 0 for own in examples)
         leeway = _LEEWAY if is_narrow else 1
         centres = np.array([own.mean(axis=0) for own in courses])
-        limits = leeway * _LIMIT * spreads * _PHASES / centres.shape[1]
+        offsets = centres - np.tile(blocks.features.mean(axis=0, dtype=float), _PHASES)
+        spreads += _OF_STRENGTH * np.vecdot(offsets, offsets) / _PHASES
+        # An event is familiar if two of the examples are as strange. One could be a mistake.
+        limits = np.maximum(leeway * _LIMIT * spreads, [np.sort(own)[-2:][0] for own in deviations])
+        limits *= _PHASES / centres.shape[1]
         return cls(centres, np.repeat(limits[:, None], centres.shape[1], axis=1))
 
     @classmethod
@@ -85,14 +88,15 @@ class Familiarity:
         return cls(centres, floats(stored, "limits", *centres.shape, low=1e-9))
 
 
-def _spread(courses: Floats, recordings: Ints) -> float:
-    """The mean squared distance of an example from the mean of those in other recordings, or
-    failing that, of the other examples."""
+def _deviations(courses: Floats, recordings: Ints) -> Floats:
+    """Each example's squared distance from the mean of those in other recordings, or failing that,
+    of the other examples."""
     groups = recordings if np.ptp(recordings) else np.arange(len(courses))
-    total, squares = courses.sum(axis=0), 0.0
-    for own in (courses[groups == group] for group in np.unique(groups) if len(courses) > 1):
-        squares += ((own - (total - own.sum(axis=0)) / (len(courses) - len(own))) ** 2).sum()
-    return squares / len(courses) / _PHASES
+    total, squares = courses.sum(axis=0), np.zeros(len(courses))
+    for own in (groups == group for group in np.unique(groups) if len(courses) > 1):
+        others = (total - courses[own].sum(axis=0)) / np.count_nonzero(~own)
+        squares[own] = ((courses[own] - others) ** 2).sum(axis=1)
+    return squares / _PHASES
 
 
 def _course(event: Floats32, phases: int) -> Floats32:
