@@ -16,6 +16,7 @@ from cedtool.signal.texture_channels import measured_frames
 _CANDIDATES, _SAMPLE = 2000, 500
 _LAST = np.array([0, 1])  # from a start and an end to the first and the last frame
 _LEAST_DOUBT = 0.02
+_CUT = 4.0  # at half of this, clips were parts of syllables, and an answer taught less
 
 
 class Answers(NamedTuple):
@@ -50,7 +51,9 @@ class Study:
         context = fit_context(values, length, [], rng)
         self._blocks, self._seed = context.blocks(values), seed
         fewest = int(np.ceil(least / context.hop))
-        clips = answers.steady_clips(self._blocks, fewest, max(int(most / context.hop), fewest))
+        clips = answers.steady_clips(
+            self._blocks, fewest, max(int(most / context.hop), fewest), _CUT
+        )
         first, last = self._blocks.spans[clips[:, 0]], self._blocks.spans[clips[:, 1] - 1]
         spans = np.column_stack([first[:, :2], np.minimum(last[:, 2], first[:, 1] + most)])
         for at in np.unique(spans[:, 0]):  # a block at the edge of a gap may reach into it
@@ -107,7 +110,7 @@ class Study:
         if not len(free):
             return []
         sample, points = np.arange(min(len(free), _SAMPLE)), guesses.space.points
-        answered = points(self._windows_of(seen)[:, 2])
+        answered = points(self._windows_of(seen).reshape(-1, self._windows.shape[1]))
         coverage = answers.Coverage(points(self._windows[free]), sample, answered)
         doubts = np.maximum(1 - guesses.leads[free[sample]], _LEAST_DOUBT, dtype=np.float32)
         chosen: list[int] = []

@@ -21,17 +21,19 @@ from cedtool.signal.texture_blocks import Blocks
 CLIP_LENGTHS = (1 / 3, 2)
 """Of a usual event."""
 
-_CUT = 2.0  # the squared error that a cut must save; the variance of all blocks is about 1
 _COVERED = 100.0  # the worth of a block, so that none is left between the clips
 _PART = 8192  # blocks that are cut at once
-_RIDGE = 0.1  # against one row
+_RIDGE = 0.2  # against one row
 _WINDOWS = (1, 1, 1, 0.2, 0.5, 0.5)  # a few answers would tie a label to their surroundings
 _CHUNK = 2048
 _FAINT = 0.3  # a squared distance from the mean, well below which a direction is noise
 
 
-def steady_clips(blocks: Blocks, least: int, most: int) -> Ints:
-    """Clips of `least` to `most` blocks, cut where the texture changes. None spans a gap."""
+def steady_clips(blocks: Blocks, least: int, most: int, cost: float) -> Ints:
+    """Clips of `least` to `most` blocks, cut where the texture changes. None spans a gap.
+
+    A cut must save the squared error `cost`. The variance of all blocks is about 1.
+    """
     spans, lengths = blocks.spans, np.arange(least, most + 1)
     gaps = np.flatnonzero((spans[1:, 1] != spans[:-1, 2]) | (spans[1:, 0] != spans[:-1, 0])) + 1
     clips = [np.empty((0, 2), np.int64)]
@@ -43,7 +45,7 @@ def steady_clips(blocks: Blocks, least: int, most: int) -> Ints:
             for column, length in zip(worth.T, lengths, strict=True):
                 totals = sums[length:] - sums[:-length]
                 column[: len(totals)] = (
-                    np.vecdot(totals, totals) / length + _COVERED * length - _CUT
+                    np.vecdot(totals, totals) / length + _COVERED * length - cost
                 )
             starts, chosen, _ = best_segments(worth, lengths)
             clips.append(first + np.column_stack([starts, starts + lengths[chosen]]))

@@ -16,8 +16,7 @@ _MOST_CLIPS, _MOST_ANSWERS, _SAMPLE = 3000, 1500, 500
 # The share of all distance to the answers that one more could remove, and that distance against
 # random clips'. For suggested clips on 13 sets they were up to 0.04 and, without background, 0.94.
 _OVERLOOKED, _NEARER, _FEWEST_ANSWERS = 0.07, 0.95, 10
-_ROUNDS, _ADDED = 2, 150
-_KEPT = 0.7  # of each class's guesses, the surest
+_CUT = 2.0  # finer than the clips that are asked about, since a guess costs nothing
 
 
 class Spread(NamedTuple):
@@ -46,7 +45,7 @@ def spread_answers(
         asked, classes = asked[kept], classes[kept]
     classes = np.column_stack([classes, ~classes.any(axis=1)])
     least, most = (round(BLOCKS_PER_EVENT * share) for share in answers.CLIP_LENGTHS)
-    clips = rng.permutation(answers.steady_clips(blocks, least, most))[:_MOST_CLIPS]
+    clips = rng.permutation(answers.steady_clips(blocks, least, most, _CUT))[:_MOST_CLIPS]
     if len(clips) < 2 or classes.any(axis=0).sum() < 2:
         return None
     windows, own = answers.clip_windows(blocks, clips), answers.clip_windows(blocks, asked)
@@ -55,32 +54,14 @@ def spread_answers(
         return None
 
     barred = np.pad(known.rejected[answers.rows_in(clips)].any(axis=1), ((0, 0), (0, 1)))
-    guesser, one_hot = (
-        answers.Guesser.fitted(own, classes, space),
-        np.eye(classes.shape[1], dtype=bool),
-    )
-    guesses, leads = guesser.guesses(windows, barred)
-    for _ in range(_ROUNDS):  # the surest guesses join the answers
-        is_sure = _surest(guesses, leads, 0.5)
-        chances = balanced(one_hot[guesses, :-1], is_sure.astype(float))
-        added = rng.choice(len(clips), min(_ADDED, is_sure.sum()), False, chances)
-        joined = np.vstack([own, windows[added]]), np.vstack([classes, one_hot[guesses[added]]])
-        guesses, leads = answers.Guesser.fitted(*joined, space).guesses(windows, barred)
-
+    guesses, _ = answers.Guesser.fitted(own, classes, space).guesses(windows, barred)
     shown, sizes = np.zeros_like(known.shown), np.zeros(len(known.shown))
-    for first, end, guess in np.column_stack([clips, guesses])[_surest(guesses, leads, _KEPT)]:
-        shown[first:end], sizes[first:end] = one_hot[guess, :-1], 1
+    for (first, end), guess in zip(clips, guesses, strict=True):
+        shown[first:end], sizes[first:end] = np.arange(shown.shape[1]) == guess, 1
     is_answered = known.shown.any(axis=1) | known.rejected.all(axis=1)
     shown[is_answered], sizes[is_answered] = known.shown[is_answered], 1
     f1 = answers.f1_of(answers.held_back_guesses(own, classes, space), classes)
     return Spread(shown & ~known.rejected, sizes, f1.tolist())
-
-
-def _surest(guesses: Ints, leads: Floats, share: float) -> Bools:
-    """This share of each class's clips."""
-    classes, own = np.unique(guesses, return_inverse=True)
-    least = np.array([np.quantile(leads[guesses == one], 1 - share) for one in classes])
-    return np.asarray(leads >= least[own])
 
 
 def _covers(sample: Floats32, answered: Floats32, has_other: bool, space: answers.Space) -> bool:
