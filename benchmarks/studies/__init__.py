@@ -1,1 +1,1 @@
-"""Synthetic studies with known events, for fitting the choice among readings."""
+"""Studies with known events, synthetic and real, on which the networks of `discover kinds` are fitted."""

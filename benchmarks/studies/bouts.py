@@ -1,15 +1,21 @@
 """Actions between rests, and activities that follow each other."""
 
-from dataclasses import replace
+from collections.abc import Callable
 
 import numpy as np
 from numpy.random import Generator
 
 from benchmarks.studies.parts import (
+    BOUT,
+    ONE_OFF,
+    PATH,
+    PHASE,
     REST,
     TEMPLATE,
     Labelled,
+    between,
     faded,
+    heard,
     jitter,
     laid_out,
     noise,
@@ -62,7 +68,7 @@ def bursts(rng: Generator) -> Labelled:
     for kind in rng.integers(kinds, size=rng.integers(2 * kinds + 1, 6 * kinds)):
         event = bouts[kind](np.clip(140 * jitter(rng, spread), 50, 480))
         parts += [(faded(event, 0.06), kind), rest(pause * jitter(rng, 0.5), columns)]
-    return laid_out([parts], 40, 480).noisy(rng, rng.uniform(0.03, 0.3))
+    return laid_out([parts], 40, 480, BOUT).noisy(rng, rng.uniform(0.03, 0.3))
 
 
 def activities(rng: Generator) -> Labelled:
@@ -81,7 +87,7 @@ def activities(rng: Generator) -> Labelled:
             if has_transitions:
                 parts.append((0.3 * noise(rng, usual * rng.uniform(0.2, 0.8), columns, 8), REST))
         recordings.append(parts)
-    study = laid_out(recordings, usual, usual * (10 if has_postures else 5)).smoothed(1)
+    study = laid_out(recordings, usual, usual * (10 if has_postures else 5), BOUT).smoothed(1)
     return _other_people(rng, study.noisy(rng, rng.uniform(0.03, 0.25)))
 
 
@@ -91,30 +97,113 @@ def abrupt(rng: Generator) -> Labelled:
     bouts = [rhythm(rng, columns, rng.uniform(10, 28)) for _ in range(kinds)]
     order = _changing(rng, kinds, kinds * rng.integers(3, 7))
     parts = [(bouts[kind](rng.uniform(115, 320)), kind) for kind in order]
-    return laid_out([parts], 100, 600).noisy(rng, rng.uniform(0.03, 0.15))
+    return laid_out([parts], 100, 600, BOUT).noisy(rng, rng.uniform(0.03, 0.15))
+
+
+def textures(rng: Generator) -> Labelled:
+    """Noises of different colours and sizes, one after another."""
+    columns, kinds, usual = rng.choice([1, 3, 8]), rng.integers(2, 6), between(rng, 100, 300)
+    widths, sizes = np.exp(rng.uniform(-1, 2, kinds)), np.exp(0.8 * rng.normal(size=(kinds, columns)))
+    levels = rng.choice([0.2, 1]) * rng.normal(size=(kinds, columns))
+    parts = [
+        (levels[kind] + sizes[kind] * noise(rng, usual * jitter(rng, 0.3), columns, widths[kind]), kind)
+        for kind in _changing(rng, kinds, kinds * rng.integers(2, 7))
+    ]
+    return laid_out([parts], 0.5 * usual, 2.2 * usual, BOUT).noisy(rng, 0.05)
+
+
+def _order(rng: Generator, kinds: int, count: int) -> np.ndarray:
+    """In blocks, in turn, or at random with some kinds rare and some events of no kind."""
+    way = rng.random()
+    if way < 0.4:
+        return np.arange(count) * kinds // count if way < 0.25 else np.arange(count) % kinds
+    order = rng.choice(kinds, count, p=rng.dirichlet(np.full(kinds, rng.choice([1, 5]))))
+    return np.where(rng.random(count) < rng.choice([0, 0, 0.15, 0.4]), ONE_OFF, order)
 
 
 def calls(rng: Generator) -> Labelled:
-    """The band energies of syllables, which mostly come in one order."""
-    kinds, bands = rng.integers(3, 9), np.arange(32)
+    """The band energies of syllables: whistles, stacks of harmonics, buzzes and strikes."""
+    kinds, bands, usual = rng.integers(1, 10), np.arange(32), between(rng, 8, 40)
+    loudest, harmonics, strikes = between(rng, 10, 1e4), rng.choice([1, 3]), rng.random() < 0.15
 
     def syllable() -> np.ndarray:
-        pitch, width = rng.uniform(5, 14) + 2.5 * noise(rng, 60, 1, 15), rng.choice([1, 1.5, 5])
-        partials = (pitch + order * rng.uniform(6, 9) for order in range(3))
-        energies = (np.exp(-(((bands - one) / width) ** 2)) for one in partials)
-        return faded(sum(one * 10 ** rng.uniform(1.5, 3.5) for one in energies), 1 / 6)
+        pitch = rng.uniform(5, 26 - 4 * harmonics) + rng.choice([0.3, 2.5]) * noise(rng, 60, 1, 15)
+        width, spacing = rng.choice([0.8, 1.5, 5]), rng.uniform(5, 9)
+        partials = (np.exp(-(((bands - pitch - n * spacing) / width) ** 2)) for n in range(harmonics))
+        energies = sum(one * between(rng, 0.1, 1) for one in partials)
+        energies = loudest * energies * np.exp(rng.choice([0.3, 1.5]) * noise(rng, 60, 1, 4))
+        decay = np.exp(-np.linspace(0, np.log(loudest), 60))[:, None]
+        return energies * decay if strikes else faded(energies, rng.uniform(0.05, 0.3))
 
-    templates, lengths = [syllable() for _ in range(kinds)], rng.uniform(10, 40, kinds)
-    following = 0.85 * rng.dirichlet(np.full(kinds, 0.25), kinds) + 0.15 / kinds
-    parts, kind = [], 0
-    for number in range(140):
-        kind = rng.choice(kinds, p=following[kind])
-        event = warped(rng, templates[kind], lengths[kind] * jitter(rng, 0.1), 0.1)
-        pause = rng.integers(3, 15) if number % 20 else rng.integers(100, 300)
-        parts += [rest(pause, len(bands)), (event * jitter(rng, 0.5), kind)]
-    study = laid_out([[*parts, rest(50, len(bands))]], 6, 60)
-    in_decibels = study.mapped(lambda one: np.log10((one + 1) * rng.gamma(3, 1 / 3, one.shape)))
-    return replace(in_decibels, units=["dB"] * len(bands))
+    templates, lengths = [syllable() for _ in range(kinds)], usual * np.exp(rng.uniform(-0.7, 0.7, kinds))
+    gap, spread, song = between(rng, 0.15, 5), between(rng, 0.04, 0.4), rng.choice([8, 25, 200])
+    parts, gaps = [], np.exp(0.4 * rng.normal(size=kinds + 2))
+    for number, kind in enumerate(_order(rng, kinds, int(between(rng, 15, 130) / max(gap, 1) ** 0.5))):
+        template, frames = (templates[kind], lengths[kind]) if kind >= 0 else (syllable(), usual)
+        event = warped(rng, template, max(frames * jitter(rng, spread), 4), 0.1)
+        pause = usual * (gap * gaps[kind] * jitter(rng, 0.3) if number % song else between(rng, 3, 15))
+        parts += [rest(pause + 1, len(bands)), (event * jitter(rng, 0.6), kind)]
+    study = laid_out([[*parts, rest(50, len(bands))]], 0.4 * usual, 2.5 * usual)
+    hum, rumble = rng.choice([0, 1]), np.exp(-bands / 4)
+    return heard(rng, study.mapped(lambda x: x + hum * rumble * np.exp(1.5 * noise(rng, len(x), 1, 10))))
 
 
-FAMILIES = (gestures, bursts, activities, abrupt, calls)
+def _action(rng: Generator, way: str, columns: int) -> Callable[[float], np.ndarray]:
+    """Makes performances of one action, given their frames."""
+    direction = rng.normal(size=columns) * np.exp(0.6 * rng.normal(size=columns))
+    wiggles, edge = noise(rng, TEMPLATE, columns, between(rng, 6, 30)), rng.uniform(0.08, 0.4)
+    if way == "rhythm":
+        bout = rhythm(rng, columns, between(rng, 4, 20))
+        return lambda frames: faded(bout(frames), edge / 2)
+    if way == "muscle":
+        force = faded(abs(direction) * np.exp(0.4 * wiggles), edge)
+        return lambda frames: warped(rng, force, frames, 0.2) * noise(rng, frames, columns)
+    template = {
+        "sines": np.sin(np.pi * PHASE * np.arange(1, 5)) @ rng.normal(size=(4, columns)) / 2,
+        "gesture": faded(wiggles + rng.uniform(0, 1.5) * direction, edge),
+        "hold": faded(direction + 0.1 * wiggles, edge),
+        "effort": faded(abs(direction) * np.exp(0.4 * wiggles), edge),
+        "strike": faded((direction + rng.choice([0.2, 2]) * wiggles) * np.exp(-3 * PHASE), 0.04),
+        "switch": abs(direction) * (0.15 + (wiggles[:, :1] > rng.uniform(-1.5, 0.5))),
+        "move": direction * (1 - np.cos(np.pi * (1.3 * PHASE).clip(max=1))) / 2 + 0.05 * faded(wiggles, 0.3),
+    }[way]
+    variety, warp = between(rng, 0.02, 0.4), between(rng, 0.03, 0.3)
+    return lambda frames: warped(rng, template * (1 + variety * noise(rng, TEMPLATE, columns, 20)), frames, warp)
+
+
+_WAYS = ("sines", "gesture", "gesture", "hold", "effort", "strike", "switch", "move", "rhythm", "muscle")
+
+
+def actions(rng: Generator) -> Labelled:
+    """Any of the ways to act, between rests that are long or short, clean or restless."""
+    columns, usual, way = rng.choice([1, 2, 3, 6, 6, 12]), between(rng, 15, 90), rng.choice(_WAYS)
+    usual *= 3 if way in ("rhythm", "muscle") else 1
+    kinds, pause = rng.integers(1, 4 if columns < 3 else 13), between(rng, 0.2, rng.choice([3, 15]))
+    makers = [_action(rng, way, columns) for _ in range(kinds)]
+    sizes = np.exp(between(rng, 0.1, 0.7) * rng.normal(size=kinds + 2))
+    lengths = usual * np.exp(rng.choice([0.05, 0.3, 0.5]) * rng.normal(size=kinds + 2))
+    spread, irregular, fidget = between(rng, 0.04, 0.4), between(rng, 0.1, 0.8), rng.choice([0, 0, 0.05, 0.15])
+    count = int(kinds * between(rng, 2.5, 12) / max(pause / 3, 1) ** 0.5) + 4
+    level, slip, parts = np.zeros(columns), rng.choice([0, 0, 0.05, 0.15]), []
+    for kind in _order(rng, kinds, count):
+        still = np.zeros((int(usual * pause * jitter(rng, irregular)) + 2, columns))
+        still += fidget * (rng.random() < 0.4) * faded(noise(rng, *still.shape, usual / 8), 0.3)
+        maker = makers[kind] if kind >= 0 else _action(rng, way, columns)
+        event = maker(max(lengths[kind] * jitter(rng, spread), 5)) * sizes[kind] * jitter(rng, spread)
+        landing = slip * rng.normal(size=columns) - level
+        if way == "move":
+            event, landing = event * (-1 if event[-1] @ level > 0 and rng.random() < 0.7 else 1), 0
+        event = event + level + np.linspace(0, 1, len(event))[:, None] * landing
+        parts += [(still + level, REST), (event, kind)]
+        level = event[-1] if way == "move" else level + landing
+    parts.append((np.tile(level, (int(usual * pause) + 2, 1)), REST))
+    files = np.array_split(np.arange(len(parts) // 2), rng.choice([1, 1, 2, 4]))
+    recordings = [parts[2 * own[0] : 2 * own[-1] + 3] for own in files]
+    study = laid_out(recordings, 0.6 * lengths.min(), 1.7 * lengths.max(), BOUT if way in ("rhythm", "muscle") else PATH)
+    if way == "effort":
+        study = study.mapped(lambda x: (x + 0.03) * np.exp(0.3 * noise(rng, *x.shape, usual / 30)))
+    study = study.noisy(rng, between(rng, 0.003, 0.03 if way == "move" else 0.25))
+    return _other_people(rng, study.noisy(rng, between(rng, 0.003, 0.15), usual * between(rng, 0.1, 5)))
+
+
+FAMILIES = (gestures, bursts, activities, activities, abrupt, textures, calls, calls, *[actions] * 6)

@@ -4,13 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
+from scipy.ndimage import gaussian_filter1d
 
 from benchmarks.studies.parts import (
+    CYCLE,
     PHASE,
     REST,
     Labelled,
     Part,
+    between,
     faded,
+    heard,
     jitter,
     laid_out,
     noise,
@@ -46,7 +50,7 @@ def exercises(rng: Generator, kinds: int = 1) -> Labelled:
     parts = [_other_movement(rng, columns, quickest)]
     for kind, period in enumerate(periods):
         parts += [*_set_of(rng, columns, period, kind), _other_movement(rng, columns, period)]
-    study = laid_out([parts], 0.4 * quickest, 3.5 * periods.max(), are_cycles=True)
+    study = laid_out([parts], 0.4 * quickest, 3.5 * periods.max(), CYCLE)
     return study.noisy(rng, rng.uniform(0, 0.3), quickest).noisy(rng, rng.uniform(0.01, 0.3) ** 1.5)
 
 
@@ -82,7 +86,7 @@ def pulses(rng: Generator) -> Labelled:
         margin = int(period * max(0.3 + spread * rng.normal(), 0) / 2)
         event = warped(rng, templates[kind] * jitter(rng, 0.1), 0.7 * period, 0.03)
         parts.append((np.pad(event, ((margin, margin), (0, 0))), kind))
-    study = laid_out([parts], period * rng.uniform(0.3, 0.8), 3.5 * period, are_cycles=True)
+    study = laid_out([parts], period * rng.uniform(0.3, 0.8), 3.5 * period, CYCLE)
     return study.noisy(rng, rng.uniform(0.005, 0.04)).noisy(rng, rng.uniform(0, 0.25), period)
 
 
@@ -96,8 +100,62 @@ def dance(rng: Generator) -> Labelled:
     ]
     before, after = (_other_movement(rng, columns, period / 2)[0] + template[0] for _ in range(2))
     parts = [(before, REST), *figures, (after, REST)]
-    study = laid_out([parts], 0.3 * period, 3 * period, are_cycles=True)
+    study = laid_out([parts], 0.3 * period, 3 * period, CYCLE)
     return study.noisy(rng, rng.uniform(0.08, 0.25), period / 6).smoothed(period / 40)
 
 
-FAMILIES = (exercises, circuit, filmed, pulses, dance)
+def _cycle(rng: Generator, columns: int) -> np.ndarray:
+    """A closed path that begins where it is slowest. Its halves may mirror each other, as steps do."""
+    path = wave(rng, columns, rng.choice([1, 2, 3, 6, 10]))(PHASE)
+    if rng.random() < 0.3:
+        path = rng.uniform(0.5, 1) * path + wave(rng, columns, rng.integers(1, 4))(2 * PHASE) * 0.6
+    if rng.random() < 0.3:  # a stance, then a swing
+        path = np.pad(faded(path[::2], 0.3), ((50, 50), (0, 0)))
+    speeds = (np.diff(path, axis=0, append=path[1:2]) ** 2).sum(axis=1)
+    return np.roll(path, -gaussian_filter1d(speeds, 20, mode="wrap").argmin(), axis=0)
+
+
+def waves(rng: Generator) -> Labelled:
+    """Breathing, walking or rowing, in runs whose pace, size and form wander."""
+    columns, usual = rng.choice([1, 1, 2, 3, 6, 12]), between(rng, 12, 90)
+    kinds = rng.choice([1, 1, 1, 2, 3, 6]) if columns > 1 else 1
+    templates = [_cycle(rng, columns) + rng.choice([0, 1]) * rng.normal(size=columns) for _ in range(kinds)]
+    periods = usual * np.exp(rng.uniform(-0.4, 0.4, kinds))
+    pace, size, variety = between(rng, 0.02, 0.25), between(rng, 0.03, 0.4), between(rng, 0.03, 0.6)
+    runs = []
+    for kind in np.tile(np.arange(kinds), rng.choice([1, 1, 2])):
+        count = int(between(rng, 4, 60 if kinds == 1 else 14))
+        lengths = periods[kind] * np.exp(pace * noise(rng, count + 3, 1, rng.choice([0, 0, 2]))[3:, 0])
+        parts = [(warped(rng, templates[kind], max(frames, 6), pace), kind) for frames in lengths]
+        if rng.random() < 0.5:
+            before, after = (_other_movement(rng, columns, usual)[0] + templates[kind][0] for _ in "ab")
+            parts = [(before, REST), *parts, (after, REST)]
+        else:  # the recording begins and ends inside a cycle
+            cut = rng.integers(1, len(parts[0][0]))
+            parts = [(parts[0][0][cut:], REST), *parts, (parts[-1][0][:cut], REST)]
+        runs.append(parts)
+    recordings = runs if rng.random() < 0.5 else [[part for run in runs for part in run]]
+    study = laid_out(recordings, 0.6 * periods.min(), 1.7 * periods.max(), CYCLE)
+    study = study.mapped(lambda x: x * np.exp(size * noise(rng, len(x), rng.choice([1, columns]), usual)))
+    study = study.noisy(rng, variety, usual / between(rng, 3, 20))
+    return study.noisy(rng, between(rng, 0.02, 1.5), 2 * usual).noisy(rng, between(rng, 0.01, 0.3))
+
+
+def breaths(rng: Generator) -> Labelled:
+    """Band energies of a noise that swells once or twice in each cycle, with clicks between."""
+    period, bands = between(rng, 25, 120), np.arange(16)
+    share, pause, pace = rng.uniform(0.3, 0.6), rng.choice([0, 0.1, 0.3]), between(rng, 0.04, 0.2)
+    spectra = np.exp(-(((bands - rng.uniform(0, 8, (2, 1))) / rng.uniform(3, 8, (2, 1))) ** 2))
+    spectra *= between(rng, 2, 60) * np.array([[1], [between(rng, 0.02, 1)]])
+    parts = []
+    for _ in range(rng.integers(5, 18)):
+        lengths = period * jitter(rng, pace) * np.array([share, 1 - share])
+        halves = [faded(np.tile(one, (int(n), 1)), 0.5) ** 2 for one, n in zip(spectra**0.5, lengths, strict=True)]
+        quiet = np.zeros((int(pause * period * jitter(rng, 0.3)), len(bands)))
+        parts.append((np.vstack([*halves, quiet]) * jitter(rng, 0.4), 0))
+    study = laid_out([parts], 0.6 * period, 1.8 * period, CYCLE)
+    clicks = rng.choice([0, 0.02, 0.1])
+    return heard(rng, study.mapped(lambda x: x + 8 * (rng.random((len(x), 1)) < clicks) * rng.exponential(size=(len(x), 1))))
+
+
+FAMILIES = (exercises, exercises, circuit, filmed, pulses, dance, waves, waves, waves, breaths)

@@ -8,21 +8,22 @@ from numpy.random import Generator
 from scipy.ndimage import gaussian_filter1d
 
 REST, ONE_OFF = -1, -2
+PATH, BOUT, CYCLE = range(3)
 TEMPLATE = 200  # frames, before warping
 PHASE = np.linspace(0, 1, TEMPLATE)[:, None]
+_WIDEST = 8
 
 Part = tuple[np.ndarray, int]
 
 
 @dataclass(frozen=True)
 class Labelled:
-    """`events` are rows of (recording, start, end, kind). Cycles are scored by their middles."""
+    """`events` are rows of (recording, start, end, kind, form). A kind may be ONE_OFF."""
 
     tables: list[np.ndarray]
     events: np.ndarray
     shortest: int
     longest: int
-    are_cycles: bool = False
     units: Sequence[str] | None = None
 
     def mapped(self, change: Callable[[np.ndarray], np.ndarray]) -> "Labelled":
@@ -36,19 +37,22 @@ class Labelled:
 
 
 def laid_out(
-    recordings: Sequence[Sequence[Part]], shortest: float, longest: float, are_cycles: bool = False
+    recordings: Sequence[Sequence[Part]], shortest: float, longest: float, form: int = PATH
 ) -> Labelled:
     events = [
-        (number, end - len(values), end, kind)
+        (number, end - len(values), end, kind, form)
         for number, parts in enumerate(recordings)
         for (values, kind), end in zip(parts, np.cumsum([len(v) for v, _ in parts]), strict=True)
-        if kind >= 0
+        if kind != REST
     ]
     tables = [np.vstack([values for values, _ in parts]) for parts in recordings]
-    return Labelled(tables, np.array(events), int(shortest), int(longest), are_cycles)
+    return Labelled(tables, np.array(events, float).reshape(-1, 5), int(shortest), int(longest))
 
 
 def noise(rng: Generator, frames: float, columns: int, width: float = 0) -> np.ndarray:
+    if width > _WIDEST:  # much quicker, and as smooth
+        coarse = noise(rng, frames * _WIDEST / width + 2, columns, _WIDEST)
+        return _at(coarse, np.arange(int(frames)) * _WIDEST / width)
     margin = int(4 * width) + 1
     values = rng.normal(size=(int(frames) + 2 * margin, columns))
     values = gaussian_filter1d(values, width, axis=0) if width else values
@@ -61,8 +65,12 @@ def rest(frames: float, columns: int) -> Part:
 
 def warped(rng: Generator, template: np.ndarray, frames: float, amount: float) -> np.ndarray:
     at = np.cumsum(np.exp(amount * noise(rng, frames, 1, frames / 7)[:, 0]))
-    at = (at - at[0]) / (at[-1] - at[0]) * (len(template) - 1)
-    return np.column_stack([np.interp(at, np.arange(len(template)), one) for one in template.T])
+    return _at(template, (at - at[0]) / (at[-1] - at[0]) * (len(template) - 1))
+
+
+def _at(rows: np.ndarray, places: np.ndarray) -> np.ndarray:
+    below = places.astype(int).clip(max=len(rows) - 2)
+    return rows[below] + (places - below)[:, None] * (rows[below + 1] - rows[below])
 
 
 def faded(values: np.ndarray, share: float) -> np.ndarray:
@@ -70,6 +78,11 @@ def faded(values: np.ndarray, share: float) -> np.ndarray:
     middles = np.arange(len(values)) + 0.5
     inside = np.minimum(middles, middles[::-1]) / max(share * len(values), 1)
     return values * np.sin(inside.clip(max=1) * np.pi / 2)[:, None] ** 2
+
+
+def between(rng: Generator, low: float, high: float) -> float:
+    """Evenly on a logarithmic scale."""
+    return float(low * (high / low) ** rng.random())
 
 
 def jitter(rng: Generator, amount: float) -> float:
@@ -96,3 +109,11 @@ def rhythm(rng: Generator, columns: int, period: float) -> Callable[[float], np.
         return posture + size * path(rng.random() + np.cumsum(pace, axis=0) / period)
 
     return bout
+
+
+def heard(rng: Generator, study: Labelled) -> Labelled:
+    """Energies over a noise floor of 1, as the logarithms that a spectrogram gives."""
+    steadiness = rng.choice([2, 5, 15])
+    logs = study.mapped(lambda x: np.log10((x + 1) * rng.gamma(steadiness, 1 / steadiness, x.shape)))
+    floor = rng.choice([-np.inf, 0, 0.3])
+    return replace(logs.mapped(lambda x: x.clip(floor)), units=["dB"] * study.tables[0].shape[1])

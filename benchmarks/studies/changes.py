@@ -1,0 +1,101 @@
+"""Changes that make one labelled study into many."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+from scipy.signal import resample_poly
+
+from benchmarks.studies.parts import Labelled, between, noise
+
+_MOST_EVENTS = 130
+
+
+def cropped(rng: Generator, study: Labelled) -> Labelled:
+    """A run of its events, with the time around them."""
+    events = study.events[np.lexsort(study.events[:, 1::-1].T)]
+    count = min(len(events), _MOST_EVENTS, int(len(events) * between(rng, 0.25, 2)) + 6)
+    if count == len(events):
+        return study
+    first = rng.integers(len(events) - count + 1)
+    kept, tables = events[first : first + count].copy(), []
+    for number, own in [(int(n), kept[:, 0] == n) for n in np.unique(kept[:, 0])]:
+        others = np.delete(events, slice(first, first + count), axis=0)
+        others, table = others[others[:, 0] == number], study.tables[number]
+        start = int(others[others[:, 1] < kept[own, 1].min(), 2].max(initial=0))
+        end = int(others[others[:, 1] > kept[own, 1].max(), 1].min(initial=len(table)))
+        kept[own, 0], kept[own, 1:3] = len(tables), kept[own, 1:3] - start
+        tables.append(table[start:end])
+    return replace(study, tables=tables, events=kept)
+
+
+def with_columns(study: Labelled, columns: np.ndarray) -> Labelled:
+    units = study.units and [study.units[column] for column in columns]
+    return replace(study.mapped(lambda table: table[:, columns]), units=units)
+
+
+def reversed_in_time(study: Labelled) -> Labelled:
+    events, sizes = study.events.copy(), np.array([len(table) for table in study.tables])
+    events[:, 1:3] = sizes[events[:, :1].astype(int)] - events[:, 2:0:-1]
+    return replace(study.mapped(lambda table: table[::-1]), events=events)
+
+
+def resampled(study: Labelled, up: int, down: int) -> Labelled:
+    def changed(table: np.ndarray) -> np.ndarray:
+        missing = np.isnan(table)
+        values = np.where(missing, np.nanmedian(table, axis=0), table) if missing.any() else table
+        return resample_poly(values, up, 1, padtype="line") if up > 1 else table[::down]
+
+    ratio = up / down
+    return replace(
+        study.mapped(changed),
+        events=study.events * [1, ratio, ratio, 1, 1],
+        shortest=max(int(study.shortest * ratio), 1),
+        longest=int(study.longest * ratio) + 1,
+    )
+
+
+def joined(rng: Generator, one: Labelled, other: Labelled) -> Labelled:
+    """Two studies in the same columns and kinds of their own, in separate files or end to end."""
+    columns = one.tables[0].shape[1]
+    mixing = rng.normal(size=(other.tables[0].shape[1], columns))
+    gain = np.vstack(one.tables).std() / (np.vstack(other.tables) @ mixing).std() * between(rng, 0.5, 1.5)
+    tables = [table @ mixing * gain for table in other.tables]
+    events = other.events + np.outer(other.events[:, 3] >= 0, [0, 0, 0, 100, 0])
+    events[:, 0] += len(one.tables)
+    if rng.random() < 0.7:
+        events[events[:, 0] == len(one.tables), 1:3] += len(one.tables[-1])
+        events[:, 0] -= 1
+        tables = [*one.tables[:-1], np.vstack([one.tables[-1], tables[0]]), *tables[1:]]
+    else:
+        tables = [*one.tables, *tables]
+    limits = min(one.shortest, other.shortest), max(one.longest, other.longest)
+    return Labelled(tables, np.vstack([one.events, events]), *limits)
+
+
+def disturbed(rng: Generator, study: Labelled) -> Labelled:
+    """By chance: backwards, at another rate, noisier, smoother, skewed, or with idle time."""
+    usual = np.median(np.diff(study.events[:, 1:3])) if len(study.events) else 30.0
+    frames = sum(len(table) for table in study.tables)
+    if rng.random() < 0.2:
+        study = reversed_in_time(study)
+    if rng.random() < 0.3 and usual >= 24:
+        down = int(between(rng, 2, max(usual / 8, 2)))
+        study, usual = resampled(study, 1, down), usual / down
+    spreads = np.nanstd(np.vstack(study.tables), axis=0) + 1e-9
+    if rng.random() < 0.3:
+        level, width = between(rng, 0.02, 0.25), rng.choice([0, usual / 15, usual])
+        study = study.mapped(lambda x: x + level * spreads * noise(rng, *x.shape, width))
+    if rng.random() < 0.12 and usual > 20:
+        study = study.smoothed(usual / between(rng, 15, 50))
+    if rng.random() < 0.08 and not study.units:
+        centre, skew = np.nanmean(np.vstack(study.tables), axis=0), rng.uniform(0.2, 0.7)
+        study = study.mapped(lambda x: np.exp(skew * ((x - centre) / spreads).clip(-6, 6)))
+        spreads = np.nanstd(np.vstack(study.tables), axis=0) + 1e-9
+    if rng.random() < 0.08:
+        level = np.nanmean(np.vstack(study.tables), axis=0) + spreads * rng.normal(size=len(spreads))
+        quiet = between(rng, 0.002, 0.05) * spreads
+        study = study.mapped(lambda x: np.vstack([x, level + quiet * noise(rng, len(x) // 2 + 1, len(level))]))
+    if rng.random() < 0.1 and frames < 20_000:
+        study = resampled(study, rng.integers(2, 5), 1)
+    return study

@@ -1,0 +1,28 @@
+"""The numbered studies that the networks are fitted on."""
+
+import numpy as np
+from numpy.random import Generator
+
+from benchmarks.studies import bouts, changes, cycles, shapes
+from benchmarks.studies.noises import nothing
+from benchmarks.studies.parts import Labelled
+
+
+def synthetic(rng: Generator) -> Labelled:
+    way = rng.random()
+    if way < 0.07:
+        return changes.disturbed(rng, nothing(rng))
+    family = (bouts, cycles, shapes)[rng.choice(3, p=[0.45, 0.28, 0.27])]
+    study = rng.choice(family.FAMILIES)(rng)
+    if way < 0.15 and not study.units:
+        study = changes.joined(rng, study, rng.choice([bouts.actions, cycles.exercises])(rng))
+    return changes.disturbed(rng, study)
+
+
+def varied(rng: Generator, study: Labelled) -> Labelled:
+    """A real study, with some of its events and columns."""
+    study, columns = changes.cropped(rng, study), study.tables[0].shape[1]
+    if columns > 1 and rng.random() < 0.5:
+        count = int(np.ceil(columns * rng.uniform(0.25, 1)))
+        study = changes.with_columns(study, np.sort(rng.choice(columns, count, replace=False)))
+    return changes.disturbed(rng, study)

@@ -1,0 +1,77 @@
+"""The measured stretches of one or more recordings, end to end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from cedtool.core.arrays import Bools, Floats32, Ints, runs_of
+from cedtool.core.jit import kernel
+
+_NEAR, _WIDE = 5, 50  # frames on each side, with which a jump is compared
+_USUAL_JUMP = 1.0  # one column of noise passes this log ratio in under a tenth of its frames
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """Frames x axes. Stretch k is frames [edges[k], edges[k + 1]), and no event spans two."""
+
+    values: Floats32
+    edges: Ints
+    idle: Bools
+
+    @classmethod
+    def joined(cls, parts: Sequence["Series"]) -> "Series":
+        if len(parts) == 1:
+            return parts[0]
+        sizes = np.concatenate([np.diff(part.edges) for part in parts])
+        values, idle = zip(*((part.values, part.idle) for part in parts), strict=True)
+        return cls(np.vstack(values), np.append(0, sizes.cumsum()), np.concatenate(idle))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def active_runs(self) -> Ints:
+        """The start and end of each run of frames that are not idle, within a stretch."""
+        cuts = np.union1d(self.edges, runs_of(self.idle))
+        return np.column_stack([cuts[:-1], cuts[1:]])[~self.idle[cuts[:-1]]]
+
+    @cached_property
+    def _active_before(self) -> Ints:
+        return np.append(0, np.cumsum(~self.idle))
+
+    def active_frames(self, spans: Ints) -> Ints:
+        """In each row of start and end."""
+        return np.asarray(np.diff(self._active_before[spans])[:, 0])
+
+    @cached_property
+    def jumps(self) -> Floats32:
+        """How abrupt the change into each frame is, beside those around it. It is mostly 0."""
+        sizes, ratios = np.zeros((2, len(self)), np.float32)
+        _jump_ratios(self.values, self.edges, sizes, ratios)
+        return np.log(np.maximum(ratios / np.float32(np.exp(_USUAL_JUMP)), 1, out=ratios))
+
+
+@kernel(_nrt=False, vector_math=True)
+def _jump_ratios(values: Floats32, edges: Ints, sizes: Floats32, ratios: Floats32) -> None:
+    """A jump's size is the squared change, less the mean of the changes before and after it."""
+    for stretch in range(len(edges) - 1):
+        first, end = edges[stretch], edges[stretch + 1]
+        for t in range(first + 2, end - 1):
+            size = np.float32(0)
+            for k in range(values.shape[1]):
+                change = np.float32(3) * (values[t, k] - values[t - 1, k])
+                size += (change - values[t + 1, k] + values[t - 2, k]) ** 2
+            sizes[t] = size
+        wide = 0.0
+        for t in range(first - _WIDE, end):
+            wide += sizes[t + _WIDE] if t + _WIDE < end else 0.0
+            wide -= sizes[t - _WIDE - 1] if t - _WIDE > first else 0.0
+            if t >= first:
+                near = -sizes[t]
+                for other in range(max(t - _NEAR, first), min(t + _NEAR + 1, end)):
+                    near += sizes[other]
+                floor = 0.05 * max(wide, 0.0) / _WIDE + 1e-12
+                ratios[t] = (sizes[t] + floor) / (max(near, 0.0) / (2 * _NEAR) + floor)
