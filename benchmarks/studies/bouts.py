@@ -124,7 +124,7 @@ def _order(rng: Generator, kinds: int, count: int) -> np.ndarray:
 def calls(rng: Generator) -> Labelled:
     """The band energies of syllables: whistles, stacks of harmonics, buzzes and strikes."""
     kinds, bands, usual = rng.integers(1, 10), np.arange(32), between(rng, 8, 40)
-    loudest, harmonics, strikes = between(rng, 10, 1e4), rng.choice([1, 3]), rng.random() < 0.15
+    loudest, harmonics, strikes = between(rng, 4, 1e4), rng.choice([1, 3]), rng.random() < 0.15
 
     def syllable() -> np.ndarray:
         pitch = rng.uniform(5, 26 - 4 * harmonics) + rng.choice([0.3, 2.5]) * noise(rng, 60, 1, 15)
@@ -165,25 +165,24 @@ def _action(rng: Generator, way: str, columns: int) -> Callable[[float], np.ndar
         "effort": faded(abs(direction) * np.exp(0.4 * wiggles), edge),
         "strike": faded((direction + rng.choice([0.2, 2]) * wiggles) * np.exp(-3 * PHASE), 0.04),
         "switch": abs(direction) * (0.15 + (wiggles[:, :1] > rng.uniform(-1.5, 0.5))),
-        "move": direction * (1 - np.cos(np.pi * (1.3 * PHASE).clip(max=1))) / 2 + 0.05 * faded(wiggles, 0.3),
     }[way]
     variety, warp = between(rng, 0.02, 0.4), between(rng, 0.03, 0.3)
     return lambda frames: warped(rng, template * (1 + variety * noise(rng, TEMPLATE, columns, 20)), frames, warp)
 
 
-_WAYS = ("sines", "gesture", "gesture", "hold", "effort", "strike", "switch", "move", "rhythm", "muscle")
+_WAYS = ("sines", "gesture", "gesture", "hold", "effort", "strike", "switch", "rhythm", "muscle")
 
 
 def actions(rng: Generator) -> Labelled:
     """Any of the ways to act, between rests that are long or short, clean or restless."""
     columns, usual, way = rng.choice([1, 2, 3, 6, 6, 12]), between(rng, 15, 90), rng.choice(_WAYS)
     usual *= 3 if way in ("rhythm", "muscle") else 1
-    kinds, pause = rng.integers(1, 4 if columns < 3 else 13), between(rng, 0.2, rng.choice([3, 15]))
+    kinds, pause = rng.integers(1, 4 if columns < 3 else 13), between(rng, 0.25, rng.choice([3, 15]))
     makers = [_action(rng, way, columns) for _ in range(kinds)]
     sizes = np.exp(between(rng, 0.1, 0.7) * rng.normal(size=kinds + 2))
     lengths = usual * np.exp(rng.choice([0.05, 0.3, 0.5]) * rng.normal(size=kinds + 2))
-    spread, irregular, fidget = between(rng, 0.04, 0.4), between(rng, 0.1, 0.8), rng.choice([0, 0, 0.05, 0.15])
-    count = int(kinds * between(rng, 2.5, 12) / max(pause / 3, 1) ** 0.5) + 4
+    spread, irregular, fidget = between(rng, 0.04, 0.4), between(rng, max(0.1, 0.1 / pause), 0.8), rng.choice([0, 0, 0.05, 0.15])
+    count = int(kinds * between(rng, 2.5, 120 / (kinds + 1)) / max(pause / 3, 1) ** 0.5) + 4
     level, slip, parts = np.zeros(columns), rng.choice([0, 0, 0.05, 0.15]), []
     for kind in _order(rng, kinds, count):
         still = np.zeros((int(usual * pause * jitter(rng, irregular)) + 2, columns))
@@ -191,19 +190,35 @@ def actions(rng: Generator) -> Labelled:
         maker = makers[kind] if kind >= 0 else _action(rng, way, columns)
         event = maker(max(lengths[kind] * jitter(rng, spread), 5)) * sizes[kind] * jitter(rng, spread)
         landing = slip * rng.normal(size=columns) - level
-        if way == "move":
-            event, landing = event * (-1 if event[-1] @ level > 0 and rng.random() < 0.7 else 1), 0
         event = event + level + np.linspace(0, 1, len(event))[:, None] * landing
         parts += [(still + level, REST), (event, kind)]
-        level = event[-1] if way == "move" else level + landing
+        level = level + landing
     parts.append((np.tile(level, (int(usual * pause) + 2, 1)), REST))
     files = np.array_split(np.arange(len(parts) // 2), rng.choice([1, 1, 2, 4]))
     recordings = [parts[2 * own[0] : 2 * own[-1] + 3] for own in files]
     study = laid_out(recordings, 0.6 * lengths.min(), 1.7 * lengths.max(), BOUT if way in ("rhythm", "muscle") else PATH)
     if way == "effort":
         study = study.mapped(lambda x: (x + 0.03) * np.exp(0.3 * noise(rng, *x.shape, usual / 30)))
-    study = study.noisy(rng, between(rng, 0.003, 0.03 if way == "move" else 0.25))
+    study = study.noisy(rng, between(rng, 0.003, 0.25))
     return _other_people(rng, study.noisy(rng, between(rng, 0.003, 0.15), usual * between(rng, 0.1, 5)))
 
 
-FAMILIES = (gestures, bursts, activities, activities, abrupt, textures, calls, calls, *[actions] * 6)
+def moves(rng: Generator) -> Labelled:
+    """Quick moves to anywhere, as of the gaze or a reaching hand, with long stays between."""
+    columns, usual, pause = rng.choice([1, 2, 2, 3]), between(rng, 8, 40), between(rng, 1.5, 15)
+    place, spread, overshoot, parts = np.zeros(columns), rng.uniform(0.2, 1), rng.uniform(0, 0.15), []
+    for _ in range(int(between(rng, 10, 60))):
+        size, way = jitter(rng, spread), rng.normal(size=columns) - 0.2 * place
+        frames = max(usual * size**0.4 * jitter(rng, 0.15), 4)
+        time = np.linspace(0, 1.25, int(frames * 1.25))[:, None]
+        course = np.sin(np.pi / 2 * time.clip(max=1)) ** 2 + overshoot * np.sin(np.pi * time / 1.25) ** 2 * time**4
+        path = place + course * size * way / np.linalg.norm(way)
+        stay = np.tile(place, (int(usual * pause * jitter(rng, 0.5)), 1))
+        parts += [(stay, REST), (path[: int(frames)], 0), (path[int(frames) :], REST)]
+        place = path[-1]
+    study = laid_out([[*parts, (np.tile(place, (int(usual), 1)), REST)]], 0.4 * usual, 2.2 * usual)
+    study = study.noisy(rng, between(rng, 0.002, 0.04), rng.choice([0, 1]))
+    return study.noisy(rng, between(rng, 0.003, 0.1), usual * between(rng, 1, 8))
+
+
+FAMILIES = (gestures, bursts, activities, activities, abrupt, textures, moves, calls, calls, *[actions] * 6)

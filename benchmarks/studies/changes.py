@@ -8,7 +8,7 @@ from scipy.signal import resample_poly
 
 from benchmarks.studies.parts import Labelled, between, noise
 
-_MOST_EVENTS = 130
+_MOST_EVENTS = 240
 
 
 def cropped(rng: Generator, study: Labelled) -> Labelled:

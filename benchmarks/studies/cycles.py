@@ -29,7 +29,7 @@ def _set_of(rng: Generator, columns: int, period: float, kind: int) -> list[Part
     depth = np.sin(np.pi * PHASE) ** 2
     bends = [depth, rng.uniform(0, 0.7) * np.sin(2 * np.pi * PHASE), rng.uniform(0, 0.6) * depth**3]
     template = sum(bend * rng.normal(size=columns) for bend in bends[: 3 if columns > 1 else 1])
-    template, pause = template / template.std(axis=0).mean(), rng.choice([0, 0, 0.2, 0.6, 1.2])
+    template, pause = template / template.std(axis=0).mean(), rng.choice([0, 0, 0, 0.5, 0.8, 1.3])
     parts = []
     for tiring in np.linspace(1, rng.uniform(1, 1.4), rng.integers(5, 16)):
         frames = period * tiring * jitter(rng, 0.09)
@@ -107,10 +107,14 @@ def dance(rng: Generator) -> Labelled:
 def _cycle(rng: Generator, columns: int) -> np.ndarray:
     """A closed path that begins where it is slowest. Its halves may mirror each other, as steps do."""
     path = wave(rng, columns, rng.choice([1, 2, 3, 6, 10]))(PHASE)
+    if rng.random() < 0.25:  # there and back along one line
+        path = np.cos(2 * np.pi * PHASE) * rng.normal(size=columns) + rng.uniform(0, 0.3) * path
     if rng.random() < 0.3:
         path = rng.uniform(0.5, 1) * path + wave(rng, columns, rng.integers(1, 4))(2 * PHASE) * 0.6
-    if rng.random() < 0.3:  # a stance, then a swing
-        path = np.pad(faded(path[::2], 0.3), ((50, 50), (0, 0)))
+    if rng.random() < 0.35:  # a stance, then a swing that may end in a knock
+        swing = faded(warped(rng, path, rng.uniform(110, 170), 0.2), rng.uniform(0.1, 0.4))
+        swing[-30:] += rng.choice([0, 1.5]) * faded(noise(rng, 30, columns, 1.5), 0.4)
+        path = np.pad(swing, ((0, len(path) - len(swing)), (0, 0)))
     speeds = (np.diff(path, axis=0, append=path[1:2]) ** 2).sum(axis=1)
     return np.roll(path, -gaussian_filter1d(speeds, 20, mode="wrap").argmin(), axis=0)
 
@@ -118,10 +122,13 @@ def _cycle(rng: Generator, columns: int) -> np.ndarray:
 def waves(rng: Generator) -> Labelled:
     """Breathing, walking or rowing, in runs whose pace, size and form wander."""
     columns, usual = rng.choice([1, 1, 2, 3, 6, 12]), between(rng, 12, 90)
-    kinds = rng.choice([1, 1, 1, 2, 3, 6]) if columns > 1 else 1
-    templates = [_cycle(rng, columns) + rng.choice([0, 1]) * rng.normal(size=columns) for _ in range(kinds)]
+    kinds = rng.choice([1, 1, 1, 2, 3, 5, 10]) if columns > 1 else 1
+    apart, unlike = rng.choice([0, 0.5, 2, 6]), rng.choice([0.1, 0.7])
+    templates = [
+        _cycle(rng, columns) * jitter(rng, unlike) + apart * rng.normal(size=columns) for _ in range(kinds)
+    ]
     periods = usual * np.exp(rng.uniform(-0.4, 0.4, kinds))
-    pace, size, variety = between(rng, 0.02, 0.25), between(rng, 0.03, 0.4), between(rng, 0.03, 0.6)
+    pace, size, variety = between(rng, 0.015, 0.25), between(rng, 0.02, 0.4), between(rng, 0.015, 0.6)
     runs = []
     for kind in np.tile(np.arange(kinds), rng.choice([1, 1, 2])):
         count = int(between(rng, 4, 60 if kinds == 1 else 14))
@@ -130,15 +137,16 @@ def waves(rng: Generator) -> Labelled:
         if rng.random() < 0.5:
             before, after = (_other_movement(rng, columns, usual)[0] + templates[kind][0] for _ in "ab")
             parts = [(before, REST), *parts, (after, REST)]
-        else:  # the recording begins and ends inside a cycle
+        elif rng.random() < 0.6:  # the recording begins and ends inside a cycle
             cut = rng.integers(1, len(parts[0][0]))
             parts = [(parts[0][0][cut:], REST), *parts, (parts[-1][0][:cut], REST)]
         runs.append(parts)
     recordings = runs if rng.random() < 0.5 else [[part for run in runs for part in run]]
     study = laid_out(recordings, 0.6 * periods.min(), 1.7 * periods.max(), CYCLE)
-    study = study.mapped(lambda x: x * np.exp(size * noise(rng, len(x), rng.choice([1, columns]), usual)))
+    swelling = rng.choice([1, columns])
+    study = study.mapped(lambda x: x * np.exp(size / (1 + apart) * noise(rng, len(x), swelling, usual)))
     study = study.noisy(rng, variety, usual / between(rng, 3, 20))
-    return study.noisy(rng, between(rng, 0.02, 1.5), 2 * usual).noisy(rng, between(rng, 0.01, 0.3))
+    return study.noisy(rng, between(rng, 0.005, 1.5), 2 * usual).noisy(rng, between(rng, 0.001, 0.4))
 
 
 def breaths(rng: Generator) -> Labelled:
@@ -146,7 +154,7 @@ def breaths(rng: Generator) -> Labelled:
     period, bands = between(rng, 25, 120), np.arange(16)
     share, pause, pace = rng.uniform(0.3, 0.6), rng.choice([0, 0.1, 0.3]), between(rng, 0.04, 0.2)
     spectra = np.exp(-(((bands - rng.uniform(0, 8, (2, 1))) / rng.uniform(3, 8, (2, 1))) ** 2))
-    spectra *= between(rng, 2, 60) * np.array([[1], [between(rng, 0.02, 1)]])
+    spectra *= between(rng, 0.7, 60) * np.array([[1], [between(rng, 0.02, 1)]])
     parts = []
     for _ in range(rng.integers(5, 18)):
         lengths = period * jitter(rng, pace) * np.array([share, 1 - share])
@@ -154,8 +162,11 @@ def breaths(rng: Generator) -> Labelled:
         quiet = np.zeros((int(pause * period * jitter(rng, 0.3)), len(bands)))
         parts.append((np.vstack([*halves, quiet]) * jitter(rng, 0.4), 0))
     study = laid_out([parts], 0.6 * period, 1.8 * period, CYCLE)
-    clicks = rng.choice([0, 0.02, 0.1])
-    return heard(rng, study.mapped(lambda x: x + 8 * (rng.random((len(x), 1)) < clicks) * rng.exponential(size=(len(x), 1))))
+    frames, beat = len(study.tables[0]), period / rng.uniform(2, 9)
+    clicks = (rng.random(frames) < between(rng, 0.3, 4) / period) * np.exp(2 + 2 * rng.normal(size=frames))
+    beats = (np.arange(frames) % beat < 1) * rng.choice([0, between(rng, 3, 100)])
+    others = np.outer(clicks, np.exp(-bands / 8)) + np.outer(beats, np.exp(-bands / 2))
+    return heard(rng, study.mapped(lambda x: x + others))
 
 
 FAMILIES = (exercises, exercises, circuit, filmed, pulses, dance, waves, waves, waves, breaths)

@@ -11,6 +11,7 @@ from benchmarks.studies.parts import (
     REST,
     TEMPLATE,
     Labelled,
+    between,
     faded,
     jitter,
     laid_out,
@@ -22,7 +23,7 @@ from benchmarks.studies.parts import (
 def _order(rng: Generator, most_kinds: int) -> np.ndarray:
     """Repeating kinds, with an event that occurs once between each two."""
     kinds = rng.integers(1, most_kinds + 1)
-    repeated = np.append(np.arange(kinds).repeat(2), rng.integers(kinds, size=rng.integers(2, 6)))
+    repeated = np.append(np.arange(kinds).repeat(2), rng.integers(kinds, size=int(between(rng, 1, 14))))
     return np.insert(rng.permutation(repeated), range(1, len(repeated)), ONE_OFF)
 
 
@@ -30,13 +31,16 @@ def _chain(
     rng: Generator, order: np.ndarray, shape: Callable[[], np.ndarray], frames: int, variety: float
 ) -> Labelled:
     templates, parts = [shape() for _ in range(order.max() + 1)], []
-    warp, pace = rng.uniform(0.03, 0.25), rng.choice([0, 0, 0.08])
+    warp, pace = between(rng, 0.01, 0.25), rng.choice([0, 0, 0, 0.08, 0.15])
+    is_standardised, grain = rng.random() < 0.5, between(rng, 4, 30)
     for kind in order:
         template = templates[kind] if kind >= 0 else shape()
-        template = template * jitter(rng, 0.08) + variety * noise(rng, *template.shape, 16)
+        template = template * jitter(rng, 0.08) + variety * noise(rng, *template.shape, grain)
+        if is_standardised:
+            template = (template - template.mean(axis=0)) / template.std(axis=0)
         parts.append((warped(rng, template, frames * jitter(rng, pace), warp), kind))
     study = laid_out([parts], (0.8 - pace) * frames, (1.25 + 2 * pace) * frames)
-    return study.noisy(rng, rng.uniform(0.02, 0.12))
+    return study.noisy(rng, between(rng, 0.003, 0.15))
 
 
 def unrelated(rng: Generator) -> Labelled:
@@ -49,7 +53,7 @@ def unrelated(rng: Generator) -> Labelled:
 
 def relatives(rng: Generator) -> Labelled:
     """Kinds that differ little, within one family of shapes."""
-    columns, width, apart = rng.choice([1, 1, 3]), rng.uniform(6, 16), rng.uniform(0.4, 1)
+    columns, width, apart = rng.choice([1, 1, 3]), rng.uniform(4, 25), between(rng, 0.2, 1)
     base = noise(rng, TEMPLATE, columns, width)
     envelope = apart * np.sin(np.pi * PHASE).clip(0) ** rng.choice([0, 0.5, 1])
 
@@ -58,6 +62,21 @@ def relatives(rng: Generator) -> Labelled:
 
     frames = rng.choice([50, 100, 150, 300])
     return _chain(rng, _order(rng, 3), shape, frames, apart * rng.uniform(0.1, 0.35))
+
+
+def peaks(rng: Generator) -> Labelled:
+    """Spectra, outlines or beats: a few peaks, whose places and heights tell the kinds apart."""
+    count, apart = rng.integers(1, 7), between(rng, 0.01, 0.12)
+    places, widths = rng.uniform(-0.05, 1.05, count), np.exp(rng.uniform(-4.2, -2, count))
+    heights, base = rng.normal(size=count), rng.choice([0.03, 0.3]) * noise(rng, TEMPLATE, 1, 30)
+    places[0], heights[0] = rng.uniform(0.05, 0.95), rng.choice([-1.5, 1.5])
+
+    def shape() -> np.ndarray:
+        moved, wider, higher = apart * rng.normal(size=(3, count))
+        bumps = np.exp(-(((PHASE - places - moved) / widths / np.exp(3 * wider)) ** 2))
+        return base + bumps @ (heights + 5 * higher)[:, None]
+
+    return _chain(rng, _order(rng, 3), shape, rng.choice([60, 140, 250]), apart * between(rng, 0.1, 1))
 
 
 def flowing(rng: Generator) -> Labelled:
@@ -79,8 +98,8 @@ def signals(rng: Generator) -> Labelled:
 
 def many(rng: Generator) -> Labelled:
     """A long study in which most events recur."""
-    kinds, columns = rng.choice([3, 8, 15]), rng.choice([2, 4, 12])
-    order = np.where(rng.random(120) < 0.1, ONE_OFF, rng.integers(kinds, size=120))
+    kinds, columns, count = rng.choice([3, 8, 15]), rng.choice([2, 4, 12]), int(between(rng, 30, 250))
+    order = np.where(rng.random(count) < rng.choice([0, 0.1, 0.5]), ONE_OFF, rng.integers(kinds, size=count))
     return _chain(rng, order, lambda: noise(rng, TEMPLATE, columns, 12), 30, rng.uniform(0, 0.3))
 
 
@@ -97,4 +116,4 @@ def hidden(rng: Generator) -> Labelled:
     return study.noisy(rng, rng.uniform(0.03, 0.2), width).noisy(rng, 0.04)
 
 
-FAMILIES = (unrelated, relatives, flowing, signals, many, hidden)
+FAMILIES = (unrelated, relatives, relatives, peaks, flowing, signals, many, hidden)

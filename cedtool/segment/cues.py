@@ -13,7 +13,9 @@ from cedtool.segment.matches import match_measures
 from cedtool.segment.steps import Steps
 
 _LAGS = np.array([1, 2, 3, 4, 5, 6, 8, 10, *range(12, 25), 28, 32, 36, 42, 48])
-_SHARP_LAGS = np.searchsorted(_LAGS, [4, 8, 12, 16, 20, 24])
+_EVEN_LAGS = np.array([*range(4, 25, 2), 30, 36, 42])
+_SHARP = np.searchsorted(_LAGS, [4, 8, 12, 16, 20, 24])
+_RHYTHMIC = [3, 4, 8]  # of the signals: activity, distance from rest and loudness
 _WINDOWS = (2, 4, 8, 16)
 _RANKS = np.array([0.02, 0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 0.95, 0.99])
 _TINY = np.float32(1e-12)
@@ -23,6 +25,7 @@ _TINY = np.float32(1e-12)
 class Level:
     """What is usual for a study at one time scale. The cues of any recording are relative to it.
 
+    `variance` is that within two events' time, and `speed` the squared change in a step.
     `rest` is the commonest still posture, `jitter` each axis's activity in the quietest steps, and
     `loud` the direction in which all columns rise. `usual` and `quantiles` are of the `signals`.
     `sample` holds the `points` of some of the study, and `rests` how still each of those is.
@@ -42,7 +45,7 @@ class Level:
     @classmethod
     def fit(cls, hop: float, steps: Steps, sample: Steps, loud: Floats32) -> "Level":
         means, moves = steps.means, _velocities(steps) ** 2
-        variance = float(means.var(axis=0).sum() + steps.variances.mean(axis=0).sum() + _TINY)
+        variance = float(_sums(steps.spreads(12)).mean() + _TINY)
         activity = steps.around(moves + steps.variances, 1)
         jitter = _quantiles(activity, np.array([0.15]))[0]
         jitter += np.float32(0.1 * jitter.mean() + 1e-4 * activity.mean()) + _TINY
@@ -65,19 +68,24 @@ class Level:
         following = steps.shifted(velocities, 1)
         turns = _sums(velocities * following) / (_squares(velocities) + _squares(following) + _TINY)
         matches = match_measures(points, steps.edges, self.sample, self.rests)
-        band, sharp = _self_distances(steps, points)
-        ratios = [sizes, steps.around(sizes, 48).clip(0), matches, sharp, *self._changes(steps)]
+        ranked = 4 * np.array(ranks, np.float32).T - 2
+        band, sharp = _self_distances(steps, points, _LAGS)
+        # Ranks show a faint rhythm beside loud clicks.
+        faint, _ = _self_distances(steps, ranked[:, _RHYTHMIC].copy(), _EVEN_LAGS)
+        ratios = [sizes, steps.around(sizes, 48).clip(0), matches, sharp[:, _SHARP], *self._changes(steps)]
         parts = [
             np.log(np.column_stack(ratios) + np.float32(1e-3)) / 2,
             np.sqrt(sizes).clip(max=5),
-            4 * np.array(ranks, np.float32).T - 2,
+            ranked,
             band,
+            faint,
             np.arcsinh(np.column_stack([loudness, loudness - steps.around(loudness, 24)])),
             2 * turns,
             steps.jumps,
             steps.at_ends(),
             np.full(len(steps), np.log(min(self.hop, 4)), np.float32),
             np.full(len(steps), np.log(self.jitter.sum() / self.variance) / 4, np.float32),
+            np.full(len(steps), np.log(self.usual[4] / self.variance) / 2, np.float32),
             np.full(len(steps), np.log(len(self.rest)) / 2, np.float32),
         ]
         return np.column_stack(parts)
@@ -125,15 +133,15 @@ class Level:
         return changes
 
 
-def _self_distances(steps: Steps, points: Floats32) -> tuple[Floats32, Floats32]:
+def _self_distances(steps: Steps, points: Floats32, lags: Ints) -> tuple[Floats32, Floats32]:
     """Between the points a lag apart around each step: smoothed, which shows rhythm, and sharp."""
-    pairs = np.zeros((len(steps), 2 * len(_LAGS)), np.float32)
-    _lagged(points, steps.run, _LAGS, pairs)
+    pairs = np.zeros((len(steps), 2 * len(lags)), np.float32)
+    _lagged(points, steps.run, lags, pairs)
     totals, counts = np.split(steps.around(pairs, 8), 2, axis=1)
     usual = (_sums(totals) / _sums(counts)).clip(0)[:, None] + np.float32(1e-4)
     doubt = np.float32(0.01)  # a lag that the run has no room for is as usual
     band = (totals.clip(0) / usual + doubt) / (counts + doubt)
-    sharp = pairs[:, _SHARP_LAGS] / usual + 1 - pairs[:, len(_LAGS) + _SHARP_LAGS]
+    sharp = pairs[:, : len(lags)] / usual + 1 - pairs[:, len(lags) :]
     return 3 * np.sqrt(band.clip(max=4)) - 3, sharp
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cedtool.core.arrays import Floats, Floats32, Ints
+from cedtool.core.arrays import Bools, Floats, Floats32, Ints
 from cedtool.core.jit import kernel
 
 
@@ -40,3 +40,23 @@ def _decode(worth: Floats32, lengths: Ints, totals: Floats, last: Ints, ends: In
             ends[first] = end
             end -= lengths[last[end]]
     return first
+
+
+def best_intervals(spans: Floats, worth: Floats) -> Ints:
+    """The rows of start and end with the largest total worth that do not overlap, in order."""
+    order = np.argsort(spans[:, 1], kind="stable")
+    before = spans[order, 1].searchsorted(spans[order, 0], "right")
+    is_chosen = np.zeros(len(order), bool)
+    _choose(before, worth[order].astype(float), np.zeros(len(order) + 1), is_chosen)
+    return order[is_chosen]
+
+
+@kernel(_nrt=False)
+def _choose(before: Ints, worth: Floats, totals: Floats, is_chosen: Bools) -> None:
+    """`before[k]` intervals end by the start of interval k."""
+    for k in range(len(worth)):
+        totals[k + 1] = max(totals[k], totals[before[k]] + worth[k])
+    k = len(worth)
+    while k > 0:
+        is_chosen[k - 1] = totals[k] > totals[k - 1]
+        k = before[k - 1] if is_chosen[k - 1] else k - 1

@@ -121,6 +121,16 @@ class Grid:
         is_first[1:] = (blocks[1:, :2] != blocks[:-1, ::2]).any(axis=1)
         return np.column_stack([blocks[is_first, :2], blocks[np.roll(is_first, -1), 2]])
 
+    def with_margins(self, blocks: Ints, margin: int) -> tuple[Steps, Bools]:
+        """The blocks with up to `margin` more active steps on each side, and which are their own."""
+        ends = self.frames(self.active)[:, 1]
+        whole = self.active[ends.searchsorted(self.frames(blocks).mean(axis=1))]
+        wider = (blocks[:, 1:] + [-margin, margin]).clip(whole[:, 1:2], whole[:, 2:])
+        block, number = _numbered(wider[:, 1] - wider[:, 0])
+        number += wider[block, 0]
+        is_own = (number >= blocks[block, 1]) & (number < blocks[block, 2])
+        return self.steps(np.column_stack([blocks[:, 0], wider])), is_own
+
     def steps(self, blocks: Ints) -> Steps:
         """Each block is one run."""
         series, lengths = self.series, blocks[:, 2] - blocks[:, 1]
@@ -129,10 +139,17 @@ class Grid:
         hops = (limits[:, 1] - limits[:, 0]) / self.counts[blocks[block, 0]]
         starts = limits[:, 0] + (blocks[block, 1] + number) * hops
         run = np.column_stack([lengths.cumsum() - lengths, lengths.cumsum()])[block]
-        moments = np.zeros((2, len(starts), series.values.shape[1]), np.float32)
-        jumps = np.zeros(len(starts), np.float32)
-        _summarise(series.values, series.jumps, starts, hops, limits, moments, jumps)
-        return Steps(starts, hops, run, limits, moments[0], moments[1], jumps)
+        return Steps(starts, hops, run, limits, *summaries(series, starts, hops, limits))
+
+
+def summaries(
+    series: Series, starts: Floats, hops: Floats, limits: Ints
+) -> tuple[Floats32, Floats32, Floats32]:
+    """Each step's means, variances and largest jump, from the frames within its `limits`."""
+    moments = np.zeros((2, len(starts), series.values.shape[1]), np.float32)
+    jumps = np.zeros(len(starts), np.float32)
+    _summarise(series.values, series.jumps, starts, hops, limits, moments, jumps)
+    return moments[0], moments[1], jumps
 
 
 def _numbered(counts: Ints) -> tuple[Ints, Ints]:

@@ -1,0 +1,178 @@
+"""Cutting a series into events of any form, at the time scale where its events are clearest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from cedtool.core.arrays import Floats, Floats32, Ints
+from cedtool.core.effort import Effort, in_parallel
+from cedtool.segment.candidates import Candidates
+from cedtool.segment.cues import Level
+from cedtool.segment.series import Series
+from cedtool.segment.steps import LENGTHS, Grid
+
+FEWEST_FRAMES = 5
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """Sizes are in steps and widths in octaves. All were set on the sets of docs/performance.md."""
+
+    surveyed: int = 3072  # at each time scale
+    survey_block: int = 192
+    sampled: int = 1024  # that every step is matched against
+    sample_block: int = 48
+    piece: int = 1536  # cut at once
+    margin: int = 96  # around a piece: more than the cues and the network see
+    least_chance: float = 0.03
+    threshold: float = 0.22  # of the usual event's chance
+    forms: tuple[float, ...] = (1, 2.5, 1)  # a bout outweighs the cycles inside it
+    peak_width: float = 0.5
+    length_width: float = 1.2
+    reach: float = 2.3  # around the usual length, where the user gives no limits
+    least_weight: float = 0.04  # of the best time scale's, for another to be cut
+    rival_weight: float = 0.5  # of the best length's, for another to be named
+
+
+TUNING = Tuning()
+
+
+@dataclass(frozen=True, eq=False)
+class Cutter:
+    """An event has `shortest` to `longest` frames, and its chance passes `threshold`.
+
+    A chance counts less the farther the length is from `usual_length`.
+    """
+
+    levels: tuple[Level, ...]
+    shortest: int
+    longest: int
+    usual_length: float
+    length_width: float
+    threshold: float
+
+    def pieces(self, series: Series) -> list[tuple[Level, Grid, Ints]]:
+        """The independent tasks of cutting: a level, and blocks of about one piece's steps."""
+        tasks = []
+        for level in self.levels:
+            grid = Grid(series, level.hop)
+            blocks = grid.blocks(TUNING.piece)
+            batch = (blocks[:, 2] - blocks[:, 1]).cumsum() // TUNING.piece
+            parts = np.split(blocks, np.flatnonzero(np.diff(batch)) + 1) if len(blocks) else []
+            tasks += [(level, grid, part) for part in parts]
+        return tasks
+
+    def cut(self, series: Series, effort: Effort) -> Candidates:
+        """The events, in order of time. Each stretch gets what it would get alone."""
+        pieces = self.pieces(series)
+
+        def work(piece: tuple[Level, Grid, Ints], _effort: Effort) -> Candidates:
+            found = self._in_piece(*piece)
+            effort.on_match(1 / len(pieces))
+            return found
+
+        found = Candidates.joined(in_parallel(work, pieces, effort))
+        return found.best(self._worth(found)).in_frames(series, self.shortest, self.longest)
+
+    def _in_piece(self, level: Level, grid: Grid, blocks: Ints) -> Candidates:
+        steps, is_own = grid.with_margins(blocks, TUNING.margin)
+        found = Candidates.among(steps, level, self.threshold * np.where(is_own, 1, np.inf))
+        found = found.within(self.shortest, self.longest)
+        return found[self._worth(found) > 0]
+
+    def _worth(self, found: Candidates) -> Floats:
+        octaves = np.log2(found.lengths / self.usual_length)
+        return np.asarray(found.chances * _bell(octaves / self.length_width) - self.threshold)
+
+
+class Survey(NamedTuple):
+    """`rivals` are other lengths at which the same time divides about as clearly."""
+
+    cutter: Cutter
+    rivals: list[float]
+    searched_steps: int
+
+
+def survey(
+    series: Series,
+    loud: Floats32,
+    rate: float,
+    limits: tuple[int | None, int | None],
+    effort: Effort,
+) -> Survey | None:
+    """Tries a sample at every time scale, and keeps those near the length that explains most time.
+
+    None if nothing may be an event.
+    """
+    shortest, longest = max(limits[0] or 0, FEWEST_FRAMES), limits[1] or len(series)
+    longest = min(longest, int(np.diff(series.edges).max(initial=0)))
+    # Steps are powers of two seconds, so that the frame rate does not matter.
+    hops = rate * 2.0 ** np.arange(np.floor(-np.log2(rate)) - 1, 64)
+    hops = hops[(hops * (LENGTHS[-1] + 0.5) >= shortest) & (hops * (LENGTHS[0] - 0.5) <= longest)]
+
+    def work(hop: float, _effort: Effort) -> _Trial | None:
+        trial = _trial(Grid(series, hop), loud, shortest, longest)
+        effort.on_match(1 / len(hops))
+        return trial
+
+    trials = [one for one in in_parallel(work, hops.tolist(), effort) if one]
+    found = Candidates.joined([one.found for one in trials])
+    if not len(found):
+        return None
+    weights, octaves = np.concatenate([one.weights for one in trials]), np.log2(found.lengths)
+    tried = np.arange(octaves.min(), octaves.max() + 0.05, 0.05)
+    nearness = _bell((tried[:, None] - octaves) / TUNING.peak_width) * weights
+    totals = nearness.sum(axis=1)
+    peak = totals.argmax()
+    usual, chance = 2 ** tried[peak], nearness[peak] @ found.chances / totals[peak]
+    if limits[0] is None:
+        shortest = max(shortest, int(usual / 2**TUNING.reach))
+    longest = limits[1] or int(usual * 2**TUNING.reach) + 1
+    counted = [
+        one.weights
+        @ (
+            _bell(np.log2(one.found.lengths / usual) / TUNING.length_width)
+            * ((one.found.lengths >= shortest) & (one.found.lengths <= longest))
+        )
+        for one in trials
+    ]
+    levels = tuple(
+        one.level
+        for one, weight in zip(trials, counted, strict=True)
+        if weight >= TUNING.least_weight * max(counted)
+    )
+    threshold = max(TUNING.threshold * float(chance), TUNING.least_chance)
+    cutter = Cutter(levels, shortest, longest, float(usual), TUNING.length_width, threshold)
+    padded = np.pad(totals, 1)
+    is_rival = (totals > padded[:-2]) & (totals >= padded[2:]) & (abs(tried - tried[peak]) > 1)
+    is_rival &= totals >= TUNING.rival_weight * totals[peak]
+    return Survey(cutter, (2 ** tried[is_rival]).tolist(), sum(one.steps for one in trials))
+
+
+class _Trial(NamedTuple):
+    """One time scale alone. `weights` are the frames of the study that each event stands for."""
+
+    level: Level
+    found: Candidates
+    weights: Floats
+    steps: int
+
+
+def _trial(grid: Grid, loud: Floats32, shortest: int, longest: int) -> _Trial | None:
+    if not len(grid.active):
+        return None
+    steps = grid.steps(grid.sample(TUNING.survey_block, TUNING.surveyed))
+    is_small = len(steps) <= TUNING.sampled
+    sample = steps if is_small else grid.steps(grid.sample(TUNING.sample_block, TUNING.sampled))
+    level = Level.fit(grid.hop, steps, sample, loud)
+    found = Candidates.among(steps, level, TUNING.least_chance).within(shortest, longest)
+    found = found.best(found.chances**2)
+    share = len(steps) / np.diff(grid.active[:, 1:]).sum()
+    weights = found.chances**2 * found.lengths * (found.forms @ TUNING.forms) / share
+    return _Trial(level, found, weights, len(steps))
+
+
+def _bell(distances: Floats | Sequence[float]) -> Floats:
+    return np.exp(-0.5 * np.square(distances))
