@@ -1,91 +1,67 @@
 """What a study's kinds are, in a form that finds them in other recordings."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from cedtool.core.arrays import Bools, Floats, Ints
-from cedtool.kinds.finder import Finder, Found
-from cedtool.kinds.readings import REGIMES
-from cedtool.kinds.study import Track, check_columns
+from cedtool.core.effort import Effort, in_parallel
+from cedtool.kinds.descriptions import Descriptions
+from cedtool.kinds.examples import Examples
+from cedtool.kinds.study import Study
+from cedtool.segment.cutter import Cutter
+from cedtool.segment.series import Series
 from cedtool.signal.scaling import Scaling
 
-
-@dataclass(frozen=True, eq=False)
-class Occurrences:
-    """Events by recording and start. Frames are half-open, and kinds count from 0.
-
-    `scores` are the likeness to the kind's examples: 1 is the same, 0 is unrelated.
-    """
-
-    recordings: Ints
-    starts: Ints
-    ends: Ints
-    kinds: Ints
-    scores: Floats
-
-    @classmethod
-    def none(cls) -> "Occurrences":
-        rows = np.empty(0, np.int64)
-        return cls(rows, rows, rows, rows, np.empty(0))
-
-    def __len__(self) -> int:
-        return len(self.starts)
-
-    def __getitem__(self, rows: Bools | Ints) -> "Occurrences":
-        return Occurrences(*(column[rows] for column in vars(self).values()))
-
-    @property
-    def typical(self) -> Bools:
-        """Marks the occurrence of each kind with the highest score, and of equals the first."""
-        order = np.lexsort((-self.scores, self.kinds))
-        marked = np.zeros(len(self), bool)
-        marked[order[np.unique(self.kinds[order], return_index=True)[1]]] = True
-        return np.asarray(marked & (self.kinds >= 0))
+_AT_ONCE = 1024  # events
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
-    """`kinds` gives the kind of each of the finder's groups, or -1.
-
-    Regimes of one kind that adjoin are one occurrence, up to `longest` frames (0: any length).
-    """
+class EventModel:
+    """The `cutter` finds events on the axes of the `scaling`, and the `examples` label them."""
 
     scaling: Scaling
-    finder: Finder
-    kinds: Ints
-    longest: int
+    idle_limit: float
+    cutter: Cutter
+    examples: Examples
 
-    def decode(self, tables: Sequence[Floats]) -> Occurrences:
-        """The occurrences in recordings of the fitted columns and rate, with NaN where missing."""
-        check_columns(tables, self.scaling.width)
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.scaling.width, len(self.examples.reaches)
+
+    def measured(self, values: Floats) -> Bools:
+        return self.scaling.apply(values, calibrates=False).measured
+
+    def occurrences(self, values: Floats) -> tuple[Ints, Floats]:
+        """Rows of start, end and kind in one recording, and their scores."""
+        effort = Effort()
         with threadpool_limits(1):  # the same digits on any number of cores
-            events = self.events([Track.of(self.scaling.apply(table)) for table in tables])
-        return events[events.kinds >= 0]
+            study = Study.of([values], self.scaling, effort, self.idle_limit)
+            spans = self.cutter.cut(study.series, effort).spans.astype(np.int64)
+            kinds, scores, _ = labelled(self.examples, study.series, spans, self.cutter, effort)
+        return np.column_stack([study.located(spans)[:, 1:], kinds])[kinds >= 0], scores[kinds >= 0]
 
-    def events(self, tracks: Sequence[Track]) -> Occurrences:
-        """Also those of no kind, which get -1."""
-        parts = [tuple(vars(Occurrences.none()).values())]
-        for number, track in enumerate(tracks):
-            spans, groups, scores = self.finder.find(track.series)
-            found = Found(track.to_recording(spans), groups, scores)
-            spans, groups, scores = self._joined(found)
-            kinds = np.append(self.kinds, -1)[groups]
-            parts.append((np.full(len(spans), number), *spans.T, kinds, scores))
-        return Occurrences(*map(np.concatenate, zip(*parts, strict=True)))
+    def as_plain(self) -> dict[str, Any]:
+        from cedtool.kinds.storage import stored_model
 
-    def _joined(self, found: Found) -> Found:
-        spans, groups, scores = found
-        if self.finder.cutter.reading != REGIMES.name or not len(spans):
-            return found
-        firsts = [0]
-        for k in range(1, len(spans)):
-            continues = groups[k] == groups[k - 1] >= 0 and spans[k, 0] == spans[k - 1, 1]
-            if not continues or 0 < self.longest < spans[k, 1] - spans[firsts[-1], 0]:
-                firsts.append(k)
-        lengths = spans[:, 1] - spans[:, 0]
-        totals = np.add.reduceat(lengths, firsts)
-        whole = np.column_stack([spans[firsts, 0], spans[firsts, 0] + totals])
-        return Found(whole, groups[firsts], np.add.reduceat(scores * lengths, firsts) / totals)
+        return stored_model(self)
+
+    @classmethod
+    def from_plain(cls, stored: Any) -> Self:
+        raise NotImplementedError
+
+
+def labelled(
+    examples: Examples, series: Series, spans: Ints, cutter: Cutter, effort: Effort
+) -> tuple[Ints, Floats, Floats]:
+    """`Examples.labelled` for any number of spans."""
+
+    def work(own: Ints, _effort: Effort) -> tuple[Ints, Floats, Floats]:
+        return examples.labelled(Descriptions.of(series, own, cutter.usual_length))
+
+    batches = [spans[first : first + _AT_ONCE] for first in range(0, len(spans), _AT_ONCE)]
+    none = np.empty(0, np.int64), np.empty(0), np.empty(0)
+    kinds, scores, nearest = zip(none, *in_parallel(work, batches, effort), strict=True)
+    return np.concatenate(kinds), np.concatenate(scores), np.concatenate(nearest)

@@ -1,67 +1,80 @@
-"""Recordings as the method sees them: on principal axes, with the missing frames taken out."""
+"""Recordings as the method sees them: on principal axes, end to end, without the missing frames."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from cedtool.core.arrays import Floats, Ints, runs_of
-from cedtool.core.errors import InputError
-from cedtool.kinds.series import Series
-from cedtool.signal.scaling import Projected, Scaling, content_order
+from cedtool.core.arrays import Bools, Floats, Ints, runs_of
+from cedtool.core.effort import Effort, in_parallel
+from cedtool.segment.series import Series
+from cedtool.signal.scaling import Scaling, content_order
+from cedtool.signal.stillness import movements_of, still_limit
 
-
-@dataclass(frozen=True, eq=False)
-class Track:
-    """One recording's measured frames, and the frame of the recording where each stretch starts."""
-
-    series: Series
-    firsts: Ints
-
-    @classmethod
-    def of(cls, projected: Projected) -> "Track":
-        values, present = projected
-        runs = runs_of(present)
-        edges = np.append(0, np.cumsum(runs[:, 1] - runs[:, 0]))
-        return cls(Series(values, edges), runs[:, 0])
-
-    def to_recording(self, spans: Ints) -> Ints:
-        stretch = np.searchsorted(self.series.edges, spans[:, 0], "right") - 1
-        return np.asarray(spans + (self.firsts - self.series.edges[:-1])[stretch, None])
+_WINDOW = 16  # frames, over which idle time is judged before any length is known
+_IDLE = 0.02  # of the most that a still window moves: even a faint event moves more
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """`order` sorts the recordings by length and content, so that theirs does not matter."""
+    """`origins` has the recording of each stretch of the `series`, and its first frame there.
 
-    scaling: Scaling
-    tracks: list[Track]
-    order: list[int]
+    The recordings are in an order of their content, so that the user's order does not matter.
+    """
+
+    series: Series
+    origins: Ints
+    measured: list[Bools]
+    idle_limit: float
 
     @classmethod
-    def of(cls, tables: Sequence[Floats], units: Sequence[str] | None) -> "Study":
-        if not tables:
-            raise InputError("There is no recording to search. Give at least one.")
-        columns = tables[0].shape[-1] if units is None else len(units)
-        check_columns(tables, columns)
-        scaling = Scaling.fit(tables, units or [""] * columns)
-        return cls(scaling, [Track.of(scaling.apply(one)) for one in tables], content_order(tables))
+    def of(
+        cls,
+        tables: Sequence[Floats],
+        scaling: Scaling,
+        effort: Effort,
+        idle_limit: float | None = None,
+    ) -> "Study":
+        """Frames that move no more than `idle_limit` are idle. By default the study sets it."""
+        order = content_order(tables)
+        firsts = np.cumsum([0, *(len(tables[k]) for k in order)])
+        values = np.empty((firsts[-1] * (len(tables) > 1), scaling.axes.shape[1]), np.float32)
 
-    @cached_property
-    def series(self) -> Series:
-        """All recordings end to end."""
-        parts = [self.tracks[k].series for k in self.order]
-        if len(parts) == 1:
-            return parts[0]
-        sizes = np.concatenate([np.diff(part.edges) for part in parts])
-        return Series(np.vstack([part.values for part in parts]), np.append(0, np.cumsum(sizes)))
+        def project(place: int, _effort: Effort) -> tuple[np.ndarray, Bools, np.ndarray]:
+            points, measured = scaling.apply(tables[order[place]])
+            if len(values):  # each into its place, so that the study is never held twice
+                values[firsts[place] :][: len(points)] = points
+                points = values[firsts[place] :][: len(points)]
+            return points, measured, movements_of(points, _WINDOW)
+
+        points, measured, movements = zip(
+            *in_parallel(project, range(len(order)), effort), strict=True
+        )
+        runs = [runs_of(own) for own in measured]
+        edges = np.cumsum(np.concatenate([[0], *(np.diff(own)[:, 0] for own in runs)]))
+        if len(values) > edges[-1]:
+            values = _closed(values, points)
+        moved = np.concatenate(movements)
+        limit = _IDLE * still_limit(moved) if idle_limit is None else idle_limit
+        recordings = np.repeat(order, [len(own) for own in runs])
+        return cls(
+            Series(values if len(tables) > 1 else points[0], edges, moved <= limit),
+            np.column_stack([recordings, np.vstack(runs)[:, 0]]).astype(np.int64),
+            [measured[place] for place in np.argsort(order)],
+            limit,
+        )
+
+    def located(self, spans: Ints) -> Ints:
+        """Spans of the series as rows of recording, start and end."""
+        stretch = self.series.edges.searchsorted(spans[:, 0], "right") - 1
+        shifts = self.origins[stretch, 1] - self.series.edges[stretch]
+        return np.column_stack([self.origins[stretch, 0], spans + shifts[:, None]])
 
 
-def check_columns(tables: Sequence[Floats], columns: int) -> None:
-    for number, table in enumerate(tables, 1):
-        if table.ndim != 2 or table.shape[1] != columns or not columns:
-            raise InputError(
-                f"Recording {number} has the shape {table.shape}, not frames x {columns or 1} "
-                "columns. Give recordings of the same channels."
-            )
+def _closed(values: np.ndarray, parts: Sequence[np.ndarray]) -> np.ndarray:
+    """The `parts` of `values` moved together, in place."""
+    end = 0
+    for part in parts:
+        values[end : end + len(part)] = part
+        end += len(part)
+    return values[:end]
