@@ -52,6 +52,11 @@ class Descriptions:
         return Descriptions(*(part[rows] for part in vars(self).values()))
 
     @property
+    def coarse_paths(self) -> Floats32:
+        """With half as many phases."""
+        return np.asarray((self.paths[:, ::2] + self.paths[:, 1::2]) / 2)
+
+    @property
     def deviations(self) -> Floats32:
         """Events x axes."""
         return np.asarray(np.sqrt(np.einsum("eaa->ea", self.covariances)))

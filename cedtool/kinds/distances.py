@@ -8,7 +8,7 @@ from cedtool.core.arrays import Floats32
 from cedtool.kinds.descriptions import Descriptions
 from cedtool.signal.phases import squared_distances, squared_norms
 
-_WARPED_PHASES, _WARP = 16, 3
+_WARP, _SHIFT = 3, 7  # in coarse phases, and in phases
 
 
 def views(events: Descriptions) -> tuple[list[Floats32], list[Floats32]]:
@@ -24,7 +24,7 @@ def views(events: Descriptions) -> tuple[list[Floats32], list[Floats32]]:
     roots = np.sqrt(deviations + floor)
     covariances = events.covariances / roots[:, None] / roots[:, :, None] / sizes[:, None, None]
     weights = _evening(events)
-    coarse = _coarse(events.paths)
+    coarse = events.coarse_paths
     liveliness = np.sqrt(_coarse(events.spreads**2 + events.paths**2) - coarse**2 + floor**2)
     per_phase = np.float32(moves.shape[1] ** -0.5)
     plain = [
@@ -60,6 +60,8 @@ def all_squares(events: Descriptions) -> Floats32:
     plain, warped = views(events)
     centred = [one - one.mean(axis=0) for one in plain]
     squares = [*(squared_distances(one, one) for one in centred), *map(warped_squares, warped)]
+    paths = plain[0].reshape(events.paths.shape)
+    squares += [_shifted_squares(paths), _shifted_squares(_unit(np.diff(paths, axis=1)) / 5)]
     return np.array(squares, np.float32)
 
 
@@ -81,9 +83,19 @@ def warped_squares(paths: Floats32) -> Floats32:
     return np.asarray(above[phases - 1].clip(0) / phases)
 
 
+def _shifted_squares(paths: Floats32) -> Floats32:
+    """Between all paths, over the phases that they share at the best shift."""
+    count, phases, _ = paths.shape
+    best = np.full((count, count), np.inf, np.float32)
+    for shift in range(_SHIFT + 1):
+        early, late = (one.reshape(count, -1) for one in (paths[:, : phases - shift], paths[:, shift:]))
+        np.minimum(best, squared_distances(early, late) * (phases / (phases - shift)), out=best)
+    return np.minimum(best, best.T)
+
+
 def _evening(events: Descriptions) -> Floats32:
     """Axes x axes: damps the directions in which each event differs from its nearest neighbour."""
-    paths = _coarse(events.paths)
+    paths = events.coarse_paths
     flat = paths.reshape(len(paths), -1)
     squares = squared_distances(flat, flat)
     np.fill_diagonal(squares, np.inf)
