@@ -52,6 +52,7 @@ def resampled(study: Labelled, up: int, down: int) -> Labelled:
         events=study.events * [1, ratio, ratio, 1, 1],
         shortest=max(int(study.shortest * ratio), 1),
         longest=int(study.longest * ratio) + 1,
+        rate=study.rate * ratio,
     )
 
 

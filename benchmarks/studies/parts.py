@@ -25,6 +25,7 @@ class Labelled:
     shortest: int
     longest: int
     units: Sequence[str] | None = None
+    rate: float = 25
 
     def mapped(self, change: Callable[[np.ndarray], np.ndarray]) -> "Labelled":
         return replace(self, tables=[change(table) for table in self.tables])

@@ -19,7 +19,7 @@ from cedtool.group.summary import Observation, summary_of
 from cedtool.io.match_tables import occurrence_table
 from cedtool.io.provenance import training_record
 from cedtool.io.run import Run, search_stats
-from cedtool.kinds.decoders import EventDecoder
+
 from cedtool.kinds.options import DiscoverKinds
 from cedtool.models.saved import Decoder, FeatureModel, as_features, measured_values
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cedtool.core.arrays import Bools, Floats, Ints, runs_of
+from cedtool.core.arrays import Bools, Floats, Floats32, Ints, runs_of
 from cedtool.core.effort import Effort, in_parallel
 from cedtool.segment.series import Series
 from cedtool.signal.scaling import Scaling, content_order
@@ -20,12 +20,14 @@ class Study:
     """`origins` has the recording of each stretch of the `series`, and its first frame there.
 
     The recordings are in an order of their content, so that the user's order does not matter.
+    `loud` is the direction in which all columns rise.
     """
 
     series: Series
     origins: Ints
     measured: list[Bools]
     idle_limit: float
+    loud: Floats32
 
     @classmethod
     def of(
@@ -57,11 +59,13 @@ class Study:
         moved = np.concatenate(movements)
         limit = _IDLE * still_limit(moved) if idle_limit is None else idle_limit
         recordings = np.repeat(order, [len(own) for own in runs])
+        rising = (scaling.axes / np.linalg.norm(scaling.axes, axis=1, keepdims=True).clip(1e-300)).sum(axis=0)
         return cls(
             Series(values if len(tables) > 1 else points[0], edges, moved <= limit),
             np.column_stack([recordings, np.vstack(runs)[:, 0]]).astype(np.int64),
             [measured[place] for place in np.argsort(order)],
             limit,
+            (rising / (np.linalg.norm(rising) or 1)).astype(np.float32),
         )
 
     def located(self, spans: Ints) -> Ints:

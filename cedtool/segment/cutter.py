@@ -11,7 +11,7 @@ from cedtool.core.effort import Effort, in_parallel
 from cedtool.segment.candidates import Candidates
 from cedtool.segment.cues import Level
 from cedtool.segment.series import Series
-from cedtool.segment.steps import LENGTHS, Grid
+from cedtool.segment.steps import LENGTHS, Grid, Steps
 
 FEWEST_FRAMES = 5
 
@@ -160,13 +160,18 @@ class _Trial(NamedTuple):
     steps: int
 
 
-def _trial(grid: Grid, loud: Floats32, shortest: int, longest: int) -> _Trial | None:
-    if not len(grid.active):
-        return None
+def surveyed_level(grid: Grid, loud: Floats32) -> tuple[Level, Steps]:
+    """A time scale's level, and the sample of steps that it describes."""
     steps = grid.steps(grid.sample(TUNING.survey_block, TUNING.surveyed))
     is_small = len(steps) <= TUNING.sampled
     sample = steps if is_small else grid.steps(grid.sample(TUNING.sample_block, TUNING.sampled))
-    level = Level.fit(grid.hop, steps, sample, loud)
+    return Level.fit(grid.hop, steps, sample, loud), steps
+
+
+def _trial(grid: Grid, loud: Floats32, shortest: int, longest: int) -> _Trial | None:
+    if not len(grid.active):
+        return None
+    level, steps = surveyed_level(grid, loud)
     found = Candidates.among(steps, level, TUNING.least_chance).within(shortest, longest)
     found = found.best(found.chances**2)
     share = len(steps) / np.diff(grid.active[:, 1:]).sum()

@@ -1,6 +1,5 @@
 """The measured stretches of one or more recordings, end to end."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,14 +20,6 @@ class Series:
     edges: Ints
     idle: Bools
 
-    @classmethod
-    def joined(cls, parts: Sequence["Series"]) -> "Series":
-        if len(parts) == 1:
-            return parts[0]
-        sizes = np.concatenate([np.diff(part.edges) for part in parts])
-        values, idle = zip(*((part.values, part.idle) for part in parts), strict=True)
-        return cls(np.vstack(values), np.append(0, sizes.cumsum()), np.concatenate(idle))
-
     def __len__(self) -> int:
         return len(self.values)
 
@@ -37,14 +28,6 @@ class Series:
         """The start and end of each run of frames that are not idle, within a stretch."""
         cuts = np.union1d(self.edges, runs_of(self.idle))
         return np.column_stack([cuts[:-1], cuts[1:]])[~self.idle[cuts[:-1]]]
-
-    @cached_property
-    def _active_before(self) -> Ints:
-        return np.append(0, np.cumsum(~self.idle))
-
-    def active_frames(self, spans: Ints) -> Ints:
-        """In each row of start and end."""
-        return np.asarray(np.diff(self._active_before[spans])[:, 0])
 
     @cached_property
     def jumps(self) -> Floats32:

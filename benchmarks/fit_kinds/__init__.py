@@ -1,0 +1,1 @@
+"""Fits the two networks of `discover kinds` from zero."""

@@ -1,0 +1,64 @@
+"""The labelled public sets, from a folder that has a folder for each (docs/performance.md).
+
+A set has `set.json`, with its family and its studies' files, rate and lengths, and `labels.csv`.
+"""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.studies.parts import BOUT, CYCLE, PATH, Labelled
+from cedtool import api
+from cedtool.core.lengths import common_rate, given_lengths
+from cedtool.core.recording import Recording
+from cedtool.kinds.options import DiscoverKinds
+from cedtool.models.saved import as_features
+
+FOLDS = (
+    "mocap finch saccades steady_hearts mixed_hearts strides articulation fungi plane dog",
+    "hapt glove finger_emg mouse_calls gym_reps lung_sounds ecg5000 ering pendigits drums",
+    "gestures zebra_finch rehab video_reps handwriting natops symbols vowels appliances open_field",
+)
+"""The sets of events in three parts. Sets from one source are in the same part."""
+
+PARTLY_CODED = ("appliances", "dog", "open_field")
+_UNORDERED = ("hapt", "mocap")
+
+
+def specifications(folder: Path) -> dict[str, dict[str, Any]]:
+    paths = sorted(folder.glob("*/set.json"))
+    return {path.parent.name: json.loads(path.read_text()) for path in paths}
+
+
+def studies_of(folder: Path) -> Iterator[Labelled]:
+    """The studies of one set, as the features that `discover kinds` would use."""
+    spec = json.loads((folder / "set.json").read_text())
+    labels = pd.read_csv(folder / spec.get("labels", "labels.csv"), dtype={"recording": str})
+    labels["kind"] = pd.factorize(labels["label"])[0]
+    form = CYCLE if spec["family"] == "cycles" else BOUT if folder.name in _UNORDERED else PATH
+    for study in spec["studies"]:
+        files = [(folder / name).resolve() for name in study["files"]]
+        told = study["fps"] if spec.get("give_fps", True) else None
+        recordings = as_features(api.extract(files, fps=told))
+        rate = common_rate(recordings)
+        limits = DiscoverKinds(files, min_length=study["min_length"], max_length=study["max_length"])
+        events = [
+            (number, start, end, kind, form)
+            for number, one in enumerate(recordings)
+            for start, end, kind in _coded(labels, one, study["fps"])
+        ]
+        tables, units = [one.values for one in recordings], recordings[0].units
+        yield Labelled(tables, np.array(events, float), *given_lengths(limits, rate), units, rate)
+
+
+def _coded(labels: pd.DataFrame, recording: Recording, fps: float) -> np.ndarray:
+    """Rows of start, end and kind. Individuals share their file's labels."""
+    own = labels[labels["recording"] == recording.name.split(":")[0]]
+    is_timed = "start_s" in own and own["start_s"].notna().all()
+    seconds = own[["start_s", "end_s"]] if is_timed else own[["start_frame", "end_frame"]] / fps
+    frames = recording.clock.frames_at(seconds.to_numpy(float).ravel()).reshape(-1, 2)
+    return np.column_stack([frames, own["kind"]])[frames[:, 1] > frames[:, 0]]
