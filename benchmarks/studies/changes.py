@@ -1,5 +1,6 @@
 """Changes that make one labelled study into many."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -27,6 +28,26 @@ def cropped(rng: Generator, study: Labelled) -> Labelled:
         kept[own, 0], kept[own, 1:3] = len(tables), kept[own, 1:3] - start
         tables.append(table[start:end])
     return replace(study, tables=tables, events=kept)
+
+
+def remixed(rng: Generator, studies: Sequence[Labelled]) -> Labelled:
+    """Some kinds several times and others once, in a new order. Events keep the rest around them."""
+    pieces: dict[float, list[tuple[np.ndarray, np.ndarray]]] = {}
+    for study in studies:
+        for number, table in enumerate(study.tables):
+            own = study.events[study.events[:, 0] == number]
+            own = own[own[:, 1].argsort()]
+            cuts = np.array([own[0, 1], *(own[:-1, 2] + own[1:, 1]) // 2, own[-1, 2]], int)
+            for event, first, end in zip(own, cuts, cuts[1:], strict=False):
+                pieces.setdefault(event[3], []).append((table[first:end], event - [number, first, first, 0, 0]))
+    kinds = rng.permutation([kind for kind in pieces if kind >= 0])
+    repeating, usual, chosen = int(between(rng, 1, max(len(kinds) * rng.choice([0.5, 1]), 1) + 1)), between(rng, 1, 10), []
+    for place, kind in enumerate(kinds[: repeating + int(len(kinds) * rng.uniform(0, 1.5))]):
+        count = 2 + int(rng.exponential(usual)) if place < repeating else 1
+        chosen += [pieces[kind][at] for at in rng.permutation(len(pieces[kind]))[:count]]
+    tables, events = zip(*(chosen[at] for at in rng.permutation(len(chosen))), strict=True)
+    firsts = np.cumsum([0, *map(len, tables[:-1])])
+    return replace(studies[0], tables=[np.vstack(tables)], events=events + np.outer(firsts, [0, 1, 1, 0, 0]))
 
 
 def with_columns(study: Labelled, columns: np.ndarray) -> Labelled:

@@ -5,13 +5,14 @@ A set has `set.json`, with its family and its studies' files, rate and lengths, 
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.studies.parts import BOUT, CYCLE, PATH, Labelled
+from benchmarks.studies.parts import BOUT, CYCLE, ONE_OFF, PATH, Labelled
 from cedtool import api
 from cedtool.core.lengths import common_rate, given_lengths
 from cedtool.core.recording import Recording
@@ -52,7 +53,17 @@ def studies_of(folder: Path) -> Iterator[Labelled]:
             for start, end, kind in _coded(labels, one, study["fps"])
         ]
         tables, units = [one.values for one in recordings], recordings[0].units
-        yield Labelled(tables, np.array(events, float), *given_lengths(limits, rate), units, rate)
+        whole = Labelled(tables, np.array(events, float), *given_lengths(limits, rate), units, rate)
+        yield _with_one_offs(whole) if spec["family"] == "shapes" else whole
+
+
+def _with_one_offs(study: Labelled) -> Labelled:
+    """Where events follow without pause, an uncoded gap of their length is one that occurs once."""
+    events = study.events[study.events[:, 1].argsort()]
+    gaps = np.column_stack([np.append(0, events[:, 2]), np.append(events[:, 1], len(study.tables[0]))])
+    gaps = gaps[(np.diff(gaps)[:, 0] >= study.shortest) & (np.diff(gaps)[:, 0] <= study.longest)]
+    others = [(0, start, end, ONE_OFF, PATH) for start, end in gaps]
+    return replace(study, events=np.vstack([events, *others]))
 
 
 def _coded(labels: pd.DataFrame, recording: Recording, fps: float) -> np.ndarray:

@@ -21,10 +21,10 @@ from benchmarks.studies.parts import (
 
 
 def _order(rng: Generator, most_kinds: int) -> np.ndarray:
-    """Repeating kinds, with an event that occurs once between each two."""
+    """Repeating kinds, among events that occur once."""
     kinds = rng.integers(1, most_kinds + 1)
     repeated = np.append(np.arange(kinds).repeat(2), rng.integers(kinds, size=int(between(rng, 1, 14))))
-    return np.insert(rng.permutation(repeated), range(1, len(repeated)), ONE_OFF)
+    return rng.permutation(np.append(repeated, [ONE_OFF] * int(rng.uniform(0.2, 1.3) * len(repeated) + 1)))
 
 
 def _chain(

@@ -18,6 +18,8 @@ def as_plain(value: Any) -> Any:
         return {field.name: as_plain(getattr(value, field.name)) for field in fields(value)}
     if isinstance(value, tuple | list):
         return [as_plain(one) for one in value]
+    if isinstance(value, np.ndarray) and value.dtype == np.float32:
+        value = value.astype(str).astype(float)  # the fewest digits that give it back
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
 

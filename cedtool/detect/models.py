@@ -43,7 +43,7 @@ def _decoder(method: str, stored: Any, version: int) -> Decoder:
 
         return StateModel.from_plain(from_version_2(stored) if version < 3 else stored)
     if method == "kinds":
-        from cedtool.kinds.decoders import EventDecoder
+        from cedtool.kinds.model import EventModel
 
-        return EventDecoder.from_plain(stored)
+        return EventModel.from_plain(stored)
     raise ValueError("an unknown method")

@@ -11,7 +11,7 @@ import pandas as pd
 from cedtool.core import progress
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.durations import describe_frames, describe_seconds
-from cedtool.core.effort import thread_count
+from cedtool.core.effort import Effort, thread_count
 from cedtool.core.errors import InputError
 from cedtool.core.lengths import common_rate, given_lengths
 from cedtool.core.recording import Recording
@@ -20,6 +20,7 @@ from cedtool.io.match_tables import occurrence_table
 from cedtool.io.provenance import training_record
 from cedtool.io.run import Run, search_stats
 
+from cedtool.io.sound_frequencies import add_frequencies
 from cedtool.kinds.options import DiscoverKinds
 from cedtool.models.saved import Decoder, FeatureModel, as_features, measured_values
 
@@ -51,7 +52,7 @@ def find_kinds(options: DiscoverKinds) -> pd.DataFrame:
         )
     began = time.monotonic()
     method = _states if options.every_frame else _events
-    found = method(tables, recordings[0].units, least, most, options)
+    found = method(tables, recordings[0].units, fps, least, most, options)
     stats = search_stats(time.monotonic() - began, 0)
     for one, missing in zip(recordings, found.missing, strict=True):
         run.note_missing(one.name, missing)
@@ -73,6 +74,7 @@ def find_kinds(options: DiscoverKinds) -> pd.DataFrame:
     )
     contents: dict[str, Any] = {"output": table, "stats": stats}
     if options.summary is not None:
+        add_frequencies(table, provenance)
         contents["summary"] = summary_of(table, Observation.of(table), options.bin)
     if options.save_model is not None:
         if found.decoder is None:
@@ -90,34 +92,39 @@ def find_kinds(options: DiscoverKinds) -> pd.DataFrame:
 
 
 def _events(
-    tables: Sequence[Floats],
+    tables: list[Floats],
     units: Sequence[str],
+    fps: float | None,
     least: int | None,
     most: int | None,
     options: DiscoverKinds,
 ) -> Found:
     from cedtool.kinds.discovery import Settings, discover
-    from cedtool.signal.scaling import Scaling
 
-    with progress.task("Finding kinds", None):
-        found = discover(tables, units, Settings(least, most, options.kinds, options.seed))
-    own, scaling = (
-        found.occurrences,
-        found.model.scaling if found.model else Scaling.fit(tables, units),
+    settings = Settings(least, most, options.kinds, fps or 1.0)
+    with progress.task("Finding kinds", 1) as advance:
+        found = discover(tables, units, settings, Effort(thread_count(options.jobs), on_match=advance))
+    facts = {name: getattr(found, name) for name in ("p_value", "still_share", "unexplained_share")}
+    if found.rivals:
+        facts["warnings"] = [_other_level(frames, fps) for frames in found.rivals]
+    kinds = [kind._asdict() for kind in found.kinds]
+    return Found(found.rows, found.scores, found.model, kinds, facts, [~one for one in found.measured])
+
+
+def _other_level(frames: float, fps: float | None) -> str:
+    low, usual, high = (
+        f"{float(f'{one / fps:.2g}'):g}s" if fps else f"{round(one)}f" for one in (frames / 1.7, frames, frames * 1.7)
     )
-    return Found(
-        np.column_stack([own.recordings, own.starts, own.ends, own.kinds]),
-        own.scores,
-        EventDecoder(found.model) if found.model else None,
-        [{"form": kind.form, "still": kind.still} for kind in found.kinds],
-        {"reading": found.reading, "p_value": found.p_value, "still_share": found.still_share},
-        [~scaling.apply(table)[1] for table in tables],
+    return (
+        f"The recordings divide about as clearly into events of {usual}. "
+        f"For those, give --min-length {low} --max-length {high}."
     )
 
 
 def _states(
-    tables: Sequence[Floats],
+    tables: list[Floats],
     units: Sequence[str],
+    fps: float | None,
     least: int | None,
     most: int | None,
     options: DiscoverKinds,
@@ -177,9 +184,7 @@ def _say(kinds: dict[str, dict[str, Any]], facts: dict[str, Any], fps: float | N
     still = f"; {facts['still_share']:.0%} of the time is still" if "still_share" in facts else ""
     if not kinds:
         _log.info(
-            "No kind of event recurs more than in noise (p = %.2g)%s. For states that follow no "
-            "pattern, give --every-frame.",
-            facts["p_value"],
+            "No kind of event recurs clearly%s. For states that follow no pattern, give --every-frame.",
             still,
         )
         return
@@ -187,10 +192,14 @@ def _say(kinds: dict[str, dict[str, Any]], facts: dict[str, Any], fps: float | N
         _log.info("No states differ more than in noise, so every frame has one kind.")
         return
     test = f" (p = {facts['p_value']:.2g} against noise)" if "p_value" in facts else ""
+    if "unexplained_share" in facts:
+        still += f", and no kind explains {facts['unexplained_share']:.0%} of the rest"
     _log.info("%d kind%s%s%s.", len(kinds), "s" * (len(kinds) > 1), test, still)
     for label, kind in list(kinds.items())[:_MOST_LISTED]:
         form = "still " * kind.get("still", False) + kind["form"] + "s" * (kind["count"] > 1)
         spread = (length(kind[f"{name}_frames"]) for name in ("median", "min", "max"))
-        _log.info("  %s: %d %s of %s (%s to %s)", label, kind["count"], form, *spread)
+        _log.info("  %s: %d %s of %s (%s to %s), stability %.2f", label, kind["count"], form, *spread, kind["stability"])
     if len(kinds) > _MOST_LISTED:
         _log.info("  and %d more, which --summary lists.", len(kinds) - _MOST_LISTED)
+    for note in facts.get("warnings", []):
+        _log.info("%s", note)

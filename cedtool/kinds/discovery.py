@@ -1,21 +1,26 @@
-"""From recordings to their kinds: choose a reading, test it, fit it, and decode everything."""
+"""From recordings to their kinds: cut them into events, group some, and label them all."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from cedtool.core.arrays import Floats, Ints
+from cedtool.core.arrays import Bools, Floats, Ints
+from cedtool.core.effort import Effort
 from cedtool.core.errors import UsageError
-from cedtool.kinds.chance import Chance
-from cedtool.kinds.choice import best_proposal, refitted
-from cedtool.kinds.finder import Finder
-from cedtool.kinds.model import Model, Occurrences
-from cedtool.kinds.proposal import Proposal
-from cedtool.kinds.steps import FEWEST_FRAMES, Lengths
+from cedtool.kinds.fitting import Events
+from cedtool.kinds.model import EventModel
 from cedtool.kinds.study import Study
-from cedtool.kinds.summary import Kind, kinds_of, still_share
+from cedtool.segment.cutter import FEWEST_FRAMES, survey
+from cedtool.segment.network import FORMS
+from cedtool.segment.series import Series
+from cedtool.signal.scaling import Scaling
+from cedtool.signal.stillness import idle_frames
+
+_STILL_WINDOW = 16  # samples, over half of the usual event
+_SHARES = 0.1, 0.1, 0.7  # of the progress: scaling, the survey and cutting
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,7 @@ class Settings:
     shortest: int | None = None
     longest: int | None = None
     kinds: int | None = None
-    seed: int = 0
+    rate: float = 1.0
 
     def __post_init__(self) -> None:
         if self.longest is not None and self.longest < max(self.shortest or 0, FEWEST_FRAMES):
@@ -33,81 +38,92 @@ class Settings:
                 f"--max-length: {self.longest} frames are fewer than the shortest event has. "
                 f"Give {max(self.shortest or 0, FEWEST_FRAMES)} or more."
             )
-        if self.kinds is not None and self.kinds < 1:
-            raise UsageError(f"--kinds: {self.kinds} is not a number of kinds. Give 1 or more.")
+
+
+class Kind(NamedTuple):
+    form: str
+    still: bool
+    stability: float
 
 
 @dataclass(frozen=True, eq=False)
 class Discovery:
-    """With no kinds there is no model. With nothing even to test, no reading or lengths either.
+    """`rows` are of recording, start, end and kind. With no kinds there is no model.
 
-    `p_value` is that of the study against noise, and `still_share` is of the measured frames.
+    `still_share` is of the measured frames, and `unexplained_share` of those that are not still.
+    `rivals` are other lengths at which the study divides about as clearly.
     """
 
     kinds: tuple[Kind, ...]
-    occurrences: Occurrences
-    model: Model | None
-    reading: str | None
-    lengths: Lengths | None
+    rows: Ints
+    scores: Floats
+    model: EventModel | None
+    measured: list[Bools]
     p_value: float
     still_share: float
-
-
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """A model with a kind for every group, the proposal behind it, and its test."""
-
-    model: Model
-    proposal: Proposal
-    chance: Chance
-
-
-def fit(study: Study, settings: Settings) -> Fit | None:
-    """None if nothing recurs under any reading."""
-    shortest = settings.shortest and max(settings.shortest, FEWEST_FRAMES)
-    best = best_proposal(study.series, shortest, settings.longest, settings.seed)
-    if best is None:
-        return None
-    cutter, proposal = refitted(best[0], study.series, settings.kinds, settings.seed)
-    finder = Finder.of(cutter, proposal)
-    model = Model(study.scaling, finder, np.arange(len(finder.limits)), settings.longest or 0)
-    return Fit(model, proposal, Chance(*best, settings.seed))
+    unexplained_share: float
+    rivals: list[float]
 
 
 def discover(
-    tables: Sequence[Floats], units: Sequence[str] | None = None, settings: Settings | None = None
+    tables: list[Floats],
+    units: Sequence[str] | None = None,
+    settings: Settings | None = None,
+    effort: Effort | None = None,
 ) -> Discovery:
     """The kinds of event in recordings of equal columns and rate, and every occurrence of each.
 
     A table is frames x columns, with NaN where a value is missing or a frame is excluded. Columns
     with equal `units` share a scale. Kinds are in order of the time they cover, still ones last.
+    The progress that `effort` is told of adds up to 1.
     """
+    effort = effort or Effort()
     with threadpool_limits(1):  # the same digits on any number of cores
-        return _discovered(Study.of(tables, units), settings or Settings())
+        scaling = Scaling.fit(tables, units or [""] * tables[0].shape[1])
+        study = Study.of(tables, scaling, effort)
+        effort.on_match(_SHARES[0])
+        found = _discovered(study, scaling, settings or Settings(), effort)
+    effort.on_match(1 - sum(_SHARES))
+    return found
 
 
-def _discovered(study: Study, settings: Settings) -> Discovery:
-    fitted = fit(study, settings)
-    none = Occurrences.none()
-    if fitted is None:
-        return Discovery((), none, None, None, None, 1.0, still_share(study.series, None))
-    proposal = fitted.proposal
-    groups = np.unique(proposal.groups[proposal.recurs])
-    is_real = fitted.chance.real_groups(proposal)[groups]
-    if not (settings.kinds and is_real.any()):  # a user who names the number wants them all
-        groups = groups[is_real]
-    events = fitted.model.events(study.tracks) if len(groups) else none
-    kinds = kinds_of(proposal, events, groups)
-    ranked: Ints = np.array(list(kinds), np.int64)[: settings.kinds]
-    numbers = np.full(len(fitted.model.kinds), -1)
-    numbers[ranked] = np.arange(len(ranked))
-    events = replace(events, kinds=np.append(numbers, -1)[events.kinds])
-    return Discovery(
-        tuple(kinds[group] for group in ranked),
-        events[events.kinds >= 0],
-        replace(fitted.model, kinds=numbers) if len(ranked) else None,
-        proposal.reading.name,
-        proposal.steps.limits,
-        min(fitted.chance.p_values),
-        still_share(study.series, proposal if len(ranked) else None),
+def _discovered(study: Study, scaling: Scaling, settings: Settings, effort: Effort) -> Discovery:
+    def part(share: float) -> Effort:
+        return replace(effort, on_match=lambda done: effort.on_match(share * done))
+
+    series, limits = study.series, (settings.shortest, settings.longest)
+    surveyed = survey(series, study.loud, settings.rate, limits, part(_SHARES[1]))
+    is_still = _still_frames(series, surveyed.cutter.usual_length if surveyed else 0)
+    still_share = float(is_still.mean()) if len(series) else 0.0
+    nothing = Discovery((), np.empty((0, 4), np.int64), np.empty(0), None, study.measured, 1.0, still_share, 1.0, [])
+    if surveyed is None:
+        return nothing
+    cutter, cut = surveyed.cutter, surveyed.cutter.cut(series, part(_SHARES[2]))
+    fit = Events(series, cut, cutter.usual_length, effort).fit(settings.kinds)
+    if fit.examples is None or fit.labels is None or fit.stability is None:
+        return replace(nothing, p_value=fit.p_value)
+
+    has_kind = fit.labels.kinds >= 0
+    cut, kinds, count = cut[has_kind], fit.labels.kinds[has_kind], len(fit.stability)
+    active = np.append(0, np.cumsum(~is_still, dtype=np.int64))
+    times, moving = (np.bincount(kinds, one, count) for one in (cut.lengths, np.diff(active[cut.frames])[:, 0]))
+    forms = np.array([np.bincount(kinds, one, count) for one in cut.forms.T]).argmax(axis=0)
+    are_still = moving < times / 4
+    order = np.lexsort((-times, are_still))
+    numbers = np.argsort(order)
+    return replace(
+        nothing,
+        kinds=tuple(Kind(FORMS[forms[k]], bool(are_still[k]), round(float(fit.stability[k]), 3)) for k in order),
+        rows=np.column_stack([study.located(cut.frames), numbers[kinds]]),
+        scores=fit.labels.scores[has_kind],
+        model=EventModel(scaling, study.idle_limit, cutter, fit.examples.renumbered(numbers)),
+        p_value=fit.p_value,
+        unexplained_share=float(1 - moving.sum() / max(active[-1], 1)),
+        rivals=surveyed.rivals,
     )
+
+
+def _still_frames(series: Series, usual_length: float) -> Bools:
+    stride = max(int(usual_length / 2 / _STILL_WINDOW), 1)
+    window = min(max(int(usual_length / 2), 4), _STILL_WINDOW) if usual_length else _STILL_WINDOW
+    return idle_frames(series.values[::stride], window).repeat(stride)[: len(series)]

@@ -1,91 +1,86 @@
-"""Events into kinds: an average-linkage tree, cut where its branches stop being close."""
+"""From the chances that pairs of events are of one kind, to the kinds."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from cedtool.core.arrays import Floats, Ints
-
-_GAP = 0.36  # a branch may be looser the farther it is from the rest
-_ROOT_GAP = 1.3
-_FEW_EVENTS, _RANK_GROWTH = 32, 0.75
+from cedtool.core.arrays import Floats, Floats32, Ints
+from cedtool.kinds.pair_network import Inputs, pair_chances
 
 
-def average_linkage(distances: Floats) -> tuple[Ints, Floats]:
-    """The two branches and the height of each merge. Merge k makes branch `len(distances) + k`.
+@dataclass(frozen=True)
+class Tuning:
+    """Set by leaving out sources of data (docs/performance.md)."""
 
-    Follows chains of nearest neighbours, so the merges come children first but not by height.
+    most_grouped: int = 160  # events that are compared with each other
+    same: float = 0.5  # the mean chance at which two groups are one kind
+    alone: float = 0.35  # and at which a single event joins: an event without a kind counts as missed
+    recurs: float = 0.3  # the least mean chance of a kind's members
+    level: float = 0.05  # of the test against noise
+    rare_rounds: int = 4
+    fewest_rare: int = 3  # among thousands of events, two odd ones are often alike
+
+
+TUNING = Tuning()
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """`kinds` has -1 for an event of no kind. `evidence` is of the kind that is least like noise."""
+
+    kinds: Ints
+    evidence: float
+    same: Floats32
+
+    @classmethod
+    def of(cls, inputs: Inputs) -> "Groups":
+        if len(inputs.events) < 2:
+            return cls(np.full(len(inputs.events), -1), 0.0, np.ones((1, 1), np.float32))
+        same, recurs = pair_chances(inputs)
+        groups = linked(same, np.arange(len(same)), TUNING.same)
+        sizes = np.bincount(groups)
+        singles = sizes[groups] == 1
+        eased = same + np.float32(TUNING.same - TUNING.alone) * (singles[:, None] | singles)
+        groups = linked(eased, groups, TUNING.same)
+        sizes = np.bincount(groups)
+        means = np.bincount(groups, recurs) / sizes * (sizes > 1)
+        is_kind = means > TUNING.recurs
+        kinds = np.where(is_kind, is_kind.cumsum() - 1, -1)[groups]
+        return cls(kinds, float(means.max()), same)
+
+
+def linked(likeness: Floats32 | Floats, groups: Ints, least: float, fewest: int = 1) -> Ints:
+    """Average linkage: joins the likest two `groups`, while their mean likeness passes `least`."""
+    members = (groups == np.arange(groups.max() + 1)[:, None]).astype(float)
+    sizes, names = members.sum(axis=1), np.arange(len(members))
+    means = members @ likeness @ members.T / np.outer(sizes, sizes)
+    np.fill_diagonal(means, -np.inf)
+    for _ in range(len(members) - fewest):
+        kept, gone = divmod(int(means.argmax()), len(means))
+        if means[kept, gone] <= least:
+            break
+        means[kept] = means[:, kept] = np.average(means[[kept, gone]], 0, sizes[[kept, gone]])
+        means[gone] = means[:, gone] = -np.inf
+        sizes[kept] += sizes[gone]
+        names[names == gone] = kept
+    return np.unique(names, return_inverse=True)[1][groups]
+
+
+def stabilities(inputs: Inputs, kinds: Ints, count: int = 0) -> Floats:
+    """For each kind, its F1 with the best group that each half of the events gives alone.
+
+    A half has every other member of each kind, so that a kind which comes in one block is in both.
     """
-    count = len(distances)
-    apart = (distances + distances.T) / 2
-    np.fill_diagonal(apart, np.inf)
-    branch, sizes = list(range(count)), [1] * count
-    merges: list[tuple[int, int]] = []
-    heights, chain = [], [0]
-    while len(merges) < count - 1:
-        last = chain[-1]
-        nearest = int(apart[last].argmin())
-        if len(chain) < 2 or apart[last, nearest] < apart[last, chain[-2]]:
-            chain.append(nearest)
-            continue
-        gone, kept = chain.pop(), chain.pop()
-        merges.append((branch[kept], branch[gone]))
-        heights.append(apart[kept, gone])
-        size = sizes[kept] + sizes[gone]
-        apart[kept] = apart[:, kept] = (
-            sizes[kept] * apart[kept] + sizes[gone] * apart[gone]
-        ) / size
-        apart[gone] = apart[:, gone] = np.inf
-        branch[kept], sizes[kept] = count + len(merges) - 1, size
-        chain = chain or [kept]
-    return np.array(merges, np.int64).reshape(-1, 2), np.array(heights)
+    order, scores = np.argsort(kinds, kind="stable"), np.zeros(count or kinds.max() + 1)
+    for half in (np.sort(order[::2]), np.sort(order[1::2])):
+        found = Groups.of(inputs.among(half)).kinds
+        counts = np.zeros((len(scores) + 1, len(half) + 1))
+        np.add.at(counts, (kinds[half], found), 1)
+        sizes = counts.sum(axis=1, keepdims=True) + counts.sum(axis=0)
+        scores += (counts / sizes.clip(1))[:-1, :-1].max(axis=1)
+    return scores
 
 
-def nearest_distances(distances: Floats) -> Floats:
-    """Each event's distance to the nearest other one."""
-    return np.asarray(np.where(np.eye(len(distances), dtype=bool), np.inf, distances).min(axis=1))
-
-
-def neighbour_distance(distances: Floats) -> float:
-    """How far the closer third of the events are from a near neighbour.
-
-    Among many events the very nearest says how dense a kind is, not how wide, so the rank grows.
-    """
-    rank = max(len(distances) / _FEW_EVENTS, 1) ** _RANK_GROWTH
-    return float(np.quantile(np.quantile(distances, rank / (len(distances) - 1), axis=1), 1 / 3))
-
-
-class Tree:
-    """The tree of two or more events."""
-
-    def __init__(self, distances: Floats, growth: float) -> None:
-        self._count = len(distances)
-        self._merges, heights = average_linkage(distances)
-        heights = heights + 1e-3
-        sizes, above = np.ones(2 * self._count - 1), np.full(2 * self._count - 1, np.nan)
-        for k, (a, b) in enumerate(self._merges.tolist()):
-            sizes[self._count + k] = sizes[a] + sizes[b]
-        above[self._merges] = heights[:, None]
-        above[-1] = _ROOT_GAP * heights[-1]
-        self._smaller, larger = np.sort(sizes[self._merges], axis=1).T
-        self.looseness = np.log(heights / (above[self._count :] / heights) ** _GAP / larger**growth)
-
-    def cut(self, log_reach: float) -> Ints:
-        """Each event's group, numbered from 0. A group may have one member.
-
-        A merge gains by how far its looseness is below `log_reach`, once for each event of its
-        smaller branch. The groups are the branches with the largest sum of gains.
-        """
-        count, merges = self._count, self._merges.tolist()
-        gains = ((log_reach - self.looseness) * self._smaller).tolist()
-        whole, best, is_group = [0.0] * count, [0.0] * count, [True] * count
-        for (a, b), gain in zip(merges, gains, strict=True):
-            whole.append(whole[a] + whole[b] + gain)
-            is_group.append(whole[-1] > best[a] + best[b])
-            best.append(max(whole[-1], best[a] + best[b]))
-        groups = [-1] * len(whole)
-        for branch in reversed(range(len(whole))):
-            if groups[branch] < 0 and is_group[branch]:
-                groups[branch] = branch
-            if branch >= count:
-                a, b = merges[branch - count]
-                groups[a] = groups[b] = groups[branch]
-        return np.asarray(np.unique(groups[:count], return_inverse=True)[1])
+def evenly(count: int, most: int) -> Ints:
+    """At most so many of the numbers under `count`, at intervals that no rhythm is in step with."""
+    return np.sort(np.argsort(np.arange(count) * 0.6180339887498949 % 1, kind="stable")[:most])

@@ -7,15 +7,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from cedtool.core.arrays import Bools, Floats, Ints
-from cedtool.core.effort import Effort, in_parallel
-from cedtool.kinds.descriptions import Descriptions
+from cedtool.core.effort import Effort
+from cedtool.core.plain_values import as_plain, floats, reading
 from cedtool.kinds.examples import Examples
 from cedtool.kinds.study import Study
 from cedtool.segment.cutter import Cutter
-from cedtool.segment.series import Series
 from cedtool.signal.scaling import Scaling
-
-_AT_ONCE = 1024  # events
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,29 +36,22 @@ class EventModel:
         effort = Effort()
         with threadpool_limits(1):  # the same digits on any number of cores
             study = Study.of([values], self.scaling, effort, self.idle_limit)
-            spans = self.cutter.cut(study.series, effort).spans.astype(np.int64)
-            kinds, scores, _ = labelled(self.examples, study.series, spans, self.cutter, effort)
+            spans = self.cutter.cut(study.series, effort).frames
+            kinds, scores, _ = self.examples.labelled(study.series, spans, effort)
         return np.column_stack([study.located(spans)[:, 1:], kinds])[kinds >= 0], scores[kinds >= 0]
 
     def as_plain(self) -> dict[str, Any]:
-        from cedtool.kinds.storage import stored_model
-
-        return stored_model(self)
+        return dict(as_plain(self))
 
     @classmethod
     def from_plain(cls, stored: Any) -> Self:
-        raise NotImplementedError
-
-
-def labelled(
-    examples: Examples, series: Series, spans: Ints, cutter: Cutter, effort: Effort
-) -> tuple[Ints, Floats, Floats]:
-    """`Examples.labelled` for any number of spans."""
-
-    def work(own: Ints, _effort: Effort) -> tuple[Ints, Floats, Floats]:
-        return examples.labelled(Descriptions.of(series, own, cutter.usual_length))
-
-    batches = [spans[first : first + _AT_ONCE] for first in range(0, len(spans), _AT_ONCE)]
-    none = np.empty(0, np.int64), np.empty(0), np.empty(0)
-    kinds, scores, nearest = zip(none, *in_parallel(work, batches, effort), strict=True)
-    return np.concatenate(kinds), np.concatenate(scores), np.concatenate(nearest)
+        """The model whose `as_plain()` this is. Anything else raises a ValueError."""
+        with reading():
+            scaling = Scaling.from_plain(stored["scaling"])
+            axes = scaling.axes.shape[1]
+            return cls(
+                scaling,
+                float(floats(stored, "idle_limit", low=0)),
+                Cutter.from_plain(stored["cutter"], axes),
+                Examples.from_plain(stored["examples"], axes),
+            )

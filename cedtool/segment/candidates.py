@@ -56,6 +56,10 @@ class Candidates:
     def lengths(self) -> Floats:
         return self.spans[:, 1] - self.spans[:, 0]
 
+    @property
+    def frames(self) -> Ints:
+        return self.spans.astype(np.int64)
+
     def within(self, shortest: int, longest: float) -> "Candidates":
         """A range that is narrower than a step counts as one step wide."""
         slack = (self.hops - (longest - shortest)).clip(0) / 2 + 1e-6

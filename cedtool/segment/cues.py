@@ -4,17 +4,20 @@ Every cue is a ratio of distances, so it does not change when the axes are turne
 """
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from cedtool.core.arrays import Floats32, Ints
 from cedtool.core.jit import kernel
+from cedtool.core.plain_values import floats
 from cedtool.segment.matches import match_measures
 from cedtool.segment.steps import Steps
 
 _LAGS = np.array([1, 2, 3, 4, 5, 6, 8, 10, *range(12, 25), 28, 32, 36, 42, 48])
 _EVEN_LAGS = np.array([*range(4, 25, 2), 30, 36, 42])
 _SHARP = np.searchsorted(_LAGS, [4, 8, 12, 16, 20, 24])
+_SIGNALS = 9
 _RHYTHMIC = [3, 4, 8]  # of the signals: activity, distance from rest and loudness
 _WINDOWS = (2, 4, 8, 16)
 _RANKS = np.array([0.02, 0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 0.95, 0.99])
@@ -57,6 +60,24 @@ class Level:
         signals = level._signals(steps)
         usual, quantiles = abs(signals).mean(axis=0) + _TINY, _quantiles(signals, _RANKS)
         return replace(level, usual=usual, quantiles=quantiles, sample=level._points(sample))
+
+    @classmethod
+    def from_plain(cls, stored: Any, axes: int) -> "Level":
+        def array(name: str, *shape: int | None, low: float = -1e18) -> Floats32:
+            return floats(stored, name, *shape, low=low).astype(np.float32)
+
+        sample = array("sample", None, min(axes, 8) + 2 * min(axes, 4))
+        return cls(
+            float(floats(stored, "hop", low=0.2, high=1e12)),
+            *(float(floats(stored, name, low=1e-13)) for name in ("variance", "speed")),
+            array("rest", axes),
+            array("jitter", axes, low=1e-13),
+            array("loud", axes),
+            array("usual", _SIGNALS, low=1e-13),
+            array("quantiles", len(_RANKS), _SIGNALS),
+            sample,
+            array("rests", len(sample), low=0),
+        )
 
     def cues(self, steps: Steps) -> Floats32:
         """Steps x cues."""

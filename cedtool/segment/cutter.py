@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32, Ints
 from cedtool.core.effort import Effort, in_parallel
+from cedtool.core.plain_values import floats, ints
 from cedtool.segment.candidates import Candidates
 from cedtool.segment.cues import Level
 from cedtool.segment.series import Series
@@ -53,6 +54,18 @@ class Cutter:
     length_width: float
     threshold: float
 
+    @classmethod
+    def from_plain(cls, stored: Any, axes: int) -> "Cutter":
+        shortest = int(ints(stored, "shortest", low=FEWEST_FRAMES))
+        if not isinstance(stored["levels"], list):
+            raise ValueError("levels is no list")
+        return cls(
+            tuple(Level.from_plain(one, axes) for one in stored["levels"]),
+            shortest,
+            int(ints(stored, "longest", low=shortest)),
+            *(float(floats(stored, name, low=1e-3)) for name in ("usual_length", "length_width", "threshold")),
+        )
+
     def pieces(self, series: Series) -> list[tuple[Level, Grid, Ints]]:
         """The independent tasks of cutting: a level, and blocks of about one piece's steps."""
         tasks = []
@@ -92,7 +105,6 @@ class Survey(NamedTuple):
 
     cutter: Cutter
     rivals: list[float]
-    searched_steps: int
 
 
 def survey(
@@ -148,7 +160,7 @@ def survey(
     padded = np.pad(totals, 1)
     is_rival = (totals > padded[:-2]) & (totals >= padded[2:]) & (abs(tried - tried[peak]) > 1)
     is_rival &= totals >= TUNING.rival_weight * totals[peak]
-    return Survey(cutter, (2 ** tried[is_rival]).tolist(), sum(one.steps for one in trials))
+    return Survey(cutter, (2 ** tried[is_rival]).tolist())
 
 
 class _Trial(NamedTuple):
@@ -157,7 +169,6 @@ class _Trial(NamedTuple):
     level: Level
     found: Candidates
     weights: Floats
-    steps: int
 
 
 def surveyed_level(grid: Grid, loud: Floats32) -> tuple[Level, Steps]:
@@ -176,7 +187,7 @@ def _trial(grid: Grid, loud: Floats32, shortest: int, longest: int) -> _Trial | 
     found = found.best(found.chances**2)
     share = len(steps) / np.diff(grid.active[:, 1:]).sum()
     weights = found.chances**2 * found.lengths * (found.forms @ TUNING.forms) / share
-    return _Trial(level, found, weights, len(steps))
+    return _Trial(level, found, weights)
 
 
 def _bell(distances: Floats | Sequence[float]) -> Floats:
