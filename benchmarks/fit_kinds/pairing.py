@@ -33,8 +33,9 @@ class Example(NamedTuple):
 def example_of(truth: Truth, rate: float, limits: tuple[int | None, int | None]) -> Example | None:
     """The events that the cutter finds, with their true kinds."""
     series = truth.study.series
-    if not (found := survey(series, truth.study.loud, rate, limits, Effort())):
+    if not (divisions := survey(series, truth.study.loud, rate, limits, Effort())):
         return None
+    found = max(divisions, key=lambda one: truth.near(one.cutter.usual_length))
     cut = found.cutter.cut(series, Effort())
     if len(cut) < 2:
         return None

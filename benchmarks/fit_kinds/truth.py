@@ -46,6 +46,11 @@ class Truth:
         outer = np.diff(spans)[..., 0] + np.diff(self.spans[own])[..., 0] - inner
         return own, inner / outer
 
+    def near(self, length: float) -> float:
+        """How many of the true events have about this length, as a share."""
+        octaves = np.log2(np.diff(self.spans) / length)
+        return float(np.exp(-((octaves / 0.75) ** 4)).sum() / max(len(octaves), 1))
+
     def turns(self, frames: np.ndarray) -> np.ndarray:
         """The number of cycles before each frame."""
         cycles = self.spans[self.forms == CYCLE]

@@ -11,6 +11,7 @@ from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.core.effort import Effort
 from cedtool.core.errors import UsageError
 from cedtool.kinds.fitting import Events
+from cedtool.kinds.levels import ranked
 from cedtool.kinds.model import EventModel
 from cedtool.kinds.study import Study
 from cedtool.segment.cutter import FEWEST_FRAMES, survey
@@ -92,13 +93,14 @@ def _discovered(study: Study, scaling: Scaling, settings: Settings, effort: Effo
         return replace(effort, on_match=lambda done: effort.on_match(share * done))
 
     series, limits = study.series, (settings.shortest, settings.longest)
-    surveyed = survey(series, study.loud, settings.rate, limits, part(_SHARES[1]))
-    is_still = _still_frames(series, surveyed.cutter.usual_length if surveyed else 0)
+    divisions = survey(series, study.loud, settings.rate, limits, part(_SHARES[1]))
+    cutters = [one.cutter for one in ranked(series, divisions, effort)]
+    is_still = _still_frames(series, cutters[0].usual_length if cutters else 0)
     still_share = float(is_still.mean()) if len(series) else 0.0
     nothing = Discovery((), np.empty((0, 4), np.int64), np.empty(0), None, study.measured, 1.0, still_share, 1.0, [])
-    if surveyed is None:
+    if not cutters:
         return nothing
-    cutter, cut = surveyed.cutter, surveyed.cutter.cut(series, part(_SHARES[2]))
+    cutter, cut = cutters[0], cutters[0].cut(series, part(_SHARES[2]))
     fit = Events(series, cut, cutter.usual_length, effort).fit(settings.kinds)
     if fit.examples is None or fit.labels is None or fit.stability is None:
         return replace(nothing, p_value=fit.p_value)
@@ -119,7 +121,7 @@ def _discovered(study: Study, scaling: Scaling, settings: Settings, effort: Effo
         model=EventModel(scaling, study.idle_limit, cutter, fit.examples.renumbered(numbers)),
         p_value=fit.p_value,
         unexplained_share=float(1 - moving.sum() / max(active[-1], 1)),
-        rivals=surveyed.rivals,
+        rivals=[one.usual_length for one in cutters[1:]],
     )
 
 

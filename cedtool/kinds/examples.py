@@ -21,12 +21,13 @@ _DIGITS = 2  # that an example keeps: the spread within kinds is 1 in each featu
 def features(events: Descriptions, floor: float) -> list[Floats32]:
     """Blocks of features that do not depend on the other events. Less than `floor` is no movement."""
     deviations, least = events.deviations, np.float32(floor)
+    means = events.paths.mean(axis=1)
     roots = np.sqrt(deviations[:, :6] + least)
     covariances = events.covariances[:, :6, :6] / roots[:, None] / roots[:, :, None]
     rows, columns = np.triu_indices(roots.shape[1])
     blocks = [
-        events.coarse_paths,
-        events.paths.mean(axis=1),
+        events.coarse_paths - means[:, None],
+        means,
         np.log(deviations + least),
         np.log(events.changes + least),
         covariances[:, rows, columns],

@@ -61,9 +61,14 @@ def pair_chances(inputs: Inputs) -> tuple[Floats32, Floats32]:
     return logistic(pairs[-1][0]), logistic(events[0])
 
 
+def fitted(name: str) -> Floats32:
+    """Numbers that were fitted after the network, and are stored with it."""
+    return layers_in(WEIGHTS)[name][1]
+
+
 def p_value(evidence: float) -> float:
     """The share of studies of noise whose best kind has as much evidence."""
-    null = layers_in(WEIGHTS)["null"][0]
+    null = fitted("null")
     return (np.count_nonzero(null >= evidence) + 1) / (null.size + 1)
 
 

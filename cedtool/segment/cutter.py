@@ -29,12 +29,12 @@ class Tuning:
     margin: int = 96  # around a piece: more than the cues and the network see
     least_chance: float = 0.03
     threshold: float = 0.22  # of the usual event's chance
-    forms: tuple[float, ...] = (1, 2.5, 1)  # a bout outweighs the cycles inside it
     peak_width: float = 0.5
     length_width: float = 1.2
     reach: float = 2.3  # around the usual length, where the user gives no limits
     least_weight: float = 0.04  # of the best time scale's, for another to be cut
-    rival_weight: float = 0.5  # of the best length's, for another to be named
+    least_peak: float = 0.04  # of the time that the best length explains, for another to count
+    most_peaks: int = 4
 
 
 TUNING = Tuning()
@@ -86,8 +86,11 @@ class Cutter:
             effort.on_match(1 / len(pieces))
             return found
 
-        found = Candidates.joined(in_parallel(work, pieces, effort))
-        return found.best(self._worth(found)).in_frames(series, self.shortest, self.longest)
+        found = self.chosen(Candidates.joined(in_parallel(work, pieces, effort)))
+        return found.in_frames(series, self.shortest, self.longest)
+
+    def chosen(self, found: Candidates) -> Candidates:
+        return found.best(self._worth(found))
 
     def _in_piece(self, level: Level, grid: Grid, blocks: Ints) -> Candidates:
         steps, is_own = grid.with_margins(blocks, TUNING.margin)
@@ -100,11 +103,16 @@ class Cutter:
         return np.asarray(found.chances * _bell(octaves / self.length_width) - self.threshold)
 
 
-class Survey(NamedTuple):
-    """`rivals` are other lengths at which the same time divides about as clearly."""
+class Division(NamedTuple):
+    """One length at which a study divides into events, and those `found` in a sample.
+
+    `share` is of the study's time, by the chances that it is in such events, which number `count`.
+    """
 
     cutter: Cutter
-    rivals: list[float]
+    found: Candidates
+    share: float
+    count: float
 
 
 def survey(
@@ -113,13 +121,10 @@ def survey(
     rate: float,
     limits: tuple[int | None, int | None],
     effort: Effort,
-) -> Survey | None:
-    """Tries a sample at every time scale, and keeps those near the length that explains most time.
-
-    None if nothing may be an event.
-    """
+) -> list[Division]:
+    """Tries a sample at every time scale. The lengths that explain most time come first."""
     shortest, longest = max(limits[0] or 0, FEWEST_FRAMES), limits[1] or len(series)
-    longest = min(longest, int(np.diff(series.edges).max(initial=0)))
+    longest = min(longest, int(np.diff(series.edges).max(initial=0)), len(series) // 2 + 1)
     # Steps are powers of two seconds, so that the frame rate does not matter.
     hops = rate * 2.0 ** np.arange(np.floor(-np.log2(rate)) - 1, 64)
     hops = hops[(hops * (LENGTHS[-1] + 0.5) >= shortest) & (hops * (LENGTHS[0] - 0.5) <= longest)]
@@ -132,43 +137,38 @@ def survey(
     trials = [one for one in in_parallel(work, hops.tolist(), effort) if one]
     found = Candidates.joined([one.found for one in trials])
     if not len(found):
-        return None
-    weights, octaves = np.concatenate([one.weights for one in trials]), np.log2(found.lengths)
+        return []
+    sources = np.repeat(np.arange(len(trials)), [len(one.found) for one in trials])
+    counts = found.chances**2 / np.array([one.sampled_share for one in trials])[sources]
+    times, octaves = counts * found.lengths, np.log2(found.lengths)
     tried = np.arange(octaves.min(), octaves.max() + 0.05, 0.05)
-    nearness = _bell((tried[:, None] - octaves) / TUNING.peak_width) * weights
-    totals = nearness.sum(axis=1)
-    peak = totals.argmax()
-    usual, chance = 2 ** tried[peak], nearness[peak] @ found.chances / totals[peak]
-    if limits[0] is None:
-        shortest = max(shortest, int(usual / 2**TUNING.reach))
-    longest = limits[1] or int(usual * 2**TUNING.reach) + 1
-    counted = [
-        one.weights
-        @ (
-            _bell(np.log2(one.found.lengths / usual) / TUNING.length_width)
-            * ((one.found.lengths >= shortest) & (one.found.lengths <= longest))
-        )
-        for one in trials
-    ]
-    levels = tuple(
-        one.level
-        for one, weight in zip(trials, counted, strict=True)
-        if weight >= TUNING.least_weight * max(counted)
-    )
-    threshold = max(TUNING.threshold * float(chance), TUNING.least_chance)
-    cutter = Cutter(levels, shortest, longest, float(usual), TUNING.length_width, threshold)
-    padded = np.pad(totals, 1)
-    is_rival = (totals > padded[:-2]) & (totals >= padded[2:]) & (abs(tried - tried[peak]) > 1)
-    is_rival &= totals >= TUNING.rival_weight * totals[peak]
-    return Survey(cutter, (2 ** tried[is_rival]).tolist())
+    nearness = _bell((tried[:, None] - octaves) / TUNING.peak_width)
+    totals = np.pad(nearness @ times, 1)
+    is_peak = (totals[1:-1] > totals[:-2]) & (totals[1:-1] >= totals[2:])
+    peaks = np.flatnonzero(is_peak & (totals[1:-1] >= TUNING.least_peak * totals.max()))
+
+    def division(peak: int) -> Division:
+        usual = float(2 ** tried[peak])
+        low = shortest if limits[0] else max(shortest, int(usual / 2**TUNING.reach))
+        high = limits[1] or max(int(usual * 2**TUNING.reach) + 1, low)
+        weights = times * _bell((octaves - tried[peak]) / TUNING.length_width)
+        weights = np.bincount(sources, weights * (found.lengths > low - 1) * (found.lengths < high + 1), len(trials))
+        levels = tuple(trials[k].level for k in np.flatnonzero(weights >= TUNING.least_weight * weights.max()))
+        chance = np.average(found.chances, weights=nearness[peak] * times)
+        threshold = max(TUNING.threshold * float(chance), TUNING.least_chance)
+        cutter = Cutter(levels, low, high, usual, TUNING.length_width, threshold)
+        own = cutter.chosen(found[(abs(octaves - tried[peak]) < 1) & (found.chances > threshold)])
+        return Division(cutter, own, totals[peak + 1] / len(series), nearness[peak] @ counts)
+
+    return [division(peak) for peak in peaks[np.argsort(-totals[peaks + 1])][: TUNING.most_peaks]]
 
 
 class _Trial(NamedTuple):
-    """One time scale alone. `weights` are the frames of the study that each event stands for."""
+    """One time scale alone."""
 
     level: Level
     found: Candidates
-    weights: Floats
+    sampled_share: float
 
 
 def surveyed_level(grid: Grid, loud: Floats32) -> tuple[Level, Steps]:
@@ -185,9 +185,7 @@ def _trial(grid: Grid, loud: Floats32, shortest: int, longest: int) -> _Trial | 
     level, steps = surveyed_level(grid, loud)
     found = Candidates.among(steps, level, TUNING.least_chance).within(shortest, longest)
     found = found.best(found.chances**2)
-    share = len(steps) / np.diff(grid.active[:, 1:]).sum()
-    weights = found.chances**2 * found.lengths * (found.forms @ TUNING.forms) / share
-    return _Trial(level, found, weights)
+    return _Trial(level, found, len(steps) / np.diff(grid.active[:, 1:]).sum())
 
 
 def _bell(distances: Floats | Sequence[float]) -> Floats:
