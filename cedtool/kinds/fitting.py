@@ -35,11 +35,9 @@ class Events:
 
     def fit(self, count: int | None) -> Fit:
         """With `count` kinds, or as many as the events say."""
-        rows = evenly(len(self.cut), TUNING.most_grouped)
-        if len(rows) < 2:
+        if len(self.cut) < 2:
             return Fit(1.0)
-        inputs = self._inputs(rows)
-        groups = Groups.of(inputs)
+        rows, inputs, groups = self.sampled()
         chance, kinds = p_value(groups.evidence), groups.kinds
         if chance > TUNING.level or kinds.max() < 0:
             return Fit(chance)
@@ -66,6 +64,12 @@ class Events:
             stability = stabilities(self._inputs(rows[some]), kinds[some], kinds.max() + 1)
             examples, labels = self._labelled(rows, kinds)
         return Fit(chance, examples, labels, stability)
+
+    def sampled(self) -> tuple[Ints, Inputs, Groups]:
+        """The rows of events from all over the study, how they compare, and their groups."""
+        rows = evenly(len(self.cut), TUNING.most_grouped)
+        inputs = self._inputs(rows)
+        return rows, inputs, Groups.of(inputs)
 
     def _described(self, rows: Ints) -> Descriptions:
         return Descriptions.of(self.series, self.cut.frames[rows], self.usual_length)
