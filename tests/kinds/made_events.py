@@ -97,18 +97,14 @@ def cycles(rng, count=12):
     return laid_out(rng, [(np.zeros((70, 4)), -1), *parts, (np.zeros((40, 4)), -1)])
 
 
-def f1(found, truth):
+def f1(rows, truth):
     """Kinds are paired one to one, and a hit has an IoU above a half. For one recording."""
-    if not len(found):
+    if not len(rows):
         return 0.0
-    starts, ends, kinds = np.array(truth).T
-    shared = np.minimum(found.ends[:, None], ends) - np.maximum(found.starts[:, None], starts)
-    joint = np.maximum(found.ends[:, None], ends) - np.minimum(found.starts[:, None], starts)
+    (starts, ends, kinds), found = np.array(truth).T, rows[:, -3:]
+    shared = np.minimum(found[:, 1:2], ends) - np.maximum(found[:, :1], starts)
+    joint = np.maximum(found[:, 1:2], ends) - np.minimum(found[:, :1], starts)
     ours, theirs = np.nonzero(shared > joint / 2)
-    hits = np.zeros((found.kinds.max() + 1, kinds.max() + 1))
-    np.add.at(hits, (found.kinds[ours], kinds[theirs]), 1)
+    hits = np.zeros((found[:, 2].max() + 1, kinds.max() + 1))
+    np.add.at(hits, (found[ours, 2], kinds[theirs]), 1)
     return 2 * hits[linear_sum_assignment(hits, maximize=True)].sum() / (len(found) + len(truth))
-
-
-def rows(found):
-    return np.column_stack([found.recordings, found.starts, found.ends, found.kinds]).tolist()

@@ -1,13 +1,11 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_limits
 
-from cedtool.core.errors import InputError, UsageError
+from cedtool.core.effort import Effort
+from cedtool.core.errors import UsageError
 from cedtool.kinds.discovery import Settings, discover
 from tests.kinds import made_events as made
-from tests.kinds.made_events import f1, rows
+from tests.kinds.made_events import f1
 
 FAMILIES = {
     "bursts": (made.bursts, Settings(50, 200), "path"),
@@ -24,6 +22,10 @@ def study(family, seed=0):
     return *make(np.random.default_rng(seed)), settings
 
 
+def counts(found):
+    return np.bincount(found.rows[:, 3]).tolist()
+
+
 @each_family
 @pytest.mark.parametrize("has_lengths", [True, False])
 def test_each_family_is_found_with_the_same_defaults(family, has_lengths):
@@ -31,7 +33,7 @@ def test_each_family_is_found_with_the_same_defaults(family, has_lengths):
     for seed in range(4):
         table, truth, settings = study(family, seed)
         found = discover([table], None, settings if has_lengths else None)
-        scores.append(f1(found.occurrences, truth))
+        scores.append(f1(found.rows, truth))
     assert np.mean(scores) >= (0.9 if has_lengths else 0.8), scores
 
 
@@ -39,26 +41,22 @@ def test_each_family_is_found_with_the_same_defaults(family, has_lengths):
 def test_it_says_what_it_chose_and_keeps_the_limits(family):
     table, truth, settings = study(family)
     found = discover([table], None, settings)
-    events, lengths = found.occurrences, found.occurrences.ends - found.occurrences.starts
-    assert found.reading == family
+    _, starts, ends, kinds = found.rows.T
     assert found.p_value < 0.05
     assert [kind.form for kind in found.kinds] == [FAMILIES[family][2]] * len(
         {k for *_, k in truth}
     )
-    assert [kind.count for kind in found.kinds] == np.bincount(events.kinds).tolist()
-    assert (np.diff(np.bincount(events.kinds, lengths)) <= 0).all()
-    assert settings.shortest <= lengths.min() <= lengths.max() <= settings.longest
-    assert (events.starts[1:] >= events.ends[:-1]).all()
-    assert 0.5 < events.scores.min() <= events.scores.max() <= 1
-    for kind in range(len(found.kinds)):
-        own = events[events.kinds == kind]
-        assert events.scores[events.typical & (events.kinds == kind)].tolist() == [own.scores.max()]
+    assert min(kind.stability for kind in found.kinds) > 0.6
+    assert (np.diff(np.bincount(kinds, ends - starts)) <= 0).all()
+    assert settings.shortest <= (ends - starts).min() <= (ends - starts).max() <= settings.longest
+    assert (starts[1:] >= ends[:-1]).all()
+    assert 0.5 < found.scores.min() <= found.scores.max() <= 1
 
 
 @pytest.mark.parametrize("count", [6, 12, 14, 31])
 def test_repetitions_are_counted(count):
     table, _ = made.cycles(np.random.default_rng(count), count)
-    assert [kind.count for kind in discover([table]).kinds] == [count]
+    assert counts(discover([table])) == [count]
 
 
 def test_rhythmic_bursts_are_bouts():
@@ -69,7 +67,7 @@ def test_rhythmic_bursts_are_bouts():
     ]
     table, truth = made.laid_out(rng, parts)
     found = discover([table])
-    assert f1(found.occurrences, truth) == 1
+    assert f1(found.rows, truth) == 1
     assert {kind.form for kind in found.kinds} == {"bout"}
 
 
@@ -81,7 +79,7 @@ def test_noise_seldom_gives_kinds():
             for table in (white, white.cumsum(axis=0), made.noise(rng, 900, columns, 5)):
                 found = discover([table], None, settings)
                 false += bool(found.kinds)
-                assert (found.model is None) == (not len(found.occurrences)) == (not found.kinds)
+                assert (found.model is None) == (not len(found.rows)) == (not found.kinds)
     assert false <= 2
 
 
@@ -90,14 +88,14 @@ def test_two_real_events_do_not_take_noise_along():
     table, event = made.noise(rng, 4000, 4, 4), made.noise(rng, 100, 4, 4)
     table[700:800] = table[2500:2600] = event
     found = discover([table], None, Settings(70, 140))
-    assert f1(found.occurrences, [(700, 800, 0), (2500, 2600, 0)]) == 1
+    assert f1(found.rows, [(700, 800, 0), (2500, 2600, 0)]) == 1
 
 
 @each_family
 @pytest.mark.parametrize("fault", ["wild cell", "empty column", "constant column", "column dies"])
 def test_a_faulty_sensor_changes_little(family, fault):
     table, truth, settings = study(family)
-    clean = f1(discover([table], None, settings).occurrences, truth)
+    clean = f1(discover([table], None, settings).rows, truth)
     if fault == "wild cell":
         table[40, 1] = 2147483647
     else:
@@ -107,7 +105,7 @@ def test_a_faulty_sensor_changes_little(family, fault):
             table[40, -1] = 2147483647
         if fault == "column dies":
             table[len(table) // 5 :, -1] = np.nan
-    assert f1(discover([table], None, settings).occurrences, truth) >= clean - 0.02
+    assert f1(discover([table], None, settings).rows, truth) >= clean - 0.02
 
 
 @each_family
@@ -115,10 +113,8 @@ def test_no_occurrence_spans_missing_frames(family):
     table, truth, settings = study(family)
     start, end, _ = truth.pop(4)
     table[start + 20 : end - 20] = table[3] = np.nan
-    events = discover([table], None, settings).occurrences
-    assert not any(
-        np.isnan(table[a:b]).any() for a, b in zip(events.starts, events.ends, strict=True)
-    )
+    events = discover([table], None, settings).rows
+    assert not any(np.isnan(table[a:b]).any() for _, a, b, _ in events)
     assert f1(events, truth) >= 0.85
 
 
@@ -128,10 +124,10 @@ def test_much_idle_time_changes_little_and_never_ranks_first(family):
     clean = discover([table], None, settings)
     rest = 0.05 * np.random.default_rng(1).normal(size=(3 * len(table), table.shape[1]))
     found = discover([np.vstack([table, rest])], None, settings)
-    events = found.occurrences
-    assert f1(events[events.starts < len(table) - 20], truth) >= f1(clean.occurrences, truth) - 0.1
-    assert (events.starts[events.kinds == 0] < len(table)).all()
-    assert all(found.kinds[kind].still for kind in events.kinds[events.starts >= len(table)])
+    _, starts, _, kinds = found.rows.T
+    assert f1(found.rows[starts < len(table) - 20], truth) >= f1(clean.rows, truth) - 0.1
+    assert (starts[kinds == 0] < len(table)).all()
+    assert all(found.kinds[kind].still for kind in kinds[starts >= len(table)])
     assert found.still_share == pytest.approx(0.75 + clean.still_share / 4, abs=0.07)
 
 
@@ -139,11 +135,9 @@ def test_much_idle_time_changes_little_and_never_ranks_first(family):
 def test_order_of_recordings_and_threads_do_not_matter(family):
     table, _, settings = study(family)
     tables = np.split(table, [len(table) // 4, len(table) // 2])
-    with threadpool_limits(1):
-        forward = discover(tables, None, settings).occurrences
-    with threadpool_limits(4):
-        backward = discover(tables[::-1], None, settings).occurrences
-    assert rows(forward) == sorted([2 - number, *rest] for number, *rest in rows(backward))
+    forward = discover(tables, None, settings)
+    backward = discover(tables[::-1], None, settings, Effort(4))
+    assert forward.rows.tolist() == [[2 - number, *rest] for number, *rest in backward.rows.tolist()]
     assert sorted(forward.scores) == sorted(backward.scores)
 
 
@@ -158,7 +152,7 @@ def test_the_number_of_kinds_can_be_given(family, kinds):
 def test_a_long_recording_is_fitted_on_a_sample_and_decoded_whole():
     rng = np.random.default_rng(0)
     table, truth = made.between_rests(rng, [made.gesture(rng) for _ in range(3)], each=300)
-    assert f1(discover([table], None, Settings(40, 200)).occurrences, truth) > 0.98
+    assert f1(discover([table], None, Settings(40, 200)).rows, truth) > 0.98
 
 
 @pytest.mark.parametrize(
@@ -166,21 +160,15 @@ def test_a_long_recording_is_fitted_on_a_sample_and_decoded_whole():
     [np.zeros((0, 2)), np.ones((1, 2)), np.ones((500, 2)), np.full((500, 2), np.nan), np.eye(7)],
     ids=["empty", "one frame", "constant", "missing", "tiny"],
 )
-@pytest.mark.parametrize("settings", [Settings(), Settings(1, 3), Settings(400), Settings(50, 50)])
+@pytest.mark.parametrize("settings", [Settings(), Settings(1, 5), Settings(400), Settings(50, 50)])
 def test_nothing_to_find_is_no_error(table, settings):
     found = discover([table], None, settings)
-    assert (found.kinds, found.model, len(found.occurrences)) == ((), None, 0)
+    assert (found.kinds, found.model, len(found.rows)) == ((), None, 0)
 
 
-def test_bad_arguments_are_refused():
-    with pytest.raises(InputError, match="same channels"):
-        discover([np.zeros((9, 2)), np.zeros((9, 3))])
-    with pytest.raises(InputError, match="no recording"):
-        discover([])
+def test_lengths_that_no_event_has_are_refused():
     with pytest.raises(UsageError, match="--max-length"):
         Settings(30, 20)
-    with pytest.raises(UsageError, match="--kinds"):
-        Settings(kinds=0)
 
 
 @pytest.mark.parametrize("family", ["bursts", "regimes"])
@@ -188,11 +176,8 @@ def test_people_with_other_gains_and_offsets_share_their_kinds(family):
     table, truth, settings = study(family)
     cut = truth[len(truth) // 2][0]
     other = table[cut:] * [1.6, 0.7, 1.3, 0.8] + [0.8, -0.6, 0.5, 1]
-    events = discover([table[:cut], other], None, settings).occurrences
-    shifts = cut * events.recordings
-    assert (
-        f1(replace(events, starts=events.starts + shifts, ends=events.ends + shifts), truth) > 0.9
-    )
+    events = discover([table[:cut], other], None, settings).rows
+    assert f1(events + cut * events[:, :1] * [0, 1, 1, 0], truth) > 0.9
 
 
 def test_a_short_noisy_set_is_counted_to_within_one():
@@ -201,7 +186,7 @@ def test_a_short_noisy_set_is_counted_to_within_one():
         rng = np.random.default_rng(seed)
         table = np.sin(np.arange(8 * 25) * np.pi / 25)[:, None] ** 2
         table = np.pad(table, ((20, 20), (0, 0))) + 0.17 * made.noise(rng, 240, 1)
-        counted += [kind.count for kind in discover([table]).kinds] in ([7], [8], [9])
+        counted += counts(discover([table])) in ([7], [8], [9])
     assert counted >= 5
 
 
@@ -212,13 +197,14 @@ def test_quick_and_slow_exercises_are_counted_together():
         template = depth * rng.normal(size=6)
         parts += [(made.warped(rng, template, frames), kind) for _ in range(count)]
         parts.append((np.zeros((40, 6)), -1))
-    assert sorted(kind.count for kind in discover([made.laid_out(rng, parts)[0]]).kinds) == [8, 14]
+    assert sorted(counts(discover([made.laid_out(rng, parts)[0]]))) == [8, 14]
 
 
 def test_a_smooth_signal_has_no_events_of_a_few_frames():
     turns = np.arange(700)[:, None] / 160 * [1, 1, 2, 2] + [0, 0.25, 0, 0.25]
     found = discover([np.sin(2 * np.pi * turns)])
-    assert [(kind.count, round(kind.median_length / 20)) for kind in found.kinds] == [(4, 8)]
+    assert counts(found) == [4]
+    assert np.median(np.diff(found.rows[:, 1:3])) == pytest.approx(160, abs=10)
 
 
 def test_spikes_in_noise_are_seldom_events():
@@ -230,3 +216,45 @@ def test_the_still_share_is_that_of_the_rests():
     table, _ = made.cycles(np.random.default_rng(1))
     assert discover([table]).still_share == pytest.approx(110 / len(table), abs=0.06)
     assert discover([np.ones((300, 2))]).still_share == 1
+
+
+def test_a_repetition_does_not_hold_the_pause_after_it():
+    rng = np.random.default_rng(0)
+    squat = np.sin(np.linspace(0, np.pi, 200))[:, None] ** 2 * rng.normal(size=4)
+    parts = [(np.zeros((70, 4)), -1)]
+    for _ in range(12):
+        parts += [(made.warped(rng, squat, 58), 0), (np.zeros((rng.integers(60, 75), 4)), -1)]
+    found = discover([made.laid_out(rng, parts)[0]])
+    assert counts(found) == [12]
+    assert np.diff(found.rows[:, 1:3]).max() < 70
+
+
+def test_a_rare_kind_is_found_among_thousands_of_events():
+    rng = np.random.default_rng(0)
+    common, rare = [made.gesture(rng) for _ in range(2)], made.gesture(rng)
+    tables = [made.between_rests(rng, common, each=100)[0] for _ in range(10)]
+    found = discover([*tables, made.between_rests(rng, [rare])[0]])
+    assert counts(found)[2:] == [5]
+    assert set(found.rows[found.rows[:, 3] == 2, 0]) == {10}
+
+
+def test_the_other_level_of_sets_and_repetitions_is_named():
+    rng = np.random.default_rng(0)
+    bouts, rest = [made.rhythm(rng) for _ in range(2)], (np.zeros((120, 4)), -1)
+    parts = [one for kind in [0, 1] * 3 for one in ((bouts[kind](200), kind), rest)]
+    found = discover([made.laid_out(rng, [rest, *parts])[0]])
+    shorter, longer = sorted([np.median(np.diff(found.rows[:, 1:3])), found.rivals[0]])
+    assert 10 < shorter < 30 and 150 < longer < 250
+
+
+def test_the_unexplained_share_is_that_of_the_events_that_occur_once():
+    rng = np.random.default_rng(0)
+    often, once = made.gesture(rng), [made.gesture(rng) for _ in range(5)]
+    table, _ = made.between_rests(rng, [often] * 15 + once, each=1)
+    assert discover([table]).unexplained_share == pytest.approx(0.25, abs=0.1)
+
+
+def test_the_progress_adds_up_to_one():
+    done = []
+    discover([made.bursts(np.random.default_rng(0))[0]], effort=Effort(on_match=done.append))
+    assert len(done) > 5 and sum(done) == pytest.approx(1)

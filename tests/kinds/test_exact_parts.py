@@ -1,21 +1,17 @@
 """The exact pieces of the method, each against a plain twin."""
 
 from functools import cache
+from itertools import combinations
 
 import numpy as np
 import pytest
-from scipy.cluster.hierarchy import linkage
+from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import pdist, squareform
-from scipy.stats import t as student
 
-from cedtool.kinds.chance import student_tail
-from cedtool.kinds.grouping import average_linkage
-from cedtool.kinds.likeness import warped_squares
-from cedtool.kinds.noise import Noise
-from cedtool.kinds.series import Series
-from cedtool.segment.disjoint import best_segments
+from cedtool.kinds.distances import warped_squares
+from cedtool.kinds.grouping import linked
+from cedtool.segment.disjoint import best_intervals, best_segments
 from cedtool.signal.phases import phase_means, running_sums
-from tests.kinds.made_events import noise
 
 
 def every_total(worth, lengths, first=0):
@@ -58,32 +54,29 @@ def test_warping_finds_the_cheapest_path_in_its_band():
         before = (cheapest(a, b, i - di, j - dj) for di, dj in ((1, 0), (0, 1), (1, 1)))
         return ((paths[a, i] - paths[b, j]) ** 2).sum() + min(before)
 
-    plain = [[cheapest(a, b, 15, 15) / 16 for b in range(5)] for a in range(3)]
-    np.testing.assert_allclose(warped_squares(paths[:3], paths), plain, atol=1e-5)
+    plain = [[cheapest(a, b, 15, 15) / 16 for b in range(5)] for a in range(5)]
+    np.testing.assert_allclose(warped_squares(paths), plain, atol=1e-5)
 
 
 @pytest.mark.parametrize("count", [2, 3, 40])
 def test_average_linkage_agrees_with_scipy(count):
     distances = pdist(np.random.default_rng(count).normal(size=(count, 3)))
-    _, heights = average_linkage(squareform(distances))
-    np.testing.assert_allclose(np.sort(heights), linkage(distances, "average")[:, 2])
+    ours = linked(-squareform(distances), np.arange(count), -1.5)
+    theirs = fcluster(linkage(distances, "average"), 1.5, "distance")
+    assert ((ours[:, None] == ours) == (theirs[:, None] == theirs)).all()
 
 
-@pytest.mark.parametrize("freedom", [2, 4, 8, 14])
-def test_the_tail_of_students_t_agrees_with_scipy(freedom):
-    values = np.linspace(-8, 8, 33)
-    np.testing.assert_allclose(
-        student_tail(values, freedom), student.sf(values, freedom), atol=1e-12
-    )
+@pytest.mark.parametrize("seed", range(40))
+def test_the_best_of_all_sets_of_intervals_is_found(seed):
+    rng = np.random.default_rng(seed)
+    starts = np.sort(rng.integers(12, size=rng.integers(9)))
+    spans = np.column_stack([starts, starts + rng.integers(1, 6, len(starts))]).astype(float)
+    worth = rng.integers(-2, 6, len(spans)).astype(float)
 
+    def are_apart(rows):
+        return (spans[rows[1:], 0] >= spans[rows[:-1], 1]).all()
 
-def test_noise_keeps_size_and_smoothness_but_not_rhythm():
-    rng = np.random.default_rng(0)
-    rhythm = np.sin(np.arange(5000) * 2 * np.pi / 50)
-    values = np.column_stack([noise(rng, 5000, 1), 3 + noise(rng, 5000, 1, 4), rhythm])
-    drawn = Noise(Series(values.astype(np.float32), np.array([0, 5000]))).draw(rng).values
-    np.testing.assert_allclose(drawn.mean(axis=0), values.mean(axis=0), atol=0.15)
-    np.testing.assert_allclose(drawn.std(axis=0), values.std(axis=0), rtol=0.1)
-    steps = [np.diff(one[:, :2], axis=0).std(axis=0) for one in (drawn, values)]
-    np.testing.assert_allclose(*steps, rtol=0.15)
-    assert abs(np.corrcoef(drawn[:-200, 2], drawn[200:, 2])[0, 1]) < 0.3
+    every = (list(one) for size in range(10) for one in combinations(range(len(spans)), size))
+    chosen = best_intervals(spans, worth)
+    assert are_apart(chosen)
+    assert worth[chosen].sum() == max(worth[rows].sum() for rows in every if are_apart(rows))

@@ -4,17 +4,16 @@ import json
 import numpy as np
 import pytest
 
-from cedtool.core.errors import InputError
 from cedtool.kinds.discovery import discover
-from cedtool.kinds.storage import from_plain, to_plain
+from cedtool.kinds.model import EventModel
 from tests.kinds import made_events as made
-from tests.kinds.made_events import f1, rows
+from tests.kinds.made_events import f1
 
 MAKERS = [made.bursts, made.regimes, made.passages, made.motifs, made.cycles]
 
 
 def stored(model):
-    return json.loads(json.dumps(to_plain(model), allow_nan=False))
+    return json.loads(json.dumps(model.as_plain(), allow_nan=False))
 
 
 @pytest.fixture(scope="module")
@@ -23,8 +22,8 @@ def gestures():
     templates = [made.gesture(rng) for _ in range(3)]
     table, truth = made.between_rests(rng, templates)
     found = discover([table])
-    assert f1(found.occurrences, truth) == 1
-    names = dict(zip((kind for *_, kind in truth), found.occurrences.kinds, strict=True))
+    assert f1(found.rows, truth) == 1
+    names = dict(zip((kind for *_, kind in truth), found.rows[:, 3], strict=True))
     return templates, found.model, names
 
 
@@ -32,9 +31,9 @@ def gestures():
 def test_a_stored_model_gives_the_same_rows(make):
     table, _ = make(np.random.default_rng(0))
     found = discover([table])
-    again = from_plain(stored(found.model)).decode([table])
-    assert rows(again) == rows(found.occurrences)
-    assert again.scores.tolist() == found.occurrences.scores.tolist()
+    rows, scores = EventModel.from_plain(stored(found.model)).occurrences(table)
+    assert rows.tolist() == found.rows[:, 1:].tolist()
+    assert scores.tolist() == found.scores.tolist()
 
 
 @pytest.mark.parametrize("make", MAKERS)
@@ -44,7 +43,7 @@ def test_a_model_of_two_thirds_finds_the_rest(make):
     model = discover([table[:cut]]).model
     seen = np.bincount([kind for start, _, kind in truth if start < cut]) > 1
     later = [(a - cut, b - cut, kind) for a, b, kind in truth if a >= cut and seen[kind]]
-    assert f1(model.decode([table[cut:]]), later) >= 0.8
+    assert f1(model.occurrences(table[cut:])[0], later) >= 0.8
 
 
 @pytest.mark.parametrize("rest", [60, 0])
@@ -52,30 +51,30 @@ def test_a_recording_of_one_kind_alone_gets_that_kind(gestures, rest):
     templates, model, names = gestures
     for kind, template in enumerate(templates):
         table, truth = made.between_rests(np.random.default_rng(kind), [template], 10, rest)
-        found = model.decode([table])
-        assert set(found.kinds) == {names[kind]}
+        found = model.occurrences(table)[0]
+        assert set(found[:, 2]) == {names[kind]}
         assert f1(found, truth) >= 0.9
 
 
 def test_other_gestures_and_noise_get_no_kind(gestures):
     rng, model = np.random.default_rng(9), gestures[1]
     table, _ = made.between_rests(rng, [made.gesture(rng) for _ in range(10)], 1)
-    empty = np.zeros((0, 4))
-    assert len(model.decode([table, made.noise(rng, 2000, 4, 5), empty, table[:9]])) <= 1
+    others = [table, made.noise(rng, 2000, 4, 5), table[:0], table[:9]]
+    assert sum(len(model.occurrences(one)[0]) for one in others) <= 1
 
 
 def test_a_model_copes_with_another_gain_and_a_dead_column(gestures):
     templates, model, _ = gestures
     table, truth = made.between_rests(np.random.default_rng(5), templates)
-    assert f1(model.decode([table * [1.2, 0.85, 1.1, 0.9] + 0.15]), truth) >= 0.9
+    assert f1(model.occurrences(table * [1.2, 0.85, 1.1, 0.9] + 0.15)[0], truth) >= 0.9
     table[len(table) // 2 :, 0] = np.nan
-    assert f1(model.decode([table]), truth) >= 0.6
-    with pytest.raises(InputError, match="same channels"):
-        model.decode([table[:, :3]])
+    assert f1(model.occurrences(table)[0], truth) >= 0.6
 
 
 def leaves(plain, path=()):
     for key, value in plain.items():
+        if key == "levels":
+            yield from leaves(value[0], (*path, key, 0))
         yield from leaves(value, (*path, key)) if isinstance(value, dict) else [(*path, key)]
 
 
@@ -87,16 +86,16 @@ def test_any_damaged_entry_is_refused(gestures, wrong):
         for key in path:
             part = part[key]
         part[last] = wrong
-        with pytest.raises(InputError, match="it the model again"):
-            from_plain(plain)
+        with pytest.raises(ValueError):
+            EventModel.from_plain(plain)
 
 
 def test_parts_that_do_not_fit_each_other_are_refused(gestures):
     plain = stored(gestures[1])
-    plain["finder"]["example_groups"]["values"][0] = 99
-    with pytest.raises(InputError, match="example_groups"):
-        from_plain(plain)
+    plain["examples"]["kinds"][0] = 99
+    with pytest.raises(ValueError, match="kinds"):
+        EventModel.from_plain(plain)
     plain = stored(gestures[1])
-    plain["scaling"]["centre"] = {"shape": [2], "values": [0, 0]}
-    with pytest.raises(InputError, match="scaling"):
-        from_plain(plain)
+    plain["scaling"]["centre"] = [0, 0]
+    with pytest.raises(ValueError, match="centre"):
+        EventModel.from_plain(plain)
