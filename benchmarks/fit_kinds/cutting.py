@@ -83,22 +83,14 @@ def outputs_of(
 
 
 def fit(
-    rng: Generator,
-    layers: nn.ModuleDict,
-    pools: Sequence[tuple[float, Sequence[Example]]],
-    steps: int,
-    rate: float,
+    rng: Generator, layers: nn.ModuleDict, examples: Sequence[Example], steps: int, rate: float
 ) -> None:
-    """Each pool of examples is drawn from by its weight."""
-    weights = np.array([weight for weight, _ in pools])
-
     def loss() -> torch.Tensor:
         cues = np.zeros((_BATCH + _CROP + GAP, layers["first"].in_features), np.float32)
         worth, forms = np.full((len(cues), len(LENGTHS)), -1, np.float32), np.full(len(cues), -1)
         is_step, at = np.zeros((len(cues), 1), np.float32), 0
         while at < _BATCH:
-            pool = pools[rng.choice(len(pools), p=weights / weights.sum())][1]
-            one = pool[rng.integers(len(pool))]
+            one = examples[rng.integers(len(examples))]
             rows = slice(at, at + len(one.cues))
             cues[rows], worth[rows], forms[rows], is_step[rows] = *one, 1
             at = rows.stop + GAP

@@ -1,4 +1,4 @@
-"""The stages of the fit. Each network learns from synthetic studies first, then from public sets too."""
+"""The stages of the fit."""
 
 import pickle
 from collections.abc import Callable, Iterator
@@ -60,29 +60,22 @@ class Stages:
             yield rng, draw(rng) if draw else varied(rng, studies)
 
     @kept
-    def steps(self, source: str) -> list[cutting.Example]:
-        studies = self.drawn(source, 0, 7000 if source == SYNTHETIC else 64)
+    def steps(self) -> list[cutting.Example]:
+        studies = self.drawn(SYNTHETIC, 0, 7000)
         return [one for rng, study in studies for one in cutting.examples_of(rng, Truth.of(study))]
 
     @kept
-    def first_cutter(self) -> torch.nn.ModuleDict:
+    def cutter(self) -> torch.nn.ModuleDict:
+        """Public sets did not help it on sets from other sources, so it sees none."""
         torch.manual_seed(0)
-        examples = self.steps(SYNTHETIC)
+        examples = self.steps()
         network = cutting.new_network(examples[0].cues.shape[1])
-        cutting.fit(default_rng(0), network, [(1, examples)], 16_000, 4e-3)
-        return network
-
-    @kept
-    def cutter(self, part: int | None) -> torch.nn.ModuleDict:
-        network, names = self.first_cutter(), sets_without(part)
-        pools = [(0.4 / len(names), self.steps(name)) for name in names]
-        cutting.fit(default_rng(1), network, [(0.6, self.steps(SYNTHETIC)), *pools], 2500, 1.5e-3)
+        cutting.fit(default_rng(0), network, examples, 16_000, 4e-3)
         return network
 
     @kept
     def pairs(self, source: str) -> list[pairing.Example]:
-        """Cut by the network that has seen no public set, so that its mistakes are those on new data."""
-        use_weights(self.work / "first", arrays_of(self.first_cutter()), {})
+        use_weights(self.work / "cutter_alone", arrays_of(self.cutter()), {})
         count = {SYNTHETIC: 4000, RELATIVES: 5000}.get(source)
         if count is None:  # a set with many events that occur once has many more studies in it
             count = 240 if (self.public(source)[0].events[:, 3] == ONE_OFF).mean() > 0.25 else 60
@@ -114,7 +107,7 @@ class Stages:
     def use_networks(self, part: int | None, **numbers: np.ndarray) -> Path:
         folder = self.work / ("all" if part is None else f"without_{part}")
         rows = {name: one[None].astype(np.float32) for name, one in numbers.items()}
-        use_weights(folder, arrays_of(self.cutter(part)), arrays_of(self.grouper(part)) | rows)
+        use_weights(folder, arrays_of(self.cutter()), arrays_of(self.grouper(part)) | rows)
         return folder
 
     @kept

@@ -43,7 +43,7 @@ def _decoder(method: str, stored: Any, version: int) -> Decoder:
 
         return StateModel.from_plain(from_version_2(stored) if version < 3 else stored)
     if method == "kinds":
-        from cedtool.kinds.model import EventModel
+        from cedtool.kinds import model, version_2
 
-        return EventModel.from_plain(stored)
+        return model.EventModel.from_plain(version_2.from_version_2(stored) if version < 3 else stored)
     raise ValueError("an unknown method")

@@ -13,9 +13,9 @@ class Tuning:
     """Set by leaving out sources of data (docs/performance.md)."""
 
     most_grouped: int = 160  # events that are compared with each other
-    same: float = 0.5  # the mean chance at which two groups are one kind
-    alone: float = 0.35  # and at which a single event joins: an event without a kind counts as missed
-    recurs: float = 0.3  # the least mean chance of a kind's members
+    same: float = 0.33  # the mean chance at which two groups are one kind
+    alone: float = 0.23  # and at which a single event joins: an event without a kind counts as missed
+    recurs: float = 0.2  # the least mean chance of a kind's members
     level: float = 0.05  # of the test against noise
     most_tried: int = 48  # events of each level, to choose the level
     rival: float = 0.2  # of the chosen level's odds, for another to be named

@@ -11,7 +11,7 @@ from cedtool.core.effort import Effort
 from cedtool.core.plain_values import as_plain, floats, reading
 from cedtool.kinds.examples import Examples
 from cedtool.kinds.study import Study
-from cedtool.segment.cutter import Cutter
+from cedtool.segment.cutter import Cutter, survey
 from cedtool.signal.scaling import Scaling
 
 
@@ -36,9 +36,17 @@ class EventModel:
         effort = Effort()
         with threadpool_limits(1):  # the same digits on any number of cores
             study = Study.of([values], self.scaling, effort, self.idle_limit)
-            spans = self.cutter.cut(study.series, effort).frames
+            spans = self._cutter_for(study).cut(study.series, effort).frames
             kinds, scores, _ = self.examples.labelled(study.series, spans, effort)
         return np.column_stack([study.located(spans)[:, 1:], kinds])[kinds >= 0], scores[kinds >= 0]
+
+    def _cutter_for(self, study: Study) -> Cutter:
+        """A model that knows no levels has them from each recording."""
+        if self.cutter.levels:
+            return self.cutter
+        limits = self.cutter.shortest, self.cutter.longest
+        divisions = survey(study.series, study.loud, 1.0, limits, Effort())
+        return divisions[0].cutter if divisions else self.cutter
 
     def as_plain(self) -> dict[str, Any]:
         return dict(as_plain(self))

@@ -109,7 +109,7 @@ def logits_of(
     pairs, logits = (pairs + crossed(layer("ends", events))).clip(min=0), []
     for step in range(ROUNDS):
         logits.append(layer(f"logit{step}", pairs)[..., 0])
-        links = (0.5 + 0.5 * xp.tanh(logits[-1] / 2)) * (1 - itself) + 0.3 * itself
+        links = (0.5 + 0.4999 * xp.tanh(logits[-1] / 2)) * (1 - itself) + 0.3 * itself
         sizes = links.sum(axis=2, keepdims=True)
         shares = links / sizes
         near = (shares[:, :, None] @ pairs)[:, :, 0]
