@@ -94,10 +94,14 @@ def fit(
             rows = slice(at, at + len(one.cues))
             cues[rows], worth[rows], forms[rows], is_step[rows] = *one, 1
             at = rows.stop + GAP
-        cues, worth, forms, is_step = (torch.from_numpy(x[:at]) for x in (cues, worth, forms, is_step))
+        cues, worth, forms, is_step = (
+            torch.from_numpy(x[:at]) for x in (cues, worth, forms, is_step)
+        )
         logits, form_logits = outputs_of(layers, cues, is_step)
         known = (worth >= 0).float()
-        errors = functional.binary_cross_entropy_with_logits(logits, worth.clamp(0), known, reduction="sum")
+        errors = functional.binary_cross_entropy_with_logits(
+            logits, worth.clamp(0), known, reduction="sum"
+        )
         wrong_forms = functional.cross_entropy(form_logits, forms, ignore_index=-1, reduction="sum")
         return (errors + 0.1 * wrong_forms) / at
 

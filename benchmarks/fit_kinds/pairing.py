@@ -96,11 +96,20 @@ def fit(
         fitting = shares * ((sizes >= size) & (sizes <= (1.2 if size < 56 else 3) * size + 1))
         fitting = fitting if fitting.any() else shares * (sizes >= size)
         count = int(np.clip(_BATCH / size**2, 1, _MOST_STUDIES))
-        batch = [_thinned(rng, examples[at], size) for at in rng.choice(len(sizes), count, p=fitting / fitting.sum())]
-        *inputs, profile, same, weights, recurs = (torch.from_numpy(np.array(part, np.float32)) for part in zip(*batch, strict=True))
-        rounds, events = logits_of(torch, lambda name, rows: layers[name](rows), Inputs(*inputs), profile)
+        batch = [
+            _thinned(rng, examples[at], size)
+            for at in rng.choice(len(sizes), count, p=fitting / fitting.sum())
+        ]
+        *inputs, profile, same, weights, recurs = (
+            torch.from_numpy(np.array(part, np.float32)) for part in zip(*batch, strict=True)
+        )
+        rounds, events = logits_of(
+            torch, lambda name, rows: layers[name](rows), Inputs(*inputs), profile
+        )
         errors = [surprise(logits, same, weights, reduction="sum") / count for logits in rounds]
-        return (errors[-1] + 0.15 * sum(errors[:-1]) + 0.3 * surprise(events, recurs)) * (count / 8) ** 0.5
+        return (errors[-1] + 0.15 * sum(errors[:-1]) + 0.3 * surprise(events, recurs)) * (
+            count / 8
+        ) ** 0.5
 
     optimise(layers, loss, steps, rate)
 

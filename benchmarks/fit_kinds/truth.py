@@ -64,7 +64,10 @@ class Truth:
         if not len(self.spans):
             return np.zeros(spans.shape[:-1])
         own, overlaps = self.nearest(spans)
-        turns, ratios = np.diff(self.turns(spans))[..., 0], np.diff(spans) / np.diff(self.spans[own])
+        turns, ratios = (
+            np.diff(self.turns(spans))[..., 0],
+            np.diff(spans) / np.diff(self.spans[own]),
+        )
         is_one_turn = np.minimum(turns, 1 / turns.clip(1e-9)) * (ratios[..., 0] < 1.35)
         shifted = _OTHER_PHASE * ((is_one_turn - 0.82) / 0.13).clip(0, 1)
         return np.maximum(((overlaps - 0.62) / 0.28).clip(0, 1), shifted)

@@ -103,10 +103,17 @@ def abrupt(rng: Generator) -> Labelled:
 def textures(rng: Generator) -> Labelled:
     """Noises of different colours and sizes, one after another."""
     columns, kinds, usual = rng.choice([1, 3, 8]), rng.integers(2, 6), between(rng, 100, 300)
-    widths, sizes = np.exp(rng.uniform(-1, 2, kinds)), np.exp(0.8 * rng.normal(size=(kinds, columns)))
+    widths, sizes = (
+        np.exp(rng.uniform(-1, 2, kinds)),
+        np.exp(0.8 * rng.normal(size=(kinds, columns))),
+    )
     levels = rng.choice([0.2, 1]) * rng.normal(size=(kinds, columns))
     parts = [
-        (levels[kind] + sizes[kind] * noise(rng, usual * jitter(rng, 0.3), columns, widths[kind]), kind)
+        (
+            levels[kind]
+            + sizes[kind] * noise(rng, usual * jitter(rng, 0.3), columns, widths[kind]),
+            kind,
+        )
         for kind in _changing(rng, kinds, kinds * rng.integers(2, 7))
     ]
     return laid_out([parts], 0.5 * usual, 2.2 * usual, BOUT).noisy(rng, 0.05)
@@ -129,23 +136,34 @@ def calls(rng: Generator) -> Labelled:
     def syllable() -> np.ndarray:
         pitch = rng.uniform(5, 26 - 4 * harmonics) + rng.choice([0.3, 2.5]) * noise(rng, 60, 1, 15)
         width, spacing = rng.choice([0.8, 1.5, 5]), rng.uniform(5, 9)
-        partials = (np.exp(-(((bands - pitch - n * spacing) / width) ** 2)) for n in range(harmonics))
+        partials = (
+            np.exp(-(((bands - pitch - n * spacing) / width) ** 2)) for n in range(harmonics)
+        )
         energies = sum(one * between(rng, 0.1, 1) for one in partials)
         energies = loudest * energies * np.exp(rng.choice([0.3, 1.5]) * noise(rng, 60, 1, 4))
         decay = np.exp(-np.linspace(0, np.log(loudest), 60))[:, None]
         return energies * decay if strikes else faded(energies, rng.uniform(0.05, 0.3))
 
-    templates, lengths = [syllable() for _ in range(kinds)], usual * np.exp(rng.uniform(-0.7, 0.7, kinds))
+    templates, lengths = (
+        [syllable() for _ in range(kinds)],
+        usual * np.exp(rng.uniform(-0.7, 0.7, kinds)),
+    )
     gap, spread, song = between(rng, 0.15, 5), between(rng, 0.04, 0.4), rng.choice([8, 25, 200])
     parts, gaps = [], np.exp(0.4 * rng.normal(size=kinds + 2))
-    for number, kind in enumerate(_order(rng, kinds, int(between(rng, 15, 130) / max(gap, 1) ** 0.5))):
+    for number, kind in enumerate(
+        _order(rng, kinds, int(between(rng, 15, 130) / max(gap, 1) ** 0.5))
+    ):
         template, frames = (templates[kind], lengths[kind]) if kind >= 0 else (syllable(), usual)
         event = warped(rng, template, max(frames * jitter(rng, spread), 4), 0.1)
-        pause = usual * (gap * gaps[kind] * jitter(rng, 0.3) if number % song else between(rng, 3, 15))
+        pause = usual * (
+            gap * gaps[kind] * jitter(rng, 0.3) if number % song else between(rng, 3, 15)
+        )
         parts += [rest(pause + 1, len(bands)), (event * jitter(rng, 0.6), kind)]
     study = laid_out([[*parts, rest(50, len(bands))]], 0.4 * usual, 2.5 * usual)
     hum, rumble = rng.choice([0, 1]), np.exp(-bands / 4)
-    return heard(rng, study.mapped(lambda x: x + hum * rumble * np.exp(1.5 * noise(rng, len(x), 1, 10))))
+    return heard(
+        rng, study.mapped(lambda x: x + hum * rumble * np.exp(1.5 * noise(rng, len(x), 1, 10)))
+    )
 
 
 def _action(rng: Generator, way: str, columns: int) -> Callable[[float], np.ndarray]:
@@ -167,7 +185,9 @@ def _action(rng: Generator, way: str, columns: int) -> Callable[[float], np.ndar
         "switch": abs(direction) * (0.15 + (wiggles[:, :1] > rng.uniform(-1.5, 0.5))),
     }[way]
     variety, warp = between(rng, 0.02, 0.4), between(rng, 0.03, 0.3)
-    return lambda frames: warped(rng, template * (1 + variety * noise(rng, TEMPLATE, columns, 20)), frames, warp)
+    return lambda frames: warped(
+        rng, template * (1 + variety * noise(rng, TEMPLATE, columns, 20)), frames, warp
+    )
 
 
 _WAYS = ("sines", "gesture", "gesture", "hold", "effort", "strike", "switch", "rhythm", "muscle")
@@ -177,18 +197,27 @@ def actions(rng: Generator) -> Labelled:
     """Any of the ways to act, between rests that are long or short, clean or restless."""
     columns, usual, way = rng.choice([1, 2, 3, 6, 6, 12]), between(rng, 15, 90), rng.choice(_WAYS)
     usual *= 3 if way in ("rhythm", "muscle") else 1
-    kinds, pause = rng.integers(1, 4 if columns < 3 else 13), between(rng, 0.25, rng.choice([3, 15]))
+    kinds, pause = (
+        rng.integers(1, 4 if columns < 3 else 13),
+        between(rng, 0.25, rng.choice([3, 15])),
+    )
     makers = [_action(rng, way, columns) for _ in range(kinds)]
     sizes = np.exp(between(rng, 0.1, 0.7) * rng.normal(size=kinds + 2))
     lengths = usual * np.exp(rng.choice([0.05, 0.3, 0.5]) * rng.normal(size=kinds + 2))
-    spread, irregular, fidget = between(rng, 0.04, 0.4), between(rng, max(0.1, 0.1 / pause), 0.8), rng.choice([0, 0, 0.05, 0.15])
+    spread, irregular, fidget = (
+        between(rng, 0.04, 0.4),
+        between(rng, max(0.1, 0.1 / pause), 0.8),
+        rng.choice([0, 0, 0.05, 0.15]),
+    )
     count = int(kinds * between(rng, 2.5, 120 / (kinds + 1)) / max(pause / 3, 1) ** 0.5) + 4
     level, slip, parts = np.zeros(columns), rng.choice([0, 0, 0.05, 0.15]), []
     for kind in _order(rng, kinds, count):
         still = np.zeros((int(usual * pause * jitter(rng, irregular)) + 2, columns))
         still += fidget * (rng.random() < 0.4) * faded(noise(rng, *still.shape, usual / 8), 0.3)
         maker = makers[kind] if kind >= 0 else _action(rng, way, columns)
-        event = maker(max(lengths[kind] * jitter(rng, spread), 5)) * sizes[kind] * jitter(rng, spread)
+        event = (
+            maker(max(lengths[kind] * jitter(rng, spread), 5)) * sizes[kind] * jitter(rng, spread)
+        )
         landing = slip * rng.normal(size=columns) - level
         event = event + level + np.linspace(0, 1, len(event))[:, None] * landing
         parts += [(still + level, REST), (event, kind)]
@@ -196,22 +225,37 @@ def actions(rng: Generator) -> Labelled:
     parts.append((np.tile(level, (int(usual * pause) + 2, 1)), REST))
     files = np.array_split(np.arange(len(parts) // 2), rng.choice([1, 1, 2, 4]))
     recordings = [parts[2 * own[0] : 2 * own[-1] + 3] for own in files]
-    study = laid_out(recordings, 0.6 * lengths.min(), 1.7 * lengths.max(), BOUT if way in ("rhythm", "muscle") else PATH)
+    study = laid_out(
+        recordings,
+        0.6 * lengths.min(),
+        1.7 * lengths.max(),
+        BOUT if way in ("rhythm", "muscle") else PATH,
+    )
     if way == "effort":
         study = study.mapped(lambda x: (x + 0.03) * np.exp(0.3 * noise(rng, *x.shape, usual / 30)))
     study = study.noisy(rng, between(rng, 0.003, 0.25))
-    return _other_people(rng, study.noisy(rng, between(rng, 0.003, 0.15), usual * between(rng, 0.1, 5)))
+    return _other_people(
+        rng, study.noisy(rng, between(rng, 0.003, 0.15), usual * between(rng, 0.1, 5))
+    )
 
 
 def moves(rng: Generator) -> Labelled:
     """Quick moves to anywhere, as of the gaze or a reaching hand, with long stays between."""
     columns, usual, pause = rng.choice([1, 2, 2, 3]), between(rng, 8, 40), between(rng, 1.5, 15)
-    place, spread, overshoot, parts = np.zeros(columns), rng.uniform(0.2, 1), rng.uniform(0, 0.15), []
+    place, spread, overshoot, parts = (
+        np.zeros(columns),
+        rng.uniform(0.2, 1),
+        rng.uniform(0, 0.15),
+        [],
+    )
     for _ in range(int(between(rng, 10, 60))):
         size, way = jitter(rng, spread), rng.normal(size=columns) - 0.2 * place
         frames = max(usual * size**0.4 * jitter(rng, 0.15), 4)
         time = np.linspace(0, 1.25, int(frames * 1.25))[:, None]
-        course = np.sin(np.pi / 2 * time.clip(max=1)) ** 2 + overshoot * np.sin(np.pi * time / 1.25) ** 2 * time**4
+        course = (
+            np.sin(np.pi / 2 * time.clip(max=1)) ** 2
+            + overshoot * np.sin(np.pi * time / 1.25) ** 2 * time**4
+        )
         path = place + course * size * way / np.linalg.norm(way)
         stay = np.tile(place, (int(usual * pause * jitter(rng, 0.5)), 1))
         parts += [(stay, REST), (path[: int(frames)], 0), (path[int(frames) :], REST)]
@@ -221,4 +265,15 @@ def moves(rng: Generator) -> Labelled:
     return study.noisy(rng, between(rng, 0.003, 0.1), usual * between(rng, 1, 8))
 
 
-FAMILIES = (gestures, bursts, activities, activities, abrupt, textures, moves, calls, calls, *[actions] * 6)
+FAMILIES = (
+    gestures,
+    bursts,
+    activities,
+    activities,
+    abrupt,
+    textures,
+    moves,
+    calls,
+    calls,
+    *[actions] * 6,
+)

@@ -39,15 +39,23 @@ def remixed(rng: Generator, studies: Sequence[Labelled]) -> Labelled:
             own = own[own[:, 1].argsort()]
             cuts = np.array([own[0, 1], *(own[:-1, 2] + own[1:, 1]) // 2, own[-1, 2]], int)
             for event, first, end in zip(own, cuts, cuts[1:], strict=False):
-                pieces.setdefault(event[3], []).append((table[first:end], event - [number, first, first, 0, 0]))
+                pieces.setdefault(event[3], []).append(
+                    (table[first:end], event - [number, first, first, 0, 0])
+                )
     kinds = rng.permutation([kind for kind in pieces if kind >= 0])
-    repeating, usual, chosen = int(between(rng, 1, max(len(kinds) * rng.choice([0.5, 1]), 1) + 1)), between(rng, 1, 10), []
+    repeating, usual, chosen = (
+        int(between(rng, 1, max(len(kinds) * rng.choice([0.5, 1]), 1) + 1)),
+        between(rng, 1, 10),
+        [],
+    )
     for place, kind in enumerate(kinds[: repeating + int(len(kinds) * rng.uniform(0, 1.5))]):
         count = 2 + int(rng.exponential(usual)) if place < repeating else 1
         chosen += [pieces[kind][at] for at in rng.permutation(len(pieces[kind]))[:count]]
     tables, events = zip(*(chosen[at] for at in rng.permutation(len(chosen))), strict=True)
     firsts = np.cumsum([0, *map(len, tables[:-1])])
-    return replace(studies[0], tables=[np.vstack(tables)], events=events + np.outer(firsts, [0, 1, 1, 0, 0]))
+    return replace(
+        studies[0], tables=[np.vstack(tables)], events=events + np.outer(firsts, [0, 1, 1, 0, 0])
+    )
 
 
 def with_columns(study: Labelled, columns: np.ndarray) -> Labelled:
@@ -81,7 +89,11 @@ def joined(rng: Generator, one: Labelled, other: Labelled) -> Labelled:
     """Two studies in the same columns and kinds of their own, in separate files or end to end."""
     columns = one.tables[0].shape[1]
     mixing = rng.normal(size=(other.tables[0].shape[1], columns))
-    gain = np.vstack(one.tables).std() / (np.vstack(other.tables) @ mixing).std() * between(rng, 0.5, 1.5)
+    gain = (
+        np.vstack(one.tables).std()
+        / (np.vstack(other.tables) @ mixing).std()
+        * between(rng, 0.5, 1.5)
+    )
     tables = [table @ mixing * gain for table in other.tables]
     events = other.events + np.outer(other.events[:, 3] >= 0, [0, 0, 0, 100, 0])
     events[:, 0] += len(one.tables)
@@ -115,9 +127,13 @@ def disturbed(rng: Generator, study: Labelled) -> Labelled:
         study = study.mapped(lambda x: np.exp(skew * ((x - centre) / spreads).clip(-6, 6)))
         spreads = np.nanstd(np.vstack(study.tables), axis=0) + 1e-9
     if rng.random() < 0.08:
-        level = np.nanmean(np.vstack(study.tables), axis=0) + spreads * rng.normal(size=len(spreads))
+        level = np.nanmean(np.vstack(study.tables), axis=0) + spreads * rng.normal(
+            size=len(spreads)
+        )
         quiet = between(rng, 0.002, 0.05) * spreads
-        study = study.mapped(lambda x: np.vstack([x, level + quiet * noise(rng, len(x) // 2 + 1, len(level))]))
+        study = study.mapped(
+            lambda x: np.vstack([x, level + quiet * noise(rng, len(x) // 2 + 1, len(level))])
+        )
     if rng.random() < 0.1 and frames < 20_000:
         study = resampled(study, rng.integers(2, 5), 1)
     return study

@@ -125,17 +125,26 @@ def waves(rng: Generator) -> Labelled:
     kinds = rng.choice([1, 1, 1, 2, 3, 5, 10]) if columns > 1 else 1
     apart, unlike = rng.choice([0, 0.5, 2, 6]), rng.choice([0.1, 0.7])
     templates = [
-        _cycle(rng, columns) * jitter(rng, unlike) + apart * rng.normal(size=columns) for _ in range(kinds)
+        _cycle(rng, columns) * jitter(rng, unlike) + apart * rng.normal(size=columns)
+        for _ in range(kinds)
     ]
     periods = usual * np.exp(rng.uniform(-0.4, 0.4, kinds))
-    pace, size, variety = between(rng, 0.015, 0.25), between(rng, 0.02, 0.4), between(rng, 0.015, 0.6)
+    pace, size, variety = (
+        between(rng, 0.015, 0.25),
+        between(rng, 0.02, 0.4),
+        between(rng, 0.015, 0.6),
+    )
     runs = []
     for kind in np.tile(np.arange(kinds), rng.choice([1, 1, 2])):
         count = int(between(rng, 4, 60 if kinds == 1 else 14))
-        lengths = periods[kind] * np.exp(pace * noise(rng, count + 3, 1, rng.choice([0, 0, 2]))[3:, 0])
+        lengths = periods[kind] * np.exp(
+            pace * noise(rng, count + 3, 1, rng.choice([0, 0, 2]))[3:, 0]
+        )
         parts = [(warped(rng, templates[kind], max(frames, 6), pace), kind) for frames in lengths]
         if rng.random() < 0.5:
-            before, after = (_other_movement(rng, columns, usual)[0] + templates[kind][0] for _ in "ab")
+            before, after = (
+                _other_movement(rng, columns, usual)[0] + templates[kind][0] for _ in "ab"
+            )
             parts = [(before, REST), *parts, (after, REST)]
         elif rng.random() < 0.6:  # the recording begins and ends inside a cycle
             cut = rng.integers(1, len(parts[0][0]))
@@ -144,9 +153,13 @@ def waves(rng: Generator) -> Labelled:
     recordings = runs if rng.random() < 0.5 else [[part for run in runs for part in run]]
     study = laid_out(recordings, 0.6 * periods.min(), 1.7 * periods.max(), CYCLE)
     swelling = rng.choice([1, columns])
-    study = study.mapped(lambda x: x * np.exp(size / (1 + apart) * noise(rng, len(x), swelling, usual)))
+    study = study.mapped(
+        lambda x: x * np.exp(size / (1 + apart) * noise(rng, len(x), swelling, usual))
+    )
     study = study.noisy(rng, variety, usual / between(rng, 3, 20))
-    return study.noisy(rng, between(rng, 0.005, 1.5), 2 * usual).noisy(rng, between(rng, 0.001, 0.4))
+    return study.noisy(rng, between(rng, 0.005, 1.5), 2 * usual).noisy(
+        rng, between(rng, 0.001, 0.4)
+    )
 
 
 def breaths(rng: Generator) -> Labelled:
@@ -158,12 +171,17 @@ def breaths(rng: Generator) -> Labelled:
     parts = []
     for _ in range(rng.integers(5, 18)):
         lengths = period * jitter(rng, pace) * np.array([share, 1 - share])
-        halves = [faded(np.tile(one, (int(n), 1)), 0.5) ** 2 for one, n in zip(spectra**0.5, lengths, strict=True)]
+        halves = [
+            faded(np.tile(one, (int(n), 1)), 0.5) ** 2
+            for one, n in zip(spectra**0.5, lengths, strict=True)
+        ]
         quiet = np.zeros((int(pause * period * jitter(rng, 0.3)), len(bands)))
         parts.append((np.vstack([*halves, quiet]) * jitter(rng, 0.4), 0))
     study = laid_out([parts], 0.6 * period, 1.8 * period, CYCLE)
     frames, beat = len(study.tables[0]), period / rng.uniform(2, 9)
-    clicks = (rng.random(frames) < between(rng, 0.3, 4) / period) * np.exp(2 + 2 * rng.normal(size=frames))
+    clicks = (rng.random(frames) < between(rng, 0.3, 4) / period) * np.exp(
+        2 + 2 * rng.normal(size=frames)
+    )
     beats = (np.arange(frames) % beat < 1) * rng.choice([0, between(rng, 3, 100)])
     others = np.outer(clicks, np.exp(-bands / 8)) + np.outer(beats, np.exp(-bands / 2))
     return heard(rng, study.mapped(lambda x: x + others))

@@ -18,5 +18,9 @@ def nothing(rng: Generator) -> Labelled:
         values = lfilter([1], [1, between(rng, 0.001, 0.5) - 1], values, axis=0)
     values = values / values.std() + between(rng, 0.001, 0.3) * rng.normal(size=values.shape)
     if rng.random() < 0.35:
-        values = np.exp(rng.uniform(0.4, 1.1) * values.clip(-6, 6)) if rng.random() < 0.8 else abs(values)
+        values = (
+            np.exp(rng.uniform(0.4, 1.1) * values.clip(-6, 6))
+            if rng.random() < 0.8
+            else abs(values)
+        )
     return laid_out([[(values, REST)]], 10, 100)

@@ -115,6 +115,8 @@ def rhythm(rng: Generator, columns: int, period: float) -> Callable[[float], np.
 def heard(rng: Generator, study: Labelled) -> Labelled:
     """Energies over a noise floor of 1, as the logarithms that a spectrogram gives."""
     steadiness = rng.choice([2, 5, 15])
-    logs = study.mapped(lambda x: np.log10((x + 1) * rng.gamma(steadiness, 1 / steadiness, x.shape)))
+    logs = study.mapped(
+        lambda x: np.log10((x + 1) * rng.gamma(steadiness, 1 / steadiness, x.shape))
+    )
     floor = rng.choice([-np.inf, 0, 0.3])
     return replace(logs.mapped(lambda x: x.clip(floor)), units=["dB"] * study.tables[0].shape[1])

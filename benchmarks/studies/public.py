@@ -46,7 +46,9 @@ def studies_of(folder: Path) -> Iterator[Labelled]:
         told = study["fps"] if spec.get("give_fps", True) else None
         recordings = as_features(api.extract(files, fps=told))
         rate = common_rate(recordings)
-        limits = DiscoverKinds(files, min_length=study["min_length"], max_length=study["max_length"])
+        limits = DiscoverKinds(
+            files, min_length=study["min_length"], max_length=study["max_length"]
+        )
         events = [
             (number, start, end, kind, form)
             for number, one in enumerate(recordings)
@@ -60,7 +62,9 @@ def studies_of(folder: Path) -> Iterator[Labelled]:
 def _with_one_offs(study: Labelled) -> Labelled:
     """Where events follow without pause, an uncoded gap of their length is one that occurs once."""
     events = study.events[study.events[:, 1].argsort()]
-    gaps = np.column_stack([np.append(0, events[:, 2]), np.append(events[:, 1], len(study.tables[0]))])
+    gaps = np.column_stack(
+        [np.append(0, events[:, 2]), np.append(events[:, 1], len(study.tables[0]))]
+    )
     gaps = gaps[(np.diff(gaps)[:, 0] >= study.shortest) & (np.diff(gaps)[:, 0] <= study.longest)]
     others = [(0, start, end, ONE_OFF, PATH) for start, end in gaps]
     return replace(study, events=np.vstack([events, *others]))

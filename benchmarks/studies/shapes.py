@@ -23,8 +23,12 @@ from benchmarks.studies.parts import (
 def _order(rng: Generator, most_kinds: int) -> np.ndarray:
     """Repeating kinds, among events that occur once."""
     kinds = rng.integers(1, most_kinds + 1)
-    repeated = np.append(np.arange(kinds).repeat(2), rng.integers(kinds, size=int(between(rng, 1, 14))))
-    return rng.permutation(np.append(repeated, [ONE_OFF] * int(rng.uniform(0.2, 1.3) * len(repeated) + 1)))
+    repeated = np.append(
+        np.arange(kinds).repeat(2), rng.integers(kinds, size=int(between(rng, 1, 14)))
+    )
+    return rng.permutation(
+        np.append(repeated, [ONE_OFF] * int(rng.uniform(0.2, 1.3) * len(repeated) + 1))
+    )
 
 
 def _chain(
@@ -76,7 +80,9 @@ def peaks(rng: Generator) -> Labelled:
         bumps = np.exp(-(((PHASE - places - moved) / widths / np.exp(3 * wider)) ** 2))
         return base + bumps @ (heights + 5 * higher)[:, None]
 
-    return _chain(rng, _order(rng, 3), shape, rng.choice([60, 140, 250]), apart * between(rng, 0.1, 1))
+    return _chain(
+        rng, _order(rng, 3), shape, rng.choice([60, 140, 250]), apart * between(rng, 0.1, 1)
+    )
 
 
 def flowing(rng: Generator) -> Labelled:
@@ -98,8 +104,14 @@ def signals(rng: Generator) -> Labelled:
 
 def many(rng: Generator) -> Labelled:
     """A long study in which most events recur."""
-    kinds, columns, count = rng.choice([3, 8, 15]), rng.choice([2, 4, 12]), int(between(rng, 30, 250))
-    order = np.where(rng.random(count) < rng.choice([0, 0.1, 0.5]), ONE_OFF, rng.integers(kinds, size=count))
+    kinds, columns, count = (
+        rng.choice([3, 8, 15]),
+        rng.choice([2, 4, 12]),
+        int(between(rng, 30, 250)),
+    )
+    order = np.where(
+        rng.random(count) < rng.choice([0, 0.1, 0.5]), ONE_OFF, rng.integers(kinds, size=count)
+    )
     return _chain(rng, order, lambda: noise(rng, TEMPLATE, columns, 12), 30, rng.uniform(0, 0.3))
 
 

@@ -45,5 +45,7 @@ def _decoder(method: str, stored: Any, version: int) -> Decoder:
     if method == "kinds":
         from cedtool.kinds import model, version_2
 
-        return model.EventModel.from_plain(version_2.from_version_2(stored) if version < 3 else stored)
+        return model.EventModel.from_plain(
+            version_2.from_version_2(stored) if version < 3 else stored
+        )
     raise ValueError("an unknown method")

@@ -19,7 +19,6 @@ from cedtool.group.summary import Observation, summary_of
 from cedtool.io.match_tables import occurrence_table
 from cedtool.io.provenance import training_record
 from cedtool.io.run import Run, search_stats
-
 from cedtool.io.sound_frequencies import add_frequencies
 from cedtool.kinds.options import DiscoverKinds
 from cedtool.models.saved import Decoder, FeatureModel, as_features, measured_values
@@ -103,17 +102,22 @@ def _events(
 
     settings = Settings(least, most, options.kinds, fps or 1.0)
     with progress.task("Finding kinds", 1) as advance:
-        found = discover(tables, units, settings, Effort(thread_count(options.jobs), on_match=advance))
+        found = discover(
+            tables, units, settings, Effort(thread_count(options.jobs), on_match=advance)
+        )
     facts = {name: getattr(found, name) for name in ("p_value", "still_share", "unexplained_share")}
     if found.rivals:
         facts["warnings"] = [_other_level(frames, fps) for frames in found.rivals]
     kinds = [kind._asdict() for kind in found.kinds]
-    return Found(found.rows, found.scores, found.model, kinds, facts, [~one for one in found.measured])
+    return Found(
+        found.rows, found.scores, found.model, kinds, facts, [~one for one in found.measured]
+    )
 
 
 def _other_level(frames: float, fps: float | None) -> str:
     low, usual, high = (
-        f"{float(f'{one / fps:.2g}'):g}s" if fps else f"{round(one)}f" for one in (frames / 1.7, frames, frames * 1.7)
+        f"{float(f'{one / fps:.2g}'):g}s" if fps else f"{round(one)}f"
+        for one in (frames / 1.7, frames, frames * 1.7)
     )
     return (
         f"The recordings divide about as clearly into events of {usual}. "
@@ -198,7 +202,14 @@ def _say(kinds: dict[str, dict[str, Any]], facts: dict[str, Any], fps: float | N
     for label, kind in list(kinds.items())[:_MOST_LISTED]:
         form = "still " * kind.get("still", False) + kind["form"] + "s" * (kind["count"] > 1)
         spread = (length(kind[f"{name}_frames"]) for name in ("median", "min", "max"))
-        _log.info("  %s: %d %s of %s (%s to %s), stability %.2f", label, kind["count"], form, *spread, kind["stability"])
+        _log.info(
+            "  %s: %d %s of %s (%s to %s), stability %.2f",
+            label,
+            kind["count"],
+            form,
+            *spread,
+            kind["stability"],
+        )
     if len(kinds) > _MOST_LISTED:
         _log.info("  and %d more, which --summary lists.", len(kinds) - _MOST_LISTED)
     for note in facts.get("warnings", []):

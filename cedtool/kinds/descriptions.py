@@ -34,8 +34,10 @@ class Descriptions:
     @classmethod
     def of(cls, series: Series, spans: Ints, usual_length: float) -> "Descriptions":
         count, axes, lengths = len(spans), series.values.shape[1], spans[:, 1] - spans[:, 0]
-        hops = np.repeat(lengths / PHASES, PHASES)
-        starts = (spans[:, :1] + np.arange(PHASES) / PHASES * lengths[:, None]).ravel()
+        hops = np.repeat(lengths / PHASES, PHASES).astype(float)
+        starts = (
+            (spans[:, :1] + np.arange(PHASES) / PHASES * lengths[:, None]).ravel().astype(float)
+        )
         means, variances, _ = summaries(series, starts, hops, np.repeat(spans, PHASES, axis=0))
         paths = means.reshape(count, PHASES, axes)
         lags = np.rint(_LAGS * usual_length).clip(1).astype(np.int64)

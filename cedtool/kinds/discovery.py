@@ -97,7 +97,9 @@ def _discovered(study: Study, scaling: Scaling, settings: Settings, effort: Effo
     cutters = [one.cutter for one in ranked(series, divisions, effort)]
     is_still = _still_frames(series, cutters[0].usual_length if cutters else 0)
     still_share = float(is_still.mean()) if len(series) else 0.0
-    nothing = Discovery((), np.empty((0, 4), np.int64), np.empty(0), None, study.measured, 1.0, still_share, 1.0, [])
+    nothing = Discovery(
+        (), np.empty((0, 4), np.int64), np.empty(0), None, study.measured, 1.0, still_share, 1.0, []
+    )
     if not cutters:
         return nothing
     cutter, cut = cutters[0], cutters[0].cut(series, part(_SHARES[2]))
@@ -108,14 +110,19 @@ def _discovered(study: Study, scaling: Scaling, settings: Settings, effort: Effo
     has_kind = fit.labels.kinds >= 0
     cut, kinds, count = cut[has_kind], fit.labels.kinds[has_kind], len(fit.stability)
     active = np.append(0, np.cumsum(~is_still, dtype=np.int64))
-    times, moving = (np.bincount(kinds, one, count) for one in (cut.lengths, np.diff(active[cut.frames])[:, 0]))
+    times, moving = (
+        np.bincount(kinds, one, count) for one in (cut.lengths, np.diff(active[cut.frames])[:, 0])
+    )
     forms = np.array([np.bincount(kinds, one, count) for one in cut.forms.T]).argmax(axis=0)
     are_still = moving < times / 4
     order = np.lexsort((-times, are_still))
     numbers = np.argsort(order)
     return replace(
         nothing,
-        kinds=tuple(Kind(FORMS[forms[k]], bool(are_still[k]), round(float(fit.stability[k]), 3)) for k in order),
+        kinds=tuple(
+            Kind(FORMS[forms[k]], bool(are_still[k]), round(float(fit.stability[k]), 3))
+            for k in order
+        ),
         rows=np.column_stack([study.located(cut.frames), numbers[kinds]]),
         scores=fit.labels.scores[has_kind],
         model=EventModel(scaling, study.idle_limit, cutter, fit.examples.renumbered(numbers)),

@@ -34,7 +34,8 @@ def views(events: Descriptions) -> tuple[list[Floats32], list[Floats32]]:
         means / usual,
         means @ weights,
         np.log(deviations + floor) / np.float32(np.sqrt(means.shape[1])),
-        np.log(events.changes + 0.1 * events.changes.mean(axis=(0, 2), keepdims=True) + 1e-9) / np.float32(2 * np.sqrt(means.shape[1])),
+        np.log(events.changes + 0.1 * events.changes.mean(axis=(0, 2), keepdims=True) + 1e-9)
+        / np.float32(2 * np.sqrt(means.shape[1])),
         events.changes / sizes[:, None, None],
         covariances,
         events.skews / sizes[:, None, None],
@@ -61,7 +62,10 @@ def all_squares(events: Descriptions) -> Floats32:
     centred = [one - one.mean(axis=0) for one in plain]
     squares = [*(squared_distances(one, one) for one in centred), *map(warped_squares, warped)]
     paths = plain[0].reshape(events.paths.shape)
-    squares += [_shifted_squares(paths), _shifted_squares(_unit(np.diff(paths, axis=1)) / 5)]
+    squares += [
+        _shifted_squares(paths),
+        _shifted_squares(_unit(np.diff(paths, axis=1)) / np.float32(5)),
+    ]
     return np.array(squares, np.float32)
 
 
@@ -88,7 +92,9 @@ def _shifted_squares(paths: Floats32) -> Floats32:
     count, phases, _ = paths.shape
     best = np.full((count, count), np.inf, np.float32)
     for shift in range(_SHIFT + 1):
-        early, late = (one.reshape(count, -1) for one in (paths[:, : phases - shift], paths[:, shift:]))
+        early, late = (
+            one.reshape(count, -1) for one in (paths[:, : phases - shift], paths[:, shift:])
+        )
         np.minimum(best, squared_distances(early, late) * (phases / (phases - shift)), out=best)
     return np.minimum(best, best.T)
 

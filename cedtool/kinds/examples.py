@@ -78,7 +78,9 @@ class Examples:
             telling = 1 / (1 + within / (block.var(axis=0) + np.float32(1e-12)))
             weights.append(telling / np.sqrt(within * np.sqrt(len(within))))
         joined = np.concatenate(weights).astype(np.float32)
-        unreaching = cls(usual_length, floor, joined, np.hstack(blocks) * joined, kinds, np.empty(0))
+        unreaching = cls(
+            usual_length, floor, joined, np.hstack(blocks) * joined, kinds, np.empty(0)
+        )
         return unreaching.with_reaches()
 
     def with_reaches(self) -> "Examples":
@@ -118,7 +120,9 @@ class Examples:
 
         batches = [spans[first : first + _AT_ONCE] for first in range(0, len(spans), _AT_ONCE)]
         none = Labels(np.empty(0, np.int64), np.empty(0), np.empty(0))
-        return Labels(*map(np.concatenate, zip(none, *in_parallel(work, batches, effort), strict=True)))
+        return Labels(
+            *map(np.concatenate, zip(none, *in_parallel(work, batches, effort), strict=True))
+        )
 
     @classmethod
     def from_plain(cls, stored: Any, axes: int) -> "Examples":

@@ -54,12 +54,15 @@ class Events:
             if not len(more):
                 break
             kept = ~np.isin(rows, more)
-            rows, kinds = np.append(rows[kept], more), np.append(kinds[kept], their_kinds + len(stability))
+            rows, kinds = (
+                np.append(rows[kept], more),
+                np.append(kinds[kept], their_kinds + len(stability)),
+            )
             stability = np.append(stability, holds)[:count]
             kinds[kinds >= len(stability)] = -1
             examples, labels = self._labelled(rows, kinds)
         if len(stability) < (count or 0):
-            kinds = _split(examples.points, kinds, count or 0)
+            kinds = _split(examples.points.astype(float), kinds, count or 0)
             some = evenly(len(rows), TUNING.most_grouped)
             stability = stabilities(self._inputs(rows[some]), kinds[some], kinds.max() + 1)
             examples, labels = self._labelled(rows, kinds)
@@ -107,11 +110,13 @@ def _split(points: Floats, kinds: Ints, count: int) -> Ints:
     for new in range(kinds.max() + 1, count):
         best, moved = 0.0, None
         for own in (np.flatnonzero(kinds == kind) for kind in range(new)):
-            centres = fit_centres(points[own].astype(float), 2, np.random.default_rng(0))
+            centres = fit_centres(points[own], 2, np.random.default_rng(0))
             order = np.argsort(np.diff(squared_distances(points[own], centres[[0, -1]]))[:, 0])
-            size = np.count_nonzero(squared_distances(points[own], centres).argmin(axis=1))
+            size = int(squared_distances(points[own], centres).argmin(axis=1).sum())
             size = min(max(size, 2), len(own) - 2)
-            gain = size * (len(own) - size) / len(own) * float(((centres[0] - centres[-1]) ** 2).sum())
+            gain = (
+                size * (len(own) - size) / len(own) * float(((centres[0] - centres[-1]) ** 2).sum())
+            )
             if size >= 2 and gain > best:
                 best, moved = gain, own[order[:size]]
         if moved is None:

@@ -14,7 +14,9 @@ class Tuning:
 
     most_grouped: int = 160  # events that are compared with each other
     same: float = 0.33  # the mean chance at which two groups are one kind
-    alone: float = 0.23  # and at which a single event joins: an event without a kind counts as missed
+    alone: float = (
+        0.23  # and at which a single event joins: an event without a kind counts as missed
+    )
     recurs: float = 0.2  # the least mean chance of a kind's members
     level: float = 0.05  # of the test against noise
     most_tried: int = 48  # events of each level, to choose the level
@@ -28,7 +30,7 @@ TUNING = Tuning()
 
 @dataclass(frozen=True, eq=False)
 class Groups:
-    """`kinds` has -1 for an event of no kind. `evidence` is of the kind that is least like noise."""
+    """`kinds` has -1 for an event of no kind. `evidence` is of the kind least like noise."""
 
     kinds: Ints
     evidence: float

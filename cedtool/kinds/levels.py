@@ -1,4 +1,4 @@
-"""Choosing the level at which to describe a study, such as repetitions or the sets that they form."""
+"""Choosing the level at which to describe a study, such as repetitions or their sets."""
 
 from collections.abc import Sequence
 
@@ -15,20 +15,22 @@ from cedtool.segment.series import Series
 
 def signs_of(series: Series, division: Division) -> Floats:
     """How much time its events explain, how clear and many they are, and how well they recur."""
-    found, recurs = division.found, 0.0
+    found, recurs = division.found, np.float32(0)
     if len(found) > 1:
         some = found[evenly(len(found), TUNING.most_tried)]
         spans = some.spans.round().astype(np.int64).clip(0, len(series))
         events = Descriptions.of(series, spans, division.cutter.usual_length)
         recurs = np.average(pair_chances(Inputs.of(some, events))[1], weights=some.chances**2)
     weights = found.chances**2 * found.lengths
-    chance, _, bouts, cycles = weights @ np.column_stack([found.chances, found.forms]) / (weights.sum() + 1e-9)
+    chance, _, bouts, cycles = (
+        weights @ np.column_stack([found.chances, found.forms]) / (weights.sum() + 1e-9)
+    )
     return np.array([
         np.log(division.share + 0.003),
         np.log(chance + 0.03),
         np.log(recurs + 0.03),
-        np.log(division.count + 0.3),
-        np.log(min(division.count, 8) + 0.3),
+        np.log(division.events + 0.3),
+        np.log(min(division.events, 8) + 0.3),
         np.log(min(division.cutter.usual_length, 16)),
         bouts,
         cycles,

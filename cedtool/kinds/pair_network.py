@@ -33,7 +33,11 @@ class Inputs(NamedTuple):
     @classmethod
     def of(cls, cut: Candidates, events: Descriptions) -> "Inputs":
         distances = np.log(all_squares(events) + np.float32(_LEAST)).transpose(1, 2, 0) / 2
-        middles, lengths, sizes = cut.spans.mean(axis=1), cut.lengths, np.linalg.norm(events.deviations, axis=1)
+        middles, lengths, sizes = (
+            cut.spans.mean(axis=1),
+            cut.lengths,
+            np.linalg.norm(events.deviations, axis=1),
+        )
         apart = abs(middles[:, None] - middles) / (lengths[:, None] + lengths) * 2
         facts = [
             4 * cut.chances - 2,
@@ -44,7 +48,12 @@ class Inputs(NamedTuple):
             np.full(len(cut), np.log(events.paths.shape[2]) / 2),
         ]
         order = np.stack([1 / apart.clip(1) ** 4, 1 / (1 + apart / 8)], axis=-1)
-        return cls(*(np.ascontiguousarray(one, np.float32) for one in (distances, order, np.column_stack(facts))))
+        return cls(
+            *(
+                np.ascontiguousarray(one, np.float32)
+                for one in (distances, order, np.column_stack(facts))
+            )
+        )
 
     def among(self, rows: Ints) -> "Inputs":
         return Inputs(self.distances[rows][:, rows], self.order[rows][:, rows], self.events[rows])
@@ -57,7 +66,9 @@ def pair_chances(inputs: Inputs) -> tuple[Floats32, Floats32]:
     def layer(name: str, rows: Floats32) -> Floats32:
         return through(layers[name], rows.reshape(-1, rows.shape[-1])).reshape(*rows.shape[:-1], -1)
 
-    pairs, events = logits_of(np, layer, Inputs(*(one[None] for one in inputs)), profiles(inputs.distances)[None])
+    pairs, events = logits_of(
+        np, layer, Inputs(*(one[None] for one in inputs)), profiles(inputs.distances)[None]
+    )
     return logistic(pairs[-1][0]), logistic(events[0])
 
 
@@ -76,7 +87,9 @@ def profiles(distances: Floats32) -> Floats32:
     """Events x ranks x views: the distances to the nearest event, to further ones, and to most."""
     others = len(distances) - 1
     ranks = np.array([1, 2, max(others // 8, 3), others // 2, others * 7 // 8]).clip(1, others)
-    return np.ascontiguousarray(np.sort(distances.transpose(0, 2, 1))[..., ranks].transpose(0, 2, 1))
+    return np.ascontiguousarray(
+        np.sort(distances.transpose(0, 2, 1))[..., ranks].transpose(0, 2, 1)
+    )
 
 
 def logits_of(
@@ -101,7 +114,9 @@ def logits_of(
     spread = ((nearest**2).mean(axis=1, keepdims=True) + 1e-6) ** 0.5
     size = xp.ones_like(spread[..., :1]) * float(np.log(count / 24))
     facts = inputs.events.mean(axis=1, keepdims=True)
-    study = twice("study", (usual - centre).reshape(studies, 1, -1), centre[:, 0] / 2, spread, size, facts)
+    study = twice(
+        "study", (usual - centre).reshape(studies, 1, -1), centre[:, 0] / 2, spread, size, facts
+    )
     events = twice("event", (profile - usual).reshape(studies, count, -1), inputs.events) + study
     gains = 1 + layer("gains", study)[:, None]
     distances = (inputs.distances - centre) * gains * (1 - itself[..., None])
@@ -113,11 +128,17 @@ def logits_of(
         sizes = links.sum(axis=2, keepdims=True)
         shares = links / sizes
         near = (shares[:, :, None] @ pairs)[:, :, 0]
-        events = events + twice(f"event{step}", events, near, pairs.mean(axis=2), shares @ events, xp.log(sizes))
+        events = events + twice(
+            f"event{step}", events, near, pairs.mean(axis=2), shares @ events, xp.log(sizes)
+        )
         events = events + layer(f"study{step}", events.mean(axis=1, keepdims=True))
         some = xp.moveaxis(pairs[..., :SHARED], 3, 1)
         between = xp.moveaxis(shares[:, None] @ some @ shares.swapaxes(1, 2)[:, None], 1, 3)
         common = (shares**0.5 @ (shares**0.5).swapaxes(1, 2))[..., None]
-        hidden = layer(f"pair{step}", pairs) + layer(f"heard{step}", xp.concatenate([between, 2 * common], axis=-1))
-        pairs = pairs + layer(f"pair{step}_out", (hidden + crossed(layer(f"ends{step}", events))).clip(min=0))
+        hidden = layer(f"pair{step}", pairs) + layer(
+            f"heard{step}", xp.concatenate([between, 2 * common], axis=-1)
+        )
+        pairs = pairs + layer(
+            f"pair{step}_out", (hidden + crossed(layer(f"ends{step}", events))).clip(min=0)
+        )
     return [*logits, layer("logit", pairs)[..., 0]], layer("recurs", events)[..., 0]

@@ -59,7 +59,9 @@ class Study:
         moved = np.concatenate(movements)
         limit = _IDLE * still_limit(moved) if idle_limit is None else idle_limit
         recordings = np.repeat(order, [len(own) for own in runs])
-        rising = (scaling.axes / np.linalg.norm(scaling.axes, axis=1, keepdims=True).clip(1e-300)).sum(axis=0)
+        rising = (
+            scaling.axes / np.linalg.norm(scaling.axes, axis=1, keepdims=True).clip(1e-300)
+        ).sum(axis=0)
         return cls(
             Series(values if len(tables) > 1 else points[0], edges, moved <= limit),
             np.column_stack([recordings, np.vstack(runs)[:, 0]]).astype(np.int64),

@@ -26,11 +26,11 @@ def from_version_2(stored: Any) -> Any:
         longest = max(cutter["lengths"]["longest"], shortest)
         usual = float(np.sqrt(shortest * longest))
         convert = _of_cycles if cutter["reading"] == "cycles" else _of_events
-        paths, logs, weights, groups, reaches = convert(old["finder"])
+        paths, logs, block_weights, groups, reaches = convert(old["finder"])
         axes, means = paths.shape[2], paths.mean(axis=1)
         sizes = block_sizes(axes)
         blocks = [(paths - means[:, None]).reshape(len(paths), -1), means, logs]
-        weights = np.pad(np.concatenate(weights), (0, sum(sizes[3:])))
+        weights = np.pad(np.concatenate(block_weights), (0, sum(sizes[3:]))).astype(np.float32)
         points = np.pad(np.hstack(blocks), ((0, 0), (0, sum(sizes[3:])))) * weights
         kinds, texture = old["kinds"].astype(int), cutter["texture"]
         floor = texture["floor"] / texture["weights"].mean()
@@ -45,22 +45,40 @@ def from_version_2(stored: Any) -> Any:
 
 
 def _of_events(finder: Any) -> tuple[Floats, Floats, list[Floats], Any, Floats]:
-    way, texture, examples = finder["cutter"]["reading"], finder["cutter"]["texture"], finder["examples"]
+    way, texture, examples = (
+        finder["cutter"]["reading"],
+        finder["cutter"]["texture"],
+        finder["examples"],
+    )
     scales, groups = texture["weights"], finder["example_groups"].astype(int)
     count, axes = len(groups), len(scales)
-    stored = _origins(examples["textures"], texture)[:, None] if way == "regimes" else examples["paths"]
+    stored = (
+        _origins(examples["textures"], texture)[:, None] if way == "regimes" else examples["paths"]
+    )
     levels, logs = stored[..., :axes], stored[..., axes:]
     squares, reaches = levels.var(axis=1), _WIDER * finder["limits"]
     if logs.size:
-        spreads = np.exp(logs / texture["spread_scale"] + texture["spread_centre"]) - texture["floor"]
+        spreads = (
+            np.exp(logs / texture["spread_scale"] + texture["spread_centre"]) - texture["floor"]
+        )
         squares = np.maximum(squares, (spreads**2).mean(axis=1))
     if way == "bursts":  # its distances were relative to the root of the events' sizes
         sizes = stored.var(axis=1).sum(axis=1) ** 0.25
         reaches *= np.bincount(groups, sizes) / np.bincount(groups)
     logs_weight = texture["spread_scale"] * bool(logs.size)
-    weights = [np.tile(scales / 4 * (way != "regimes"), PHASES // 2), scales, np.full(axes, logs_weight)]
+    weights = [
+        np.tile(scales / 4 * (way != "regimes"), PHASES // 2),
+        scales,
+        np.full(axes, logs_weight),
+    ]
     deviations = np.sqrt(squares) / scales + texture["floor"] / scales.mean()
-    return _in_phases(levels / scales).reshape(count, -1, axes), np.log(deviations), weights, groups, reaches
+    return (
+        _in_phases(levels / scales).reshape(count, -1, axes),
+        np.log(deviations),
+        weights,
+        groups,
+        reaches,
+    )
 
 
 def _of_cycles(finder: Any) -> tuple[Floats, Floats, list[Floats], Any, Floats]:
@@ -70,7 +88,9 @@ def _of_cycles(finder: Any) -> tuple[Floats, Floats, list[Floats], Any, Floats]:
     turned = np.vstack([np.roll(templates, turn, axis=1) for turn in range(_TURNS)])
     paths = _in_phases(np.pad(turned, ((0, 0), (0, 0), (0, axes - turned.shape[2]))))
     weights = [np.tile((np.arange(axes) < turned.shape[2]) / 4, PHASES // 2), np.zeros(2 * axes)]
-    reaches = np.sqrt(2 * (1 - finder["limits"]).clip(0.01) * (shapes**2).sum(axis=1) / _CYCLE_PHASES)
+    reaches = np.sqrt(
+        2 * (1 - finder["limits"]).clip(0.01) * (shapes**2).sum(axis=1) / _CYCLE_PHASES
+    )
     return paths, paths[:, 0], weights, np.arange(len(paths)) % len(shapes), reaches
 
 
@@ -86,7 +106,9 @@ def _origins(features: Floats, texture: Any) -> Floats:
 
 def _in_phases(paths: Floats) -> Floats:
     count = PHASES // 2
-    return np.asarray(paths.repeat(count, axis=1).reshape(len(paths), count, -1, paths.shape[2]).mean(axis=2))
+    return np.asarray(
+        paths.repeat(count, axis=1).reshape(len(paths), count, -1, paths.shape[2]).mean(axis=2)
+    )
 
 
 def _with_arrays(stored: Any) -> Any:

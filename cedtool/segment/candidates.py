@@ -44,7 +44,9 @@ class Candidates:
     def joined(cls, parts: Sequence["Candidates"]) -> "Candidates":
         sizes = (2,), (2,), (), (), (len(FORMS),)
         none = [np.empty((0, *size), np.float32) for size in sizes]
-        return cls(*map(np.concatenate, zip(none, *(vars(one).values() for one in parts), strict=True)))
+        return cls(
+            *map(np.concatenate, zip(none, *(vars(one).values() for one in parts), strict=True))
+        )
 
     def __len__(self) -> int:
         return len(self.spans)

@@ -47,7 +47,7 @@ class Level:
 
     @classmethod
     def fit(cls, hop: float, steps: Steps, sample: Steps, loud: Floats32) -> "Level":
-        means, moves = steps.means, _velocities(steps) ** 2
+        moves = _velocities(steps) ** 2
         variance = float(_sums(steps.spreads(12)).mean() + _TINY)
         activity = steps.around(moves + steps.variances, 1)
         jitter = _quantiles(activity, np.array([0.15]))[0]
@@ -69,7 +69,8 @@ class Level:
         sample = array("sample", None, min(axes, 8) + 2 * min(axes, 4))
         return cls(
             float(floats(stored, "hop", low=0.2, high=1e12)),
-            *(float(floats(stored, name, low=1e-13)) for name in ("variance", "speed")),
+            float(floats(stored, "variance", low=1e-13)),
+            float(floats(stored, "speed", low=1e-13)),
             array("rest", axes),
             array("jitter", axes, low=1e-13),
             array("loud", axes),
@@ -82,7 +83,10 @@ class Level:
     def cues(self, steps: Steps) -> Floats32:
         """Steps x cues."""
         signals, points = self._signals(steps), self._points(steps)
-        ranks = [np.interp(x, knots, _RANKS) for x, knots in zip(signals.T, self.quantiles.T, strict=True)]
+        ranks = [
+            np.interp(x, knots, _RANKS)
+            for x, knots in zip(signals.T, self.quantiles.T, strict=True)
+        ]
         sizes = signals[:, :-1] / self.usual[:-1]
         loudness = signals[:, -1] / self.usual[-1]
         velocities = _velocities(steps)
@@ -93,7 +97,13 @@ class Level:
         band, sharp = _self_distances(steps, points, _LAGS)
         # Ranks show a faint rhythm beside loud clicks.
         faint, _ = _self_distances(steps, ranked[:, _RHYTHMIC].copy(), _EVEN_LAGS)
-        ratios = [sizes, steps.around(sizes, 48).clip(0), matches, sharp[:, _SHARP], *self._changes(steps)]
+        ratios = [
+            sizes,
+            steps.around(sizes, 48).clip(0),
+            matches,
+            sharp[:, _SHARP],
+            *self._changes(steps),
+        ]
         parts = [
             np.log(np.column_stack(ratios) + np.float32(1e-3)) / 2,
             np.sqrt(sizes).clip(max=5),

@@ -63,7 +63,10 @@ class Cutter:
             tuple(Level.from_plain(one, axes) for one in stored["levels"]),
             shortest,
             int(ints(stored, "longest", low=shortest)),
-            *(float(floats(stored, name, low=1e-3)) for name in ("usual_length", "length_width", "threshold")),
+            *(
+                float(floats(stored, name, low=1e-3))
+                for name in ("usual_length", "length_width", "threshold")
+            ),
         )
 
     def pieces(self, series: Series) -> list[tuple[Level, Grid, Ints]]:
@@ -106,13 +109,13 @@ class Cutter:
 class Division(NamedTuple):
     """One length at which a study divides into events, and those `found` in a sample.
 
-    `share` is of the study's time, by the chances that it is in such events, which number `count`.
+    `share` is of the study's time, by the chances that it is in such events, which number `events`.
     """
 
     cutter: Cutter
     found: Candidates
     share: float
-    count: float
+    events: float
 
 
 def survey(
@@ -152,8 +155,12 @@ def survey(
         low = shortest if limits[0] else max(shortest, int(usual / 2**TUNING.reach))
         high = limits[1] or max(int(usual * 2**TUNING.reach) + 1, low)
         weights = times * _bell((octaves - tried[peak]) / TUNING.length_width)
-        weights = np.bincount(sources, weights * (found.lengths > low - 1) * (found.lengths < high + 1), len(trials))
-        levels = tuple(trials[k].level for k in np.flatnonzero(weights >= TUNING.least_weight * weights.max()))
+        weights = np.bincount(
+            sources, weights * (found.lengths > low - 1) * (found.lengths < high + 1), len(trials)
+        )
+        levels = tuple(
+            trials[k].level for k in np.flatnonzero(weights >= TUNING.least_weight * weights.max())
+        )
         chance = np.average(found.chances, weights=nearness[peak] * times)
         threshold = max(TUNING.threshold * float(chance), TUNING.least_chance)
         cutter = Cutter(levels, low, high, usual, TUNING.length_width, threshold)

@@ -76,7 +76,10 @@ def _squares(
             squares[r] = mean / count
     narrow = wide = resting = np.float32(0)
     for r in range(count):
-        near, far = one / (one + np.float32(30) * squares[r]), one / (one + np.float32(3) * squares[r])
+        near, far = (
+            one / (one + np.float32(30) * squares[r]),
+            one / (one + np.float32(3) * squares[r]),
+        )
         narrow += near * near
         wide += far * far
         resting += near * near * rests[r]
@@ -86,7 +89,12 @@ def _squares(
 
 @kernel(_nrt=False, vector_math=True)
 def _advance(
-    squares: Floats32, level: Floats32, fast: Floats32, slow: Floats32, share: float, to: Floats32
+    squares: Floats32,
+    level: Floats32,
+    fast: Floats32,
+    slow: Floats32,
+    share: np.float32,
+    to: Floats32,
 ) -> None:
     """A match goes on at the same pace, at twice the pace, or at half of it."""
     kept = np.float32(1) - share

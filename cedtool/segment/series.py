@@ -34,7 +34,8 @@ class Series:
         """How abrupt the change into each frame is, beside those around it. It is mostly 0."""
         sizes, ratios = np.zeros((2, len(self)), np.float32)
         _jump_ratios(self.values, self.edges, sizes, ratios)
-        return np.log(np.maximum(ratios / np.float32(np.exp(_USUAL_JUMP)), 1, out=ratios))
+        ratios /= np.float32(np.exp(_USUAL_JUMP))
+        return np.asarray(np.log(np.maximum(ratios, 1, out=ratios), out=ratios))
 
 
 @kernel(_nrt=False, vector_math=True)

@@ -46,7 +46,7 @@ class Steps:
 
     def shifted(self, rows: Floats32, by: int) -> Floats32:
         """For each step, the row so many steps later, or the nearest in its run."""
-        return rows[(np.arange(len(self)) + by).clip(self.run[:, 0], self.run[:, 1] - 1)]
+        return rows.take((np.arange(len(self)) + by).clip(self.run[:, 0], self.run[:, 1] - 1), 0)
 
     def window_means(self, rows: Floats32, first: int, end: int) -> Floats32:
         """For each step t, the mean of rows [t + first, t + end), as far as its run has any."""
@@ -81,7 +81,7 @@ class Grid:
 
     @cached_property
     def active(self) -> Ints:
-        """The blocks that leave out long idle times, but for a margin in which a pause can be an event."""
+        """The blocks without long idle times, but for a margin in which a pause can be an event."""
         edges, runs = self.series.edges, self.series.active_runs
         stretch = edges.searchsorted(runs[:, 0], "right") - 1
         counts = self.counts[stretch, None]
@@ -93,7 +93,7 @@ class Grid:
         margins = np.where(np.column_stack([begins, np.roll(begins, -1)]), _AT_ENDS, LENGTHS[-1])
         steps = (steps + margins * [-1, 1]).clip(0, counts)
         blocks = np.column_stack([stretch[is_first], steps[is_first, 0], steps[is_last, 1]])
-        return blocks[blocks[:, 2] - blocks[:, 1] >= LENGTHS[0]]
+        return blocks.compress(blocks[:, 2] - blocks[:, 1] >= LENGTHS[0], axis=0)
 
     def blocks(self, size: int) -> Ints:
         """The active steps, in even blocks of at most `size`."""
@@ -122,7 +122,7 @@ class Grid:
         return np.column_stack([blocks[is_first, :2], blocks[np.roll(is_first, -1), 2]])
 
     def with_margins(self, blocks: Ints, margin: int) -> tuple[Steps, Bools]:
-        """The blocks with up to `margin` more active steps on each side, and which are their own."""
+        """The blocks with up to `margin` more active steps on each side, and which are theirs."""
         ends = self.frames(self.active)[:, 1]
         whole = self.active[ends.searchsorted(self.frames(blocks).mean(axis=1))]
         wider = (blocks[:, 1:] + [-margin, margin]).clip(whole[:, 1:2], whole[:, 2:])

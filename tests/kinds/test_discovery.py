@@ -137,7 +137,9 @@ def test_order_of_recordings_and_threads_do_not_matter(family):
     tables = np.split(table, [len(table) // 4, len(table) // 2])
     forward = discover(tables, None, settings)
     backward = discover(tables[::-1], None, settings, Effort(4))
-    assert forward.rows.tolist() == [[2 - number, *rest] for number, *rest in backward.rows.tolist()]
+    assert forward.rows.tolist() == [
+        [2 - number, *rest] for number, *rest in backward.rows.tolist()
+    ]
     assert sorted(forward.scores) == sorted(backward.scores)
 
 
