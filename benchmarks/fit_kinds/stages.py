@@ -61,7 +61,7 @@ class Stages:
 
     @kept
     def steps(self) -> list[cutting.Example]:
-        studies = self.drawn(SYNTHETIC, 0, 7000)
+        studies = self.drawn(SYNTHETIC, 0, 9000)
         return [one for rng, study in studies for one in cutting.examples_of(rng, Truth.of(study))]
 
     @kept
@@ -70,13 +70,13 @@ class Stages:
         torch.manual_seed(0)
         examples = self.steps()
         network = cutting.new_network(examples[0].cues.shape[1])
-        cutting.fit(default_rng(0), network, examples, 16_000, 4e-3)
+        cutting.fit(default_rng(0), network, examples, 24_000, 4e-3)
         return network
 
     @kept
     def pairs(self, source: str) -> list[pairing.Example]:
         use_weights(self.work / "cutter_alone", arrays_of(self.cutter()), {})
-        count = {SYNTHETIC: 4000, RELATIVES: 5000}.get(source)
+        count = {SYNTHETIC: 6000, RELATIVES: 5000}.get(source)
         if count is None:  # a set with many events that occur once has many more studies in it
             count = 240 if (self.public(source)[0].events[:, 3] == ONE_OFF).mean() > 0.25 else 60
         examples = []
@@ -91,16 +91,16 @@ class Stages:
     @kept
     def first_grouper(self) -> torch.nn.ModuleDict:
         torch.manual_seed(0)
-        pools = [(0.5, self.pairs(SYNTHETIC)), (0.5, self.pairs(RELATIVES))]
+        pools = [(0.55, self.pairs(SYNTHETIC)), (0.45, self.pairs(RELATIVES))]
         network = pairing.new_network(pools[0][1][0])
-        pairing.fit(default_rng(0), network, pools, 20_000, 3e-3)
+        pairing.fit(default_rng(0), network, pools, 32_000, 3e-3)
         return network
 
     @kept
     def grouper(self, part: int | None) -> torch.nn.ModuleDict:
         network, names = self.first_grouper(), sets_without(part)
-        pools = [(0.3, self.pairs(SYNTHETIC)), (0.2, self.pairs(RELATIVES))]
-        pools += [(0.5 / len(names), self.pairs(name)) for name in names]
+        pools = [(0.35, self.pairs(SYNTHETIC)), (0.2, self.pairs(RELATIVES))]
+        pools += [(0.45 / len(names), self.pairs(name)) for name in names]
         pairing.fit(default_rng(1), network, pools, 3000, 1e-3)
         return network
 

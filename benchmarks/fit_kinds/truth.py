@@ -15,7 +15,7 @@ _OTHER_PHASE = 0.6  # the worth of a whole cycle that begins elsewhere than the 
 
 @dataclass(frozen=True)
 class Truth:
-    """`spans` are in frames of the study's series, in order. An event alone has a kind of its own."""
+    """`spans` are in frames of the study's series, in order. A lone event has its own kind."""
 
     scaling: Scaling
     study: Study

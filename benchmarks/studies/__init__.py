@@ -1,1 +1,1 @@
-"""Studies with known events, synthetic and real, on which the networks of `discover kinds` are fitted."""
+"""Studies with known events, on which the networks of `discover kinds` are fitted."""

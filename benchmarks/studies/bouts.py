@@ -166,6 +166,27 @@ def calls(rng: Generator) -> Labelled:
     )
 
 
+def whistles(rng: Generator) -> Labelled:
+    """Thin calls: of a few types, or all of one kind whose pitch and course are free."""
+    bands, usual, kinds = np.arange(24), between(rng, 10, 50), rng.choice([1, 1, 1, 2, 3, 5])
+    is_free, loudest, width = kinds == 1, between(rng, 5, 500), rng.uniform(0.6, 1.4)
+    sizes = np.array([rng.choice([0.3, 2, 4]), 3, 2, 1])  # of pitch, slope, bend and jump
+    courses = np.hstack([PHASE**0, 2 * PHASE - 1, np.cos(2 * np.pi * PHASE), np.sign(PHASE - 0.6)])
+    types, variety = (
+        rng.normal(size=(kinds, 4)),
+        between(rng, *(0.2, 1) if is_free else (0.02, 0.2)),
+    )
+    spread, gap = rng.uniform(0.25, 0.6) if is_free else rng.uniform(0.05, 0.25), between(rng, 1, 6)
+    parts = []
+    for kind in rng.integers(kinds, size=int(between(rng, 12, 90))):
+        pitch = 12 + courses @ (sizes * (types[kind] + variety * rng.normal(size=4)))
+        pitch = warped(rng, pitch[:, None], max(usual * jitter(rng, spread), 5), 0.1).clip(1, 22)
+        loudness = loudest * jitter(rng, 1) * np.exp(spread * 3 * noise(rng, len(pitch), 1, 3))
+        call = faded(loudness * np.exp(-(((bands - pitch) / width) ** 2)), 0.15)
+        parts += [rest(usual * gap * jitter(rng, 0.7) + 2, len(bands)), (call, kind)]
+    return heard(rng, laid_out([[*parts, rest(usual, len(bands))]], 0.3 * usual, 2.8 * usual))
+
+
 def _action(rng: Generator, way: str, columns: int) -> Callable[[float], np.ndarray]:
     """Makes performances of one action, given their frames."""
     direction = rng.normal(size=columns) * np.exp(0.6 * rng.normal(size=columns))
@@ -275,5 +296,6 @@ FAMILIES = (
     moves,
     calls,
     calls,
+    whistles,
     *[actions] * 6,
 )

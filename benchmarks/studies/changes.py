@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.signal import resample_poly
 
-from benchmarks.studies.parts import Labelled, between, noise
+from benchmarks.studies.parts import PATH, Labelled, between, noise, warped
 
 _MOST_EVENTS = 240
 
@@ -31,7 +31,7 @@ def cropped(rng: Generator, study: Labelled) -> Labelled:
 
 
 def remixed(rng: Generator, studies: Sequence[Labelled]) -> Labelled:
-    """Some kinds several times and others once, in a new order. Events keep the rest around them."""
+    """Some kinds several times and others once, in a new order. Events keep their rests."""
     pieces: dict[float, list[tuple[np.ndarray, np.ndarray]]] = {}
     for study in studies:
         for number, table in enumerate(study.tables):
@@ -105,6 +105,37 @@ def joined(rng: Generator, one: Labelled, other: Labelled) -> Labelled:
         tables = [*one.tables, *tables]
     limits = min(one.shortest, other.shortest), max(one.longest, other.longest)
     return Labelled(tables, np.vstack([one.events, events]), *limits)
+
+
+def by_other_people(rng: Generator, study: Labelled) -> Labelled:
+    """Each recording is a little turned and stretched, and that drifts as a person tires."""
+    values, usual = np.vstack(study.tables), np.median(np.diff(study.events[:, 1:3]))
+    centre, spreads = np.nanmedian(values, axis=0), np.nanstd(values, axis=0) + 1e-9
+    amount, drift = between(rng, 0.06, 0.35), rng.choice([0, 0.5, 1])
+
+    def changed(table: np.ndarray) -> np.ndarray:
+        turns = rng.normal(size=(2, len(centre), len(centre))) / np.sqrt(len(centre))
+        own, later = np.nan_to_num((table - centre) / spreads) @ turns
+        return table + amount * spreads * (own + drift * noise(rng, len(own), 1, 5 * usual) * later)
+
+    return study.mapped(changed)
+
+
+def with_opposites(rng: Generator, study: Labelled) -> Labelled:
+    """Half of a kind's events run backwards as another kind, if that is clearly another path."""
+    tables, events = [table.copy() for table in study.tables], study.events.copy()
+    for kind in np.unique(events[(events[:, 3] >= 0) & (events[:, 4] == PATH), 3]):
+        rows = rng.permutation(np.flatnonzero(events[:, 3] == kind))
+        parts = [tables[at][start:end] for at, start, end in events[rows, :3].astype(int)]
+        if len(rows) < 4 or min(map(len, parts)) < 4 or rng.random() < 0.3:
+            continue
+        paths = np.array([warped(rng, part, 16, 0) for part in parts])
+        usual = paths.mean(axis=0)
+        if ((usual - usual[::-1]) ** 2).mean() > 6 * paths.var(axis=0, ddof=1).mean():
+            events[rows[::2], 3] += 1000
+            for part in parts[::2]:
+                part[:] = part[::-1].copy()
+    return replace(study, tables=tables, events=events)
 
 
 def disturbed(rng: Generator, study: Labelled) -> Labelled:

@@ -29,12 +29,15 @@ def _set_of(rng: Generator, columns: int, period: float, kind: int) -> list[Part
     depth = np.sin(np.pi * PHASE) ** 2
     bends = [depth, rng.uniform(0, 0.7) * np.sin(2 * np.pi * PHASE), rng.uniform(0, 0.6) * depth**3]
     template = sum(bend * rng.normal(size=columns) for bend in bends[: 3 if columns > 1 else 1])
-    template, pause = template / template.std(axis=0).mean(), rng.choice([0, 0, 0, 0.5, 0.8, 1.3])
-    parts = []
+    template, pause = (
+        template / template.std(axis=0).mean(),
+        rng.choice([0, 0, 0, 0, 0.5, 0.8, 1.1, 1.5]),
+    )
+    parts, irregular = [], rng.choice([0.05, 0.2, 0.8])
     for tiring in np.linspace(1, rng.uniform(1, 1.4), rng.integers(5, 16)):
         frames = period * tiring * jitter(rng, 0.09)
         parts.append((warped(rng, template * jitter(rng, 0.1) / tiring**0.5, frames, 0.18), kind))
-        parts.append(rest(period * pause * rng.uniform(0.2, 1.8), columns))
+        parts.append(rest(period * pause * (1 + irregular * rng.uniform(-1, 1)), columns))
     return parts
 
 
@@ -105,7 +108,7 @@ def dance(rng: Generator) -> Labelled:
 
 
 def _cycle(rng: Generator, columns: int) -> np.ndarray:
-    """A closed path that begins where it is slowest. Its halves may mirror each other, as steps do."""
+    """A closed path that begins where it is slowest. Its halves may be alike, as steps are."""
     path = wave(rng, columns, rng.choice([1, 2, 3, 6, 10]))(PHASE)
     if rng.random() < 0.25:  # there and back along one line
         path = np.cos(2 * np.pi * PHASE) * rng.normal(size=columns) + rng.uniform(0, 0.3) * path

@@ -1,9 +1,20 @@
-"""Events already cut, whose kinds are near relatives. Each is drawn as a point, then given a form."""
+"""Events already cut, whose kinds are near relatives. Each is a point that is given a form."""
 
 import numpy as np
 from numpy.random import Generator
 
-from benchmarks.studies.parts import BOUT, CYCLE, ONE_OFF, PATH, Labelled, between, jitter, laid_out
+from benchmarks.studies.changes import with_opposites
+from benchmarks.studies.parts import (
+    BOUT,
+    CYCLE,
+    ONE_OFF,
+    PATH,
+    Labelled,
+    between,
+    jitter,
+    laid_out,
+    noise,
+)
 
 
 def _kinds(rng: Generator, form: int) -> np.ndarray:
@@ -18,7 +29,7 @@ def _kinds(rng: Generator, form: int) -> np.ndarray:
 
 
 def _points(rng: Generator, order: np.ndarray, size: int) -> np.ndarray:
-    """Kinds lie in families, and their members vary most in a few directions, some members far more."""
+    """Kinds lie in families. Their members vary most in a few directions, some far more."""
 
     def drawn(count: int, slope: float) -> np.ndarray:
         spreads = np.arange(1, size + 1) ** -slope * np.exp(0.3 * rng.normal(size=size))
@@ -38,7 +49,10 @@ def _points(rng: Generator, order: np.ndarray, size: int) -> np.ndarray:
     own += rng.choice([0, 0.7]) * rng.normal(size=(count, 1)) * drawn(len(centres), slope)[kinds]
     people = rng.integers(2, 7)
     person = np.arange(count) * people // count
-    own += rng.choice([0, 0, 0.8]) * drawn(people * len(centres), slope)[kinds * people + person]
+    own += (
+        rng.choice([0, 0, 0.8, 1.5]) * drawn(people * len(centres), slope)[kinds * people + person]
+    )
+    own += rng.choice([0, 0, 1.5]) * noise(rng, count, size, count / 6) / np.sqrt(size)
     spreads = np.exp(
         0.3 * rng.normal(size=len(centres))[kinds] + rng.uniform(0, 0.4) * rng.normal(size=count)
     )
@@ -95,4 +109,5 @@ def relatives(rng: Generator) -> Labelled:
         )
         parts.append((values * jitter(rng, gain * min(apart, 1)), kind))
     study = laid_out([parts], 5, 4 * usual, form)
+    study = with_opposites(rng, study) if rng.random() < 0.15 else study
     return study.noisy(rng, grain * min(apart, 1) * study.tables[0].std())

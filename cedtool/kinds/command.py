@@ -188,7 +188,7 @@ def _say(kinds: dict[str, dict[str, Any]], facts: dict[str, Any], fps: float | N
     still = f"; {facts['still_share']:.0%} of the time is still" if "still_share" in facts else ""
     if not kinds:
         _log.info(
-            "No kind of event recurs clearly%s. For states that follow no pattern, give --every-frame.",
+            "No kind of event recurs clearly%s. For lasting states, give --every-frame.",
             still,
         )
         return

@@ -19,7 +19,7 @@ _DIGITS = 2  # that an example keeps: the spread within kinds is 1 in each featu
 
 
 def features(events: Descriptions, floor: float) -> list[Floats32]:
-    """Blocks of features that do not depend on the other events. Less than `floor` is no movement."""
+    """Blocks of features that do not depend on other events. Less than `floor` is no movement."""
     deviations, least = events.deviations, np.float32(floor)
     means = events.paths.mean(axis=1)
     roots = np.sqrt(deviations[:, :6] + least)

@@ -47,7 +47,9 @@ class Inputs(NamedTuple):
             np.log(sizes + 0.01) / 2,
             np.full(len(cut), np.log(events.paths.shape[2]) / 2),
         ]
-        order = np.stack([1 / apart.clip(1) ** 4, 1 / (1 + apart / 8)], axis=-1)
+        places = np.arange(len(cut)) / len(cut)
+        sessions = np.exp(-5 * abs(places[:, None] - places))
+        order = np.stack([1 / apart.clip(1) ** 4, 1 / (1 + apart / 8), sessions], axis=-1)
         return cls(
             *(
                 np.ascontiguousarray(one, np.float32)
