@@ -16,6 +16,8 @@ def as_plain(value: Any) -> Any:
     """Dataclasses, tuples and arrays as dicts, lists and numbers."""
     if is_dataclass(value):
         return {field.name: as_plain(getattr(value, field.name)) for field in fields(value)}
+    if isinstance(value, dict):
+        return {name: as_plain(one) for name, one in value.items()}
     if isinstance(value, tuple | list):
         return [as_plain(one) for one in value]
     if isinstance(value, np.ndarray) and value.dtype == np.float32:

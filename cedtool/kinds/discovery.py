@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from cedtool.core.arrays import Bools, Floats, Ints
+from cedtool.core.arrays import Bools, Floats, Ints, runs_of
 from cedtool.core.effort import Effort
 from cedtool.core.errors import UsageError
 from cedtool.kinds.fitting import Events
@@ -20,7 +20,7 @@ from cedtool.segment.series import Series
 from cedtool.signal.scaling import Scaling
 from cedtool.signal.stillness import idle_frames
 
-_STILL_WINDOW = 16  # samples, over half of the usual event
+_STILL_WINDOW = 16  # samples
 _SHARES = 0.1, 0.1, 0.7  # of the progress: scaling, the survey and cutting
 
 
@@ -133,6 +133,11 @@ def _discovered(study: Study, scaling: Scaling, settings: Settings, effort: Effo
 
 
 def _still_frames(series: Series, usual_length: float) -> Bools:
-    stride = max(int(usual_length / 2 / _STILL_WINDOW), 1)
-    window = min(max(int(usual_length / 2), 4), _STILL_WINDOW) if usual_length else _STILL_WINDOW
-    return idle_frames(series.values[::stride], window).repeat(stride)[: len(series)]
+    """Those in any still window, which is a good half of the usual event."""
+    frames = max(0.6 * usual_length, 4) if usual_length else _STILL_WINDOW
+    stride = max(int(frames / _STILL_WINDOW), 1)
+    window = round(frames / stride)
+    still = idle_frames(series.values[::stride], window)
+    for start, end in runs_of(still).tolist():
+        still[max(start - window // 2, 0) : end + (window - 1) // 2] = True
+    return still.repeat(stride)[: len(series)]

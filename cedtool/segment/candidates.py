@@ -8,7 +8,7 @@ import numpy as np
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints
 from cedtool.segment.cues import Level
 from cedtool.segment.disjoint import best_intervals
-from cedtool.segment.network import FORMS, event_chances
+from cedtool.segment.network import FORMS, Layers, event_chances
 from cedtool.segment.series import Series
 from cedtool.segment.steps import LENGTHS, Steps
 
@@ -28,9 +28,11 @@ class Candidates:
     forms: Floats32
 
     @classmethod
-    def among(cls, steps: Steps, level: Level, least_chance: float | Floats) -> "Candidates":
+    def among(
+        cls, steps: Steps, level: Level, layers: Layers, least_chance: float | Floats
+    ) -> "Candidates":
         """The `least_chance` is for all segments, or for those that begin at each step."""
-        chances, forms = event_chances(level.cues(steps), steps.edges)
+        chances, forms = event_chances(layers, level.cues(steps), steps.edges)
         t, k = np.nonzero(chances > np.reshape(least_chance, (-1, 1)))
         weights = np.pad(chances, 1) ** 2
         own = weights[t + 1, k + 1]

@@ -1,7 +1,7 @@
 """Cutting a series into events of any form, at the time scale where its events are clearest."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from cedtool.core.effort import Effort, in_parallel
 from cedtool.core.plain_values import floats, ints
 from cedtool.segment.candidates import Candidates
 from cedtool.segment.cues import Level
+from cedtool.segment.network import Layers, layers_from_plain, shipped_layers
 from cedtool.segment.series import Series
 from cedtool.segment.steps import LENGTHS, Grid, Steps
 
@@ -53,6 +54,7 @@ class Cutter:
     usual_length: float
     length_width: float
     threshold: float
+    layers: Layers = field(default_factory=shipped_layers)
 
     @classmethod
     def from_plain(cls, stored: Any, axes: int) -> "Cutter":
@@ -63,10 +65,10 @@ class Cutter:
             tuple(Level.from_plain(one, axes) for one in stored["levels"]),
             shortest,
             int(ints(stored, "longest", low=shortest)),
-            *(
-                float(floats(stored, name, low=1e-3))
-                for name in ("usual_length", "length_width", "threshold")
-            ),
+            float(floats(stored, "usual_length", low=1)),
+            float(floats(stored, "length_width", low=1e-3)),
+            float(floats(stored, "threshold", low=1e-3)),
+            layers_from_plain(stored["layers"]),
         )
 
     def pieces(self, series: Series) -> list[tuple[Level, Grid, Ints]]:
@@ -97,7 +99,9 @@ class Cutter:
 
     def _in_piece(self, level: Level, grid: Grid, blocks: Ints) -> Candidates:
         steps, is_own = grid.with_margins(blocks, TUNING.margin)
-        found = Candidates.among(steps, level, self.threshold * np.where(is_own, 1, np.inf))
+        found = Candidates.among(
+            steps, level, self.layers, self.threshold * np.where(is_own, 1, np.inf)
+        )
         found = found.within(self.shortest, self.longest)
         return found[self._worth(found) > 0]
 
@@ -190,7 +194,9 @@ def _trial(grid: Grid, loud: Floats32, shortest: int, longest: int) -> _Trial | 
     if not len(grid.active):
         return None
     level, steps = surveyed_level(grid, loud)
-    found = Candidates.among(steps, level, TUNING.least_chance).within(shortest, longest)
+    found = Candidates.among(steps, level, shipped_layers(), TUNING.least_chance).within(
+        shortest, longest
+    )
     found = found.best(found.chances**2)
     return _Trial(level, found, len(steps) / np.diff(grid.active[:, 1:]).sum())
 

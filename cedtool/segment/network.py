@@ -6,10 +6,12 @@ It is a stack of dilated convolutions, which sees 44 steps either way.
 
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from cedtool.core.arrays import Floats32, Ints
+from cedtool.core.plain_values import floats
 from cedtool.segment.steps import LENGTHS
 
 DILATIONS = (1, 2, 4, 8, 16, 1, 3, 9)
@@ -26,6 +28,19 @@ def layers_in(path: Path) -> Layers:
     with np.load(path) as stored:
         arrays = {name: stored[name].astype(np.float32) for name in stored}
     return {name: (own[:-1], own[-1]) for name, own in arrays.items()}
+
+
+def shipped_layers() -> Layers:
+    return layers_in(WEIGHTS)
+
+
+def layers_from_plain(stored: Any) -> Layers:
+    """Those that a model keeps, so that a later fit does not change its events."""
+
+    def part(name: str, at: int, like: Floats32) -> Floats32:
+        return floats({name: stored[name][at]}, name, *like.shape, low=-1e3, high=1e3).astype("f4")
+
+    return {n: (part(n, 0, own[0]), part(n, 1, own[1])) for n, own in shipped_layers().items()}
 
 
 def through(layer: tuple[Floats32, Floats32], rows: Floats32) -> Floats32:
@@ -47,12 +62,12 @@ def spaced_rows(edges: Ints) -> Ints:
     return np.arange(edges[-1]) + GAP * np.repeat(np.arange(1, len(edges)), np.diff(edges))
 
 
-def event_chances(cues: Floats32, edges: Ints) -> tuple[Floats32, Floats32]:
+def event_chances(layers: Layers, cues: Floats32, edges: Ints) -> tuple[Floats32, Floats32]:
     """Steps x LENGTHS for the segments that begin at each step, and steps x FORMS for those around.
 
     A segment's logit is the sum of three: for its first step, its last, and its middle.
     """
-    layers, rows = layers_in(WEIGHTS), spaced_rows(edges)
+    rows = spaced_rows(edges)
     inputs = through(layers["second"], rectified(through(layers["first"], cues)))
     state = np.zeros((rows[-1] + 1 + GAP, inputs.shape[1]), np.float32)
     state[rows] = inputs

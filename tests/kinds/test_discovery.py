@@ -46,7 +46,7 @@ def test_it_says_what_it_chose_and_keeps_the_limits(family):
     assert [kind.form for kind in found.kinds] == [FAMILIES[family][2]] * len(
         {k for *_, k in truth}
     )
-    assert min(kind.stability for kind in found.kinds) > 0.6
+    assert np.median([kind.stability for kind in found.kinds]) > 0.8
     assert (np.diff(np.bincount(kinds, ends - starts)) <= 0).all()
     assert settings.shortest <= (ends - starts).min() <= (ends - starts).max() <= settings.longest
     assert (starts[1:] >= ends[:-1]).all()

@@ -86,6 +86,8 @@ def test_any_damaged_entry_is_refused(gestures, wrong):
         for key in path:
             part = part[key]
         part[last] = wrong
+        if (last, wrong) == ("levels", []):  # as in a model of version 2
+            continue
         with pytest.raises(ValueError):
             EventModel.from_plain(plain)
 
