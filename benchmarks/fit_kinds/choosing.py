@@ -56,6 +56,6 @@ def evidence_in_noise(rng: Generator) -> float:
     divisions = survey(seen.series, seen.loud, study.rate, limits, effort)
     if not divisions:
         return 0.0
-    cutter = ranked(seen.series, divisions, effort)[0].cutter
+    cutter = ranked(seen.series, divisions, effort)[0].fitted(seen.series, seen.loud)
     events = Events(seen.series, cutter.cut(seen.series, effort), cutter.usual_length, effort)
     return events.sampled()[2].evidence if len(events.cut) > 1 else 0.0

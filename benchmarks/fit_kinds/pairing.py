@@ -36,7 +36,7 @@ def example_of(truth: Truth, rate: float, limits: tuple[int | None, int | None])
     if not (divisions := survey(series, truth.study.loud, rate, limits, Effort())):
         return None
     found = max(divisions, key=lambda one: truth.near(one.cutter.usual_length))
-    cut = found.cutter.cut(series, Effort())
+    cut = found.fitted(series, truth.study.loud).cut(series, Effort())
     if len(cut) < 2:
         return None
     cut = cut[evenly(len(cut), TUNING.most_grouped)]

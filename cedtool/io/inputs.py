@@ -254,7 +254,7 @@ def _refuse_idle_options(loaded: list[_Loaded], options: ReadOptions) -> None:
 def _finished(one: _Loaded, options: ReadOptions) -> list[Recording]:
     """Choose columns, bridge and find gaps, resample and split, unless an earlier stage has."""
     recording = one.item
-    todo = {key for key in _STEPS if key in options.reading and not _is_applied(key, one, options)}
+    todo = {key for key in options.given(*_STEPS) if not _is_applied(key, one, options)}
     if "columns" in todo and "columns" not in one.takes:  # a table picks them before it parses them
         chosen = matching(recording.columns, options.columns or (), recording.where)
         recording = taking(recording, chosen)

@@ -94,15 +94,16 @@ def _discovered(study: Study, scaling: Scaling, settings: Settings, effort: Effo
 
     series, limits = study.series, (settings.shortest, settings.longest)
     divisions = survey(series, study.loud, settings.rate, limits, part(_SHARES[1]))
-    cutters = [one.cutter for one in ranked(series, divisions, effort)]
-    is_still = _still_frames(series, cutters[0].usual_length if cutters else 0)
+    divisions = ranked(series, divisions, effort)
+    is_still = _still_frames(series, divisions[0].cutter.usual_length if divisions else 0)
     still_share = float(is_still.mean()) if len(series) else 0.0
     nothing = Discovery(
         (), np.empty((0, 4), np.int64), np.empty(0), None, study.measured, 1.0, still_share, 1.0, []
     )
-    if not cutters:
+    if not divisions:
         return nothing
-    cutter, cut = cutters[0], cutters[0].cut(series, part(_SHARES[2]))
+    cutter = divisions[0].fitted(series, study.loud)
+    cut = cutter.cut(series, part(_SHARES[2]))
     fit = Events(series, cut, cutter.usual_length, effort).fit(settings.kinds)
     if fit.examples is None or fit.labels is None or fit.stability is None:
         return replace(nothing, p_value=fit.p_value)
@@ -128,7 +129,7 @@ def _discovered(study: Study, scaling: Scaling, settings: Settings, effort: Effo
         model=EventModel(scaling, study.idle_limit, cutter, fit.examples.renumbered(numbers)),
         p_value=fit.p_value,
         unexplained_share=float(1 - moving.sum() / max(active[-1], 1)),
-        rivals=[one.usual_length for one in cutters[1:]],
+        rivals=[one.cutter.usual_length for one in divisions[1:]],
     )
 
 

@@ -46,7 +46,7 @@ class EventModel:
             return self.cutter
         limits = self.cutter.shortest, self.cutter.longest
         divisions = survey(study.series, study.loud, 1.0, limits, Effort())
-        return divisions[0].cutter if divisions else self.cutter
+        return divisions[0].fitted(study.series, study.loud) if divisions else self.cutter
 
     def as_plain(self) -> dict[str, Any]:
         return dict(as_plain(self))

@@ -1,7 +1,7 @@
 """Segments that may be events, and the best choice of them that does not overlap."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,15 +14,15 @@ from cedtool.segment.steps import LENGTHS, Steps
 
 _SLACK = 0.45  # of a step at each end, so that segments of two time scales can adjoin
 _JOINED = 0.75  # steps between two events, within which they share one boundary
+_SAME, _SHARPNESS = 0.4, 4  # of its length, by which a segment's ends differ; a power
 _SNAP, _CLEAR_JUMP = 0.8, 1.0  # a boundary moves so many steps to a jump of this size
 
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """`spans` are in frames, on a grid of `hops`. `shifts` move them to where the chances peak."""
+    """`spans` are in frames, on a grid of `hops`."""
 
     spans: Floats
-    shifts: Floats32
     hops: Floats32
     chances: Floats32
     forms: Floats32
@@ -34,17 +34,13 @@ class Candidates:
         """The `least_chance` is for all segments, or for those that begin at each step."""
         chances, forms = event_chances(layers, level.cues(steps), steps.edges)
         t, k = np.nonzero(chances > np.reshape(least_chance, (-1, 1)))
-        weights = np.pad(chances, 1) ** 2
-        own = weights[t + 1, k + 1]
-        ways = weights[[[t, t + 2], [t + 1, t + 1]], [[k + 2, k], [k, k + 2]]]
-        shifts = (ways[:, 1] - ways[:, 0]) / (own + ways.sum(axis=1))
         hops = steps.hops[t].astype(np.float32)
         spans = np.column_stack([steps.starts[t], steps.starts[t] + steps.hops[t] * LENGTHS[k]])
-        return cls(spans, (hops * shifts).T, hops, chances[t, k], forms[t + LENGTHS[k] // 2])
+        return cls(spans, hops, chances[t, k], forms[t + LENGTHS[k] // 2])
 
     @classmethod
     def joined(cls, parts: Sequence["Candidates"]) -> "Candidates":
-        sizes = (2,), (2,), (), (), (len(FORMS),)
+        sizes = (2,), (), (), (len(FORMS),)
         none = [np.empty((0, *size), np.float32) for size in sizes]
         return cls(
             *map(np.concatenate, zip(none, *(vars(one).values() for one in parts), strict=True))
@@ -74,9 +70,22 @@ class Candidates:
         inner = self.spans + _SLACK * self.hops[:, None] * [1, -1]
         return self[best_intervals(inner, worth_per_frame * self.lengths)]
 
+    def centred(self, others: "Candidates") -> "Candidates":
+        """Each of the `best` at the mean of the likely `others` that are much the same segment.
+
+        The best set alone leans to long segments, which explain more time.
+        """
+        own = self.spans[:, 0].searchsorted(others.spans.mean(axis=1)).clip(1) - 1
+        if not len(self):
+            return self
+        apart = abs(others.spans - self.spans[own]).sum(axis=1) / self.lengths[own]
+        weights = others.chances.astype(float) ** _SHARPNESS * others.hops**2 * (apart < _SAME)
+        sums = np.column_stack([np.bincount(own, weights * x, len(self)) for x in others.spans.T])
+        return replace(self, spans=sums / np.bincount(own, weights, len(self))[:, None])
+
     def in_frames(self, series: Series, shortest: int, longest: float) -> "Candidates":
         """The `best` with whole frames, which keep the limits and do not overlap."""
-        spans, hops = self.spans + self.shifts, self.hops[:, None]
+        spans, hops = self.spans.copy(), self.hops[:, None]
         stretch = series.edges.searchsorted(self.spans.mean(axis=1))
         limits = np.column_stack([series.edges[stretch - 1], series.edges[stretch]])
         gaps = self.spans[1:, 0] - self.spans[:-1, 1]
@@ -92,9 +101,7 @@ class Candidates:
                 rows.append((start, end))
                 kept.append(k)
                 free = end
-        whole = self[np.array(kept, np.int64)]
-        spans = np.array(rows, float).reshape(-1, 2)
-        return Candidates(spans, 0 * whole.shifts, whole.hops, whole.chances, whole.forms)
+        return replace(self[np.array(kept, np.int64)], spans=np.array(rows, float).reshape(-1, 2))
 
 
 def _snapped(frames: Ints, reaches: Floats32, jumps: Floats32) -> Ints:

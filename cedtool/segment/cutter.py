@@ -1,7 +1,7 @@
 """Cutting a series into events of any form, at the time scale where its events are clearest."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,8 @@ from cedtool.segment.series import Series
 from cedtool.segment.steps import LENGTHS, Grid, Steps
 
 FEWEST_FRAMES = 5
+
+_MIDDLE = float(np.sqrt(LENGTHS[0] * LENGTHS[-1]))
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,7 @@ class Cutter:
         return found.in_frames(series, self.shortest, self.longest)
 
     def chosen(self, found: Candidates) -> Candidates:
-        return found.best(self._worth(found))
+        return found.best(self._worth(found)).centred(found)
 
     def _in_piece(self, level: Level, grid: Grid, blocks: Ints) -> Candidates:
         steps, is_own = grid.with_margins(blocks, TUNING.margin)
@@ -114,12 +116,19 @@ class Division(NamedTuple):
     """One length at which a study divides into events, and those `found` in a sample.
 
     `share` is of the study's time, by the chances that it is in such events, which number `events`.
+    The `cutter` has no levels yet. They will be at the `hops`.
     """
 
     cutter: Cutter
+    hops: Floats
     found: Candidates
     share: float
     events: float
+
+    def fitted(self, series: Series, loud: Floats32) -> Cutter:
+        grids = [Grid(series, hop) for hop in self.hops.tolist()]
+        levels = [surveyed_level(grid, loud)[0] for grid in grids if len(grid.active)]
+        return replace(self.cutter, levels=tuple(levels))
 
 
 def survey(
@@ -159,17 +168,19 @@ def survey(
         low = shortest if limits[0] else max(shortest, int(usual / 2**TUNING.reach))
         high = limits[1] or max(int(usual * 2**TUNING.reach) + 1, low)
         weights = times * _bell((octaves - tried[peak]) / TUNING.length_width)
-        weights = np.bincount(
-            sources, weights * (found.lengths > low - 1) * (found.lengths < high + 1), len(trials)
-        )
-        levels = tuple(
-            trials[k].level for k in np.flatnonzero(weights >= TUNING.least_weight * weights.max())
-        )
+        # The usual length is in the middle of a time scale, so that often one scale serves.
+        scales, own_scales = np.unique(np.rint(octaves - tried[peak]), return_inverse=True)
+        weights *= (found.lengths > low - 1) & (found.lengths < high + 1)
+        weights = np.bincount(own_scales, weights)
+        hops = usual / _MIDDLE * 2 ** scales[weights >= TUNING.least_weight * weights.max()]
         chance = np.average(found.chances, weights=nearness[peak] * times)
         threshold = max(TUNING.threshold * float(chance), TUNING.least_chance)
-        cutter = Cutter(levels, low, high, usual, TUNING.length_width, threshold)
+        cutter = Cutter((), low, high, usual, TUNING.length_width, threshold)
         own = cutter.chosen(found[(abs(octaves - tried[peak]) < 1) & (found.chances > threshold)])
-        return Division(cutter, own, totals[peak + 1] / len(series), nearness[peak] @ counts)
+        share = totals[peak + 1] / len(series)
+        return Division(
+            cutter, hops.clip(FEWEST_FRAMES / LENGTHS[-1]), own, share, nearness[peak] @ counts
+        )
 
     return [division(peak) for peak in peaks[np.argsort(-totals[peaks + 1])][: TUNING.most_peaks]]
 
@@ -177,7 +188,6 @@ def survey(
 class _Trial(NamedTuple):
     """One time scale alone."""
 
-    level: Level
     found: Candidates
     sampled_share: float
 
@@ -198,7 +208,7 @@ def _trial(grid: Grid, loud: Floats32, shortest: int, longest: int) -> _Trial | 
         shortest, longest
     )
     found = found.best(found.chances**2)
-    return _Trial(level, found, len(steps) / np.diff(grid.active[:, 1:]).sum())
+    return _Trial(found, len(steps) / np.diff(grid.active[:, 1:]).sum())
 
 
 def _bell(distances: Floats | Sequence[float]) -> Floats:

@@ -71,7 +71,8 @@ def event_chances(layers: Layers, cues: Floats32, edges: Ints) -> tuple[Floats32
     inputs = through(layers["second"], rectified(through(layers["first"], cues)))
     state = np.zeros((rows[-1] + 1 + GAP, inputs.shape[1]), np.float32)
     state[rows] = inputs
-    gaps, inner = np.setdiff1d(np.arange(len(state)), rows), state[GAP:-GAP]
+    gaps = (np.append(rows[edges[:-1]], len(state))[:, None] - np.arange(1, GAP + 1)).ravel()
+    inner = state[GAP:-GAP]
     for number, dilation in enumerate(DILATIONS):
         weights, biases = layers[f"wide{number}"]
         before, here, after = np.split(weights, 3)
