@@ -14,6 +14,7 @@ from cedtool.core.durations import describe_frames, describe_seconds
 from cedtool.core.effort import Effort, thread_count
 from cedtool.core.errors import InputError
 from cedtool.core.lengths import common_rate, given_lengths
+from cedtool.core.memory import allowed_bytes, describe_size
 from cedtool.core.recording import Recording
 from cedtool.group.summary import Observation, summary_of
 from cedtool.io.match_tables import occurrence_table
@@ -22,8 +23,11 @@ from cedtool.io.run import Run, search_stats
 from cedtool.io.sound_frequencies import add_frequencies
 from cedtool.kinds.options import DiscoverKinds
 from cedtool.models.saved import Decoder, FeatureModel, as_features, measured_values
+from cedtool.signal.scaling import STUDY_AXES
 
 _MOST_LISTED = 12
+_BASE_BYTES = 270e6  # the program, and the samples that are fitted
+_FRAME_BYTES, _WORKING_BYTES = 7, 100  # for each frame of the study, and of its longest recording
 
 _log = logging.getLogger(__name__)
 
@@ -49,6 +53,7 @@ def find_kinds(options: DiscoverKinds) -> pd.DataFrame:
             f"{recordings[0].where}: no recording is as long as --min-length, "
             f"{describe_frames(least, fps)}. Lower it, or give a longer recording."
         )
+    _check_memory(recordings, tables, run.max_memory)
     began = time.monotonic()
     method = _states if options.every_frame else _events
     found = method(tables, recordings[0].units, fps, least, most, options)
@@ -88,6 +93,18 @@ def find_kinds(options: DiscoverKinds) -> pd.DataFrame:
     run.write(contents, provenance)
     table.attrs["stats"] = stats
     return table
+
+
+def _check_memory(recordings: Sequence[Recording], tables: list[Floats], limit: int | None) -> None:
+    arrays = {id(one): one.nbytes for one in [*tables, *(one.values for one in recordings)]}
+    frames, axes = [len(table) for table in tables], min(tables[0].shape[1], STUDY_AXES)
+    needed = _BASE_BYTES + sum(arrays.values()) + sum(frames) * (4 * axes + _FRAME_BYTES)
+    if (needed := needed + max(frames) * _WORKING_BYTES) > (limit or allowed_bytes()):
+        raise InputError(
+            f"{recordings[0].where}: the kinds of this study need about {describe_size(needed)} "
+            f"of memory, more than {'--max-memory' if limit else 'this machine'} allows. "
+            "Save a model from fewer recordings, and apply it with `discover ed` or `batch`."
+        )
 
 
 def _events(

@@ -110,10 +110,8 @@ def _discovered(study: Study, scaling: Scaling, settings: Settings, effort: Effo
 
     has_kind = fit.labels.kinds >= 0
     cut, kinds, count = cut[has_kind], fit.labels.kinds[has_kind], len(fit.stability)
-    active = np.append(0, np.cumsum(~is_still, dtype=np.int64))
-    times, moving = (
-        np.bincount(kinds, one, count) for one in (cut.lengths, np.diff(active[cut.frames])[:, 0])
-    )
+    active = [np.count_nonzero(~is_still[start:end]) for start, end in cut.frames.tolist()]
+    times, moving = (np.bincount(kinds, one, count) for one in (cut.lengths, active))
     forms = np.array([np.bincount(kinds, one, count) for one in cut.forms.T]).argmax(axis=0)
     are_still = moving < times / 4
     order = np.lexsort((-times, are_still))
@@ -128,7 +126,7 @@ def _discovered(study: Study, scaling: Scaling, settings: Settings, effort: Effo
         scores=fit.labels.scores[has_kind],
         model=EventModel(scaling, study.idle_limit, cutter, fit.examples.renumbered(numbers)),
         p_value=fit.p_value,
-        unexplained_share=float(1 - moving.sum() / max(active[-1], 1)),
+        unexplained_share=float(1 - moving.sum() / max(np.count_nonzero(~is_still), 1)),
         rivals=[one.cutter.usual_length for one in divisions[1:]],
     )
 

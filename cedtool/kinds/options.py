@@ -3,6 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, ClassVar
 
+from cedtool.core.memory import parse_size
 from cedtool.core.options import (
     Jobs,
     LengthOptions,
@@ -35,5 +36,9 @@ class DiscoverKinds(LengthOptions, ExcludeOptions, ReadOptions):
         PathName | None, destination("FILE", "Save the kinds, for `discover ed --model`.")
     ] = None
     seed: Seed = 0
+    max_memory: Annotated[
+        str | None,
+        Option("SIZE", "Such as 2GB. Default: the machine's.", check=parse_size, decides=False),
+    ] = None
     jobs: Jobs = None
     stats: Stats = None

@@ -41,22 +41,23 @@ class Study:
         order = content_order(tables)
         firsts = np.cumsum([0, *(len(tables[k]) for k in order)])
         values = np.empty((firsts[-1] * (len(tables) > 1), scaling.axes.shape[1]), np.float32)
+        moved = np.empty(firsts[-1], np.float32)
 
-        def project(place: int, _effort: Effort) -> tuple[np.ndarray, Bools, np.ndarray]:
+        def project(place: int, _effort: Effort) -> tuple[np.ndarray, Bools]:
             points, measured = scaling.apply(tables[order[place]])
             if len(values):  # each into its place, so that the study is never held twice
                 values[firsts[place] :][: len(points)] = points
                 points = values[firsts[place] :][: len(points)]
-            return points, measured, movements_of(points, _WINDOW)
+            moved[firsts[place] :][: len(points)] = movements_of(points, _WINDOW)
+            return points, measured
 
-        points, measured, movements = zip(
-            *in_parallel(project, range(len(order)), effort), strict=True
-        )
+        points, measured = zip(*in_parallel(project, range(len(order)), effort), strict=True)
         runs = [runs_of(own) for own in measured]
         edges = np.cumsum(np.concatenate([[0], *(np.diff(own)[:, 0] for own in runs)]))
-        if len(values) > edges[-1]:
-            values = _closed(values, points)
-        moved = np.concatenate(movements)
+        if firsts[-1] > edges[-1]:
+            counts = [len(own) for own in points]
+            moved = _closed(moved, firsts, counts)
+            values = _closed(values, firsts, counts) if len(values) else values
         limit = _IDLE * still_limit(moved) if idle_limit is None else idle_limit
         recordings = np.repeat(order, [len(own) for own in runs])
         rising = (
@@ -77,10 +78,10 @@ class Study:
         return np.column_stack([self.origins[stretch, 0], spans + shifts[:, None]])
 
 
-def _closed(values: np.ndarray, parts: Sequence[np.ndarray]) -> np.ndarray:
-    """The `parts` of `values` moved together, in place."""
+def _closed(values: np.ndarray, firsts: Ints, counts: Sequence[int]) -> np.ndarray:
+    """So many `values` from each of the `firsts`, moved together in place."""
     end = 0
-    for part in parts:
-        values[end : end + len(part)] = part
-        end += len(part)
+    for first, count in zip(firsts, counts, strict=False):
+        values[end : end + count] = values[first : first + count]
+        end += count
     return values[:end]

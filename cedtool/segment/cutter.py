@@ -1,5 +1,6 @@
 """Cutting a series into events of any form, at the time scale where its events are clearest."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -18,6 +19,9 @@ from cedtool.segment.steps import LENGTHS, Grid, Steps
 FEWEST_FRAMES = 5
 
 _MIDDLE = float(np.sqrt(LENGTHS[0] * LENGTHS[-1]))
+_ROUND = 6000  # usual lengths
+
+_Piece = tuple[Level, Grid, Ints]  # with blocks of about one piece's steps
 
 
 @dataclass(frozen=True)
@@ -73,28 +77,31 @@ class Cutter:
             layers_from_plain(stored["layers"]),
         )
 
-    def pieces(self, series: Series) -> list[tuple[Level, Grid, Ints]]:
-        """The independent tasks of cutting: a level, and blocks of about one piece's steps."""
-        tasks = []
+    def cut(self, series: Series, effort: Effort) -> Candidates:
+        """The events, in order of time. Each stretch gets what it would get alone."""
+        rounds = self.rounds(series)
+        share = 1 / max(sum(map(len, rounds)), 1)
+
+        def work(piece: _Piece, _effort: Effort) -> Candidates:
+            found = self._in_piece(*piece)
+            effort.on_match(share)
+            return found
+
+        found = [self.chosen(Candidates.joined(in_parallel(work, own, effort))) for own in rounds]
+        return Candidates.joined(found).in_frames(series, self.shortest, self.longest)
+
+    def rounds(self, series: Series) -> list[list[_Piece]]:
+        """The tasks of cutting, for a few stretches at a time, which bounds the memory."""
+        rounds = defaultdict(list)
         for level in self.levels:
             grid = Grid(series, level.hop)
             blocks = grid.blocks(TUNING.piece)
-            batch = (blocks[:, 2] - blocks[:, 1]).cumsum() // TUNING.piece
-            parts = np.split(blocks, np.flatnonzero(np.diff(batch)) + 1) if len(blocks) else []
-            tasks += [(level, grid, part) for part in parts]
-        return tasks
-
-    def cut(self, series: Series, effort: Effort) -> Candidates:
-        """The events, in order of time. Each stretch gets what it would get alone."""
-        pieces = self.pieces(series)
-
-        def work(piece: tuple[Level, Grid, Ints], _effort: Effort) -> Candidates:
-            found = self._in_piece(*piece)
-            effort.on_match(1 / len(pieces))
-            return found
-
-        found = self.chosen(Candidates.joined(in_parallel(work, pieces, effort)))
-        return found.in_frames(series, self.shortest, self.longest)
+            own = series.edges[blocks[:, 0]] // int(_ROUND * self.usual_length)
+            batch = (blocks[:, 2] - blocks[:, 1]).cumsum() // TUNING.piece + own
+            firsts = np.flatnonzero(np.diff(batch, prepend=-1))
+            for first, part in zip(firsts, np.split(blocks, firsts)[1:], strict=True):
+                rounds[own[first]].append((level, grid, part))
+        return [rounds[number] for number in sorted(rounds)]
 
     def chosen(self, found: Candidates) -> Candidates:
         return found.best(self._worth(found)).centred(found)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -32,30 +33,31 @@ class Series:
     @cached_property
     def jumps(self) -> Floats32:
         """How abrupt the change into each frame is, beside those around it. It is mostly 0."""
-        sizes, ratios = np.zeros((2, len(self)), np.float32)
-        _jump_ratios(self.values, self.edges, sizes, ratios)
+        ratios = np.zeros(len(self), np.float32)
+        for first, end in pairwise(self.edges.tolist()):
+            _jump_ratios(
+                self.values[first:end], np.zeros_like(ratios[first:end]), ratios[first:end]
+            )
         ratios /= np.float32(np.exp(_USUAL_JUMP))
         return np.asarray(np.log(np.maximum(ratios, 1, out=ratios), out=ratios))
 
 
 @kernel(_nrt=False, vector_math=True)
-def _jump_ratios(values: Floats32, edges: Ints, sizes: Floats32, ratios: Floats32) -> None:
+def _jump_ratios(values: Floats32, sizes: Floats32, ratios: Floats32) -> None:
     """A jump's size is the squared change, less the mean of the changes before and after it."""
-    for stretch in range(len(edges) - 1):
-        first, end = edges[stretch], edges[stretch + 1]
-        for t in range(first + 2, end - 1):
-            size = np.float32(0)
-            for k in range(values.shape[1]):
-                change = np.float32(3) * (values[t, k] - values[t - 1, k])
-                size += (change - values[t + 1, k] + values[t - 2, k]) ** 2
-            sizes[t] = size
-        wide = 0.0
-        for t in range(first - _WIDE, end):
-            wide += sizes[t + _WIDE] if t + _WIDE < end else 0.0
-            wide -= sizes[t - _WIDE - 1] if t - _WIDE > first else 0.0
-            if t >= first:
-                near = -sizes[t]
-                for other in range(max(t - _NEAR, first), min(t + _NEAR + 1, end)):
-                    near += sizes[other]
-                floor = 0.05 * max(wide, 0.0) / _WIDE + 1e-12
-                ratios[t] = (sizes[t] + floor) / (max(near, 0.0) / (2 * _NEAR) + floor)
+    end, wide = len(values), 0.0
+    for t in range(2, end - 1):
+        size = np.float32(0)
+        for k in range(values.shape[1]):
+            change = np.float32(3) * (values[t, k] - values[t - 1, k])
+            size += (change - values[t + 1, k] + values[t - 2, k]) ** 2
+        sizes[t] = size
+    for t in range(-_WIDE, end):
+        wide += sizes[t + _WIDE] if t + _WIDE < end else 0.0
+        wide -= sizes[t - _WIDE - 1] if t > _WIDE else 0.0
+        if t >= 0:
+            near = -sizes[t]
+            for other in range(max(t - _NEAR, 0), min(t + _NEAR + 1, end)):
+                near += sizes[other]
+            floor = 0.05 * max(wide, 0.0) / _WIDE + 1e-12
+            ratios[t] = (sizes[t] + floor) / (max(near, 0.0) / (2 * _NEAR) + floor)
