@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,11 +24,10 @@ from cedtool.io.run import Run, search_stats
 from cedtool.io.sound_frequencies import add_frequencies
 from cedtool.kinds.options import DiscoverKinds
 from cedtool.models.saved import Decoder, FeatureModel, as_features, measured_values
-from cedtool.signal.scaling import STUDY_AXES
 
 _MOST_LISTED = 12
 _BASE_BYTES = 270e6  # the program, and the samples that are fitted
-_FRAME_BYTES, _WORKING_BYTES = 7, 100  # for each frame of the study, and of its longest recording
+_FRAME_BYTES, _WORKING_BYTES = 16, 100  # for each frame of the study, and of its longest recording
 
 _log = logging.getLogger(__name__)
 
@@ -54,6 +54,7 @@ def find_kinds(options: DiscoverKinds) -> pd.DataFrame:
             f"{describe_frames(least, fps)}. Lower it, or give a longer recording."
         )
     _check_memory(recordings, tables, run.max_memory)
+    recordings = [replace(one, values=np.empty((0, 0))) for one in recordings]
     began = time.monotonic()
     method = _states if options.every_frame else _events
     found = method(tables, recordings[0].units, fps, least, most, options)
@@ -97,9 +98,10 @@ def find_kinds(options: DiscoverKinds) -> pd.DataFrame:
 
 def _check_memory(recordings: Sequence[Recording], tables: list[Floats], limit: int | None) -> None:
     arrays = {id(one): one.nbytes for one in [*tables, *(one.values for one in recordings)]}
-    frames, axes = [len(table) for table in tables], min(tables[0].shape[1], STUDY_AXES)
-    needed = _BASE_BYTES + sum(arrays.values()) + sum(frames) * (4 * axes + _FRAME_BYTES)
-    if (needed := needed + max(frames) * _WORKING_BYTES) > (limit or allowed_bytes()):
+    frames = [len(table) for table in tables]
+    needed = _BASE_BYTES + sum(arrays.values()) + sum(frames) * _FRAME_BYTES
+    needed += max(frames) * _WORKING_BYTES
+    if needed > (limit or allowed_bytes()):
         raise InputError(
             f"{recordings[0].where}: the kinds of this study need about {describe_size(needed)} "
             f"of memory, more than {'--max-memory' if limit else 'this machine'} allows. "

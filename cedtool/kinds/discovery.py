@@ -76,7 +76,7 @@ def discover(
 
     A table is frames x columns, with NaN where a value is missing or a frame is excluded. Columns
     with equal `units` share a scale. Kinds are in order of the time they cover, still ones last.
-    The progress that `effort` is told of adds up to 1.
+    The list is left with empty tables. The progress that `effort` is told of adds up to 1.
     """
     effort = effort or Effort()
     with threadpool_limits(1):  # the same digits on any number of cores

@@ -32,12 +32,15 @@ class Study:
     @classmethod
     def of(
         cls,
-        tables: Sequence[Floats],
+        tables: list[Floats],
         scaling: Scaling,
         effort: Effort,
         idle_limit: float | None = None,
     ) -> "Study":
-        """Frames that move no more than `idle_limit` are idle. By default the study sets it."""
+        """Frames that move no more than `idle_limit` are idle. By default the study sets it.
+
+        The `tables` are emptied one by one, to free their memory.
+        """
         order = content_order(tables)
         firsts = np.cumsum([0, *(len(tables[k]) for k in order)])
         values = np.empty((firsts[-1] * (len(tables) > 1), scaling.axes.shape[1]), np.float32)
@@ -45,6 +48,7 @@ class Study:
 
         def project(place: int, _effort: Effort) -> tuple[np.ndarray, Bools]:
             points, measured = scaling.apply(tables[order[place]])
+            tables[order[place]] = np.empty((0, 0))
             if len(values):  # each into its place, so that the study is never held twice
                 values[firsts[place] :][: len(points)] = points
                 points = values[firsts[place] :][: len(points)]

@@ -16,8 +16,6 @@ from cedtool.signal.columns import telling_columns
 from cedtool.signal.rests import long_rests
 from cedtool.signal.table import Table
 
-STUDY_AXES = 12
-
 _CONTEXT = 8  # frames, by which wild cells, gains and stillness are judged at any rate
 _MOST_RECORDINGS = 64  # that a fit reads
 _FITTED_FRAMES, _FITTED_VALUES = 65_536, 1 << 22
@@ -47,9 +45,7 @@ class Scaling:
     axes: Floats  # used columns x axes
 
     @classmethod
-    def fit(
-        cls, recordings: Sequence[Floats], units: Sequence[str], most_axes: int = STUDY_AXES
-    ) -> Self:
+    def fit(cls, recordings: Sequence[Floats], units: Sequence[str], most_axes: int = 12) -> Self:
         """On recordings of frames x columns, with NaN for what is missing, in any order."""
         recordings = _some_of([recordings[at] for at in content_order(recordings)])
         used = _used_columns(recordings, units)

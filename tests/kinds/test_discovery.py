@@ -135,7 +135,7 @@ def test_much_idle_time_changes_little_and_never_ranks_first(family):
 def test_order_of_recordings_and_threads_do_not_matter(family):
     table, _, settings = study(family)
     tables = np.split(table, [len(table) // 4, len(table) // 2])
-    forward = discover(tables, None, settings)
+    forward = discover(tables[:], None, settings)
     backward = discover(tables[::-1], None, settings, Effort(4))
     assert forward.rows.tolist() == [
         [2 - number, *rest] for number, *rest in backward.rows.tolist()
