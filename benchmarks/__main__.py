@@ -30,6 +30,8 @@ def arguments_of(data: Path | None) -> dict[str, list[object]]:
     if data is None:
         return always
     return always | {
+        "kinds_accuracy": [data / "kinds"],
+        "kinds_steadiness": [data / "kinds"],
         "tracking_speed": [data / "real"],
         "detection_accuracy": [
             data / "gestures-labels.csv",

@@ -19,6 +19,7 @@ NOISES: dict[str, Callable[[np.ndarray, np.random.Generator], np.ndarray]] = {
     "autoregressive": lambda white, rng: lfilter([1], [1, -rng.uniform(0.5, 0.98)], white, axis=0),
     "random walk": lambda white, _: white.cumsum(axis=0),
     "heavy tails": lambda white, rng: white / np.sqrt(rng.chisquare(3, white.shape) / 3),
+    "skewed": lambda white, _: np.exp(lfilter([0.6], [1, -0.8], white, axis=0)),
 }
 
 

@@ -9,10 +9,10 @@ from numpy.random import Generator
 from torch import nn
 from torch.nn import functional
 
-from benchmarks.fit_kinds.training import optimise
+from benchmarks.fit_kinds.training import arrays_of, optimise
 from benchmarks.fit_kinds.truth import Truth
 from cedtool.segment.cutter import surveyed_level
-from cedtool.segment.network import DILATIONS, FORMS, GAP
+from cedtool.segment.network import DILATIONS, FORMS, GAP, event_chances
 from cedtool.segment.steps import LENGTHS, Grid
 
 _WIDTH, _FIRST_WIDTH = 40, 64
@@ -80,6 +80,16 @@ def outputs_of(
     ends = outputs[:, 1][(rows + lengths - 1) % count]
     middles = outputs[:, 2 : 2 + len(LENGTHS)].gather(0, (rows + lengths // 2) % count)
     return outputs[:, :1] + ends + middles, outputs[:, 2 + len(LENGTHS) :]
+
+
+def check_against_package(layers: nn.ModuleDict, example: Example) -> None:
+    """The package runs the network in numpy, and must get the same."""
+    cues, count = example.cues.astype(np.float32), len(example.cues)
+    padded = (torch.from_numpy(np.pad(x, ((0, GAP), (0, 0)))) for x in (cues, cues[:, :1] * 0 + 1))
+    theirs = outputs_of(layers, *padded)[0].sigmoid().detach().numpy()[:count]
+    arrays = {name: (one[:-1], one[-1]) for name, one in arrays_of(layers).items()}
+    ours = event_chances(arrays, cues, np.array([0, count]))[0]
+    np.testing.assert_allclose(ours[example.worth >= 0], theirs[example.worth >= 0], atol=0.01)
 
 
 def fit(

@@ -71,6 +71,7 @@ class Stages:
         examples = self.steps()
         network = cutting.new_network(examples[0].cues.shape[1])
         cutting.fit(default_rng(0), network, examples, 24_000, 4e-3)
+        cutting.check_against_package(network, examples[0])
         return network
 
     @kept

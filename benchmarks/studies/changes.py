@@ -138,6 +138,17 @@ def with_opposites(rng: Generator, study: Labelled) -> Labelled:
     return replace(study, tables=tables, events=events)
 
 
+def with_idle_time(rng: Generator, study: Labelled) -> Labelled:
+    """After each recording, the sensor lies in another posture for half as long."""
+    values = np.vstack(study.tables)
+    spreads = np.nanstd(values, axis=0) + 1e-9
+    level = np.nanmean(values, axis=0) + spreads * rng.normal(size=len(spreads))
+    quiet = between(rng, 0.002, 0.05) * spreads
+    return study.mapped(
+        lambda x: np.vstack([x, level + quiet * noise(rng, len(x) // 2 + 1, len(level))])
+    )
+
+
 def disturbed(rng: Generator, study: Labelled) -> Labelled:
     """By chance: backwards, at another rate, noisier, smoother, skewed, or with idle time."""
     usual = np.median(np.diff(study.events[:, 1:3])) if len(study.events) else 30.0
@@ -156,15 +167,8 @@ def disturbed(rng: Generator, study: Labelled) -> Labelled:
     if rng.random() < 0.08 and not study.units:
         centre, skew = np.nanmean(np.vstack(study.tables), axis=0), rng.uniform(0.2, 0.7)
         study = study.mapped(lambda x: np.exp(skew * ((x - centre) / spreads).clip(-6, 6)))
-        spreads = np.nanstd(np.vstack(study.tables), axis=0) + 1e-9
     if rng.random() < 0.08:
-        level = np.nanmean(np.vstack(study.tables), axis=0) + spreads * rng.normal(
-            size=len(spreads)
-        )
-        quiet = between(rng, 0.002, 0.05) * spreads
-        study = study.mapped(
-            lambda x: np.vstack([x, level + quiet * noise(rng, len(x) // 2 + 1, len(level))])
-        )
+        study = with_idle_time(rng, study)
     if rng.random() < 0.1 and frames < 20_000:
         study = resampled(study, rng.integers(2, 5), 1)
     return study
