@@ -1,6 +1,7 @@
 """Peers of `discover kinds`. Each takes one series, and is too slow without block means."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -54,7 +55,7 @@ def _rows(study: Labelled, kinds: Iterable, block: int) -> np.ndarray:
         (number, max(start * block, first) - first, min(end * block, last) - first, kind)
         for kind, spans in enumerate(kinds)
         for start, end in spans
-        for number, (first, last) in enumerate(zip(edges, edges[1:], strict=False))
+        for number, (first, last) in enumerate(pairwise(edges))
         if start * block < last and end * block > first
     ]
     return np.array(rows).reshape(-1, 4)
