@@ -5,7 +5,9 @@ BIN := .venv/bin
 .PHONY: demo test coverage lint reproduce bench clean
 
 demo: .venv/installed
-	$(BIN)/cedtool discover ced sample_data/take1.csv sample_data/take2.csv
+	$(BIN)/cedtool discover kinds sample_data/gym/person0[1-4].bvh.gz -o out/kinds.parquet
+	$(BIN)/cedtool report out/kinds.parquet -o out/kinds.html
+	@echo "Open out/kinds.html to watch each kind."
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n auto

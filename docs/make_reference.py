@@ -49,7 +49,7 @@ def reference() -> str:
     uses = Counter((one.name, row(one)) for command in every.values() for one in command.params)
     usual = {name: text for (name, text), _ in reversed(uses.most_common())}
     shared = {
-        str(group.__doc__): [usual[option.name] for option in options_of(group)] for group in SHARED
+        group.SECTION: [usual[option.name] for option in options_of(group)] for group in SHARED
     }
     parts = [INTRO]
     for name, command in every.items():

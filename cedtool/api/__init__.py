@@ -2,7 +2,8 @@
 
 A recording (`Input`) is a path, an array of frames x channels, a data frame, or what `extract` or
 `quantize` returned. `Inputs` are one of those, a list, or a dictionary that names them. A result
-(`ResultSource`) and labels (`LabelSource`) are paths or data frames. Durations are text, like "4s".
+(`ResultSource`) and labels (`LabelSource`) are paths or data frames. A length is "4s" or a
+Timedelta.
 """
 
 from cedtool.api.files import compile, extract, info, load_labels, load_matches, quantize
@@ -14,6 +15,7 @@ from cedtool.api.results import (
     evaluate_kinds,
     evaluate_overlap,
     export,
+    figure,
     group,
     report,
     summarise_groups,
@@ -44,6 +46,7 @@ __all__ = [
     "evaluate_overlap",
     "export",
     "extract",
+    "figure",
     "group",
     "info",
     "load_labels",

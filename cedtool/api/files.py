@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from cedtool.api.signatures import command, naming_keywords
 from cedtool.discover.options import Quantize
+from cedtool.group.options import Group
 from cedtool.io.options import Compile, Extract, Info
 
 if TYPE_CHECKING:
@@ -95,7 +96,7 @@ def load_matches(source: "ResultSource") -> "pd.DataFrame":
     from cedtool.io import results
 
     with naming_keywords():
-        return results.load_matches(source)
+        return results.load_matches(Group(source).result)
 
 
 def load_labels(

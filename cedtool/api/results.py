@@ -16,8 +16,11 @@ from cedtool.report.options import Export, Report
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
+    from cedtool.io.inputs import Inputs
     from cedtool.io.results import ResultSource
+    from cedtool.report.shown_results import Shown
 
 
 @command(EvaluateOverlap)
@@ -127,7 +130,35 @@ def summarise_groups(groups: "ResultSource", *, bin: str | None = None) -> "pd.D
     from cedtool.group.summary import summarise
 
     with naming_keywords():
-        return summarise(groups, bin)
+        checked = Group(groups, bin=bin)
+        return summarise(checked.result, checked.bin)
+
+
+def figure(
+    result: "Shown", name: str | None = None, *, source: "Inputs | None" = None, **options: Any
+) -> "Figure":
+    """Draw one figure of a result, a comparison or an evaluation.
+
+    Parameters
+    ----------
+    result : Shown
+        What another function returned, or its file.
+    name : str, optional
+        As `figure` of `export`, such as "ethogram". Default: the first that the result has.
+    source : Inputs, optional
+        For "examples": the recordings, if they were arrays or have moved.
+    **options
+        `top`, `truth`, `moments`, `width` and `fps`, as for `export`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        It shows in a notebook, and `savefig` writes it.
+    """
+    from cedtool.report.export_pictures import drawn_figure
+
+    with naming_keywords(Export):
+        return drawn_figure(Export(result, output="-", figure=name, **options), source)
 
 
 @command(Report)
@@ -137,7 +168,7 @@ def report(options: Report) -> str:
     Returns
     -------
     str
-        The page.
+        The page. In a notebook it shows inline.
     """
     from cedtool.report.reporting import write_report
 

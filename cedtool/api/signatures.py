@@ -41,6 +41,7 @@ def command(
             with naming_keywords(group):
                 return job(declared(*arguments, **keywords))
 
+        declared.__init__.__qualname__ = job.__name__  # as a TypeError names it
         options, returns = options_of(group), job.__annotations__["return"]
         parameters = list(map(_parameter, options))
         function.__signature__ = inspect.Signature(parameters, return_annotation=returns)  # type: ignore[attr-defined]

@@ -5,16 +5,18 @@ import io
 import os
 import signal
 import sys
+from collections import defaultdict
 from collections.abc import Sequence
 from types import FrameType
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 from cedtool import __version__
 from cedtool.cli import files, results, searches  # noqa: F401  (they fill SHOWS)
 from cedtool.cli.running import SHOWS
+from cedtool.io.options import ReadOptions
 
 _ORDER = (
     "discover synchrony motifs teach suggest train evaluate group compare "
@@ -39,6 +41,20 @@ class _Program(TyperGroup):
         return sorted(self.commands, key=_ORDER.split().index)
 
 
+class _Command(TyperCommand):
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        """In sections, which typer has only with rich. Those for reading files are last."""
+        sections = defaultdict(list)
+        for one in self.get_params(ctx):
+            is_argument = one.param_type_name == "argument"
+            title = "Arguments" if is_argument else getattr(one, "rich_help_panel", "") or "Options"
+            sections[title].append(one.get_help_record(ctx))
+        places = {"Arguments": -2, "Options": -1, ReadOptions.SECTION: 1}
+        for title in sorted(sections, key=lambda title: places.get(title, 0)):
+            with formatter.section(title):
+                formatter.write_dl(sections[title])
+
+
 def _print_version(wanted: bool) -> None:
     if wanted:
         typer.echo(f"cedtool {__version__}")
@@ -54,8 +70,9 @@ def _program(
     """Find recurring behaviour in recordings, without labels.
 
     \b
-    Example:
-      cedtool discover ced take1.csv take2.csv --fps 25
+    Find the kinds of event in a study, and watch them:
+      cedtool discover kinds recordings/*.csv -o kinds.parquet
+      cedtool report kinds.parquet -o kinds.html
     """
 
 
@@ -78,7 +95,7 @@ def program(arguments: Sequence[str] = ()) -> typer.Typer:
     named = [name for name in SHOWS if name.split() in (arguments[:1], arguments[:2])]
     for name in named or SHOWS:
         group, _, own = name.rpartition(" ")
-        groups[group].command(own)(SHOWS[name]())
+        groups[group].command(own, cls=_Command)(SHOWS[name]())
     return app
 
 

@@ -16,6 +16,7 @@ from cedtool.core.errors import CedtoolError
 from cedtool.core.options import Option, options_of
 
 NOT_PROVEN = 3
+_FIRST = ("min_length", "max_length", "top", "measure", "max_lag", "fps")  # in the help
 _INTERRUPTED = 130
 _READER_LEFT = 141  # what a shell reports for SIGPIPE, as after `| head`
 
@@ -86,7 +87,10 @@ def _parameter(option: Option, defaults: Given) -> inspect.Parameter:
         declared = typer.Argument(**looks)
     else:
         flags = [option.flag, "-o"] if option.name == "output" else [option.flag]
-        declared = typer.Option(*flags, show_default=bool(option.default), **looks)
+        section = "" if option.name in _FIRST else option.section
+        declared = typer.Option(
+            *flags, show_default=bool(option.default), rich_help_panel=section, **looks
+        )
     annotation = Annotated[kind | None if default is None else kind, declared]  # type: ignore[valid-type]
     return inspect.Parameter(
         option.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation

@@ -6,9 +6,10 @@ from the field. This module and those that declare options import nothing heavy,
 
 import inspect
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import MISSING, dataclass, fields, replace
-from numbers import Real
+from datetime import timedelta
+from numbers import Integral, Number, Real
 from os import PathLike
 from pathlib import Path
 from types import UnionType
@@ -20,6 +21,16 @@ from cedtool.core.errors import UsageError
 PathName = str | PathLike[str]
 
 ANY_NUMBER = (-math.inf, math.inf)
+_FRAME = ("a data frame", "DataFrame")
+# What may stand in for a file, by the name of its annotation: in words, and as names of classes.
+_IN_MEMORY = {
+    "ResultSource": _FRAME,
+    "LabelSource": _FRAME,
+    "Shown": ("what another function returned", "DataFrame", "dict"),
+    "Codebook": ("a codebook", "Codebook"),
+    "AnyModel": ("a model", "Model", "FeatureModel", "HeldModel"),
+    "FittedModel": ("what `motifs_fit` returned", "MotifFit", "MotifModel"),
+}
 _DECLARED: "dict[type[Options], tuple[Option, ...]]" = {}
 
 
@@ -41,6 +52,7 @@ class Option:
     annotation: Any = None
     default: Any = None
     is_argument: bool = False
+    section: str = ""  # of the help
 
     @property
     def is_required(self) -> bool:
@@ -64,12 +76,22 @@ class Option:
         is_empty = value is None or (isinstance(value, list | tuple) and not value)
         if is_empty and not self.is_required:
             return self.default
+        if isinstance(value := value.item() if _is_numpy_scalar(value) else value, timedelta):
+            value = f"{value.total_seconds():f}".rstrip("0").rstrip(".") + "s"
+        if self.many and self.kind is str:
+            value = (
+                [value] if isinstance(value, str) or not isinstance(value, Iterable) else [*value]
+            )
+        for one in value if self.many and isinstance(value, list | tuple) else [value]:
+            if wanted := self._wanted_instead_of(one):
+                name, kind = self.flag or f"`{self.name}`", type(one).__name__
+                raise UsageError(f"{name}: this takes no {kind}. Give {wanted}.")
         if self.kind is Path:
             return (
                 Path(value) if isinstance(value, str) and self.decides and not self.many else value
             )
         if self.many:
-            return [str(one) for one in ([value] if isinstance(value, str | int) else value)]
+            return [str(one) for one in value]
         if self.choices:
             return one_of(value, self.choices, self.flag)
         if self.within:
@@ -78,14 +100,35 @@ class Option:
             self.check(value, self.flag)
         return value
 
+    def _wanted_instead_of(self, value: Any) -> str:
+        """What to give, or "" if `value` has a right type. Recordings are checked when read."""
+        if self.kind is bool:
+            return "" if isinstance(value, int) else "True or False"
+        if self.kind is str:
+            if self.many or self.check or int in _members(self.annotation):
+                return "" if isinstance(value, str | Number) else "text or a number"
+            return "" if isinstance(value, str) else "text"
+        if self.kind is not Path:
+            return "" if isinstance(value, Real) and not isinstance(value, bool) else "a number"
+        names = getattr(self.annotation, "__forward_arg__", "").split(" | ")
+        if isinstance(value, str | PathLike) or names[0] in ("Input", "Inputs"):
+            return ""
+        words, *classes = next((_IN_MEMORY[one] for one in names if one in _IN_MEMORY), [""])
+        is_right = any(one.__name__ in classes for one in type(value).__mro__)
+        return "" if is_right else f"a path or {words}" if words else "a path"
+
     def _number(self, value: Any, low: float, high: float) -> float:
-        is_number = isinstance(value, Real) and (isinstance(value, int) or math.isfinite(value))
+        is_number = isinstance(value, Integral) or math.isfinite(value)
         if is_number and low <= value <= high and (self.kind is float or value == int(value)):
             return float(value) if self.kind is float else int(value)
         wanted = f"a {'whole' if self.kind is int else 'finite'} number"
         if low > -math.inf:
             wanted += f" from {low:,g} to {high:,g}" if high < math.inf else f" of {low:g} or more"
         raise UsageError(f"{self.flag}: {value} is out of range. Give {wanted}.")
+
+
+def _is_numpy_scalar(value: object) -> bool:
+    return any(one.__name__ == "generic" for one in type(value).__mro__)
 
 
 def choice(choices: Sequence[str], help: str) -> Option:
@@ -107,9 +150,13 @@ def destination(metavar: str, help: str) -> Option:
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """Checks its values when it is made. A subclass adds checks across fields in `check`."""
+    """Checks its values when it is made. A subclass adds checks across fields in `check`.
+
+    The options that a class declares are in its `SECTION` of the help, or else in the first.
+    """
 
     COMMAND: ClassVar[str] = ""
+    SECTION: ClassVar[str] = ""
 
     def __post_init__(self) -> None:
         for option in options_of(type(self)):
@@ -142,7 +189,10 @@ def options_of(group: type[Options]) -> tuple[Option, ...]:
 
 def _declared(group: type[Options]) -> tuple[Option, ...]:
     by_name = {field.name: field for field in fields(group)}
-    names = dict.fromkeys(name for one in group.__mro__ for name in inspect.get_annotations(one))
+    names: dict[str, str] = {}
+    for one in group.__mro__:
+        for name in inspect.get_annotations(one):
+            names.setdefault(name, vars(one).get("SECTION", ""))
     declared = []
     for field in (by_name[name] for name in names if name in by_name):
         annotation, option = get_args(field.type)
@@ -156,6 +206,7 @@ def _declared(group: type[Options]) -> tuple[Option, ...]:
                 is_argument=not field.kw_only,
                 flag=option.flag or (flag_of(field.name) if field.kw_only else ""),
                 many=option.many or is_sequence,
+                section=names[field.name],
             )
         )
     return tuple(sorted(declared, key=lambda option: not option.is_argument))
@@ -211,7 +262,7 @@ def parse_max_length(text: str, flag: str = "--max-length") -> Duration | None:
 
 @dataclass(frozen=True, kw_only=True)
 class LengthOptions(Options):
-    """Length options"""
+    SECTION = "Length options"
 
     min_length: MinLength = None
     max_length: Annotated[

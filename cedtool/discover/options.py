@@ -44,7 +44,7 @@ def parse_top(top: int | str, flag: str = "--top") -> int | None:
 
 @dataclass(frozen=True, kw_only=True)
 class LimitOptions(Options):
-    """Limit options"""
+    SECTION = "Limit options"
 
     top: Annotated[
         int | str | None,
@@ -73,7 +73,7 @@ class LimitOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class MeasureOptions(Options):
-    """Measure options"""
+    SECTION = "Measure options"
 
     objective: Annotated[
         str | None,
@@ -106,7 +106,7 @@ class MeasureOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class ManyOptions(Options):
-    """Options for many recordings"""
+    SECTION = "Options for many recordings"
 
     all_pairs: Annotated[bool, switch("Search each pair on its own.")] = False
     min_recordings: Annotated[

@@ -43,7 +43,7 @@ Tier = Annotated[Sequence[str] | None, Option("GLOB", "Read these tiers only; re
 
 @dataclass(frozen=True, kw_only=True)
 class ExcludeOptions(Options):
-    """Exclusion options"""
+    SECTION = "Exclusion options"
 
     exclude: Annotated[
         "LabelSource | None", Option("FILE", "Labelled intervals to leave out, as if missing.")

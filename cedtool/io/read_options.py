@@ -28,7 +28,7 @@ def check_rate(rate: float, flag: str) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions(Options):
-    """Reading options"""
+    SECTION = "Reading options"
 
     fps: Annotated[
         float | None,

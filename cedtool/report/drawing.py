@@ -52,6 +52,7 @@ _STYLE = {
     **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), THEME["ink"]),
     "axes.edgecolor": THEME["quiet"],
 }
+_STYLES: Any = ["default", _STYLE]
 _NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 
 _log = logging.getLogger(__name__)
@@ -67,15 +68,27 @@ class Plot(NamedTuple):
     draw: Callable[[Figure], None]
 
 
-def rendered(plot: Plot, formats: Sequence[str], width_mm: float = USUAL_WIDTH_MM) -> list[bytes]:
-    """The plot in each format. It is drawn and laid out once."""
-    styles: Any = ["default", _STYLE]
-    files = []
-    with matplotlib.style.context(styles), warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        figure = Figure((width_mm / _MM_PER_INCH, 3), layout="constrained")
+class _NotebookFigure(Figure):
+    def _repr_png_(self) -> bytes:
+        """IPython shows a plain figure only once pyplot has been used."""
+        self.savefig(stream := io.BytesIO(), format="png", dpi=130)
+        return stream.getvalue()
+
+
+def drawn(plot: Plot, width_mm: float) -> Figure:
+    with matplotlib.style.context(_STYLES):
+        figure = _NotebookFigure((width_mm / _MM_PER_INCH, 3), layout="constrained")
         plot.draw(figure)
         lay_out(figure)
+    return figure
+
+
+def rendered(plot: Plot, formats: Sequence[str], width_mm: float = USUAL_WIDTH_MM) -> list[bytes]:
+    """The plot in each format. It is drawn and laid out once."""
+    files = []
+    with matplotlib.style.context(_STYLES), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        figure = drawn(plot, width_mm)
         for extension in formats:
             stream = io.BytesIO()
             figure.savefig(stream, format=extension, metadata=_NO_DATE[extension])

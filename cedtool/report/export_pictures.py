@@ -12,6 +12,7 @@ from cedtool.core.atomic import STANDARD_STREAM, writing, writing_together
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.options import PathName
 from cedtool.core.paths import file_names
+from cedtool.io.inputs import Inputs
 from cedtool.io.labels import media_zero_s
 from cedtool.io.recording_names import listed
 from cedtool.io.results import clocks_of, searched_files
@@ -23,6 +24,8 @@ from cedtool.report.timeline import with_query
 from cedtool.report.views import Film, Sound
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from cedtool.report.drawing import Plot
 
 _log = logging.getLogger(__name__)
@@ -53,26 +56,32 @@ def export_figure(options: Export, extension: str, is_folder: bool) -> list[Path
     """One figure of a result, a comparison or an evaluation, as "svg", "png" or "pdf"."""
     from cedtool.report.drawing import USUAL_WIDTH_MM, rendered
 
-    output, name = Path(options.output), (options.figure or "").strip().lower()
+    output = Path(options.output)
     if is_folder:
         raise UsageError(f"A figure is one file. Write -o figure.{extension}.")
-    if options.media and name != "examples":
-        raise UsageError("Of the figures, only the examples take --media. Leave it out.")
     subject = Subject.load(options.result, options.moments, options.fps)
-    plots = _plots(subject, options, name)
-    fitting = [plot for plot in plots if _answers_to(plot.name, name)]
-    if not fitting:
-        raise UsageError(_no_such_figure(name, [plot.name for plot in plots]))
-    (figure,) = rendered(fitting[0], [extension], options.width or USUAL_WIDTH_MM)
+    (figure,) = rendered(
+        _plot(subject, options, options.media), [extension], options.width or USUAL_WIDTH_MM
+    )
     with writing(output, subject.files) as stream:
         stream.write(figure)
     return [output]
 
 
-def _plots(subject: Subject, options: Export, name: str) -> list["Plot"]:
-    """The figures to choose from."""
+def drawn_figure(options: Export, source: "Inputs | None") -> "Figure":
+    from cedtool.report.drawing import USUAL_WIDTH_MM, drawn
+
+    subject = Subject.load(options.result, options.moments, options.fps)
+    return drawn(_plot(subject, options, source), options.width or USUAL_WIDTH_MM)
+
+
+def _plot(subject: Subject, options: Export, source: "Inputs | None") -> "Plot":
+    """The one that the options name."""
     from cedtool.report.plots import plots_of
 
+    name = (options.figure or "").strip().lower()
+    if options.media and name != "examples":
+        raise UsageError("Of the figures, only the examples take --media. Leave it out.")
     if (subject.pairs or not subject.has_rows) and (options.truth is not None or options.top):
         raise UsageError("--truth and --top apply to a result, not to its scores or tests.")
     if subject.pairs and not any(row["profile"] for row in subject.pairs.rows):
@@ -85,15 +94,16 @@ def _plots(subject: Subject, options: Export, name: str) -> list["Plot"]:
     if subject.has_rows:
         subject.matches = _best(subject.matches, options.top)
     if name == "examples":
-        subject.add_footage(
-            sources := Sources(subject.listed, subject.seen.clocks, options.media, {})
-        )
+        subject.add_footage(sources := Sources(subject.listed, subject.seen.clocks, source, {}))
         subject.files += sources.files
     for own in subject.matches["recording"].unique() if name == "examples" else ():
         if own in subject.faults and not subject.views[own]:
-            fault = subject.faults[own].replace("--source", "--media")
+            fault = subject.faults[own].replace("--source", "--media (in Python, `source`)")
             raise InputError(f"No examples of {own!r}: {fault}")
-    return plots_of(subject)
+    plots = plots_of(subject)
+    if not (fitting := [plot for plot in plots if _answers_to(plot.name, name)]):
+        raise UsageError(_no_such_figure(name, [plot.name for plot in plots]))
+    return fitting[0]
 
 
 def _answers_to(own: str, asked: str) -> bool:

@@ -14,12 +14,12 @@ import pandas as pd
 from cedtool.core import progress
 from cedtool.core.clock import Clock
 from cedtool.core.errors import CedtoolError, InputError
-from cedtool.core.options import PathName, options_of
+from cedtool.core.options import options_of
 from cedtool.core.recording import Origin, Recording
 from cedtool.io import workbooks
 from cedtool.io.contents import Contents, Figure
 from cedtool.io.files import digest_of
-from cedtool.io.inputs import load_recordings
+from cedtool.io.inputs import Input, Inputs, load_recordings, named_inputs
 from cedtool.io.labels import media_zero_s
 from cedtool.io.media.facts import media_beside, media_facts
 from cedtool.io.options import ReadOptions
@@ -33,7 +33,7 @@ from cedtool.report.skeletons import Skeleton, share_anatomy, skeleton_in, skele
 from cedtool.report.views import Film, Raster, Sound, Traces, View
 
 _CURE = "Give --source with the file or its folder."
-_UNKNOWN = f"The result does not say which file it came from. {_CURE}"
+_UNKNOWN = "The result does not say which file it came from. Give --source with its file or array."
 
 
 @dataclass
@@ -51,7 +51,7 @@ class Sources:
         self,
         matches: pd.DataFrame,
         clocks: Mapping[str, Clock],
-        given: PathName | Sequence[PathName] | None,
+        given: "Inputs | None",
         reading: dict[str, Any],
     ) -> None:
         provenance = matches.attrs["cedtool"]
@@ -78,8 +78,13 @@ class Sources:
         self._rasters: dict[str, Raster] = {}
         self._films: dict[tuple[Path, str, float], Film] = {}
         self._given: dict[str, list[Path]] = {name: [] for name in clocks}
-        paths = [Path(given)] if isinstance(given, str | os.PathLike) else map(Path, given or ())
-        self._paths = list(paths)
+        self._paths: list[Path] = []
+        self._in_memory: dict[str, Input] = {}
+        for number, (name, one) in enumerate(named_inputs(given), 1):
+            if isinstance(one, str | os.PathLike):
+                self._paths.append(Path(one))
+            else:
+                self._in_memory[name or _name_of(one, number)] = one
         for path in self._paths:
             is_many = path.is_dir() and not _holds_data(path)
             self._assign_folder(path) if is_many else self._assign_file(path)
@@ -110,6 +115,9 @@ class Sources:
 
     def footage(self, name: str, *, only_film: bool = False) -> Footage:
         """A file that was given must be readable; one that is only on record may not be."""
+        if (array := self._in_memory.get(name, self._in_memory.get(source_of(name)))) is not None:
+            options = self._stated | self._reading
+            return Footage(self._traces(self._recording(name, array, options)))
         given = {"video" if _is_video(one) else "data": one for one in self._given[name]}
         origin, found = self._origins.get(name), Footage()
         if "video" in given:
@@ -303,14 +311,17 @@ class Sources:
             if name not in self._rasters:
                 return Footage(fault=f"The files do not hold it. {_CURE}")
             return Footage([self._rasters[name]])
-        stated = {
+        return Footage(self._traces(self._recording(name, parts, self._stated | self._reading)))
+
+    @cached_property
+    def _stated(self) -> dict[str, Any]:
+        """The reading options of the search."""
+        return {
             key: value
             for key, value in self._parameters.items()
             if key in {one.name for one in options_of(ReadOptions)}
             and key not in ("skeleton", "landmarks")
         }
-        options = {**stated, **self._reading}
-        return Footage(self._traces(self._recording(name, parts, options)))
 
     @cached_property
     def _parts(self) -> list[Path]:
@@ -328,7 +339,7 @@ class Sources:
         return [*same, *(one for one in given if one.name == path.name), path][0]
 
     def _recording(
-        self, name: str, paths: list[Path], options: dict[str, Any], opened: Contents | None = None
+        self, name: str, paths: Inputs, options: dict[str, Any], opened: Contents | None = None
     ) -> Recording:
         """The one that the result calls `name`, of those in the files, which may be `opened`."""
         loaded = load_recordings(opened or paths, options, is_part=True)
@@ -338,7 +349,7 @@ class Sources:
         chosen = [one for one in loaded if len(loaded) == 1 or one.name.partition(":")[2] == part]
         if not chosen:
             raise InputError(
-                f"{loaded[0].files[0]} holds {listed(one.name for one in loaded)}, but not "
+                f"{loaded[0].where} holds {listed(one.name for one in loaded)}, but not "
                 f"{name!r}. Give the file and the reading options that were searched."
             )
         return chosen[0]
@@ -362,6 +373,10 @@ class Sources:
                 )
             self._films[key] = Film(video, region, zero_s)
         return self._films[key]
+
+
+def _name_of(recording: Input, number: int) -> str:
+    return recording.name if isinstance(recording, Recording) else f"input{number}"
 
 
 def _holds(path: Path) -> str:

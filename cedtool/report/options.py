@@ -11,6 +11,7 @@ from cedtool.io.options import ReadOptions, ResultFps, ShownLabels, Tier
 from cedtool.io.registry import WRITERS
 
 if TYPE_CHECKING:
+    from cedtool.io.inputs import Inputs
     from cedtool.report.shown_results import Shown
 
 ShownResult = Annotated[
@@ -46,11 +47,12 @@ class Report(ReadOptions):
     ] = None
     moments: Moments = None
     source: Annotated[
-        PathName | Sequence[PathName] | None,
+        "Inputs | None",
         Option(
             "FILE|DIR",
             "A recording, a video of it, or their folder; repeatable. Needed if they have moved "
             "or the result is not .parquet. The reading options apply to them.",
+            many=True,
         ),
     ] = None
     max_video: Annotated[

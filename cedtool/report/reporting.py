@@ -2,6 +2,7 @@
 
 import logging
 from collections import defaultdict
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +51,19 @@ _MOST_FAULTS = 3
 _log = logging.getLogger(__name__)
 
 
-def write_report(options: Report) -> str:
+class Page(str):
+    """The text of a report, which a notebook shows in a frame."""
+
+    __slots__ = ()
+
+    def _repr_html_(self) -> str:
+        return f'<iframe style="width:100%;height:760px;border:0" srcdoc="{escape(self)}"></iframe>'
+
+    def _repr_pretty_(self, printer: Any, _is_cycle: bool) -> None:
+        printer.text(f"A report of {len(self):,} characters")
+
+
+def write_report(options: Report) -> Page:
     target, subject = _checked(options.output), _subject(options)
     sources = Sources(subject.listed, subject.seen.clocks, options.source, options.reading)
     read = [*subject.files, *sources.files]
@@ -67,7 +80,7 @@ def write_report(options: Report) -> str:
     if target:
         with writing(target, read) as stream:
             stream.write(page)
-    return page.decode()
+    return Page(page.decode())
 
 
 def _checked(output: PathName | None) -> Path | None:
@@ -86,7 +99,7 @@ def _checked(output: PathName | None) -> Path | None:
 def _subject(options: Report) -> Subject:
     subject = Subject.load(options.result, options.moments, options.fps)
     subject.zone = options.timezone
-    if not subject.has_rows and (options.truth is not None or options.source):
+    if not subject.has_rows and (options.truth is not None or options.source is not None):
         raise UsageError(
             "This result holds no segments. Add an evaluation or a comparison to the result that "
             "it was made from, with --evaluation or --comparison. Give synchrony its --moments."

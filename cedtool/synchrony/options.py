@@ -35,7 +35,7 @@ def parse_sessions(sessions: int | str | None, flag: str = "--sessions") -> int 
 
 @dataclass(frozen=True, kw_only=True)
 class SessionOptions(Options):
-    """Session options"""
+    SECTION = "Session options"
 
     max_lag: Annotated[str, duration("The most time by which one may lead another.")]
     sessions: Annotated[

@@ -18,7 +18,7 @@ _MOST_BINS = 20_000
 
 @dataclass(frozen=True, kw_only=True)
 class WordOptions(Options):
-    """Word options"""
+    SECTION = "Word options"
 
     words: Annotated[
         int | None,
