@@ -25,7 +25,7 @@ def discover_kinds(options: DiscoverKinds) -> "pd.DataFrame":
     -------
     pandas.DataFrame
         A match table with one row per occurrence, and `label`, `score` from 0 to 1 and `typical`.
-        `attrs["cedtool"]["kinds"]` says what was chosen.
+        `attrs["cedtool"]["kinds"]` says what was chosen, and `attrs["model"]` is for `discover_ed`.
     """
     from cedtool.kinds.command import find_kinds
 

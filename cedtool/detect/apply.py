@@ -22,7 +22,7 @@ from cedtool.discover.options import parse_top
 from cedtool.io.label_choice import chosen_labels
 from cedtool.io.match_tables import occurrence_table
 from cedtool.io.run import Run, search_stats
-from cedtool.models.saved import FeatureModel
+from cedtool.models.saved import FeatureModel, HeldModel
 
 if TYPE_CHECKING:
     from cedtool.detect.kernel.decoder import KernelDecoder
@@ -34,6 +34,7 @@ def detect_events(options: DiscoverEd) -> pd.DataFrame:
     model, where = options.model, "the model"
     if isinstance(model, str | PathLike):
         model, where = read_model(Path(model)), str(model)
+    model = model.model if isinstance(model, HeldModel) else model
     names = chosen_labels(options.label, list(model.labels), f"{where} has no detector of")
     if isinstance(model, FeatureModel):
         return _decoded(options, model, names, where)

@@ -11,6 +11,7 @@ from cedtool.words.options import WordOptions
 
 if TYPE_CHECKING:
     from cedtool.detect.models import AnyModel
+    from cedtool.models.saved import HeldModel
     from cedtool.io.labels import LabelSource
 
 
@@ -64,6 +65,6 @@ class DiscoverEd(SearchOptions):
     inputs: Recordings
     _: KW_ONLY
     model: Annotated[
-        "PathName | AnyModel", Option("FILE", "What `train` or `discover kinds` saved.")
+        "PathName | AnyModel | HeldModel", Option("FILE", "What `train` or `discover kinds` saved.")
     ]
     label: Label = None

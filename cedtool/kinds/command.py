@@ -23,7 +23,7 @@ from cedtool.io.provenance import training_record
 from cedtool.io.run import Run, search_stats
 from cedtool.io.sound_frequencies import add_frequencies
 from cedtool.kinds.options import DiscoverKinds
-from cedtool.models.saved import Decoder, FeatureModel, as_features, measured_values
+from cedtool.models.saved import Decoder, FeatureModel, HeldModel, as_features, measured_values
 
 _MOST_LISTED = 12
 _BASE_BYTES = 270e6  # the program, and the samples that are fitted
@@ -81,16 +81,18 @@ def find_kinds(options: DiscoverKinds) -> pd.DataFrame:
     if options.summary is not None:
         add_frequencies(table, provenance)
         contents["summary"] = summary_of(table, Observation.of(table), options.bin)
-    if options.save_model is not None:
-        if found.decoder is None:
-            raise InputError(
-                f"{recordings[0].where}: there are no kinds, so there is no model to save. "
-                "Give other lengths or --every-frame, or leave out --save-model."
-            )
+    if found.decoder is not None:
         name = "states" if options.every_frame else "kinds"
         record = training_record(provenance) | {"kind": "save_model", "labels": kinds}
         model = FeatureModel(name, labels, recordings[0].columns, fps, found.decoder, record)
-        contents["save_model"] = model.as_bytes(run.outputs["save_model"])
+        table.attrs["model"] = HeldModel(model)
+        if options.save_model is not None:
+            contents["save_model"] = model.as_bytes(run.outputs["save_model"])
+    elif options.save_model is not None:
+        raise InputError(
+            f"{recordings[0].where}: there are no kinds, so there is no model to save. "
+            "Give other lengths or --every-frame, or leave out --save-model."
+        )
     run.write(contents, provenance)
     table.attrs["stats"] = stats
     return table

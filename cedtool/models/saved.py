@@ -86,6 +86,17 @@ class FeatureModel:
         return values if order == list(range(values.shape[1])) else values[:, order]
 
 
+class HeldModel(dict[str, Any]):
+    """A model in a data frame's `attrs`, which pandas copies at each step and stores as JSON."""
+
+    def __init__(self, model: FeatureModel) -> None:
+        super().__init__(method=model.method, labels=list(model.labels))
+        self.model = model
+
+    def __deepcopy__(self, _memo: object) -> Self:
+        return self
+
+
 def read_stored(path: Path, build: Callable[[Any, Path], Loaded]) -> Loaded:
     """What `build` makes of a model file's JSON. Its ValueError says that the file is damaged."""
     if path.is_dir() or not path.exists():

@@ -1,4 +1,5 @@
 import html
+import pickle
 import re
 import subprocess
 import sys
@@ -87,3 +88,13 @@ def test_a_wrong_type_is_named(call, message):
 def test_columns_may_be_any_collection():
     table = pd.DataFrame(ARRAYS["<b>one"], columns=list("abcd"))
     assert cedtool.extract(table, columns=table.columns[1:3])[0].columns == ("b", "c")
+
+
+def test_the_model_of_kinds_needs_no_file_and_leaves_the_table_usable(found, tmp_path):
+    again = cedtool.discover_ed(ARRAYS, fps=25, model=found.head().attrs["model"])
+    columns = ["start_frame", "end_frame", "label"]
+    assert sorted(again[columns].values.tolist()) == sorted(found[columns].values.tolist())
+    pd.concat([found, found]).to_parquet(tmp_path / "twice.parquet")
+    assert pickle.loads(pickle.dumps(found)).attrs["model"].model.labels == tuple(
+        found["label"].unique()
+    )
