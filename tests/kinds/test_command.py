@@ -97,3 +97,9 @@ def test_a_batch_finds_kinds_and_applies_them(study, tmp_path):
     pd.testing.assert_frame_equal(pd.read_parquet(result.outputs["kinds"]), plain)
     assert len(pd.read_parquet(result.outputs["each"])) == len(plain) == 45
     assert pd.read_parquet(tmp_path / "out" / "kinds.summary.parquet")["count"].sum() == 45
+
+
+def test_a_study_beyond_max_memory_is_refused(study):
+    with pytest.raises(InputError, match=r"a\.csv.*need about 280MB.*max_memory"):
+        api.discover_kinds(study / "a.csv", max_memory="200MB")
+    assert len(api.discover_kinds(study / "a.csv", max_memory="280MB"))
