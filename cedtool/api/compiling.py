@@ -13,17 +13,18 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from cedtool.api import motifs, searches
-from cedtool.core import kernel_cache, progress
+from cedtool.core import progress
 from cedtool.core.arrays import Floats
 from cedtool.features.identities import relinked
 from cedtool.features.plsa import topic_counts
+from cedtool.jit import cache
 
 _FPS, _FRAMES, _EVENT = 25, 1000, 50
 _STARTS = np.array([60, 230, 370, 560, 690, 880])
 
 
 def compile_everything() -> Path:
-    folder = kernel_cache.chosen_root()
+    folder = cache.chosen_root()
     rng = np.random.default_rng(0)
     pair = {name: _recording(rng) for name in "ab"}
     jobs = _searches, _kinds, _detection, _motifs, _features
@@ -31,7 +32,7 @@ def compile_everything() -> Path:
         for job in jobs:
             job(pair)
             advance(1)
-    kernel_cache.gather_in(folder)
+    cache.gather_in(folder)
     return folder
 
 

@@ -11,8 +11,8 @@ from cedtool.words.options import WordOptions
 
 if TYPE_CHECKING:
     from cedtool.detect.models import AnyModel
-    from cedtool.models.saved import HeldModel
     from cedtool.io.labels import LabelSource
+    from cedtool.models.saved import HeldModel
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32, Ints, Ints32
-from cedtool.core.jit import by_reference
 from cedtool.engine.affine_forms import fill_form
 from cedtool.engine.boxes import box_bound
 from cedtool.engine.cells import (
@@ -51,6 +50,7 @@ from cedtool.engine.tangent_planes import (
     project_plane,
 )
 from cedtool.engine.tangent_points import LIMIT_COLUMNS, move_points, set_limits
+from cedtool.jit.kernels import by_reference
 
 _MOST_PLANES = 8
 _TRUSTED_CHANGE = 0.8  # the share of the model's predicted fall in cost that is believed

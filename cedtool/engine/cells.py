@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cedtool.core.arrays import Floats, Floats32, Ints, Ints32
-from cedtool.core.jit import by_reference
 from cedtool.engine.compiling import inlined
 from cedtool.engine.lanes import aligned, bit_length
 from cedtool.engine.segments import Segments
+from cedtool.jit.kernels import by_reference
 
 # Columns of a cell's summary. Each of its segments has coordinates (x, y): the mass by which its
 # start lies after MIDDLE_START, and its end after MIDDLE_END. For normalised histograms both are

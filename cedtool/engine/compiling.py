@@ -1,6 +1,6 @@
 """The search's kernels allocate nothing, so they run without numba's reference counting."""
 
-from cedtool.core.jit import kernel
+from cedtool.jit.kernels import kernel
 
 compiled = kernel(_nrt=False, has_lanes=True)
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cedtool.core.arrays import Ints, Ints32
-from cedtool.core.jit import by_reference
 from cedtool.engine.cells import FIRST_END, FIRST_START, LAST_START
 from cedtool.engine.compiling import inlined
+from cedtool.jit.kernels import by_reference
 
 NO_LAG_LIMIT = -1
 

@@ -5,7 +5,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints, Ints32
-from cedtool.core.jit import by_reference
 from cedtool.engine.bounds import QuadraticModel, bound_node
 from cedtool.engine.cells import (
     GROUP,
@@ -33,6 +32,7 @@ from cedtool.engine.leaders import (
 from cedtool.engine.nodes import Nodes, append
 from cedtool.engine.objective import TOLERANCE, ticks_of
 from cedtool.engine.summaries import Forest, Workspace, summarise_cell
+from cedtool.jit.kernels import by_reference
 
 BOUNDS, SUMMARIES, CACHED = range(3)  # of `Worker.counters`
 

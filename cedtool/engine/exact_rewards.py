@@ -11,7 +11,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32, Ints32
-from cedtool.core.jit import by_reference
 from cedtool.engine.affine_forms import BY_END, BY_START, CENTRE, SLACK, rounding_margin
 from cedtool.engine.cells import (
     FIRST_END,
@@ -34,6 +33,7 @@ from cedtool.engine.lanes import WIDTH, aligned, load, magnitude, sqrt, store, t
 from cedtool.engine.measures import HELLINGER, KL, LOG_FLOOR, bin_distances
 from cedtool.engine.objective import DISTINCTNESS, Objective, length_weight
 from cedtool.engine.segments import Segments, prefix
+from cedtool.jit.kernels import by_reference
 
 NEVER = 0
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cedtool.core.jit import VECTOR_WIDTH, intrinsic_in
+from cedtool.jit.kernels import VECTOR_WIDTH, intrinsic_in
 
 WIDTH = VECTOR_WIDTH
 

@@ -11,9 +11,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints, Ints32
-from cedtool.core.jit import by_reference
 from cedtool.engine.cells import FIRST_END, FIRST_START, LAST_END, LAST_START
 from cedtool.engine.compiling import inlined, internal
+from cedtool.jit.kernels import by_reference
 
 # Columns of an entry. From ROWS on come the start and the end of each segment.
 COST, DISTANCE, TICKS, ROWS = range(4)

@@ -11,7 +11,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32, Ints
-from cedtool.core.jit import by_reference
 from cedtool.engine.compiling import compiled, inlined, internal
 from cedtool.engine.lanes import (
     WIDTH,
@@ -24,6 +23,7 @@ from cedtool.engine.lanes import (
     to_float32,
 )
 from cedtool.engine.segments import BLOCK, BLOCK_LEVEL, Prefixes, Segments, advance
+from cedtool.jit.kernels import by_reference
 
 # Rows of a line, for each bin: how much it rises, and the middle and half the width of the range of
 # its residuals. All are shares of the interval's mass.

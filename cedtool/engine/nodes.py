@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
-from cedtool.core.jit import by_reference
 from cedtool.engine.compiling import inlined
+from cedtool.jit.kernels import by_reference
 
 
 @by_reference

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cedtool.core.arrays import Floats
-from cedtool.core.jit import by_reference
 from cedtool.engine.compiling import inlined
 from cedtool.engine.lanes import Lanes, log, maximum
 from cedtool.engine.measures import LOG_FLOOR, MEASURES, bin_distances
+from cedtool.jit.kernels import by_reference
 
 NO_MERIT, DISTINCTNESS, NEGATIVE_ENTROPY, LINEAR = np.arange(4)
 

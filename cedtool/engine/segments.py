@@ -13,7 +13,6 @@ from typing import NamedTuple
 import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Ints, Ints32
-from cedtool.core.jit import by_reference
 from cedtool.core.lazy_weights import missing_frames, word_counts
 from cedtool.engine.compiling import compiled, inlined, internal
 from cedtool.engine.lanes import (
@@ -28,6 +27,7 @@ from cedtool.engine.lanes import (
     store,
     total,
 )
+from cedtool.jit.kernels import by_reference
 
 BLOCK_LEVEL = 4
 BLOCK = 1 << BLOCK_LEVEL

@@ -5,7 +5,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32, Ints, Ints32
-from cedtool.core.jit import by_reference
 from cedtool.engine.affine_forms import CENTRE, FORM_ROWS, RADIUS, SLOPE, fill_form
 from cedtool.engine.cells import (
     CONSTANT_SIZE,
@@ -44,6 +43,7 @@ from cedtool.engine.linear_fits import FitCache, LinearFits
 from cedtool.engine.objective import NO_MERIT, Objective
 from cedtool.engine.rewards import bound_merit, exact_merit, excess_frames, weigh_merit
 from cedtool.engine.segments import Segments
+from cedtool.jit.kernels import by_reference
 
 _MOST_LEVELS_APART = 3
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
-from cedtool.core.jit import kernel
 from cedtool.features.travel import interpolated
+from cedtool.jit.kernels import kernel
 
 
 def relinked(points: Floats) -> Floats:

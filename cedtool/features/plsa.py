@@ -6,7 +6,7 @@ import numpy as np
 
 from cedtool.core import progress
 from cedtool.core.arrays import Floats
-from cedtool.core.jit import kernel
+from cedtool.jit.kernels import kernel
 
 _FIT_ROUNDS = (4, 30)
 _STEPS_PER_ROUND = 50

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cedtool.core.arrays import Floats32, Ints
-from cedtool.core.jit import kernel
+from cedtool.jit.kernels import kernel
 from cedtool.segment.series import Series
 from cedtool.segment.steps import summaries
 

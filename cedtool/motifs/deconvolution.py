@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from cedtool.core.arrays import Floats
-from cedtool.core.jit import kernel
+from cedtool.jit.kernels import kernel
 from cedtool.motifs.corpus import Cells, Indices
 from cedtool.motifs.occurrences import Occurrences
 from cedtool.motifs.shapes import at_speeds

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cedtool.core.arrays import Floats
-from cedtool.core.jit import kernel
+from cedtool.jit.kernels import kernel
 from cedtool.motifs.corpus import Cells
 from cedtool.motifs.deconvolution import BACKGROUND_STEPS, Templates, Window, templates_of
 from cedtool.motifs.model import Motifs

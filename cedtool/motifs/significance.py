@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Ints
-from cedtool.core.jit import kernel
+from cedtool.jit.kernels import kernel
 from cedtool.motifs.corpus import Cells
 from cedtool.motifs.occurrences import Occurrences, ranges
 from cedtool.motifs.shapes import at_speeds

@@ -9,9 +9,9 @@ import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints
 from cedtool.core.effort import Effort
-from cedtool.core.jit import kernel
 from cedtool.core.lazy_weights import pieces
 from cedtool.engine.segments import Track
+from cedtool.jit.kernels import kernel
 
 POWER = 1.24
 LEAST_DISTINCTNESS = 1e-4  # is added, so that rounding does not decide where nothing changes

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cedtool.core.arrays import Floats, Ints
-from cedtool.core.jit import kernel
+from cedtool.jit.kernels import kernel
 
 
 def best_segments(gains: Floats, least: ArrayLike, most: ArrayLike, cost: ArrayLike) -> Ints:

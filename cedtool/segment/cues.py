@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from cedtool.core.arrays import Floats32, Ints
-from cedtool.core.jit import kernel
 from cedtool.core.plain_values import floats
+from cedtool.jit.kernels import kernel
 from cedtool.segment.matches import match_measures
 from cedtool.segment.steps import Steps
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints
-from cedtool.core.jit import kernel
+from cedtool.jit.kernels import kernel
 
 
 def best_segments(worth: Floats | Floats32, lengths: Ints) -> tuple[Ints, Ints, float]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cedtool.core.arrays import Floats32, Ints
-from cedtool.core.jit import kernel
+from cedtool.jit.kernels import kernel
 
 MEASURES = 12
 

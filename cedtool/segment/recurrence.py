@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cedtool.core.arrays import Floats32, Ints
-from cedtool.core.jit import kernel
+from cedtool.jit.kernels import kernel
 from cedtool.segment.trace import Trace, changes, rows
 from cedtool.signal.phases import squared_norms
 

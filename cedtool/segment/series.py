@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from cedtool.core.arrays import Bools, Floats32, Ints, runs_of
-from cedtool.core.jit import kernel
+from cedtool.jit.kernels import kernel
 
 _NEAR, _WIDE = 5, 50  # frames on each side, with which a jump is compared
 _USUAL_JUMP = 1.0  # one column of noise passes this log ratio in under a tenth of its frames

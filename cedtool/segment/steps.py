@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints
-from cedtool.core.jit import kernel
+from cedtool.jit.kernels import kernel
 from cedtool.segment.series import Series
 
 LENGTHS = np.arange(12, 25)

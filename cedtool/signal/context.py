@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Ints
-from cedtool.core.jit import kernel
+from cedtool.jit.kernels import kernel
 from cedtool.signal.table import Table
 
 _LEAST_VARIANCE = 1e-10  # of scaled features; less is the rounding of the running sums

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cedtool.core.arrays import Bools, Floats, Floats32
-from cedtool.core.jit import kernel
+from cedtool.jit.kernels import kernel
 
 Real = TypeVar("Real", np.float32, np.float64)
 

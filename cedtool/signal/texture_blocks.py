@@ -8,7 +8,7 @@ import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32, Ints
 from cedtool.core.effort import Effort, in_parallel
-from cedtool.core.jit import kernel
+from cedtool.jit.kernels import kernel
 from cedtool.signal.texture_channels import Rows, measured_frames
 from cedtool.signal.textures import Textures
 

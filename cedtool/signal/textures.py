@@ -11,8 +11,8 @@ from typing import Any, Self
 import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints
-from cedtool.core.jit import kernel
 from cedtool.core.plain_values import floats, ints
+from cedtool.jit.kernels import kernel
 from cedtool.signal.texture_channels import Channels, Rows, measured_frames
 
 MOST_SCALES = 8

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Ints
-from cedtool.core.jit import kernel
+from cedtool.jit.kernels import kernel
 from cedtool.segment.cover import cover, kinds_of_frames
 from cedtool.signal.phases import running_sums, squared_distances
 from cedtool.states.tuning import WINDOW, Tuning

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
-from cedtool.core.jit import kernel
+from cedtool.jit.kernels import kernel
 from cedtool.synchrony.coupling import (
     SIGNIFICANT,
     Coupling,

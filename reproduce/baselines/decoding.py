@@ -6,8 +6,8 @@ Each gives rows of (start, end), and is compiled as the search's kernels are.
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints, runs_of
-from cedtool.core.jit import kernel
 from cedtool.detect.svm.model import Detector
+from cedtool.jit.kernels import kernel
 
 compiled = kernel(vector_math=True)
 

@@ -7,13 +7,13 @@ import subprocess
 import sys
 
 from cedtool import api
-from cedtool.core.jit import Kernel
+from cedtool.jit.kernels import Kernel
 from tests.conftest import ROOT
 
 
 def every_kernel():
     for path in (ROOT / "cedtool").rglob("*.py"):
-        if any(name in path.read_text() for name in ("core.jit", "engine.compiling", "@_")):
+        if any(name in path.read_text() for name in ("jit.kernels", "engine.compiling", "@_")):
             module = importlib.import_module(".".join(path.relative_to(ROOT).with_suffix("").parts))
             yield from (one for one in vars(module).values() if isinstance(one, Kernel))
 

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
-from cedtool.core.jit import kernel
 from cedtool.engine.objective import TOLERANCE
+from cedtool.jit.kernels import kernel
 
 # Columns of the heap. A cell that was tried holds its best segment, any other its earliest corner.
 # Scores are compared as levels, whole multiples of the tolerance, and the earliest wins a tie.

@@ -9,7 +9,7 @@ import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.effort import Effort
-from cedtool.core.jit import kernel
+from cedtool.jit.kernels import kernel
 from cedtool.motifs.corpus import Cells, Indices
 from cedtool.motifs.deconvolution import solve, starts_in, templates_of, windows
 from cedtool.motifs.occurrences import Occurrences, one_per_event, typical_sizes, without_small

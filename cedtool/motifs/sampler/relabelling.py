@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from cedtool.core.arrays import Floats
-from cedtool.core.jit import intrinsic_in, kernel
+from cedtool.jit.kernels import intrinsic_in, kernel
 from cedtool.motifs.corpus import Indices
 from cedtool.motifs.sampler.observations import Observations
 from cedtool.motifs.sampler.prior import Prior

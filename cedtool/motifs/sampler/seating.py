@@ -7,7 +7,7 @@ so most proposals are accepted without the exact ones.
 
 import numpy as np
 
-from cedtool.core.jit import kernel
+from cedtool.jit.kernels import kernel
 from cedtool.motifs.sampler.observations import Observations
 from cedtool.motifs.sampler.prior import Prior
 from cedtool.motifs.sampler.state import BACKGROUND, RESERVED, UNSEATED

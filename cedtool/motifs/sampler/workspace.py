@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cedtool.core.arrays import Floats, Ints
-from cedtool.core.jit import kernel
+from cedtool.jit.kernels import kernel
 from cedtool.motifs.corpus import Indices
 from cedtool.motifs.sampler.observations import Observations
 from cedtool.motifs.sampler.prior import Prior

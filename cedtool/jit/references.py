@@ -8,7 +8,7 @@ from numba.core.imputils import impl_ret_borrowed, lower_getattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import NativeValue, models, register_model, unbox
 
-from cedtool.core.jit import BY_REFERENCE
+from cedtool.jit.kernels import BY_REFERENCE
 
 
 class _Reference(types.Type):  # type: ignore[misc]

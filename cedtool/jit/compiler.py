@@ -21,9 +21,9 @@ from numba.core.typed_passes import IRLegalization, NopythonRewrites
 from numba.core.typing.templates import AbstractTemplate, fold_arguments
 from numba.core.untyped_passes import InlineClosureLikes
 
-from cedtool.core.jit import Kernel
-from cedtool.core.kernel_references import referenced
-from cedtool.core.machine_code import MachineCode, target_machine
+from cedtool.jit.kernels import Kernel
+from cedtool.jit.machine_code import MachineCode, target_machine
+from cedtool.jit.references import referenced
 
 _TYPING, _LOWERING = cpu_target.typing_context, cpu_target.target_context
 _LIGHT, _FULL = 1, 3  # LLVM's levels of optimisation

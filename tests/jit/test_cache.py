@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from cedtool.core.effort import Effort, compiling
-from cedtool.core.jit import by_reference, kernel
+from cedtool.jit.kernels import by_reference, kernel
 
 KERNELS = """
-from cedtool.core.jit import VECTOR_WIDTH, kernel
+from cedtool.jit.kernels import VECTOR_WIDTH, kernel
 
 @kernel()
 def width():

@@ -1,7 +1,7 @@
 """The one decorator for compiled code.
 
-numba is imported only to compile (`kernel_compiler`). Later runs take the machine code from the
-cache (`kernel_cache`) and run it directly (`machine_code`), which spares them a third of a second.
+numba is imported only to compile (`compiler`). Later runs take the machine code from the
+cache (`cache`) and run it directly (`machine_code`), which spares them a third of a second.
 """
 
 import functools
@@ -15,8 +15,8 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from cedtool.core import kernel_cache, machine_code
 from cedtool.core.effort import compiling
+from cedtool.jit import cache, machine_code
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
@@ -103,7 +103,7 @@ class Kernel:
     def _load(self, types: Hashable, arguments: tuple[Any, ...]) -> Callable[..., Any]:
         with compiling(), _lock:
             if types not in self._loaded:
-                entry = kernel_cache.Entry(self.py_func, repr(types))
+                entry = cache.Entry(self.py_func, repr(types))
                 if (code := entry.read()) is None:
                     _say_once()
                     code = _compile(self, arguments, entry.name)
@@ -114,7 +114,7 @@ class Kernel:
     @property
     def _numba_type_(self) -> Any:
         """numba asks for this when it meets the kernel inside another."""
-        from cedtool.core.kernel_compiler import type_of_kernel
+        from cedtool.jit.compiler import type_of_kernel
 
         return type_of_kernel(self)
 
@@ -125,7 +125,7 @@ class _Intrinsic:
 
     @property
     def _numba_type_(self) -> Any:
-        from cedtool.core.kernel_compiler import type_of_intrinsic
+        from cedtool.jit.compiler import type_of_intrinsic
 
         return type_of_intrinsic(self._module, self._name)
 
@@ -156,7 +156,7 @@ def _compile(kernel: Kernel, arguments: tuple[Any, ...], name: str) -> machine_c
     was_collecting = gc.isenabled()
     gc.disable()
     try:
-        from cedtool.core.kernel_compiler import compile_kernel
+        from cedtool.jit.compiler import compile_kernel
 
         return compile_kernel(kernel, arguments, name)
     finally:

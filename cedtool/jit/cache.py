@@ -17,11 +17,10 @@ import numpy as np
 import platformdirs
 
 from cedtool.core.errors import OutputError
-from cedtool.core.machine_code import TARGET, MachineCode, numba_folder
+from cedtool.jit.machine_code import TARGET, MachineCode, numba_folder
 
 _DIGEST_BYTES = hashlib.sha256().digest_size
 _HERE = Path(__file__).parent
-_COMPILER_SOURCES = "jit.py", "kernel_compiler.py", "kernel_references.py", "machine_code.py"
 _SETTINGS = "NUMBA_BOUNDSCHECK", "NUMBA_DEBUGINFO"
 
 _used: dict["Entry", MachineCode] = {}
@@ -97,7 +96,7 @@ def _folder_name(package: Path) -> str:
     """Named after all that decides the code of a package's kernels, its callees' files included."""
     settings = sys.version, llvmlite.__version__, np.__version__, TARGET
     digest = hashlib.sha256(repr((settings, [os.environ.get(one) for one in _SETTINGS])).encode())
-    compiler = numba_folder() / "_version.py", *(_HERE / name for name in _COMPILER_SOURCES)
+    compiler = numba_folder() / "_version.py", *sorted(_HERE.glob("*.py"))
     for source in (*compiler, *sorted(package.glob("*.py"))):
         digest.update(source.read_bytes())
     return f"{package.name}-{digest.hexdigest()[:16]}"

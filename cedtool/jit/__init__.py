@@ -1,0 +1,1 @@
+"""Compiling kernels, and keeping their code for later runs."""
