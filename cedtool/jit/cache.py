@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import logging
 import os
 import pickle
 import stat
@@ -17,7 +18,7 @@ import numpy as np
 import platformdirs
 
 from cedtool.core.errors import OutputError
-from cedtool.jit.machine_code import TARGET, MachineCode, numba_folder
+from cedtool.jit.machine_code import TARGET, MachineCode, numba_version
 
 _DIGEST_BYTES = hashlib.sha256().digest_size
 _HERE = Path(__file__).parent
@@ -63,6 +64,17 @@ class Entry:
             draft.unlink(missing_ok=True)
 
 
+def folder_for_numba(function: Callable[..., Any]) -> Path | None:
+    """Where plain numba may keep the function's code."""
+    root = _writable_root()
+    return root and root / _folder_name(Path(function.__code__.co_filename).parent)
+
+
+@functools.cache
+def say_once() -> None:
+    logging.getLogger(__name__).info("Compiling for this machine; later runs reuse the result.")
+
+
 def chosen_root() -> Path:
     """The folder that new code goes to. If the user has named one, no other will do."""
     root, first = _writable_root(), _roots()[0]
@@ -94,10 +106,9 @@ def _writable_root() -> Path | None:
 @functools.cache
 def _folder_name(package: Path) -> str:
     """Named after all that decides the code of a package's kernels, its callees' files included."""
-    settings = sys.version, llvmlite.__version__, np.__version__, TARGET
+    settings = sys.version, numba_version(), llvmlite.__version__, np.__version__, TARGET
     digest = hashlib.sha256(repr((settings, [os.environ.get(one) for one in _SETTINGS])).encode())
-    compiler = numba_folder() / "_version.py", *sorted(_HERE.glob("*.py"))
-    for source in (*compiler, *sorted(package.glob("*.py"))):
+    for source in (*sorted(_HERE.glob("*.py")), *sorted(package.glob("*.py"))):
         digest.update(source.read_bytes())
     return f"{package.name}-{digest.hexdigest()[:16]}"
 

@@ -9,6 +9,7 @@ import importlib
 import inspect
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -40,6 +41,11 @@ def compile_kernel(kernel: Kernel, arguments: tuple[Any, ...], name: str) -> Mac
         module = llvm.parse_assembly("")
         for library in dict.fromkeys(_with_callees(result.library)):
             is_ours = isinstance(library, _Unoptimised)
+            if is_ours and library.folder != result.library.folder:
+                raise TypeError(
+                    f"The kernel {kernel.py_func.__name__} calls {library.name}, which is in "
+                    "another folder, so the cache would miss its changes. Move one of them."
+                )
             part = library._final_module if is_ours else library._get_module_for_linking()
             module.link_in(part, preserve=True)
         exported = {
@@ -98,7 +104,7 @@ def type_of_intrinsic(module: str, name: str) -> Any:
 def _remembering_lookups() -> Iterator[None]:
     """Spare numba two searches that it repeats for every operator and every use of an array.
 
-    They take half of its time. It gets its own methods back for other libraries' code.
+    That saves a fifth of a first run. It gets its own methods back for other libraries' code.
     """
     resolve, find = types.Function.get_call_type, type(_LOWERING).get_function
     missing: set[Any] = set()
@@ -142,6 +148,8 @@ class _Pipeline(compiler.Compiler):  # type: ignore[misc]
 class _Unoptimised(codegen.CPUCodeLibrary):  # type: ignore[misc]
     """One function's LLVM module, and the libraries of its callees."""
 
+    folder: Path
+
     def _optimize_functions(self, module: Any) -> None:
         """`_optimise` does this for all of them."""
 
@@ -151,7 +159,7 @@ class _Unoptimised(codegen.CPUCodeLibrary):  # type: ignore[misc]
 
 @functools.cache
 def _lowered(kernel: Kernel, kinds: tuple[Any, ...], is_entry: bool) -> Any:
-    options = {"nopython": True, "nogil": True, "error_model": "numpy", **kernel.options}
+    options = {"nopython": True, **kernel.options}
     options |= {"no_cfunc_wrapper": True, "no_cpython_wrapper": not is_entry}
     flags = compiler.Flags()
     cpu_target.options.parse_as_flags(flags, options)
@@ -159,6 +167,7 @@ def _lowered(kernel: Kernel, kinds: tuple[Any, ...], is_entry: bool) -> Any:
     is_inlined = flags.forceinline or flags.inline.is_always_inline  # callers pass this on
     flags.forceinline = is_inlined and not (is_entry or kernel.never_inline)
     library = _Unoptimised(_LOWERING.codegen(), kernel.py_func.__qualname__)
+    library.folder = Path(kernel.py_func.__code__.co_filename).parent
     result = compiler.compile_extra(
         _TYPING, _LOWERING, kernel.py_func, kinds, None, flags, {}, library, _Pipeline
     )

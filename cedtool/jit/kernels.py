@@ -2,13 +2,15 @@
 
 numba is imported only to compile (`compiler`). Later runs take the machine code from the
 cache (`cache`) and run it directly (`machine_code`), which spares them a third of a second.
+That rests on numba's private modules, so where it is untested, `plain` numba serves instead.
 """
 
 import functools
 import gc
+import importlib
 import inspect
-import logging
 import os
+import platform
 import threading
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar, cast
@@ -25,11 +27,16 @@ BY_REFERENCE: set[type] = set()
 VECTOR_WIDTH = 16 if "+avx512f" in machine_code.TARGET.features else 8
 
 _IS_DISABLED = os.environ.get("NUMBA_DISABLE_JIT", "0") not in ("", "0")
+_TESTED_NUMBA = {f"0.{minor}" for minor in range(62, 69)}
+_IS_PLAIN = (
+    os.environ.get("CEDTOOL_PLAIN_NUMBA", "0") not in ("", "0")
+    or (platform.system(), platform.machine()) != ("Linux", "x86_64")
+    or machine_code.numba_version().rpartition(".")[0] not in _TESTED_NUMBA
+)
 
 # Sums may be reordered into vector instructions, but infinities and NaN keep their meaning.
 _VECTOR_MATH = {"reassoc", "contract", "nsz", "arcp"}
 
-_log = logging.getLogger(__name__)
 _lock = threading.RLock()
 
 
@@ -46,11 +53,16 @@ def kernel(
     cache is named after that folder, and never itself. `has_lanes` says that it and its callees are
     vectorised by hand, so that LLVM's slowest passes would gain nothing.
     """
-    options = {"fastmath": _VECTOR_MATH if vector_math else False, **options}
+    options |= {"nogil": True, "error_model": "numpy"}
+    options["fastmath"] = _VECTOR_MATH if vector_math else False
 
     def decorate(function: Function) -> Function:
         if _IS_DISABLED:  # compiled code overflows and divides by zero silently
             return np.errstate(all="ignore")(function)
+        if _IS_PLAIN:
+            from cedtool.jit.plain import dispatcher_of
+
+            return cast("Function", dispatcher_of(function, options))
         return cast("Function", Kernel(function, options, has_lanes, never_inline))
 
     return decorate
@@ -60,7 +72,11 @@ def intrinsic_in(module: str) -> Callable[[Function], Function]:
     """A decorator for plain functions, which kernels compile as their namesakes in `module`."""
 
     def decorate(plain: Function) -> Function:
-        return plain if _IS_DISABLED else cast("Function", _Intrinsic(module, plain.__name__))
+        if _IS_DISABLED:
+            return plain
+        if _IS_PLAIN:
+            return cast("Function", getattr(importlib.import_module(module), plain.__name__))
+        return cast("Function", _Intrinsic(module, plain.__name__))
 
     return decorate
 
@@ -105,7 +121,7 @@ class Kernel:
             if types not in self._loaded:
                 entry = cache.Entry(self.py_func, repr(types))
                 if (code := entry.read()) is None:
-                    _say_once()
+                    cache.say_once()
                     code = _compile(self, arguments, entry.name)
                     entry.write(code)
                 self._loaded[types] = machine_code.load(code, self.py_func)
@@ -166,17 +182,7 @@ def _compile(kernel: Kernel, arguments: tuple[Any, ...], name: str) -> machine_c
             gc.enable()
 
 
-# CPython maps and unmaps 16 kB whenever calls cross the end of its stack of frames, which the
-# compiler does some 100,000 times. A frame of 1 MB gets a piece of 2 MB, with room for its callees.
-_compile.__code__ = _compile.__code__.replace(co_stacksize=1 << 17)
-
-
 @functools.cache
 def _program_freezes_objects() -> bool:
     """The command line does. Another program may need its cycles collected."""
     return gc.get_freeze_count() > 0
-
-
-@functools.cache
-def _say_once() -> None:
-    _log.info("Compiling for this machine; later runs reuse the result.")

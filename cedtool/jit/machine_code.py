@@ -10,6 +10,7 @@ import functools
 import importlib.machinery
 import importlib.util
 import os
+import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -57,6 +58,13 @@ def numba_folder() -> Path:
     found = importlib.util.find_spec("numba")
     assert found and found.origin
     return Path(found.origin).parent
+
+
+@functools.cache
+def numba_version() -> str:
+    """Without importing numba, or `importlib.metadata`, which is slow too."""
+    written = "".join(path.read_text() for path in numba_folder().glob("_version.py"))
+    return "".join(re.findall(r'"version": "(.*)"', written))
 
 
 def load(code: MachineCode, original: Callable[..., Any]) -> Callable[..., Any]:

@@ -9,6 +9,7 @@ import pytest
 
 from cedtool.core.effort import Effort, compiling
 from cedtool.jit.kernels import by_reference, kernel
+from cedtool.segment.disjoint import _choose
 
 KERNELS = """
 from cedtool.jit.kernels import VECTOR_WIDTH, kernel
@@ -117,3 +118,24 @@ def test_compiling_does_not_use_up_a_time_limit(monkeypatch):
     assert not effort.is_late()
     now[0] += 0.2
     assert effort.is_late()
+
+
+def test_a_kernel_may_not_call_one_of_another_folder():
+    @kernel(_nrt=False)
+    def caller(before, worth, totals, is_chosen):
+        _choose(before, worth, totals, is_chosen)
+
+    with pytest.raises(TypeError, match="caller calls _choose, which is in another folder"):
+        caller(np.zeros(1, int), np.ones(1), np.zeros(2), np.zeros(1, bool))
+
+
+def test_plain_numba_serves_an_untested_release_and_sees_a_changed_callee(tmp_path):
+    later = "from cedtool.jit import machine_code as m; m.numba_version = lambda: '0.99.0'"
+    code = f"{later}; import outer as o; print(o.outer(), sum(o.outer.stats.cache_hits.values()))"
+    head = "from cedtool.jit.kernels import kernel\n"
+    (tmp_path / "outer.py").write_text(
+        f"{head}from inner import inner\n@kernel()\ndef outer(): return inner()"
+    )
+    for value, hits in ((1, 0), (1, 1), (22, 0)):
+        (tmp_path / "inner.py").write_text(f"{head}@kernel()\ndef inner(): return {value}")
+        assert run(tmp_path, code) == (value, hits)
