@@ -7,12 +7,36 @@
 
 import argparse
 import time
+from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from cedtool.api import group
-from cedtool.group.linkage import TIGHTNESS, purity_and_completeness
+from cedtool.core.segments import Cover, Segment, by_label, frames_by_label, ratio
+from cedtool.group.options import TIGHTNESS
 from cedtool.io.results import labels_for, load_matches, segments_in
+
+
+def purity_and_completeness(found: Sequence[Segment], truth: Sequence[Segment]) -> dict[str, float]:
+    """Shares of the frames that are both grouped and labelled, and how many of those there are.
+
+    `purity` is the share that has its group's main label, and `completeness` the share that is in
+    its label's main group. `coverage` is the share of labelled frames that are in any group.
+    """
+    table = np.array(
+        [
+            [frames.sum() for frames in frames_by_label(Cover(own).runs, truth).values()]
+            for own in by_label(found).values()
+        ],
+        ndmin=2,
+    )
+    total = table.sum()
+    return {
+        "purity": ratio(table.max(axis=1, initial=0).sum(), total),
+        "completeness": ratio(table.max(axis=0, initial=0).sum(), total),
+        "coverage": ratio(Cover(truth).within(Cover(found).runs).sum(), Cover(truth).frames),
+    }
 
 
 def main() -> None:

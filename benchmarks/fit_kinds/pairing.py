@@ -13,9 +13,10 @@ from benchmarks.fit_kinds.training import optimise
 from benchmarks.fit_kinds.truth import Truth
 from cedtool.core.effort import Effort
 from cedtool.kinds.descriptions import Descriptions
-from cedtool.kinds.grouping import TUNING, evenly
+from cedtool.kinds.grouping import TUNING
 from cedtool.kinds.pair_network import ROUNDS, SHARED, Inputs, logits_of, profiles
 from cedtool.segment.cutter import survey
+from cedtool.signal.clustering import evenly
 
 _PAIR, _EVENT = 24, 48  # features
 _BATCH, _MOST_STUDIES = 9000, 16  # pairs, and studies

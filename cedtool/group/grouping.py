@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cedtool.core.columns import some_of
-from cedtool.group.linkage import Member, group_matches, match_strengths
+from cedtool.group.links import Member, group_matches, match_strengths
 from cedtool.group.occurrences import of_part
 from cedtool.group.options import Group
 from cedtool.group.summary import (

@@ -16,7 +16,7 @@ from cedtool.core.errors import InputError, UsageError
 from cedtool.core.frequencies import FREQUENCY_COLUMNS
 from cedtool.core.segments import Cover, Segment, by_label
 from cedtool.group.bins import by_clock, from_start
-from cedtool.group.linkage import match_strengths
+from cedtool.group.links import match_strengths
 from cedtool.group.occurrences import occurrences, sought_in
 from cedtool.group.options import NAMED_BINS, bin_size
 from cedtool.io.recording_names import listed

@@ -9,11 +9,11 @@ from cedtool.core.arrays import Floats, Ints
 from cedtool.core.effort import Effort
 from cedtool.kinds.descriptions import Descriptions
 from cedtool.kinds.examples import Examples, Labels
-from cedtool.kinds.grouping import TUNING, Groups, evenly, linked, stabilities
+from cedtool.kinds.grouping import TUNING, Groups, stabilities
 from cedtool.kinds.pair_network import Inputs, p_value
 from cedtool.segment.candidates import Candidates
 from cedtool.segment.series import Series
-from cedtool.signal.clustering import fit_centres
+from cedtool.signal.clustering import evenly, fit_centres, linked
 from cedtool.signal.phases import squared_distances
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32, Ints
 from cedtool.kinds.pair_network import Inputs, pair_chances
+from cedtool.signal.clustering import linked
 
 
 @dataclass(frozen=True)
@@ -53,23 +54,6 @@ class Groups:
         return cls(kinds, float(means.max()), same)
 
 
-def linked(likeness: Floats32 | Floats, groups: Ints, least: float, fewest: int = 1) -> Ints:
-    """Average linkage: joins the likest two `groups`, while their mean likeness passes `least`."""
-    members = (groups == np.arange(groups.max() + 1)[:, None]).astype(float)
-    sizes, names = members.sum(axis=1), np.arange(len(members))
-    means = members @ likeness @ members.T / np.outer(sizes, sizes)
-    np.fill_diagonal(means, -np.inf)
-    for _ in range(len(members) - fewest):
-        kept, gone = divmod(int(means.argmax()), len(means))
-        if means[kept, gone] <= least:
-            break
-        means[kept] = means[:, kept] = np.average(means[[kept, gone]], 0, sizes[[kept, gone]])
-        means[gone] = means[:, gone] = -np.inf
-        sizes[kept] += sizes[gone]
-        names[names == gone] = kept
-    return np.unique(names, return_inverse=True)[1][groups]
-
-
 def stabilities(inputs: Inputs, kinds: Ints, count: int = 0) -> Floats:
     """For each kind, its F1 with the best group that each half of the events gives alone.
 
@@ -83,8 +67,3 @@ def stabilities(inputs: Inputs, kinds: Ints, count: int = 0) -> Floats:
         sizes = counts.sum(axis=1, keepdims=True) + counts.sum(axis=0)
         scores += (counts / sizes.clip(1))[:-1, :-1].max(axis=1)
     return scores
-
-
-def evenly(count: int, most: int) -> Ints:
-    """At most so many of the numbers under `count`, at intervals that no rhythm is in step with."""
-    return np.sort(np.argsort(np.arange(count) * 0.6180339887498949 % 1, kind="stable")[:most])

@@ -7,10 +7,11 @@ import numpy as np
 from cedtool.core.arrays import Floats
 from cedtool.core.effort import Effort, in_parallel
 from cedtool.kinds.descriptions import Descriptions
-from cedtool.kinds.grouping import TUNING, evenly
+from cedtool.kinds.grouping import TUNING
 from cedtool.kinds.pair_network import Inputs, fitted, pair_chances
 from cedtool.segment.cutter import Division
 from cedtool.segment.series import Series
+from cedtool.signal.clustering import evenly
 
 
 def signs_of(series: Series, division: Division) -> Floats:

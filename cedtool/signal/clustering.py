@@ -1,12 +1,34 @@
-"""Seeded k-means. scikit-learn's takes longer to import than this takes to run."""
+"""Average linkage and seeded k-means. Libraries' take longer to import than these to run."""
 
 import numpy as np
 
-from cedtool.core.arrays import Floats, Floats32
+from cedtool.core.arrays import Floats, Floats32, Ints
 
 _MOST_ROUNDS = 20
 _SETTLED = 0.002  # the share of points that still change their centre
 _TRIES_PER_SEED = 4
+
+
+def linked(likeness: Floats32 | Floats, groups: Ints, least: float, fewest: int = 1) -> Ints:
+    """Average linkage: joins the likest two `groups`, while their mean likeness passes `least`."""
+    members = (groups == np.arange(groups.max() + 1)[:, None]).astype(float)
+    sizes, names = members.sum(axis=1), np.arange(len(members))
+    means = members @ likeness @ members.T / np.outer(sizes, sizes)
+    np.fill_diagonal(means, -np.inf)
+    for _ in range(len(members) - fewest):
+        kept, gone = divmod(int(means.argmax()), len(means))
+        if means[kept, gone] <= least:
+            break
+        means[kept] = means[:, kept] = np.average(means[[kept, gone]], 0, sizes[[kept, gone]])
+        means[gone] = means[:, gone] = -np.inf
+        sizes[kept] += sizes[gone]
+        names[names == gone] = kept
+    return np.unique(names, return_inverse=True)[1][groups]
+
+
+def evenly(count: int, most: int) -> Ints:
+    """At most so many of the numbers under `count`, at intervals that no rhythm is in step with."""
+    return np.sort(np.argsort(np.arange(count) * 0.6180339887498949 % 1, kind="stable")[:most])
 
 
 def fit_centres(points: Floats, count: int, rng: np.random.Generator) -> Floats:

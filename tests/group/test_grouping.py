@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.group_quality import purity_and_completeness
 from cedtool.api import group, summarise_groups
 from cedtool.core.errors import UsageError
 from cedtool.core.segments import Segment
-from cedtool.group.linkage import group_matches, purity_and_completeness
+from cedtool.group.links import group_matches
 from cedtool.io.results import load_matches
 from tests.label_files import match_table
 
@@ -66,6 +67,13 @@ def test_frequent_events_hold_together_on_few_of_their_pairs():
     ]
     table = match_table(*pairs).assign(score=np.repeat(generator.uniform(0.4, 0.6, 1000), 2))
     assert sorted(kinds(group(table))) == events
+
+
+def test_more_occurrences_than_are_linked_at_once_keep_their_rare_kinds():
+    rng, often = np.random.default_rng(0), [("a", at, at + 50) for at in range(0, 90_000, 100)]
+    rare = [[(name, at, at + 50) for name in "bc"] for at in range(0, 2000, 100)]
+    pairs = [[often[i] for i in rng.choice(900, 2, replace=False)] for _ in range(9000)]
+    assert sorted(kinds(group(match_table(*pairs, *rare).assign(score=0.5)))) == [often, *rare]
 
 
 def test_the_order_of_rows_does_not_matter():

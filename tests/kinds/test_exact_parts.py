@@ -9,8 +9,8 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import pdist, squareform
 
 from cedtool.kinds.distances import warped_squares
-from cedtool.kinds.grouping import linked
 from cedtool.segment.disjoint import best_intervals, best_segments
+from cedtool.signal.clustering import linked
 from cedtool.signal.phases import phase_means, running_sums
 
 

@@ -1,32 +1,27 @@
 """From matches to kinds of event.
 
-Segments that mostly overlap are one occurrence. Matches link occurrences, and average linkage
-joins those whose links are nearly as strong as the links within them. This is a heuristic.
+Segments that mostly overlap are one occurrence. Matches link occurrences, and those that are
+linked to the same others form a group. This is a heuristic.
 """
 
-import heapq
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from itertools import combinations, count, pairwise, zip_longest
-from statistics import fmean
 
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.segments import (
-    Cover,
     Match,
     Segment,
-    by_label,
-    frames_by_label,
-    ratio,
     rows_by_recording,
 )
 from cedtool.group.options import TIGHTNESS
+from cedtool.signal.clustering import evenly, linked
 
 _WEAKEST = 0.5  # of the median score; the end of a top-k list pairs whatever is left
 _SHARPNESS = 8
+_STEPS, _MOST_LINKED = 3, 600
 _SAME_OCCURRENCE = 0.5  # of the shorter segment
 
 Links = dict[tuple[int, int], float]
@@ -78,7 +73,7 @@ def group_matches(
     ties: dict[int, dict[int, float]] = defaultdict(dict)
     for (a, b), strength in links.items():
         ties[a][b] = ties[b][a] = strength
-    clusters = _join_scattered(_link(occurrences, ties, tightness), ties, tightness)
+    clusters = _clusters(ties, tightness)
     votes: dict[int, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for index, segment, weight in zip(owners.tolist(), segments, weights, strict=True):
         if segment.label:
@@ -162,93 +157,34 @@ def _relative(links: Links) -> Links:
     return {(a, b): value / best[a] ** 0.5 / best[b] ** 0.5 for (a, b), value in links.items()}
 
 
-@dataclass
-class _Cluster:
-    members: list[int]
-    recordings: Counter[str]
-    ties: dict[int, float] = field(default_factory=dict)
-    inner: float = 0.0
-    inner_pairs: int = 0
+def _clusters(ties: dict[int, dict[int, float]], tightness: float) -> list[list[int]]:
+    """Occurrences are alike if short walks along the links take them to the same places.
 
-    @property
-    def density(self) -> float:
-        return self.inner / self.inner_pairs if self.inner_pairs else 1.0
-
-
-def _link(
-    occurrences: list[Segment], ties: dict[int, dict[int, float]], tightness: float
-) -> list[list[int]]:
-    """Average linkage. A missing link counts as 0, where the search could have made one."""
-    clusters = {
-        index: _Cluster([index], Counter([occurrences[index].recording]), dict(own))
-        for index, own in ties.items()
-    }
-    has_repeats = any(
-        occurrences[a].recording == occurrences[b].recording for a in ties for b in ties[a]
-    )
-    queue: list[tuple[float, int, int, int]] = []
-
-    def offer(a: int, b: int) -> None:
-        one, other = sorted((clusters[a], clusters[b]), key=lambda cluster: len(cluster.members))
-        pairs = len(one.members) * len(other.members)
-        if not has_repeats:
-            pairs -= sum(uses * other.recordings[name] for name, uses in one.recordings.items())
-        mean = clusters[a].ties[b] / pairs
-        if mean >= tightness * min(one.density, other.density):
-            heapq.heappush(queue, (-mean, a, b, pairs))
-
-    for a, own in ties.items():
-        for b in own:
-            if a < b:
-                offer(a, b)
-    new = len(occurrences)
-    while queue:
-        _, a, b, pairs = heapq.heappop(queue)
-        if a not in clusters or b not in clusters:
-            continue
-        one, other = clusters.pop(a), clusters.pop(b)
-        inner = one.inner + other.inner + one.ties.pop(b)
-        del other.ties[a]
-        joined = clusters[new] = _Cluster(
-            one.members + other.members, one.recordings + other.recordings
-        )
-        joined.inner, joined.inner_pairs = inner, one.inner_pairs + other.inner_pairs + pairs
-        for index in one.ties.keys() | other.ties.keys():
-            outer = clusters[index].ties
-            outer[new] = joined.ties[index] = outer.pop(a, 0.0) + outer.pop(b, 0.0)
-            offer(index, new)
-        new += 1
-    return [cluster.members for cluster in clusters.values()]
-
-
-def _join_scattered(
-    clusters: list[list[int]], ties: dict[int, dict[int, float]], tightness: float
-) -> list[list[int]]:
-    """Join each cluster that has as much strong linkage outside as inside to its best neighbour.
-
-    A frequent event has far more pairs than a search returns, so average linkage, which counts
-    the missing ones against it, leaves it in pieces.
+    That holds a frequent event together, though a search returns few of its pairs. As in
+    `discover kinds`, a sample is linked, and each of the others joins its likest group.
     """
-    while True:
-        home = {index: place for place, cluster in enumerate(clusters) for index in cluster}
-        joined, used = [], set[int]()
-        for place in sorted(range(len(clusters)), key=lambda place: len(clusters[place])):
-            if place in used or len(clusters[place]) < 2:
-                continue
-            links = defaultdict(list)
-            for index in clusters[place]:
-                for other, strength in ties[index].items():
-                    links[home[other]].append(strength)
-            inner = links.pop(place)  # each from both ends
-            floor = tightness**0.5 * fmean(inner)
-            strong = {other: sum(own) for other, own in links.items() if fmean(own) >= floor}
-            best = max(strong, key=strong.__getitem__, default=None)
-            if best is not None and best not in used and 2 * sum(strong.values()) >= sum(inner):
-                used |= {place, best}
-                joined.append(clusters[place] + clusters[best])
-        if not joined:
-            return clusters
-        clusters = joined + [one for place, one in enumerate(clusters) if place not in used]
+    from scipy.sparse import csr_array, eye_array
+
+    if not ties:
+        return []
+    ends = np.array([(a, b) for a, own in ties.items() for b in own]).T
+    links = csr_array(([value for own in ties.values() for value in own.values()], tuple(ends)))
+    links += eye_array(links.shape[0])
+    walk, clusters, left = links / links.sum(axis=1)[:, None], [], np.array(sorted(ties))
+    while len(left):
+        sample = evenly(len(left), _MOST_LINKED)
+        places = walk.tocsc()[:, left[sample]].toarray()
+        for _ in range(_STEPS - 1):
+            places = walk @ places
+        places = places[left] / np.linalg.norm(places[left], axis=1, keepdims=True).clip(1e-300)
+        groups = linked(places[sample] @ places[sample].T, np.arange(len(sample)), tightness)
+        members = groups == np.arange(groups.max() + 1)[:, None]
+        likeness = places @ (members @ places[sample] / members.sum(axis=1, keepdims=True)).T
+        chosen = np.where(likeness.max(axis=1) > tightness, likeness.argmax(axis=1), -1)
+        chosen[sample] = groups
+        clusters += [left[chosen == group].tolist() for group in range(len(members))]
+        left = left[chosen < 0]
+    return clusters
 
 
 def _members(
@@ -285,24 +221,3 @@ def _without_overlaps(groups: list[list[Member]]) -> list[list[Member]]:
             first[i] = (earlier._replace(end=border), earlier_strength)
             second[j] = (later._replace(start=border), later_strength)
     return groups
-
-
-def purity_and_completeness(found: Sequence[Segment], truth: Sequence[Segment]) -> dict[str, float]:
-    """Shares of the frames that are both grouped and labelled, and how many of those there are.
-
-    `purity` is the share that has its group's main label, and `completeness` the share that is in
-    its label's main group. `coverage` is the share of labelled frames that are in any group.
-    """
-    table = np.array(
-        [
-            [frames.sum() for frames in frames_by_label(Cover(own).runs, truth).values()]
-            for own in by_label(found).values()
-        ],
-        ndmin=2,
-    )
-    total = table.sum()
-    return {
-        "purity": ratio(table.max(axis=1, initial=0).sum(), total),
-        "completeness": ratio(table.max(axis=0, initial=0).sum(), total),
-        "coverage": ratio(Cover(truth).within(Cover(found).runs).sum(), Cover(truth).frames),
-    }
