@@ -20,6 +20,7 @@ from cedtool.report.drawing import PAGE_INCHES, THEME, Plot, add_legend, lay_out
 from cedtool.report.samples import envelope
 from cedtool.report.skeletons import TONES, Skeleton
 from cedtool.report.views import Film, Raster, Sound, Traces, View, own_frames
+from cedtool.signal.axes import principal_axes
 
 _COLUMNS = 4
 _POSES, _STILLS, _TRACES, _TRACE_SAMPLES, _WORDS = 4, 2, 3, 100, 40
@@ -208,8 +209,7 @@ def _draw_poses(axes: Axes, example: Example, view: Skeleton, cell: _Cell) -> No
     if poses.shape[2] == 3:
         centres[..., 1] = (np.nanmax(poses[..., 1]) + np.nanmin(poses[..., 1])) / 2
         ground = (poses - centres)[..., [0, 2]]
-        known = np.nan_to_num(ground.reshape(-1, 2))
-        widest = np.linalg.eigh(known.T @ known)[1][:, -1]
+        widest = principal_axes(np.nan_to_num(ground.reshape(-1, 2)), 1)[1][:, 0]
         flat = np.stack([ground @ widest, (poses - centres)[..., 1]], axis=-1)
     else:
         flat = poses - centres

@@ -13,6 +13,7 @@ from cedtool.core.plain_values import floats
 from cedtool.jit.kernels import kernel
 from cedtool.segment.matches import match_measures
 from cedtool.segment.steps import Steps
+from cedtool.signal.phases import squared_norms
 
 _LAGS = np.array([1, 2, 3, 4, 5, 6, 8, 10, *range(12, 25), 28, 32, 36, 42, 48])
 _EVEN_LAGS = np.array([*range(4, 25, 2), 30, 36, 42])
@@ -91,7 +92,9 @@ class Level:
         loudness = signals[:, -1] / self.usual[-1]
         velocities = _velocities(steps)
         following = steps.shifted(velocities, 1)
-        turns = _sums(velocities * following) / (_squares(velocities) + _squares(following) + _TINY)
+        turns = _sums(velocities * following) / (
+            squared_norms(velocities) + squared_norms(following) + _TINY
+        )
         matches = match_measures(points, steps.edges, self.sample, self.rests)
         ranked = 4 * np.array(ranks, np.float32).T - 2
         band, sharp = _self_distances(steps, points, _LAGS)
@@ -130,12 +133,12 @@ class Level:
         return np.column_stack([
             _sums(moves),
             _sums(steps.variances),
-            _squares(steps.shifted(velocities, 1) - velocities),
+            squared_norms(steps.shifted(velocities, 1) - velocities),
             (moves + steps.variances) @ (1 / self.jitter),
-            _squares(offsets),
+            squared_norms(offsets),
             offsets**2 @ (1 / self.jitter),
-            _squares(means - local_rest),
-            _squares(means - steps.around(means, 12)),
+            squared_norms(means - local_rest),
+            squared_norms(means - steps.around(means, 12)),
             offsets @ self.loud,
         ])  # fmt: skip
 
@@ -156,11 +159,12 @@ class Level:
         for window in _WINDOWS:
             before, after = (steps.window_means(rows, at, at + window) for at in (-window, 0))
             moved = after - before
-            shift = scale * _squares(moved[:, :axes])
+            shift = scale * squared_norms(moved[:, :axes])
             earlier, later = (
-                scale * (side[:, -1] - _squares(side[:, :axes])).clip(0) for side in (before, after)
+                scale * (side[:, -1] - squared_norms(side[:, :axes])).clip(0)
+                for side in (before, after)
             )
-            changes += [shift, earlier, later, _squares(moved[:, axes:-1]) / np.float32(axes)]
+            changes += [shift, earlier, later, squared_norms(moved[:, axes:-1]) / np.float32(axes)]
         return changes
 
 
@@ -202,7 +206,7 @@ def _commonest(means: Floats32, weights: Floats32, variance: float) -> Floats32:
     """The mode of weighted points: the densest of them, then a few rounds of mean shift."""
 
     def nearness(places: Floats32) -> Floats32:
-        squares = _squares(places)[:, None] - 2 * places @ means.T + _squares(means)
+        squares = squared_norms(places)[:, None] - 2 * places @ means.T + squared_norms(means)
         return np.asarray(weights / (1 + abs(squares) * np.float32(10 / variance)) ** 2)
 
     tried = means[:: len(means) // 128 + 1]
@@ -219,7 +223,3 @@ def _quantiles(rows: Floats32, ranks: np.ndarray) -> Floats32:
 
 def _sums(rows: Floats32) -> Floats32:
     return rows @ np.ones(rows.shape[1], np.float32)
-
-
-def _squares(rows: Floats32) -> Floats32:
-    return np.asarray(np.einsum("ij,ij->i", rows, rows))

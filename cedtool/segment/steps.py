@@ -8,6 +8,7 @@ import numpy as np
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints
 from cedtool.jit.kernels import kernel
 from cedtool.segment.series import Series
+from cedtool.signal.phases import window_means
 
 LENGTHS = np.arange(12, 25)
 """Of the segments that one scale tries, in steps."""
@@ -49,11 +50,7 @@ class Steps:
         return rows.take((np.arange(len(self)) + by).clip(self.run[:, 0], self.run[:, 1] - 1), 0)
 
     def window_means(self, rows: Floats32, first: int, end: int) -> Floats32:
-        """For each step t, the mean of rows [t + first, t + end), as far as its run has any."""
-        table = np.ascontiguousarray(rows, np.float32).reshape(len(rows), -1)
-        means = np.empty_like(table)
-        _slide(table, self.edges, first, end, np.empty(table.shape[1]), means)
-        return means.reshape(rows.shape)
+        return window_means(rows, self.edges, first, end)
 
     def around(self, rows: Floats32, reach: int) -> Floats32:
         return self.window_means(rows, -reach, reach + 1)
@@ -188,25 +185,3 @@ def _summarise(
             offset = means[k] / total
             means[k] = values[low, k] + offset
             variances[k] = max(variances[k] / total - offset * offset, np.float32(0))
-
-
-@kernel(_nrt=False, vector_math=True)
-def _slide(
-    rows: Floats32, edges: Ints, first: int, end: int, total: Floats, means: Floats32
-) -> None:
-    for run in range(len(edges) - 1):
-        low = high = edges[run]
-        for k in range(len(total)):
-            total[k] = 0
-        for row in range(edges[run], edges[run + 1]):
-            while high < edges[run + 1] and (high < row + end or high == low):
-                for k in range(len(total)):
-                    total[k] += rows[high, k]
-                high += 1
-            while low < row + first and low < high - 1:
-                for k in range(len(total)):
-                    total[k] -= rows[low, k]
-                low += 1
-            share = 1 / (high - low)
-            for k in range(len(total)):
-                means[row, k] = share * total[k]

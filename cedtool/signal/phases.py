@@ -1,11 +1,12 @@
-"""A segment of any length as the means of a fixed number of equal parts, its phases."""
+"""Means over windows and over the equal parts of a segment, its phases; and squared distances."""
 
+import math
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cedtool.core.arrays import Bools, Floats, Floats32
+from cedtool.core.arrays import Bools, Floats, Floats32, Ints
 from cedtool.jit.kernels import kernel
 
 Real = TypeVar("Real", np.float32, np.float64)
@@ -25,6 +26,14 @@ def phase_means(sums: Floats, starts: ArrayLike, ends: ArrayLike, phases: int) -
     means = np.empty((len(starts), phases, sums.shape[1]), np.float32)
     _fill(sums, starts, ends, means)
     return means
+
+
+def window_means(rows: Floats32, edges: Ints, first: int, end: int) -> Floats32:
+    """For each row t, the mean of rows [t + first, t + end), within its run between `edges`."""
+    table = np.ascontiguousarray(rows, np.float32).reshape(len(rows), math.prod(rows.shape[1:]))
+    means = np.empty_like(table)
+    _slide(table, edges, first, end, np.empty(table.shape[1]), means)
+    return means.reshape(rows.shape)
 
 
 def squared_distances(some: NDArray[Real], others: NDArray[Real]) -> NDArray[Real]:
@@ -61,3 +70,25 @@ def _fill(sums: Floats, starts: Floats, ends: Floats, means: Floats32) -> None:
                 before = sums[i, k] + past_i * (sums[i + 1, k] - sums[i, k])
                 after = sums[j, k] + past_j * (sums[j + 1, k] - sums[j, k])
                 means[segment, phase, k] = (after - before) * per_width
+
+
+@kernel(_nrt=False, vector_math=True)
+def _slide(
+    rows: Floats32, edges: Ints, first: int, end: int, total: Floats, means: Floats32
+) -> None:
+    for run in range(len(edges) - 1):
+        low = high = edges[run]
+        for k in range(len(total)):
+            total[k] = 0
+        for row in range(edges[run], edges[run + 1]):
+            while high < edges[run + 1] and (high < row + end or high == low):
+                for k in range(len(total)):
+                    total[k] += rows[high, k]
+                high += 1
+            while low < row + first and low < high - 1:
+                for k in range(len(total)):
+                    total[k] -= rows[low, k]
+                low += 1
+            share = 1 / (high - low)
+            for k in range(len(total)):
+                means[row, k] = share * total[k]

@@ -9,6 +9,7 @@ import numpy as np
 from cedtool.core.arrays import Floats, Floats32, Ints
 from cedtool.core.effort import Effort, in_parallel
 from cedtool.jit.kernels import kernel
+from cedtool.signal.phases import window_means
 from cedtool.signal.texture_channels import Rows, measured_frames
 from cedtool.signal.textures import Textures
 
@@ -29,10 +30,7 @@ class Blocks:
 
     def window(self, rows: Floats32, first: int, last: int) -> Floats32:
         """The mean of the rows `first` to `last` blocks on, as far as the stretch goes."""
-        means = np.empty(rows.shape, np.float32)
-        rows = np.ascontiguousarray(rows, np.float32)
-        _window_means(rows, self.firsts, first, last, np.empty(rows.shape[1]), means)
-        return means
+        return window_means(rows, self.firsts, first, last + 1)
 
     def halved(self) -> Self:
         """Blocks of twice the length."""
@@ -97,26 +95,3 @@ def _add_sums(chunk: Floats32, edges: Ints, sums: Floats32) -> None:
             for frame in range(edges[block], edges[block + 1]):
                 total += chunk[feature, np.uint64(frame)]
             sums[block, feature] += total
-
-
-@kernel(vector_math=True)
-def _window_means(
-    rows: Floats32, firsts: Ints, first: int, last: int, total: Floats, means: Floats32
-) -> None:
-    for stretch in range(len(firsts) - 1):
-        start, end = firsts[stretch], firsts[stretch + 1]
-        low = high = start
-        for column in range(len(total)):
-            total[column] = 0.0
-        for row in range(start, end):
-            while high < end and (high <= row + last or high == start):
-                for column in range(len(total)):
-                    total[column] += rows[high, column]
-                high += 1
-            while low < row + first and low < high - 1:
-                for column in range(len(total)):
-                    total[column] -= rows[low, column]
-                low += 1
-            share = 1 / (high - low)
-            for column in range(len(total)):
-                means[row, column] = share * total[column]

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from scipy import fft, ndimage
 
 from cedtool.core.arrays import Bools, Floats, Floats32
+from cedtool.signal.axes import principal_axes
 from cedtool.synchrony.freezes import sudden_stops
 
 Spectrum = NDArray[np.complex64]
@@ -90,8 +91,7 @@ def _person_of(values: Floats, columns: tuple[str, ...], trend: int, padded: int
     components = channels
     if len(channels) > 1:
         centred = np.nan_to_num(np.array(list(ranks.values())) - 0.5)
-        axes = np.linalg.eigh(centred @ centred.T)[1].T[::-1][:_COMPONENTS]
-        axes *= np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])[:, None]
+        axes = principal_axes(centred.T, _COMPONENTS)[1].T
         scores = np.where(observed, axes @ centred, np.nan)
         components = signals({f"component {at + 1}": _ranks(own) for at, own in enumerate(scores)})
     movement = signals({"movement": _ranks(_speed(_measured_changes(values)))})
