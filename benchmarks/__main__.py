@@ -16,6 +16,7 @@ def arguments_of(data: Path | None) -> dict[str, list[object]]:
         "event_chance": [],
         "kinds_speed": [],
         "kinds_chance": [],
+        "unusual_chance": [],
         "query_speed": [],
         "detection_speed": [],
         "motifs_speed": ["--peer", sys.executable],

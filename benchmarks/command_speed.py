@@ -59,6 +59,9 @@ JOBS: dict[str, Callable[[], object]] = {
     "motifs predict spikes.csv --model motifs": lambda: api.motifs_predict(
         "spikes.csv", model="motifs"
     ),
+    "discover unusual spikes.csv --model motifs": lambda: api.discover_unusual(
+        "spikes.csv", model="motifs"
+    ),
     "evaluate overlap m.parquet --truth labels.csv": lambda: api.evaluate_overlap(
         "m.parquet", "labels.csv"
     ),

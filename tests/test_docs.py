@@ -16,7 +16,7 @@ from docs import make_reference
 from tests.conftest import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-TUTORIAL = ROOT / "docs/tutorial.md"
+TUTORIAL, NIGHTLY = ROOT / "docs/tutorial.md", ROOT / "docs/nightly.md"
 RUNNERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
 
 
@@ -24,17 +24,20 @@ def examples(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
-def run_examples(page, folder):
+def run_examples(page, folder, *more):
     (folder / "sample_data").symlink_to(ROOT / "sample_data")
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    for language, code in examples(page):
+    for language, code in [*examples(page), *more]:
         command = [*RUNNERS[language], code]
         done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
         assert done.returncode == 0, f"{code}\n{done.stderr}"
+    return done.stdout
 
 
 @pytest.mark.parametrize(
-    "page", [one for one in PAGES if examples(one) and one != TUTORIAL], ids=lambda page: page.name
+    "page",
+    [one for one in PAGES if examples(one) and one not in (TUTORIAL, NIGHTLY)],
+    ids=lambda page: page.name,
 )
 def test_the_examples_run(page, tmp_path):
     run_examples(page, tmp_path)
@@ -46,6 +49,17 @@ def test_the_tutorial_gives_what_it_says(tmp_path):
     shares = pd.read_parquet(tmp_path / "out/tests.parquet").query("measure == 'share'")
     differing = shares[shares["q_value"] <= 0.05].set_index("label")["effect_size"]
     assert (differing > 0).to_dict() == {"jumping_jacks": True, "walk": False}
+
+
+def test_the_crontab_line_reports_the_hot_day_only(tmp_path):
+    (line,) = re.findall(r"^15 0 \* \* \* (.*)", NIGHTLY.read_text(), re.MULTILINE)
+    yesterday = "cp pump/logs/2024-04-02.csv pump/logs/$(date -d yesterday +%F).csv"
+    job = line.replace("$HOME", str(tmp_path))
+    mail = run_examples(NIGHTLY, tmp_path, ("sh", f"{yesterday}; cd /; {job}"))
+    assert "Unusual stretches" in Path(mail.partition(": ")[2].strip()).read_text()
+    assert min(path.stem for path in (tmp_path / "pump/reports").iterdir()) == "2024-04-02"
+    hot = pd.read_parquet(tmp_path / "pump/results/2024-04-02.parquet")
+    assert hot[["start_frame", "end_frame"]].to_numpy().tolist() == [pytest.approx([78, 97], abs=3)]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

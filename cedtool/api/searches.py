@@ -8,6 +8,7 @@ from cedtool.discover.options import DiscoverCed, DiscoverVs
 from cedtool.kinds.options import DiscoverKinds
 from cedtool.synchrony.options import DiscoverSd, Synchrony
 from cedtool.teach.options import Suggest, Teach
+from cedtool.unusual.options import DiscoverUnusual
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -158,3 +159,18 @@ def discover_ed(options: DiscoverEd) -> "pd.DataFrame":
     from cedtool.detect.apply import detect_events
 
     return detect_events(options)
+
+
+@command(DiscoverUnusual)
+def discover_unusual(options: DiscoverUnusual) -> "pd.DataFrame":
+    """Find the stretches that are unlike all that a model of motifs, kinds or states was fitted on.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A match table, the most unusual first. `label` says what stands out, `score` is 1 at the
+        threshold, and usual time gets that far once in `once_in_s` seconds.
+    """
+    from cedtool.unusual.command import find_unusual
+
+    return find_unusual(options)

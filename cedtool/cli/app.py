@@ -22,7 +22,7 @@ _ORDER = (
 )
 _GROUPS = {
     "discover": (
-        "Find kinds of event, shared events, synchrony, look-alikes or trained events.",
+        "Find kinds of event, shared events, synchrony, look-alikes, trained or unusual events.",
         "kinds take1.csv take2.csv",
     ),
     "motifs": (

@@ -15,7 +15,7 @@ from cedtool.cli.terminal import messages
 from cedtool.core.errors import CedtoolError
 from cedtool.core.options import Option, options_of
 
-NOT_PROVEN = 3
+NOT_PROVEN, ALARM = 3, 4
 _INTERRUPTED = 130
 _READER_LEFT = 141  # what a shell reports for SIGPIPE, as after `| head`
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cedtool.cli.running import NOT_PROVEN, REQUIRED, Given, command
+from cedtool.cli.running import ALARM, NOT_PROVEN, REQUIRED, Given, command
 from cedtool.cli.tables import show_table
 from cedtool.cli.timeline import show_timeline
 
@@ -105,6 +105,25 @@ def _ed(matches: "pd.DataFrame", given: Given) -> None:
       cedtool discover ed take3.csv --model model.json -o detections.csv
     """
     _conclude(matches, given)
+
+
+@command("discover unusual")
+def _unusual(
+    stretches: "pd.DataFrame",
+    given: Given,
+    exit_code: Annotated[
+        bool, typer.Option("--exit-code", help=f"Exit with {ALARM} if anything is unusual.")
+    ] = False,
+) -> None:
+    """Find the stretches that a model of motifs, kinds or states does not explain.
+
+    \b
+    Example:
+      cedtool discover unusual today.csv --model model --false-alarm-every 30d --exit-code
+    """
+    _conclude(stretches, given)
+    if exit_code and len(stretches):
+        raise typer.Exit(ALARM)
 
 
 @command("train", output=REQUIRED)

@@ -1,6 +1,7 @@
 """One call of a command on recordings: its inputs, its outputs, and the record of its choices."""
 
 import json
+import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 
 from cedtool.core.arrays import Bools, Ints, runs_of
 from cedtool.core.atomic import check_output, writing_together
-from cedtool.core.columns import in_name_order
+from cedtool.core.columns import in_name_order, some_of
 from cedtool.core.errors import UsageError
 from cedtool.core.memory import parse_size, peak_bytes
 from cedtool.core.options import Options, options_of
@@ -23,6 +24,8 @@ from cedtool.io.provenance import Provenance, provenance_of
 from cedtool.io.result_tables import check_table_output, write_table_to
 from cedtool.io.sound_frequencies import add_frequencies
 
+_log = logging.getLogger(__name__)
+
 _NOT_TABLES = ("stats", "save_model")
 
 
@@ -30,7 +33,8 @@ class Run:
     """Checks the outputs before any long work, and again once the inputs are known.
 
     `files` are all that the run reads. `chosen` holds what it took for options that were absent.
-    `fitted_columns` are those of a codebook or model that it applies.
+    `fitted_columns` are those of a codebook or model that it applies, and `matched` names the
+    recordings whose levels were moved to that model's.
     """
 
     def __init__(self, options: Options, *, writes_tables: bool = True) -> None:
@@ -38,6 +42,7 @@ class Run:
         self.chosen: dict[str, Any] = {}
         self.files: list[Path] = []
         self.fitted_columns: Sequence[str] = ()
+        self.matched: list[str] = []
         self.outputs: dict[str, Path] = {}
         for option in options_of(type(options)):
             value = getattr(options, option.name)
@@ -116,6 +121,13 @@ class Run:
             facts["unobserved"] = {
                 name: _union(np.vstack(self._unobserved[name])) for name in sorted(self._unobserved)
             }
+        if self.matched:
+            warning = (
+                f"The levels of {some_of(sorted(self.matched), 4)} were matched to the model's, as "
+                "for another sensor. If it is the same, they have changed: see `discover unusual`."
+            )
+            _log.warning("%s", warning)
+            facts["warnings"] = [*facts.get("warnings", ()), warning]
         read = [path for path in self.files if not path.is_dir()]
         return provenance_of(
             kind, recordings, self._options, self.chosen, other_inputs=read, **facts

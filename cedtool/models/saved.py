@@ -14,11 +14,14 @@ from typing import Any, Protocol, Self, TypeVar
 import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Ints
+from cedtool.core.clock import Clock
 from cedtool.core.columns import aligned, check_fit
 from cedtool.core.errors import InputError
 from cedtool.core.recording import Recording
 from cedtool.io.provenance import as_loaded, as_stored
 from cedtool.io.run import Run
+from cedtool.models.usual import Series, Usual
+from cedtool.signal.calibration import keeps_levels
 
 FORMAT_VERSION = 3
 
@@ -52,10 +55,12 @@ class FeatureModel:
     fps: float | None
     decoder: Decoder
     training: dict[str, Any] = field(default_factory=dict)
+    usual: Usual | None = None
 
     def as_bytes(self, output: Path) -> bytes:
         stored = {"kind": "model", "format_version": FORMAT_VERSION, **vars(self)}
         stored |= {"training": as_stored(self.training, output), "decoder": self.decoder.as_plain()}
+        stored["usual"] = self.usual and self.usual.as_plain()
         return json.dumps(stored, allow_nan=False).encode() + b"\n"
 
     @classmethod
@@ -68,11 +73,43 @@ class FeatureModel:
             None if stored["fps"] is None else float(stored["fps"]),
             decoder,
             as_loaded(stored["training"], path),
+            Usual.from_plain(stored["usual"], len(stored["columns"]))
+            if stored.get("usual")
+            else None,
         )
         has_rate = model.fps is None or 0 < model.fps < math.inf
         if not has_rate or decoder.shape != (len(model.columns), len(model.labels)):
             raise ValueError("its parts do not agree")
         return model
+
+    def knowing_usual(self, tables: Sequence[Floats], recordings: Sequence[Recording]) -> Self:
+        """With what is usual in its training `recordings`, whose measured values are `tables`."""
+        plain, clocks = self.as_recorded(), [one.clock for one in recordings]
+        series: list[Series] = []
+        for run in _unbroken(clocks):
+            own = [tables[at] for at in run]
+            misfit = plain.unexplained(np.vstack(own) if len(own) > 1 else own[0])
+            parts = np.split(misfit, np.cumsum([len(one) for one in own[:-1]], dtype=int))
+            series += map(Series, own, parts, (clocks[at] for at in run))
+        return replace(plain if keeps_levels(recordings) else self, usual=Usual.fit(series))
+
+    def unexplained(self, values: Floats) -> Floats:
+        """Among events, a frame is unexplained by 1, less the score of the one that holds it."""
+        if hasattr(self.decoder, "unexplained"):
+            return np.asarray(self.decoder.unexplained(values))
+        segments, scores = self.decoder.occurrences(values)
+        unexplained = np.ones(len(values))
+        for (start, end, _), score in zip(segments.tolist(), scores.tolist(), strict=True):
+            unexplained[start:end] = 1 - score
+        return unexplained
+
+    def as_recorded(self) -> Self:
+        """The model that matches no recording's levels to those of its training."""
+        decoder: Any = self.decoder
+        if not hasattr(decoder, "scaling"):
+            return self
+        scaling = replace(decoder.scaling, anchors=decoder.scaling.anchors[:, :0])
+        return replace(self, decoder=replace(decoder, scaling=scaling))
 
     def values_of(self, recording: Recording, run: Run, name: str) -> Floats:
         """As `measured_values`, in the model's columns. Messages call the model `name`."""
@@ -83,7 +120,19 @@ class FeatureModel:
         )
         values = measured_values(recording, run)
         order = [recording.columns.index(column) for column in self.columns]
-        return values if order == list(range(values.shape[1])) else values[:, order]
+        values = values if order == list(range(values.shape[1])) else values[:, order]
+        scaling, step = getattr(self.decoder, "scaling", None), getattr(self.decoder, "step", 1)
+        if scaling and scaling.columns_of(values[::step]).conversions:
+            run.matched.append(recording.name)
+        return values
+
+
+def _unbroken(clocks: Sequence[Clock]) -> list[Ints]:
+    """Runs of dated files that follow each other. Apart, daily ones would never show a midnight."""
+    spans = np.array([one.seconds([0, one.frames, 1]) for one in clocks])
+    starts, ends, second = spans[order := spans[:, 0].argsort()].T
+    follows = np.abs(starts[1:] - ends[:-1]) < (second - starts)[1:] / 2
+    return np.split(order, np.flatnonzero(~follows | (not clocks[0].is_dated)) + 1)
 
 
 def read_stored(path: Path, build: Callable[[Any, Path], Loaded]) -> Loaded:

@@ -59,7 +59,8 @@ class Solution(NamedTuple):
 
 
 def templates_of(tables: Floats, speeds: Floats, size: Floats, background: Floats) -> Templates:
-    dense = np.concatenate(at_speeds(tables, speeds))
+    dense = at_speeds(tables, speeds)
+    dense = dense.reshape(len(tables) * len(speeds), *dense.shape[2:])
     count, words, lags = dense.shape
     word, lag, template = np.nonzero(dense.transpose(1, 2, 0) > _NEGLIGIBLE / (words * lags))
     return Templates(
@@ -81,7 +82,9 @@ def windows(begin: int, end: int, lags: int) -> Iterator[Window]:
         yield Window(max(first - margin, begin), min(stop + margin, end), first, stop)
 
 
-def solve(cells: Cells, templates: Templates, window: Window, refit_background: bool) -> Solution:
+def solve(
+    cells: Cells, templates: Templates, window: Window, refit_background: bool, sparse: bool = True
+) -> Solution:
     (count, lags), cells = templates.mass.shape, cells.between(window.low, window.high)
     recorded = np.ones(window.high - window.low)
     recorded[cells.missing] = 0
@@ -89,7 +92,8 @@ def solve(cells: Cells, templates: Templates, window: Window, refit_background: 
     visible = sliding_window_view(np.pad(recorded, lags - 1), lags).copy() @ templates.mass.T
     weight = np.tile(templates.size / (count * lags), (len(visible), 1))
     explained, steps = np.empty_like(weight), recorded.sum() if refit_background else 0.0
-    gain = _iterate(cells, templates, steps, visible.ravel(), weight.ravel(), explained.ravel())
+    passes, flat = _EM_PASSES + _SPARSE_PASSES * sparse, map(np.ravel, (visible, weight, explained))
+    gain = _iterate(cells, templates, passes, steps, *flat)
     return Solution(explained, weight, gain)
 
 
@@ -114,6 +118,7 @@ def expected_counts(templates: Templates, solution: Solution, window: Window) ->
 def _iterate(
     cells: Cells,
     templates: Templates,
+    passes: int,
     steps: float,
     visible: Floats,
     weight: Floats,
@@ -123,7 +128,7 @@ def _iterate(
     count, usual, gain = np.uint64(len(templates.size)), 0.0, 1.0
     for word in range(len(templates.background)):
         usual += templates.background[word]
-    for done in range(_EM_PASSES + _SPARSE_PASSES):
+    for done in range(passes):
         for index in range(len(explained)):
             explained[index] = 0.0
         to_background = 0.0

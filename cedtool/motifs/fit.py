@@ -11,6 +11,8 @@ from cedtool.core.columns import some_of
 from cedtool.core.effort import Effort, thread_count
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.options import flag_of
+from cedtool.models.usual import Usual
+from cedtool.motifs.apply import series_of
 from cedtool.motifs.corpus import Corpus
 from cedtool.motifs.inputs.documents import Documents
 from cedtool.motifs.inputs.reading import read_documents
@@ -76,7 +78,9 @@ def fit_motifs(options: MotifsFit) -> MotifFit:
     agreeing = int((agreement >= AGREEING).sum())
     _report(motifs.share, agreeing, agreement.tolist())
 
-    model = MotifModel(motifs, replace(documents.vocabulary, scale=1 / unit))
+    documents = replace(documents, vocabulary=replace(documents.vocabulary, scale=1 / unit))
+    usual = Usual.fit(series_of(documents, motifs, options.jobs))
+    model = MotifModel(motifs, documents.vocabulary, usual)
     tables = {"motifs": model.table(), **occurrence_tables(documents, motifs, found)}
     summary = _summary(model, found)
     facts = {"lags": lags, "seed": options.seed, "agreement": agreement.tolist()}

@@ -9,6 +9,7 @@ import pandas as pd
 
 from cedtool.core.arrays import Floats, Ints
 from cedtool.io.tables.events import Labels
+from cedtool.models.usual import Usual
 from cedtool.motifs.shapes import faint_lags
 from cedtool.words.codebook import Codebook
 
@@ -65,10 +66,11 @@ class Vocabulary:
 
 @dataclass(frozen=True, eq=False)
 class MotifModel:
-    """All that `motifs_apply` and `motifs_predict` need."""
+    """All that `motifs_apply`, `motifs_predict` and `discover_unusual` need."""
 
     motifs: Motifs
     vocabulary: Vocabulary
+    usual: Usual | None = None
 
     def table(self) -> pd.DataFrame:
         """`motif, lag, word, probability`, with motifs counted from 1."""

@@ -14,6 +14,7 @@ from cedtool.core.arrays import Floats
 from cedtool.core.errors import InputError
 from cedtool.io.provenance import CALL, Provenance, as_stored
 from cedtool.io.tables.events import as_labels
+from cedtool.models.usual import Usual
 from cedtool.motifs.model import MOST_CELLS, MOST_LAGS, MotifModel, Motifs, Vocabulary
 from cedtool.motifs.options import FASTEST
 from cedtool.words.codebook_file import codebook_from_plain
@@ -42,6 +43,7 @@ def model_files(model: MotifModel, folder: Path, provenance: Provenance) -> dict
         "speeds": motifs.speeds,
         "background": motifs.background,
         "motifs": entries,
+        "usual": model.usual and model.usual.as_plain(),
         "provenance": as_stored(call, folder / MODEL),
     }
     files = {MODEL: json.dumps(stored, default=lambda value: value.tolist()).encode() + b"\n"}
@@ -63,7 +65,7 @@ def load_model(folder: Path) -> MotifModel:
     try:
         stored = json.loads(path.read_bytes())
         is_readable = stored["format_version"] <= _FORMAT_VERSION
-        model = is_readable and MotifModel(_motifs(stored), _vocabulary(stored, path))
+        model = is_readable and _model(stored, path)
     except (ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
         raise _damaged(path) from error
     if not model:
@@ -75,7 +77,7 @@ def load_model(folder: Path) -> MotifModel:
     scene = Scene.from_arrays(read_arrays(folder / SCENE), str(folder / SCENE))
     if len(scene.names) != len(model.vocabulary.words):
         raise _damaged(folder / SCENE)
-    return MotifModel(model.motifs, replace(model.vocabulary, scene=scene))
+    return replace(model, vocabulary=replace(model.vocabulary, scene=scene))
 
 
 def read_arrays(path: Path) -> dict[str, Any]:
@@ -88,6 +90,14 @@ def read_arrays(path: Path) -> dict[str, Any]:
 
 def _damaged(path: Path) -> InputError:
     return InputError(f"{path}: this file of the model is missing or damaged. Fit the model again.")
+
+
+def _model(stored: dict[str, Any], path: Path) -> MotifModel:
+    vocabulary, usual = _vocabulary(stored, path), stored.get("usual")
+    columns = len(vocabulary.codebook.columns) if vocabulary.codebook else 1
+    return MotifModel(
+        _motifs(stored), vocabulary, Usual.from_plain(usual, columns) if usual else None
+    )
 
 
 def _vocabulary(stored: dict[str, Any], path: Path) -> Vocabulary:

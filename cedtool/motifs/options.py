@@ -17,7 +17,7 @@ from cedtool.core.options import (
     switch,
 )
 from cedtool.io.options import ReadOptions, Recordings
-from cedtool.words.options import WordOptions
+from cedtool.words.options import AsRecorded, WordOptions
 
 if TYPE_CHECKING:
     from cedtool.motifs.apply import FittedModel
@@ -139,6 +139,7 @@ class ModelOptions(MotifOptions):
     """What the commands take that use a fitted model."""
 
     model: Annotated["FittedModel", Option("DIR", "The folder that `motifs fit` wrote.")]
+    as_recorded: AsRecorded = False
 
 
 @dataclass(frozen=True, kw_only=True)

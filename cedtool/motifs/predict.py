@@ -11,7 +11,7 @@ from cedtool.core.arrays import Floats
 from cedtool.core.effort import Effort, in_parallel, thread_count
 from cedtool.core.errors import InputError
 from cedtool.io.run import Run
-from cedtool.motifs.apply import read_with_model
+from cedtool.motifs.apply import read_for_motifs
 from cedtool.motifs.deconvolution import Window
 from cedtool.motifs.forecasting import Forecaster
 from cedtool.motifs.options import MotifsPredict
@@ -37,7 +37,7 @@ class MotifPrediction:
 
 def predict_words(options: MotifsPredict) -> MotifPrediction:
     run = Run(options)
-    documents, motifs, facts = read_with_model(options, run)
+    documents, motifs, facts = read_for_motifs(options, run)
     corpus, labels, scale = documents.corpus, documents.vocabulary.words, documents.vocabulary.scale
     first = np.minimum(options.history or max(_FIRST_STEP, motifs.tables.shape[2]), corpus.lengths)
     if options.last is not None:

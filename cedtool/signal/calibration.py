@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints, runs_of
+from cedtool.core.recording import Recording
 from cedtool.signal.axes import damped_axes
 from cedtool.signal.column_scales import fit_scaling, moving_windows
 from cedtool.signal.context import described_at, spread_floor
@@ -39,12 +40,39 @@ _UNLIKE = 0.6  # the usual difference between those: 1 for two unrelated rhythms
 _OTHER_UNITS = 5.0  # a gain
 _LONGEST_REST, _JOLT = 24, 4  # sampled frames
 _COMPARED_COLUMNS = 64
+_LONG_S, _FEWEST_COLUMNS = 6 * 3600, 4
 
 
 class _Fit(NamedTuple):
     misfit: float
     gains: Floats
     shifts: Floats
+
+
+def keeps_levels(recordings: Sequence[Recording]) -> bool:
+    """Whether other levels in a study, and in what its model meets later, are news.
+
+    They are if it runs for hours, and has one source, or columns too few for their correlations to
+    show another sensor. Dated files that follow each other are one source, and so are long ones
+    that mostly agree in level.
+    """
+    spans = np.array([one.clock.seconds([0, one.clock.frames]) for one in recordings])
+    spans = spans[spans[:, 0].argsort()]
+    lengths, pauses = np.diff(spans)[:, 0], spans[1:, 0] - spans[:-1, 1]
+    follow = (pauses > -0.1 * lengths[1:]).all() and pauses.sum() <= 0.25 * lengths.sum()
+    is_one = len(spans) == 1 or (follow and all(one.clock.is_dated for one in recordings))
+    is_long = (lengths.sum() if is_one else np.median(lengths)) >= _LONG_S
+    is_narrow = len(recordings[0].columns) < _FEWEST_COLUMNS
+    return bool(is_long and (is_one or is_narrow or _have_one_level(recordings)))
+
+
+def _have_one_level(recordings: Sequence[Recording]) -> bool:
+    """In every column, most means lie within half a standard deviation of the usual one."""
+    each = [np.ma.masked_invalid(one.values[:: len(one.values) // 1000 + 1]) for one in recordings]
+    means, spreads = (np.ma.array([of(own, axis=0) for own in each]) for of in (np.mean, np.std))
+    level, spread = np.ma.median(np.ma.stack([means, spreads]), axis=1)  # type: ignore[no-untyped-call]
+    is_near = np.abs(means - level) <= spread / 2
+    return len(each) > 2 and bool((is_near.mean(axis=0) >= 0.75).all())
 
 
 def anchors_of(table: Table, context_frames: int, most: int = _ANCHORS) -> Floats | None:

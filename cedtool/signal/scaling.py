@@ -45,7 +45,13 @@ class Scaling:
     axes: Floats  # used columns x axes
 
     @classmethod
-    def fit(cls, recordings: Sequence[Floats], units: Sequence[str], most_axes: int = 12) -> Self:
+    def fit(
+        cls,
+        recordings: Sequence[Floats],
+        units: Sequence[str],
+        most_axes: int = 12,
+        calibrates: bool = True,
+    ) -> Self:
         """On recordings of frames x columns, with NaN for what is missing, in any order."""
         recordings = _some_of([recordings[at] for at in content_order(recordings)])
         used = _used_columns(recordings, units)
@@ -61,7 +67,7 @@ class Scaling:
             return scaling
         rows, sources = _moving_rows(tables, names)
         liveliest = tables[np.bincount(sources).argmax()]
-        if (found := active_anchors(liveliest, names, _CONTEXT)) is not None:
+        if calibrates and (found := active_anchors(liveliest, names, _CONTEXT)) is not None:
             scaling = replace(scaling, anchors=found)
             rows = _moving_rows([scaling._calibrated(table) for table in tables], names)[0]
         centre, scales = fit_scaling([Table.of(rows)], names, "group")

@@ -38,6 +38,7 @@ def find_states(
     kinds: int | None = None,
     min_length: int | None = None,
     max_length: int | None = None,
+    calibrates: bool = True,
     threads: int = 1,
     tuning: Tuning | None = None,
 ) -> Ethogram:
@@ -54,7 +55,7 @@ def find_states(
     tuning, units = tuning or Tuning(), units or [""] * recordings[0].shape[1]
     with threadpool_limits(1):  # the same digits on any number of cores
         ordered = [recordings[at] for at in content_order(recordings)]
-        sample = Sample.of(ordered, units, min_length)
+        sample = Sample.of(ordered, units, min_length, calibrates)
         if not sample.active:
             raise InputError(
                 "No frame has a value. Check the inputs, and what is excluded from them."

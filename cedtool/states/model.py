@@ -106,6 +106,15 @@ class StateModel:
         apart[np.arange(len(kinds)), kinds] = np.inf
         return Occurrences(segments, (1 - np.sqrt(to_own / (apart.min(axis=1) + 1e-12))).clip(0))
 
+    def unexplained(self, values: Floats) -> Floats:
+        """How far each frame lies from the nearest kind, on a logarithmic scale."""
+        table, apart = self.scaling.columns_of(values[:: self.step]), []
+        with threadpool_limits(1):
+            for start in range(0, len(values), _PIECE):
+                points = self._points(table, start, min(start + _PIECE, len(values)), Effort())
+                apart.append(squared_distances(points.astype(float), self.centres).min(axis=1))
+        return np.asarray(np.log1p(np.concatenate(apart)))
+
     def _points(self, table: Table, start: int, end: int, effort: Effort) -> Floats32:
         """Frames `start` to `end` x axes."""
         first, last = start // self.step, (end - 1) // self.step + 1

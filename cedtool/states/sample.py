@@ -28,11 +28,17 @@ class Sample:
     idle: list[Table]
 
     @classmethod
-    def of(cls, recordings: Sequence[Floats], units: Sequence[str], least: int | None) -> Self:
+    def of(
+        cls,
+        recordings: Sequence[Floats],
+        units: Sequence[str],
+        least: int | None,
+        calibrates: bool = True,
+    ) -> Self:
         step = natural_step(recordings)
         step = min(step, max(least // WINDOW, 1)) if least else step
         recordings = [values[::step] for values in recordings]
-        scaling = Scaling.fit(recordings, units, most_axes=1)
+        scaling = Scaling.fit(recordings, units, most_axes=1, calibrates=calibrates)
         if not len(scaling.used):
             scaling = Scaling.neutral(len(units))
         tables = [scaling.columns_of(values) for values in recordings]

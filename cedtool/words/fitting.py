@@ -121,12 +121,12 @@ def fit_codebook(recordings: Sequence[Recording], recipe: Recipe) -> Codebook:
     )
 
 
-def table_for(recording: Recording, codebook: Codebook) -> Table:
+def table_for(recording: Recording, codebook: Codebook, calibrates: bool = True) -> Table:
     """The codebook's columns of a recording, calibrated if that clearly helps."""
     position = {name: index for index, name in enumerate(recording.columns)}
     columns = np.array([position[name] for name in codebook.columns])
     table = Table.of(recording.values, columns, codebook.context_frames)
-    if codebook.anchors is None:
+    if codebook.anchors is None or not calibrates:
         return table
     return Reference(codebook.anchors, codebook.units, codebook.context_frames).calibrated(table)
 

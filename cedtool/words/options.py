@@ -15,6 +15,8 @@ FITTING = ("words", "transitions", "kernel", "context", "scale", "describe", "as
 OF_LEVELS = ("transitions", "kernel", "scale")
 _MOST_BINS = 20_000
 
+AsRecorded = Annotated[bool, switch("Keep differences in gain and offset between the recordings.")]
+
 
 @dataclass(frozen=True, kw_only=True)
 class WordOptions(Options):
@@ -39,9 +41,7 @@ class WordOptions(Options):
         str | None,
         choice(SCALINGS, "Which columns share a scale. Default: each group with one unit."),
     ] = None
-    as_recorded: Annotated[
-        bool, switch("Keep differences in gain and offset between the recordings.")
-    ] = False
+    as_recorded: AsRecorded = False
     describe: Annotated[
         str | None,
         choice(
@@ -63,7 +63,7 @@ class WordOptions(Options):
         for is_given, cause, others in (
             (self.describe == "shape", "--describe shape", OF_LEVELS),
             (self.as_words, "--as-words", (*FITTING, "codebook")),
-            (self.codebook is not None, "--codebook", FITTING),
+            (self.codebook is not None, "--codebook", FITTING[:-1]),
         ):
             if is_given and (idle := self.given(*others)):
                 raise UsageError(

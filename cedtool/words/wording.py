@@ -15,6 +15,7 @@ from cedtool.core.errors import InputError
 from cedtool.core.lengths import common_rate
 from cedtool.core.options import agreed, flag_of
 from cedtool.core.recording import Recording
+from cedtool.signal.calibration import keeps_levels
 from cedtool.words.codebook import AS_WORDS, Codebook
 from cedtool.words.codebook_file import read_codebook
 from cedtool.words.fitting import CONTEXT_SHARE, Recipe, fit_codebook, table_for, word_weights
@@ -56,12 +57,16 @@ class Wording:
         ]
         return agreed(each)
 
+    @property
+    def calibrated(self) -> list[str]:
+        return sorted(self._calibration)
+
     def calibration_report(self) -> dict[str, dict[str, list[float]] | None]:
         """Say which recordings were calibrated, and give the gains and offsets of their columns.
 
         They are None for a recording whose searches differ in them.
         """
-        if names := sorted(self._calibration):
+        if names := self.calibrated:
             _log.info("Matched the gains and offsets of %s (--as-recorded).", some_of(names, 4))
         return {name: self._calibration[name] for name in names}
 
@@ -113,7 +118,7 @@ class Wording:
         """The words of a recording that went through `aligned`. `name` is the codebook's."""
         name = name or self._name
         check_fit(recording, codebook.columns, codebook.unused_columns, codebook.fps, name)
-        table = table_for(recording, codebook)
+        table = table_for(recording, codebook, not self.options.as_recorded)
         if not table.present.any():
             raise InputError(
                 f"{recording.where}: no frame has a value in every column of {name}. "
@@ -164,7 +169,7 @@ class Wording:
             self.options.scale or SCALINGS[0],
             self.options.seed,
             shapes=self._wants_shapes(recordings[0], context),
-            calibrates=not self.options.as_recorded,
+            calibrates=not (self.options.as_recorded or keeps_levels(recordings)),
         )
         codebook = fit_codebook(recordings, recipe)
         self._recipes.add(recipe)

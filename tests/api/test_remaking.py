@@ -32,6 +32,7 @@ CASES = [
     ("train a.csv b.csv --labels labels.csv -o out/model.json", "model.json"),
     ("suggest a.csv b.csv --labels out.csv --top 3 -o out/s.parquet", "s.parquet"),
     ("discover ed a.csv --model model.json -o out/m.parquet", "m.parquet"),
+    ("discover unusual b.csv --model usual.json -o out/u.parquet", "u.parquet"),
     (f"{FIT} -o out", "matches.parquet"),
     (f"{FIT} -o out", "model.json"),
     ("motifs apply spikes.csv --model motifs -o out", "steps.parquet"),
@@ -68,6 +69,8 @@ def run(words):
 @pytest.mark.parametrize(("command", "pattern"), CASES)
 def test_the_stated_command_remakes_the_file(study, monkeypatch, command, pattern):
     monkeypatch.chdir(study)
+    if "usual.json" in command:  # released models do not say what is usual
+        api.discover_kinds("a.csv", every_frame=True, save_model="usual.json")
     run(command.split())
     monkeypatch.chdir(study.parent)
     moved = study.rename(study.with_name("moved study"))

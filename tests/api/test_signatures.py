@@ -13,7 +13,7 @@ from cedtool.cli.app import program
 from cedtool.core.errors import CedtoolError
 from docs.make_reference import commands
 
-PRINTING_ONLY = {"quiet", "as_json"}
+PRINTING_ONLY = {"quiet", "as_json", "exit_code"}
 
 
 @pytest.mark.parametrize(("name", "command"), list(commands(typer.main.get_command(program()), "")))

@@ -22,6 +22,7 @@ class Documents:
     """The counts of `corpus` are weights as given. Its step 0 is step `first_steps` of the input.
 
     `sources` hold each document's clock and files. `chosen` holds the options that reading took.
+    `features` are the columns that a codebook made into words, after it `calibrated` some sources.
     """
 
     names: Labels
@@ -30,6 +31,8 @@ class Documents:
     corpus: Corpus
     vocabulary: Vocabulary
     chosen: Mapping[str, Any] = field(default_factory=dict)
+    features: Sequence[Floats] = ()
+    calibrated: Sequence[str] = ()
 
     @classmethod
     def of_frames(

@@ -24,7 +24,8 @@ def recording_documents(
     wanted = options if isinstance(options, WordOptions) else WordOptions()
     if known:
         as_words = str(known.codebook_id).startswith(AS_WORDS)
-        wanted = WordOptions(codebook=known.codebook, as_words=as_words)
+        as_recorded = bool(known.codebook and options.given("as_recorded"))
+        wanted = WordOptions(codebook=known.codebook, as_words=as_words, as_recorded=as_recorded)
     wording = Wording(wanted, prefers_shapes=options.each_column)
     band = study_band(inputs, wording.columns)
     recordings = load_inputs(inputs, options.for_words(wanted.as_words), band=band)
@@ -35,6 +36,14 @@ def recording_documents(
             "Run `quantize --codebook` on it with their codebook first."
         )
     words, codebook = wording.words_of(recordings, min_length_of(recordings, None))
+    features = (
+        [
+            one.values[:, [one.columns.index(name) for name in codebook.columns]]
+            for one in aligned(recordings)
+        ]
+        if codebook
+        else []
+    )
     if known:
         if words[0].codebook != known.codebook_id or words[0].values.shape[1] != len(known.words):
             raise InputError(
@@ -46,7 +55,8 @@ def recording_documents(
                 f"{first.where} has {describe_rate(fps)}, but the model has "
                 f"{describe_rate(known.fps)}. Give --resample {known.fps:.6g}."
             )
-        return Documents.of_frames(words, replace(known, fps=fps), {})
+        documents = Documents.of_frames(words, replace(known, fps=fps), {})
+        return replace(documents, features=features, calibrated=wording.calibrated)
     assert isinstance(options, MotifsFit)
     labels: Sequence[int | str] = range(words[0].values.shape[1])
     if not first.is_words and wanted.as_words:
@@ -56,4 +66,5 @@ def recording_documents(
     vocabulary = Vocabulary(
         "recording", as_labels(labels), fps, frames, 1.0, words[0].codebook, codebook
     )
-    return Documents.of_frames(words, vocabulary, {**wording.chosen, "step": f"{frames}f"})
+    documents = Documents.of_frames(words, vocabulary, {**wording.chosen, "step": f"{frames}f"})
+    return replace(documents, features=features)

@@ -1,0 +1,1 @@
+"""`discover unusual`: the stretches that a saved model does not explain."""
