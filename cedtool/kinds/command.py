@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from cedtool.io.run import Run, search_stats
 from cedtool.kinds.decoders import EventDecoder
 from cedtool.kinds.options import DiscoverKinds
 from cedtool.models.saved import Decoder, FeatureModel, as_features, measured_values
+from cedtool.signal.calibration import keeps_levels
 
 _MOST_LISTED = 12
 
@@ -50,7 +52,8 @@ def find_kinds(options: DiscoverKinds) -> pd.DataFrame:
             f"{describe_frames(least, fps)}. Lower it, or give a longer recording."
         )
     began = time.monotonic()
-    method = _states if options.every_frame else _events
+    states = partial(_states, calibrates=not keeps_levels(recordings))
+    method = states if options.every_frame else _events
     found = method(tables, recordings[0].units, least, most, options)
     stats = search_stats(time.monotonic() - began, 0)
     for one, missing in zip(recordings, found.missing, strict=True):
@@ -83,6 +86,7 @@ def find_kinds(options: DiscoverKinds) -> pd.DataFrame:
         name = "states" if options.every_frame else "kinds"
         record = training_record(provenance) | {"kind": "save_model", "labels": kinds}
         model = FeatureModel(name, labels, recordings[0].columns, fps, found.decoder, record)
+        model = model.knowing_usual(tables, recordings)
         contents["save_model"] = model.as_bytes(run.outputs["save_model"])
     run.write(contents, provenance)
     table.attrs["stats"] = stats
@@ -121,6 +125,7 @@ def _states(
     least: int | None,
     most: int | None,
     options: DiscoverKinds,
+    calibrates: bool,
 ) -> Found:
     from cedtool.states.discovery import find_states
 
@@ -130,6 +135,7 @@ def _states(
         kinds=options.kinds,
         min_length=least,
         max_length=most,
+        calibrates=calibrates,
         threads=thread_count(options.jobs),
     )
     rows = [
