@@ -1,9 +1,8 @@
 """Score `discover kinds`, or a peer, on the labelled public sets.
 
-    python -m benchmarks.kinds_accuracy SETS [--no-lengths] [--left-out WORK] [--method NAME]
+    python -m benchmarks.kinds_accuracy SETS [--no-lengths] [--method NAME]
 
-Events get the event F1 of `evaluate kinds`, and states its adjusted mutual information. With
-`--left-out`, each set is scored by the fit without its source: see `benchmarks.fit_kinds`.
+Events get the event F1 of `evaluate kinds`, and states its adjusted mutual information.
 All methods get the same features, and the time leaves out their reading.
 """
 
@@ -18,10 +17,9 @@ import pandas as pd
 
 from benchmarks.kinds_peers import clap, locomotif
 from benchmarks.studies.parts import Labelled
-from benchmarks.studies.public import FOLDS, specifications, studies_of
+from benchmarks.studies.public import specifications, studies_of
 from cedtool.core.segments import Segment
 from cedtool.evaluate.kinds import frame_ami, paired_event_f1
-from cedtool.kinds import pair_network
 from cedtool.kinds.discovery import Settings, discover
 from cedtool.states.discovery import find_states
 
@@ -52,19 +50,14 @@ def main() -> None:
     parser.add_argument("sets", type=Path)
     parser.add_argument("only", nargs="*", help="sets or families")
     parser.add_argument("--no-lengths", action="store_true")
-    parser.add_argument("--left-out", type=Path)
     parser.add_argument("--method", choices=methods, default="cedtool")
     given = parser.parse_args()
     logging.disable(logging.WARNING)
-    parts = {name: part for part, names in enumerate(FOLDS) for name in names.split()}
     rows = []
     for name, specification in specifications(given.sets).items():
         family = specification["family"]
         if given.only and not {name, family} & set(given.only):
             continue
-        if given.left_out and name in parts:
-            folder = given.left_out / f"without_{parts[name]}"
-            pair_network.WEIGHTS = folder / pair_network.WEIGHTS.name
         studies = list(studies_of(given.sets / name))
         if given.no_lengths:
             studies = [replace(one, shortest=0, longest=0) for one in studies]

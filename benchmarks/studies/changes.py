@@ -1,6 +1,5 @@
 """Changes that make one labelled study into many."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,59 +7,6 @@ from numpy.random import Generator
 from scipy.signal import resample_poly
 
 from benchmarks.studies.parts import PATH, Labelled, between, noise, warped
-
-_MOST_EVENTS = 240
-
-
-def cropped(rng: Generator, study: Labelled) -> Labelled:
-    """A run of its events, with the time around them."""
-    events = study.events[np.lexsort(study.events[:, 1::-1].T)]
-    count = min(len(events), _MOST_EVENTS, int(len(events) * between(rng, 0.25, 2)) + 6)
-    if count == len(events):
-        return study
-    first = rng.integers(len(events) - count + 1)
-    kept, tables = events[first : first + count].copy(), []
-    for number, own in [(int(n), kept[:, 0] == n) for n in np.unique(kept[:, 0])]:
-        others = np.delete(events, slice(first, first + count), axis=0)
-        others, table = others[others[:, 0] == number], study.tables[number]
-        start = int(others[others[:, 1] < kept[own, 1].min(), 2].max(initial=0))
-        end = int(others[others[:, 1] > kept[own, 1].max(), 1].min(initial=len(table)))
-        kept[own, 0], kept[own, 1:3] = len(tables), kept[own, 1:3] - start
-        tables.append(table[start:end])
-    return replace(study, tables=tables, events=kept)
-
-
-def remixed(rng: Generator, studies: Sequence[Labelled]) -> Labelled:
-    """Some kinds several times and others once, in a new order. Events keep their rests."""
-    pieces: dict[float, list[tuple[np.ndarray, np.ndarray]]] = {}
-    for study in studies:
-        for number, table in enumerate(study.tables):
-            own = study.events[study.events[:, 0] == number]
-            own = own[own[:, 1].argsort()]
-            cuts = np.array([own[0, 1], *(own[:-1, 2] + own[1:, 1]) // 2, own[-1, 2]], int)
-            for event, first, end in zip(own, cuts, cuts[1:], strict=False):
-                pieces.setdefault(event[3], []).append(
-                    (table[first:end], event - [number, first, first, 0, 0])
-                )
-    kinds = rng.permutation([kind for kind in pieces if kind >= 0])
-    repeating, usual, chosen = (
-        int(between(rng, 1, max(len(kinds) * rng.choice([0.5, 1]), 1) + 1)),
-        between(rng, 1, 10),
-        [],
-    )
-    for place, kind in enumerate(kinds[: repeating + int(len(kinds) * rng.uniform(0, 1.5))]):
-        count = 2 + int(rng.exponential(usual)) if place < repeating else 1
-        chosen += [pieces[kind][at] for at in rng.permutation(len(pieces[kind]))[:count]]
-    tables, events = zip(*(chosen[at] for at in rng.permutation(len(chosen))), strict=True)
-    firsts = np.cumsum([0, *map(len, tables[:-1])])
-    return replace(
-        studies[0], tables=[np.vstack(tables)], events=events + np.outer(firsts, [0, 1, 1, 0, 0])
-    )
-
-
-def with_columns(study: Labelled, columns: np.ndarray) -> Labelled:
-    units = study.units and [study.units[column] for column in columns]
-    return replace(study.mapped(lambda table: table[:, columns]), units=units)
 
 
 def reversed_in_time(study: Labelled) -> Labelled:

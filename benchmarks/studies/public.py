@@ -19,14 +19,6 @@ from cedtool.core.recording import Recording
 from cedtool.kinds.options import DiscoverKinds
 from cedtool.models.saved import as_features
 
-FOLDS = (
-    "mocap finch saccades steady_hearts mixed_hearts strides articulation fungi plane dog",
-    "hapt glove finger_emg mouse_calls gym_reps lung_sounds ecg5000 ering pendigits drums",
-    "gestures zebra_finch rehab video_reps handwriting natops symbols vowels appliances open_field",
-)
-"""The sets of events in three parts. Sets from one source are in the same part."""
-
-PARTLY_CODED = ("appliances", "dog", "open_field")
 _UNORDERED = ("hapt", "mocap")
 
 

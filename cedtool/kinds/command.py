@@ -24,10 +24,12 @@ from cedtool.io.run import Run, search_stats
 from cedtool.io.sound_frequencies import add_frequencies
 from cedtool.kinds.options import DiscoverKinds
 from cedtool.models.saved import Decoder, FeatureModel, HeldModel, as_features, measured_values
+from cedtool.signal.calibration import keeps_levels
 
 _MOST_LISTED = 12
 _BASE_BYTES = 270e6  # the program, and the samples that are fitted
 _FRAME_BYTES, _WORKING_BYTES = 16, 100  # for each frame of the study, and of its longest recording
+_SAVING_BYTES = 100  # for each frame: a saved model also learns what is usual
 
 _log = logging.getLogger(__name__)
 
@@ -53,11 +55,21 @@ def find_kinds(options: DiscoverKinds) -> pd.DataFrame:
             f"{recordings[0].where}: no recording is as long as --min-length, "
             f"{describe_frames(least, fps)}. Lower it, or give a longer recording."
         )
-    _check_memory(recordings, tables, run.max_memory)
-    recordings = [replace(one, values=np.empty((0, 0))) for one in recordings]
+    is_saved, calibrates = options.save_model is not None, not keeps_levels(recordings)
+    _check_memory(recordings, tables, run.max_memory, is_saved)
+    if not is_saved:  # so that the search can free the tables
+        recordings = [replace(one, values=np.empty((0, 0))) for one in recordings]
     began = time.monotonic()
     method = _states if options.every_frame else _events
-    found = method(tables, recordings[0].units, fps, least, most, options)
+    found = method(
+        tables[:] if is_saved else tables,
+        recordings[0].units,
+        fps,
+        least,
+        most,
+        options,
+        calibrates,
+    )
     stats = search_stats(time.monotonic() - began, 0)
     for one, missing in zip(recordings, found.missing, strict=True):
         run.note_missing(one.name, missing)
@@ -85,10 +97,11 @@ def find_kinds(options: DiscoverKinds) -> pd.DataFrame:
         name = "states" if options.every_frame else "kinds"
         record = training_record(provenance) | {"kind": "save_model", "labels": kinds}
         model = FeatureModel(name, labels, recordings[0].columns, fps, found.decoder, record)
-        table.attrs["model"] = HeldModel(model)
-        if options.save_model is not None:
+        if is_saved:
+            model = model.knowing_usual(tables, recordings)
             contents["save_model"] = model.as_bytes(run.outputs["save_model"])
-    elif options.save_model is not None:
+        table.attrs["model"] = HeldModel(model)
+    elif is_saved:
         raise InputError(
             f"{recordings[0].where}: there are no kinds, so there is no model to save. "
             "Give other lengths or --every-frame, or leave out --save-model."
@@ -98,10 +111,16 @@ def find_kinds(options: DiscoverKinds) -> pd.DataFrame:
     return table
 
 
-def _check_memory(recordings: Sequence[Recording], tables: list[Floats], limit: int | None) -> None:
+def _check_memory(
+    recordings: Sequence[Recording], tables: list[Floats], limit: int | None, is_saved: bool
+) -> None:
     arrays = {id(one): one.nbytes for one in [*tables, *(one.values for one in recordings)]}
     frames = [len(table) for table in tables]
-    needed = _BASE_BYTES + sum(arrays.values()) + sum(frames) * _FRAME_BYTES
+    needed = (
+        _BASE_BYTES
+        + sum(arrays.values())
+        + sum(frames) * (_SAVING_BYTES if is_saved else _FRAME_BYTES)
+    )
     needed += max(frames) * _WORKING_BYTES
     if needed > (limit or allowed_bytes()):
         raise InputError(
@@ -118,10 +137,11 @@ def _events(
     least: int | None,
     most: int | None,
     options: DiscoverKinds,
+    calibrates: bool,
 ) -> Found:
     from cedtool.kinds.discovery import Settings, discover
 
-    settings = Settings(least, most, options.kinds, fps or 1.0)
+    settings = Settings(least, most, options.kinds, fps or 1.0, calibrates)
     with progress.task("Finding kinds", 1) as advance:
         found = discover(
             tables, units, settings, Effort(thread_count(options.jobs), on_match=advance)
@@ -153,6 +173,7 @@ def _states(
     least: int | None,
     most: int | None,
     options: DiscoverKinds,
+    calibrates: bool,
 ) -> Found:
     from cedtool.states.discovery import find_states
 
@@ -162,6 +183,7 @@ def _states(
         kinds=options.kinds,
         min_length=least,
         max_length=most,
+        calibrates=calibrates,
         threads=thread_count(options.jobs),
     )
     rows = [

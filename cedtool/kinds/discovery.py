@@ -32,6 +32,7 @@ class Settings:
     longest: int | None = None
     kinds: int | None = None
     rate: float = 1.0
+    calibrates: bool = True
 
     def __post_init__(self) -> None:
         if self.longest is not None and self.longest < max(self.shortest or 0, FEWEST_FRAMES):
@@ -78,12 +79,14 @@ def discover(
     with equal `units` share a scale. Kinds are in order of the time they cover, still ones last.
     The list is left with empty tables. The progress that `effort` is told of adds up to 1.
     """
-    effort = effort or Effort()
+    settings, effort = settings or Settings(), effort or Effort()
     with threadpool_limits(1):  # the same digits on any number of cores
-        scaling = Scaling.fit(tables, units or [""] * tables[0].shape[1])
+        scaling = Scaling.fit(
+            tables, units or [""] * tables[0].shape[1], calibrates=settings.calibrates
+        )
         study = Study.of(tables, scaling, effort)
         effort.on_match(_SHARES[0])
-        found = _discovered(study, scaling, settings or Settings(), effort)
+        found = _discovered(study, scaling, settings, effort)
     effort.on_match(1 - sum(_SHARES))
     return found
 
