@@ -82,7 +82,7 @@ function showStanding() {
   const { accuracy: own, ethogram } = standing;
   const figures = own && [
     h("b", {}, percent(own.share)),
-    ` of the time is coded right, likely ${percent(own.low)} to ${percent(own.high)}. `,
+    ` of the clips are coded right, likely ${percent(own.low)} to ${percent(own.high)}. `,
     quiet(`From ${own.clips} clips drawn at random, each judged without its answer. Always giving the commonest answer would get ${percent(own.commonest)}.`),
   ];
   byId("accuracy").replaceChildren(...(figures ?? [quiet("It shows after about 30 answers. Some clips are drawn at random to measure it.")]));
