@@ -4,6 +4,7 @@ import math
 from collections import deque
 from typing import Any
 
+import cv2
 import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32
@@ -22,6 +23,8 @@ _DIRECTIONS = ("right", "down", "left", "up")
 _POINTS = 96  # tracked in each frame
 _BASELINE_S, _MOST_FRAMES_BACK = 0.06, 4
 _HALF_WINDOW_S = 0.5
+# Tracks jitter by enough to hide a repetition. The limit in frames is for high-speed cameras.
+_SMOOTHING_S, _MOST_SMOOTHING = 0.05, 3
 _BATCH = 256  # frames binned together
 _FASTEST = 2.0  # picture sizes a second; anything quicker is mostly a tracking error
 _SMALLEST_RADIUS = 3.0  # pixels
@@ -73,7 +76,7 @@ class MotionHistograms:
 
     With `follow`, the grid is centred on the motion of the surrounding second and scaled to its
     spread, so an action reads the same wherever and however large it is. Otherwise it covers the
-    picture. Values are square roots of shares of that second's motion.
+    picture. Values are square roots of shares of that second's motion, smoothed in time.
     """
 
     def __init__(self, width: int, height: int, *, follow: bool, camera_may_move: bool) -> None:
@@ -105,7 +108,10 @@ class MotionHistograms:
         values = np.concatenate([self._histograms[0][:1], *self._histograms], dtype=np.float64)
         levels = np.concatenate([self._levels[0][:1], *self._levels])
         values /= (levels + (_QUIET * levels.mean() or 1.0))[:, None]
-        return np.sqrt(values, out=values)
+        step_s = np.median(np.diff([held[0] for held in self._held]) if len(self._held) > 1 else 1)
+        np.sqrt(values, out=values)
+        width = _SMOOTHING_S / max(float(step_s), _SMOOTHING_S / _MOST_SMOOTHING)
+        return np.asarray(cv2.GaussianBlur(values, (1, 0), 1, values, width))
 
     def _bin(self, stop: int) -> None:
         """Bin the held frames up to `stop`, and let go of those no later frame looks back to."""

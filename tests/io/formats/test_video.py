@@ -232,3 +232,8 @@ def test_counts_and_rates_of_real_videos(shared, name, caplog):
     assert described["frames"] == int(facts["frames"])
     assert described["fps"] == (pytest.approx(float(facts["fps"]), 1e-3) if facts["fps"] else None)
     assert not caplog.records
+
+
+def test_a_regular_action_does_not_jitter(tmp_path):
+    values = recording(tmp_path / "a.mp4", acting("clockwise", seconds=3)).values
+    assert np.diff(values, 2, axis=0).var(axis=0).sum() < 0.05 * values.var(axis=0).sum()
