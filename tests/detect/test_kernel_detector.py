@@ -278,3 +278,14 @@ def test_no_slow_import():
     module = "cedtool.detect.kernel.training"
     code = f"import sys, {module}; sys.exit(bool({slow} & set(sys.modules)))"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_an_event_within_the_range_of_rare_examples_is_familiar():
+    def varied(seed, strong, gain):
+        one = recording("a" * 24, seed)
+        for start, end in one.examples["a"][strong]:
+            one.values[start:end] *= gain
+        return one
+
+    detector = train_kernel_detector([varied(seed, [7], 3) for seed in range(3)]).detector
+    assert len(detector.detect(varied(9, [3, 12], 2.5).values).segments) == 24
