@@ -141,7 +141,7 @@ def _events(
 ) -> Found:
     from cedtool.kinds.discovery import Settings, discover
 
-    settings = Settings(least, most, options.kinds, fps or 1.0, calibrates)
+    settings = Settings(least, most, options.kinds, fps, calibrates)
     with progress.task("Finding kinds", 1) as advance:
         found = discover(
             tables, units, settings, Effort(thread_count(options.jobs), on_match=advance)

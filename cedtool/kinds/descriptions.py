@@ -7,7 +7,7 @@ import numpy as np
 from cedtool.core.arrays import Floats32, Ints
 from cedtool.jit.kernels import kernel
 from cedtool.segment.series import Series
-from cedtool.segment.steps import summaries
+from cedtool.segment.steps import phase_summaries
 
 PHASES = 32
 
@@ -34,17 +34,12 @@ class Descriptions:
     @classmethod
     def of(cls, series: Series, spans: Ints, usual_length: float) -> "Descriptions":
         count, axes, lengths = len(spans), series.values.shape[1], spans[:, 1] - spans[:, 0]
-        hops = np.repeat(lengths / PHASES, PHASES).astype(float)
-        starts = (
-            (spans[:, :1] + np.arange(PHASES) / PHASES * lengths[:, None]).ravel().astype(float)
-        )
-        means, variances, _ = summaries(series, starts, hops, np.repeat(spans, PHASES, axis=0))
-        paths = means.reshape(count, PHASES, axes)
+        paths, variances = phase_summaries(series, spans, PHASES)
         lags = np.rint(_LAGS * usual_length).clip(1).astype(np.int64)
         moments = np.zeros((count, len(lags) + 2 + axes, axes), np.float32)
         _add_moments(series.values, spans, paths.mean(axis=1), lags, moments)
         squares, skews, covariances = np.split(moments, [len(lags), len(lags) + 2], axis=1)
-        spreads = np.sqrt(variances).reshape(paths.shape)
+        spreads = np.sqrt(variances)
         return cls(lengths, paths, spreads, np.sqrt(squares), np.cbrt(skews), covariances)
 
     def __len__(self) -> int:

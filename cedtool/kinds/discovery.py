@@ -14,11 +14,12 @@ from cedtool.kinds.fitting import Events
 from cedtool.kinds.levels import ranked
 from cedtool.kinds.model import EventModel
 from cedtool.kinds.study import Study
-from cedtool.segment.cutter import FEWEST_FRAMES, survey
+from cedtool.segment.cutter import FEWEST_FRAMES, Division, survey
 from cedtool.segment.network import FORMS
+from cedtool.segment.pauses import LEAST_PAUSE, without_pauses
 from cedtool.segment.series import Series
 from cedtool.signal.scaling import Scaling
-from cedtool.signal.stillness import idle_frames
+from cedtool.signal.stillness import movements_of, still_limit
 
 _STILL_WINDOW = 16  # samples
 _SHARES = 0.1, 0.1, 0.7  # of the progress: scaling, the survey and cutting
@@ -31,7 +32,7 @@ class Settings:
     shortest: int | None = None
     longest: int | None = None
     kinds: int | None = None
-    rate: float = 1.0
+    rate: float | None = None
     calibrates: bool = True
 
     def __post_init__(self) -> None:
@@ -96,17 +97,18 @@ def _discovered(study: Study, scaling: Scaling, settings: Settings, effort: Effo
         return replace(effort, on_match=lambda done: effort.on_match(share * done))
 
     series, limits = study.series, (settings.shortest, settings.longest)
-    divisions = survey(series, study.loud, settings.rate, limits, part(_SHARES[1]))
+    divisions = survey(series, study.loud, settings.rate or 1, limits, part(_SHARES[1]))
     divisions = ranked(series, divisions, effort)
-    is_still = _still_frames(series, divisions[0].cutter.usual_length if divisions else 0)
-    still_share = float(is_still.mean()) if len(series) else 0.0
+    is_still = _still_frames(series, divisions[0] if divisions else None)
+    still_share = float(is_still.mean()) if len(series) else 1.0
     nothing = Discovery(
         (), np.empty((0, 4), np.int64), np.empty(0), None, study.measured, 1.0, still_share, 1.0, []
     )
     if not divisions:
         return nothing
     cutter = divisions[0].fitted(series, study.loud)
-    cut = cutter.cut(series, part(_SHARES[2]))
+    least_pause = LEAST_PAUSE * settings.rate if settings.rate else float(cutter.longest)
+    cut = without_pauses(series, cutter.cut(series, part(_SHARES[2])), least_pause, cutter.shortest)
     fit = Events(series, cut, cutter.usual_length, effort).fit(settings.kinds)
     if fit.examples is None or fit.labels is None or fit.stability is None:
         return replace(nothing, p_value=fit.p_value)
@@ -127,19 +129,26 @@ def _discovered(study: Study, scaling: Scaling, settings: Settings, effort: Effo
         ),
         rows=np.column_stack([study.located(cut.frames), numbers[kinds]]),
         scores=fit.labels.scores[has_kind],
-        model=EventModel(scaling, study.idle_limit, cutter, fit.examples.renumbered(numbers)),
+        model=EventModel(
+            scaling, study.idle_limit, cutter, least_pause, fit.examples.renumbered(numbers)
+        ),
         p_value=fit.p_value,
         unexplained_share=float(1 - moving.sum() / max(np.count_nonzero(~is_still), 1)),
         rivals=[one.cutter.usual_length for one in divisions[1:]],
     )
 
 
-def _still_frames(series: Series, usual_length: float) -> Bools:
-    """Those in any still window, which is a good half of the usual event."""
-    frames = max(0.6 * usual_length, 4) if usual_length else _STILL_WINDOW
+def _still_frames(series: Series, division: Division | None) -> Bools:
+    """Those in any window of a good half of the usual event, if it is still beside the events."""
+    frames = max(0.6 * division.cutter.usual_length, 4) if division else _STILL_WINDOW
     stride = max(int(frames / _STILL_WINDOW), 1)
     window = round(frames / stride)
-    still = idle_frames(series.values[::stride], window)
+    # Sums of a few frames, so that a sensor's noise is no movement.
+    rows = np.arange(0, len(series), stride)
+    before, at, after = (series.values.take(rows + k, 0, mode="clip") for k in (-1, 0, 1))
+    movements = movements_of(np.add(before + at, after, out=at), window)
+    middles = division.found.frames.sum(axis=1) // (2 * stride) if division else []
+    still = movements <= still_limit(movements[middles] if len(middles) else movements)
     for start, end in runs_of(still).tolist():
         still[max(start - window // 2, 0) : end + (window - 1) // 2] = True
     return still.repeat(stride)[: len(series)]

@@ -19,7 +19,7 @@ class Tuning:
     recurs: float = 0.1  # the least mean chance of a kind's members
     level: float = 0.05  # of the test against noise
     most_tried: int = 48  # events of each level, to choose the level
-    rival: float = 0.2  # of the chosen level's odds, for another to be named
+    rival: float = 0.05  # of the chosen level's odds, for another to be named
     rare_rounds: int = 4
     fewest_rare: int = 3  # among thousands of events, two odd ones are often alike
 

@@ -12,6 +12,7 @@ from cedtool.core.plain_values import as_plain, floats, reading
 from cedtool.kinds.examples import Examples
 from cedtool.kinds.study import Study
 from cedtool.segment.cutter import Cutter, survey
+from cedtool.segment.pauses import without_pauses
 from cedtool.signal.scaling import Scaling
 
 
@@ -22,6 +23,7 @@ class EventModel:
     scaling: Scaling
     idle_limit: float
     cutter: Cutter
+    least_pause: float
     examples: Examples
 
     @property
@@ -36,7 +38,8 @@ class EventModel:
         effort = Effort()
         with threadpool_limits(1):  # the same digits on any number of cores
             study = Study.of([values], self.scaling, effort, self.idle_limit)
-            spans = self._cutter_for(study).cut(study.series, effort).frames
+            cut = self._cutter_for(study).cut(study.series, effort)
+            spans = without_pauses(study.series, cut, self.least_pause, self.cutter.shortest).frames
             kinds, scores, _ = self.examples.labelled(study.series, spans, effort)
         return np.column_stack([study.located(spans)[:, 1:], kinds])[kinds >= 0], scores[kinds >= 0]
 
@@ -61,5 +64,6 @@ class EventModel:
                 scaling,
                 float(floats(stored, "idle_limit", low=0)),
                 Cutter.from_plain(stored["cutter"], axes),
+                float(floats(stored, "least_pause", low=0)),
                 Examples.from_plain(stored["examples"], axes),
             )

@@ -39,6 +39,7 @@ def from_version_2(stored: Any) -> Any:
             "scaling": {name: as_plain(one) for name, one in old["scaling"].items()},
             "idle_limit": 0,
             "cutter": Cutter((), shortest, longest, usual, TUNING.length_width, 1),
+            "least_pause": longest,
             "examples": Examples(usual, floor, weights, points, kinds[groups], in_order),
         }
         return {name: as_plain(part) for name, part in parts.items()}

@@ -149,6 +149,17 @@ def summaries(
     return moments[0], moments[1], jumps
 
 
+def phase_summaries(series: Series, spans: Ints, phases: int) -> tuple[Floats32, Floats32]:
+    """Spans x phases x axes: the means and the variances in their equal parts."""
+    hops = (spans[:, 1:] - spans[:, :1]) / phases
+    starts = np.arange(phases, dtype=float) * hops + spans[:, :1]
+    means, variances, _ = summaries(
+        series, starts.ravel(), hops.repeat(phases), spans.repeat(phases, axis=0)
+    )
+    shape = len(spans), phases, series.values.shape[1]
+    return means.reshape(shape), variances.reshape(shape)
+
+
 def _numbered(counts: Ints) -> tuple[Ints, Ints]:
     """For groups of so many items, each item's group and its number in that group."""
     group = np.repeat(np.arange(len(counts)), counts)

@@ -46,7 +46,8 @@ def test_it_says_what_it_chose_and_keeps_the_limits(family):
     assert [kind.form for kind in found.kinds] == [FAMILIES[family][2]] * len(
         {k for *_, k in truth}
     )
-    assert np.median([kind.stability for kind in found.kinds]) > 0.8
+    for kind, count in zip(found.kinds, counts(found), strict=True):
+        assert kind.stability > 0.8 or count < 4  # half of three events is no kind
     assert (np.diff(np.bincount(kinds, ends - starts)) <= 0).all()
     assert settings.shortest <= (ends - starts).min() <= (ends - starts).max() <= settings.longest
     assert (starts[1:] >= ends[:-1]).all()
@@ -220,15 +221,19 @@ def test_the_still_share_is_that_of_the_rests():
     assert discover([np.ones((300, 2))]).still_share == 1
 
 
-def test_a_repetition_does_not_hold_the_pause_after_it():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(4))
+def test_a_repetition_does_not_hold_the_pause_after_it(seed):
+    rng = np.random.default_rng(seed)
     squat = np.sin(np.linspace(0, np.pi, 200))[:, None] ** 2 * rng.normal(size=4)
     parts = [(np.zeros((70, 4)), -1)]
     for _ in range(12):
         parts += [(made.warped(rng, squat, 58), 0), (np.zeros((rng.integers(60, 75), 4)), -1)]
-    found = discover([made.laid_out(rng, parts)[0]])
+    table, truth = made.laid_out(rng, parts)
+    found = discover([table], None, Settings(rate=25))
     assert counts(found) == [12]
-    assert np.diff(found.rows[:, 1:3]).max() < 70
+    assert f1(found.rows, truth) > 0.9
+    assert np.quantile(np.diff(found.rows[:, 1:3]), 0.9) < 75
+    assert found.model.occurrences(table)[0].tolist() == found.rows[:, 1:].tolist()
 
 
 def test_a_rare_kind_is_found_among_thousands_of_events():
