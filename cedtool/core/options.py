@@ -28,6 +28,7 @@ _IN_MEMORY = {
     "LabelSource": _FRAME,
     "Shown": ("what another function returned", "DataFrame", "dict"),
     "Codebook": ("a codebook", "Codebook"),
+    "WatchingModel": ("a model", "MotifModel", "MotifFit", "FeatureModel", "HeldModel"),
     "AnyModel": ("a model", "Model", "FeatureModel", "HeldModel"),
     "FittedModel": ("what `motifs_fit` returned", "MotifFit", "MotifModel"),
 }

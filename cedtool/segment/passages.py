@@ -124,7 +124,7 @@ def _recurrence(traces: Sequence[Trace], length: int) -> Iterator[tuple[Ints, Fl
             some, rank = slice(first, first + _SEGMENTS_AT_ONCE), int(_CHANCE_QUANTILE * len(few))
             by_chance[some] += np.sort(squared_distances(shapes[some], few), axis=1)[:, rank]
         ratios = (by_chance / 2 + floor) / (found.distances[own] + floor)
-        yield found.starts[own], np.log(ratios).clip(-1)
+        yield found.starts[own], np.log(ratios.clip(np.exp(-1)))
 
 
 def _cut(

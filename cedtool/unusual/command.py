@@ -16,7 +16,7 @@ from cedtool.core.recording import Recording
 from cedtool.detect.models import is_of_groups, read_model
 from cedtool.io.match_tables import occurrence_table
 from cedtool.io.run import Run
-from cedtool.models.saved import FeatureModel
+from cedtool.models.saved import FeatureModel, HeldModel
 from cedtool.models.usual import Series, Usual
 from cedtool.motifs.apply import FittedModel, read_with_model, series_of
 from cedtool.motifs.model import MotifModel
@@ -28,7 +28,7 @@ _log = logging.getLogger(__name__)
 _CURE = "Save one with `motifs fit` or `discover kinds --save-model`."
 _FAR_BEYOND = 10  # times the training's length
 
-WatchingModel: TypeAlias = "FittedModel | FeatureModel"
+WatchingModel: TypeAlias = "FittedModel | FeatureModel | HeldModel"
 
 
 class _Watched(NamedTuple):
@@ -89,7 +89,7 @@ def find_unusual(options: DiscoverUnusual) -> pd.DataFrame:
 
 
 def _model(options: DiscoverUnusual, run: Run) -> tuple[Any, Usual, str]:
-    model: Any = getattr(options.model, "model", options.model)  # a `MotifFit` holds one
+    model: Any = getattr(options.model, "model", options.model)  # a `MotifFit` or `HeldModel`
     where = "the model"
     if isinstance(model, str | PathLike):
         where, path = str(model), Path(model)

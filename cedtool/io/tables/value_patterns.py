@@ -71,7 +71,9 @@ def runs_with(values: Floats, times: Floats) -> bool:
     values, times = values[both], times[both]
     if len(times) < _FEW_VALUES or not np.ptp(values) or not (span := float(np.ptp(times))):
         return False
-    ratio = min(_UNIT_RATIOS, key=lambda one: abs(np.log(one * span / np.ptp(values))))
+    ratio = min(
+        _UNIT_RATIOS, key=lambda one: abs(np.log(one) + np.log(span) - np.log(np.ptp(values)))
+    )
     slack = min(2 / len(np.unique(times)) + 1e-3, 0.02) * span
     return bool(np.ptp(values / ratio - times) <= slack)
 
