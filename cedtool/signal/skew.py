@@ -22,7 +22,7 @@ def normal_scores(values: Floats | Floats32, sample: Floats | Floats32) -> Float
 
 
 def unskewed(points: Floats32, measured: Bools) -> Floats32 | None:
-    """The `normal_scores` of the skewed sources that frames x axes mix; None if there are none.
+    """Frames x axes, mixed again from the `normal_scores` of their sources; None if none is skewed.
 
     The sources are found by FastICA on the third moment (Hyvärinen 1999).
     """
@@ -39,4 +39,5 @@ def unskewed(points: Floats32, measured: Bools) -> Floats32 | None:
     sources = (sample - middle) @ axes
     if np.abs((sources**3).mean(axis=0)).max() < _SKEWED:
         return None
-    return normal_scores((points - middle) @ axes, sources).astype(np.float32)
+    scores = normal_scores((points - middle) @ axes, sources)
+    return np.asarray(scores @ np.linalg.pinv(axes), np.float32)

@@ -38,7 +38,7 @@ class Order:
     def chance(self, one: Segment, other: Segment) -> float:
         return len(_SHARES) * math.exp(-self._surprise(one, other, _FITTED))
 
-    def chance_as_cycles(self, passages: Sequence[Ints], *pair: Segment) -> float:
+    def chance_as_cycles(self, *pair: Segment, passages: Sequence[Ints]) -> float:
         """The pairs of `passages` before and after count too, none for more than this one.
 
         One cycle of a plain wave is much like a stretch of smooth noise. Several in a row are not.

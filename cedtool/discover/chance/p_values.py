@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 
 from cedtool.core.arrays import Ints
 from cedtool.discover.chance.directions import Directions
@@ -32,11 +32,13 @@ class Judge:
         """
         if match.score <= TOLERANCE:
             return 1.0
-        tests: list[Callable[[Segment, Segment], float]] = [self._order.chance]
+        in_order = partial(self._with_and_without_skew, Order.chance)
+        tests: list[Callable[[Segment, Segment], float]] = [in_order]
         if boundaries == "passages":
-            tests.append(partial(self._order.chance_as_cycles, events))
+            as_cycles = partial(Order.chance_as_cycles, passages=events)
+            tests.append(partial(self._with_and_without_skew, as_cycles))
         elif boundaries == "copies":
-            tests = [lambda *pair: _FREE_ENDS * self._order.chance(*pair)]
+            tests = [lambda *pair: _FREE_ENDS * in_order(*pair)]
         else:
             tests = [self._both_stand_out, self._directions.chance, *tests]
         weakest = LEAST_P_VALUE
@@ -47,6 +49,17 @@ class Judge:
                     least = min(least, tries * test(*pair))
             weakest = max(weakest, least)
         return weakest
+
+    def _with_and_without_skew(self, test: Callable[..., float], *pair: Segment) -> float:
+        """A geometric mean of the two chances, since all peaks of skewed noise look alike."""
+        chance = test(self._order, *pair)
+        if chance > LEVEL or not any(self._textures[one.track].unskewed for one in pair):
+            return chance
+        return max(chance, math.sqrt(chance * test(self._unskewed_order, *pair)))
+
+    @cached_property
+    def _unskewed_order(self) -> Order:
+        return Order([(one.unskewed or one).trace for one in self._textures])
 
     def _tries(self, pair: Sequence[Segment]) -> float:
         """The pairs of disjoint segments of these lengths, once for each octave of lengths."""

@@ -41,14 +41,14 @@ class Textures:
         """That a segment's textures lie this far from the recording's. 1 if it is calm in all."""
         if (start, end) not in self._chances:
             chance, is_lively = self._chance(start, end)
-            if is_lively and chance < _NOTABLE and self._unskewed:
+            if is_lively and chance < _NOTABLE and self.unskewed:
                 # A peak of skewed noise is high and lively at once, and neither without its skew.
-                chance = max(chance, self._unskewed._chance(start, end)[0])
+                chance = max(chance, self.unskewed._chance(start, end)[0])
             self._chances[start, end] = chance if is_lively else 1.0
         return self._chances[start, end]
 
     @cached_property
-    def _unskewed(self) -> "Textures | None":
+    def unskewed(self) -> "Textures | None":
         values = unskewed(self.trace.values, ~self.trace.blocked)
         return None if values is None else Textures(replace(self.trace, values=values))
 
