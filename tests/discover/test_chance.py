@@ -27,7 +27,7 @@ def test_noise_seldom_passes():
 
 def test_the_peaks_of_skewed_noise_seldom_pass():
     rng, drift = np.random.default_rng(0), OF_THE_NULL["AR(1), 0.9"]
-    pairs = ([np.exp(0.44 * drift(rng, (1500, 4))) for _ in range(2)] for _ in range(15))
+    pairs = ([np.exp(0.44 * drift(rng, (1500, 4))) for _ in range(2)] for _ in range(40))
     assert sum(api.discover_ced(one, fps=25, top=1)["above_chance"].any() for one in pairs) <= 2
 
 
