@@ -33,6 +33,8 @@ def arguments_of(data: Path | None) -> dict[str, list[object]]:
     return always | {
         "kinds_accuracy": [data / "kinds"],
         "kinds_steadiness": [data / "kinds"],
+        "teach_accuracy": [data / "kinds"],
+        "published_speed": [data],
         "tracking_speed": [data / "real"],
         "detection_accuracy": [
             data / "gestures-labels.csv",
@@ -48,7 +50,7 @@ def arguments_of(data: Path | None) -> dict[str, list[object]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--data", type=Path, help="the public recordings: see docs/reproduction.md")
+    parser.add_argument("--data", type=Path, help="the public recordings: see benchmarks/SETS.md")
     parser.add_argument("--only", nargs="+", metavar="NAME", help="run just these")
     options = parser.parse_args()
     benchmarks, failed = arguments_of(options.data), []

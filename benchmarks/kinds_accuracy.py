@@ -3,7 +3,7 @@
     python -m benchmarks.kinds_accuracy SETS [--no-lengths] [--method NAME]
 
 Events get the event F1 of `evaluate kinds`, and states its adjusted mutual information.
-All methods get the same features, and the time leaves out their reading.
+Cycles are also counted, by the commonest kind. All methods get the same features, and the time leaves out their reading.
 """
 
 import argparse
@@ -44,6 +44,15 @@ def score(found: np.ndarray, truth: np.ndarray, family: str) -> float:
     return paired_event_f1(*sides, family == "cycles")["event_f1"] or 0.0
 
 
+def counted(found: list[np.ndarray], studies: list[Labelled]) -> str:
+    said, true = (
+        np.array([np.bincount(rows[:, 3].astype(int), minlength=1).max() for rows in side])
+        for side in (found, [one.events for one in studies])
+    )
+    off = abs(said - true)
+    return f"count off by {np.mean(off / true):.2f}, within one in {np.mean(off <= 1):.0%}"
+
+
 def main() -> None:
     methods = {"cedtool": ours, "locomotif": locomotif, "clap": clap}
     parser = argparse.ArgumentParser(description=__doc__)
@@ -66,7 +75,8 @@ def main() -> None:
         seconds = time.process_time() - began
         scores = [score(own, one.events, family) for own, one in zip(found, studies, strict=True)]
         rows.append((family, np.mean(scores), seconds))
-        print(f"{family:8}{name:16}{np.mean(scores):5.2f}{seconds:7.1f} s", flush=True)
+        counts = counted(found, studies) if family == "cycles" else ""
+        print(f"{family:8}{name:16}{np.mean(scores):5.2f}{seconds:7.1f} s  {counts}", flush=True)
     table = pd.DataFrame(rows, columns=["family", "score", "seconds"])
     means = table.groupby("family")["score"].mean()
     print(means.round(3).to_dict(), f"mean {means.mean():.3f}, {table['seconds'].sum():.0f} s")

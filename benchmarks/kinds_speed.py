@@ -1,8 +1,8 @@
-"""Time `discover kinds` beside `discover ced`, on an hour and on ten hours of 30 columns.
+"""Time `discover kinds` as whole commands, compiled beforehand, on one core and on two.
 
-    python -m benchmarks.kinds_speed
+    python -m benchmarks.kinds_speed [OTHER]
 
-The times are of whole commands on one Parquet file, compiled beforehand.
+OTHER is a checkout of another version, which is timed beside this one.
 """
 
 import os
@@ -18,45 +18,52 @@ import pandas as pd
 from benchmarks.common import long_recording, sample_takes
 
 FPS = 25
-HOUR = 3600 * FPS
-LENGTHS = ["--min-length", "4s", "--max-length", "10s"]
-RUNS = {
-    "ced": ["ced"],
-    "kinds": ["kinds"],
-    "kinds, with lengths": ["kinds", *LENGTHS],
-    "kinds --every-frame": ["kinds", "--every-frame"],
-}
+HERE = Path(__file__).resolve().parents[1]
+# Hours in all, files, columns and options.
+STUDIES = [
+    (1, 1, 30, ""),
+    (10, 1, 30, ""),
+    (10, 1, 30, "--every-frame"),
+    (10, 1, 6, ""),
+    (10, 1000, 6, ""),
+    (100, 100, 6, "--max-memory 1GB"),
+]
 
 
-def measured(arguments: list[str], path: Path) -> tuple[float, float, int]:
-    """Seconds on the clock and of the processors, and the peak memory in MiB."""
-    command = [sys.executable, "-m", "cedtool", "discover", *arguments, path, "--fps", str(FPS)]
+def measured(checkout: Path, folder: Path, options: str, cores: int) -> str:
+    command = [sys.executable, "-m", "cedtool", "discover", "kinds", *sorted(folder.glob("r*"))]
+    command += [*f"{options} --fps {FPS} --jobs {cores} --quiet -o".split(), folder / "k.parquet"]
     began = time.perf_counter()
-    child = subprocess.Popen([*command, "--quiet", "-o", path.with_name("found.parquet")])
+    child = subprocess.Popen(
+        command,
+        cwd=checkout,
+        preexec_fn=lambda: os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores]),
+    )
     _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit(f"Failed: {arguments}")
-    return time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss >> 10
+    seconds = time.perf_counter() - began
+    return "failed" if status else f"{seconds:.1f} s, {usage.ru_maxrss * 1024e-6:.0f} MB"
 
 
-def write(path: Path, frames: int) -> None:
-    pd.DataFrame(long_recording(sample_takes(), frames, 1)).add_prefix("c").to_parquet(path)
+def write(folder: Path, hours: float, files: int, columns: int) -> None:
+    takes = sample_takes(columns)
+    for number in range(files):
+        values = long_recording(takes, round(hours * 3600 * FPS / files), number)
+        pd.DataFrame(values).add_prefix("c").to_parquet(folder / f"r{number}.parquet")
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "recording.parquet"
-        for hours in (1 / 60, 1, 10):  # the minute compiles
-            # A child starts with its parent's peak, so the parent never holds the table.
+    runs = [(HERE, 1), (HERE, 2), *((Path(one), cores) for one in sys.argv[1:] for cores in (1, 2))]
+    print(f"{'':44}", *(f"{f'{checkout.name}, {cores} cores':>18}" for checkout, cores in runs))
+    compiling = [(1 / 20, 1, 6, ""), (1 / 20, 1, 6, "--every-frame")]
+    for hours, files, columns, options in compiling + STUDIES:
+        with tempfile.TemporaryDirectory() as folder:
+            # A child starts with its parent's peak, so the parent never holds a table.
             with ProcessPoolExecutor(1) as pool:
-                pool.submit(write, path, round(hours * HOUR)).result()
-            for name, arguments in RUNS.items():
-                clock, processor, peak = measured(arguments, path)
-                if hours >= 1:
-                    print(
-                        f"{hours:2} h  {name:22}{clock:6.1f} s {processor:6.1f} s CPU {peak:6} MiB",
-                        flush=True,
-                    )
+                pool.submit(write, Path(folder), hours, files, columns).result()
+            times = [measured(checkout, Path(folder), options, cores) for checkout, cores in runs]
+        if hours >= 1:
+            study = f"{hours} h, {files} files, {columns} columns {options}"
+            print(f"{study:44}", *(f"{one:>18}" for one in times), flush=True)
 
 
 if __name__ == "__main__":

@@ -62,7 +62,7 @@ def test_the_crontab_line_reports_the_hot_day_only(tmp_path):
     assert hot[["start_frame", "end_frame"]].to_numpy().tolist() == [pytest.approx([78, 97], abs=3)]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "benchmarks/SETS.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         path = page.parent / target if target else page

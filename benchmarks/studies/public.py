@@ -1,4 +1,4 @@
-"""The labelled public sets, from a folder that has a folder for each (docs/performance.md).
+"""The labelled public sets, from a folder that has a folder for each (benchmarks/SETS.md).
 
 A set has `set.json`, with its family and its studies' files, rate and lengths, and `labels.csv`.
 """
