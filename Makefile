@@ -31,6 +31,7 @@ reproduce: .venv/installed
 
 bench: .venv/installed-dev
 	$(BIN)/pip install --quiet --editable '.[peers]'
+	$(BIN)/pip install --quiet --no-deps claspy
 	$(BIN)/python -m benchmarks $(if $(DATA),--data "$(DATA)") $(if $(ONLY),--only $(ONLY))
 
 clean:

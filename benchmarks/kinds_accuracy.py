@@ -3,7 +3,8 @@
     python -m benchmarks.kinds_accuracy SETS [--no-lengths] [--method NAME]
 
 Events get the event F1 of `evaluate kinds`, and states its adjusted mutual information.
-Cycles are also counted, by the commonest kind. All methods get the same features, and the time leaves out their reading.
+Cycles are also counted, by the commonest kind.
+All methods get the same features, and the time leaves out their reading.
 """
 
 import argparse

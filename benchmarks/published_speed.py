@@ -23,8 +23,8 @@ SHORTEST = 120
 
 
 @njit(fastmath=True)
-def lower_bound(one, other, box):
-    """A box has the lowest and the highest start and end in each recording, which are running sums.
+def lower_bound(one: np.ndarray, other: np.ndarray, box: tuple[int, ...]) -> float:
+    """A box has the lowest and the highest start and end in each of two running sums.
 
     A bin's share lies between the innermost segment's count over the outermost one's total, and the
     reverse. The last column holds the totals.
@@ -46,7 +46,7 @@ def lower_bound(one, other, box):
 
 
 @njit
-def least_distance(one, other):
+def least_distance(one: np.ndarray, other: np.ndarray) -> float:
     """Halves the widest interval of the most promising box, until that holds one candidate."""
     n, m = len(one) - 1, len(other) - 1
     queue, box = [(0.0, (0, n, 0, n, 0, m, 0, m))], np.empty(8, np.int64)
