@@ -58,7 +58,7 @@ def main() -> None:
     methods = {"cedtool": ours, "locomotif": locomotif, "clap": clap}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", type=Path)
-    parser.add_argument("only", nargs="*", help="sets or families")
+    parser.add_argument("only", nargs="*", help="families, or sets to show study by study")
     parser.add_argument("--no-lengths", action="store_true")
     parser.add_argument("--method", choices=methods, default="cedtool")
     given = parser.parse_args()
@@ -78,6 +78,8 @@ def main() -> None:
         rows.append((family, np.mean(scores), seconds))
         counts = counted(found, studies) if family == "cycles" else ""
         print(f"{family:8}{name:16}{np.mean(scores):5.2f}{seconds:7.1f} s  {counts}", flush=True)
+        if name in given.only:
+            print(np.round(scores, 2))
     table = pd.DataFrame(rows, columns=["family", "score", "seconds"])
     means = table.groupby("family")["score"].mean()
     print(means.round(3).to_dict(), f"mean {means.mean():.3f}, {table['seconds'].sum():.0f} s")

@@ -26,12 +26,12 @@ def locomotif(study: Labelled, _family: str) -> np.ndarray:
 
 
 def clap(study: Labelled, _family: str) -> np.ndarray:
-    """On three principal axes, in at most 4,000 blocks."""
+    """On three principal axes, in at most 25,000 blocks."""
     np.trapz = np.trapezoid  # claspy calls it by its name in numpy 1
     from claspy.state_detection import AgglomerativeCLaPDetection
     from sklearn.decomposition import PCA
 
-    block = sum(map(len, study.tables)) // 4000 + 1
+    block = sum(map(len, study.tables)) // 25_000 + 1
     values = _block_means(study, block)
     values = PCA(min(values.shape[1], 3), random_state=0).fit_transform(values)
     try:
