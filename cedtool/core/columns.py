@@ -103,7 +103,7 @@ def check_fit(
     if own and fps and not same_rate(own, fps):
         raise InputError(
             f"{recording.where} has {describe_rate(own)}, but {name} was made for "
-            f"{describe_rate(fps)}. Give --resample {fps:.6g}."
+            f"{describe_rate(fps)}. Give the recording that it was made from."
         )
 
 

@@ -49,7 +49,7 @@ def _decoded(
     if options.step is not None:
         raise UsageError(f"--step applies to an SVM, and {where} is none. Leave it out.")
     run, top = Run(options), parse_top(options.top or "all")
-    run.fitted_columns = model.columns
+    run.fitted_columns, run.fitted_fps = model.columns, model.fps
     recordings = run.load(options.inputs, options, groups_together=is_of_groups(model))
     least, most = given_lengths(options, common_rate(recordings))
     decoder = model.decoder

@@ -35,7 +35,8 @@ def train_model(options: Train) -> AnyModel:
     run = Run(options, writes_tables=False)
     run.files += label_files(options.labels)
     coded, reading = Labels(options.labels, options.tier), options.for_words(options.as_words)
-    run.fitted_columns = Wording(options).columns
+    wording = Wording(options)
+    run.fitted_columns, run.fitted_fps = wording.columns, wording.fps
     recordings = run.load(options.inputs, reading, groups_together=options.codebook is None)
     is_on_words = recordings[0].is_words or bool(options.word_options)
     run.chosen["method"] = method = options.method or ("svm" if is_on_words else "kernel")

@@ -43,7 +43,7 @@ def make_words(options: Quantize) -> Quantized:
             f"{recordings[0].where} holds words already. Search it as it is, or give the "
             "recording that it was made from."
         )
-    recordings = at_one_rate(recordings)
+    recordings = at_one_rate(recordings, wording.fps)
     with threadpool_limits(1):  # the same digits on any number of cores
         least = min_length_of(recordings, options.min_length)
         result = Quantized(*wording.words_of(recordings, least))

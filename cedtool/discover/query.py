@@ -46,7 +46,7 @@ def search_for_query(options: DiscoverVs) -> pd.DataFrame:
                 run, store, options.query, options.targets, options.query_individual
             )
             span, own = _span(store.items[asked], *cut), store.items[asked].clock
-            store.at_one_rate()
+            store.at_one_rate(run.fitted_fps)
         run.adopt(recordings := store.items)
         if (clock := recordings[asked].clock) is not own:  # --from and --to count its own frames
             first, stop = clock.frames_at(own.seconds([span.start, span.stop])).tolist()

@@ -50,7 +50,7 @@ class SearchRun(Run):
         super().__init__(options)
         self.options, self.threads = options, thread_count(options.jobs)
         self.wording = Wording(words, prefers_shapes or options.each_column)
-        self.fitted_columns = self.wording.columns
+        self.fitted_columns, self.fitted_fps = self.wording.columns, self.wording.fps
         self.reading = options.for_words(words.as_words)
         self._seconds, self._bounds, self.finished = 0.0, 0, True
         if isinstance(options, MatchOptions):

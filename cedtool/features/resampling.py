@@ -51,28 +51,36 @@ def resample(
     return replace(recording, values=resample_values(recording.values, clock, target), clock=target)
 
 
-def rate_changes(recordings: Sequence[Recording]) -> dict[int, float]:
-    """The lowest rate of a study, by the position of each recording that is faster. Says so.
+def rate_changes(recordings: Sequence[Recording], fitted: float | None = None) -> dict[int, float]:
+    """The rate of a study, by the position of each recording that has another. Says so.
 
-    Words, and a study in which a rate is unknown, cannot be resampled.
+    It is the one that a model or codebook was `fitted` at, or else the lowest. Words, and a
+    recording whose rate is unknown, cannot be resampled.
     """
-    fps = min(0 if one.is_words else one.clock.fps or 0 for one in recordings)
-    faster = [at for at, one in enumerate(recordings) if fps and not same_rate(one.clock.fps, fps)]
-    note_resampling([recordings[at] for at in faster], fps, "Lengths and results")
-    return dict.fromkeys(faster, fps)
+    rates = [0 if one.is_words else one.clock.fps or 0 for one in recordings]
+    fps = fitted or min(rates)
+    others = [at for at, own in enumerate(rates) if fps and own and not same_rate(own, fps)]
+    note_resampling([recordings[at] for at in others], fps, "Lengths and results")
+    return dict.fromkeys(others, fps)
 
 
-def at_one_rate(recordings: list[Recording]) -> list[Recording]:
+def at_one_rate(recordings: list[Recording], fitted: float | None = None) -> list[Recording]:
     """In place, so that one copy exists at a time."""
-    for at, fps in rate_changes(recordings).items():
+    for at, fps in rate_changes(recordings, fitted).items():
         recordings[at] = resample(recordings[at], fps)
     return recordings
 
 
 def note_resampling(changed: Sequence[Recording], fps: float, counted: str) -> None:
     if changed:
+        slowest = min(changed, key=lambda one: one.clock.fps or 0)
         names = changed[0].where + f" and {len(changed) - 1} more" * (len(changed) > 1)
         _log.info(f"Resampling {names} to {describe_rate(fps)}. {counted} count those frames.")
+        if (own := slowest.clock.fps or fps) < fps and not same_rate(own, fps):
+            _log.warning(
+                f"{slowest.where} has only {describe_rate(own)}, so it lacks quick changes that "
+                f"the model or codebook may rely on. If it does, fit that with --resample {own:.6g}."
+            )
 
 
 def at_times(signal: Floats, fps: float, times_s: Floats) -> Floats:

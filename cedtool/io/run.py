@@ -33,8 +33,8 @@ class Run:
     """Checks the outputs before any long work, and again once the inputs are known.
 
     `files` are all that the run reads. `chosen` holds what it took for options that were absent.
-    `fitted_columns` are those of a codebook or model that it applies, and `matched` names the
-    recordings whose levels were moved to that model's.
+    `fitted_columns` and `fitted_fps` are those of a codebook or model that it applies, and
+    `matched` names the recordings whose levels were moved to that model's.
     """
 
     def __init__(self, options: Options, *, writes_tables: bool = True) -> None:
@@ -42,6 +42,7 @@ class Run:
         self.chosen: dict[str, Any] = {}
         self.files: list[Path] = []
         self.fitted_columns: Sequence[str] = ()
+        self.fitted_fps: float | None = None
         self.matched: list[str] = []
         self.outputs: dict[str, Path] = {}
         for option in options_of(type(options)):
@@ -73,12 +74,12 @@ class Run:
     ) -> list[Recording]:
         """Read the inputs as `load_inputs` does, and the intervals to exclude from them.
 
-        They are brought to the lowest of their rates, unless the caller takes their `own_rates`.
+        They are brought to one rate, unless the caller takes their `own_rates`.
         """
         with reading_within(self.max_memory):
             band = study_band(inputs, self.fitted_columns)
             recordings = load_inputs(inputs, reading, groups_together=groups_together, band=band)
-            recordings = recordings if own_rates else at_one_rate(recordings)
+            recordings = recordings if own_rates else at_one_rate(recordings, self.fitted_fps)
         if groups_together and any(
             one.origin
             and one.origin.path in one.files

@@ -45,8 +45,8 @@ class SpillStore:
             self.items.append(one)
             self._keep(len(self.items) - 1, one)
 
-    def at_one_rate(self) -> None:
-        for index, fps in rate_changes(self.items).items():
+    def at_one_rate(self, fitted: float | None) -> None:
+        for index, fps in rate_changes(self.items, fitted).items():
             self._room += self.items[index].values.nbytes
             self._keep(index, resample(self.read(index), fps))
 

@@ -10,7 +10,7 @@ from cedtool.core.clock import Clock
 from cedtool.core.durations import describe_frames
 from cedtool.core.errors import InputError
 from cedtool.core.lazy_weights import missing_frames
-from cedtool.core.lengths import common_rate
+from cedtool.core.lengths import common_rate, same_rate
 from cedtool.core.recording import Recording
 from cedtool.features.resampling import note_resampling, resample
 
@@ -57,16 +57,19 @@ class Placed:
         return np.asarray(before[stops] > before[edges[:-1]])
 
 
-def on_one_clock(sessions: Sequence[Sequence[Recording]], same_start: bool) -> list[list[Placed]]:
-    """Every session on a clock of its own, all at the lowest rate among the recordings."""
+def on_one_clock(
+    sessions: Sequence[Sequence[Recording]], same_start: bool, fitted: float | None = None
+) -> list[list[Placed]]:
+    """Every session on a clock of its own, all at a codebook's `fitted` rate or at the lowest."""
     recordings = [one for session in sessions for one in session]
     rates = [one.clock.fps or 0 for one in recordings]
     if not all(rates):
         common_rate(sorted(recordings, key=lambda one: bool(one.clock.fps)))  # refuses a mixture
         return [[Placed(one, one, 0, np.nan) for one in session] for session in sessions]
-    placed = [_placed(session, min(rates), same_start) for session in sessions]
+    fps = fitted if fitted and not same_rate(fitted, min(rates)) else min(rates)
+    placed = [_placed(session, fps, same_start) for session in sessions]
     changed = [one.own for session in placed for one in session if one.even is not one.own]
-    note_resampling(changed, min(rates), "Lengths and lags")
+    note_resampling(changed, fps, "Lengths and lags")
     return placed
 
 

@@ -41,13 +41,13 @@ _FRAMES_KEPT = 400_000  # of words that stay in memory from one search to the ne
 
 def moments_of_synchrony(options: DiscoverSd) -> pd.DataFrame:
     run = SearchRun(options, options, prefers_shapes=True)
-    all_pairs, same_start = options.all_pairs, options.same_start
+    all_pairs, same_start, fps = options.all_pairs, options.same_start, run.fitted_fps
     recordings = run.load(options.inputs, run.reading, own_rates=True)
     grouped = sessions_of(recordings, options.sessions)
     size = len(grouped[0])
     role_sets = list(itertools.combinations(range(size), 2)) if all_pairs else [tuple(range(size))]
     studies = [
-        on_one_clock([[session[role] for role in roles] for session in grouped], same_start)
+        on_one_clock([[session[role] for role in roles] for session in grouped], same_start, fps)
         for roles in role_sets
     ]
     lengths = [run.lengths([one.even for session in study for one in session]) for study in studies]

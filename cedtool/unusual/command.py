@@ -119,7 +119,7 @@ def _of_motifs(options: DiscoverUnusual, model: Any, run: Run, _where: str) -> l
 def _of_features(options: DiscoverUnusual, model: Any, run: Run, where: str) -> list[_Watched]:
     if options.read_as or options.word_column:
         raise UsageError("--read-as and --word-column apply to motifs only. Leave them out.")
-    run.fitted_columns, model = model.columns, model.as_recorded()
+    run.fitted_columns, run.fitted_fps, model = model.columns, model.fps, model.as_recorded()
     recordings = run.load(options.inputs, options, groups_together=is_of_groups(model))
     tables = (model.values_of(one, run, where) for one in recordings)
     return [

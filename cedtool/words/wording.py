@@ -83,6 +83,10 @@ class Wording:
         return self._codebook.columns if self._codebook else ()
 
     @property
+    def fps(self) -> float | None:
+        return self._codebook.fps if self._codebook else None
+
+    @property
     def words(self) -> int:
         """The centres to fit; 0 with a saved codebook."""
         return 0 if self._codebook else self._words

@@ -30,7 +30,7 @@ def detect_with_svms(
     options: DiscoverEd, model: Model, names: list[str], where: str
 ) -> pd.DataFrame:
     run = SearchRun(options, WordOptions(as_words=model.takes_weights))
-    run.fitted_columns = columns_of(model)
+    run.fitted_columns, run.fitted_fps = columns_of(model), model.fps
     recordings = run.load(options.inputs, run.reading, groups_together=is_of_groups(model))
     detectors = {name: model.detectors[name] for name in names}
     lengths = {name: _lengths(run, recordings, one) for name, one in detectors.items()}
@@ -107,7 +107,7 @@ def _words(recording: Recording, model: Model, where: str, run: SearchRun) -> Re
     if fps and model.fps and not same_rate(fps, model.fps):
         raise InputError(
             f"{recording.where} has {describe_rate(fps)}, but {where} was trained on "
-            f"{describe_rate(model.fps)}. Read the recording with --resample {model.fps:.6g}."
+            f"{describe_rate(model.fps)}. Give the recording that these words were made from."
         )
     if recording.is_words:
         words = recording

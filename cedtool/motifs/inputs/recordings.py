@@ -29,7 +29,8 @@ def recording_documents(
     wording = Wording(wanted, prefers_shapes=options.each_column)
     band = study_band(inputs, wording.columns)
     recordings = load_inputs(inputs, options.for_words(wanted.as_words), band=band)
-    fps, first = common_rate(at_one_rate(recordings)), recordings[0]
+    recordings = at_one_rate(recordings, known.fps if known else wording.fps)
+    fps, first = common_rate(recordings), recordings[0]
     if known and not (known.codebook or wanted.as_words or first.is_words):
         raise InputError(
             f"{first.where} is a raw recording, but the model was fitted on word files. "
@@ -53,7 +54,7 @@ def recording_documents(
         if fps and known.fps and not same_rate(fps, known.fps):
             raise InputError(
                 f"{first.where} has {describe_rate(fps)}, but the model has "
-                f"{describe_rate(known.fps)}. Give --resample {known.fps:.6g}."
+                f"{describe_rate(known.fps)}. Give the recording that these words were made from."
             )
         documents = Documents.of_frames(words, replace(known, fps=fps), {})
         return replace(documents, features=features, calibrated=wording.calibrated)
