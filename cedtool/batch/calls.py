@@ -1,47 +1,44 @@
 """What a worker does: one plain call of a command."""
 
-import logging
-import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any
 
 import pandas as pd
 
 from cedtool.api.signatures import COMMANDS
-from cedtool.batch.commands import MOTIFS, READ, VS
-from cedtool.batch.store import Store, key_of
-from cedtool.batch.tasks import KeptTasks, Site
+from cedtool.batch.commands import MOTIFS, READ, RESAMPLE, SURVEY, VS
+from cedtool.batch.frames import Kept, keep, recording_of
+from cedtool.batch.store import Stamps, Store
+from cedtool.batch.tasks import KeptTasks, Site, cause_of, listening
 from cedtool.core.effort import using_cluster
-from cedtool.core.errors import CedtoolError, InputError
-from cedtool.core.recording import Origin, Recording
-from cedtool.io.inputs import load_inputs
+from cedtool.features.resampling import resample
 from cedtool.io.options import ReadOptions
-from cedtool.io.provenance import provenance_of
-
-
-class Kept(NamedTuple):
-    """A recording in the store, under the key of its frames. `read_by` is the call that made it."""
-
-    key: str
-    name: str
-    origin: Origin | None
-    read_by: str
+from cedtool.io.run import Run
+from cedtool.io.sound_band import StudyBand
 
 
 @dataclass(frozen=True, eq=False)
 class Call:
-    """Its result is kept under `key`. The `stamps` are those of the files behind that key."""
+    """Its result is kept under `key`. The `stamps` are those of the files behind that key.
+
+    If it `has_parts`, they are shared out and kept as `KeptTasks`, with these `identities`.
+    """
 
     key: str
     command: str
     inputs: Sequence[Kept] | Sequence[Path]
     options: dict[str, Any]
-    stamps: dict[Path, tuple[int, int] | None] = field(default_factory=dict)
+    stamps: Stamps = field(default_factory=dict)
+    identities: Mapping[str, str] = field(default_factory=dict)
     has_parts: bool = False
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        each = (one.files if isinstance(one, Kept) else (one,) for one in self.inputs)
+        return tuple(dict.fromkeys(file for own in each for file in own))
 
 
 @dataclass(frozen=True)
@@ -60,32 +57,36 @@ def perform(site: Site, calls: Sequence[Call]) -> tuple[list[Reply], float]:
 
 
 def _reply(site: Site, store: Store, call: Call) -> Reply:
-    executor = KeptTasks(site, call.key, call.stamps) if call.has_parts else None
+    executor = KeptTasks(site, call.key, call.stamps, call.identities) if call.has_parts else None
     try:
-        with _listening() as messages, using_cluster(executor):
-            store.put_if_unchanged(call.key, _result(store, call), call.stamps)
-    except (CedtoolError, OSError) as error:
-        return Reply(str(error))
-    except MemoryError:
-        return Reply("A worker ran out of memory. Lower max_memory, or use fewer workers.")
+        with listening(site) as messages, using_cluster(executor):
+            store.put_if_unchanged(call.key, _result(store, call, site.threads), call.stamps)
     except Exception as error:
-        return Reply(f"Unexpected {type(error).__name__}: {error}")
+        return Reply(cause_of(error))
     return Reply(messages=tuple(messages))
 
 
-def _result(store: Store, call: Call) -> dict[str, Any]:
+def _result(store: Store, call: Call, threads: int) -> dict[str, Any]:
+    options = dict(call.options)
+    inputs: list[Any] = [  # with no files, which every call would otherwise hash again
+        replace(recording_of(store, one), files=()) if isinstance(one, Kept) else one
+        for one in call.inputs
+    ]
+    if call.command == SURVEY:
+        return {"band": StudyBand(inputs).including(inputs[options["sound"]])}
+    if call.command == RESAMPLE:
+        return {"recording": keep(store, resample(inputs[0], options["fps"]), call.key)}
     if call.command == READ:
         return _read(store, call)
-    function = COMMANDS[call.command].function
-    options: dict[str, Any] = {**call.options, "jobs": 1}
-    inputs = [recording_of(store, one) if isinstance(one, Kept) else one for one in call.inputs]
+    function, options["jobs"] = COMMANDS[call.command].function, threads
     if call.command == MOTIFS:
         function(inputs, **options)
         return {"files": folder_digests(store, options["output"])}
     if isinstance(options.get("exclude"), dict):
         options["exclude"] = pd.DataFrame(options["exclude"])
     if call.command == VS:
-        table = function(options.pop("query"), inputs, **options)
+        asked, first_target = options.pop("query")
+        table = function(tuple(inputs[:asked]), inputs[first_target:], **options)
     else:
         table = function(inputs, **options)
     provenance, table.attrs = table.attrs["cedtool"], {}
@@ -96,49 +97,29 @@ def _result(store: Store, call: Call) -> dict[str, Any]:
     }
 
 
+class _NeedsBand(Exception):
+    """A sound must be read in the band of its study."""
+
+
+class _UnsurveyedBand(StudyBand):
+    def _chosen(self, path: Path) -> str:
+        raise _NeedsBand
+
+
 def _read(store: Store, call: Call) -> dict[str, Any]:
-    files = cast("Sequence[Path]", call.inputs)
-    options = ReadOptions(**call.options)
-    recordings = load_inputs(files, options)
-    keys = []
-    for one in recordings:
-        frames = replace(one, name="", files=(), origin=None)
-        store.put(key := key_of(frames), frames)
-        keys.append(key)
-    return {
-        "keys": keys,
-        "recordings": [(one.name, one.files, one.origin) for one in recordings],
-        "provenance": provenance_of("matches", recordings, options),
-    }
-
-
-def recording_of(store: Store, kept: Kept) -> Recording:
-    """It names no files, which every call would otherwise hash again."""
-    one = store.get(kept.key)
-    if not isinstance(one, Recording):
-        store.forget(kept.read_by)
-        raise InputError(f"The kept copy of {kept.name} is damaged. Run again to renew it.")
-    return replace(one, name=kept.name, origin=kept.origin)
+    """Beside the reading options it takes a model's `fitted_columns`, and two switches."""
+    options, files = dict(call.options), call.files
+    columns, together = options.pop("fitted_columns"), options.pop("groups_together")
+    band = (StudyBand if options.pop("is_alone") else _UnsurveyedBand)(files, columns)
+    run = Run(reading := ReadOptions(**options))
+    try:
+        recordings = run.load(files, reading, groups_together=together, own_rates=True, band=band)
+    except _NeedsBand:
+        return {"needs_band": True}
+    kept = [keep(store, one, call.key) for one in recordings]
+    return {"recordings": kept, "provenance": run.provenance("matches", recordings)}
 
 
 def folder_digests(store: Store, folder: Path) -> dict[str, str | None]:
     files = sorted(path for path in folder.rglob("[!.]*") if path.is_file())
     return {str(path.relative_to(folder)): store.file_digest(path) for path in files}
-
-
-@contextmanager
-def _listening() -> Iterator[list[tuple[int, str]]]:
-    """Collect the notes and warnings of this thread."""
-    messages, log, thread = [], logging.getLogger("cedtool"), threading.get_ident()
-
-    class Collector(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            if record.thread == thread:
-                messages.append((record.levelno, record.getMessage()))
-
-    log.setLevel(logging.INFO)
-    log.addHandler(handler := Collector())
-    try:
-        yield messages
-    finally:
-        log.removeHandler(handler)

@@ -9,10 +9,10 @@ from cedtool.core.options import Option, options_of
 from cedtool.io.options import ReadOptions
 
 CED, SD, VS, ED, MOTIFS = "discover ced", "discover sd", "discover vs", "discover ed", "motifs fit"
-KINDS, SYNCHRONY, READ = "discover kinds", "synchrony", "read"
+KINDS, SYNCHRONY = "discover kinds", "synchrony"
+SURVEY, READ, RESAMPLE = "survey", "read", "resample"  # the calls that come before a job's own
 
 JOB_COMMANDS = (CED, SD, VS, ED, KINDS, SYNCHRONY, MOTIFS)
-READ_FOR_THEMSELVES = (VS, KINDS, MOTIFS)  # the others get recordings that were read once
 READING = options_of(ReadOptions)
 
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}

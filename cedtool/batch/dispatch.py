@@ -10,10 +10,12 @@ from concurrent.futures import Future
 from contextlib import suppress
 
 from cedtool.batch.calls import Call, Reply, perform
-from cedtool.batch.store import Store, code_version
-from cedtool.batch.tasks import Site
-from cedtool.batch.workers import WorkerDied, Workers
+from cedtool.batch.commands import SURVEY
+from cedtool.batch.store import Store
+from cedtool.batch.tasks import DIED, WorkerDied
+from cedtool.batch.workers import Workers
 from cedtool.core import progress
+from cedtool.features.resampling import RESAMPLING
 
 _log = logging.getLogger(__name__)
 
@@ -21,7 +23,6 @@ _SECONDS_PER_TASK = 1.0  # far above Dask's cost of a task
 _TASKS_PER_WORKER = 3  # under way at a time
 _COUNT_EVERY_S = 5.0  # as a cluster may grow
 _MOST_MESSAGES = 40
-_DIED = "Every worker that tried this died, perhaps for lack of memory. Lower max_memory."
 
 
 class Dispatcher:
@@ -40,9 +41,7 @@ class Dispatcher:
         self._suspects = deque[Call]()  # of a bundle whose workers died
         self._bundle, counted, under_way = 1.0, -math.inf, 0
         workers = self._workers
-        site = Site(
-            self._store.folder, code_version(), workers.memory(), not workers.is_this_process
-        )
+        site = workers.site(self._store.folder, len(calls))
         ended = queue.SimpleQueue[tuple[list[Call], Future[tuple[list[Reply], float]]]]()
         with progress.task(description, len(calls)) as advance:
             while self._calls or self._suspects or under_way:
@@ -73,21 +72,23 @@ class Dispatcher:
             if len(bundle) > 1:
                 self._suspects += bundle
                 return 0
-            replies, seconds = [Reply(_DIED)], _SECONDS_PER_TASK
+            replies, seconds = [Reply(DIED)], _SECONDS_PER_TASK
         size = min(_SECONDS_PER_TASK * len(replies) / max(seconds, 1e-3), 2 * self._bundle)
         self._bundle = max(size, 1.0)
         for call, reply in zip(bundle, replies, strict=True):
             if reply.error:
                 self.errors[call.key] = reply.error
             self.done += not reply.error
-            self._say(reply, is_alone=call.has_parts)
+            self._say(reply, is_alone=call.has_parts or call.command == SURVEY)
         return len(bundle)
 
     def _say(self, reply: Reply, is_alone: bool) -> None:
         """Each message once. The notes of a call that is one of many would bury the warnings."""
         for level, text in reply.messages:
-            if (is_alone or level >= logging.WARNING) and text not in self._said:
-                self._said.add(text)
+            topic = text if is_alone or not text.startswith(RESAMPLING) else RESAMPLING
+            is_said = is_alone or level >= logging.WARNING or topic == RESAMPLING
+            if is_said and topic not in self._said:
+                self._said.add(topic)
                 if len(self._said) <= _MOST_MESSAGES:
                     _log.log(level, "%s", text)
                 elif len(self._said) == _MOST_MESSAGES + 1:

@@ -12,7 +12,7 @@ from typing import Any
 
 from cedtool.api.signatures import COMMANDS
 from cedtool.batch import commands
-from cedtool.batch.commands import JOB_COMMANDS, MOTIFS, READ_FOR_THEMSELVES, READING, VS
+from cedtool.batch.commands import JOB_COMMANDS, MOTIFS, READING, VS
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.options import Option, one_of
 from cedtool.io.options import ReadOptions
@@ -174,7 +174,7 @@ def _check(
     command: str, options: dict[str, Any], own: dict[str, Any], readings: list[dict[str, Any]]
 ) -> None:
     """Refuse, before any work, the options that are wrong whatever the recordings."""
-    if command in READ_FOR_THEMSELVES and any(one != readings[0] for one in readings):
+    if command in (VS, MOTIFS) and any(one != readings[0] for one in readings):
         raise UsageError(
             f"{command} reads all its inputs alike. Give sets with the same options, or extract "
             "their features first."

@@ -12,25 +12,21 @@ from typing import Any
 
 import pandas as pd
 
-from cedtool.batch.commands import CED, KINDS, MOTIFS, READ_FOR_THEMSELVES, SD, SYNCHRONY
+from cedtool.batch.commands import CED, KINDS, MOTIFS, SD, SYNCHRONY
 from cedtool.batch.manifest import FAILURES, Job
 from cedtool.batch.outcome import Failure
-from cedtool.batch.planning import LOST, Plan
+from cedtool.batch.planning import Plan
 from cedtool.batch.store import Store
+from cedtool.batch.tasks import LOST
 from cedtool.core.atomic import check_output, writing
-from cedtool.core.clock import Clock
 from cedtool.core.errors import UsageError
 from cedtool.core.options import agreed
 from cedtool.core.paths import relative_to
-from cedtool.core.recording import Recording
 from cedtool.group.occurrences import of_part
 from cedtool.group.summary import Observation, summary_of
-from cedtool.io.input_files import distinct_names
 from cedtool.io.provenance import Provenance
 from cedtool.io.result_tables import write_table_to
 from cedtool.io.unnamed_outputs import refuse_foreign
-from cedtool.synchrony.moment_tables import summary_table
-from cedtool.synchrony.pair_tables import study_table
 
 _WRITTEN = "written.json"
 _RESULT_START = re.compile(
@@ -87,23 +83,18 @@ class Publisher:
     def publish(self, plan: Plan, errors: dict[str, str]) -> None:
         job, merged = plan.job, _Merged()
         faults, (path, *summaries) = list(plan.faults), self._paths(job)
-        results = []
         for call, part in zip(plan.calls, _part_names(plan), strict=True):
             if call.key in errors or not (result := self._store.get(call.key)):
-                faults.append((plan.files_of(call), errors.get(call.key, LOST)))
+                faults.append((call.files, errors.get(call.key, LOST)))
             elif job.command == MOTIFS:
                 self.outputs[job.name] = path
                 self._written |= {(path / name).resolve() for name in result["files"]}
             else:
-                results.append((result, part))
-        if job.command in READ_FOR_THEMSELVES:
-            _name_apart([result for result, _ in results])
-        for result, part in results:
-            merged.add(result, part)
+                merged.add(result, part)
         self.failures += [Failure(job.name, *fault) for fault in faults]
         if not merged.calls:
             return
-        provenance = merged.provenance(plan.known)
+        provenance = merged.provenance(plan.known, plan.origins)
         provenance |= {"arguments": {}, "remake": self._remake}
         if faults:
             provenance["failures"] = len(faults)
@@ -145,30 +136,13 @@ def _part_names(plan: Plan) -> Sequence[str | None]:
         for path, group in zip(paths, plan.job.groups, strict=True)
         for source in group
     }
-    return [next(names[one] for one in plan.files_of(call) if one in names) for call in plan.calls]
-
-
-def _name_apart(results: list[dict[str, Any]]) -> None:
-    """Calls that read for themselves may give different files one name, such as `take1`."""
-
-    def place(entry: dict[str, Any]) -> tuple[str, str]:
-        return entry["name"], (entry["origin"] or {}).get("path", "")
-
-    places = {place(one): None for result in results for one in result["provenance"]["recordings"]}
-    everyone = [Recording.without_values(name, Clock(0), (Path(path),)) for name, path in places]
-    names = dict(zip(places, distinct_names(everyone), strict=True))
-    for result in results:
-        columns, facts = result["columns"], result["provenance"]
-        own = {one["name"]: names[place(one)] for one in facts["recordings"]}
-        facts["recordings"] = [one | {"name": own[one["name"]]} for one in facts["recordings"]]
-        columns["recording"] = [own[name] for name in columns["recording"]]
-        if facts.get("unobserved"):
-            facts["unobserved"] = {own[name]: gaps for name, gaps in facts["unobserved"].items()}
-        if query := facts.get("query"):
-            query["recording"] = own.get(query["recording"], query["recording"])
+    return [next(names[one] for one in call.files if one in names) for call in plan.calls]
 
 
 def _summary(job: Job, table: pd.DataFrame) -> pd.DataFrame:
+    from cedtool.synchrony.moment_tables import summary_table
+    from cedtool.synchrony.pair_tables import study_table
+
     if job.command == KINDS:
         return summary_of(table, Observation.of(table), job.options.get("bin"))
     if job.command == SD:
@@ -219,9 +193,7 @@ class _Merged:
         for name in _JOINED_FACTS:
             self._lists[name] += facts.get(name, [])
         self._lists["paths"] = sorted({*self._lists["paths"], *facts["paths"]})
-        if facts["inputs"]:
-            self._lists["inputs"] += facts["inputs"]
-            self._lists["recordings"] += facts["recordings"]
+        self._lists["recordings"] += facts["recordings"]
         before = self._facts or facts
         self._facts = dict.fromkeys(before) | agreed([before, facts])
         self._facts["parameters"] = agreed([before["parameters"], facts["parameters"]])
@@ -238,9 +210,9 @@ class _Merged:
             columns[name] = pd.Series(values, dtype=_NULLABLE[kind] if is_partial else kind)
         return pd.DataFrame(columns)
 
-    def provenance(self, known: Provenance) -> Provenance:
+    def provenance(self, known: Provenance, origins: dict[str, Any]) -> Provenance:
         """What all calls agree on, and None for the rest."""
-        facts = self._facts | {name: self._lists[name] for name in ("inputs", "recordings")} | known
+        facts = self._facts | known
         facts["parameters"] = self._facts["parameters"] | known.get("parameters", {})
         for name, own in (("unobserved", self._unobserved), ("calibration", self._calibration)):
             if name in facts:
@@ -248,7 +220,8 @@ class _Merged:
         facts |= {key: own for key, own in (("parts", self._parts), ("kinds", self._kinds)) if own}
         facts["paths"] = sorted({*self._lists["paths"], *known.get("paths", ())})
         facts["inputs"] = _distinct(facts["inputs"], "path")
-        facts["recordings"] = _distinct(facts["recordings"], "name")
+        recordings = _distinct(self._lists["recordings"], "name")
+        facts["recordings"] = [one | {"origin": origins[one["name"]]} for one in recordings]
         return facts | {name: self._lists[name] for name in _JOINED_FACTS if name in facts}
 
 

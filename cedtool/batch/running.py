@@ -1,12 +1,14 @@
 """`batch`: from a manifest to a folder of results."""
 
 import logging
-from collections.abc import Iterator, Sequence
+import shutil
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from cedtool.batch import parcels
 from cedtool.batch.calls import Call, folder_digests
 from cedtool.batch.commands import MOTIFS
 from cedtool.batch.dispatch import Dispatcher
@@ -15,7 +17,7 @@ from cedtool.batch.options import Batch
 from cedtool.batch.outcome import BatchResult
 from cedtool.batch.planning import Planner
 from cedtool.batch.results import Publisher, earlier_results
-from cedtool.batch.store import Store
+from cedtool.batch.store import Store, release_recent
 from cedtool.batch.workers import Workers
 from cedtool.core.atomic import STANDARD_STREAM
 from cedtool.core.durations import clock_time
@@ -47,16 +49,20 @@ def run_jobs(options: Batch) -> BatchResult:
             store, folder, wanted, [*planner.files, Path(manifest)], call_of(options)
         )
 
-        def unfinished(calls: Sequence[Call]) -> list[Call]:
-            distinct = {call.key: call for call in calls}
-            needed.update(distinct)
-            return [call for call in distinct.values() if not _is_done(store, call)]
-
+        shutil.rmtree(store.folder / parcels.FOLDER, ignore_errors=True)  # of a run that was killed
         with Workers(options.scheduler, processes, clock_time(options.wait, "--wait")) as workers:
             dispatcher = Dispatcher(store, workers)
-            dispatcher.run(unfinished(planner.reads), "Reading")
-            plans = [planner.plan(job, dispatcher.errors) for job in wanted]
-            dispatcher.run(unfinished([call for one in plans for call in one.calls]), "Computing")
+            workers.callback(release_recent)
+
+            def do(calls: Iterable[Call], description: str) -> dict[str, str]:
+                distinct = {call.key: call for call in calls}
+                needed.update(distinct)
+                todo = [call for call in distinct.values() if not _is_done(store, call)]
+                dispatcher.run(todo, description)
+                return dispatcher.errors
+
+            plans = planner.plans(do)
+            do((call for one in plans for call in one.calls), "Computing")
         for plan in plans:
             publisher.publish(plan, dispatcher.errors)
         publisher.finish()

@@ -1,34 +1,61 @@
-"""The executor for the independent tasks of one long call, such as surrogates or chains."""
+"""The executor for the independent tasks of one long call, such as pairs, surrogates or chains."""
 
-import functools
-import pickle
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+import logging
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from threadpoolctl import threadpool_limits
 
+from cedtool.batch.parcels import Parcel, parcel_of
 from cedtool.batch.store import Stamps, Store, code_version, key_of
 from cedtool.core import progress
-from cedtool.core.effort import Effort, using_cluster
+from cedtool.core.effort import About, Effort, using_cluster
 from cedtool.core.errors import CedtoolError
 from cedtool.core.memory import usually
 
-_SHARES_PER_WORKER = 2  # each share may build the search's trees again
+DIED = "Every worker that tried this died, perhaps for lack of memory. Lower max_memory."
+LOST = "Its finished work is missing or damaged. Run again."
+
+_SHARES_PER_WORKER = 2  # of the tasks that are left, so that the workers finish together
+_MOST_IN_SHARE = 500
+
+_log = logging.getLogger(__name__)
+_thread = threading.local()
 
 Work = Callable[[Any, Effort], Any]
+Task = tuple[str, Any]  # a key and an item
+Share = Callable[[], str | None]  # gives the cause if it fails
+
+
+class WorkerDied(Exception):
+    """A task ended every worker that tried it."""
+
+
+class Sharing(NamedTuple):
+    """`run` gives the result of each share, in order."""
+
+    workers: int
+    run: Callable[[Sequence[Share]], Iterator[str | None]]
 
 
 @dataclass(frozen=True)
 class Site:
-    """What all workers of a batch share. `memory` is their default of `max_memory`."""
+    """What all workers of a batch share. `memory` is their default of `max_memory`.
+
+    A call may use `threads` for what it does not share out.
+    """
 
     folder: Path
     version: str
     memory: int
-    uses_dask: bool
+    threads: int
+    sharing: Callable[[], AbstractContextManager[Sharing]] | None
 
     @contextmanager
     def entered(self) -> Iterator[Store]:
@@ -40,52 +67,134 @@ class Site:
             yield Store(self.folder)
 
 
+@dataclass(frozen=True, eq=False)
 class KeptTasks:
-    """Runs the tasks that are not in the store yet, on all workers, and keeps each result."""
+    """Runs the tasks that are not in the store yet, on all workers, and keeps each result.
 
-    def __init__(self, site: Site, call_key: str, stamps: Stamps) -> None:
-        self._site, self._call_key, self._stamps, self._stage = site, call_key, stamps, 0
+    Their keys follow from the `key` of the call. With a saved codebook or model, those that are
+    `About` some recordings follow only from their `identities`, by name.
+    """
 
-    def __call__(self, work: Work, items: Sequence[Any], effort: Effort) -> list[Any]:
-        if len(items) < 2:
+    site: Site
+    key: str
+    stamps: Stamps
+    identities: Mapping[str, str]
+    stages: Counter[str] = field(default_factory=Counter)
+
+    def __call__(
+        self, work: Work, items: Sequence[Any], effort: Effort, about: About | None = None
+    ) -> list[Any]:
+        if len(items) < 2 and not about:
             return [work(item, effort) for item in items]
-        self._stage += 1
-        store = Store(self._site.folder)
-        keys = [key_of(self._call_key, self._stage, item) for item in items]
-        results = {key: kept[0] for key in keys if (kept := store.get(key))}
-        todo = [(key, item) for key, item in zip(keys, items, strict=True) if key not in results]
-        if todo and self._site.uses_dask:
-            results |= self._on_workers(work, todo)
-        else:
-            results |= _compute(self._site, self._stamps, todo, work)
-        return [results[key] for key in keys]
+        tasks, results = self._tasks(work, items, about), dict[str, Any]()
+        self._finish(work, tasks, effort, results.__setitem__)
+        return [results[key] for key, _ in tasks]
 
-    def _on_workers(self, work: Work, todo: list[tuple[str, Any]]) -> dict[str, Any]:
-        """The calling worker takes tasks too while it waits."""
-        import cloudpickle
-        from distributed import worker_client
+    def lazily(
+        self, work: Work, count: int, effort: Effort, about: About | None = None
+    ) -> Callable[[int], Any]:
+        tasks = self._tasks(work, range(count), about)
+        self._finish(work, tasks, effort, lambda _key, _result: None)
+        return partial(_result_at, Store(self.site.folder), [key for key, _ in tasks])
 
-        with worker_client() as client:
-            shares = min(len(todo), _SHARES_PER_WORKER * sum(client.nthreads().values()))
-            sent = client.submit(bytes, cloudpickle.dumps(work), pure=False)  # with its data, once
-            futures = [
-                client.submit(
-                    functools.partial(_compute, self._site, self._stamps, todo[share::shares]),
-                    sent,
-                    pure=False,
-                )
-                for share in range(shares)
-            ]
-            return {key: one for share in client.gather(futures) for key, one in share.items()}
+    def _tasks(self, work: Work, items: Sequence[Any], about: About | None) -> list[Task]:
+        if about and self.identities:
+            given, each = key_of(about.given), zip(about.names, items, strict=True)
+            return [(key_of(given, [*map(self.identities.get, own)]), item) for own, item in each]
+        self.stages[name := getattr(work, "func", work).__qualname__] += 1
+        stage = key_of(self.key, name, self.stages[name])
+        return [(key_of(stage, item), item) for item in items]
+
+    def _finish(
+        self, work: Work, tasks: list[Task], effort: Effort, take: Callable[[str, Any], None]
+    ) -> None:
+        store = Store(self.site.folder)
+
+        def is_taken(key: str) -> bool:
+            if kept := store.get(key):
+                take(key, kept[0])
+                for level, text in kept[1]:
+                    _log.log(level, "%s", text)
+            return bool(kept)
+
+        todo = [task for task in tasks if not is_taken(task[0])]
+        for key, _ in self._done(work, todo, effort):
+            if not is_taken(key):
+                raise CedtoolError(LOST)
+
+    def _done(self, work: Work, todo: list[Task], effort: Effort) -> Iterator[Task]:
+        """Each task, once its result is in the store."""
+        site = self.site
+        if len(todo) < 2 or not site.sharing:
+            for key, item in todo:  # here a task may have tasks of its own
+                own = replace(self, key=key, stages=Counter()) if len(todo) < 2 else None
+                with using_cluster(own):
+                    _keep(site, self.stamps, work, (key, item), effort)
+                yield key, item
+            return
+        with parcel_of(work, site.folder) as parcel, site.sharing() as (workers, run):
+            parts = list(_shrinking(todo, workers))
+            shares = [partial(_share, site, self.stamps, parcel, part) for part in parts]
+            for part, error in zip(parts, run(shares), strict=False):
+                if error:
+                    raise CedtoolError(error)
+                yield from part
 
 
-def _compute(
-    site: Site, stamps: Stamps, tasks: list[tuple[str, Any]], work: Work | bytes
-) -> dict[str, Any]:
-    function: Work = pickle.loads(work) if isinstance(work, bytes) else work
-    results = {}
-    with site.entered() as store, using_cluster(None):
-        for key, item in tasks:
-            results[key] = function(item, Effort())
-            store.put_if_unchanged(key, [results[key]], stamps)
-    return results
+def _result_at(store: Store, keys: list[str], at: int) -> Any:
+    if not (kept := store.recent(keys[at])):
+        raise CedtoolError(LOST)
+    return kept[0]
+
+
+def _shrinking(tasks: list[Task], workers: int) -> Iterator[list[Task]]:
+    first = 0
+    while left := len(tasks) - first:
+        size = min(max(left // (_SHARES_PER_WORKER * workers), 1), _MOST_IN_SHARE)
+        yield tasks[first : (first := first + size)]
+
+
+def _share(site: Site, stamps: Stamps, parcel: Parcel, tasks: list[Task]) -> str | None:
+    """A worker keeps the latest work, and with it what that has made for earlier shares."""
+    try:
+        if getattr(_thread, "parcel", None) != parcel:
+            vars(_thread).clear()
+            _thread.work, _thread.parcel = parcel.opened(), parcel
+        with site.entered(), using_cluster(None):
+            for task in tasks:
+                _keep(replace(site, threads=1), stamps, _thread.work, task, Effort())
+    except Exception as error:
+        return cause_of(error)
+    return None
+
+
+def _keep(site: Site, stamps: Stamps, work: Work, task: Task, effort: Effort) -> None:
+    with listening(site) as messages:
+        result = work(task[1], effort)
+    Store(site.folder).put_if_unchanged(task[0], [result, messages], stamps)
+
+
+def cause_of(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "A worker ran out of memory. Lower max_memory, or use fewer workers."
+    if isinstance(error, CedtoolError | OSError):
+        return str(error)
+    return f"Unexpected {type(error).__name__}: {error}"
+
+
+@contextmanager
+def listening(site: Site) -> Iterator[list[tuple[int, str]]]:
+    """Collect the notes and warnings of one call or task. Others may run in other threads."""
+    messages, log, thread = [], logging.getLogger("cedtool"), threading.get_ident()
+
+    class Collector(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            if record.thread == thread or site.threads > 1:
+                messages.append((record.levelno, record.getMessage()))
+
+    log.setLevel(logging.INFO)
+    log.addHandler(handler := Collector())
+    try:
+        yield messages
+    finally:
+        log.removeHandler(handler)

@@ -4,12 +4,15 @@ import functools
 import itertools
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import ExitStack
-from tempfile import TemporaryDirectory
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from cedtool.batch.processes import Processes, among_processes
+from cedtool.batch.store import code_version
+from cedtool.batch.tasks import DIED, Share, Sharing, Site, WorkerDied
 from cedtool.core.errors import CedtoolError, UsageError
 from cedtool.core.memory import usual_bytes
 
@@ -18,27 +21,8 @@ if TYPE_CHECKING:
 
 _log = logging.getLogger(__name__)
 
-_LOOPBACK = "127.0.0.1"
 _UNPAUSED_SHARE = 0.75  # Dask pauses a worker at 0.8 of its limit
 _UNSTATED_MEMORY = 2 * 10**9
-_LEAVE_CTRL_C_TO_US = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
-_LOCAL_SETTINGS = {
-    "distributed.scheduler.http.routes": [],
-    "distributed.worker.http.routes": [],
-    "distributed.worker.profile.enabled": False,
-    "distributed.admin.system-monitor.gil.enabled": False,
-    "distributed.admin.system-monitor.interval": "30s",
-    "distributed.admin.tick.interval": "1s",
-    "distributed.scheduler.active-memory-manager.start": False,
-    "distributed.scheduler.worker-ttl": None,  # a nanny sees at once when its worker dies
-    # Without Dask's MALLOC_TRIM_THRESHOLD_, under which every large array needs fresh pages.
-    "distributed.nanny.pre-spawn-environ": {"OMP_NUM_THREADS": 1, "OPENBLAS_NUM_THREADS": 1},
-    "logging.distributed": "critical",
-}
-
-
-class WorkerDied(Exception):
-    """A task ended every worker that tried it."""
 
 
 class Workers(ExitStack):
@@ -49,6 +33,16 @@ class Workers(ExitStack):
         self._scheduler, self._processes, self._wait_s = scheduler, processes, wait_s
         self._client: Client | None = None
         self.is_this_process = scheduler is None and processes == 1
+        self._local = Processes(processes)
+        self.callback(self._local.close)
+
+    def site(self, folder: Path, calls: int) -> Site:
+        """For so many calls. Local ones may use the processors that no other call does."""
+        if self._scheduler is not None:
+            return Site(folder, code_version(), self._memory(), 1, _on_cluster)
+        count, sharing = self._processes, functools.partial(among_processes, self._processes)
+        memory, threads = usual_bytes() // count, max(count // calls, 1)
+        return Site(folder, code_version(), memory, threads, sharing if count > 1 else None)
 
     def count(self) -> int:
         """The threads that take tasks. A cluster that has none is given `wait_s` to get one."""
@@ -69,10 +63,8 @@ class Workers(ExitStack):
             time.sleep(0.2)
         return int(threads)
 
-    def memory(self) -> int:
-        """The bytes that each task should keep to."""
-        if self._scheduler is None:
-            return usual_bytes() // self._processes
+    def _memory(self) -> int:
+        """The bytes that each task on the cluster should keep to."""
         self.count()
         workers = self._connected().scheduler_info(n_workers=-1)["workers"].values()
         limits = [one["memory_limit"] / one["nthreads"] for one in workers if one["memory_limit"]]
@@ -83,6 +75,8 @@ class Workers(ExitStack):
         if self.is_this_process:
             future.set_result(_unheard(function, *arguments))
             return future
+        if self._scheduler is None:
+            return self._local.submit(functools.partial(function, *arguments))
 
         def pass_on(task: Any) -> None:
             from distributed import KilledWorker
@@ -105,35 +99,31 @@ class Workers(ExitStack):
                 import distributed
             except ImportError:
                 raise UsageError(
-                    "batch needs Dask for more than one process. Run "
-                    "pip install 'cedtool[cluster]', or give --jobs 1."
+                    "--scheduler needs Dask. Run pip install 'cedtool[cluster]', or leave it out."
                 ) from None
             try:
-                client = distributed.Client(self._scheduler or self._local(), set_as_default=False)  # type: ignore[no-untyped-call]
+                client = distributed.Client(self._scheduler, set_as_default=False)  # type: ignore[no-untyped-call]
             except (OSError, ValueError, RuntimeError) as error:
                 raise _lost(error) from None
             self._client = self.enter_context(client)
         return self._client
 
-    def _local(self) -> Any:
-        import dask.config
-        from distributed import LocalCluster
 
-        scratch = self.enter_context(TemporaryDirectory(prefix="cedtool-"))
-        self.enter_context(dask.config.set(_LOCAL_SETTINGS | {"temporary-directory": scratch}))
-        cluster = LocalCluster(  # type: ignore[no-untyped-call]
-            n_workers=self._processes,
-            threads_per_worker=1,
-            processes=True,
-            host=_LOOPBACK,
-            dashboard_address=f"{_LOOPBACK}:0",  # by default it listens on every interface
-            scheduler_kwargs={"dashboard": False},
-            security=True,  # or any user of this machine could send the workers code
-            memory_limit=0,  # searches keep their own limit, and Dask would only pause them
-            preload=[_LEAVE_CTRL_C_TO_US],
-            silence_logs=logging.CRITICAL,
-        )
-        return self.enter_context(cluster)
+@contextmanager
+def _on_cluster() -> Iterator[Sharing]:
+    """For a worker that shares out one stage of its call. It takes tasks too while it waits."""
+    from distributed import KilledWorker, worker_client
+
+    with worker_client() as client:
+
+        def run(shares: Sequence[Share]) -> Iterator[str | None]:
+            for future in [client.submit(share, pure=False) for share in shares]:
+                try:
+                    yield future.result()
+                except KilledWorker:
+                    yield DIED
+
+        yield Sharing(sum(client.nthreads().values()), run)
 
 
 def _lost(error: BaseException) -> CedtoolError:

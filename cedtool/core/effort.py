@@ -10,7 +10,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -79,16 +79,47 @@ class Executor(Protocol):
     ) -> list[Result]: ...
 
 
-_cluster: ContextVar[Executor | None] = ContextVar("cluster", default=None)
+class About(NamedTuple):
+    """With a saved codebook or model, a result depends only on its recordings and what is `given`.
+
+    `names` has those of each item. A batch then reuses it, whatever else the study holds.
+    """
+
+    given: tuple[Any, ...]
+    names: Sequence[Sequence[str]]
 
 
-def cluster() -> Executor | None:
+class Cluster(Protocol):
+    """An `Executor` whose items and results are plain data. Neighbouring items run together."""
+
+    def __call__(
+        self,
+        work: Callable[[Item, Effort], Result],
+        items: Sequence[Item],
+        effort: Effort,
+        about: About | None = None,
+    ) -> list[Result]: ...
+
+    def lazily(
+        self,
+        work: Callable[[int, Effort], Result],
+        count: int,
+        effort: Effort,
+        about: About | None = None,
+    ) -> Callable[[int], Result]:
+        """The work is done at once, but each result waits on disk until it is asked for."""
+
+
+_cluster: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
+
+
+def cluster() -> Cluster | None:
     """In a batch, the executor that spreads long tasks over the workers and keeps their results."""
     return _cluster.get()
 
 
 @contextmanager
-def using_cluster(executor: Executor | None) -> Iterator[None]:
+def using_cluster(executor: Cluster | None) -> Iterator[None]:
     token = _cluster.set(executor)
     try:
         yield
@@ -108,6 +139,11 @@ def in_turn(
 ) -> list[Result]:
     """An executor that gives each item all the threads."""
     return [work(item, effort) for item in items]
+
+
+def each_of(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """In turn, or in a batch on all workers. Here the `items` need not be plain data."""
+    return (cluster() or in_turn)(lambda at, _effort: work(items[at]), range(len(items)), Effort())
 
 
 def in_parallel(

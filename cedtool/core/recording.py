@@ -60,6 +60,11 @@ class Recording:
             return self.name
         return f"{self.files[0]} ({self.name})" if ":" in self.name else str(self.files[0])
 
+    def in_memory(self) -> "Recording":
+        """With true arrays, for kernels. In a batch, an input has stand-ins that read from disk."""
+        trace = None if self.trace is None else self.trace[:]
+        return replace(self, values=self.values[:], trace=trace)
+
     def as_words(
         self, weights: Floats, codebook: str, trace: Floats32 | None = None
     ) -> "Recording":

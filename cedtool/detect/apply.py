@@ -12,10 +12,9 @@ import pandas as pd
 
 from cedtool.core import progress
 from cedtool.core.arrays import Floats, Ints
-from cedtool.core.effort import Effort, in_parallel, thread_count
+from cedtool.core.effort import Effort, thread_count
 from cedtool.core.errors import UsageError
 from cedtool.core.lengths import common_rate, given_lengths
-from cedtool.core.recording import Recording
 from cedtool.detect.models import is_of_groups, read_model
 from cedtool.detect.options import DiscoverEd
 from cedtool.discover.options import parse_top
@@ -59,21 +58,22 @@ def _decoded(
             runners_up=top is not None and options.min_score is None,
         )
 
-    def decode(recording: Recording, effort: Effort) -> tuple[Ints, Floats]:
-        values = model.values_of(recording, run, where)
-        run.note_missing(recording.name, ~decoder.measured(values))
+    def decode(at: int, effort: Effort) -> tuple[Ints, Floats]:
+        values = model.values_of(recordings[at].in_memory(), run, where)
+        run.note_missing(recordings[at].name, ~decoder.measured(values))
         found = decoder.occurrences(values)
         effort.on_match(1)
         return found
 
     began = time.monotonic()
     with progress.task("Detecting", len(recordings)) as advance:
-        each = in_parallel(decode, recordings, Effort(thread_count(options.jobs), on_match=advance))
+        effort = Effort(thread_count(options.jobs), on_match=advance)
+        found = run.of_each(decode, [[one] for one in recordings], effort, ("decoded", least, most))
     stats = search_stats(time.monotonic() - began, 0)
     rows = [
         (recording.name, start, end, model.labels[label], score)
-        for recording, (segments, scores) in zip(recordings, each, strict=True)
-        for (start, end, label), score in zip(segments.tolist(), scores.tolist(), strict=True)
+        for at, recording in enumerate(recordings)
+        for (start, end, label), score in zip(*(own.tolist() for own in found(at)), strict=True)
         if model.labels[label] in names
         and (least or 0) <= end - start <= (most or np.inf)
         and (options.min_score is None or score >= options.min_score)

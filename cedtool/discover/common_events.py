@@ -3,8 +3,8 @@
 import itertools
 import logging
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import astuple, dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -13,15 +13,15 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from cedtool.core.columns import some_of
-from cedtool.core.effort import Effort, cluster, in_parallel, in_turn
+from cedtool.core.effort import About, Effort, cluster, in_parallel
 from cedtool.core.errors import UsageError
-from cedtool.core.lengths import EVENT_RANGE, SEGMENT_RANGE
+from cedtool.core.lengths import EVENT_RANGE, SEGMENT_RANGE, Lengths
 from cedtool.core.recording import Recording
 from cedtool.discover.boundaries import Candidates, solved
 from cedtool.discover.chance.p_values import LEVEL
 from cedtool.discover.many_recordings import fewest_holders, warn_if_slow, with_holders
 from cedtool.discover.match_table import match_table
-from cedtool.discover.members import FRAMES_AT_ONCE, Member, Study
+from cedtool.discover.members import FRAMES_AT_ONCE, Member, Study, held_at_once
 from cedtool.discover.nearest_limit import name_nearest_limit
 from cedtool.discover.options import DiscoverCed
 from cedtool.discover.run import SearchRun, criteria_of
@@ -51,7 +51,9 @@ class SearchResult(NamedTuple):
 class _Searches:
     """With a `study`, of any segments of its words. Without `boundaries`, each chooses its own."""
 
-    members: Sequence[Member]
+    member: Callable[[int], Member]
+    recordings: Sequence[Recording]
+    lengths: Lengths
     study: Study | None
     boundaries: str | None
     fewest: int | None
@@ -60,18 +62,19 @@ class _Searches:
     def of_all(
         self, groups: Sequence[Group], criteria: Criteria, effort: Effort
     ) -> list[SearchResult]:
-        if len(groups) == 1 or not (executor := cluster()):
-            return in_parallel(partial(self._of_one, criteria), groups, effort)
-        size = FRAMES_AT_ONCE // max(len(one.trace) for one in self.members) + 1
-        tasks = [groups[first : first + size] for first in range(0, len(groups), size)]
-        return list(
-            itertools.chain(
-                *executor(partial(in_turn, partial(self._of_one, criteria)), tasks, effort)
-            )
-        )
+        search = partial(self._of_one, criteria)
+        if not (workers := cluster()):
+            return in_parallel(search, groups, effort)
+        # In square blocks of pairs, so that a worker needs few recordings at a time.
+        side = held_at_once(self.recordings)
+        order = sorted(groups, key=lambda group: [at // side for at in group])
+        names = [[self.recordings[at].name for at in group] for group in order]
+        given = "searches", self.lengths, self.boundaries, self.fewest, astuple(criteria)
+        found = dict(zip(order, workers(search, order, effort, About(given, names)), strict=True))
+        return [found[group] for group in groups]
 
     def _of_one(self, criteria: Criteria, group: Group, effort: Effort) -> SearchResult:
-        candidates = Candidates([self.members[at] for at in group], self.by_liveliness, effort)
+        candidates = Candidates([*map(self.member, group)], self.by_liveliness, effort)
         boundaries = self.boundaries or candidates.suited()
         if self.study:
             outcome = solved([*map(self.study.track, group)], criteria, self.fewest, effort)
@@ -98,28 +101,38 @@ def common_events(options: DiscoverCed) -> pd.DataFrame:
     if given == "any" and not fewest:
         warn_if_slow([one.clock.frames for one in by_size[:size]], lengths)
     others = sum(one.clock.frames for one in by_size[size:])
+    held = 2 * held_at_once(recordings) if cluster() else len(recordings)
     run.plan(
         "segments" if given == "any" else "events",
         by_size[:size],
         lengths,
         size if fewest and given == "any" else len(groups),
         kept_frames=min(others, FRAMES_AT_ONCE),
-        traced_frames=sum(one.clock.frames for one in recordings),
+        traced_frames=sum(one.clock.frames for one in by_size[: max(size, held)]),
     )
 
     with threadpool_limits(1):  # the same digits on any number of cores
         study = Study(run, recordings, lengths)
         codebook = study.codebook
         with run.searching(wanted.top and wanted.top * len(groups)) as effort:
-            members = study.members(given in (None, "events"), is_judged or given != "any", effort)
-            if not (given or options.min_length or options.all_pairs) and (
-                least := Candidates(members, is_quantized, effort).length_for_cycles()
-            ):
-                members = [one.with_min_length(least) for one in members]
-                lengths, given = replace(lengths, least=least), "passages"
+            member = study.members(given in (None, "events"), is_judged or given != "any", effort)
+            if not options.all_pairs:
+                members = [*map(member, groups[0])]
+                if not (given or options.min_length) and (
+                    least := Candidates(members, is_quantized, effort).length_for_cycles()
+                ):
+                    members = [one.with_min_length(least) for one in members]
+                    lengths, given = replace(lengths, least=least), "passages"
+                member = members.__getitem__
             run.state([lengths])
             searches = _Searches(
-                members, study if given == "any" else None, given, fewest, is_quantized
+                member,
+                recordings,
+                lengths,
+                study if given == "any" else None,
+                given,
+                fewest,
+                is_quantized,
             )
             del study  # events need its words no more
             results = searches.of_all(groups, wanted, effort)
@@ -138,7 +151,9 @@ def common_events(options: DiscoverCed) -> pd.DataFrame:
     for boundaries, count in () if options.boundaries or given == "any" else chosen.items():
         where = f" in {count} of the pairs" * (len(chosen) > 1)
         _log.info("Compared %s%s (--boundaries %s).", _STATED[boundaries], where, boundaries)
-    still = _stated_stillness(members, recordings) if is_judged else None
+    still = (
+        _stated_stillness(map(member, range(len(recordings))), recordings) if is_judged else None
+    )
     if is_judged:
         p_values = _p_values(results, searched)
         table = table.assign(above_chance=p_values <= LEVEL, p_value=p_values)
@@ -148,10 +163,10 @@ def common_events(options: DiscoverCed) -> pd.DataFrame:
 
 
 def _stated_stillness(
-    members: Sequence[Member], recordings: Sequence[Recording]
+    members: Iterable[Member], recordings: Sequence[Recording]
 ) -> dict[str, float]:
     """Of each recording's searched time. Says them."""
-    each = zip(recordings, still_shares([one.trace for one in members]), strict=True)
+    each = zip(recordings, still_shares(one.trace for one in members), strict=True)
     shares = {recording.name: round(share, 3) for recording, share in each}
     stillest = sorted(shares, key=lambda name: -shares[name])
     _log.info(

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from cedtool.core.arrays import Floats
-from cedtool.core.effort import Effort, in_parallel
+from cedtool.core.effort import Effort, cluster, in_parallel
 from cedtool.engine.blocks import problem_of
 from cedtool.engine.problem import Criteria, Match, Outcome, Segment, rank_of
 from cedtool.engine.segments import Track
 
 _FRAMES_PER_BATCH = 50_000
+_WAVE = 64  # batches, on a cluster
 
 
 def fixed_track(weights: Floats, min_length: int) -> Track:
@@ -40,9 +41,9 @@ def look_alikes(
         return replace(outcome, matches=[_in_target(match, batch) for match in outcome.matches])
 
     batches, matches = list(_batches(frames)), list[Match]()
-    finished, bounds = True, 0
-    for first in range(0, len(batches), effort.threads):
-        for outcome in in_parallel(search, batches[first : first + effort.threads], effort):
+    finished, bounds, wave = True, 0, _WAVE if cluster() else effort.threads
+    for first in range(0, len(batches), wave):
+        for outcome in (cluster() or in_parallel)(search, batches[first : first + wave], effort):
             matches += outcome.matches
             finished, bounds = finished and outcome.finished, bounds + outcome.bounds_evaluated
         if criteria.top and len(matches) >= criteria.top:  # later targets must do as well

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-import numpy as np
 import pandas as pd
 
+from cedtool.core.clock import Clock
 from cedtool.core.recording import Recording
 from cedtool.engine.problem import Match
+from cedtool.io.match_tables import seconds_of
 
 _TYPES = {
     "match": "int64",
@@ -26,13 +27,14 @@ Searched = tuple[Sequence[Match], Sequence[Recording]]
 
 def match_table(searches: Iterable[Searched]) -> pd.DataFrame:
     """The rows of some searches' matches, each given with the recordings that its tracks number."""
-    rows, number = [], 0
+    rows, clocks, number = [], dict[str, Clock](), 0
     for matches, recordings in searches:
+        clocks |= {one.name: one.clock for one in recordings}
         for match in matches:
             number += 1
             verdict = match.distance, match.score, match.exact, match.gap
             for track, start, end in match.segments:
-                recording = recordings[track]
-                seconds = recording.clock.seconds(np.array([start, end]))
-                rows.append((number, recording.name, start, end, *seconds, *verdict))
-    return pd.DataFrame(rows, columns=list(_TYPES)).astype(_TYPES)
+                rows.append((number, recordings[track].name, start, end, 0.0, 0.0, *verdict))
+    table = pd.DataFrame(rows, columns=list(_TYPES)).astype(_TYPES)
+    table["start_s"], table["end_s"] = seconds_of(table, clocks).T
+    return table

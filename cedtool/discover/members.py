@@ -1,6 +1,6 @@
 """The recordings of a `ced` run, each prepared once however many searches it is in."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -27,9 +27,12 @@ class Member:
     """`bouts` are the events that its own words cut it into, where a search may need them."""
 
     trace: Trace
-    textures: Textures
     bouts: Events | None
     unsteadiness: float
+
+    @cached_property
+    def textures(self) -> Textures:
+        return Textures(self.trace)
 
     @cached_property
     def cycle(self) -> int | None:
@@ -38,25 +41,27 @@ class Member:
         return ruling_cycle(excerpt, stillness_limit([excerpt])) if excerpt.frames else None
 
     def with_min_length(self, frames: int) -> "Member":
-        trace = replace(self.trace, min_length=frames)
-        return Member(trace, Textures(trace), None, self.unsteadiness)
+        return Member(replace(self.trace, min_length=frames), None, self.unsteadiness)
+
+
+def held_at_once(recordings: Sequence[Recording]) -> int:
+    return max(FRAMES_AT_ONCE // max(one.clock.frames for one in recordings), 2)
 
 
 class Study:
     """Recordings as words of one codebook. Only a few keep their words: `track` makes them anew."""
 
     def __init__(self, run: SearchRun, recordings: Sequence[Recording], lengths: Lengths) -> None:
-        self._run, self._lengths, self._count = run, lengths, len(recordings)
-        kept = max(FRAMES_AT_ONCE // max(one.clock.frames for one in recordings), 2)
-        self._words = Memoised(run.wording.maker(recordings, lengths.least), kept)
-        self.codebook = self._words(0).codebook
+        self._run, self._lengths, self._recordings = run, lengths, recordings
+        make, self.codebook = run.wording.maker(recordings, lengths.least)
+        self._words = Memoised(make, held_at_once(recordings))
 
     def track(self, index: int) -> Track:
-        words, needed = self._words(index), 2 if self._count == 1 else 1
+        words, needed = self._words(index), 2 if len(self._recordings) == 1 else 1
         return with_room(self._run.track(words, self._lengths), words, self._lengths, needed)
 
-    def members(self, are_cut: bool, are_traced: bool, effort: Effort) -> list[Member]:
-        """Raises if a recording has no room for a segment."""
+    def members(self, are_cut: bool, are_traced: bool, effort: Effort) -> Callable[[int], Member]:
+        """Each by its number. Raises if a recording has no room for a segment."""
 
         def member(index: int, share: Effort) -> Member:
             track, values = self.track(index), self._words(index).trace
@@ -70,10 +75,13 @@ class Study:
                 track.step,
             )
             if not are_cut:
-                return Member(trace, Textures(trace), None, 1.0)
+                return Member(trace, None, 1.0)
             spans = cut(track, share)
-            return Member(trace, Textures(trace), bouts(track, spans), unsteadiness(track, spans))
+            return Member(trace, bouts(track, spans), unsteadiness(track, spans))
 
         # With little memory, it holds the sums of one track at a time.
         executor = in_turn if self._run.wording.frames_at_once else in_parallel
-        return executor(member, range(self._count), effort)
+        given = "members", self._lengths, are_cut, are_traced, len(self._recordings) == 1
+        return self._run.of_each(
+            member, [[one] for one in self._recordings], effort, given, executor
+        )

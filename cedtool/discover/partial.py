@@ -8,11 +8,12 @@ import heapq
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from cedtool.core.arrays import Floats
-from cedtool.core.effort import Effort, in_parallel
+from cedtool.core.effort import Effort, cluster, in_parallel
 from cedtool.core.lazy_weights import word_counts
 from cedtool.discover.look_alikes import fixed_track
 from cedtool.engine.blocks import Solver, problem_of
@@ -83,7 +84,9 @@ class _Search:
                 for match in self._solve(problem, effort)
             ]
 
-        found = in_parallel(search, seed_pairs(len(self._tracks), fewest), self._effort)
+        found = (cluster() or in_parallel)(
+            search, seed_pairs(len(self._tracks), fewest), self._effort
+        )
         return [members for _, members in sorted(itertools.chain(*found))]
 
     def grown(self, seeds: Sequence[Members]) -> Iterator[Members]:
@@ -113,7 +116,7 @@ class _Search:
         event, members = np.tile(mean / frames, (frames, 1)), list(seed)
         others = sorted(set(range(len(self._tracks))) - {one.track for one in seed})
         if self._max_lag is None:
-            found = in_parallel(lambda i, share: self._held(event, i, share), others, self._effort)
+            found = (cluster() or in_parallel)(partial(self._held, event), others, self._effort)
             return tuple(sorted(members + [one for one in found if one]))
         for index in others:  # each holder narrows the time in which the next may start
             starts = [self._tracks[track].first_frame + start for track, start, _ in members]

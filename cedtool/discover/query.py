@@ -13,6 +13,7 @@ import pandas as pd
 from cedtool.core.arrays import Floats
 from cedtool.core.columns import some_of
 from cedtool.core.durations import Duration, describe_frames
+from cedtool.core.effort import Effort
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.lazy_weights import missing_frames, word_counts
 from cedtool.core.lengths import Lengths
@@ -79,12 +80,18 @@ def search_for_query(options: DiscoverVs) -> pd.DataFrame:
                 excluded |= track.excluded
             return replace(track, excluded=excluded)
 
-        background, cramped = np.zeros(weights.shape[1]), []
-        for index in sorted({asked, *searched}):
+        def counted(index: int, _effort: Effort) -> tuple[Floats, bool]:
             words = source.words(index)
-            background += word_counts(words.values)
-            if index in searched and longest_stretch(track_of(words)) < lengths.least:
-                cramped.append(recordings[index])
+            is_cramped = index in searched and longest_stretch(track_of(words)) < lengths.least
+            return word_counts(words.values), is_cramped
+
+        background, cramped = np.zeros(weights.shape[1]), []
+        given = "counts", lengths, recordings[asked].name, span, asked in searched
+        each = run.of_each(counted, [[one] for one in recordings], Effort(), given)
+        for index, recording in enumerate(recordings):
+            counts, is_cramped = each(index)
+            background += counts
+            cramped += [recording] * is_cramped
         _check_room(cramped, len(searched), recordings[asked], lengths)
         run.state([lengths])
         with run.searching(None) as effort:
@@ -123,10 +130,10 @@ def _load(
     given = named_inputs(targets)
     others = [(name, one) for name, one in given if not _is_same(one, query)]
     name = next((name for name, one in given if _is_same(one, query)), None)
-    if name is None and not isinstance(query, str | PathLike | Recording):
+    if name is None and not isinstance(query, str | PathLike | Recording | tuple):
         name = "query"
     band = study_band([query, *(one for _, one in others)], run.fitted_columns)
-    own = load_inputs({name: query} if name else [query], reading, band=band, is_part=bool(others))
+    own = load_inputs({name: query} if name else query, reading, band=band, is_part=bool(others))
     asked = _chosen(own, individual)
     is_target = len(others) < len(given) or not given
     store.add(own if is_target else [own[asked]])
@@ -135,6 +142,8 @@ def _load(
 
 
 def _is_same(one: Input, other: Input) -> bool:
+    if isinstance(other, tuple):  # the recordings of a file that a batch has read
+        return any(one is own for own in other)
     if isinstance(one, str | PathLike) and isinstance(other, str | PathLike):
         return Path(one) == Path(other) or same_file(Path(one), Path(other))
     return one is other

@@ -99,6 +99,14 @@ class SearchRun(Run):
         self.note_missing(words.name, missing_frames(weights))
         return Track(weights, lengths.least, lengths.most, lengths.step, self.excluded(words.name))
 
+    def _notes_on(self, name: str) -> dict[str, Any]:
+        known = self.wording.calibration
+        return super()._notes_on(name) | {"gains": {name: known[name]} if name in known else {}}
+
+    def _take_notes(self, name: str, notes: dict[str, Any]) -> None:
+        super()._take_notes(name, notes)
+        self.wording.calibration |= notes["gains"]
+
     @contextmanager
     def timed(self) -> Iterator[float]:
         """Count the block as search time, less any compiling. Yields the deadline."""

@@ -11,7 +11,7 @@ of an ordered event holds the sizes of its trace by phase, axis and sign, and it
 full movement. A rest earns nothing, so two rests never score above 0.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -74,10 +74,11 @@ def stillness_limit(traces: Sequence[Trace]) -> float:
     return still_limit(np.concatenate([trace.movements[1] for trace in traces]))
 
 
-def still_shares(traces: Sequence[Trace]) -> list[float]:
+def still_shares(traces: Iterable[Trace]) -> list[float]:
     """Of each recording's searched time."""
-    limit = stillness_limit(traces)
-    return [float(np.mean(trace.movements[1] <= limit)) for trace in traces]
+    movements = [trace.movements[1] for trace in traces]
+    limit = still_limit(np.concatenate(movements))
+    return [float(np.mean(own <= limit)) for own in movements]
 
 
 def bout_rewards(

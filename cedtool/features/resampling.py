@@ -14,6 +14,8 @@ from cedtool.core.reading_memory import reserve
 from cedtool.core.recording import Recording
 from cedtool.features.gridding import is_too_large
 
+RESAMPLING = "Resampling"  # how the note begins, which a batch passes on
+
 # A Kaiser-windowed sinc, in frames of the slower clock. It keeps 60% of the band below that
 # clock's Nyquist frequency, and takes what lies above it down by 50 dB or more.
 _REACH = 8
@@ -48,7 +50,8 @@ def resample(
         )
     reserve(8 * len(recording.columns) * (2 * frames + 1.25 * clock.frames), recording.where)
     target = Clock(frames, fps, start_s, source=source_of(clock), offsets=clock.offsets)
-    return replace(recording, values=resample_values(recording.values, clock, target), clock=target)
+    values = resample_values(np.asarray(recording.values), clock, target)
+    return replace(recording, values=values, clock=target)
 
 
 def rate_changes(recordings: Sequence[Recording], fitted: float | None = None) -> dict[int, float]:
@@ -75,11 +78,11 @@ def note_resampling(changed: Sequence[Recording], fps: float, counted: str) -> N
     if changed:
         slowest = min(changed, key=lambda one: one.clock.fps or 0)
         names = changed[0].where + f" and {len(changed) - 1} more" * (len(changed) > 1)
-        _log.info(f"Resampling {names} to {describe_rate(fps)}. {counted} count those frames.")
+        _log.info(f"{RESAMPLING} {names} to {describe_rate(fps)}. {counted} count those frames.")
         if (own := slowest.clock.fps or fps) < fps and not same_rate(own, fps):
             _log.warning(
                 f"{slowest.where} has only {describe_rate(own)}, so it lacks quick changes that "
-                f"the model or codebook may rely on. If it does, fit that with --resample {own:.6g}."
+                f"the model or codebook may rely on. Consider fitting with --resample {own:.6g}."
             )
 
 

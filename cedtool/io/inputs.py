@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -14,6 +15,7 @@ from cedtool.core.arrays import Floats
 from cedtool.core.clock import Clock
 from cedtool.core.columns import matching, taking
 from cedtool.core.durations import Duration, describe_frames, describe_span
+from cedtool.core.effort import each_of
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.options import PathName, parse_max_length
 from cedtool.core.reading_memory import hold, reserve
@@ -88,10 +90,14 @@ def load_inputs(
     if not (named := named_inputs(inputs)):
         raise UsageError("There are no inputs. Give at least one recording.")
     refuse_repeats([Path(one) for _, one in named if isinstance(one, str | PathLike)])
-    loaded: list[_Loaded] = []
     band = band or study_band(inputs)
-    for number, (name, one) in enumerate(named, 1):
-        loaded += map(_held, _load(one, name, f"input{number}", options, groups_together, band))
+
+    def read(at: int) -> list[_Loaded]:
+        name, one = named[at]
+        return [*map(_held, _load(one, name, f"input{at + 1}", options, groups_together, band))]
+
+    are_files = isinstance(named[0][1], str | PathLike)
+    loaded = list(chain(*(each_of if are_files else map)(read, range(len(named)))))
     names = distinct_names([one.item for one in loaded])
     loaded = [
         replace(one, item=_with_rate(replace(one.item, name=name), options.fps))
@@ -254,6 +260,8 @@ def _refuse_idle_options(loaded: list[_Loaded], options: ReadOptions) -> None:
 def _finished(one: _Loaded, options: ReadOptions) -> list[Recording]:
     """Choose columns, bridge and find gaps, resample and split, unless an earlier stage has."""
     recording = one.item
+    if hasattr(recording.values, "is_on_disk"):  # a batch has read it
+        return [recording]
     todo = {key for key in options.given(*_STEPS) if not _is_applied(key, one, options)}
     if "columns" in todo and "columns" not in one.takes:  # a table picks them before it parses them
         chosen = matching(recording.columns, options.columns or (), recording.where)

@@ -197,14 +197,20 @@ def occurrence_table(
         zip((*_NEEDED, "label", "score"), ("str", "int64", "int64", "str", "float64"), strict=True)
     )
     table = pd.DataFrame(rows, columns=list(types)).astype(types)
-    frames, seconds = table[["start_frame", "end_frame"]].to_numpy(), np.empty((len(table), 2))
-    for name, own in table.groupby("recording").indices.items():
-        seconds[own] = clocks[str(name)].seconds(frames[own])
+    seconds = seconds_of(table, clocks)
     table.insert(0, "match", np.arange(1, len(table) + 1))
     table.insert(4, "start_s", seconds[:, 0])
     table.insert(5, "end_s", seconds[:, 1])
     table["typical"] = ~table["label"].duplicated()
     return with_source_rates(table, clocks)
+
+
+def seconds_of(table: pd.DataFrame, clocks: Mapping[str, Clock]) -> np.ndarray:
+    """The start and the end of each row."""
+    frames, seconds = table[["start_frame", "end_frame"]].to_numpy(), np.empty((len(table), 2))
+    for name, own in table.groupby("recording").indices.items():
+        seconds[own] = clocks[str(name)].seconds(frames[own])
+    return seconds
 
 
 def with_source_rates(table: pd.DataFrame, clocks: Mapping[str, Clock]) -> pd.DataFrame:

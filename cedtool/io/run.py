@@ -3,7 +3,7 @@
 import json
 import logging
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 from cedtool.core.arrays import Bools, Ints, runs_of
 from cedtool.core.atomic import check_output, writing_together
 from cedtool.core.columns import in_name_order, some_of
+from cedtool.core.effort import About, Effort, Executor, Result, cluster, in_parallel
 from cedtool.core.errors import UsageError
 from cedtool.core.memory import parse_size, peak_bytes
 from cedtool.core.options import Options, options_of
@@ -22,6 +23,7 @@ from cedtool.io.inputs import Inputs, load_inputs, study_band
 from cedtool.io.options import ExcludeOptions, ReadOptions
 from cedtool.io.provenance import Provenance, provenance_of
 from cedtool.io.result_tables import check_table_output, write_table_to
+from cedtool.io.sound_band import StudyBand
 from cedtool.io.sound_frequencies import add_frequencies
 
 _log = logging.getLogger(__name__)
@@ -71,13 +73,14 @@ class Run:
         *,
         groups_together: bool = False,
         own_rates: bool = False,
+        band: StudyBand | None = None,
     ) -> list[Recording]:
         """Read the inputs as `load_inputs` does, and the intervals to exclude from them.
 
         They are brought to one rate, unless the caller takes their `own_rates`.
         """
         with reading_within(self.max_memory):
-            band = study_band(inputs, self.fitted_columns)
+            band = band or study_band(inputs, self.fitted_columns)
             recordings = load_inputs(inputs, reading, groups_together=groups_together, band=band)
             recordings = recordings if own_rates else at_one_rate(recordings, self.fitted_fps)
         if groups_together and any(
@@ -113,9 +116,45 @@ class Run:
 
     def note_missing(self, name: str, missing: Bools) -> None:
         """Keep for the provenance which frames of a recording no result could hold."""
-        runs, known = runs_of(missing | self._excluded.get(name, False)), self._unobserved[name]
-        if not any(np.array_equal(runs, one) for one in known):  # pairs may differ in their columns
-            known.append(runs)
+        self._note_runs(name, runs_of(missing | self._excluded.get(name, False)))
+
+    def _note_runs(self, name: str, runs: Ints) -> None:
+        others = (one for one in self._unobserved[name] if not np.array_equal(runs, one))
+        self._unobserved[name] = [*others, runs]  # pairs may differ in their columns
+
+    def of_each(
+        self,
+        work: Callable[[int, Effort], Result],
+        groups: Sequence[Sequence[Recording]],
+        effort: Effort,
+        given: tuple[Any, ...] | None,
+        executor: Executor = in_parallel,
+    ) -> Callable[[int], Result]:
+        """Do the `work` of each group of recordings, and give its result by the group's number.
+
+        A batch shares it out, and brings back what it noted. `given` is as in `About`, or None
+        if a result depends on the other groups.
+        """
+        if not (workers := cluster()):
+            return executor(work, range(len(groups)), effort).__getitem__
+        names = [[one.name for one in group] for group in groups]
+
+        def noting(at: int, share: Effort) -> tuple[Result, list[dict[str, Any]]]:
+            return work(at, share), list(map(self._notes_on, names[at]))
+
+        kept = workers.lazily(noting, len(groups), effort, About(given, names) if given else None)
+        for at, own in enumerate(names):
+            for name, notes in zip(own, kept(at)[1], strict=True):
+                self._take_notes(name, notes)
+        return lambda at: kept(at)[0]
+
+    def _notes_on(self, name: str) -> dict[str, Any]:
+        return {"missing": self._unobserved.get(name, [])[-1:], "matched": name in self.matched}
+
+    def _take_notes(self, name: str, notes: dict[str, Any]) -> None:
+        for runs in notes["missing"]:
+            self._note_runs(name, runs)
+        self.matched += [name] * (notes["matched"] and name not in self.matched)
 
     def provenance(self, kind: str, recordings: Sequence[Recording], **facts: Any) -> Provenance:
         if self._unobserved:

@@ -114,7 +114,7 @@ def find_kinds(options: DiscoverKinds) -> pd.DataFrame:
 def _check_memory(
     recordings: Sequence[Recording], tables: list[Floats], limit: int | None, is_saved: bool
 ) -> None:
-    arrays = {id(one): one.nbytes for one in [*tables, *(one.values for one in recordings)]}
+    arrays = {id(one): 8 * one.size for one in [*tables, *(one.values for one in recordings)]}
     frames = [len(table) for table in tables]
     needed = (
         _BASE_BYTES

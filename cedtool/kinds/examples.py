@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32, Ints
-from cedtool.core.effort import Effort, in_parallel
+from cedtool.core.effort import Effort, cluster, in_parallel
 from cedtool.core.plain_values import floats, ints
 from cedtool.kinds.descriptions import PHASES, Descriptions
 from cedtool.segment.series import Series
@@ -120,9 +120,8 @@ class Examples:
 
         batches = [spans[first : first + _AT_ONCE] for first in range(0, len(spans), _AT_ONCE)]
         none = Labels(np.empty(0, np.int64), np.empty(0), np.empty(0))
-        return Labels(
-            *map(np.concatenate, zip(none, *in_parallel(work, batches, effort), strict=True))
-        )
+        found = (cluster() or in_parallel)(work, batches, effort)
+        return Labels(*map(np.concatenate, zip(none, *found, strict=True)))
 
     @classmethod
     def from_plain(cls, stored: Any, axes: int) -> "Examples":

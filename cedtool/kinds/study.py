@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints, runs_of
-from cedtool.core.effort import Effort, in_parallel
+from cedtool.core.effort import Effort, cluster, in_parallel
 from cedtool.segment.series import Series
-from cedtool.signal.scaling import Scaling, content_order
+from cedtool.signal.scaling import Projected, Scaling, content_order
 from cedtool.signal.stillness import movements_of, still_limit
 
 _WINDOW = 16  # frames, over which idle time is judged before any length is known
@@ -46,8 +46,14 @@ class Study:
         values = np.empty((firsts[-1] * (len(tables) > 1), scaling.axes.shape[1]), np.float32)
         moved = np.empty(firsts[-1], np.float32)
 
-        def project(place: int, _effort: Effort) -> tuple[np.ndarray, Bools]:
-            points, measured = scaling.apply(tables[order[place]])
+        def projected(place: int, _effort: Effort) -> Projected:
+            return scaling.apply(np.asarray(tables[order[place]]))
+
+        workers = cluster() if len(tables) > 1 else None
+        kept = workers.lazily(projected, len(tables), effort) if workers else None
+
+        def project(place: int, share: Effort) -> tuple[np.ndarray, Bools]:
+            points, measured = kept(place) if kept else projected(place, share)
             tables[order[place]] = np.empty((0, 0))
             if len(values):  # each into its place, so that the study is never held twice
                 values[firsts[place] :][: len(points)] = points

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain, count, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32, Ints
-from cedtool.core.effort import Effort, in_parallel
+from cedtool.core.effort import Effort, cluster, in_parallel
 from cedtool.core.plain_values import floats, ints
 from cedtool.segment.candidates import Candidates
 from cedtool.segment.cues import Level
@@ -87,7 +88,14 @@ class Cutter:
             effort.on_match(share)
             return found
 
-        found = [self.chosen(Candidates.joined(in_parallel(work, own, effort))) for own in rounds]
+        if workers := cluster():
+            pieces = list(chain(*rounds))
+            kept = workers.lazily(lambda at, own: work(pieces[at], own), len(pieces), effort)
+            in_order = map(kept, count())
+            each = (list(islice(in_order, len(own))) for own in rounds)
+        else:
+            each = (in_parallel(work, own, effort) for own in rounds)
+        found = [self.chosen(Candidates.joined(own)) for own in each]
         return Candidates.joined(found).in_frames(series, self.shortest, self.longest)
 
     def rounds(self, series: Series) -> list[list[_Piece]]:

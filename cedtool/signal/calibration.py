@@ -119,8 +119,19 @@ class Reference:
 
     def calibrated(self, table: Table) -> Table:
         """The table as if recorded like the reference; as it is, unless that helps clearly."""
+        return self.moved(table, self.move_for(table))
+
+    def move_for(self, table: Table) -> Floats | None:
+        """What `calibrated` does, as rows of middles, scales, gains and shifts."""
         own = anchors_of(table, self._context)
-        return table if own is None else self._moved(table, own, np.inf)
+        return None if own is None else self._move(own, np.inf)
+
+    def moved(self, table: Table, move: Floats | None) -> Table:
+        if move is None:
+            return table
+        return table.scaled(move[0], move[1]).converted(
+            lambda rows: (rows * move[2] + move[3]) * self._scales + self._offsets
+        )
 
     def calibrated_if_foreign(self, table: Table) -> Table:
         """`calibrated`, but only with evidence that the sensor differs, and not what was done."""
@@ -131,11 +142,11 @@ class Reference:
             gain = np.median(own[1].mean(axis=0) / self._anchors[1].mean(axis=0))
             pattern = _pattern((own[0] - self._offsets) / self._scales)
         if gain > _OTHER_UNITS or _agree(pattern, self._pattern):
-            return self._moved(table, own, np.inf)
+            return self.moved(table, self._move(own, np.inf))
         is_unlike = np.linalg.norm(pattern - self._pattern) > _UNLIKE * np.sqrt(len(pattern))
         if is_unlike or np.count_nonzero(table.present) < _BRIEF:
             return table
-        return self._moved(table, own, _UNRELATED)
+        return self.moved(table, self._move(own, _UNRELATED))
 
     @cached_property
     def _familiar(self) -> float:
@@ -148,10 +159,10 @@ class Reference:
     def _pattern(self) -> Floats:
         return _pattern(self._fixed[:, : len(self._units)])
 
-    def _moved(self, table: Table, own: Floats, worst: float) -> Table:
-        """By the best fit of the table's `own` anchors, if its misfit is below `worst`."""
+    def _move(self, own: Floats, worst: float) -> Floats | None:
+        """The best fit of a table's `own` anchors, if its misfit is below `worst`."""
         if np.array_equal(own, self._anchors) or not (own[1].any() and self._anchors[1].any()):
-            return table
+            return None
         as_recorded = self._misfit(self._as_recorded(own))
         middles, scales = _scaling(own, self._units, "group")
         moments = self._scaled(own, middles, scales)
@@ -161,10 +172,8 @@ class Reference:
         best, other = (self._refined(*moments, one) for one in (np.ones(len(scales)), by_column))
         best = other if other.misfit < _CLEAR * best.misfit else best
         if not best.misfit < min((_CLEAR if best.misfit < _CLOSE else _GROSS) * as_recorded, worst):
-            return table
-        return table.scaled(middles, scales).converted(
-            lambda rows: (rows * best.gains + best.shifts) * self._scales + self._offsets
-        )
+            return None
+        return np.array([middles, scales, best.gains, best.shifts])
 
     def _as_recorded(self, own: Floats) -> Floats:
         with np.errstate(all="ignore"):  # units that are worlds apart overflow, and lose

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from cedtool.core import progress
 from cedtool.core.arrays import Floats
-from cedtool.core.effort import Effort, in_parallel, in_turn
+from cedtool.core.effort import Effort, cluster, in_parallel, in_turn
 from cedtool.core.errors import InputError, UsageError
 from cedtool.signal.scaling import content_order
 from cedtool.states.fitting import fit_states
@@ -79,4 +79,8 @@ def _decoded(model: StateModel, recordings: Sequence[Floats], threads: int) -> l
     lengths = [len(one) for one in recordings]
     each = in_parallel if 2 * threads * max(lengths) <= sum(lengths) else in_turn
     with progress.task("Labelling frames", sum(lengths)) as advance:
-        return each(model.decode, recordings, Effort(threads, on_match=advance))
+        return (cluster() or each)(
+            lambda at, effort: model.decode(np.asarray(recordings[at]), effort),
+            range(len(recordings)),
+            Effort(threads, on_match=advance),
+        )

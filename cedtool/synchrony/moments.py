@@ -9,7 +9,7 @@ from dataclasses import replace
 import pandas as pd
 
 from cedtool.core.durations import describe_frames
-from cedtool.core.effort import cluster, in_parallel, in_turn
+from cedtool.core.effort import cluster, in_turn
 from cedtool.core.errors import InputError
 from cedtool.core.lazy_weights import Memoised, limited
 from cedtool.core.lengths import Lengths
@@ -114,21 +114,23 @@ def _search(
         return replace(with_room(track, words, lengths), first_frame=placed.first_frame)
 
     study = Study(Memoised(track_of, kept), times, size, criteria_of(options), max_lag)
-    for session in reversed(range(len(sessions))):  # an unusable recording fails before the work
+    numbers, groups = range(len(sessions)), [[one.own for one in own] for own in sessions]
+    for session in () if cluster() else reversed(numbers):  # an unusable one fails before the work
         study.tracks(session)
     if to_state:
         run.state(to_state)
     compile_search()
-    numbers = range(len(sessions))
+    given = "moments", lengths, fewest
     if options.surrogates:
         null, count = _null(options, study, lengths)
         test = ChanceTest(study, count, null == "partners", options.seed)
         with run.searching(count * len(sessions)) as effort:
-            found = (cluster() or in_turn)(test.of, numbers, effort)
+            alone = given if null == "shifts" else None
+            found = [*map(run.of_each(test.of, groups, effort, alone, in_turn), numbers)]
     else:
         search = functools.partial(study.held_by, fewest) if fewest else study.described
         with run.searching(study.criteria.top and study.criteria.top * len(sessions)) as effort:
-            found = (cluster() or in_parallel)(search, numbers, effort)
+            found = [*map(run.of_each(search, groups, effort, given), numbers)]
         if not fewest and all(one.outcome.finished and not one.outcome.matches for one in found):
 
             def again(criteria: Criteria) -> list[Outcome]:

@@ -83,7 +83,7 @@ class Multiscale:
     seed: int
 
     def prepared(self, values: Floats, columns: tuple[str, ...]) -> Recorded:
-        return Recorded(values, columns, self.trend, self._padded(len(values)))
+        return Recorded.of(values, columns, self.trend, self._padded(len(values)))
 
     def scored(self, first: Recorded, second: Recorded) -> Coupling:
         return self._coupling(*self._people(first, second), 0, None)
@@ -92,7 +92,7 @@ class Multiscale:
         return self._coupling(*self._people(first, second), self.surrogates, windows)
 
     def _people(self, first: Recorded, second: Recorded) -> tuple[Person, Person]:
-        if self.flicker and freezes.are_shared(first.stops, second.stops, first.frames):
+        if self.flicker and freezes.are_shared(first.stops, second.stops, len(first.values)):
             return first.without_stops, second.without_stops
         return first.whole, second.whole
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft, ndimage
 
-from cedtool.core.arrays import Bools, Floats, Floats32
+from cedtool.core.arrays import Bools, Floats, Floats32, Ints
 from cedtool.signal.axes import principal_axes
 from cedtool.synchrony.freezes import sudden_stops
 
@@ -50,27 +50,31 @@ class Person:
     observed: Bools
 
 
+@dataclass(frozen=True, eq=False)
 class Recorded:
     """A person as recorded, or with their sudden stops as gaps, for pairs whose video froze.
 
     All stops go: to drop only the stillness that both share would itself correlate them.
     """
 
-    def __init__(self, values: Floats, columns: tuple[str, ...], trend: int, padded: int) -> None:
-        self._values, self._settings = values, (columns, trend, padded)
-        self.frames = len(values)
-        self.stops = sudden_stops(_speed(np.diff(values, axis=0, prepend=np.nan)))
+    values: Floats
+    settings: tuple[tuple[str, ...], int, int]
+    stops: Ints
+    whole: Person
 
-    @cached_property
-    def whole(self) -> Person:
-        return _person_of(self._values, *self._settings)
+    @classmethod
+    def of(cls, values: Floats, columns: tuple[str, ...], trend: int, padded: int) -> "Recorded":
+        stops = sudden_stops(_speed(np.diff(values, axis=0, prepend=np.nan)))
+        return cls(
+            values, (columns, trend, padded), stops, _person_of(values, columns, trend, padded)
+        )
 
     @cached_property
     def without_stops(self) -> Person:
-        values = self._values.copy()
+        values = self.values.copy()
         for start, end in self.stops.tolist():
             values[start:end] = np.nan
-        return _person_of(values, *self._settings)
+        return _person_of(values, *self.settings)
 
 
 def _person_of(values: Floats, columns: tuple[str, ...], trend: int, padded: int) -> Person:

@@ -14,7 +14,7 @@ from cedtool.core import progress
 from cedtool.core.arrays import Floats
 from cedtool.core.columns import aligned
 from cedtool.core.durations import Duration, describe_frames
-from cedtool.core.effort import Effort, in_parallel, thread_count
+from cedtool.core.effort import Effort, cluster, in_parallel, thread_count
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.lazy_weights import Memoised
 from cedtool.core.recording import Recording
@@ -64,17 +64,18 @@ def whole_session_synchrony(options: Synchrony) -> pd.DataFrame:
     _check_length(options, shortest, max_lag, windows)
     method = _method(run, options, pairs, max_lag, windows)
     run.chosen |= {"window": f"{windows.length}f", "increment": f"{windows.increment}f"}
-    measurer = _Measurer(run, method, [one for own in sessions for one in own])
+    measurer = _Measurer(run, method, [one for own in sessions for one in own], pairs)
 
     effort = Effort(thread_count(options.jobs))
     with progress.task("Testing the pairs", len(pairs)) as advance:
 
-        def tested(pair: Pair, _effort: Effort) -> Pair:
-            coupling = method.tested(*measurer.people(pair, pair), windows)
+        def tested(at: int, _effort: Effort) -> Coupling:
+            coupling = method.tested(*measurer.people(pairs[at], pairs[at]), windows)
             advance(1)
-            return replace(pair, coupling=coupling)
+            return coupling
 
-        pairs = in_parallel(tested, pairs, effort)
+        found = (cluster() or in_parallel)(tested, range(len(pairs)), effort)
+    pairs = [replace(pair, coupling=own) for pair, own in zip(pairs, found, strict=True)]
     studies = []
     for index in range(len(roles)):
         own = slice(index, None, len(roles))
@@ -186,7 +187,9 @@ def _method(
 class _Measurer:
     """Prepares each recording over the frames that a pair needs, and keeps the latest."""
 
-    def __init__(self, run: Run, method: Method[Any], everyone: Sequence[Placed]) -> None:
+    def __init__(
+        self, run: Run, method: Method[Any], everyone: Sequence[Placed], pairs: Sequence[Pair]
+    ) -> None:
         self.method, self._numbers = method, {one: at for at, one in enumerate(everyone)}
 
         def prepared(number: int, start: int, frames: int) -> Any:
@@ -197,16 +200,28 @@ class _Measurer:
                 values = np.where(excluded[own, None], np.nan, values)
             return method.prepared(values, placed.even.columns)
 
+        def kept(*span: int) -> Any:
+            return shared(places[span]) if span in places else prepared(*span)
+
+        places: dict[tuple[int, ...], int] = {}
+        if len(pairs) > 1 and (workers := cluster()):  # or each worker would prepare them all
+            spans = sorted({span for pair in pairs for span in self._spans(pair, pair)})
+            shared = workers.lazily(lambda at, _: prepared(*spans[at]), len(spans), Effort())
+            places = {span: at for at, span in enumerate(spans)}
         largest = max(one.even.clock.frames * (one.even.values.shape[1] + 4) for one in everyone)
-        self._prepared = Memoised(prepared, min(max(_VALUES_KEPT // largest, 2), 64))
+        self._prepared = Memoised(kept, min(max(_VALUES_KEPT // largest, 2), 64))
 
     def people(self, one: Pair, other: Pair) -> tuple[Any, Any]:
         """The first of `one` and the second of `other`, cut to the shorter of the two."""
+        first, second = self._spans(one, other)
+        return self._prepared(*first), self._prepared(*second)
+
+    def _spans(self, one: Pair, other: Pair) -> list[tuple[int, int, int]]:
         frames = min(len(one.time), len(other.time))
-        return (
-            self._prepared(self._numbers[one.first], one.time.start, frames),
-            self._prepared(self._numbers[other.second], other.time.start, frames),
-        )
+        return [
+            (self._numbers[one.first], one.time.start, frames),
+            (self._numbers[other.second], other.time.start, frames),
+        ]
 
 
 def _against_partners(
@@ -225,7 +240,7 @@ def _against_partners(
             advance(1)
             return measurer.method.scored(*measurer.people(pairs[swap[0]], pairs[swap[1]]))
 
-        false = in_parallel(scored, swaps, effort)
+        false = (cluster() or in_parallel)(scored, swaps, effort)
     known = dict(zip(swaps, false, strict=True)) | {(at, at): pairs[at].coupling for at in usable}
     tables = [
         np.array([[known[one, other].score for other in pool] for one in pool]) for pool in pools

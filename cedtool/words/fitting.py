@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Ints
+from cedtool.core.effort import each_of
 from cedtool.core.errors import InputError
 from cedtool.core.lazy_weights import made
 from cedtool.core.recording import Recording
@@ -77,7 +78,8 @@ def fit_codebook(recordings: Sequence[Recording], recipe: Recipe) -> Codebook:
     is_refined = context > 0 and recipe.scaling != "none"
     anchors = anchors_of(tables[-1], context) if is_refined and recipe.calibrates else None
     if anchors is not None:
-        tables[:-1] = map(Reference(anchors, units, context).calibrated, tables[:-1])
+        reference = Reference(anchors, units, context)
+        tables[:-1] = map(reference.moved, tables, each_of(reference.move_for, tables[:-1]))
     share = POINTS_PER_WORD * recipe.words / sum(map(len, tables))
     offsets, scales = fit_scaling(tables, units, recipe.scaling)
     if is_refined:
@@ -168,10 +170,12 @@ def _lively_sample(
     tables: Sequence[Table], context: int, share: float, rng: np.random.Generator
 ) -> list[Ints]:
     """As `_spread_sample`, but still frames count for little, so that idle time takes few words."""
-    movements = [
-        np.hstack([_lengths(parts[1]) ** 2 for _, parts in described(one, context)])[one.present]
-        for one in tables
-    ]
+
+    def movement(one: Table) -> Floats:
+        squares = [_lengths(parts[1]) ** 2 for _, parts in described(one, context)]
+        return np.hstack(squares)[one.present]
+
+    movements = each_of(movement, tables)
     knee = _LIVELY * usual_movement(np.hstack(movements))
     totals = [np.cumsum(_IDLE_WEIGHT + own / (own + knee)) for own in movements]
     per_weight = min(share, 1) * sum(map(len, totals)) / sum(own[-1] for own in totals)

@@ -30,16 +30,17 @@ class WordSource:
         min_length: int,
     ) -> None:
         self._wording, self._read = wording, read
-        width = read(0).values.shape[1]
+        width, is_saved = read(0).values.shape[1], wording.columns and not read(0).is_words
         share = VALUES_AT_ONCE / width / sum(one.frames for one in clocks)
-        sample = [_excerpts(read(index), share, min_length) for index in range(len(clocks))]
+        sampled = range(1 if is_saved else len(clocks))
+        sample = [_excerpts(read(index), share, min_length) for index in sampled]
         self._first, self._codebook = sample[0], wording.codebook_for(sample, min_length)
         fits = sum(one.frames for one in clocks) <= FRAMES_AS_WORDS
         self.words = Memoised(self._words, None if fits else 1)
-        self.codebook_id = self.words(0).codebook
+        self.codebook_id = self._codebook.id if self._codebook else self.words(0).codebook
 
     def _words(self, index: int) -> Recording:
-        one = self._read(index)
+        one = self._read(index).in_memory()
         if one.is_words:
             return one
         if self._codebook is None:

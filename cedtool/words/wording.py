@@ -40,7 +40,7 @@ class Wording:
         self._name = str(saved) if isinstance(saved, Path) else "the codebook"
         self._has_noted_columns = False
         self._recipes: set[Recipe] = set()
-        self._calibration: dict[str, dict[str, list[float]] | None] = {}
+        self.calibration: dict[str, dict[str, list[float]] | None] = {}
         self.frames_at_once: int | None = None  # if set, words are made on demand
 
     @property
@@ -59,7 +59,7 @@ class Wording:
 
     @property
     def calibrated(self) -> list[str]:
-        return sorted(self._calibration)
+        return sorted(self.calibration)
 
     def calibration_report(self) -> dict[str, dict[str, list[float]] | None]:
         """Say which recordings were calibrated, and give the gains and offsets of their columns.
@@ -68,7 +68,7 @@ class Wording:
         """
         if names := self.calibrated:
             _log.info("Matched the gains and offsets of %s (--as-recorded).", some_of(names, 4))
-        return {name: self._calibration[name] for name in names}
+        return {name: self.calibration[name] for name in names}
 
     @property
     def bins(self) -> int:
@@ -110,13 +110,16 @@ class Wording:
         codebook = self._codebook or self._fitted(recordings, min_length)
         return [self.apply(one, codebook) for one in recordings], codebook
 
-    def maker(self, inputs: Sequence[Recording], min_length: int) -> Callable[[int], Recording]:
-        """As `words_of`, but it gives the words of one input at a time, by its number."""
+    def maker(
+        self, inputs: Sequence[Recording], min_length: int
+    ) -> tuple[Callable[[int], Recording], str]:
+        """As `words_of`, but it gives the words of one input at a time, and the codebook's id."""
         if inputs[0].is_words or self.options.as_words:
-            return self.words_of(inputs, min_length)[0].__getitem__
+            words = self.words_of(inputs, min_length)[0]
+            return lambda index: words[index].in_memory(), words[0].codebook
         recordings = aligned(list(inputs))
         codebook = self._codebook or self._fitted(recordings, min_length)
-        return lambda index: self.apply(recordings[index], codebook)
+        return lambda index: self.apply(recordings[index].in_memory(), codebook), codebook.id
 
     def apply(self, recording: Recording, codebook: Codebook, name: str = "") -> Recording:
         """The words of a recording that went through `aligned`. `name` is the codebook's."""
@@ -132,8 +135,8 @@ class Wording:
             probe = np.array([[0.0], [1.0]]).repeat(recording.values.shape[1], axis=1)
             offsets, ones = replace(table, values=probe, limits=None)[:]
             own = {"gains": (ones - offsets).tolist(), "offsets": offsets.tolist()}
-            if self._calibration.setdefault(recording.name, own) != own:
-                self._calibration[recording.name] = None
+            if self.calibration.setdefault(recording.name, own) != own:
+                self.calibration[recording.name] = None
         weights = word_weights(table, codebook, self.frames_at_once)
         return recording.as_words(weights, codebook.id, trace_of(table, codebook))
 

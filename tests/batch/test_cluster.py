@@ -1,59 +1,62 @@
-"""Batches on real Dask processes, all on loopback."""
+"""Batches on local processes, and on Dask's as separate processes on loopback."""
 
 import json
+import os
+import shutil
+import signal
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
+from functools import partial
 
 import pandas as pd
 import psutil
 import pytest
+from distributed import Client
 
+from cedtool import api
 from cedtool.batch import run_batch
+from cedtool.batch.processes import Processes
+from cedtool.batch.tasks import WorkerDied
 from cedtool.core.errors import CedtoolError
 
 LOOPBACK = "127.0.0.1"
-JOBS = """
-[recordings.dyad]
-files = ["data/take1.csv", "data/take2.csv"]
-[recordings.spikes]
-files = {spikes}
-[jobs.pairs]
-command = "discover ced"
-inputs = "takes"
-all_pairs = true
-top = 3
-[jobs.synchrony]
-command = "discover sd"
-inputs = "dyad"
-max_lag = "2s"
-surrogates = 5
-step = "5f"
-[jobs.chains]
-command = "motifs fit"
-inputs = "spikes"
-length = "1s"
-chains = 2
-rounds = 6
-sweeps = 2
+STUDY = """
+[recordings.takes]
+files = "data/*.csv"
+[recordings.dyads]
+files = "data/part[0-3].csv"
+[jobs]
+pairs = { command = "discover ced", inputs = "takes", all_pairs = true, boundaries = "passages" }
 """
-JOBS += "".join(  # many small calls, among which to stop a run
-    f'[jobs.own{seed}]\ncommand = "discover ced"\ninputs = "takes"\nfor_each = 1\nseed = {seed}\n'
-    for seed in range(4)
-)
-RESULTS = ("pairs.parquet", "synchrony.parquet", "synchrony.summary.parquet", "chains/model.json")
+MORE_JOBS = """
+held = { command = "discover ced", inputs = "dyads", min_recordings = 2, top = 1 }
+own = { command = "discover ced", inputs = "takes", for_each = 1 }
+like = { command = "discover vs", inputs = "takes", query = "data/take1.csv", to = "6s" }
+kinds = { command = "discover kinds", inputs = "takes" }
+states = { command = "discover kinds", inputs = "dyads", every_frame = true, kinds = 3 }
+labels = { command = "discover ed", inputs = "takes", model = "kinds.json" }
+whole = { command = "synchrony", inputs = "dyads", sessions = 2, max_lag = "2s" }
+moments = { command = "discover sd", inputs = "dyads", sessions = 2, max_lag = "1s", surrogates = 5 }
+chains = { command = "motifs fit", inputs = "dyads", length = "2s", chains = 2, rounds = 6, sweeps = 2 }
+"""  # noqa: E501
 
 
-@pytest.fixture
-def manifest(study, samples):
-    """A study of 10 takes, whose one-process results are in `alone`."""
-    take = pd.read_csv(samples / "take3.csv")
-    for number in range(7):
-        take[90 * number :][:800].to_csv(study.data / f"part{number}.csv", index=False)
-    path = study(JOBS.format(spikes=json.dumps(str(samples / "spikes" / "day1.csv"))))
-    assert not run_batch(path, output=path.parent / "alone", jobs=1).failures
-    return path
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory, samples):
+    """A study of 12 takes, whose one-process results are in `alone`."""
+    folder, take = tmp_path_factory.mktemp("study"), pd.read_csv(samples / "take3.csv")
+    (folder / "data").mkdir()
+    takes = [shutil.copy(one, folder / "data") for one in samples.glob("take*.csv")]
+    for number in range(9):
+        part = take[45 * number :][:800].assign(time_s=take["time_s"][:800].to_numpy())
+        part.to_csv(folder / "data" / f"part{number}.csv", index=False)
+    api.discover_kinds(takes, save_model=folder / "kinds.json")
+    (folder / "pairs.toml").write_text(STUDY)
+    (folder / "all.toml").write_text(STUDY + MORE_JOBS)
+    assert not run_batch(folder / "all.toml", output=folder / "alone", jobs=1).failures
+    return folder
 
 
 @pytest.fixture
@@ -83,55 +86,94 @@ def kept(folder):
     return len(list(folder.glob(".work/*/*/*.zip")))
 
 
-def assert_as_alone(folder):
-    for name in RESULTS:
-        assert (folder / name).read_bytes() == (folder.parent / "alone" / name).read_bytes(), name
+def sharing_pairs(output):
+    """Waits until the study is read, its words are made, and some of its 66 pairs are done."""
+    wait_until(lambda: kept(output) > 12 * 6 + 3)
 
 
-def test_a_run_survives_a_worker_and_resumes_after_its_client(manifest, start, study, tmp_path):
+def assert_as_alone(output, pattern="**/*.parquet"):
+    alone = output.parent / "alone"
+    files = list(alone.glob(pattern))
+    assert files
+    for file in files:
+        assert pd.read_parquet(output / file.relative_to(alone)).equals(pd.read_parquet(file)), file
+
+
+def test_a_cluster_survives_the_worker_that_leads_a_call(folder, start, tmp_path):
     place = ["--host", LOOPBACK, "--dashboard-address", f"{LOOPBACK}:0", "--no-dashboard"]
     place += ["--scheduler-file", address_file := tmp_path / "scheduler.json"]
     start("distributed.cli.dask_scheduler", "--port", 0, *place)
     lone = ["--nthreads", 1, "--no-nanny", "--local-directory", tmp_path]
-    workers = [start("distributed.cli.dask_worker", *lone, *place) for _ in range(2)]
+    workers = [start("distributed.cli.dask_worker", *lone, *place) for _ in range(3)]
     wait_until(lambda: all("Registered to" in worker.said() for worker in workers))
-    address = json.loads(address_file.read_text())["address"]
-    command = ["cedtool", "batch", manifest, "-o", study.out, "--scheduler", address]
+    address, output = json.loads(address_file.read_text())["address"], folder / "dask"
 
-    client, total = start(*command), kept(manifest.parent / "alone")
-    wait_until(lambda: kept(study.out) >= total - 40)
-    workers[0].kill()
-    before = kept(study.out)
-    wait_until(lambda: kept(study.out) >= before + 8)
-    client.kill()
-    assert client.wait() < 0 and not (study.out / "pairs.parquet").exists()
+    with Client(address, set_as_default=False) as client:
+        batch = start(
+            "cedtool", "batch", folder / "pairs.toml", "-o", output, "--scheduler", address
+        )
+        sharing_pairs(output)
+        (leader,) = (one for one, keys in client.processing().items() if "perform" in str(keys))
+    (doomed,) = (one for one in workers if f"{leader}\n" in one.said().split("Registered")[0])
+    doomed.kill()
+    assert batch.wait() == 0, batch.said()
+    assert_as_alone(output, "pairs.parquet")
 
-    resumed = run_batch(manifest, output=study.out, scheduler=address)
-    assert not resumed.failures and resumed.computed > 0 and resumed.reused > 10
-    assert_as_alone(study.out)
+    result = run_batch(folder / "all.toml", output=output, scheduler=address)
+    assert not result.failures and result.reused >= 13
+    assert_as_alone(output)
 
 
-def test_overlapping_runs_on_local_processes_listen_on_loopback_only(manifest, start, study):
-    command = ["cedtool", "batch", manifest, "-o", study.out, "--jobs", 2]
+def test_local_processes_survive_one_and_take_turns_with_another_run(folder, start):
+    command = ["cedtool", "batch", folder / "all.toml", "-o", output := folder / "two", "--jobs", 2]
     first = start(*command)
-    wait_until(lambda: kept(study.out))
+    sharing_pairs(output)
     second, own = start(*command), psutil.Process(first.pid)
-    listening, peers = {}, set()
-    while first.poll() is None:
-        with suppress(psutil.Error):
-            for process in (own, *own.children(recursive=True)):
-                for socket in process.net_connections("inet"):
-                    if socket.raddr:
-                        peers.add(socket.raddr.ip)
-                    elif socket.status in (psutil.CONN_LISTEN, psutil.CONN_NONE):
-                        listening[process.pid, socket.laddr.port] = socket.laddr.ip
-        time.sleep(0.2)
-    assert len({process for process, _ in listening}) == 3  # the scheduler and both workers
-    assert set(listening.values()) == peers == {LOOPBACK}
+    assert not any(one.net_connections("inet") for one in (own, *own.children()))
+    own.children()[0].kill()
     assert (first.wait(), second.wait()) == (0, 0), first.said()
     assert "Traceback" not in first.said()
     assert "Waiting for it to end" in second.said() and "\n0 calls computed" in second.said()
-    assert_as_alone(study.out)
+    assert_as_alone(output)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_local_processes_end_with_their_run_which_resumes(stop, folder, start):
+    output = folder / stop.name
+    batch = start("cedtool", "batch", folder / "pairs.toml", "-o", output, "--jobs", 2)
+    sharing_pairs(output)
+    children = psutil.Process(batch.pid).children()
+    batch.send_signal(stop)
+    assert batch.wait() and len(children) > 1 and "Traceback" not in batch.said()
+    wait_until(lambda: not any(map(is_alive, children)))
+    before = {file: file.stat().st_ino for file in output.glob(".work/*/*/*.zip")}
+    assert run_batch(folder / "pairs.toml", output=output, jobs=1).computed == 1
+    assert all(file.stat().st_ino == inode for file, inode in before.items())
+    assert not list(output.glob(".work/parcels/*"))
+    assert_as_alone(output, "pairs.parquet")
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def test_a_task_that_ends_every_worker_fails_alone():
+    with closing(Processes(2)) as processes:
+        fatal, fine = processes.submit(partial(os._exit, 1)), processes.submit(partial(max, 1, 2))
+        assert isinstance(fatal.exception(), WorkerDied) and fine.result() == 2
+
+
+def test_an_error_in_a_share_is_that_of_the_plain_command(study, folder):
+    for name in "abc":
+        pd.read_csv(folder / "data/take1.csv").iloc[:, :5].to_csv(study.data / f"few_{name}.csv")
+    job = f'[jobs.a]\ncommand = "discover ed"\nmodel = {json.dumps(str(folder / "kinds.json"))}\n'
+    manifest = study(
+        job + '[jobs.b]\ncommand = "discover ced"', '[recordings.a]\nfiles = "data/f*"'
+    )
+    result = run_batch(manifest, output=study.out, jobs=2)
+    assert list(result.outputs) == ["b"] and "few_a does not fit" in result.failures[0].cause
 
 
 def test_a_cluster_without_workers_is_an_error(start, study, tmp_path):

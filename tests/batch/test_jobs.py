@@ -1,19 +1,26 @@
 """Batches in one process, beside the plain commands."""
 
 import json
+import logging
 import os
+import pkgutil
 import shutil
+import tracemalloc
 import zipfile
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
 from cedtool import api
 from cedtool.batch import run_batch
 from cedtool.batch.store import Store, key_of
 from cedtool.report.shown_results import provenance_in
+from cedtool.synchrony.study import Moments
+from cedtool.words.codebook_file import FILE_NAME
 
 PAIRS = '[jobs.pairs]\ncommand = "discover ced"\nall_pairs = true\nmin_length = "4s"\ntop = 3\n'
 
@@ -49,17 +56,123 @@ def test_all_pairs_equal_the_plain_command(study):
     assert not result.failures
 
 
-def test_the_pairs_of_a_large_study_are_kept_in_parts(study, monkeypatch):
-    monkeypatch.setattr("cedtool.discover.common_events.FRAMES_AT_ONCE", 1)
-    manifest, store = study(PAIRS), Store(study.out / ".work")
-    before = run(manifest).outputs["pairs"].read_bytes()
-    kept = {file: store.get(file.parent.name + file.stem) for file in store.folder.rglob("*.zip")}
-    assert sum(isinstance(value, list) for value in kept.values()) == 3
-    next(
-        file for file, value in kept.items() if type(value) is dict and "columns" in value
-    ).unlink()
-    monkeypatch.setattr("cedtool.discover.boundaries.Candidates.search", pytest.fail)
-    assert run(manifest).outputs["pairs"].read_bytes() == before
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory, samples):
+    """A folder of models and a codebook, all made at 20 frames a second."""
+    folder, takes = tmp_path_factory.mktemp("saved"), sorted(samples.glob("take*.csv"))
+    api.discover_kinds(takes, resample=20, save_model=folder / "kinds.json")
+    labels = {"labels": samples / "labels.csv", "label": ["wave", "squat"]}
+    api.train(takes, **labels, method="svm", resample=20, output=folder / "svm.json")
+    api.quantize(takes, resample=20, output=folder)
+    return folder
+
+
+def job_of(command, options, saved):
+    options = {k: saved / v if k in ("model", "codebook") else v for k, v in options.items()}
+    lines = (f"{key} = {json.dumps(value, default=str)}\n" for key, value in options.items())
+    return f'[jobs.job]\ncommand = "discover {command}"\n' + "".join(lines), options
+
+
+@pytest.mark.parametrize(
+    ("command", "options"),
+    [
+        ("ced", {"all_pairs": True, "top": 2}),
+        ("ced", {"all_pairs": True, "top": 2, "codebook": FILE_NAME, "boundaries": "any"}),
+        ("ced", {"min_recordings": 2, "top": 2}),
+        ("sd", {"max_lag": "2s", "sessions": 2, "top": 2, "codebook": FILE_NAME}),
+        ("vs", {"start": "50f", "end": "200f"}),
+        ("kinds", {}),
+        ("kinds", {"every_frame": True, "kinds": 3}),
+        ("ed", {"model": "kinds.json"}),
+        ("ed", {"model": "svm.json", "top": 5}),
+    ],
+)
+def test_mixed_rates_equal_the_plain_command(command, options, study, saved, caplog, monkeypatch):
+    monkeypatch.setattr("cedtool.discover.members.FRAMES_AT_ONCE", 1)  # several blocks of pairs
+    monkeypatch.setattr("cedtool.discover.look_alikes._FRAMES_PER_BATCH", 1)
+    other = pd.read_csv(study.data / "take3.csv")[::2]
+    other.iloc[:, 1:] *= 7  # so that it is calibrated
+    other.to_csv(study.data / "take4.csv", index=False)
+    (skip := study.data.parent / "skip.csv").write_text("recording,start_s,end_s\ntake1,4.1,9.3\n")
+    takes, plain = sorted(study.data.iterdir()), study.out / "plain.parquet"
+    query = {"query": takes[1]} if command == "vs" else {}
+    job, options = job_of(command, options | query | {"exclude": skip}, saved)
+    caplog.set_level(logging.INFO)
+    result = run(study(job))
+    assert not result.failures and "Resampling" in caplog.text
+    inputs = (options.pop("query"), takes) if query else (takes,)
+    assert len(getattr(api, f"discover_{command}")(*inputs, output=plain, **options))
+    assert_same(result.outputs["job"], plain)
+
+
+@pytest.mark.parametrize("stage", ["words", "weights"])
+def test_given_words_equal_the_plain_commands(stage, study):
+    takes, options = sorted(study.data.iterdir()), {"as_words": True} if stage == "weights" else {}
+    words = api.quantize(takes, words=8, output=study.data / "words").words
+    for one in words:
+        pd.DataFrame(one.values).add_prefix("w").to_csv(study.data / f"weights_{one.name}.csv")
+    pattern = "words/take*" if stage == "words" else "weights*"
+    files, plain = sorted(study.data.glob(pattern)), study.out / "plain.parquet"
+    options |= {"top": 1, "min_length": "100f", "max_length": "110f"}
+    for command, own, inputs in (
+        ("ced", {"all_pairs": True, "step": "5f"}, [files]),
+        ("sd", {"max_lag": "20f"}, [files]),
+        ("vs", {"query": files[0], "end": "100f"}, [files[0], files]),
+    ):
+        job, own = job_of(command, options | own, None)
+        result = run(study(job, f'[recordings.a]\nfiles = "data/{pattern}"'))
+        own.pop("query", None)
+        getattr(api, f"discover_{command}")(*inputs, output=plain, **own)
+        assert_same(result.outputs["job"], plain)
+
+
+@pytest.mark.parametrize(
+    ("command", "options", "counted", "expected"),
+    [
+        ("ced", {"all_pairs": True}, "discover.common_events.Candidates", 4 + 5),
+        ("ced", {"all_pairs": True}, "words.wording.word_weights", 2),
+        ("sd", {"max_lag": "2s", "sessions": 2}, "words.wording.word_weights", 2),
+        ("vs", {"for_each": 1, "to": "6s"}, "discover.query.look_alikes", 2),
+        ("ed", {"model": "svm.json"}, "words.wording.word_weights", 2),
+        ("ed", {"model": "kinds.json"}, "kinds.model.Study.of", 2),
+    ],
+)
+def test_with_what_was_saved_new_recordings_cost_their_own_work(
+    command, options, counted, expected, study, saved, samples
+):
+    options = options | ({} if command == "ed" else {"codebook": FILE_NAME, "top": 1})
+    options |= {"query": samples / "follower.csv"} if command == "vs" else {}
+    shutil.copy(samples / "leader.csv", study.data / "take4.csv")
+    manifest = study(job_of(command, options, saved)[0])
+    assert not run(manifest).failures
+    for name, first in (("take0a.csv", 100), ("take0b.csv", 150)):  # which come first
+        pd.read_csv(samples / "follower.csv")[first:].to_csv(study.data / name, index=False)
+    with mock.patch(f"cedtool.{counted}", wraps=pkgutil.resolve_name(f"cedtool.{counted}")) as spy:
+        found = run(manifest).outputs["job"]
+    assert spy.call_count == expected
+    afresh = run_batch(manifest, output=manifest.parent / "afresh", jobs=1).outputs["job"]
+    assert found.read_bytes() == afresh.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("command", "options"),
+    [("ced", {"all_pairs": True, "codebook": FILE_NAME, "top": 1}), ("ed", {"model": "svm.json"})],
+)
+def test_a_call_does_not_hold_its_study(command, options, study, saved, monkeypatch):
+    monkeypatch.setattr("cedtool.discover.members.FRAMES_AT_ONCE", 1)
+    monkeypatch.setattr("cedtool.batch.store._RECENT_BYTES", 1)
+    take, peaks = pd.read_csv(study.data / "take1.csv"), []
+    recordings = '[recordings.a]\nfiles = "data/copy*"\nresample = 20'
+    for count in (2, 3, 9):  # the first run loads the code
+        for number in range(count):
+            take[number:].to_csv(study.data / f"copy{number}.csv", index=False)
+        manifest = study(job_of(command, options, saved)[0], recordings)
+        tracemalloc.start()
+        assert not run_batch(manifest, output=study.out / str(len(peaks)), jobs=1).failures
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    added = 6 * take.to_numpy().nbytes * 20 / 25
+    assert peaks[2] - peaks[1] < added / 3
 
 
 def test_exclusions_of_recordings_with_no_rate_equal_the_plain_command(study):
@@ -136,6 +249,16 @@ def test_queries_and_detections_equal_the_plain_commands(study, samples):
     assert_same(result.outputs["like"], plain)
     api.discover_ed(takes, model=model, output=plain)
     assert_same(result.outputs["waves"], plain)
+
+
+def test_a_query_may_be_one_of_several_recordings_in_a_target(study):
+    takes, plain = sorted(study.data.iterdir()), study.out / "plain.parquet"
+    options = {"query_individual": "left_hand_y", "end": "4s", "top": 3}
+    job, _ = job_of("vs", options | {"query": takes[1]}, None)
+    reading = 'files = "data/*.csv"\neach_column = true\ncolumns = "*hand_y"'
+    result = run(study(job, f"[recordings.a]\n{reading}"))
+    api.discover_vs(takes[1], takes, each_column=True, columns="*hand_y", output=plain, **options)
+    assert_same(result.outputs["job"], plain)
 
 
 def test_a_motif_model_equals_the_plain_one_and_is_restored(study, samples):
@@ -222,9 +345,17 @@ def test_damaged_work_is_done_again(study):
     assert run(manifest).computed == 4
     assert result.read_bytes() == before
 
+    frames = next((study.out / ".work").rglob("*.npy"))
+    frames.write_bytes(frames.read_bytes()[:-8] + b"12345678")
+    (failure,) = run(manifest := study(PAIRS + "seed = 1")).failures
+    assert "is damaged. Run again" in failure.cause and not run(manifest).failures
+
 
 def test_kept_work_cannot_name_code(tmp_path):
     store, key = Store(tmp_path), key_of("x")
+    store.put(key, [csr_array(np.eye(2)), np.float32(0.1), frozenset("a")])
+    sparse, number, names = store.get(key)
+    assert sparse.trace() == 2 and repr(number) == "np.float32(0.1)" and names == {"a"}
     store.put(key, {(0, 1): [np.arange(3.0), float("inf")]})
     assert store.get(key)[0, 1][0].tolist() == [0, 1, 2]
     (file,) = tmp_path.rglob("*.zip")
@@ -234,6 +365,10 @@ def test_kept_work_cannot_name_code(tmp_path):
             with archive.open("0.npy", "w") as stream:
                 np.save(stream, np.array([{"pickled": 1}], object))
         assert store.get(key) is None
+
+
+def is_session(kept):
+    return type(kept) is list and type(kept[0]) is tuple and isinstance(kept[0][0], Moments)
 
 
 def test_false_partners_do_not_depend_on_the_worker(study, samples):
@@ -248,7 +383,7 @@ def test_false_partners_do_not_depend_on_the_worker(study, samples):
     before = [file.read_bytes() for file in results]
     store = Store(study.out / ".work")
     kept = {file: store.get(file.parent.name + file.stem) for file in store.folder.rglob("*.zip")}
-    sessions = [file for file, value in kept.items() if isinstance(value, list)]
+    sessions = [file for file, value in kept.items() if is_session(value)]
     (whole,) = (file for file, value in kept.items() if type(value) is dict and "columns" in value)
     assert len(sessions) == 4
     for session in sessions:

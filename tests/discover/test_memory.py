@@ -18,6 +18,7 @@ from cedtool.core import lazy_weights, memory
 from cedtool.core.errors import InputError, UsageError
 from cedtool.discover import run as search_run
 from cedtool.discover.memory_plan import Load, Plan, plan_for
+from cedtool.engine.problem import Outcome
 from cedtool.io.tables import delimited
 from cedtool.io.tables.columns import Columns
 
@@ -98,7 +99,9 @@ def test_a_batch_keeps_each_combination_of_blocks(samples, tmp_path, in_blocks):
     found = pd.read_parquet(run_batch(manifest, output=tmp_path, jobs=1).outputs["long"])
     pd.testing.assert_frame_equal(found, whole, rtol=0, atol=1e-6)
     kept = [Store(tmp_path / ".work").get(f.parent.name + f.stem) for f in tmp_path.rglob("*.zip")]
-    assert sum(isinstance(one, list) for one in kept) == 8  # the first wave
+    assert (
+        sum(type(one) is list and isinstance(one[0], Outcome) for one in kept) == 8
+    )  # the first wave
 
 
 def test_the_size_that_a_refusal_names_is_enough_and_is_kept(cedtool, takes, tmp_path):

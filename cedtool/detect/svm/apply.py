@@ -1,25 +1,27 @@
 """`discover ed` with a model of SVMs."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
+from cedtool.core import progress
 from cedtool.core.columns import aligned
-from cedtool.core.effort import Effort, in_parallel
+from cedtool.core.effort import Effort, in_parallel, in_turn
 from cedtool.core.errors import InputError
 from cedtool.core.lengths import Lengths, describe_rate, same_rate
 from cedtool.core.recording import Recording
 from cedtool.detect.models import columns_of, is_of_groups
 from cedtool.detect.options import DiscoverEd
-from cedtool.detect.svm.linear import FrameScores, compile_detection, detect, frame_scores
+from cedtool.detect.svm.linear import Found, compile_detection, found_in, frame_scores, merged
 from cedtool.detect.svm.model import Detector, Model
 from cedtool.discover.match_table import match_table
 from cedtool.discover.options import parse_top
 from cedtool.discover.run import SearchRun, with_room
-from cedtool.engine.problem import Outcome, rank_of
+from cedtool.engine.problem import rank_of
 from cedtool.engine.segments import longest_stretch
 from cedtool.words.options import WordOptions
 
@@ -35,7 +37,7 @@ def detect_with_svms(
     detectors = {name: model.detectors[name] for name in names}
     lengths = {name: _lengths(run, recordings, one) for name, one in detectors.items()}
     longest = max(recordings, key=lambda one: one.clock.frames)
-    scored = sum(one.clock.frames for one in recordings) * (len(names) + 1)
+    scored = longest.clock.frames * (len(names) + 1)
     run.plan(
         "scores",
         [longest],
@@ -44,21 +46,42 @@ def detect_with_svms(
         sampled_frames=0,
         kept_scores=scored,
     )
-    scores = _frame_scores(run, recordings, model, where, lengths)
     top, min_score = parse_top(options.top or "all"), options.min_score
     if top is None and min_score is None:
         min_score = 0.0
+    inputs = recordings if recordings[0].is_words else aligned(recordings)
+    briefest = min(lengths.values(), key=lambda one: one.least)
 
-    def search(name: str, effort: Effort) -> Outcome:
-        own = lengths[name]
-        detector = replace(detectors[name], min_length=own.least, max_length=own.most)
-        return detect(scores[name], detector, effort, step=own.step, top=top, min_score=min_score)
+    def searched(at: int, effort: Effort) -> tuple[list[Found], bool]:
+        """For each label, and whether there is no room. One recording at a time is words."""
+        words = _words(inputs[at].in_memory(), model, where, run)
+
+        def search(label: int, share: Effort) -> Found:
+            own = lengths[names[label]]
+            detector = replace(detectors[names[label]], min_length=own.least, max_length=own.most)
+            return found_in(scores[label], detector, share, own.step, top, min_score)
+
+        with run.timed() as deadline:
+            scores = frame_scores(words.values, [one.weights for one in detectors.values()])
+            if (excluded := run.excluded(words.name)) is not None:
+                scores[0].mass[excluded] = np.nan  # the labels share this array
+            found = in_parallel(search, range(len(names)), Effort(effort.threads, deadline))
+        effort.on_match(1)
+        return found, longest_stretch(run.track(words, briefest)) < briefest.least
 
     if len(names) == 1:
         run.state(lengths.values())
     compile_detection()
-    with run.searching(top and top * len(names)) as effort:
-        outcomes = [run.count(outcome) for outcome in in_parallel(search, names, effort)]
+    with progress.task("Detecting", len(inputs)) as advance:
+        effort, given = Effort(run.threads, on_match=advance), ("detected", *lengths.values())
+        of = run.of_each(searched, [[one] for one in inputs], effort, given, in_turn)
+    each, are_cramped = zip(*map(of, range(len(inputs))), strict=True)
+    if all(are_cramped):
+        words = _words(inputs[0].in_memory(), model, where, run)
+        with_room(run.track(words, briefest), words, briefest)  # raises
+    for one in compress(inputs, are_cramped):
+        _log.warning("%s has no stretch of %df to search.", one.where, briefest.least)
+    outcomes = [run.count(merged(own, top)) for own in zip(*each, strict=True)]
     found = [(m, name) for name, one in zip(names, outcomes, strict=True) for m in one.matches]
     found.sort(key=lambda pair: rank_of(pair[0]))
     table = match_table([([match for match, _ in found], recordings)])
@@ -70,36 +93,6 @@ def detect_with_svms(
 def _lengths(run: SearchRun, recordings: Sequence[Recording], detector: Detector) -> Lengths:
     unbounded = max(detector.min_length, *(one.clock.frames for one in recordings))
     return run.lengths(recordings, (detector.min_length, detector.max_length or unbounded))
-
-
-def _frame_scores(
-    run: SearchRun,
-    recordings: Sequence[Recording],
-    model: Model,
-    where: str,
-    lengths: Mapping[str, Lengths],
-) -> dict[str, list[FrameScores]]:
-    """For each label, the scores of every recording. Only one is held as words at a time."""
-    if not recordings[0].is_words:
-        recordings = aligned(recordings)
-    weights = [model.detectors[name].weights for name in lengths]
-    scores: dict[str, list[FrameScores]] = {name: [] for name in lengths}
-    briefest, cramped = min(lengths, key=lambda name: lengths[name].least), []
-    for recording in recordings:
-        words = _words(recording, model, where, run)
-        with run.timed():
-            scored = frame_scores(words.values, weights)
-        if (excluded := run.excluded(words.name)) is not None:
-            scored[0].mass[excluded] = np.nan  # the labels share this array
-        for name, own in zip(lengths, scored, strict=True):
-            scores[name].append(own)
-        if longest_stretch(run.track(words, lengths[briefest])) < lengths[briefest].least:
-            cramped.append(words)
-    if len(cramped) == len(recordings):
-        with_room(run.track(cramped[0], lengths[briefest]), cramped[0], lengths[briefest])  # raises
-    for words in cramped:
-        _log.warning("%s has no stretch of %df to search.", words.where, lengths[briefest].least)
-    return scores
 
 
 def _words(recording: Recording, model: Model, where: str, run: SearchRun) -> Recording:

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,6 +17,9 @@ from cedtool.engine.objective import TOLERANCE
 from cedtool.engine.problem import Match, Outcome, Segment, rank_of
 
 _SEGMENTS_PER_ROUND = 30_000_000  # some tens of milliseconds
+
+Found = tuple[list[tuple[int, int, float]], int, float]
+"""Rows of (start, end, score), the cells tried, and a bound on what was left unproven."""
 
 
 class FrameScores(NamedTuple):
@@ -49,15 +52,29 @@ def detect(
 
     Of equal scores the earliest segment wins.
     """
+    each = (found_in(one, detector, effort, step, top, min_score) for one in recordings)
+    return merged(each, top)
+
+
+def found_in(
+    scores: FrameScores,
+    detector: Detector,
+    effort: Effort,
+    step: int,
+    top: int | None,
+    min_score: float | None,
+) -> Found:
+    """What `detect` finds in one recording."""
+    rows, tried, left = _search(_line(scores, detector, step, min_score), top, effort)
+    return [(int(start) * step, int(end) * step, score) for start, end, score in rows], tried, left
+
+
+def merged(recordings: Iterable[Found], top: int | None) -> Outcome:
     matches: list[Match] = []
     bounds, unproven = 0, -math.inf
-    for number, scores in enumerate(recordings):
-        line = _line(scores, detector, step, min_score)
-        found, tried, left = _search(line, top, effort)
+    for number, (found, tried, left) in enumerate(recordings):
         bounds, unproven = bounds + tried, max(unproven, left)
-        for start, end, score in found:
-            segment = Segment(number, int(start) * step, int(end) * step)
-            matches.append(Match((segment,), math.nan, score))
+        matches += (Match((Segment(number, *span),), math.nan, score) for *span, score in found)
     matches = sorted(matches, key=rank_of)[:top]
     if unproven > -math.inf:
         matches = [
@@ -81,7 +98,6 @@ def _line(scores: FrameScores, detector: Detector, step: int, min_score: float |
 
 
 def _search(line: Line, top: int | None, effort: Effort) -> tuple[list[list[float]], int, float]:
-    """Rows of (start, end, score), the cells tried, and a bound on what was left unproven."""
     heap = hopeful_cells(line)
     found = np.empty((min(top or len(line.mass), len(line.mass) // line.least), 3))
     count, tried, unproven = 0, 0, -math.inf

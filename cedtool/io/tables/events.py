@@ -99,6 +99,8 @@ def word_rows_of(table: Columns, word_column: str | None, options: ReadOptions) 
 def _named_roles(
     names: Sequence[str], word_column: str | None, options: ReadOptions
 ) -> Roles | None:
+    if any(map(is_value, names)):
+        return None
     plain = [_plain(name) for name in names]
     asked = {"word": word_column, "time": options.time_column}
     roles: Roles = {}
@@ -108,7 +110,7 @@ def _named_roles(
         found = [index for index, name in enumerate(plain) if re.fullmatch(spelling, name)]
         if found := [index for index in found if index not in roles.values()]:
             roles[role] = min(found, key=lambda index: plain[index] != role)
-    if "word" not in roles or not {"step", "time"} & set(roles) or any(map(is_value, names)):
+    if "word" not in roles or not {"step", "time"} & set(roles):
         return None
     # A table of features may have a column of events too.
     is_plain = len(roles) == sum(map(bool, plain))

@@ -11,6 +11,7 @@ import numpy as np
 
 from cedtool.core.clock import Clock
 from cedtool.core.durations import Duration
+from cedtool.core.effort import each_of
 from cedtool.core.errors import InputError
 from cedtool.core.recording import Origin, Recording
 from cedtool.features.pictures import Picture, Size, resized
@@ -67,7 +68,8 @@ def count_topics(
     reference = "the model's video" if scene else str(paths[0])
     for video in videos:
         _check_shape(video, size, step_s, reference)
-    counted, clocks = zip(*(_count_words(video, size, step_s) for video in videos), strict=True)
+    each = each_of(lambda video: _count_words(video, size, step_s), videos)
+    counted, clocks = zip(*each, strict=True)
     scene = scene or Scene.fit(counted, step_s, topics, seed)
     if scene is None:
         raise InputError(
