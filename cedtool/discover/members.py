@@ -54,19 +54,23 @@ class Study:
     def __init__(self, run: SearchRun, recordings: Sequence[Recording], lengths: Lengths) -> None:
         self._run, self._lengths, self._recordings = run, lengths, recordings
         make, self.codebook = run.wording.maker(recordings, lengths.least)
-        self._words = Memoised(make, held_at_once(recordings))
+        needed = 2 if len(recordings) == 1 else 1
+
+        def prepared(index: int) -> tuple[Recording, Track]:
+            words = make(index)
+            return words, with_room(run.track(words, lengths), words, lengths, needed)
+
+        self._prepared = Memoised(prepared, held_at_once(recordings))
 
     def track(self, index: int) -> Track:
-        words, needed = self._words(index), 2 if len(self._recordings) == 1 else 1
-        return with_room(self._run.track(words, self._lengths), words, self._lengths, needed)
+        return self._prepared(index)[1]
 
     def members(self, are_cut: bool, are_traced: bool, effort: Effort) -> Callable[[int], Member]:
         """Each by its number. Raises if a recording has no room for a segment."""
 
         def member(index: int, share: Effort) -> Member:
-            track, values = self.track(index), self._words(index).trace
-            if not are_traced:
-                values = np.empty((len(track.weights), 0), np.float32)
+            words, track = self._prepared(index)
+            values = words.trace if are_traced else np.empty((len(track.weights), 0), np.float32)
             trace = Trace(
                 trace_of_words(track.weights) if values is None else values,
                 track.blocked_frames(),
