@@ -15,6 +15,7 @@ from scipy.sparse import csr_array
 from cedtool.api import motifs, searches
 from cedtool.core import progress
 from cedtool.core.arrays import Floats
+from cedtool.engine.problem import compile_scan
 from cedtool.features.identities import relinked
 from cedtool.features.plsa import topic_counts
 from cedtool.jit import cache
@@ -58,6 +59,7 @@ def _recording(rng: np.random.Generator) -> Floats:
 def _searches(pair: dict[str, Floats]) -> None:
     for boundaries in ("events", "passages"):
         searches.discover_ced(pair, fps=_FPS, boundaries=boundaries)
+    compile_scan()
     searches.discover_sd(pair, fps=_FPS, max_lag="1s")
     searches.synchrony(pair, fps=_FPS, max_lag="1s", method="windowed", surrogates=1)
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cedtool.core.arrays import Floats, Floats32, Ints, Ints32
+from cedtool.core.arrays import Bools, Floats, Floats32, Ints, Ints32
 from cedtool.engine.compiling import inlined
 from cedtool.engine.lanes import aligned, bit_length
 from cedtool.engine.segments import Segments
@@ -87,6 +87,12 @@ def unpack(key: int) -> tuple[int, int, int, int]:
 def starts_of(keys: Ints) -> tuple[Ints, Ints]:
     """The levels and the first rows of the starts."""
     return np.divmod(keys >> _INTERVAL_BITS, MOST_ROWS)
+
+
+def are_single(cell_ids: Ints) -> Bools:
+    """Whether each is the key of one start and one end."""
+    rows = MOST_ROWS - 1
+    return np.asarray(cell_ids & ~(rows << _INTERVAL_BITS | rows) == 0)
 
 
 @inlined

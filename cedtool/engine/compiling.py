@@ -3,6 +3,7 @@
 from cedtool.jit.kernels import kernel
 
 compiled = kernel(_nrt=False, has_lanes=True)
+unrolled = kernel(_nrt=False)  # slower to compile
 
 # Inlining spares a copy of every array's descriptor, and a constant `family` picks one loop.
 inlined = kernel(_nrt=False, forceinline=True)

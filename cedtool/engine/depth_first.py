@@ -23,6 +23,7 @@ from cedtool.engine.leaders import (
     TICKS,
     Leaders,
     admit,
+    has_earlier_twin,
     last_wanted,
     list_nearby,
     may_beat,
@@ -181,6 +182,7 @@ def find_rivals(
     """For these parked nodes, the leader that each cannot beat, or NO_RIVAL."""
     parked, spans, slots = worker.parked, worker.scope, worker.parts
     last = rival = last_wanted(leaders)
+    run = forest.segments.run
     for index in range(last + 1):
         leaders.nearby[index] = index
     for index in indices:
@@ -199,6 +201,8 @@ def find_rivals(
         ):
             rival = rival_of(leaders, spans, slots)
         rivals[index] = NO_RIVAL if may_beat(leaders, rival, ticks, spans, slots) else rival
+        if rivals[index] == NO_RIVAL and has_earlier_twin(leaders, rival, run, spans, slots):
+            rivals[index] = last  # which is checked again next time
 
 
 @inlined
@@ -270,7 +274,8 @@ def _bound_and_file(
     if bound == np.inf:
         return
     ticks = ticks_of(bound) if split < 0 else max(ticks_of(bound), parent.ticks)
-    if ticks > cutoff or not may_beat(leaders, rival, ticks, spans, slots):
+    is_beaten = ticks > cutoff or not may_beat(leaders, rival, ticks, spans, slots)
+    if is_beaten or has_earlier_twin(leaders, rival, forest.segments.run, spans, slots):
         _park(worker, round_, worker.cell_ids, ticks, estimate)
     elif split < 0:
         admit(leaders, ticks, bound, distance, spans, slots)

@@ -56,7 +56,7 @@ def build_forest(
         )
     bins = segments.prefixes.sums.shape[1]
     most_tiles = max(_TILE_BYTES, 2 * bins * len(segments.frame)) // bytes_per_cell(bins)
-    tiles = _tiles(segments, most_tiles, _WIDTHS_PER_LENGTH[len(tracks_per_tree) > 2])
+    tiles = tiles_of(segments, most_tiles, _WIDTHS_PER_LENGTH[len(tracks_per_tree) > 2])
     objective = objective._replace(reference=np.append(objective.reference, np.zeros(bins))[:bins])
     levels, starts = starts_of(tiles)
     fits = linear_fits_of(segments, int(levels.max(initial=0)))
@@ -65,12 +65,12 @@ def build_forest(
     cache_slots = max(int(np.clip(room, *_CACHE_SLOTS)), 8 * len(tracks_per_tree) + 64)
     cells = allocate_cells(2 * len(tiles), threads * cache_slots, bins, objective.merit != NO_MERIT)
     roots = np.full(len(tracks_per_tree), -1)
-    forest = Forest(segments, fits, objective, cells, roots, 2 * len(tiles), cache_slots)
+    trees = np.repeat(np.arange(len(roots)), tracks_per_tree)
+    forest = Forest(segments, fits, objective, cells, roots, trees, 2 * len(tiles), cache_slots)
     space = Workspace.create(1, bins)
     for first in range(0, len(tiles), _TILES_PER_CALL):
         _summarise_tiles(forest, tiles[first : first + _TILES_PER_CALL], first, space)
-    tree_of_tile = np.repeat(np.arange(len(roots)), tracks_per_tree)[segments.track[starts]]
-    free_slot = len(tiles)
+    tree_of_tile, free_slot = trees[segments.track[starts]], len(tiles)
     for tree in range(len(roots)):
         members = np.flatnonzero(tree_of_tile == tree)
         if len(members) == 1:
@@ -90,10 +90,10 @@ def build_forest(
     return forest
 
 
-def _tiles(segments: Segments, most: int, ratio: float) -> Ints:
+def tiles_of(segments: Segments, most: int, ratio: float, least_level: int = 0) -> Ints:
+    """Cells that are `ratio` times narrower than their segments, or wider to be at most `most`."""
     keys = np.empty(most + 4 * len(segments.first_row), np.int64)
     stack, span = np.empty(4 * MOST_DEPTH, np.int64), np.empty(4, np.int32)
-    least_level = 0
     while (count := _list_tiles(segments, least_level, ratio, keys, stack, span)) < 0:
         least_level += 1
     return keys[:count]

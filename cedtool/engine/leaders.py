@@ -30,15 +30,18 @@ class Leaders(NamedTuple):
     used: Ints
     top: int
     one_to_one: bool
+    may_move: bool  # a segment's time matters neither to its cost nor to its lags
     nearby: Ints  # the leaders that may clash with the present nodes, in order; then `last_wanted`
 
     @classmethod
-    def of(cls, entries: Floats, ceiling: float, top: int, one_to_one: bool) -> Self:
+    def of(
+        cls, entries: Floats, ceiling: float, top: int, one_to_one: bool, may_move: bool
+    ) -> Self:
         table = np.empty((len(entries) + ROOM + 8, entries.shape[1]))
         table[: len(entries)], table[len(entries)] = entries, -1.0
         table[len(entries), TICKS] = ceiling
         nearby = np.empty(len(table), np.int64)
-        return cls(table, np.array([len(entries)]), top, one_to_one, nearby)
+        return cls(table, np.array([len(entries)]), top, one_to_one, may_move, nearby)
 
     @property
     def entries(self) -> Floats:
@@ -118,6 +121,28 @@ def _overlaps(
             if overlap == leaders.one_to_one:
                 return bool(overlap)
     return not leaders.one_to_one
+
+
+@inlined
+def has_earlier_twin(leaders: Leaders, rival: int, run: Ints32, spans: Ints32, slots: Ints) -> bool:
+    """Whether every candidate of these cells loses to itself with one segment a row earlier.
+
+    Among equal frames that move changes no cost. So a segment there wins only if it starts with
+    them, or where another segment ends: that of a leader, or in a repeat its own partner.
+    This is said only once the rival has such a segment too. Until then, twins are good leaders.
+    """
+    for i in range(len(slots) if leaders.may_move and rival < leaders.used[0] else 0):
+        start, end = leaders.table[rival, ROWS + 2 * i], leaders.table[rival, ROWS + 2 * i + 1]
+        first, last = spans[slots[i], FIRST_START], spans[slots[i], LAST_START]
+        is_free = run[spans[slots[i], LAST_END]] < first and run[int(end)] <= start
+        for j in range(i if is_free else 0):
+            is_free &= spans[slots[j], LAST_END] < first
+        for index in range(last_wanted(leaders) if is_free else 0):
+            for column in range(ROWS + 1, leaders.table.shape[1], 2):
+                is_free &= not first <= leaders.table[index, column] <= last
+        if is_free:
+            return True
+    return False
 
 
 @inlined

@@ -17,12 +17,13 @@ from cedtool.engine.lanes import (
     Lanes,
     aligned,
     load,
+    load_first,
     maximum,
     minimum,
     store,
     to_float32,
 )
-from cedtool.engine.segments import BLOCK, BLOCK_LEVEL, Prefixes, Segments, advance
+from cedtool.engine.segments import BLOCK, BLOCK_LEVEL, Prefixes, Segments, address_of, advance
 from cedtool.jit.kernels import by_reference
 
 # Rows of a line, for each bin: how much it rises, and the middle and half the width of the range of
@@ -134,9 +135,10 @@ def _fit_rows(
     line: Floats32,
 ) -> None:
     """Write the sums at `first` and the line from there, given the sums `known` at `row`."""
-    mass, per_mass = prefixes.mass, _per_mass(prefixes.mass, first, last)
-    for k in range(0, prefixes.words, WIDTH):
-        reached = origin = advance(prefixes, load(known, k), row, first, k)
+    mass, per_mass = prefixes.mass[first : last + 1], _per_mass(prefixes.mass, first, last)
+    words = prefixes.words
+    for k in range(0, words, WIDTH):
+        origin = advance(prefixes, load(known, k), row, first, k)
         store(sums, k, origin)
         if last - first == BLOCK:
             end = load(prefixes.sums, (last >> BLOCK_LEVEL, k))
@@ -144,11 +146,13 @@ def _fit_rows(
             end = advance(prefixes, origin, first, last, k)
         slope = to_float32((end - origin) * per_mass)
         below = above = to_float32(0.0)
-        for inner in range(first + 1, last):
-            reached = advance(prefixes, reached, inner - 1, inner, k)
-            on_line = (mass[inner] - mass[first]) * per_mass * slope
-            residual = to_float32((reached - origin) * per_mass) - on_line
+        gained, address = 0.0 * origin, address_of(prefixes, first, k)
+        for inner in range(1, len(mass) - 1):
+            if mass[inner] > mass[inner - 1]:  # not a gap
+                gained += load_first(address, words - k)
+            residual = to_float32(gained * per_mass) - (mass[inner] - mass[0]) * per_mass * slope
             below, above = minimum(below, residual), maximum(above, residual)
+            address += 8 * words
         _store_line(line, k, slope, below, above)
 
 

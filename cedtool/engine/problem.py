@@ -17,6 +17,7 @@ from cedtool.engine.objective import (
     distance_objective,
     event_objective,
 )
+from cedtool.engine.scan import Scan
 from cedtool.engine.search import Found, Search
 from cedtool.engine.segments import Track, segments_of, start_rewards
 
@@ -156,3 +157,11 @@ def compile_search() -> None:
     """Compile or load the kernels, so that clocks and threads start on finished code."""
     track = Track(np.eye(2)[[0, 1, 1, 0]], min_length=2)
     Problem([[track], [track]], Criteria(top=2), Effort()).solve(Effort())
+
+
+def compile_scan() -> None:
+    """The same for the kernels that only long searches need."""
+    problem = Problem([[Track(np.eye(2), 1)]], Criteria(rewards_events=False), Effort())
+    scan = Scan(problem._forest, [0, 0], True)
+    scan.reach = 1.0
+    list(scan.steps(map))

@@ -7,10 +7,13 @@ opened. When none is, the leaders are proven: each is the best that no earlier o
 
 Parked nodes have bounded memory. When it fills, those beyond a horizon are forgotten. The sweep
 then proves only the leaders within it, or else the first, and another sweep finds the rest.
+
+A long sweep takes turns with a `Scan`, as nothing tells beforehand which of the two will end first.
 """
 
 import logging
 import math
+import time
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
@@ -18,23 +21,25 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
-from cedtool.core.effort import Effort
-from cedtool.engine.constraints import Constraints
+from cedtool.core.effort import Effort, seconds_compiling
+from cedtool.engine.cells import are_single
+from cedtool.engine.constraints import NO_LAG_LIMIT, Constraints
 from cedtool.engine.depth_first import BOUNDS, Round, Worker, find_rivals, search_batch
 from cedtool.engine.leaders import COST, DISTANCE, NO_RIVAL, ROWS, TICKS, Leaders, merged, places_in
 from cedtool.engine.nodes import Nodes
 from cedtool.engine.objective import TOLERANCE
+from cedtool.engine.scan import Scan, suits_scan
 from cedtool.engine.summaries import Forest
 
 _PARKING_BYTES = 96 << 20
-_BINS_PER_ROUND = 30_000_000  # some tens of milliseconds
+_BINS_PER_ROUND = 10_000_000  # about a tenth of a second
 _BATCH = 1 << 15
-_BOUNDS_BEFORE_SURVEY = 100_000  # a shorter search gains nothing from it
-_SURVEYED_NODES = 100_000
 _SPARES = 8  # former leaders, which move up when one match pushes out two
 _ALL = 1 << 60
 _LATE_BOUNDS = 4000  # spent on each match after the deadline
 _LATE_ROUNDS_FOR_FIRST = 25
+_FIRST_REPORT_S, _REPORT_GROWTH = 5.0, 1.5
+_GAP_REPORT = "After %.0f s of a search, its match %d scores %.4g, with a proven gap of %.2g."
 _USUAL_BOUNDS = 2_000_000  # with _USUAL_BOUNDS_PER_ROW, several times what ten matches take
 _USUAL_BOUNDS_PER_ROW = 10
 
@@ -65,7 +70,7 @@ class Search:
         segments = len(trees)
         self._parking = _PARKING_BYTES // (effort.threads * 8 * (segments + 2))
         bins = (forest.cells.boxes.shape[1] + 32) * max(segments * (segments - 1) // 2, 1)
-        self._forest, self._effort, self._pool = forest, effort, pool
+        self._forest, self._trees, self._effort, self._pool = forest, trees, effort, pool
         self._workers = [
             Worker.create(forest, effort.first_thread + index, index, segments)
             for index in range(effort.threads)
@@ -78,6 +83,7 @@ class Search:
         self._usual_bounds = _USUAL_BOUNDS + _USUAL_BOUNDS_PER_ROW * len(forest.segments.frame)
         self._has_warned = effort.deadline < math.inf
         self._late_bounds, self.finished = 0, True
+        self._began, self._next_report = _clock(), _FIRST_REPORT_S
 
     @property
     def bounds_evaluated(self) -> int:
@@ -96,10 +102,13 @@ class Search:
         `finished` turns false if the deadline leaves a match, or the end of the list, unproven.
         """
         self._constraints, self._one_to_one = constraints, one_to_one
+        has_rewards = len(self._forest.objective.start_rewards) > 0
+        self._may_move = constraints.max_lag == NO_LAG_LIMIT and not has_rewards
         self._ceiling = float(np.rint(max_cost / TOLERANCE)) + 1
         self._most = min(len(taken) + (top or _ALL), _ALL)
         self._entries = np.hstack([np.full((len(taken), ROWS), -np.inf), taken])
-        self._proven, self._progress = len(taken), _Progress(self._effort, top)
+        self._proven = self._taken = len(taken)
+        self._progress = _Progress(self._effort, top)
         found: list[Found] = []
         while self._proven < self._most:
             self._sweep()
@@ -120,8 +129,9 @@ class Search:
         """The number of wanted leaders."""
         return int(np.count_nonzero(self._entries[: self._top, TICKS] < self._horizon))
 
-    def _leaders(self) -> Leaders:
-        return Leaders.of(self._entries, self._ceiling, self._top, self._one_to_one)
+    def _leaders(self, spares: int = 0) -> Leaders:
+        rules = self._one_to_one, self._may_move
+        return Leaders.of(self._entries, self._ceiling, self._top + spares, *rules)
 
     def _found(self, entry: Floats) -> Found:
         cost, is_cost = float(entry[COST]), self._forest.objective.cost_is_distance
@@ -149,8 +159,10 @@ class Search:
         self._open, self._top, in_time = [self._root][: self._root.size], self._most, True
         # A single leader only gets better, so what it rules out never matters again.
         self._horizon = self._ceiling if self._most > self._proven + 1 else -np.inf
-        has_leaders = len(self._entries) >= self._most  # from an earlier sweep
-        self._survey_at = math.inf if has_leaders else self.bounds_evaluated + _BOUNDS_BEFORE_SURVEY
+        self._scan: Scan | None = None
+        if suits_scan(self._forest, self._trees, self._constraints):
+            self._scan = Scan(self._forest, self._trees, self._constraints.in_order)
+            self._steps = self._scan.steps(self._pool.map if len(self._workers) > 1 else map)
         self._forget_rivals()
         while self._open and in_time:
             in_time = self._search_open()
@@ -189,38 +201,57 @@ class Search:
     def _search_open(self) -> bool:
         """Work until no node is open, or (returning False) until time is up."""
         while self._open:
-            budget = self._budget
             if self._effort.is_late():
                 allowed = _LATE_BOUNDS * (len(self._entries) or _LATE_ROUNDS_FOR_FIRST)
                 if self._late_bounds >= allowed or len(self._entries) >= self._top:
                     return False
-                budget = min(budget, _LATE_BOUNDS)
-                self._late_bounds += budget
-            self._run_round(self._open.pop(), budget)
-            if self.bounds_evaluated > self._survey_at:
-                self._survey()
-            self._warn_if_long()
+                self._late_bounds += (budget := min(self._budget, _LATE_BOUNDS))
+                self._run_round(self._open.pop(), budget)
+            elif self._scan and self._scan.is_due(self._reach()):
+                self._scan_on(self._scan)
+            else:
+                before = self.bounds_evaluated
+                taken = self._run_round(self._open.pop(), self._budget)
+                still_open = sum(part.size for part in self._open)
+                self._progress.estimate(taken, still_open)
+                if self._scan:
+                    self._scan.note_round(self.bounds_evaluated - before, taken, still_open)
+            self._tell_if_long()
         return True
 
-    def _survey(self) -> None:
-        """Split groups until many nodes have estimates, and put the best of those first.
+    @property
+    def _spares(self) -> int:
+        return _SPARES * (self._top > self._proven + 1)
 
-        Otherwise a long search spends much of its time in the first region that it meets, against
-        poor leaders.
-        """
-        rated, self._survey_at = [self._root.at(np.arange(0))], math.inf
-        while self._open and sum(part.size for part in rated) < _SURVEYED_NODES:
-            if self._effort.is_late():
-                break
-            nodes, self._open = Nodes.joined(self._open), []
-            is_rated = nodes.estimates < np.inf
-            rated.append(nodes.at(np.flatnonzero(is_rated)))
-            self._add_open([nodes.at(np.flatnonzero(~is_rated))])
-            if self._open:
-                self._run_round(self._open.pop(), self._budget)
-        self._add_open(rated)
+    def _reach(self) -> float:
+        """The ticks from which no match is likely to be wanted."""
+        ticks = self._entries[self._top - 1 : self._top + self._spares, TICKS]
+        return float(min(ticks[-1], 2 * ticks[0]) + 1 if len(ticks) else self._ceiling)
 
-    def _warn_if_long(self) -> None:
+    def _scan_on(self, scan: Scan) -> None:
+        """Search its next pairs. After the last, its crowded cells replace the open ones."""
+        pairs, others, self._open = next(self._steps, None), self._open, []
+        if pairs is None:
+            self._scan, self._horizon = None, min(self._horizon, scan.reach)
+            crowded = self._root.at(np.zeros(len(scan.crowded), np.int64))
+            crowded.cell_ids[:, 0] = scan.crowded
+            nodes = Nodes.joined(others)  # which hold any of its pairs that were opened again
+            self._add_open([crowded, nodes.at(np.flatnonzero(are_single(nodes.cell_ids).all(1)))])
+            return
+        self._add_open([pairs])
+        while self._open:
+            self._run_round(self._open.pop(), self._budget, self._spares)
+        self._open = others
+
+    def _tell_if_long(self) -> None:
+        if (seconds := _clock() - self._began) > self._next_report:
+            self._next_report = _REPORT_GROWTH * seconds
+            self._reopen_unsettled()
+            leaders = self._unproven(self._entries[self._proven : self._most]) if self._open else []
+            for rank, one in enumerate(leaders, self._proven - self._taken + 1):
+                if not one.exact:
+                    _log.info(_GAP_REPORT, seconds, rank, -one.cost, one.gap)
+                    break
         usual = self._usual_bounds * max(min(len(self._entries), self._top) / 10, 1)
         if not self._has_warned and self.bounds_evaluated > usual:
             self._has_warned = True
@@ -230,7 +261,8 @@ class Search:
                 "--time-limit gives the best so far with a proven gap."
             )
 
-    def _run_round(self, batch: Nodes, budget: int) -> None:
+    def _run_round(self, batch: Nodes, budget: int, spares: int = 0) -> int:
+        """Returns how many nodes of the batch it took up."""
         self._make_room()
         workers = self._workers[: batch.size]
         for worker in workers:
@@ -243,7 +275,7 @@ class Search:
             np.full(len(workers), np.inf),
             np.array([len(workers) < len(self._workers)], np.int64),
         )
-        leaders = [self._leaders() for _ in workers]
+        leaders = [self._leaders(spares) for _ in workers]
 
         def work(number: int) -> int:
             own = workers[number], leaders[number]
@@ -256,15 +288,17 @@ class Search:
             entries = merged(changed, self._one_to_one) if changed[1:] else changed[0]
             self._entries = entries[: self._most + _SPARES]
             if len(entries) >= self._most + _SPARES:
-                self._horizon = min(self._horizon, self._entries[-1, TICKS])
+                self._horizon = min(self._horizon, self._entries[-1, TICKS] + 1)
         left = np.concatenate([np.arange(stop, batch.size, len(workers)) for stop in stops])
         self._add_open([batch.at(left), *(worker.unfinished for worker in workers)])
-        self._progress.estimate(batch.size - len(left), sum(part.size for part in self._open))
+        return batch.size - len(left)
 
     def _make_room(self) -> None:
         for index, worker in enumerate(self._workers):
             parked = worker.parked
-            if parked.size >= self._parking:
+            if parked.size >= self._parking >> bool(
+                self._scan and self._scan.work
+            ):  # for its index
                 sample = parked.ticks[: parked.size : 1 + parked.size // 1000]
                 self._horizon = min(self._horizon, float(np.sort(sample)[len(sample) // 2]))
                 self._top = max(self._within_horizon(), self._proven + 1)
@@ -274,6 +308,10 @@ class Search:
             elif parked.size + 8 >= len(parked.ticks):
                 room = min(4 * parked.size, self._parking + 16)
                 self._workers[index] = worker._replace(parked=parked.moved_to(room))
+
+
+def _clock() -> float:
+    return time.monotonic() - seconds_compiling()
 
 
 class _Progress:

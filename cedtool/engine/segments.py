@@ -32,7 +32,7 @@ from cedtool.jit.kernels import by_reference
 BLOCK_LEVEL = 4
 BLOCK = 1 << BLOCK_LEVEL
 
-_SAME_SHARES = 1e-12  # the relative difference that is taken for rounding
+_SAME_WEIGHT = 1e-12  # the relative difference that is taken for rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +79,7 @@ class Segments(NamedTuple):
     frame: Ints  # on the common clock
     first_end: Ints32  # a segment from this row may end from first_end to last_end
     last_end: Ints32
-    run: Ints32  # the first of the rows before this one whose frames all have the same shares
+    run: Ints32  # the first of the rows before this one whose frames are equal and allowed
     track: Ints32
     first_row: Ints  # of each track, and the number of rows
 
@@ -108,12 +108,12 @@ def segments_of(tracks: Sequence[Track]) -> tuple[Segments, Floats, list[Floats]
         offsets = np.arange(0, stop - first, BLOCK) * (words * weights.itemsize)
         prefixes.address[first // BLOCK : stop // BLOCK] = weights.ctypes.data + offsets
         blocked = np.zeros(len(weights), bool)
+        if track.excluded is not None:
+            blocked |= np.diff(np.append(0, track.excluded.cumsum())[frames]) > 0
         _accumulate(prefixes, first, stop, segments.run, blocked)
         totals[index] = sums[stop // BLOCK - 1, :words]
         if len(weights) < len(track.weights):  # a gap hides the frames beside it from these sums
             totals[index] = word_counts(track.weights)
-        if track.excluded is not None:
-            blocked |= np.diff(np.append(0, track.excluded.cumsum())[frames]) > 0
         segments.frame[own.stop : stop] = track.first_frame + frames[-1]
         segments.frame[own] = track.first_frame + frames
         first_end, last_end = _end_ranges(track, frames, prefixes.mass[own], blocked)
@@ -163,7 +163,6 @@ def _accumulate(prefixes: Prefixes, first: int, stop: int, run: Ints32, blocked:
     """Fill one track's sums, masses and runs, and mark the rows that a gap follows."""
     sums, mass = prefixes.sums, prefixes.mass
     bins = range(0, prefixes.words, WIDTH)
-    run_start, run_mass = first, 0.0
     mass[first], run[first] = 0.0, first
     for k in range(sums.shape[1]):
         sums[first // BLOCK, k] = 0.0
@@ -174,11 +173,12 @@ def _accumulate(prefixes: Prefixes, first: int, stop: int, run: Ints32, blocked:
             for k in range(WIDTH, prefixes.words, WIDTH):
                 lanes += _weights_after(prefixes, row, k)
             weight = total(lanes)
-            blocked[row - first] = np.isnan(weight)
+            blocked[row - first] |= np.isnan(weight)
         mass[row + 1] = mass[row] + (weight if weight > 0 else 0.0)
-        if weight > 0 and not (run_mass and _alike(prefixes, run_start, row, weight / run_mass)):
-            run_start, run_mass = row, weight
-        run[row + 1] = run_start
+        if weight > 0 and not blocked[row - first]:
+            run[row + 1] = run[row] if _alike(prefixes, run[row], row) else row
+        else:
+            run[row + 1] = row + 1
         if (row + 1) % BLOCK == 0:
             for k in bins:
                 lanes = load(sums, (row // BLOCK, k))
@@ -190,22 +190,22 @@ def _accumulate(prefixes: Prefixes, first: int, stop: int, run: Ints32, blocked:
 
 
 @inlined
-def _alike(prefixes: Prefixes, run_start: int, row: int, ratio: float) -> bool:
+def _alike(prefixes: Prefixes, run_start: int, row: int) -> bool:
     for k in range(0, prefixes.words, WIDTH):
         weights = _weights_after(prefixes, row, k)
-        difference = magnitude(weights - ratio * _weights_after(prefixes, run_start, k))
-        if total(maximum(difference - _SAME_SHARES * weights, 0.0)) > 0:
+        difference = magnitude(weights - _weights_after(prefixes, run_start, k))
+        if total(maximum(difference - _SAME_WEIGHT * weights, 0.0)) > 0:
             return False
     return True
 
 
 @inlined
 def _weights_after(prefixes: Prefixes, row: int, k: int) -> Lanes:
-    return load_first(_address(prefixes, row, k), prefixes.words - k)
+    return load_first(address_of(prefixes, row, k), prefixes.words - k)
 
 
 @inlined
-def _address(prefixes: Prefixes, row: int, k: int) -> int:
+def address_of(prefixes: Prefixes, row: int, k: int) -> int:
     offset = (row & (BLOCK - 1)) * prefixes.words + k
     return int(prefixes.address[np.uint64(row >> BLOCK_LEVEL)] + 8 * offset)
 
@@ -213,7 +213,7 @@ def _address(prefixes: Prefixes, row: int, k: int) -> int:
 @inlined
 def advance(prefixes: Prefixes, sums: Lanes, row: int, stop: int, k: int) -> Lanes:
     """The prefix sums from bin `k` at `stop`, given those at `row` in the same block."""
-    address = _address(prefixes, row, k)
+    address = address_of(prefixes, row, k)
     for step in range(row, stop):
         if prefixes.mass[np.uint64(step + 1)] > prefixes.mass[np.uint64(step)]:  # not a gap
             sums += load_first(address, prefixes.words - k)

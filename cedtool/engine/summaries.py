@@ -55,6 +55,7 @@ class Forest(NamedTuple):
     objective: Objective
     cells: Cells
     roots: Ints  # the slot of each tree's top, or -1 for a tree without segments
+    tree_of_track: Ints
     first_cache_slot: int
     cache_slots: int  # for each thread
 
@@ -96,15 +97,17 @@ def summarise_cell(forest: Forest, space: Workspace, part: int, slot: int) -> No
     from_starts, from_ends = fill_form(
         segments, fits, space.fit_cache, objective, tight, summary, form, with_limits
     )
-    span[HALVED] = _to_halve(tight, from_starts, from_ends)
     space.form_keys[part] = key
-    rows = span[LAST_START] - span[FIRST_START] + span[LAST_END] - span[FIRST_END]
+    starts = span[LAST_START] - span[FIRST_START]
+    rows = starts + span[LAST_END] - span[FIRST_END]
     is_constant = objective.normalised and segments.run[span[LAST_END]] <= span[FIRST_START]
     span[UNTIL_EXACT] = NEVER if is_constant else splits_until_exact(objective, span)
-    # Splitting a constant cell only settles ties, so these come last, and the widest first.
+    # Splitting a constant cell only settles ties, so these come last, and their starts first.
     if is_constant or not rows:
-        summary[SIZE] = CONSTANT_SIZE * rows / (1 << 32)
+        span[HALVED] = STARTS if starts else ENDS
+        summary[SIZE] = CONSTANT_SIZE * (starts + rows / (1 << 32)) / (1 << 32)
     else:  # a tangent plane errs with the slack, and a merit's secant with the whole radius
+        span[HALVED] = _to_halve(tight, from_starts, from_ends, segments.run, span)
         size = from_starts + from_ends if objective.merit == NO_MERIT else _size(form)
         summary[SIZE] = (size if size < np.inf else 1e300) + CONSTANT_SIZE * (1 + rows)
     if objective.merit == NO_MERIT:
@@ -130,9 +133,15 @@ def summarise_cell(forest: Forest, space: Workspace, part: int, slot: int) -> No
 
 
 @inlined
-def _to_halve(key: int, start_slack: float, end_slack: float) -> int:
-    """The interval with most of the slack, or both. Their widths stay within a factor of eight."""
+def _to_halve(key: int, start_slack: float, end_slack: float, run: Ints32, span: Ints32) -> int:
+    """The interval with most of the slack, or both. Their widths stay within a factor of eight,
+    unless one alone holds equal frames.
+    """
     start_level, _, end_level, _ = unpack(key)
+    has_even_starts = start_level > 1 and run[span[LAST_START]] <= span[FIRST_START]
+    has_even_ends = end_level > 1 and run[span[LAST_END]] <= span[FIRST_END]
+    if has_even_starts != has_even_ends and start_level and end_level:
+        return STARTS if has_even_ends else ENDS
     if end_level == 0 or start_level >= end_level + _MOST_LEVELS_APART:
         return STARTS
     if start_level == 0 or end_level >= start_level + _MOST_LEVELS_APART:

@@ -71,6 +71,32 @@ def test_plateaus_take_little_work(rewards_events):
     assert outcome.bounds_evaluated < 5_000_000  # of 7e11 candidates
 
 
+@pytest.mark.parametrize("counts", [False, True])
+def test_two_long_rests_that_nearly_match_take_little_work(counts):
+    rng, parts = np.random.default_rng(0), []
+    for rest in (np.ones(8) / 8, rng.dirichlet(np.full(8, 3000))):
+        weights = np.repeat(rng.dirichlet(np.ones(8), 40), 100, axis=0)
+        weights[500:3500] = rest
+        parts.append([Track(weights, 100, 400)])
+    outcome = Problem(parts, Criteria("hellinger", False, counts), Effort()).solve(Effort())
+    assert len({round(match.distance, 9) for match in outcome.matches}) < 5
+    assert outcome.bounds_evaluated < 300_000  # of 1e12 candidates
+
+
+def test_a_long_search_tells_gaps_that_hold_and_close(monkeypatch, caplog):
+    monkeypatch.setattr(search, "_BINS_PER_ROUND", 4000)
+    monkeypatch.setattr(search, "_clock", itertools.count().__next__)
+    rng = np.random.default_rng(18)
+    parts = [[Track(random_weights(rng, 150, 4, "noisy"), 10, 20)] for _ in range(2)]
+    with caplog.at_level("INFO", "cedtool"):
+        (best,) = Problem(parts, Criteria(top=1), Effort()).solve(Effort()).matches
+    _, _, scores, gaps = np.array([one.args for one in caplog.records if one.args]).T
+    assert "with a proven gap of" in caplog.text
+    assert (scores <= best.score).all()
+    assert (best.score <= scores + gaps).all()
+    assert gaps[-1] < gaps[0]
+
+
 def cycles(frames, period, phase):
     angles = 2 * np.pi * (np.arange(frames)[:, None] / period + np.arange(12) / 12) + phase
     return np.exp(4 * np.cos(angles))

@@ -107,6 +107,20 @@ def test_many_words_and_extreme_weights(criteria):
             check(rng, [[Track(one, 30)] for one in weights], criteria)
 
 
+@pytest.mark.parametrize("criteria", OBJECTIVES)
+def test_long_stretches_of_equal_frames(criteria):
+    for seed in SEEDS[:12]:
+        rng, count = np.random.default_rng([17, seed]), [2, 1, 2, 3][seed % 4]
+        poses, tracks = rng.integers(1, 9, (4, 3)) / 8, []
+        for _ in range(count):
+            frames = 14 if count == 3 else 44
+            weights = np.repeat(poses[rng.integers(4, size=frames)], rng.integers(6, 25), axis=0)
+            weights, excluded = weights[:frames], rng.random(frames) < 0.02
+            weights[rng.random(frames) < 0.04] = poses[0]
+            tracks.append(Track(weights, int(rng.integers(1, 6)), 9, 1 + (seed > 8), excluded))
+        check(rng, [[track] for track in tracks], criteria, repeats=count == 1)
+
+
 def test_circular_shifts():
     for seed in SEEDS:
         rng = np.random.default_rng([5, seed])
@@ -140,8 +154,6 @@ def test_scarce_memory_changes_nothing(monkeypatch):
 def test_long_lists_whose_leaders_push_each_other_out(monkeypatch, parking_bytes):
     monkeypatch.setattr(search, "_PARKING_BYTES", parking_bytes)
     monkeypatch.setattr(search, "_BINS_PER_ROUND", 20_000)
-    monkeypatch.setattr(search, "_BOUNDS_BEFORE_SURVEY", 300)
-    monkeypatch.setattr(search, "_SURVEYED_NODES", 200)
     for seed in SEEDS:
         rng = np.random.default_rng([14, seed])
         parts = [[replace(one, min_length=3, max_length=7)] for one in random_tracks(rng, 2, 50)]
