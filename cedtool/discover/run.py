@@ -50,7 +50,7 @@ class SearchRun(Run):
         super().__init__(options)
         self.options, self.threads = options, thread_count(options.jobs)
         self.wording = Wording(words, prefers_shapes or options.each_column)
-        self.fitted_columns = self.wording.columns
+        self.fitted_columns, self.fitted_fps = self.wording.columns, self.wording.fps
         self.reading = options.for_words(words.as_words)
         self._seconds, self._bounds, self.finished = 0.0, 0, True
         if isinstance(options, MatchOptions):
@@ -98,6 +98,14 @@ class SearchRun(Run):
         weights = limited(words.values, self.wording.frames_at_once)
         self.note_missing(words.name, missing_frames(weights))
         return Track(weights, lengths.least, lengths.most, lengths.step, self.excluded(words.name))
+
+    def _notes_on(self, name: str) -> dict[str, Any]:
+        known = self.wording.calibration
+        return super()._notes_on(name) | {"gains": {name: known[name]} if name in known else {}}
+
+    def _take_notes(self, name: str, notes: dict[str, Any]) -> None:
+        super()._take_notes(name, notes)
+        self.wording.calibration |= notes["gains"]
 
     @contextmanager
     def timed(self) -> Iterator[float]:
