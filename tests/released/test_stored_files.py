@@ -65,22 +65,22 @@ def test_motifs(stored, tmp_path):
     assert api.motifs_predict(stored / "spikes.csv", model=stored / "motifs").score > 0.6
 
 
-def results_of_version_2(name, tmp_path):
-    stored, model = Path(__file__).with_name("2"), tmp_path / "model.json"
+def results_of(version, name, tmp_path):
+    stored, model = Path(__file__).with_name(version), tmp_path / "model.json"
     model.write_bytes(lzma.decompress((stored / f"{name}.json.xz").read_bytes()))
     now = api.discover_ed(stored.with_name("1") / "a.csv", model=model)
     return now, pd.read_csv(stored / f"{name}.csv")
 
 
 def test_kinds_of_version_2(tmp_path):
-    now, then = results_of_version_2("kinds", tmp_path)
+    now, then = results_of("2", "kinds", tmp_path)
     assert now["label"].tolist() == then["label"].tolist()
     rows = [np.column_stack([one[SPAN[1:]], np.arange(len(one))]) for one in (now, then)]
     assert f1(*rows) >= 0.9
 
 
-@pytest.mark.parametrize("name", ["states", "kernel"])
-def test_models_of_version_2(name, tmp_path):
-    now, then = results_of_version_2(name, tmp_path)
+@pytest.mark.parametrize("model", ["2/states", "2/kernel", "3/states", "3/kernel", "3/kinds"])
+def test_models_give_the_same_rows(model, tmp_path):
+    now, then = results_of(*model.split("/"), tmp_path)
     assert now[[*SPAN, "label"]].values.tolist() == then[[*SPAN, "label"]].values.tolist()
     np.testing.assert_allclose(now["score"], then["score"], atol=1e-3)
