@@ -27,7 +27,8 @@ from cedtool.segment.passages import disorder, passages
 from cedtool.segment.trace import Trace
 
 _OF_A_CYCLE = 0.65  # the minimum length that leaves room for quick cycles
-_FEWEST_IN_CYCLE, _MOST_LOWERED = 10, 5  # frames, and times; a quicker rhythm is a texture
+# A cycle is a texture if it has fewer frames, or fits more often into the usual minimum length.
+_FEWEST_IN_CYCLE, _MOST_LOWERED = 10, 5
 _STEADY = 0.1  # unsteadiness below which nothing but events is tried
 _SOME_REST = 0.1  # a still share; with more, clear events count against passages
 _UNBROKEN = 0.4  # what events leave unexplained where the movement has no places to cut

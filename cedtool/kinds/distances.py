@@ -8,7 +8,7 @@ from cedtool.core.arrays import Floats32
 from cedtool.kinds.descriptions import Descriptions
 from cedtool.signal.phases import squared_distances, squared_norms
 
-_WARP, _SHIFT = 3, 7  # in coarse phases, and in phases
+_WARP, _SHIFT = 3, 7  # the furthest warp in coarse phases, and shift in phases
 
 
 def views(events: Descriptions) -> tuple[list[Floats32], list[Floats32]]:

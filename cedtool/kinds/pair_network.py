@@ -20,7 +20,7 @@ from cedtool.segment.network import layers_in, logistic, through
 WEIGHTS = Path(__file__).with_name("pair_network.npz")
 ROUNDS, SHARED = 3, 6  # SHARED of a pair's features are averaged over the neighbours' pairs
 
-_LEAST = 2e-4  # squared distance, for events of size 1: nearer is no nearer
+_LEAST = 2e-4  # added to squared distances before the logarithm; events have a size of about 1
 
 
 class Inputs(NamedTuple):

@@ -15,7 +15,7 @@ from cedtool.kinds.examples import Examples, block_sizes
 from cedtool.segment.cutter import FEWEST_FRAMES, TUNING, Cutter
 
 _TURNS, _CYCLE_PHASES = 12, 12
-_WIDER = 1.5  # than a limit is its reach, since distances are no longer warped
+_WIDER = 1.5  # a reach over its stored limit, as version 2 measured warped distances
 
 
 def from_version_2(stored: Any) -> Any:

@@ -23,7 +23,7 @@ from cedtool.motifs.model import Motifs
 
 _MOST_PARTS = 8  # that a step is read in; heavier counts are scaled down to this
 _REPEATS, _REPEATABLE = 1.0, 4.0  # persistence begins as if 1 of 4 observations had been repeated
-_BLOCK_STEPS, _LEAD_STEPS = 2048, 128  # at least
+_BLOCK_STEPS, _LEAD_STEPS = 2048, 128  # the fewest steps in a block, and before it
 _SUREST = 1 - 1e-6  # no probability reaches 1, so that later evidence can still lower it
 
 

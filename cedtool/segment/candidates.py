@@ -14,7 +14,8 @@ from cedtool.segment.steps import LENGTHS, Steps
 
 _SLACK = 0.45  # of a step at each end, so that segments of two time scales can adjoin
 _JOINED = 0.75  # steps between two events, within which they share one boundary
-_SAME, _SHARPNESS = 0.4, 4  # of its length, by which a segment's ends differ; a power
+_SAME = 0.4  # two segments are versions of one if their ends differ by less than this share
+_SHARPNESS = 4  # the power of its chance by which a version counts
 _SNAP, _CLEAR_JUMP = 0.8, 1.0  # a boundary moves so many steps to a jump of this size
 
 

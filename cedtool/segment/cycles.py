@@ -7,14 +7,16 @@ from cedtool.segment.recurrence import PHASES
 from cedtool.segment.trace import Trace, changes, rows
 from cedtool.signal.phases import running_sums, squared_norms
 
-_UNRELATED, _CLEAR = 0.2, 0.08  # a likeness to the next cycle, and its least mean excess over that
-_SHORTER = 0.3  # a power of the length, as three cycles repeat as well as one
+_UNRELATED = 0.2  # the likeness of a segment to the next one where there is no rhythm
+_CLEAR = 0.08  # a period exceeds that likeness by this much on average
+_SHORTER = 0.3  # the power that favours short periods, as three cycles repeat as well as one
 _FLOOR = 0.2  # of the mean variance in segments, so that rests have no rhythm
-_LEFT, _RULING = 0.6, 0.55  # of the autocovariance: what may stay at half a cycle, and what returns
+# A cycle rules if the autocovariance falls below the first share, and then regains the second.
+_LEFT, _RULING = 0.6, 0.55
 _MOST_REST = 0.3  # of a cycle; with more, the action is the event and not the cycle
 _TEMPO = 0.15  # of the period: how far a cut may move
 _SHIFTS = 20  # on each side, at most
-_SAME_MOMENT = 0.5  # likeness
+_SAME_MOMENT = 0.5  # a cut moves only to where its surroundings are this alike
 _SAMPLED_CUTS = 64
 _CUTS_AT_ONCE = 256
 

@@ -23,11 +23,16 @@ _COMPARED_RATIO, _CUT_RATIO = 1.2, 1.03  # from one length to the next
 _LEVEL = 0.5  # a segment's mean matters less than its movement
 _FLOOR = 0.05  # of the mean variance in segments: nearer than this is no better
 
-_COVER, _RECURRENCE = 0.8, 0.7  # the worth of each minimum length in a passage
-_COST, _USUAL_LENGTH, _EDGE = 2.0, 20.0, 1.0  # of each passage
-_JUMP, _QUIET, _ONLY_QUIET = 0.5, 0.15, 1.0  # of each of its ends
+# A passage earns for each minimum length that it covers, and more the closer it recurs.
+_COVER_GAIN, _RECURRENCE_GAIN = 0.8, 0.7
+# It pays a fixed cost, and one for its squared log distance from the usual length.
+_COST, _ODD_LENGTH_COST = 2.0, 20.0
+# An end earns at a recording's edge and at a jump, and pays for the activity there.
+_EDGE_GAIN, _JUMP_GAIN, _ACTIVITY_COST = 1.0, 0.5, 0.15
+_STRICT_ACTIVITY_COST = 1.0  # in the other cut, which ignores jumps
 _CYCLES = 1.0  # more worth where there is a period, as cycles leave no gaps
-_CLEARLY, _CLOSER_ONES = 0.5, 0.25  # a ratio of disorders, and the quantile at which they are taken
+# That cut wins if its passages have half the disorder, judged by the closest quarter of them.
+_CLEARLY, _CLOSER_ONES = 0.5, 0.25
 
 _AWAY = 0.3  # the weight in quietness of the distance from the usual state, where speed has 1
 _JUMP_CONTEXT = 10  # frames on each side
@@ -56,14 +61,14 @@ def passages(traces: Sequence[Trace], effort: Effort) -> list[Ints]:
         activity = _activity(trace).take(places, mode="clip")
         near = (places[:, None] + np.arange(hop) - hop // 2).clip(0, len(trace))
         sharpest = near[np.arange(len(near)), jumps[near].argmax(axis=1)]
-        gains = _JUMP * jumps[sharpest] - _QUIET * activity
-        gains[[0, -1]] += _EDGE
+        gains = _JUMP_GAIN * jumps[sharpest] - _ACTIVITY_COST * activity
+        gains[[0, -1]] += _EDGE_GAIN
         spans = _cut(trace, worth, gains, lengths, hop, period)
         exact = sharpest[spans // hop]
         at_jumps.append(_moved(trace, spans, np.where(jumps[exact] > _CLEAR_JUMP, exact, spans)))
 
         worth += _CYCLES * bool(period) * (lengths / least).astype(np.float32)
-        spans = _cut(trace, worth, -_ONLY_QUIET * activity, lengths, hop, period)
+        spans = _cut(trace, worth, -_STRICT_ACTIVITY_COST * activity, lengths, hop, period)
         if period and len(spans):
             cuts, places = np.unique(spans, return_inverse=True)
             spans = _moved(trace, spans, same_moments(trace, cuts, period)[places.reshape(-1, 2)])
@@ -107,7 +112,7 @@ def _worth(traces: Sequence[Trace], lengths: Ints, hop: int, effort: Effort) -> 
         for table, (starts, recurs) in zip(tables, _recurrence(traces, length), strict=True):
             for column in np.flatnonzero((nearest == length) & bool(len(starts))):
                 same_middle = np.arange(len(table)) * hop + (lengths[column] - length) / 2
-                rate = _COVER + _RECURRENCE * np.interp(same_middle, starts, recurs)
+                rate = _COVER_GAIN + _RECURRENCE_GAIN * np.interp(same_middle, starts, recurs)
                 table[:, column] = rate * lengths[column] / least
     return tables
 
@@ -140,7 +145,7 @@ def _cut(
         )
     if period is None and len(columns := best_segments(table, hops)[1]):
         period = int(np.median(lengths[columns]))
-    table -= (_USUAL_LENGTH * np.log(lengths / (period or lengths)) ** 2).astype(np.float32)
+    table -= (_ODD_LENGTH_COST * np.log(lengths / (period or lengths)) ** 2).astype(np.float32)
     starts, columns, _ = best_segments(table, hops)
     return np.column_stack([starts, starts + hops[columns]]) * hop
 

@@ -5,7 +5,7 @@ A window's movement is the variance of its frames, summed over the axes.
 
 import numpy as np
 
-from cedtool.core.arrays import Bools, Floats, Floats32
+from cedtool.core.arrays import Floats, Floats32
 from cedtool.signal.phases import running_sums
 
 _STILL = 0.05  # of the usual movement: under a quarter of the usual amplitude
@@ -42,9 +42,3 @@ def movements_of(points: Floats32, window: int) -> Floats32:
         variances = (squares[size:] - squares[:-size]) / size - np.vecdot(means, means)
         movements[first : first + _PIECE] = variances.clip(0)
     return np.pad(movements, (size // 2, (size - 1) // 2), "edge") if size else movements[:0]
-
-
-def idle_frames(points: Floats32, window: int, limit: float | None = None) -> Bools:
-    """The frames whose `window` is still, by a study's `still_limit` or else by their own."""
-    movements = movements_of(points, window)
-    return movements <= (still_limit(movements) if limit is None else limit)

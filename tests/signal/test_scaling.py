@@ -5,7 +5,7 @@ import pytest
 
 from cedtool.signal.axes import principal_axes
 from cedtool.signal.scaling import Scaling
-from cedtool.signal.stillness import idle_frames, movements_of, still_limit
+from cedtool.signal.stillness import movements_of, still_limit
 from cedtool.signal.table import Table
 
 UNITS = [""] * 6
@@ -116,7 +116,7 @@ def test_what_is_still_does_not_depend_on_how_much_is():
     points = np.vstack([STUDY[0], rest]).astype(np.float32)
     limits = [still_limit(movements_of(points[:end], 16)) for end in (1400, None)]
     assert limits[0] == pytest.approx(limits[1], rel=0.02)
-    idle = idle_frames(points, 16)
+    idle = (movements := movements_of(points, 16)) <= still_limit(movements)
     assert not idle[:1280].any() and idle[1290:].all()
 
 

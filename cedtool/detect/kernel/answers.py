@@ -23,7 +23,7 @@ CLIP_LENGTHS = (1 / 3, 2)
 
 _COVERED = 100.0  # the worth of a block, so that none is left between the clips
 _PART = 8192  # blocks that are cut at once
-_RIDGE = 0.2  # against one row
+_RIDGE = 0.2  # the penalty, where one answered row weighs 1
 _WINDOWS = (1, 1, 1, 0.2, 0.5, 0.5)  # a few answers would tie a label to their surroundings
 _CHUNK = 2048
 _FAINT = 0.3  # a squared distance from the mean, well below which a direction is noise

@@ -8,7 +8,7 @@ from cedtool.detect.kernel.regression import Regression
 
 # The first fit is too smooth to tell an example from its unlabelled twins.
 _RIDGES = (0.013, 0.003)
-_LIKE_AN_EXAMPLE = 0.65  # of the way from what other blocks score to what held-back examples do
+_LIKE_AN_EXAMPLE = 0.65  # on a scale from the usual block (0) to held-back examples (1)
 _NEARER = -0.3  # between -1 for a rejection and 1 for an example; at 0 true events were lost
 _SEEN = 0.8  # what a lone example would score if held back, as a share of what it does score
 

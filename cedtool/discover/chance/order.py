@@ -20,7 +20,7 @@ _FITTED_IN_A_ROW = 1  # as neighbours share their ends
 _NEIGHBOURS = 4  # on each side
 _USUAL_SURPRISE = 2.5  # that of noise, after the best shift and share
 _ENOUGH = 50
-_SPIKE, _NO_SPIKE = 2, 6  # frames that make a segment's steps
+_SPIKE, _NO_SPIKE = 2, 6  # a segment that changes in only two frames is a jolt
 
 
 def correlation_chance(correlations: Floats, dimensions: Floats | float) -> Floats:
