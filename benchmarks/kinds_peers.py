@@ -27,7 +27,7 @@ def locomotif(study: Labelled, _family: str) -> np.ndarray:
 
 def clap(study: Labelled, _family: str) -> np.ndarray:
     """On three principal axes, in at most 25,000 blocks."""
-    np.trapz = np.trapezoid  # claspy calls it by its name in numpy 1
+    np.trapz = np.trapezoid  # noqa: NPY201 (claspy calls it by its name in numpy 1)
     from claspy.state_detection import AgglomerativeCLaPDetection
     from sklearn.decomposition import PCA
 
