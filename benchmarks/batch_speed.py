@@ -2,8 +2,8 @@
 
     python -m benchmarks.batch_speed [JOB ...] [--scale 1]
 
-Each study is of CSV files with 30 columns at 25 frames a second, and takes one worker about 35 s.
-`--scale 1.7` makes that a minute. Times are of the whole command, from an empty output folder.
+Each study is of CSV files with 30 columns at 25 frames a second, and takes one worker about 30 s.
+`--scale 2` makes that a minute. Times are of the whole command, from an empty output folder.
 """
 
 import argparse
@@ -36,10 +36,10 @@ class Study(NamedTuple):
 
 SESSIONS = 'sessions = 2\nmax_lag = "2s"'
 STUDIES = {
-    "pairs": Study('command = "discover ced"\nall_pairs = true', 100, 1, 2),
+    "pairs": Study('command = "discover ced"\nall_pairs = true', 108, 1, 2),
     "ced": Study('command = "discover ced"', 80),
-    "sd": Study(f'command = "discover sd"\n{SESSIONS}\nsurrogates = 19\nnull = "shifts"', 40),
-    "vs": Study(f'command = "discover vs"\nquery = "{TAKES[0].as_posix()}"\nto = "6s"', 150),
+    "sd": Study(f'command = "discover sd"\n{SESSIONS}\nsurrogates = 19\nnull = "shifts"', 44),
+    "vs": Study(f'command = "discover vs"\nquery = "{TAKES[0].as_posix()}"\nto = "6s"', 164),
     "ed": Study('command = "discover ed"\nmodel = "kinds.json"', 280),
     "svm": Study('command = "discover ed"\nmodel = "svm.json"', 280),
     "kinds": Study('command = "discover kinds"', 280),
