@@ -23,7 +23,7 @@ from scipy.spatial import KDTree
 from benchmarks.unusual_chance import fitted
 from cedtool import api
 from cedtool.detect.models import read_model
-from cedtool.models.usual import Series
+from cedtool.models.usual import ObservedSeries
 from cedtool.motifs.apply import series_of
 from cedtool.motifs.inputs.reading import read_documents
 from cedtool.motifs.options import MotifsApply
@@ -78,7 +78,7 @@ def measured(path: Path, spans: list[list[str]]) -> dict[str, float]:
             model = fitted(kind, training, folder)
             model = read_model(model) if kind == "states" else model
         if kind == "states":
-            series = Series(new.values, model.unexplained(new.values), new.clock)
+            series = ObservedSeries(new.values, model.unexplained(new.values), new.clock)
         else:
             documents = read_documents(MotifsApply(new, model=model), model.vocabulary)
             (series,) = series_of(documents, model.motifs, 1)

@@ -13,7 +13,7 @@ from benchmarks.studies.changes import disturbed
 from benchmarks.studies.noises import nothing
 from benchmarks.studies.parts import Labelled, between
 from cedtool.core.effort import Effort
-from cedtool.kinds.fitting import Events
+from cedtool.kinds.fitting import CutEvents
 from cedtool.kinds.levels import ranked, signs_of
 from cedtool.segment.cutter import survey
 
@@ -57,5 +57,5 @@ def evidence_in_noise(rng: Generator) -> float:
     if not divisions:
         return 0.0
     cutter = ranked(seen.series, divisions, effort)[0].fitted(seen.series, seen.loud)
-    events = Events(seen.series, cutter.cut(seen.series, effort), cutter.usual_length, effort)
+    events = CutEvents(seen.series, cutter.cut(seen.series, effort), cutter.usual_length, effort)
     return events.sampled()[2].evidence if len(events.cut) > 1 else 0.0

@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.studies.parts import CYCLE, Labelled
 from cedtool.core.effort import Effort
-from cedtool.kinds.study import Study
+from cedtool.kinds.study import ProjectedStudy
 from cedtool.signal.scaling import Scaling
 
 _OTHER_PHASE = 0.6  # the worth of a whole cycle that begins elsewhere than the coded one
@@ -18,7 +18,7 @@ class Truth:
     """`spans` are in frames of the study's series, in order. A lone event has its own kind."""
 
     scaling: Scaling
-    study: Study
+    study: ProjectedStudy
     spans: np.ndarray
     kinds: np.ndarray
     forms: np.ndarray
@@ -27,7 +27,7 @@ class Truth:
     def of(cls, labelled: Labelled) -> Self:
         tables = [np.ascontiguousarray(table, float) for table in labelled.tables]
         scaling = Scaling.fit(tables, labelled.units or [""] * tables[0].shape[1])
-        study, events = Study.of(tables, scaling, Effort()), labelled.events
+        study, events = ProjectedStudy.of(tables, scaling, Effort()), labelled.events
         spans, edges = np.zeros((len(events), 2)), study.series.edges
         for (recording, first), start, end in zip(study.origins, edges, edges[1:], strict=False):
             own = (events[:, 1:3] - first + start).clip(start, end)

@@ -45,7 +45,7 @@ def solved(
     return problem_of(parts, criteria, effort, repeats=len(tracks) == 1).solve(effort)
 
 
-class Candidates:
+class CutRecordings:
     """The events of some recordings that are searched together, cut when first asked for."""
 
     def __init__(self, members: Sequence[Member], by_liveliness: bool, effort: Effort) -> None:
@@ -92,7 +92,7 @@ class Candidates:
         """
         if len(self._members) > 2:
             longest = sorted(self._members, key=lambda one: -one.trace.frames)[:2]
-            return Candidates(longest, self._by_liveliness, self._effort).suited()
+            return CutRecordings(longest, self._by_liveliness, self._effort).suited()
         unsteadiness = np.mean([one.unsteadiness for one in self._members])
         is_cyclic = all((one.cycle or 0) >= one.trace.min_length for one in self._members)
         if unsteadiness < _STEADY and not is_cyclic:

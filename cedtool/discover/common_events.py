@@ -17,11 +17,11 @@ from cedtool.core.effort import About, Effort, cluster, in_parallel
 from cedtool.core.errors import UsageError
 from cedtool.core.lengths import EVENT_RANGE, SEGMENT_RANGE, Lengths
 from cedtool.core.recording import Recording
-from cedtool.discover.boundaries import Candidates, solved
+from cedtool.discover.boundaries import CutRecordings, solved
 from cedtool.discover.chance.p_values import LEVEL
 from cedtool.discover.many_recordings import fewest_holders, warn_if_slow, with_holders
 from cedtool.discover.match_table import match_table
-from cedtool.discover.members import FRAMES_AT_ONCE, Member, Study, held_at_once
+from cedtool.discover.members import FRAMES_AT_ONCE, Member, WordedStudy, held_at_once
 from cedtool.discover.nearest_limit import name_nearest_limit
 from cedtool.discover.options import DiscoverCed
 from cedtool.discover.run import SearchRun, criteria_of
@@ -54,7 +54,7 @@ class _Searches:
     member: Callable[[int], Member]
     recordings: Sequence[Recording]
     lengths: Lengths
-    study: Study | None
+    study: WordedStudy | None
     boundaries: str | None
     fewest: int | None
     by_liveliness: bool
@@ -74,7 +74,7 @@ class _Searches:
         return [found[group] for group in groups]
 
     def _of_one(self, criteria: Criteria, group: Group, effort: Effort) -> SearchResult:
-        candidates = Candidates([*map(self.member, group)], self.by_liveliness, effort)
+        candidates = CutRecordings([*map(self.member, group)], self.by_liveliness, effort)
         boundaries = self.boundaries or candidates.suited()
         if self.study:
             outcome = solved([*map(self.study.track, group)], criteria, self.fewest, effort)
@@ -112,14 +112,14 @@ def common_events(options: DiscoverCed) -> pd.DataFrame:
     )
 
     with threadpool_limits(1):  # the same digits on any number of cores
-        study = Study(run, recordings, lengths)
+        study = WordedStudy(run, recordings, lengths)
         codebook = study.codebook
         with run.searching(wanted.top and wanted.top * len(groups)) as effort:
             member = study.members(given in (None, "events"), is_judged or given != "any", effort)
             if not options.all_pairs:
                 members = [*map(member, groups[0])]
                 if not (given or options.min_length) and (
-                    least := Candidates(members, is_quantized, effort).length_for_cycles()
+                    least := CutRecordings(members, is_quantized, effort).length_for_cycles()
                 ):
                     members = [one.with_min_length(least) for one in members]
                     lengths, given = replace(lengths, least=least), "passages"

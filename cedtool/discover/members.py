@@ -10,7 +10,7 @@ from cedtool.core.effort import Effort, in_parallel, in_turn
 from cedtool.core.lazy_weights import Memoised
 from cedtool.core.lengths import Lengths
 from cedtool.core.recording import Recording
-from cedtool.discover.chance.textures import Textures
+from cedtool.discover.chance.textures import Prominence
 from cedtool.discover.run import SearchRun, with_room
 from cedtool.discover.whole_events import Events, bouts, stillness_limit
 from cedtool.engine.segments import Track
@@ -31,8 +31,8 @@ class Member:
     unsteadiness: float
 
     @cached_property
-    def textures(self) -> Textures:
-        return Textures(self.trace)
+    def textures(self) -> Prominence:
+        return Prominence(self.trace)
 
     @cached_property
     def cycle(self) -> int | None:
@@ -48,7 +48,7 @@ def held_at_once(recordings: Sequence[Recording]) -> int:
     return max(FRAMES_AT_ONCE // max(one.clock.frames for one in recordings), 2)
 
 
-class Study:
+class WordedStudy:
     """Recordings as words of one codebook. Only a few keep their words: `track` makes them anew."""
 
     def __init__(self, run: SearchRun, recordings: Sequence[Recording], lengths: Lengths) -> None:

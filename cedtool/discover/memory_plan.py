@@ -99,7 +99,7 @@ class Load:
 
 
 @dataclass(frozen=True)
-class Plan:
+class MemoryPlan:
     """With `frames_at_once`, words are made on demand, and a search holds only that many."""
 
     threads: int
@@ -112,7 +112,7 @@ class Plan:
             _log.info("This takes up to %s of memory%s.", describe_size(self.peak_bytes), how)
 
 
-def plan_for(load: Load, limit: int | None, threads: int) -> Plan:
+def plan_for(load: Load, limit: int | None, threads: int) -> MemoryPlan:
     """As many searches side by side as fit whole; or else one at a time, in blocks."""
     base = PROGRAM_BYTES + _THREAD_BYTES * threads + load.input_bytes + 8 * load.kept_scores
     base += _READER_BYTES * load.columns + load.traced_frames * (load.trace_bytes + 16)
@@ -129,11 +129,11 @@ def plan_for(load: Load, limit: int | None, threads: int) -> Plan:
     for together in range(most, 0, -1):
         if (peak := base + _whole_bytes(load, together)) <= allowed:
             threads = threads if together == most else together
-            return Plan(threads, None, peak)
+            return MemoryPlan(threads, None, peak)
     spare = allowed - base - _lazy_bytes(load, least) if is_engine else 0
     at_once = least + int(spare / (load.word_bytes + load.engine_bytes))
     threads = threads if most == 1 else 1
-    return Plan(threads, at_once, base + _lazy_bytes(load, at_once))
+    return MemoryPlan(threads, at_once, base + _lazy_bytes(load, at_once))
 
 
 def _whole_bytes(load: Load, together: int) -> float:

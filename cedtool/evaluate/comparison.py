@@ -31,7 +31,7 @@ _NUMBERED = re.compile(r"(group|kind|motif|match)[ _-]?\d+( \(in .+\))?")  # fou
 log = logging.getLogger(__name__)
 
 
-class Comparison:
+class AgainstTruth:
     """`matches` are by number, best first; `truth` holds the labels of their recordings."""
 
     def __init__(self, options: EvaluateOptions, all_recordings: bool) -> None:

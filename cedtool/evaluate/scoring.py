@@ -11,7 +11,7 @@ import numpy as np
 
 from cedtool.core.errors import InputError
 from cedtool.core.segments import Match, Segment, by_label, ratio
-from cedtool.evaluate.comparison import Comparison
+from cedtool.evaluate.comparison import AgainstTruth
 from cedtool.evaluate.consistency import consistency, labels_co_occur
 from cedtool.evaluate.events import mean_over_labels, score_events
 from cedtool.evaluate.files import (
@@ -130,7 +130,7 @@ def score_kinds(options: EvaluateKinds) -> Evaluation:
 _Search = tuple[dict[str, Any], dict[int, Match], TrueBoxes, int]
 
 
-def _single_searches(both: Comparison) -> list[_Search]:
+def _single_searches(both: AgainstTruth) -> list[_Search]:
     """One ranked list per label, across all recordings."""
     return [
         ({"label": name}, found, TrueBoxes(true), len(set(true)))
@@ -138,7 +138,7 @@ def _single_searches(both: Comparison) -> list[_Search]:
     ]
 
 
-def _joint_searches(both: Comparison) -> list[_Search]:
+def _joint_searches(both: AgainstTruth) -> list[_Search]:
     """One ranked list per set of recordings. A pair that gave no match counts too."""
     lists: dict[tuple[str, ...], dict[int, Match]] = defaultdict(dict)
     for number, match in both.matches.items():
@@ -157,15 +157,15 @@ def _recordings(match: Sequence[Segment]) -> tuple[str, ...]:
     return tuple(segment.recording for segment in match)
 
 
-def _compared(options: EvaluateOptions, all_recordings: bool) -> Comparison:
+def _compared(options: EvaluateOptions, all_recordings: bool) -> AgainstTruth:
     if options.output is not None:
         inputs = [*result_files(options.result), *label_files(options.truth)]
         check_evaluation_output(Path(options.output), inputs)
-    return Comparison(options, all_recordings)
+    return AgainstTruth(options, all_recordings)
 
 
 def _finish(
-    options: EvaluateOptions, settings: dict[str, Any], scores: dict[str, Any], both: Comparison
+    options: EvaluateOptions, settings: dict[str, Any], scores: dict[str, Any], both: AgainstTruth
 ) -> Evaluation:
     metric = options.COMMAND.split()[1]
     evaluation = {"kind": "evaluation", "format_version": FORMAT_VERSION, "metric": metric}

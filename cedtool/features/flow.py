@@ -57,7 +57,7 @@ def lit_like(picture: Picture, other: Picture) -> Picture:
     return cv2.add(picture, np.array([brighter], np.float64)) if brighter else picture
 
 
-class Tracker:
+class FlowTracker:
     """Tracks at most `most_points` of the changed cells in gray pictures of `size`."""
 
     def __init__(self, size: Size, most_points: int, *, camera_may_move: bool) -> None:

@@ -11,7 +11,7 @@ from cedtool.core.arrays import Floats, Floats32
 from cedtool.features.flow import (
     CELL,
     Flow,
-    Tracker,
+    FlowTracker,
     cell_change,
     flow_size,
     lit_like,
@@ -85,7 +85,7 @@ class MotionHistograms:
         self.columns = tuple(f"{prefix}_{place}_{way}" for place in places for way in _DIRECTIONS)
         self.units = ("motion share",) * len(self.columns)
         self._size, self._follow = flow_size(width, height), follow
-        self._tracker = Tracker(self._size, _POINTS, camera_may_move=camera_may_move)
+        self._tracker = FlowTracker(self._size, _POINTS, camera_may_move=camera_may_move)
         self._earlier = _Earlier()
         self._held: list[tuple[float, float, Flow]] = []  # time, seconds spanned, flow
         self._done = 0  # of those held: binned already, and kept as neighbours

@@ -110,7 +110,7 @@ class _Track:
     is_sure: bool
 
 
-class Tracker:
+class PersonTracker:
     """For one thread. `FILES` are the two networks in `folder`."""
 
     FILES: ClassVar[tuple[str, str]]
@@ -202,7 +202,7 @@ class Tracker:
         raise NotImplementedError
 
 
-class BodyTracker(Tracker):
+class BodyTracker(PersonTracker):
     FILES = ("pose_detection.tflite", "pose_landmark_full.tflite")
     _OUTPUTS = (0, 1, 3, 4)
     _ANCHORS = ((28, 2), (14, 2), (7, 6))
@@ -227,7 +227,7 @@ class BodyTracker(Tracker):
         return Person(points.astype(np.float32), self._around(places[31:], 0), probability.item())
 
 
-class FaceTracker(Tracker):
+class FaceTracker(PersonTracker):
     FILES = ("face_detection_full_range_sparse.tflite", "face_landmark.tflite")
     _OUTPUTS = (0, 1)
     _ANCHORS = ((48, 1),)

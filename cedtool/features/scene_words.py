@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from cedtool.core.arrays import Floats
-from cedtool.features.flow import CELL, Flow, Tracker, flow_size
+from cedtool.features.flow import CELL, Flow, FlowTracker, flow_size
 from cedtool.features.pictures import Picture, Size, resized, working_size
 
 DIRECTIONS = 8  # clockwise from "right"
@@ -60,7 +60,7 @@ class WordCounter:
     def __init__(self, background: Size, step_s: float) -> None:
         self._step_s, self._still_size, self._grid = step_s, background, word_grid(background)
         self._size = (self._grid[0] * _WORD_CELL, self._grid[1] * _WORD_CELL)
-        self._tracker = Tracker(self._size, _MOST_POINTS, camera_may_move=True)
+        self._tracker = FlowTracker(self._size, _MOST_POINTS, camera_may_move=True)
         self._samples_per_s = max(SAMPLES_PER_S, 1 / step_s)
         self._pictures_per_s = max(_PICTURES_PER_S, self._samples_per_s)
         self._previous: tuple[float, Picture] | None = None

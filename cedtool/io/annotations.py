@@ -89,7 +89,7 @@ class Mark(NamedTuple):
     band_hz: tuple[float, float] | None = None
 
 
-class Timeline(NamedTuple):
+class RecordingMarks(NamedTuple):
     """The marks of one recording, and the video or sound that shows it."""
 
     recording: str
@@ -128,7 +128,7 @@ def lanes(intervals: Iterable[tuple[float, float]], *, may_touch: bool) -> list[
     return chosen
 
 
-def one_list(timelines: list[Timeline], output: Path) -> list[Mark]:
+def one_list(timelines: list[RecordingMarks], output: Path) -> list[Mark]:
     """All marks in order of time, on one line each, for formats with no place for a recording.
 
     Labels name their recording where several share the list, or a file name cannot spell it.

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from cedtool.core.errors import InputError
 
 if TYPE_CHECKING:  # the command line lists the formats, and must start quickly
-    from cedtool.io.annotations import Timeline
+    from cedtool.io.annotations import RecordingMarks
     from cedtool.io.contents import Contents
     from cedtool.io.preview import Preview
     from cedtool.io.read_options import ReadOptions
@@ -43,7 +43,7 @@ class Writer(NamedTuple):
     step_s: float  # the finest difference in time that the file can hold
     links_media: bool = True
 
-    def render(self, timelines: "list[Timeline]", path: Path) -> bytes:
+    def render(self, timelines: "list[RecordingMarks]", path: Path) -> bytes:
         write: Callable[..., bytes] = getattr(_imported(self.module), self.function)
         return write(timelines, path)
 

@@ -34,7 +34,7 @@ _SAVING_BYTES = 100  # for each frame: a saved model also learns what is usual
 _log = logging.getLogger(__name__)
 
 
-class Found(NamedTuple):
+class FoundKinds(NamedTuple):
     """`rows` are (recording, start, end, kind). `kinds` and `facts` go into the provenance."""
 
     rows: Ints
@@ -138,7 +138,7 @@ def _events(
     most: int | None,
     options: DiscoverKinds,
     calibrates: bool,
-) -> Found:
+) -> FoundKinds:
     from cedtool.kinds.discovery import Settings, discover
 
     settings = Settings(least, most, options.kinds, fps, calibrates)
@@ -150,7 +150,7 @@ def _events(
     if found.rivals:
         facts["warnings"] = [_other_level(frames, fps) for frames in found.rivals]
     kinds = [kind._asdict() for kind in found.kinds]
-    return Found(
+    return FoundKinds(
         found.rows, found.scores, found.model, kinds, facts, [~one for one in found.measured]
     )
 
@@ -174,7 +174,7 @@ def _states(
     most: int | None,
     options: DiscoverKinds,
     calibrates: bool,
-) -> Found:
+) -> FoundKinds:
     from cedtool.states.discovery import find_states
 
     found = find_states(
@@ -189,7 +189,7 @@ def _states(
     rows = [
         np.insert(one.segments, 0, number, axis=1) for number, one in enumerate(found.occurrences)
     ]
-    return Found(
+    return FoundKinds(
         np.vstack(rows),
         np.concatenate([one.scores for one in found.occurrences]),
         found.model,
@@ -199,7 +199,9 @@ def _states(
     )
 
 
-def _table(found: Found, recordings: Sequence[Recording], labels: Sequence[str]) -> pd.DataFrame:
+def _table(
+    found: FoundKinds, recordings: Sequence[Recording], labels: Sequence[str]
+) -> pd.DataFrame:
     order = np.lexsort((-found.scores.round(9), found.rows[:, 3]))
     rows = [
         (recordings[at].name, start, end, labels[kind], score)

@@ -10,10 +10,10 @@ from threadpoolctl import threadpool_limits
 from cedtool.core.arrays import Bools, Floats, Ints, runs_of
 from cedtool.core.effort import Effort
 from cedtool.core.errors import UsageError
-from cedtool.kinds.fitting import Events
+from cedtool.kinds.fitting import CutEvents
 from cedtool.kinds.levels import ranked
 from cedtool.kinds.model import EventModel
-from cedtool.kinds.study import Study
+from cedtool.kinds.study import ProjectedStudy
 from cedtool.segment.cutter import FEWEST_FRAMES, Division, survey
 from cedtool.segment.network import FORMS
 from cedtool.segment.pauses import LEAST_PAUSE, without_pauses
@@ -85,14 +85,16 @@ def discover(
         scaling = Scaling.fit(
             tables, units or [""] * tables[0].shape[1], calibrates=settings.calibrates
         )
-        study = Study.of(tables, scaling, effort)
+        study = ProjectedStudy.of(tables, scaling, effort)
         effort.on_match(_SHARES[0])
         found = _discovered(study, scaling, settings, effort)
     effort.on_match(1 - sum(_SHARES))
     return found
 
 
-def _discovered(study: Study, scaling: Scaling, settings: Settings, effort: Effort) -> Discovery:
+def _discovered(
+    study: ProjectedStudy, scaling: Scaling, settings: Settings, effort: Effort
+) -> Discovery:
     def part(share: float) -> Effort:
         return replace(effort, on_match=lambda done: effort.on_match(share * done))
 
@@ -109,7 +111,7 @@ def _discovered(study: Study, scaling: Scaling, settings: Settings, effort: Effo
     cutter = divisions[0].fitted(series, study.loud)
     least_pause = LEAST_PAUSE * settings.rate if settings.rate else float(cutter.longest)
     cut = without_pauses(series, cutter.cut(series, part(_SHARES[2])), least_pause, cutter.shortest)
-    fit = Events(series, cut, cutter.usual_length, effort).fit(settings.kinds)
+    fit = CutEvents(series, cut, cutter.usual_length, effort).fit(settings.kinds)
     if fit.examples is None or fit.labels is None or fit.stability is None:
         return replace(nothing, p_value=fit.p_value)
 

@@ -41,7 +41,7 @@ def block_sizes(axes: int) -> list[int]:
     return [PHASES // 2 * axes, axes, axes, 4 * axes, min(axes, 6) * (min(axes, 6) + 1) // 2, 1]
 
 
-class Labels(NamedTuple):
+class Assignments(NamedTuple):
     """Each event's kind or -1, its score, and its distance from the nearest example of any kind."""
 
     kinds: Ints
@@ -50,7 +50,7 @@ class Labels(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Examples:
+class KindExamples:
     """An event joins the kind of its nearest example, if it is within that kind's reach.
 
     `points` are `features` times `weights`. Events that occurred once are examples of kind -1, so
@@ -65,7 +65,7 @@ class Examples:
     reaches: Floats
 
     @classmethod
-    def of(cls, events: Descriptions, kinds: Ints, usual_length: float) -> "Examples":
+    def of(cls, events: Descriptions, kinds: Ints, usual_length: float) -> "KindExamples":
         """A feature counts by how much more it varies between kinds than within them."""
         floor = 0.1 * float(events.deviations.mean()) + 1e-9
         members = (kinds == np.arange(kinds.max() + 1)[:, None]).astype(np.float32)
@@ -83,7 +83,7 @@ class Examples:
         )
         return unreaching.with_reaches()
 
-    def with_reaches(self) -> "Examples":
+    def with_reaches(self) -> "KindExamples":
         """The reach of each kind, from how its examples lie."""
         points, kinds = self.points, self.kinds
         points = points.astype(float).round(_DIGITS + 1).astype(np.float32)
@@ -99,32 +99,32 @@ class Examples:
             reaches.append(np.clip(apart, _REACH * near, _MOST_REACH * near))
         return replace(self, points=points, reaches=np.array(reaches))
 
-    def renumbered(self, numbers: Ints) -> "Examples":
+    def renumbered(self, numbers: Ints) -> "KindExamples":
         kinds = np.append(numbers, -1)[self.kinds]
         return replace(self, kinds=kinds, reaches=self.reaches[np.argsort(numbers)])
 
-    def labelled(self, series: Series, spans: Ints, effort: Effort) -> Labels:
+    def labelled(self, series: Series, spans: Ints, effort: Effort) -> Assignments:
         """The score is 1 at the middle of the kind, and a half at the kind's reach from there."""
         examples = self.points.astype(float)
         members = self.kinds == np.arange(len(self.reaches))[:, None]
         middles = members @ examples / members.sum(axis=1, keepdims=True)
 
-        def work(own: Ints, _effort: Effort) -> Labels:
+        def work(own: Ints, _effort: Effort) -> Assignments:
             events = Descriptions.of(series, own, self.usual_length)
             points = (np.hstack(features(events, self.floor)) * self.weights).astype(float)
             squares = squared_distances(points, examples)
             kinds = self.kinds[squares.argmin(axis=1)]
             nearest = np.sqrt(squares[:, self.kinds >= 0].min(axis=1))
             scores = 1 / (1 + squared_norms(points - middles[kinds]) / self.reaches[kinds] ** 2)
-            return Labels(np.where(nearest <= self.reaches[kinds], kinds, -1), scores, nearest)
+            return Assignments(np.where(nearest <= self.reaches[kinds], kinds, -1), scores, nearest)
 
         batches = [spans[first : first + _AT_ONCE] for first in range(0, len(spans), _AT_ONCE)]
-        none = Labels(np.empty(0, np.int64), np.empty(0), np.empty(0))
+        none = Assignments(np.empty(0, np.int64), np.empty(0), np.empty(0))
         found = (cluster() or in_parallel)(work, batches, effort)
-        return Labels(*map(np.concatenate, zip(none, *found, strict=True)))
+        return Assignments(*map(np.concatenate, zip(none, *found, strict=True)))
 
     @classmethod
-    def from_plain(cls, stored: Any, axes: int) -> "Examples":
+    def from_plain(cls, stored: Any, axes: int) -> "KindExamples":
         size = sum(block_sizes(axes))
         reaches = floats(stored, "reaches", None, low=1e-9)
         kinds = ints(stored, "kinds", None, low=-1, high=len(reaches) - 1)

@@ -8,7 +8,7 @@ import numpy as np
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.effort import Effort
 from cedtool.kinds.descriptions import Descriptions
-from cedtool.kinds.examples import Examples, Labels
+from cedtool.kinds.examples import Assignments, KindExamples
 from cedtool.kinds.grouping import TUNING, Groups, stabilities
 from cedtool.kinds.pair_network import Inputs, p_value
 from cedtool.segment.candidates import Candidates
@@ -17,30 +17,30 @@ from cedtool.signal.clustering import evenly, fit_centres, linked
 from cedtool.signal.phases import squared_distances
 
 
-class Fit(NamedTuple):
+class KindsFit(NamedTuple):
     """The `labels` are of all events. There are no examples where noise would give such kinds."""
 
     p_value: float
-    examples: Examples | None = None
-    labels: Labels | None = None
+    examples: KindExamples | None = None
+    labels: Assignments | None = None
     stability: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
-class Events:
+class CutEvents:
     series: Series
     cut: Candidates
     usual_length: float
     effort: Effort
 
-    def fit(self, count: int | None) -> Fit:
+    def fit(self, count: int | None) -> KindsFit:
         """With `count` kinds, or as many as the events say."""
         if len(self.cut) < 2:
-            return Fit(1.0)
+            return KindsFit(1.0)
         rows, inputs, groups = self.sampled()
         chance, kinds = p_value(groups.evidence), groups.kinds
         if chance > TUNING.level or kinds.max() < 0:
-            return Fit(chance)
+            return KindsFit(chance)
         if count:
             own = np.flatnonzero(kinds >= 0)
             odds = np.log(groups.same[own][:, own] + 1e-9)
@@ -66,7 +66,7 @@ class Events:
             some = evenly(len(rows), TUNING.most_grouped)
             stability = stabilities(self._inputs(rows[some]), kinds[some], kinds.max() + 1)
             examples, labels = self._labelled(rows, kinds)
-        return Fit(chance, examples, labels, stability)
+        return KindsFit(chance, examples, labels, stability)
 
     def sampled(self) -> tuple[Ints, Inputs, Groups]:
         """The rows of events from all over the study, how they compare, and their groups."""
@@ -80,11 +80,11 @@ class Events:
     def _inputs(self, rows: Ints) -> Inputs:
         return Inputs.of(self.cut[rows], self._described(rows))
 
-    def _labelled(self, rows: Ints, kinds: Ints) -> tuple[Examples, Labels]:
-        examples = Examples.of(self._described(rows), kinds, self.usual_length)
+    def _labelled(self, rows: Ints, kinds: Ints) -> tuple[KindExamples, Assignments]:
+        examples = KindExamples.of(self._described(rows), kinds, self.usual_length)
         return examples, examples.labelled(self.series, self.cut.frames, self.effort)
 
-    def _rare(self, known: Ints, labels: Labels) -> tuple[Ints, Ints, Floats]:
+    def _rare(self, known: Ints, labels: Assignments) -> tuple[Ints, Ints, Floats]:
         """The rows, kinds and stability of new kinds among the events least like any so far.
 
         They are compared beside `known` events, and a group with one of those is no new kind.

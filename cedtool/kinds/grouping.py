@@ -10,7 +10,7 @@ from cedtool.signal.clustering import linked
 
 
 @dataclass(frozen=True)
-class Tuning:
+class GroupingTuning:
     """Set by trial on the sets of docs/performance.md."""
 
     most_grouped: int = 160  # events that are compared with each other
@@ -24,7 +24,7 @@ class Tuning:
     fewest_rare: int = 3  # among thousands of events, two odd ones are often alike
 
 
-TUNING = Tuning()
+TUNING = GroupingTuning()
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,8 +9,8 @@ from threadpoolctl import threadpool_limits
 from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.core.effort import Effort
 from cedtool.core.plain_values import as_plain, floats, reading
-from cedtool.kinds.examples import Examples
-from cedtool.kinds.study import Study
+from cedtool.kinds.examples import KindExamples
+from cedtool.kinds.study import ProjectedStudy
 from cedtool.segment.cutter import Cutter, survey
 from cedtool.segment.pauses import without_pauses
 from cedtool.signal.scaling import Scaling
@@ -24,7 +24,7 @@ class EventModel:
     idle_limit: float
     cutter: Cutter
     least_pause: float
-    examples: Examples
+    examples: KindExamples
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -37,13 +37,13 @@ class EventModel:
         """Rows of start, end and kind in one recording, and their scores."""
         effort = Effort()
         with threadpool_limits(1):  # the same digits on any number of cores
-            study = Study.of([values], self.scaling, effort, self.idle_limit)
+            study = ProjectedStudy.of([values], self.scaling, effort, self.idle_limit)
             cut = self._cutter_for(study).cut(study.series, effort)
             spans = without_pauses(study.series, cut, self.least_pause, self.cutter.shortest).frames
             kinds, scores, _ = self.examples.labelled(study.series, spans, effort)
         return np.column_stack([study.located(spans)[:, 1:], kinds])[kinds >= 0], scores[kinds >= 0]
 
-    def _cutter_for(self, study: Study) -> Cutter:
+    def _cutter_for(self, study: ProjectedStudy) -> Cutter:
         """A model that knows no levels has them from each recording."""
         if self.cutter.levels:
             return self.cutter
@@ -65,5 +65,5 @@ class EventModel:
                 float(floats(stored, "idle_limit", low=0)),
                 Cutter.from_plain(stored["cutter"], axes),
                 float(floats(stored, "least_pause", low=0)),
-                Examples.from_plain(stored["examples"], axes),
+                KindExamples.from_plain(stored["examples"], axes),
             )

@@ -16,7 +16,7 @@ _IDLE = 0.02  # of the most that a still window moves: even a faint event moves 
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class ProjectedStudy:
     """`origins` has the recording of each stretch of the `series`, and its first frame there.
 
     The recordings are in an order of their content, so that the user's order does not matter.
@@ -36,7 +36,7 @@ class Study:
         scaling: Scaling,
         effort: Effort,
         idle_limit: float | None = None,
-    ) -> "Study":
+    ) -> "ProjectedStudy":
         """Frames that move no more than `idle_limit` are idle. By default the study sets it.
 
         The `tables` are emptied one by one, to free their memory.

@@ -11,7 +11,7 @@ import numpy as np
 from cedtool.core.arrays import Floats
 from cedtool.core.plain_values import as_plain, reading
 from cedtool.kinds.descriptions import PHASES
-from cedtool.kinds.examples import Examples, block_sizes
+from cedtool.kinds.examples import KindExamples, block_sizes
 from cedtool.segment.cutter import FEWEST_FRAMES, TUNING, Cutter
 
 _TURNS, _CYCLE_PHASES = 12, 12
@@ -40,7 +40,7 @@ def from_version_2(stored: Any) -> Any:
             "idle_limit": 0,
             "cutter": Cutter((), shortest, longest, usual, TUNING.length_width, 1),
             "least_pause": longest,
-            "examples": Examples(usual, floor, weights, points, kinds[groups], in_order),
+            "examples": KindExamples(usual, floor, weights, points, kinds[groups], in_order),
         }
         return {name: as_plain(part) for name, part in parts.items()}
 

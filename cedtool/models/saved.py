@@ -20,7 +20,7 @@ from cedtool.core.errors import InputError
 from cedtool.core.recording import Recording
 from cedtool.io.provenance import as_loaded, as_stored
 from cedtool.io.run import Run
-from cedtool.models.usual import Series, Usual
+from cedtool.models.usual import ObservedSeries, Usual
 from cedtool.signal.calibration import keeps_levels
 
 FORMAT_VERSION = 3
@@ -85,12 +85,12 @@ class FeatureModel:
     def knowing_usual(self, tables: Sequence[Floats], recordings: Sequence[Recording]) -> Self:
         """With what is usual in its training `recordings`, whose measured values are `tables`."""
         plain, clocks = self.as_recorded(), [one.clock for one in recordings]
-        series: list[Series] = []
+        series: list[ObservedSeries] = []
         for run in _unbroken(clocks):
             own = [tables[at] for at in run]
             misfit = plain.unexplained(np.vstack(own) if len(own) > 1 else own[0])
             parts = np.split(misfit, np.cumsum([len(one) for one in own[:-1]], dtype=int))
-            series += map(Series, own, parts, (clocks[at] for at in run))
+            series += map(ObservedSeries, own, parts, (clocks[at] for at in run))
         return replace(plain if keeps_levels(recordings) else self, usual=Usual.fit(series))
 
     def unexplained(self, values: Floats) -> Floats:

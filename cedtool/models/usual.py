@@ -33,7 +33,7 @@ _FARTHEST = 1e12  # standard deviations; its square fits in float32
 REASONS = ("level", "pattern", "time of day")
 
 
-class Series(NamedTuple):
+class ObservedSeries(NamedTuple):
     """Frames x columns as recorded, and how badly a model explains each frame. NaN is missing."""
 
     values: Floats
@@ -41,7 +41,7 @@ class Series(NamedTuple):
     clock: Clock
 
 
-class Stretch(NamedTuple):
+class UnusualStretch(NamedTuple):
     start: int
     end: int
     reason: str
@@ -49,7 +49,7 @@ class Stretch(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class WindowScale:
     """Windows of `length` blocks. A score is the distance to the `examples`, in `unit`s."""
 
     length: int
@@ -70,12 +70,12 @@ class Usual:
     centre: Floats
     scales: Floats
     axes: Floats
-    views: tuple[View, ...]
+    views: tuple[WindowScale, ...]
     peaks: Floats
     frames: int
 
     @classmethod
-    def fit(cls, training: Sequence[Series]) -> Self | None:
+    def fit(cls, training: Sequence[ObservedSeries]) -> Self | None:
         """None if there is too little time."""
         used = np.flatnonzero(usable_columns([one.values for one in training]))
         step = sum(len(one.values) for one in training) // _MOST_BLOCKS + 1
@@ -138,7 +138,7 @@ class Usual:
         ranks = np.arange(tail, len(logs), dtype=float) + 1
         return np.append(above.clip(max=700), logs[tail:])[::-1], np.append(counts, ranks)[::-1]
 
-    def scores(self, series: Series) -> Floats:
+    def scores(self, series: ObservedSeries) -> Floats:
         """Views x blocks, with NaN where a window is not whole."""
         blocks = self._blocks(series)
         each = (
@@ -147,7 +147,9 @@ class Usual:
         )
         return np.array(list(each))
 
-    def unusual(self, series: Series, threshold: float) -> tuple[list[Stretch], Bools]:
+    def unusual(
+        self, series: ObservedSeries, threshold: float
+    ) -> tuple[list[UnusualStretch], Bools]:
         """The stretches above a threshold, and the frames that could not be judged."""
         scores = np.fmax.reduce(by_view := self.scores(series))
         runs, found = runs_of(scores > threshold), []
@@ -158,7 +160,7 @@ class Usual:
             alarms = [(view, first + runs_of(own)) for view, own in above if own.any()]
             start, end = (self.hop * _extent(alarms)).clip(0, len(series.values)).tolist()
             reason = REASONS[min(view.reason for view, _ in alarms)]  # the plainest that will do
-            found.append(Stretch(start, end, reason, float(np.nanmax(scores[first:last]))))
+            found.append(UnusualStretch(start, end, reason, float(np.nanmax(scores[first:last]))))
         return found, np.repeat(np.isnan(scores), self.hop)[: len(series.values)]
 
     @property
@@ -166,7 +168,7 @@ class Usual:
         """Blocks between two alarms."""
         return max(self.views[-1].length // 2, 2)
 
-    def _blocks(self, series: Series) -> Floats:
+    def _blocks(self, series: ObservedSeries) -> Floats:
         """Each block's means on the axes and off them, their squares, its misfit and its hour."""
         parts, size = [], self.hop * max(_PIECE // self.hop, 1)
         for first in range(0, len(series.values), size):
@@ -201,7 +203,7 @@ class Usual:
                 reason = int(ints(own, "reason", high=len(REASONS) - 1))
                 examples = floats(own, "examples", None, width + reason)
                 unit = float(floats(own, "unit", low=1e-9))
-                views.append(View(int(ints(own, "length", low=1)), reason, examples, unit))
+                views.append(WindowScale(int(ints(own, "length", low=1)), reason, examples, unit))
             peaks = floats(stored, "peaks", None, low=1e-9)
             if not (views and len(peaks) and axes.size):
                 raise ValueError("it holds no usual time")
@@ -211,7 +213,7 @@ class Usual:
             return cls(hop, used, centre, scales, axes, tuple(views), peaks, frames)
 
 
-def _extent(alarms: Sequence[tuple[View, Ints]]) -> Ints:
+def _extent(alarms: Sequence[tuple[WindowScale, Ints]]) -> Ints:
     """Where the cause lies, from the runs of views that alarm, shortest first.
 
     A window also alarms when only its end meets the cause, so its run is too wide by its length.
@@ -224,7 +226,7 @@ def _extent(alarms: Sequence[tuple[View, Ints]]) -> Ints:
     return np.array([spans[:, 0].min(), spans[:, 1].max()])
 
 
-def _rows(series: Series, used: Ints, frames: slice) -> Floats:
+def _rows(series: ObservedSeries, used: Ints, frames: slice) -> Floats:
     return np.column_stack([series.values[frames][:, used], series.unexplained[frames]])
 
 
@@ -248,7 +250,7 @@ def _windows(blocks: Floats, length: int, reason: int) -> Floats32:
 
 def _view(
     points: Floats32, fits: Bools, folds: Ints, length: int, reason: int
-) -> tuple[View, Floats] | None:
+) -> tuple[WindowScale, Floats] | None:
     """With the score against the other folds of each window that `fits` into its recording.
 
     None unless several folds have such windows.
@@ -263,7 +265,7 @@ def _view(
         others, own = np.vstack(each[:at] + each[at + 1 :]), fits & (folds == fold)
         distances[own] = _distances(points[own], others)
     unit = float(np.nanmean(distances**4) ** 0.25) + _SLIGHT
-    return View(length, reason, np.vstack(each), unit), distances / unit
+    return WindowScale(length, reason, np.vstack(each), unit), distances / unit
 
 
 def _spread_out(points: Floats32) -> Iterator[Floats]:

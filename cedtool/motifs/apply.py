@@ -17,7 +17,7 @@ from cedtool.core.errors import InputError
 from cedtool.core.lazy_weights import missing_frames
 from cedtool.core.options import PathName
 from cedtool.io.run import Run
-from cedtool.models.usual import Series
+from cedtool.models.usual import ObservedSeries
 from cedtool.motifs.deconvolution import (
     Window,
     expected_counts,
@@ -102,7 +102,7 @@ def read_with_model(options: MotifOptions, model: MotifModel, run: Run) -> tuple
     return documents, model.motifs.widened(documents.corpus.vocabulary_size)
 
 
-def series_of(documents: Documents, motifs: Motifs, jobs: int | None) -> list[Series]:
+def series_of(documents: Documents, motifs: Motifs, jobs: int | None) -> list[ObservedSeries]:
     """Each document's features by frame, or else its total by step, with its surprise.
 
     That is without the choice of a few starts, which goes otherwise near the end of a file.
@@ -120,11 +120,11 @@ def series_of(documents: Documents, motifs: Motifs, jobs: int | None) -> list[Se
                 observed = np.where(is_whole, observed, np.nan)
         if documents.features:
             series.append(
-                Series(documents.features[at], misfit.repeat(size)[: clock.frames], clock)
+                ObservedSeries(documents.features[at], misfit.repeat(size)[: clock.frames], clock)
             )
         else:
             clock = Clock(len(misfit), step_s and 1 / step_s, clock.start_s, offsets=clock.offsets)
-            series.append(Series(np.sqrt(observed)[:, None], misfit, clock))
+            series.append(ObservedSeries(np.sqrt(observed)[:, None], misfit, clock))
     return series
 
 

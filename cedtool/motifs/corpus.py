@@ -11,7 +11,7 @@ from cedtool.core.arrays import Floats, Ints
 Indices = NDArray[np.uint32]  # unsigned, so that compiled code need not wrap negative ones
 
 
-class Cells(NamedTuple):
+class CellCounts(NamedTuple):
     """Counts in order of time, on one axis. `missing` lists the steps that were not recorded."""
 
     time: Ints
@@ -19,11 +19,11 @@ class Cells(NamedTuple):
     amount: Floats
     missing: Ints
 
-    def between(self, first: int, stop: int) -> "Cells":
+    def between(self, first: int, stop: int) -> "CellCounts":
         """Those of the steps from `first` to `stop`, with time counted from `first`."""
         own, gaps = (slice(*np.searchsorted(x, [first, stop])) for x in (self.time, self.missing))
         missing = self.missing[gaps] - first
-        return Cells(self.time[own] - first, self.word[own], self.amount[own], missing)
+        return CellCounts(self.time[own] - first, self.word[own], self.amount[own], missing)
 
     def dense(self, first: int, stop: int, words: int) -> Floats:
         """The same as steps x words, with NaN in a missing step."""
@@ -52,11 +52,11 @@ class Corpus:
         """Where each document begins when they lie end to end, `gap` steps apart."""
         return np.cumsum(self.lengths + gap) - self.lengths
 
-    def cells(self, scale: float, gap: int = 0) -> Cells:
+    def cells(self, scale: float, gap: int = 0) -> CellCounts:
         """With the documents at their `origins`, the gaps missing, and the counts times `scale`."""
         origins, amount = self.origins(gap), np.multiply(self.count, scale, dtype=np.float64)
         gaps = np.append(0, origins + self.lengths)[:, None] + np.arange(gap)
         missing = np.sort(np.append(origins[self.missing[:, 0]] + self.missing[:, 1], gaps))
-        return Cells(
+        return CellCounts(
             origins[self.document] + self.step, self.word.astype(np.int64), amount, missing
         )

@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from cedtool.core.arrays import Floats
 from cedtool.jit.kernels import kernel
-from cedtool.motifs.corpus import Cells, Indices
+from cedtool.motifs.corpus import CellCounts, Indices
 from cedtool.motifs.occurrences import Occurrences
 from cedtool.motifs.shapes import at_speeds
 
@@ -83,7 +83,11 @@ def windows(begin: int, end: int, lags: int) -> Iterator[Window]:
 
 
 def solve(
-    cells: Cells, templates: Templates, window: Window, refit_background: bool, sparse: bool = True
+    cells: CellCounts,
+    templates: Templates,
+    window: Window,
+    refit_background: bool,
+    sparse: bool = True,
 ) -> Solution:
     (count, lags), cells = templates.mass.shape, cells.between(window.low, window.high)
     recorded = np.ones(window.high - window.low)
@@ -116,7 +120,7 @@ def expected_counts(templates: Templates, solution: Solution, window: Window) ->
 
 @kernel(_nrt=False, vector_math=True)
 def _iterate(
-    cells: Cells,
+    cells: CellCounts,
     templates: Templates,
     passes: int,
     steps: float,

@@ -17,7 +17,7 @@ import numpy as np
 
 from cedtool.core.arrays import Floats
 from cedtool.jit.kernels import kernel
-from cedtool.motifs.corpus import Cells
+from cedtool.motifs.corpus import CellCounts
 from cedtool.motifs.deconvolution import BACKGROUND_STEPS, Templates, Window, templates_of
 from cedtool.motifs.model import Motifs
 
@@ -62,7 +62,7 @@ class Forecaster:
         edges = [*range(first - (first - origin) % size, stop, size), stop]
         return [Window(max(a - lead, origin), b, max(a, first), b) for a, b in pairwise(edges)]
 
-    def expected(self, cells: Cells, block: Window) -> Floats:
+    def expected(self, cells: CellCounts, block: Window) -> Floats:
         """The block's trusted steps x words."""
         if not self._history:
             return self._filtered(cells, block.low, block.first, block.stop)
@@ -70,7 +70,7 @@ class Forecaster:
         spans = zip(lows.clip(block.low).tolist(), range(block.first, block.stop), strict=True)
         return np.vstack([self._filtered(cells, low, step, step + 1) for low, step in spans])
 
-    def _filtered(self, cells: Cells, low: int, first: int, stop: int) -> Floats:
+    def _filtered(self, cells: CellCounts, low: int, first: int, stop: int) -> Floats:
         own, words = cells.between(low, stop - 1), len(self._templates.background)
         own = own._replace(amount=own.amount * self._scale)
         chance, expected = np.empty(len(self._model.silence)), np.empty((stop - first, words))
@@ -80,7 +80,7 @@ class Forecaster:
 
 @kernel(_nrt=False, vector_math=True)
 def _filter(
-    cells: Cells,
+    cells: CellCounts,
     templates: Templates,
     model: _Model,
     first: int,

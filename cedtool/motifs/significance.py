@@ -12,7 +12,7 @@ import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.jit.kernels import kernel
-from cedtool.motifs.corpus import Cells
+from cedtool.motifs.corpus import CellCounts
 from cedtool.motifs.occurrences import Occurrences, ranges
 from cedtool.motifs.shapes import at_speeds
 
@@ -26,7 +26,7 @@ def are_real(
     tables: Floats,
     speeds: Floats,
     typical: Floats,
-    cells: Cells,
+    cells: CellCounts,
     background: Floats,
     steps: float,
 ) -> Bools:
@@ -63,7 +63,7 @@ def are_real(
 def _add_log_ratios(
     found: Occurrences,
     shapes: Floats,
-    cells: Cells,
+    cells: CellCounts,
     spans: Ints,
     means: Floats,
     sizes: Floats,

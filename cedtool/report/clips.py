@@ -21,16 +21,16 @@ from cedtool.features.pictures import Picture
 from cedtool.report.views import Film
 
 
-class Quality(NamedTuple):
+class ClipQuality(NamedTuple):
     most_pixels: float
     most_fps: float
     crf: Mapping[str, int]
     """For each container, on the scale of its codec. Lower is finer."""
 
 
-FOR_PAGE = Quality(400 * 225, 15.5, {"mp4": 26, "webm": 36})
-UNDER_SKELETONS = Quality(640 * 480, 30.5, {"mp4": 28, "webm": 38})  # the page zooms in on them
-FULL = Quality(math.inf, math.inf, {"mp4": 18, "webm": 10})
+FOR_PAGE = ClipQuality(400 * 225, 15.5, {"mp4": 26, "webm": 36})
+UNDER_SKELETONS = ClipQuality(640 * 480, 30.5, {"mp4": 28, "webm": 38})  # the page zooms in on them
+FULL = ClipQuality(math.inf, math.inf, {"mp4": 18, "webm": 10})
 
 # Every browser plays H.264, but an FFmpeg that was built under the LGPL alone cannot write it.
 PAGE_CONTAINER = "mp4" if "libx264" in av.codecs_available else "webm"
@@ -52,14 +52,14 @@ class Cut(NamedTuple):
     end_s: float
 
 
-class Scene(NamedTuple):
+class SideBySide(NamedTuple):
     """Cuts that play side by side, each above its caption."""
 
     cuts: Sequence[Cut]
     captions: Sequence[str]
 
 
-def write_clips(cuts: Mapping[Path, Cut], quality: Quality, container: str) -> None:
+def write_clips(cuts: Mapping[Path, Cut], quality: ClipQuality, container: str) -> None:
     """Write each cut to its path. A clip's time 0 is its cut's `start_s`."""
     lengths_s = [cut.end_s - cut.start_s for cut in cuts.values()]
     pool = ThreadPoolExecutor(thread_count(None))
@@ -73,7 +73,7 @@ def write_clips(cuts: Mapping[Path, Cut], quality: Quality, container: str) -> N
         pool.shutdown(cancel_futures=True)
 
 
-def _write_clip(path: Path, cut: Cut, quality: Quality, container: str) -> None:
+def _write_clip(path: Path, cut: Cut, quality: ClipQuality, container: str) -> None:
     width, height = _size_of(cut.film)
     scale = min(math.sqrt(quality.most_pixels / (width * height)), 1.0)
     fps = cut.film.video.fps / max(math.ceil(cut.film.video.fps / quality.most_fps), 1)
@@ -89,7 +89,7 @@ def stills(cut: Cut, count: int, height: int) -> list[Picture]:
         return list(islice(pictures, count))
 
 
-def write_reel(path: Path, scenes: Sequence[Scene], container: str) -> None:
+def write_reel(path: Path, scenes: Sequence[SideBySide], container: str) -> None:
     """One scene after another, on a grid with room for the largest."""
     example = max(scenes, key=lambda scene: len(scene.cuts))
     count = len(example.cuts)
@@ -110,7 +110,7 @@ def write_reel(path: Path, scenes: Sequence[Scene], container: str) -> None:
 
 
 def _tiled(
-    scene: Scene, fps: float, cell: tuple[int, int], columns: int, rows: int
+    scene: SideBySide, fps: float, cell: tuple[int, int], columns: int, rows: int
 ) -> Iterator[Picture]:
     width, height = cell
     sheet = np.zeros((rows * (height + _CAPTION_HEIGHT), columns * width, 3), np.uint8)
@@ -161,7 +161,7 @@ def _pictures(cut: Cut, fps: float, size: tuple[int, int]) -> Generator[Picture,
 
 
 def _write(
-    path: Path, pictures: Iterator[Picture], fps: float, quality: Quality, container: str
+    path: Path, pictures: Iterator[Picture], fps: float, quality: ClipQuality, container: str
 ) -> None:
     codec, options = _CODECS[container]
     if codec not in av.codecs_available:

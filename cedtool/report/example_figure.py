@@ -19,7 +19,7 @@ from cedtool.report.colours import ink_on
 from cedtool.report.drawing import PAGE_INCHES, THEME, Plot, add_legend, lay_out, name_rows, plain
 from cedtool.report.samples import envelope
 from cedtool.report.skeletons import TONES, Skeleton
-from cedtool.report.views import Film, Raster, Sound, Traces, View, own_frames
+from cedtool.report.views import Film, Raster, SoundView, Traces, View, own_frames
 from cedtool.signal.axes import principal_axes
 
 _COLUMNS = 4
@@ -27,7 +27,7 @@ _POSES, _STILLS, _TRACES, _TRACE_SAMPLES, _WORDS = 4, 2, 3, 100, 40
 _ROW_INCHES = (0.5, 0.85)
 _CAPTION_INCHES, _PIXELS_PER_INCH = 0.13, 200
 _KEYS = {
-    Sound: "frequency rises upwards, and louder is brighter",
+    SoundView: "frequency rises upwards, and louder is brighter",
     Raster: "a dot for each count, with words from the top in order of their mean time",
 }
 _TONES = [(THEME | {"blue": PALETTE[0], "orange": PALETTE[5]}).get(one, one) for one in TONES]
@@ -119,7 +119,7 @@ def _draw(kinds: Mapping[str, list[Example]], noun: str, figure: Figure) -> None
                 _draw_poses(axes, example, example.view, cell)
             elif isinstance(example.view, Film):
                 _draw_stills(axes, example, example.view, cell)
-            elif isinstance(example.view, Sound):
+            elif isinstance(example.view, SoundView):
                 _draw_spectrogram(axes, example, example.view, cell)
         cells += places
     boxes = [cell.place(np.array([0, 1, 1, 0]), np.array([0, 0, 1, 1])) for cell in cells]
@@ -245,7 +245,7 @@ def _draw_stills(axes: Axes, example: Example, film: Film, cell: _Cell) -> None:
     axes.imshow(strip[..., ::-1], extent=extent, aspect="auto", interpolation="none")
 
 
-def _draw_spectrogram(axes: Axes, example: Example, sound: Sound, cell: _Cell) -> None:
+def _draw_spectrogram(axes: Axes, example: Example, sound: SoundView, cell: _Cell) -> None:
     from cedtool.report import sounds
 
     start_s, end_s = sound.seconds(example.clock, example.frames).clip(0).tolist()

@@ -21,7 +21,7 @@ from cedtool.report.options import Export
 from cedtool.report.shown_results import Shown, kind_of, load_rows, result_path
 from cedtool.report.subject import Subject
 from cedtool.report.timeline import with_query
-from cedtool.report.views import Film, Sound
+from cedtool.report.views import Film, SoundView
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -133,7 +133,7 @@ def export_clips(
 ) -> list[Path]:
     """In a folder, a clip or a WAV for each row. In one file, each match in turn, side by side."""
     from cedtool.io.media.sound import open_sound
-    from cedtool.report.clips import FULL, Cut, Scene, write_clips, write_reel
+    from cedtool.report.clips import FULL, Cut, SideBySide, write_clips, write_reel
 
     if not is_folder and (output == STANDARD_STREAM or (output.exists() and not output.is_file())):
         raise UsageError(f"{output}: a video cannot be piped. Give a file or a folder.")
@@ -181,18 +181,20 @@ def export_clips(
         ]
         query = list(range(len(matches), len(rows)))
         groups = [[*query, *own] for own in matches.groupby("match", sort=False).indices.values()]
-        scenes = [Scene([cuts[at] for at in own], [captions[at] for at in own]) for own in groups]
+        scenes = [
+            SideBySide([cuts[at] for at in own], [captions[at] for at in own]) for own in groups
+        ]
         write_reel(outputs.draft(output), scenes, container)
         return [output]
 
 
-def _played(rows: pd.DataFrame, sources: Sources) -> dict[str, Film | Sound]:
+def _played(rows: pd.DataFrame, sources: Sources) -> dict[str, Film | SoundView]:
     played = {}
     for name in rows["recording"].unique():
         found = sources.footage(name, only_film=True)
         if found.fault:
             raise InputError(f"No clips of {name!r}: {found.fault.replace('--source', '--media')}")
-        if found.views and isinstance(found.views[0], Film | Sound):
+        if found.views and isinstance(found.views[0], Film | SoundView):
             played[name] = found.views[0]
     if bare := [name for name in rows["recording"].unique() if name not in played]:
         raise InputError(

@@ -12,7 +12,7 @@ from cedtool.core.atomic import STANDARD_STREAM, writing_together
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.frequencies import FREQUENCY_COLUMNS
 from cedtool.core.options import PathName
-from cedtool.io.annotations import Mark, Timeline
+from cedtool.io.annotations import Mark, RecordingMarks
 from cedtool.io.labels import media_zero_s
 from cedtool.io.match_tables import PLACE_COLUMNS
 from cedtool.io.media.facts import media_beside, media_facts, on_pictures
@@ -153,7 +153,7 @@ def _given(media: PathName | Sequence[PathName] | None) -> list[Path]:
 
 def _timelines(
     matches: pd.DataFrame, where: str, media: list[Path], fps: float | None, as_played: bool
-) -> list[Timeline]:
+) -> list[RecordingMarks]:
     clocks = clocks_of(matches, fps)
     linked, labels = _media_of(matches, list(clocks), media), _labels(matches)
     notes = [
@@ -183,7 +183,7 @@ def _timelines(
             for row, (start_s, end_s) in zip(rows, times, strict=True)
         ]
         end_s = float(clock.seconds(clock.frames)) - zero_s if clock.fps else 0.0
-        timelines.append(Timeline(name, marks, linked.get(name), clock.fps, end_s))
+        timelines.append(RecordingMarks(name, marks, linked.get(name), clock.fps, end_s))
     return timelines
 
 

@@ -30,7 +30,7 @@ from cedtool.io.registry import format_of, read_file
 from cedtool.motifs.model_file import MODEL
 from cedtool.report.shown_results import provenance_in
 from cedtool.report.skeletons import Skeleton, share_anatomy, skeleton_in, skeleton_of
-from cedtool.report.views import Film, Raster, Sound, Traces, View
+from cedtool.report.views import Film, Raster, SoundView, Traces, View
 
 _CURE = "Give --source with the file or its folder."
 _UNKNOWN = "The result does not say which file it came from. Give --source with its file or array."
@@ -123,7 +123,7 @@ class Sources:
         if "video" in given:
             found.views.append(self._film(name, given["video"]))
         elif only_film and "data" in given and _holds(given["data"]) == "sound":
-            found.views.append(Sound(given["data"]))
+            found.views.append(SoundView(given["data"]))
         if only_film and (found.views or not origin or origin.kind not in ("video", "sound")):
             return found
         if self._is_pooled:
@@ -246,7 +246,7 @@ class Sources:
         if (holds := _holds(path)) == "video":
             return [self._film(name, path)]
         if holds == "sound":
-            return [Sound(path)]
+            return [SoundView(path)]
         options, part = self._options(name), name.partition(":")[2]
         contents = read_file(path, ReadOptions(**options))
         if part and name not in self._origins and contents.kind == "pose":

@@ -28,7 +28,7 @@ from cedtool.core.paths import relative_to
 from cedtool.report.page import Blobs
 from cedtool.report.samples import envelope, knots_of, packed
 from cedtool.report.skeletons import TONES, Skeleton
-from cedtool.report.views import Film, Raster, Sound, Traces, View, places_in
+from cedtool.report.views import Film, Raster, SoundView, Traces, View, places_in
 
 _USUAL_VALUES = 2_500_000  # more than this are thinned and rounded
 _MOST_VALUES = 8_000_000  # matches beyond this are left out
@@ -130,7 +130,7 @@ def playback_of(
         view: _Shown(view, lengths[view], *map(np.concatenate, zip(*own, strict=True)))  # type: ignore[arg-type]
         for view, own in parts.items()
     }
-    media = [one for one in shown.values() if isinstance(one.view, Film | Sound)]
+    media = [one for one in shown.values() if isinstance(one.view, Film | SoundView)]
     limit = _affordable(count + 1, lambda at: sum(one.covered(at) for one in media), most_video_s)
     is_under = any(isinstance(view, Skeleton) and view.is_on_film for view in shown)
     described = _films(media, limit, blobs, folder, is_under) | _sounds(media, limit, blobs)
@@ -145,7 +145,7 @@ def playback_of(
 def _padded(view: View, clock: Clock, frames: Ints) -> list[Ints]:
     """The rows' own frames, then those with each margin. The last row is the whole recording."""
     margins = [share * np.diff(frames) for share in _MARGINS]
-    if isinstance(view, Film | Sound):
+    if isinstance(view, Film | SoundView):
         most = _MOST_CLIP_MARGIN_S / np.ptp(view.seconds(clock, np.array([0, 1]))) - 1e-6
         margins = [np.minimum(_CLIP_MARGIN * np.diff(frames), most)]
     steps = (np.ceil(own).astype(np.int64) * [-1, 1] for own in margins)
@@ -270,7 +270,7 @@ def _films(
 
 def _sounds(media: list[_Shown], limit: int, blobs: Blobs) -> Described:
     """The pieces of one recording share their loudness, heard and drawn."""
-    views = {one: one.view for one in media if isinstance(one.view, Sound)}
+    views = {one: one.view for one in media if isinstance(one.view, SoundView)}
     if not views:
         return {}
     from cedtool.report import sounds

@@ -66,7 +66,7 @@ class Film:
 
 
 @dataclass(frozen=True, eq=False)
-class Sound:
+class SoundView:
     """The file's first sample is at 0 on the recording's clock."""
 
     path: Path
@@ -75,7 +75,7 @@ class Sound:
         return clock.seconds(frames)
 
 
-View: TypeAlias = Traces | Raster | Skeleton | Film | Sound
+View: TypeAlias = Traces | Raster | Skeleton | Film | SoundView
 
 
 def own_frames(view: Traces | Raster | Skeleton, clock: Clock, frames: Ints) -> Ints:
@@ -87,7 +87,7 @@ def own_frames(view: Traces | Raster | Skeleton, clock: Clock, frames: Ints) -> 
 
 def places_in(view: View, clock: Clock, frames: Ints) -> Floats:
     """Where a result's frames are in a view: in its frames, or in seconds for film and sound."""
-    if isinstance(view, Film | Sound):
+    if isinstance(view, Film | SoundView):
         return view.seconds(clock, frames).clip(0)
     return own_frames(view, clock, frames).astype(np.float64)
 

@@ -26,7 +26,7 @@ _Piece = tuple[Level, Grid, Ints]  # with blocks of about one piece's steps
 
 
 @dataclass(frozen=True)
-class Tuning:
+class CutterTuning:
     """Sizes are in steps and widths in octaves. All were set on the sets of docs/performance.md."""
 
     surveyed: int = 3072  # at each time scale
@@ -45,7 +45,7 @@ class Tuning:
     most_peaks: int = 4
 
 
-TUNING = Tuning()
+TUNING = CutterTuning()
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,7 @@ from cedtool.signal.column_scales import fit_scaling, moving_windows
 from cedtool.signal.context import described_at, spread_floor
 from cedtool.signal.phases import squared_distances
 from cedtool.signal.rests import LONG_REST
-from cedtool.signal.table import Table
+from cedtool.signal.table import FeatureRows
 
 _ANCHORS = 384
 _FEWEST_CONTEXTS = 30  # a shorter recording may hold one action, which says nothing of the sensor
@@ -75,20 +75,20 @@ def _have_one_level(recordings: Sequence[Recording]) -> bool:
     return len(each) > 2 and bool((is_near.mean(axis=0) >= 0.75).all())
 
 
-def anchors_of(table: Table, context_frames: int, most: int = _ANCHORS) -> Floats | None:
+def anchors_of(table: FeatureRows, context_frames: int, most: int = _ANCHORS) -> Floats | None:
     """The levels and the spreads of evenly spaced frames, or None for a short recording."""
     frames = np.flatnonzero(table.present)
     if len(frames) < _FEWEST_CONTEXTS * context_frames:
         return None
     frames = _evenly(frames, most)
     columns = len(table.columns)
-    offsets, scales = fit_scaling([Table.of(table[frames])], [""] * columns, "column")
+    offsets, scales = fit_scaling([FeatureRows.of(table[frames])], [""] * columns, "column")
     parts = np.empty((2, len(frames), columns))
     levels, spreads = described_at(table.scaled(offsets, scales), context_frames, frames, parts)
     return np.stack([levels * scales + offsets, spreads * scales])
 
 
-def active_anchors(table: Table, units: Sequence[str], context_frames: int) -> Floats | None:
+def active_anchors(table: FeatureRows, units: Sequence[str], context_frames: int) -> Floats | None:
     """`anchors_of`, where only the start of a rest counts, so that idle time does little."""
     most = min(4 * _ANCHORS, 2 * len(table) // context_frames)
     if (anchors := anchors_of(table, context_frames, most)) is None:
@@ -117,23 +117,23 @@ class Reference:
         self._targets = self._turned(self._fixed)
         self._variance = max(self._targets.var(axis=0).sum(), 1e-9)
 
-    def calibrated(self, table: Table) -> Table:
+    def calibrated(self, table: FeatureRows) -> FeatureRows:
         """The table as if recorded like the reference; as it is, unless that helps clearly."""
         return self.moved(table, self.move_for(table))
 
-    def move_for(self, table: Table) -> Floats | None:
+    def move_for(self, table: FeatureRows) -> Floats | None:
         """What `calibrated` does, as rows of middles, scales, gains and shifts."""
         own = anchors_of(table, self._context)
         return None if own is None else self._move(own, np.inf)
 
-    def moved(self, table: Table, move: Floats | None) -> Table:
+    def moved(self, table: FeatureRows, move: Floats | None) -> FeatureRows:
         if move is None:
             return table
         return table.scaled(move[0], move[1]).converted(
             lambda rows: (rows * move[2] + move[3]) * self._scales + self._offsets
         )
 
-    def calibrated_if_foreign(self, table: Table) -> Table:
+    def calibrated_if_foreign(self, table: FeatureRows) -> FeatureRows:
         """`calibrated`, but only with evidence that the sensor differs, and not what was done."""
         own = active_anchors(table, self._units, self._context)
         if own is None or np.median(self._as_recorded(own).min(axis=1)) <= self._familiar:
@@ -238,4 +238,6 @@ def _evenly(frames: Ints, most: int) -> Ints:
 
 def _scaling(anchors: Floats, units: Sequence[str], scaling: str) -> tuple[Floats, Floats]:
     levels, spreads = anchors
-    return fit_scaling([Table.of(np.vstack([levels - spreads, levels + spreads]))], units, scaling)
+    return fit_scaling(
+        [FeatureRows.of(np.vstack([levels - spreads, levels + spreads]))], units, scaling
+    )

@@ -6,14 +6,14 @@ import numpy as np
 
 from cedtool.core.arrays import Bools, Floats
 from cedtool.signal.stillness import still_limit
-from cedtool.signal.table import Table
+from cedtool.signal.table import FeatureRows
 
 # A column of unknown unit is scaled this far from the common scale towards its own.
 _OWN_SHARE = 0.5
 
 
 def fit_scaling(
-    tables: Sequence[Table], units: Sequence[str], scaling: str
+    tables: Sequence[FeatureRows], units: Sequence[str], scaling: str
 ) -> tuple[Floats, Floats]:
     """Offsets and scales for the frames that are present. The unit "" is unknown.
 

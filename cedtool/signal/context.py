@@ -6,7 +6,7 @@ import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.jit.kernels import kernel
-from cedtool.signal.table import Table
+from cedtool.signal.table import FeatureRows
 
 _LEAST_VARIANCE = 1e-10  # of scaled features; less is the rounding of the running sums
 _FLOOR_SHARE = 0.13  # of the mean spread
@@ -17,7 +17,7 @@ def spread_floor(spreads: Floats) -> float:
     return max(_FLOOR_SHARE * float(spreads.mean()), 1e-6)
 
 
-def described(table: Table, width: int) -> Iterator[tuple[slice, Floats]]:
+def described(table: FeatureRows, width: int) -> Iterator[tuple[slice, Floats]]:
     """For each piece of frames, their levels and spreads: 2 x frames x columns.
 
     A level is the mean over `width` frames, and a spread the standard deviation over twice as many.
@@ -36,7 +36,7 @@ def described(table: Table, width: int) -> Iterator[tuple[slice, Floats]]:
         yield frames, parts
 
 
-def described_at(table: Table, width: int, wanted: Ints, out: Floats) -> Floats:
+def described_at(table: FeatureRows, width: int, wanted: Ints, out: Floats) -> Floats:
     """Fills `out` with what `described` gives for the `wanted` frames, which are in order."""
     for frames, parts in described(table, width):
         own = slice(*wanted.searchsorted([frames.start, frames.stop]))

@@ -6,14 +6,14 @@ import numpy as np
 
 from cedtool.core.arrays import Ints, runs_of
 from cedtool.signal.column_scales import moving_windows
-from cedtool.signal.table import Table
+from cedtool.signal.table import FeatureRows
 
 LONG_REST = 0.2  # of a recording
 
 _STILL_FRAMES, _STILL_WINDOWS = 16, 32_768  # the length of the windows judged, and their number
 
 
-def long_rests(tables: Sequence[Table], units: Sequence[str]) -> list[Ints]:
+def long_rests(tables: Sequence[FeatureRows], units: Sequence[str]) -> list[Ints]:
     """Each table's long rests as rows of (start, end); none if little else is left."""
     hop = max(sum(map(len, tables)) // _STILL_WINDOWS, _STILL_FRAMES // 4)
     spreads = []

@@ -14,7 +14,7 @@ from cedtool.signal.calibration import Reference, active_anchors
 from cedtool.signal.column_scales import fit_scaling, moving_windows
 from cedtool.signal.columns import telling_columns
 from cedtool.signal.rests import long_rests
-from cedtool.signal.table import Table
+from cedtool.signal.table import FeatureRows
 
 _CONTEXT = 8  # frames, by which wild cells, gains and stillness are judged at any rate
 _MOST_RECORDINGS = 64  # that a fit reads
@@ -61,7 +61,7 @@ class Scaling:
         scaling = cls(len(units), used, codes[1:] - 1, anchors, nothing, axes)
         if not len(used):
             return scaling
-        tables = [Table.repaired(values, used, nothing, _CONTEXT) for values in recordings]
+        tables = [FeatureRows.repaired(values, used, nothing, _CONTEXT) for values in recordings]
         tables, names = [table for table in tables if table.present.any()], scaling.unit_names
         if not tables:
             return scaling
@@ -70,7 +70,7 @@ class Scaling:
         if calibrates and (found := active_anchors(liveliest, names, _CONTEXT)) is not None:
             scaling = replace(scaling, anchors=found)
             rows = _moving_rows([scaling._calibrated(table) for table in tables], names)[0]
-        centre, scales = fit_scaling([Table.of(rows)], names, "group")
+        centre, scales = fit_scaling([FeatureRows.of(rows)], names, "group")
         variances, axes = principal_axes((rows - centre) / scales, most_axes)
         size = np.sqrt(variances.sum()) or 1.0
         return replace(scaling, centre=centre, axes=axes / scales[:, None] / size)
@@ -87,7 +87,7 @@ class Scaling:
         A recording that looks like the study as it is stays as it is. So a stretch of a fitted
         recording gets the same points alone as within it.
         """
-        table = Table.repaired(values, self.used, self.centre, _CONTEXT)
+        table = FeatureRows.repaired(values, self.used, self.centre, _CONTEXT)
         points = np.empty((np.count_nonzero(table.present), self.axes.shape[1]), np.float32)
         done = 0
         if len(points):
@@ -97,15 +97,15 @@ class Scaling:
                 done += len(own)
         return Projected(points, table.present)
 
-    def columns_of(self, values: Floats, calibrates: bool = True) -> Table:
+    def columns_of(self, values: Floats, calibrates: bool = True) -> FeatureRows:
         """The used columns, calibrated and no more. A frame with any of them is present."""
-        table = Table(values, self.used, np.empty(len(values), bool))
+        table = FeatureRows(values, self.used, np.empty(len(values), bool))
         for frames in table.pieces():
             known = np.isfinite(values[frames])
             table.present[frames] = known.all() or known[:, self.used].any(axis=1)
         if not (calibrates and self.anchors.size):
             return table
-        repaired = Table.repaired(values, self.used, self.centre, _CONTEXT)
+        repaired = FeatureRows.repaired(values, self.used, self.centre, _CONTEXT)
         return replace(table, conversions=self._calibrated(repaired).conversions)
 
     def as_plain(self) -> dict[str, Any]:
@@ -135,7 +135,7 @@ class Scaling:
     def _reference(self) -> Reference:
         return Reference(self.anchors, self.unit_names, _CONTEXT)
 
-    def _calibrated(self, table: Table) -> Table:
+    def _calibrated(self, table: FeatureRows) -> FeatureRows:
         return self._reference.calibrated_if_foreign(table) if self.anchors.size else table
 
 
@@ -149,7 +149,9 @@ def _used_columns(recordings: Sequence[Floats], units: Sequence[str]) -> Ints:
     """Noise that stops during a long rest is noise all the same."""
     if not len(used := telling_columns(recordings)):
         return used
-    tables = [Table(values, used, np.broadcast_to(True, len(values))) for values in recordings]
+    tables = [
+        FeatureRows(values, used, np.broadcast_to(True, len(values))) for values in recordings
+    ]
     rests = long_rests(tables, [units[at] for at in used])
     if not any(map(len, rests)):
         return used
@@ -168,7 +170,7 @@ def _some_of(recordings: Sequence[Floats]) -> Sequence[Floats]:
     return [recordings[at] for at in np.unique(ends.searchsorted(moments))]
 
 
-def _moving_rows(tables: Sequence[Table], units: Sequence[str]) -> tuple[Floats, Ints]:
+def _moving_rows(tables: Sequence[FeatureRows], units: Sequence[str]) -> tuple[Floats, Ints]:
     """The frames of evenly spaced windows that are not still, and the table of each window."""
     counts = [int(np.count_nonzero(table.present)) for table in tables]
     size = min(2 * _CONTEXT, max(counts))

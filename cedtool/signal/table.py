@@ -24,7 +24,7 @@ class _Bridge(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class FeatureRows:
     """Some `columns` of `values`, after `conversions`. Frames that are `present` lack none."""
 
     values: Floats

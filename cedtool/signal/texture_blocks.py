@@ -17,7 +17,7 @@ _PART = 4096  # frames that one thread describes
 
 
 @dataclass(frozen=True, eq=False)
-class Blocks:
+class TextureBlocks:
     """The blocks of several stretches, end to end."""
 
     features: Floats32  # blocks x features
@@ -51,7 +51,7 @@ def blocks_of(
     hop: float,
     axes: Floats | None = None,
     effort: Effort | None = None,
-) -> Blocks:
+) -> TextureBlocks:
     """Cut stretches (recording, start, end) into blocks of about `hop` frames, at least one.
 
     Blocks without a measured frame are left out. `axes` (features x axes) turn the features.
@@ -84,7 +84,7 @@ def blocks_of(
         np.vstack, zip(*in_parallel(describe, parts, effort or Effort()), strict=True)
     )
     firsts = np.flatnonzero(np.diff(spans[:, 0], prepend=-1, append=-2))
-    return Blocks(features, spans[:, 1:], firsts)
+    return TextureBlocks(features, spans[:, 1:], firsts)
 
 
 @kernel(vector_math=True)

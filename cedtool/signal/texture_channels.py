@@ -10,9 +10,9 @@ from cedtool.core.arrays import Bools, Floats, Floats32, Ints
 from cedtool.core.errors import InputError
 from cedtool.core.plain_values import floats, ints
 from cedtool.signal.axes import principal_axes
-from cedtool.signal.table import Table
+from cedtool.signal.table import FeatureRows
 
-Rows = Floats | Table
+Rows = Floats | FeatureRows
 
 _MOST_CHANNELS = 96  # wider tables are turned onto up to this many principal axes
 _SAMPLED_FRAMES = 20_000

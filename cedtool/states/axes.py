@@ -10,20 +10,22 @@ import numpy as np
 from scipy.linalg import eigh
 
 from cedtool.core.arrays import Floats, Floats32, Ints
-from cedtool.signal.texture_blocks import Blocks
+from cedtool.signal.texture_blocks import TextureBlocks
 from cedtool.signal.texture_channels import Channels
-from cedtool.states.tuning import WINDOW, Tuning
+from cedtool.states.tuning import WINDOW, StateTuning
 
 _MEDIAN_TO_MEAN = 3.0  # of squares: 2.2 in normal noise
 _SAMPLED_BLOCKS = 4000
 
 
-def windows_of(blocks: Blocks, rows: Floats32) -> Floats32:
+def windows_of(blocks: TextureBlocks, rows: Floats32) -> Floats32:
     """The tapered mean of the window around each block."""
     return blocks.smoothed(blocks.smoothed(rows, 2), 2)
 
 
-def slow_axes(blocks: Blocks, recordings: Ints, memory: Floats, tuning: Tuning) -> Floats:
+def slow_axes(
+    blocks: TextureBlocks, recordings: Ints, memory: Floats, tuning: StateTuning
+) -> Floats:
     """Features x axes, scaled so that distances along them are in units of noise.
 
     The first features are the levels, and `memory` is their `level_memory` in windows.
@@ -65,7 +67,7 @@ def level_memory(channels: Channels, excerpts: Sequence[Floats]) -> Floats:
     return np.asarray(np.maximum(4 * squares / (steps + 1e-9) - 1, 0), np.float64)
 
 
-def _fast_part(blocks: Blocks, features: Floats32, step: int) -> Floats32:
+def _fast_part(blocks: TextureBlocks, features: Floats32, step: int) -> Floats32:
     """What varies within a window, scaled to the variance that chance gives a window's mean."""
     near = (features + 3 * blocks.smoothed(features, 1))[::step] / 4
     fast = near - blocks.smoothed(blocks.smoothed(features, 3), 3)[::step]

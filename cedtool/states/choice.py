@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
-from cedtool.signal.texture_blocks import Blocks
+from cedtool.signal.texture_blocks import TextureBlocks
 from cedtool.states.axes import slow_axes, windows_of
 from cedtool.states.clusters import (
     Clusters,
@@ -17,18 +17,18 @@ from cedtool.states.clusters import (
     separation,
     with_exactly,
 )
-from cedtool.states.tuning import WINDOW, Tuning
+from cedtool.states.tuning import WINDOW, StateTuning
 
 _RIVALS = 24
 _MOMENTS, _FEWEST_MOMENTS = 2048, 100  # at which divisions are compared
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class SlowView:
     """A study in blocks of an eighth of `window` frames, on the slow axes of their textures."""
 
     window: int
-    blocks: Blocks  # whose features are the points
+    blocks: TextureBlocks  # whose features are the points
     recordings: Ints  # of each block
     axes: Floats  # features x axes
     points: Floats
@@ -38,15 +38,15 @@ class View:
 
     @classmethod
     def of(
-        cls, window: int, blocks: Blocks, sources: Ints, memory: Floats, tuning: Tuning
-    ) -> "View":
+        cls, window: int, blocks: TextureBlocks, sources: Ints, memory: Floats, tuning: StateTuning
+    ) -> "SlowView":
         """`sources` are the stretches' recordings, and `memory` is the `level_memory` in frames."""
         recordings, levels = sources[blocks.spans[:, 0]], blocks.features[:, : len(memory)]
         axes = slow_axes(blocks, recordings, memory / window, tuning)
         points = blocks.features @ axes.astype(np.float32)
         return cls(
             window,
-            Blocks(points, blocks.spans, blocks.firsts),
+            TextureBlocks(points, blocks.spans, blocks.firsts),
             recordings,
             axes,
             points.astype(np.float64),
@@ -57,12 +57,12 @@ class View:
 
 
 @dataclass(frozen=True, eq=False)
-class Division:
-    view: View
+class StateDivision:
+    view: SlowView
     clusters: Clusters
     separation: Separation
 
-    def merit(self, tuning: Tuning) -> float:
+    def merit(self, tuning: StateTuning) -> float:
         """The silhouette, over the time that is not near a change, with three bonuses.
 
         One odd stretch against the rest has a good silhouette, which is why variety counts.
@@ -80,7 +80,7 @@ class Division:
         )
 
 
-def divisions_of(view: View, kinds: int | None, tuning: Tuning) -> list[Division]:
+def divisions_of(view: SlowView, kinds: int | None, tuning: StateTuning) -> list[StateDivision]:
     """Into each number of states from two, or into `kinds`. None if all blocks are alike."""
     points, windows, room = view.points, view.windows, len(view.points) // WINDOW
     tried = (
@@ -89,13 +89,13 @@ def divisions_of(view: View, kinds: int | None, tuning: Tuning) -> list[Division
         else ladder(points, windows, min(tuning.most_kinds, room), tuning)
     )
     return [
-        Division(view, one, separation(points, windows, one.kinds, view.recordings))
+        StateDivision(view, one, separation(points, windows, one.kinds, view.recordings))
         for one in tried
         if one.kinds.any()
     ]
 
 
-def chosen(divisions: Sequence[Division], tuning: Tuning) -> Division:
+def chosen(divisions: Sequence[StateDivision], tuning: StateTuning) -> StateDivision:
     """The one that agrees most with the best ones, each weighted by its merit.
 
     Merits often nearly tie, and a harmless change to a study reorders them. It seldom changes what
@@ -119,7 +119,7 @@ def _on_one_clock(stretches: Ints, frames: Ints) -> Ints:
     return (stretches << 40) + frames
 
 
-def _kinds_at(division: Division, moments: Ints) -> Ints:
+def _kinds_at(division: StateDivision, moments: Ints) -> Ints:
     """-1 for a moment that is not in its sample."""
     stretches, starts, ends = division.view.blocks.spans.T
     at = _on_one_clock(stretches, starts).searchsorted(moments, "right") - 1

@@ -13,7 +13,7 @@ from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.jit.kernels import kernel
 from cedtool.segment.cover import cover, kinds_of_frames
 from cedtool.signal.phases import running_sums, squared_distances
-from cedtool.states.tuning import WINDOW, Tuning
+from cedtool.states.tuning import WINDOW, StateTuning
 
 _ROUNDS = 2
 _MERGED_WINDOWS = 600
@@ -28,7 +28,7 @@ class Clusters:
     misfit: float
 
 
-def ladder(points: Floats, windows: Floats, most: int, tuning: Tuning) -> Iterator[Clusters]:
+def ladder(points: Floats, windows: Floats, most: int, tuning: StateTuning) -> Iterator[Clusters]:
     """Clusterings into at most `most` kinds and then ever fewer, down to two.
 
     Ward's rule merges windows into `most` centres. From there on, the blocks are decoded after
@@ -42,7 +42,7 @@ def ladder(points: Floats, windows: Floats, most: int, tuning: Tuning) -> Iterat
         centres = merged(clusters.centres, sizes, len(sizes) - 1)[0]
 
 
-def with_exactly(count: int, points: Floats, windows: Floats, tuning: Tuning) -> Clusters:
+def with_exactly(count: int, points: Floats, windows: Floats, tuning: StateTuning) -> Clusters:
     """`count` kinds, or fewer if the blocks will not be divided that far."""
     fewer = (one for one in ladder(points, windows, count + 4, tuning) if len(one.centres) <= count)
     clusters = next(fewer, None) or refined(points, windows, points.mean(axis=0)[None], tuning)
@@ -57,7 +57,7 @@ def with_exactly(count: int, points: Floats, windows: Floats, tuning: Tuning) ->
     return clusters
 
 
-def refined(points: Floats, windows: Floats, centres: Floats, tuning: Tuning) -> Clusters:
+def refined(points: Floats, windows: Floats, centres: Floats, tuning: StateTuning) -> Clusters:
     """Decode the blocks and move the centres, in turn. A kind that is never used is dropped."""
     for _ in range(_ROUNDS):
         misfit = float(squared_distances(windows, centres).min(axis=1).mean())
@@ -107,7 +107,7 @@ def separation(points: Floats, windows: Floats, kinds: Ints, recordings: Ints) -
 
 
 def stabilities(
-    points: Floats, windows: Floats, kinds: Ints, is_early: Bools, tuning: Tuning
+    points: Floats, windows: Floats, kinds: Ints, is_early: Bools, tuning: StateTuning
 ) -> Floats:
     """For each kind, the F1 with which states found afresh in one half find it in the other."""
     foretold = np.full(len(kinds), kinds.max() + 1)
@@ -135,7 +135,7 @@ def gains_of(points: Floats, centres: Floats) -> Floats:
     return np.asarray(points @ centres.T - (centres**2).sum(axis=1) / 2)
 
 
-def _decoded(points: Floats, centres: Floats, misfit: float, tuning: Tuning) -> Ints:
+def _decoded(points: Floats, centres: Floats, misfit: float, tuning: StateTuning) -> Ints:
     cost = tuning.switch_cost * WINDOW * misfit
     return kinds_of_frames(cover(gains_of(points, centres), WINDOW, None, cost))
 

@@ -12,9 +12,9 @@ from cedtool.core.effort import Effort, cluster, in_parallel, in_turn
 from cedtool.core.errors import InputError, UsageError
 from cedtool.signal.scaling import content_order
 from cedtool.states.fitting import fit_states
-from cedtool.states.model import Occurrences, StateModel
+from cedtool.states.model import StateModel, StateRuns
 from cedtool.states.sample import Sample
-from cedtool.states.tuning import Tuning
+from cedtool.states.tuning import StateTuning
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class Ethogram:
     """
 
     model: StateModel
-    occurrences: list[Occurrences]
+    occurrences: list[StateRuns]
     separation: float
     stability: Floats
 
@@ -40,7 +40,7 @@ def find_states(
     max_length: int | None = None,
     calibrates: bool = True,
     threads: int = 1,
-    tuning: Tuning | None = None,
+    tuning: StateTuning | None = None,
 ) -> Ethogram:
     """Recordings are frames x the same columns, with NaN for what is missing or excluded.
 
@@ -52,7 +52,7 @@ def find_states(
         raise UsageError(f"--kinds: {kinds} is not a number of kinds. Give 1 or more.")
     if not 1 <= (1 if min_length is None else min_length) <= (max_length or np.inf):
         raise UsageError("--min-length must be at least one frame, and at most --max-length.")
-    tuning, units = tuning or Tuning(), units or [""] * recordings[0].shape[1]
+    tuning, units = tuning or StateTuning(), units or [""] * recordings[0].shape[1]
     with threadpool_limits(1):  # the same digits on any number of cores
         ordered = [recordings[at] for at in content_order(recordings)]
         sample = Sample.of(ordered, units, min_length, calibrates)
@@ -75,7 +75,7 @@ def find_states(
     return Ethogram(model, found, apart, stability[kept])
 
 
-def _decoded(model: StateModel, recordings: Sequence[Floats], threads: int) -> list[Occurrences]:
+def _decoded(model: StateModel, recordings: Sequence[Floats], threads: int) -> list[StateRuns]:
     lengths = [len(one) for one in recordings]
     each = in_parallel if 2 * threads * max(lengths) <= sum(lengths) else in_turn
     with progress.task("Labelling frames", sum(lengths)) as advance:

@@ -10,15 +10,15 @@ from cedtool.core import progress
 from cedtool.core.arrays import Floats
 from cedtool.core.effort import Effort, in_parallel
 from cedtool.signal.phases import squared_distances
-from cedtool.signal.texture_blocks import Blocks, blocks_of
+from cedtool.signal.texture_blocks import TextureBlocks, blocks_of
 from cedtool.signal.textures import Textures, fit_textures, scales_within
 from cedtool.states.axes import level_memory
-from cedtool.states.choice import Division, View, chosen, divisions_of
+from cedtool.states.choice import SlowView, StateDivision, chosen, divisions_of
 from cedtool.states.clusters import Clusters, merged, refined, stabilities
 from cedtool.states.model import StateModel
 from cedtool.states.null import is_more_than_noise
 from cedtool.states.sample import Sample
-from cedtool.states.tuning import WINDOW, Tuning
+from cedtool.states.tuning import WINDOW, StateTuning
 
 _PIECE_WINDOWS, _FEWEST_PIECES = 16, 16  # a long study is fitted on pieces spread over it
 _EXCERPT, _EXCERPT_VALUES = 2048, 1 << 20  # by which the textures are scaled
@@ -27,7 +27,7 @@ _COARSER = 3
 _UNLIMITED = 1 << 62
 
 
-class Fit(NamedTuple):
+class StatesFit(NamedTuple):
     model: StateModel
     separation: float
     stability: Floats
@@ -39,8 +39,8 @@ def fit_states(
     least: int | None,
     most: int | None,
     threads: int,
-    tuning: Tuning,
-) -> Fit:
+    tuning: StateTuning,
+) -> StatesFit:
     for windows in _windows(sample, kinds or 2, least, most, tuning):
         textures, divisions = _divided(sample, windows, kinds, threads, tuning)
         if best := _real(divisions, sample, textures, kinds, tuning):
@@ -52,18 +52,18 @@ def fit_states(
         clusters = refined(view.points, view.windows, view.points.mean(axis=0)[None], tuning)
     else:
         model = StateModel.of_one_kind(sample.step, sample.scaling, textures, least or 1, most)
-        return Fit(model, 0.0, np.ones(1))
+        return StatesFit(model, 0.0, np.ones(1))
     textures = textures.up_to(scales_within(tuning.filter_span * view.window))
     centres, stability = _with_idle(sample, textures, view, clusters, kinds, tuning)
     frames = view.window * sample.step
     least = least or min(frames, max((most or _UNLIMITED) // 2, 1))
     cost = tuning.switch_cost * clusters.misfit * frames
     model = StateModel(sample.step, sample.scaling, textures, view.axes, centres, cost, least, most)
-    return Fit(model, max(float(np.prod(best.separation)), 0) if best else 0.0, stability)
+    return StatesFit(model, max(float(np.prod(best.separation)), 0) if best else 0.0, stability)
 
 
 def _windows(
-    sample: Sample, kinds: int, least: int | None, most: int | None, tuning: Tuning
+    sample: Sample, kinds: int, least: int | None, most: int | None, tuning: StateTuning
 ) -> Iterator[list[int]]:
     """The lengths of window to choose among, and then those to try if they hold only noise."""
     frames = sample.frames if sample.frames <= tuning.most_frames else tuning.most_frames // 16
@@ -83,8 +83,8 @@ def _windows(
 
 
 def _divided(
-    sample: Sample, windows: Sequence[int], kinds: int | None, threads: int, tuning: Tuning
-) -> tuple[Textures, list[Division]]:
+    sample: Sample, windows: Sequence[int], kinds: int | None, threads: int, tuning: StateTuning
+) -> tuple[Textures, list[StateDivision]]:
     frames = max(_EXCERPT_VALUES // max(len(sample.scaling.used), 8), 8 * _EXCERPT)
     pieces = sample.stretches(_EXCERPT, frames).tolist()
     excerpts = [sample.active[at][start:end] for at, start, end in pieces]
@@ -94,8 +94,8 @@ def _divided(
         return textures, []
     memory = level_memory(textures.channels, excerpts)
 
-    def divide(task: tuple[int, Blocks], effort: Effort) -> list[Division]:
-        divisions = divisions_of(View.of(*task, sample.sources, memory, tuning), kinds, tuning)
+    def divide(task: tuple[int, TextureBlocks], effort: Effort) -> list[StateDivision]:
+        divisions = divisions_of(SlowView.of(*task, sample.sources, memory, tuning), kinds, tuning)
         effort.on_match(1)
         return divisions
 
@@ -106,8 +106,12 @@ def _divided(
 
 
 def _real(
-    divisions: list[Division], sample: Sample, textures: Textures, kinds: int | None, tuning: Tuning
-) -> Division | None:
+    divisions: list[StateDivision],
+    sample: Sample,
+    textures: Textures,
+    kinds: int | None,
+    tuning: StateTuning,
+) -> StateDivision | None:
     """The chosen division. If that is no more than noise, the choice among the other windows."""
     if kinds and divisions:
         reached = max(len(one.clusters.centres) for one in divisions)
@@ -124,8 +128,8 @@ def _real(
 
 
 def _in_blocks(
-    sample: Sample, textures: Textures, windows: Sequence[int], effort: Effort, tuning: Tuning
-) -> list[tuple[int, Blocks]]:
+    sample: Sample, textures: Textures, windows: Sequence[int], effort: Effort, tuning: StateTuning
+) -> list[tuple[int, TextureBlocks]]:
     """For each window that the study has room for. A long one need not describe frames again."""
     found, whole = [], None
     for window in windows:
@@ -150,10 +154,10 @@ def _in_blocks(
 def _with_idle(
     sample: Sample,
     textures: Textures,
-    view: View,
+    view: SlowView,
     clusters: Clusters,
     kinds: int | None,
-    tuning: Tuning,
+    tuning: StateTuning,
 ) -> tuple[Floats, Floats]:
     """The centres, with more for the idle stretches that none is near, and their stabilities."""
     points, windows, labels, centres = view.points, view.windows, clusters.kinds, clusters.centres

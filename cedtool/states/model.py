@@ -13,7 +13,7 @@ from cedtool.core.plain_values import as_plain, floats, ints, reading
 from cedtool.segment.cover import cover
 from cedtool.signal.phases import running_sums, squared_distances
 from cedtool.signal.scaling import Scaling
-from cedtool.signal.table import Table
+from cedtool.signal.table import FeatureRows
 from cedtool.signal.textures import Textures
 from cedtool.states.clusters import gains_of
 
@@ -21,7 +21,7 @@ _PIECE = 1 << 16  # frames that are decoded at once
 _AHEAD = 8  # minimum lengths: the end of a piece, which is decoded again with the next
 
 
-class Occurrences(NamedTuple):
+class StateRuns(NamedTuple):
     """Rows of (start, end, kind) in the order of time, and a score from 0 to 1 for each."""
 
     segments: Ints
@@ -67,11 +67,11 @@ class StateModel:
             )
         return self.scaling.columns_of(values, calibrates=False).present
 
-    def occurrences(self, values: Floats) -> Occurrences:
+    def occurrences(self, values: Floats) -> StateRuns:
         with threadpool_limits(1):  # the same digits on any number of cores
             return self.decode(values, Effort())
 
-    def decode(self, values: Floats, effort: Effort) -> Occurrences:
+    def decode(self, values: Floats, effort: Effort) -> StateRuns:
         """Give a kind to each frame of frames x columns that has any value, and to no other.
 
         An occurrence is shorter than `min_length` only where the time between two gaps allows
@@ -104,7 +104,7 @@ class StateModel:
         apart = squared_distances(means, self.centres)
         to_own = apart[np.arange(len(kinds)), kinds]
         apart[np.arange(len(kinds)), kinds] = np.inf
-        return Occurrences(segments, (1 - np.sqrt(to_own / (apart.min(axis=1) + 1e-12))).clip(0))
+        return StateRuns(segments, (1 - np.sqrt(to_own / (apart.min(axis=1) + 1e-12))).clip(0))
 
     def unexplained(self, values: Floats) -> Floats:
         """How far each frame lies from the nearest kind, on a logarithmic scale."""
@@ -115,7 +115,7 @@ class StateModel:
                 apart.append(squared_distances(points.astype(float), self.centres).min(axis=1))
         return np.asarray(np.log1p(np.concatenate(apart)))
 
-    def _points(self, table: Table, start: int, end: int, effort: Effort) -> Floats32:
+    def _points(self, table: FeatureRows, start: int, end: int, effort: Effort) -> Floats32:
         """Frames `start` to `end` x axes."""
         first, last = start // self.step, (end - 1) // self.step + 1
         points, axes = (

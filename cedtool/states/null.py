@@ -13,13 +13,13 @@ from cedtool.core.arrays import Floats, Floats32, Ints
 from cedtool.features.travel import interpolated
 from cedtool.signal.axes import principal_axes
 from cedtool.signal.skew import normal_scores
-from cedtool.signal.table import Table
-from cedtool.signal.texture_blocks import Blocks
+from cedtool.signal.table import FeatureRows
+from cedtool.signal.texture_blocks import TextureBlocks
 from cedtool.signal.texture_channels import Channels, measured_frames
 from cedtool.states.axes import windows_of
-from cedtool.states.choice import Division
+from cedtool.states.choice import StateDivision
 from cedtool.states.clusters import separation
-from cedtool.states.tuning import WINDOW, Tuning
+from cedtool.states.tuning import WINDOW, StateTuning
 
 _PAST = np.array([0, 1, 2, 3, 4, 6, 8, 16, 32, 64])  # edges of the means that predict a value
 _SMOOTH = 2.5  # squared change over two steps against one: 2 in a random walk, 4 on a straight line
@@ -28,14 +28,17 @@ _PART = 16  # blocks that are sampled together
 
 
 def is_more_than_noise(
-    division: Division, channels: Channels, stretches: Sequence[Table], tuning: Tuning
+    division: StateDivision,
+    channels: Channels,
+    stretches: Sequence[FeatureRows],
+    tuning: StateTuning,
 ) -> bool:
     return _differ_in_texture(division, tuning) or _predict_better(
         division, channels, stretches, tuning
     )
 
 
-def _differ_in_texture(division: Division, tuning: Tuning) -> bool:
+def _differ_in_texture(division: StateDivision, tuning: StateTuning) -> bool:
     """Whether the states' textures, without their levels, are further apart than those of noise.
 
     This finds cycles of different shapes, which a linear model may miss. It holds only if the
@@ -52,7 +55,10 @@ def _differ_in_texture(division: Division, tuning: Tuning) -> bool:
 
 
 def _predict_better(
-    division: Division, channels: Channels, stretches: Sequence[Table], tuning: Tuning
+    division: StateDivision,
+    channels: Channels,
+    stretches: Sequence[FeatureRows],
+    tuning: StateTuning,
 ) -> bool:
     """Whether the states shorten the description of the values by more than it takes to
     write down where they change."""
@@ -87,7 +93,7 @@ def _evidence(signal: Floats, labels: Ints, margin: float) -> float:
 
 
 def _frames(
-    channels: Channels, recordings: Sequence[Table], blocks: Blocks, kinds: Ints
+    channels: Channels, recordings: Sequence[FeatureRows], blocks: TextureBlocks, kinds: Ints
 ) -> tuple[list[Floats], Ints, int]:
     """A sample of each recording's frames x channels, their kinds, and the changes among them.
 

@@ -10,7 +10,7 @@ from cedtool.core.arrays import Floats, Ints, runs_of
 from cedtool.signal.columns import natural_step
 from cedtool.signal.rests import long_rests
 from cedtool.signal.scaling import Scaling
-from cedtool.signal.table import Table
+from cedtool.signal.table import FeatureRows
 from cedtool.states.tuning import WINDOW
 
 _LONG_GAP = 1024  # frames
@@ -23,9 +23,9 @@ class Sample:
 
     step: int
     scaling: Scaling
-    active: list[Table]
+    active: list[FeatureRows]
     sources: Ints
-    idle: list[Table]
+    idle: list[FeatureRows]
 
     @classmethod
     def of(

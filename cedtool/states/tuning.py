@@ -7,7 +7,7 @@ WINDOW = 8
 
 
 @dataclass(frozen=True)
-class Tuning:
+class StateTuning:
     # The sample
     most_blocks: int = 8192  # at each length of window
     most_frames: int = 1 << 20  # likewise, unless that is too few windows

@@ -28,7 +28,7 @@ from cedtool.synchrony.moment_tables import (
 )
 from cedtool.synchrony.options import DiscoverSd
 from cedtool.synchrony.sessions import sessions_of
-from cedtool.synchrony.study import ChanceTest, Moments, Study
+from cedtool.synchrony.study import ChanceTest, Moments, SessionStudy
 from cedtool.synchrony.surrogates import false_groups_of_each
 from cedtool.words.source import WordSource
 
@@ -113,7 +113,7 @@ def _search(
         )
         return replace(with_room(track, words, lengths), first_frame=placed.first_frame)
 
-    study = Study(Memoised(track_of, kept), times, size, criteria_of(options), max_lag)
+    study = SessionStudy(Memoised(track_of, kept), times, size, criteria_of(options), max_lag)
     numbers, groups = range(len(sessions)), [[one.own for one in own] for own in sessions]
     for session in () if cluster() else reversed(numbers):  # an unusable one fails before the work
         study.tracks(session)
@@ -143,7 +143,7 @@ def _search(
     return list(zip(sessions, found, strict=True)), source.codebook_id
 
 
-def _null(options: DiscoverSd, study: Study, lengths: Lengths) -> tuple[str, int]:
+def _null(options: DiscoverSd, study: SessionStudy, lengths: Lengths) -> tuple[str, int]:
     """The kind of surrogates, and how many of them each session gets."""
     sessions, count = len(study.times), options.surrogates
     partners = false_groups_of_each(sessions, study.size)

@@ -25,7 +25,7 @@ from cedtool.synchrony.coupling import (
     shared_columns,
 )
 from cedtool.synchrony.shared_causes import CrossSpectrum, cross_spectrum
-from cedtool.synchrony.signals import Person, Recorded, Signal, Spectrum
+from cedtool.synchrony.signals import PersonSignals, Recorded, Signal, Spectrum
 
 _FEWEST_SCALES = 6  # each twice the last
 _FINEST_S = 0.16  # the finest scale is at most this, about the time of a nod
@@ -91,7 +91,7 @@ class Multiscale:
     def tested(self, first: Recorded, second: Recorded, windows: Windows) -> Coupling:
         return self._coupling(*self._people(first, second), self.surrogates, windows)
 
-    def _people(self, first: Recorded, second: Recorded) -> tuple[Person, Person]:
+    def _people(self, first: Recorded, second: Recorded) -> tuple[PersonSignals, PersonSignals]:
         if self.flicker and freezes.are_shared(first.stops, second.stops, len(first.values)):
             return first.without_stops, second.without_stops
         return first.whole, second.whole
@@ -126,7 +126,7 @@ class Multiscale:
         return scales
 
     def _coupling(
-        self, first: Person, second: Person, surrogates: int, windows: Windows | None
+        self, first: PersonSignals, second: PersonSignals, surrogates: int, windows: Windows | None
     ) -> Coupling:
         links, scales = list(_links(first, second)), self._scales(len(first.observed))
         together = int((first.observed & second.observed).sum())
@@ -236,7 +236,12 @@ class Multiscale:
         return Scan(evidence, peak, errors, float(usual_error), float(norm))
 
     def _in_windows(
-        self, link: Link, scale: Scale, first: Person, second: Person, windows: Windows
+        self,
+        link: Link,
+        scale: Scale,
+        first: PersonSignals,
+        second: PersonSignals,
+        windows: Windows,
     ) -> tuple[Ints, Floats]:
         """The start of each window, and the correlation in it at every lag of the finest scale."""
         step, frames = self.widths[0], len(first.observed)
@@ -257,7 +262,7 @@ class Multiscale:
         return starts, strengths
 
 
-def _links(first: Person, second: Person) -> Iterator[Link]:
+def _links(first: PersonSignals, second: PersonSignals) -> Iterator[Link]:
     """The ways in which two people may move together. Each kind of link has the same weight."""
 
     def each(pairs: list[tuple[Signal, Signal]], is_of_changes: bool = False) -> Iterator[Link]:

@@ -41,7 +41,7 @@ class Signal:
 
 
 @dataclass(frozen=True, eq=False)
-class Person:
+class PersonSignals:
     """The `channels` that vary, their principal `components`, and how fast they change."""
 
     channels: list[Signal]
@@ -60,7 +60,7 @@ class Recorded:
     values: Floats
     settings: tuple[tuple[str, ...], int, int]
     stops: Ints
-    whole: Person
+    whole: PersonSignals
 
     @classmethod
     def of(cls, values: Floats, columns: tuple[str, ...], trend: int, padded: int) -> "Recorded":
@@ -70,14 +70,14 @@ class Recorded:
         )
 
     @cached_property
-    def without_stops(self) -> Person:
+    def without_stops(self) -> PersonSignals:
         values = self.values.copy()
         for start, end in self.stops.tolist():
             values[start:end] = np.nan
         return _person_of(values, *self.settings)
 
 
-def _person_of(values: Floats, columns: tuple[str, ...], trend: int, padded: int) -> Person:
+def _person_of(values: Floats, columns: tuple[str, ...], trend: int, padded: int) -> PersonSignals:
     """Changes slower than `trend` frames are removed. Spectra are of `padded` frames."""
 
     def signals(named: dict[str, Floats]) -> list[Signal]:
@@ -91,7 +91,7 @@ def _person_of(values: Floats, columns: tuple[str, ...], trend: int, padded: int
     ranks = {columns[index]: _ranks(own) for index, own in zip(kept, values.T, strict=True)}
     channels = signals(ranks)
     if not channels:
-        return Person([], [], [], observed)
+        return PersonSignals([], [], [], observed)
     components = channels
     if len(channels) > 1:
         centred = np.nan_to_num(np.array(list(ranks.values())) - 0.5)
@@ -99,7 +99,7 @@ def _person_of(values: Floats, columns: tuple[str, ...], trend: int, padded: int
         scores = np.where(observed, axes @ centred, np.nan)
         components = signals({f"component {at + 1}": _ranks(own) for at, own in enumerate(scores)})
     movement = signals({"movement": _ranks(_speed(_measured_changes(values)))})
-    return Person(channels, components, movement, observed)
+    return PersonSignals(channels, components, movement, observed)
 
 
 def _varies(values: Floats) -> bool:

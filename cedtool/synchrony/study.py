@@ -58,7 +58,7 @@ class Moments:
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class SessionStudy:
     """`track_of(session, role)` is asked only for the tracks that are being searched.
 
     `times` holds the shared time of each session.
@@ -135,7 +135,7 @@ class Study:
 class ChanceTest:
     """Reruns each session's search on up to `count` circular shifts or false groups."""
 
-    def __init__(self, study: Study, count: int, with_partners: bool, seed: int) -> None:
+    def __init__(self, study: SessionStudy, count: int, with_partners: bool, seed: int) -> None:
         self._study, self._count, self._seed = study, count, seed
         self._groups: list[list[Surrogate]] = []
         if with_partners:

@@ -24,7 +24,7 @@ from cedtool.synchrony.coupling import (
 _LARGEST_Z = 10.0
 
 
-class Channels(NamedTuple):
+class SmoothedChannels(NamedTuple):
     values: Floats  # columns x frames
     names: tuple[str, ...]
 
@@ -39,15 +39,17 @@ class Windowed:
     signed: bool
     surrogates: int
 
-    def prepared(self, values: Floats, columns: tuple[str, ...]) -> Channels:
+    def prepared(self, values: Floats, columns: tuple[str, ...]) -> SmoothedChannels:
         rows = [_moving_average(own, self.smooth) if self.smooth else own for own in values.T]
-        return Channels(np.array(rows), columns)
+        return SmoothedChannels(np.array(rows), columns)
 
-    def scored(self, first: Channels, second: Channels) -> Coupling:
+    def scored(self, first: SmoothedChannels, second: SmoothedChannels) -> Coupling:
         synchrony = float(_mean(self._table(first, second, 0)))
         return Coupling(synchrony, synchrony)
 
-    def tested(self, first: Channels, second: Channels, windows: Windows) -> Coupling:
+    def tested(
+        self, first: SmoothedChannels, second: SmoothedChannels, windows: Windows
+    ) -> Coupling:
         table, frames = self._table(first, second, 0), first.values.shape[1]
         synchrony, curve = float(_mean(table)), _mean(table, axis=0)
         if np.isnan(synchrony):
@@ -82,7 +84,7 @@ class Windowed:
     def _starts(self, frames: int) -> Ints:
         return np.arange(0, frames - self.windows.length - self.max_lag + 1, self.windows.increment)
 
-    def _table(self, first: Channels, second: Channels, shift: int) -> Floats:
+    def _table(self, first: SmoothedChannels, second: SmoothedChannels, shift: int) -> Floats:
         """Windows x lags: Fisher's z, averaged over the columns that both have."""
         starts, columns = (
             self._starts(first.values.shape[1]),

@@ -18,7 +18,7 @@ from cedtool.io.labels import Labels, label_files
 from cedtool.io.run import Run
 from cedtool.models.saved import as_features, measured_values
 from cedtool.teach.options import Suggest, Teach
-from cedtool.teach.study import Answers, Study
+from cedtool.teach.study import Answers, TaughtStudy
 
 _USUAL_S, _USUAL_FRAMES = 2.0, (16, 200)  # of an event that nothing is known of
 _SOUND_FRAMES = 16  # the step of a sound's features already follows its pitch
@@ -44,7 +44,7 @@ class Lesson:
         values = [measured_values(one, run) for one in features]
         values = list(map(heard, values)) if is_sound(features) else values
         with progress.task("Describing the study", None):
-            self.study = Study(values, length, least, most, options.seed)
+            self.study = TaughtStudy(values, length, least, most, options.seed)
 
     def class_of(self, label: str) -> int:
         """A new label gets the next class."""

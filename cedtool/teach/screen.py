@@ -18,7 +18,7 @@ from cedtool.report.footage import Sources
 from cedtool.report.page import PLAYER_SCRIPTS, Blobs, Layout, page_bytes
 from cedtool.report.playback import playback_of
 from cedtool.report.subject import Subject
-from cedtool.report.views import Sound, Traces
+from cedtool.report.views import SoundView, Traces
 from cedtool.teach.lesson import Lesson
 from cedtool.teach.options import Teach
 from cedtool.teach.session import Span
@@ -53,7 +53,7 @@ class Screen:
         }
         data = contents_of(subject.listed, subject.timeline, subject.seen)
         for lane in data["lanes"]:
-            has_sound = any(isinstance(view, Sound) for view in self._views[lane["name"]])
+            has_sound = any(isinstance(view, SoundView) for view in self._views[lane["name"]])
             lane["views"] = [{"type": "sound"}] * has_sound
         data |= {"kinds": [], "nouns": ("guess", "guesses"), "recordings": self._names}
         assets = files("cedtool.teach").joinpath("assets")

@@ -7,14 +7,16 @@ import numpy as np
 
 from cedtool.core.arrays import Bools, Ints
 from cedtool.detect.kernel.examples import on_one_axis
-from cedtool.teach.study import Answers, Guesses, Study
+from cedtool.teach.study import Answers, Guesses, TaughtStudy
 
 _FEWEST_DRAWN = 5
 _MOST_PASSED = 3  # random clips in a row without an answer, after which none was drawn
 _Z = NormalDist().inv_cdf(0.95)
 
 
-def standing_of(study: Study, given: Answers, guesses: Guesses, classes: int) -> dict[str, Any]:
+def standing_of(
+    study: TaughtStudy, given: Answers, guesses: Guesses, classes: int
+) -> dict[str, Any]:
     """`held_back` counts the answers of each class that the other answers foretell."""
     is_right, answer_of = study.held_back(given) == given.classes, _answer_of(study, given)
     coded = guesses.classes.copy()
@@ -30,7 +32,7 @@ def standing_of(study: Study, given: Answers, guesses: Guesses, classes: int) ->
     }
 
 
-def _answer_of(study: Study, given: Answers) -> Ints:
+def _answer_of(study: TaughtStudy, given: Answers) -> Ints:
     """For each clip the latest answer that covers its middle, or -1."""
     middles, answer_of = on_one_axis(study.spans).sum(axis=1) // 2, np.full(len(study.spans), -1)
     for number, (first, end) in enumerate(middles.searchsorted(on_one_axis(given.spans))):

@@ -37,7 +37,7 @@ class Guesses(NamedTuple):
     space: answers.Space
 
 
-class Study:
+class TaughtStudy:
     """Keeps the features, so that a round of answers costs only a small solve.
 
     `spans` are the clips, as rows of (recording, start, end) in order of time. They divide all

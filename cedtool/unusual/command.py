@@ -17,7 +17,7 @@ from cedtool.detect.models import is_of_groups, read_model
 from cedtool.io.match_tables import occurrence_table
 from cedtool.io.run import Run
 from cedtool.models.saved import FeatureModel, HeldModel
-from cedtool.models.usual import Series, Usual
+from cedtool.models.usual import ObservedSeries, Usual
 from cedtool.motifs.apply import FittedModel, read_with_model, series_of
 from cedtool.motifs.model import MotifModel
 from cedtool.motifs.model_file import MODEL, load_model
@@ -35,7 +35,7 @@ class _Watched(NamedTuple):
     """`series` counts frames of the `recording`, or the steps of a motif model."""
 
     recording: Recording
-    series: Series
+    series: ObservedSeries
     edges: Ints  # the recording's frame at each of those, and at their end
 
 
@@ -123,6 +123,8 @@ def _of_features(options: DiscoverUnusual, model: Any, run: Run, where: str) -> 
     recordings = run.load(options.inputs, options, groups_together=is_of_groups(model))
     tables = (model.values_of(one, run, where) for one in recordings)
     return [
-        _Watched(one, Series(own, model.unexplained(own), one.clock), np.arange(len(own) + 1))
+        _Watched(
+            one, ObservedSeries(own, model.unexplained(own), one.clock), np.arange(len(own) + 1)
+        )
         for one, own in zip(recordings, tables, strict=True)
     ]

@@ -18,7 +18,7 @@ from cedtool.signal.context import described, described_at, spread_floor
 from cedtool.signal.faults import usable_columns
 from cedtool.signal.phases import squared_distances
 from cedtool.signal.stillness import usual_movement
-from cedtool.signal.table import Table
+from cedtool.signal.table import FeatureRows
 from cedtool.words.codebook import Codebook
 from cedtool.words.options import KERNELS
 from cedtool.words.shapes import fit_shapes, shape_maker
@@ -57,7 +57,8 @@ def fit_codebook(recordings: Sequence[Recording], recipe: Recipe) -> Codebook:
             "Give recordings of the same channels."
         )
     tables = [
-        Table.of(one.values, np.flatnonzero(used), recipe.context_frames) for one in recordings
+        FeatureRows.of(one.values, np.flatnonzero(used), recipe.context_frames)
+        for one in recordings
     ]
     for recording, table in zip(recordings, tables, strict=True):
         if not table.present.any():
@@ -123,17 +124,19 @@ def fit_codebook(recordings: Sequence[Recording], recipe: Recipe) -> Codebook:
     )
 
 
-def table_for(recording: Recording, codebook: Codebook, calibrates: bool = True) -> Table:
+def table_for(recording: Recording, codebook: Codebook, calibrates: bool = True) -> FeatureRows:
     """The codebook's columns of a recording, calibrated if that clearly helps."""
     position = {name: index for index, name in enumerate(recording.columns)}
     columns = np.array([position[name] for name in codebook.columns])
-    table = Table.of(recording.values, columns, codebook.context_frames)
+    table = FeatureRows.of(recording.values, columns, codebook.context_frames)
     if codebook.anchors is None or not calibrates:
         return table
     return Reference(codebook.anchors, codebook.units, codebook.context_frames).calibrated(table)
 
 
-def word_weights(table: Table, codebook: Codebook, frames_at_once: int | None = None) -> Floats:
+def word_weights(
+    table: FeatureRows, codebook: Codebook, frames_at_once: int | None = None
+) -> Floats:
     """Frames x bins, NaN in frames that lack a value.
 
     With `frames_at_once`, the same weights are made only as they are asked for.
@@ -167,11 +170,11 @@ def _spread_sample(present: Bools, share: float, rng: np.random.Generator) -> In
 
 
 def _lively_sample(
-    tables: Sequence[Table], context: int, share: float, rng: np.random.Generator
+    tables: Sequence[FeatureRows], context: int, share: float, rng: np.random.Generator
 ) -> list[Ints]:
     """As `_spread_sample`, but still frames count for little, so that idle time takes few words."""
 
-    def movement(one: Table) -> Floats:
+    def movement(one: FeatureRows) -> Floats:
         squares = [_lengths(parts[1]) ** 2 for _, parts in described(one, context)]
         return np.hstack(squares)[one.present]
 
@@ -205,7 +208,7 @@ def _lengths(rows: Floats) -> Floats:
     return np.asarray(np.sqrt(np.einsum("ij,ij->i", rows, rows)))
 
 
-def _step_lengths(tables: Sequence[Table], picks: Sequence[Ints], scales: Floats) -> Floats:
+def _step_lengths(tables: Sequence[FeatureRows], picks: Sequence[Ints], scales: Floats) -> Floats:
     """The scaled change from the frame before each picked one."""
     steps = (
         table[some] / scales - table[(some - 1).clip(0)] / scales

@@ -13,7 +13,7 @@ from cedtool.core.recording import Recording
 from cedtool.signal.clustering import fit_centres
 from cedtool.signal.context import described
 from cedtool.signal.phases import squared_distances
-from cedtool.signal.table import Table
+from cedtool.signal.table import FeatureRows
 from cedtool.words.codebook import SHAPE_TAPS, Codebook
 from cedtool.words.options import KERNELS
 
@@ -78,7 +78,9 @@ def _shapes_of(signal: Floats, context_frames: int) -> tuple[Floats, Floats]:
     signal = signal / (np.abs(signal[present]).max() or 1.0)  # squares must not overflow
     signal = (signal - np.quantile(signal[present], _BASELINE)) / (signal[present].std() or 1.0)
     width = min(width, len(signal))
-    level = np.hstack([parts[0, :, 0] for _, parts in described(Table.of(signal[:, None]), width)])
+    level = np.hstack(
+        [parts[0, :, 0] for _, parts in described(FeatureRows.of(signal[:, None]), width)]
+    )
     level = np.interp(np.arange(len(level)), np.flatnonzero(present), level[present])
     padded = np.pad(np.arcsinh(level / _KNEE), SHAPE_TAPS // 2 * width, mode="edge")
     taps = np.column_stack([padded[tap * width :][: len(level)] for tap in range(SHAPE_TAPS)])

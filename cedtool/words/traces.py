@@ -5,7 +5,7 @@ import numpy as np
 from cedtool.core.arrays import Floats, Floats32
 from cedtool.core.lazy_weights import pieces
 from cedtool.signal.axes import principal_axes
-from cedtool.signal.table import Table
+from cedtool.signal.table import FeatureRows
 from cedtool.words.codebook import Codebook
 
 TRACE_AXES = 8
@@ -13,7 +13,7 @@ TRACE_AXES = 8
 _LARGEST = 1e9  # of scaled features; squares of sums must fit in float32
 
 
-def trace_of(table: Table, codebook: Codebook) -> Floats32:
+def trace_of(table: FeatureRows, codebook: Codebook) -> Floats32:
     """The scaled features on the axes along which the words' levels differ most. 0 if missing."""
     if codebook.resting is not None:  # one channel, whatever its gain
         values = table[:] / (np.abs(table[:][table.present]).max() or 1.0)

@@ -17,7 +17,7 @@ from cedtool.batch.store import Store
 from cedtool.core import lazy_weights, memory
 from cedtool.core.errors import InputError, UsageError
 from cedtool.discover import run as search_run
-from cedtool.discover.memory_plan import Load, Plan, plan_for
+from cedtool.discover.memory_plan import Load, MemoryPlan, plan_for
 from cedtool.engine.problem import Outcome
 from cedtool.io.tables import delimited
 from cedtool.io.tables.columns import Columns
@@ -35,7 +35,7 @@ def in_blocks(monkeypatch):
 
     monkeypatch.setattr(lazy_weights, "FRAMES_PER_PIECE", 256)
     monkeypatch.setattr(lazy_weights.LazyWeights, "__array__", refuse)
-    return lambda: monkeypatch.setattr(search_run, "plan_for", lambda *_: Plan(2, 1400, 0))
+    return lambda: monkeypatch.setattr(search_run, "plan_for", lambda *_: MemoryPlan(2, 1400, 0))
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 from cedtool.signal.axes import principal_axes
 from cedtool.signal.scaling import Scaling
 from cedtool.signal.stillness import movements_of, still_limit
-from cedtool.signal.table import Table
+from cedtool.signal.table import FeatureRows
 
 UNITS = [""] * 6
 
@@ -85,7 +85,7 @@ def test_a_stretch_gets_alone_what_it_gets_within_its_recording():
 def test_gaps_are_bridged_alike_in_any_piece_and_error_codes_are_gaps():
     values = STUDY[0].copy()
     values[100:140, 1], values[500, 2], values[700:720, :4] = np.nan, -99999, np.nan
-    table = Table.repaired(values, np.arange(6), np.zeros(6), 8)
+    table = FeatureRows.repaired(values, np.arange(6), np.zeros(6), 8)
     assert np.flatnonzero(~table.present).tolist() == list(range(700, 720))
     assert table[110:120][:, 1] == pytest.approx(np.linspace(*values[[99, 140], 1], 42)[11:21])
     assert table[np.array([500])][0, 2] == pytest.approx(values[[499, 501], 2].mean())

@@ -14,14 +14,16 @@ from cedtool.engine.segments import Track
 from cedtool.synchrony import surrogates
 from cedtool.synchrony.band import Band, Listing, circle_of, shared_time
 from cedtool.synchrony.coverage import pair_shares
-from cedtool.synchrony.study import ChanceTest, Study
+from cedtool.synchrony.study import ChanceTest, SessionStudy
 from tests.engine.cases import OBJECTIVES, assert_same, random_tracks, random_weights
 from tests.oracles import MEASURES, best_matches
 
 
 def study_of(sessions, criteria, max_lag):
     times = [shared_time(one) for one in sessions]
-    return Study(lambda i, role: sessions[i][role], times, len(sessions[0]), criteria, max_lag)
+    return SessionStudy(
+        lambda i, role: sessions[i][role], times, len(sessions[0]), criteria, max_lag
+    )
 
 
 def noise(rng, count, frames):

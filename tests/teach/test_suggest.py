@@ -5,7 +5,7 @@ import pytest
 from cedtool import api
 from cedtool.core.errors import InputError
 from cedtool.teach.standing import standing_of
-from cedtool.teach.study import Answers, Study
+from cedtool.teach.study import Answers, TaughtStudy
 
 SPAN = ["recording", "start_frame", "end_frame"]
 
@@ -77,7 +77,7 @@ def test_answers_of_only_other_suggest_more_but_train_nothing():
 
 def test_the_estimate_counts_only_random_clips_and_is_not_fooled_by_its_own_answers():
     values, truth = planted(0, 200)
-    study = Study([values], 50, 17, 100, 0)
+    study = TaughtStudy([values], 50, 17, 100, 0)
     spans = study.spans[study.shuffled[[*range(40), *range(100, 130)]]]
     true = np.unique(truth, return_inverse=True)[1][spans[:, 1:].sum(axis=1) // 2]
 

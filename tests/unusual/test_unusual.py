@@ -9,7 +9,7 @@ import pytest
 from cedtool import api
 from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError
-from cedtool.models.usual import Series, Usual
+from cedtool.models.usual import ObservedSeries, Usual
 from tests.days import machine
 
 
@@ -127,7 +127,7 @@ def test_a_motif_in_the_wrong_order_is_unusual():
 @pytest.mark.parametrize("tails", [3, 100])
 def test_false_alarms_come_at_the_stated_rate(tails):
     def series(rng, frames):
-        return Series(rng.standard_t(tails, (frames, 2)), np.zeros(frames), Clock(frames))
+        return ObservedSeries(rng.standard_t(tails, (frames, 2)), np.zeros(frames), Clock(frames))
 
     alarms = 0
     for rng in map(np.random.default_rng, range(10)):

@@ -8,7 +8,7 @@ from cedtool.signal.calibration import Reference, anchors_of
 from cedtool.signal.clustering import fit_centres
 from cedtool.signal.column_scales import fit_scaling
 from cedtool.signal.context import described_at
-from cedtool.signal.table import Table
+from cedtool.signal.table import FeatureRows
 
 UNITS = ["a"] * 3 + ["b"] * 3
 
@@ -29,7 +29,7 @@ def test_levels_and_spreads_are_those_of_the_present_frames_around(piece, monkey
     rng = np.random.default_rng(0)
     values = rng.normal(size=(60, 2))
     values[rng.random(60) < 0.1] = np.nan
-    levels, spreads = described_at(Table.of(values), 5, np.arange(60), np.empty((2, 60, 2)))
+    levels, spreads = described_at(FeatureRows.of(values), 5, np.arange(60), np.empty((2, 60, 2)))
     for frame in range(60):
         assert levels[frame] == pytest.approx(np.nanmean(values[max(frame - 2, 0) : frame + 3], 0))
         assert spreads[frame] == pytest.approx(np.nanstd(values[max(frame - 5, 0) : frame + 5], 0))
@@ -37,7 +37,7 @@ def test_levels_and_spreads_are_those_of_the_present_frames_around(piece, monkey
 
 def test_columns_of_one_unit_share_a_scale():
     values = np.random.default_rng(0).normal(size=(2000, 6)) * [1, 1, 0.01, 500, 500, 500]
-    offsets, scales = fit_scaling([Table.of(values)], UNITS, "group")
+    offsets, scales = fit_scaling([FeatureRows.of(values)], UNITS, "group")
     assert ((values - offsets) / scales).std(axis=0) == pytest.approx(
         [1.22, 1.22, 0.012, 1, 1, 1], rel=0.05
     )
@@ -67,17 +67,17 @@ def test_no_more_centres_than_distinct_points():
 
 
 def like(values):
-    return Reference(anchors_of(Table.of(values), 8), UNITS, 8)
+    return Reference(anchors_of(FeatureRows.of(values), 8), UNITS, 8)
 
 
 @pytest.mark.parametrize("gains", [1000, [9.81] * 3 + [0.017] * 3, [1, 5, 0.2, 3, 40, 1]])
 def test_calibration_undoes_another_sensor_although_the_content_differs(gains):
     reference, other = acted([0, 1, 2, 3, 4, 5], 0), acted([3, 6, 1, 0, 4], 1)
-    undone = like(reference).calibrated(Table.of((other + 3) * gains))
+    undone = like(reference).calibrated(FeatureRows.of((other + 3) * gains))
     assert np.abs(undone[:] - other).mean() < 0.1
 
 
 @pytest.mark.parametrize("actions", [[3, 6, 1, 0], [7]], ids=["same sensor", "short clip"])
 def test_calibration_leaves_alone(actions):
-    other = Table.of(acted(actions, 1))
+    other = FeatureRows.of(acted(actions, 1))
     assert like(acted(range(6), 0)).calibrated(other) is other

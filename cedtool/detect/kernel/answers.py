@@ -16,7 +16,7 @@ from cedtool.detect.kernel.examples import FOLDS, balanced
 from cedtool.detect.kernel.regression import LANDMARKS, Regression, likeness
 from cedtool.segment.disjoint import best_segments
 from cedtool.signal.phases import squared_distances
-from cedtool.signal.texture_blocks import Blocks
+from cedtool.signal.texture_blocks import TextureBlocks
 
 CLIP_LENGTHS = (1 / 3, 2)
 """Of a usual event."""
@@ -29,7 +29,7 @@ _CHUNK = 2048
 _FAINT = 0.3  # a squared distance from the mean, well below which a direction is noise
 
 
-def steady_clips(blocks: Blocks, least: int, most: int, cost: float) -> Ints:
+def steady_clips(blocks: TextureBlocks, least: int, most: int, cost: float) -> Ints:
     """Clips of `least` to `most` blocks, cut where the texture changes. None spans a gap.
 
     A cut must save the squared error `cost`. The variance of all blocks is about 1.
@@ -57,7 +57,7 @@ def rows_in(clips: Ints, count: int = ROWS_PER_EXAMPLE) -> Ints:
     return clips[:, :1] + (2 * np.arange(count) + 1) * np.diff(clips) // (2 * count)
 
 
-def clip_windows(blocks: Blocks, clips: Ints) -> Floats32:
+def clip_windows(blocks: TextureBlocks, clips: Ints) -> Floats32:
     """Clips x rows x the columns of `windows_at`."""
     windows = windows_at(blocks, rows_in(clips).ravel())
     return windows.reshape(len(clips), ROWS_PER_EXAMPLE, windows.shape[1])

@@ -8,7 +8,7 @@ import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32, Ints
 from cedtool.core.plain_values import floats
-from cedtool.signal.texture_blocks import Blocks, blocks_of
+from cedtool.signal.texture_blocks import TextureBlocks, blocks_of
 from cedtool.signal.textures import Textures
 
 BLOCKS_PER_EVENT = 12
@@ -25,12 +25,12 @@ class Context:
     axes: Floats
     turn: Floats
 
-    def blocks(self, recordings: Sequence[Floats]) -> Blocks:
+    def blocks(self, recordings: Sequence[Floats]) -> TextureBlocks:
         """Of whole recordings, on the `axes`."""
         whole = np.array([(at, 0, len(one)) for at, one in enumerate(recordings) if len(one)])
         return blocks_of(self.textures, recordings, whole, self.hop, self.axes)
 
-    def points(self, blocks: Blocks) -> Floats32:
+    def points(self, blocks: TextureBlocks) -> Floats32:
         turns = np.split(self.turn.astype(np.float32), len(WINDOWS))
         points = np.zeros((len(blocks.spans), self.turn.shape[1]), np.float32)
         for window, turn in zip(WINDOWS, turns, strict=True):
@@ -45,7 +45,7 @@ class Context:
         return cls(textures, float(floats(stored, "hop", low=1)), axes, turn)
 
 
-def windows_at(blocks: Blocks, rows: Ints) -> Floats32:
+def windows_at(blocks: TextureBlocks, rows: Ints) -> Floats32:
     """The means over all `WINDOWS` side by side, for some blocks."""
     reach = max(last for _, last in WINDOWS)
     if 0 < len(rows) * 2 * reach < len(blocks.spans):  # few rows need only their neighbourhoods
@@ -57,7 +57,7 @@ def windows_at(blocks: Blocks, rows: Ints) -> Floats32:
             np.append(0, (ends - starts).cumsum()),
         )
         blocks, rows = (
-            Blocks(blocks.features[near], blocks.spans[near], firsts),
+            TextureBlocks(blocks.features[near], blocks.spans[near], firsts),
             firsts[:-1] + rows - starts,
         )
     return np.hstack([blocks.window(blocks.features, *window)[rows] for window in WINDOWS])

@@ -14,7 +14,7 @@ import numpy as np
 from cedtool.core.arrays import Floats, Floats32, Ints
 from cedtool.core.plain_values import floats
 from cedtool.detect.kernel.examples import blocks_within
-from cedtool.signal.texture_blocks import Blocks
+from cedtool.signal.texture_blocks import TextureBlocks
 
 _PHASES = 3
 # In mean squared deviations of the examples, plus a share of the study's variance, plus a share of
@@ -53,7 +53,7 @@ class Familiarity:
         return float(1 / (1 + min(deviation, 1e3) ** 8))
 
     @classmethod
-    def fitted(cls, blocks: Blocks, examples: Sequence[Ints], is_sample: bool) -> Self:
+    def fitted(cls, blocks: TextureBlocks, examples: Sequence[Ints], is_sample: bool) -> Self:
         """To each label's `intervals_of`, which may be a mere sample of its events."""
         courses = [
             np.array(

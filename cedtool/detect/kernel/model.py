@@ -16,8 +16,8 @@ from cedtool.detect.kernel.familiarity import Familiarity
 from cedtool.detect.kernel.loudness import PEAK_COLUMNS, heard
 from cedtool.detect.kernel.regression import likeness
 from cedtool.segment.cover import best_segments, cover
-from cedtool.signal.texture_blocks import Blocks
-from cedtool.states.model import Occurrences
+from cedtool.signal.texture_blocks import TextureBlocks
+from cedtool.states.model import StateRuns
 
 NO_LIMIT = 10**12
 """In `max_lengths`."""
@@ -50,7 +50,7 @@ class KernelDetector:
     def columns(self) -> int:
         return self.context.textures.channels.columns - PEAK_COLUMNS * self.is_sound
 
-    def detect(self, values: Floats, threshold: float | None = None) -> Occurrences:
+    def detect(self, values: Floats, threshold: float | None = None) -> StateRuns:
         """The events in frames x columns, as (start, end, index of the label).
 
         A score is the mean over the event's frames of the probability that they show the label,
@@ -63,7 +63,7 @@ class KernelDetector:
         values = heard(values) if self.is_sound else values
         runs = runs_of(self.context.textures.channels.measured(values))
         if not len(runs):
-            return Occurrences(np.empty((0, 3), np.int64), np.empty(0))
+            return StateRuns(np.empty((0, 3), np.int64), np.empty(0))
         blocks, chances, progress = self._of_blocks(values)
         middles = blocks.spans[:, 1:].mean(axis=1) - 0.5
         starts, ends = np.ascontiguousarray(blocks.spans[:, 1:].T)
@@ -88,9 +88,9 @@ class KernelDetector:
                         scores.append(score)
         segments = np.array(rows, np.int64).reshape(-1, 3)
         order = np.lexsort(segments.T[::-1])
-        return Occurrences(segments[order], np.array(scores)[order])
+        return StateRuns(segments[order], np.array(scores)[order])
 
-    def _of_blocks(self, values: Floats) -> tuple[Blocks, Floats, Floats]:
+    def _of_blocks(self, values: Floats) -> tuple[TextureBlocks, Floats, Floats]:
         """The blocks, and their probabilities and progress as labels x blocks."""
         landmarks = self.landmarks.astype(np.float32)
         weights = np.hstack([self.log_odds, self.progress]).astype(np.float32)

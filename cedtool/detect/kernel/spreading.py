@@ -10,7 +10,7 @@ from cedtool.detect.kernel import answers
 from cedtool.detect.kernel.context import BLOCKS_PER_EVENT
 from cedtool.detect.kernel.examples import Targets, balanced, blocks_within
 from cedtool.signal.phases import squared_distances
-from cedtool.signal.texture_blocks import Blocks
+from cedtool.signal.texture_blocks import TextureBlocks
 
 _MOST_CLIPS, _MOST_ANSWERS, _SAMPLE = 3000, 1500, 500
 # The share of all distance to the answers that one more could remove, and that distance against
@@ -28,7 +28,7 @@ class Spread(NamedTuple):
 
 
 def spread_answers(
-    blocks: Blocks,
+    blocks: TextureBlocks,
     known: Targets,
     answered: Sequence[Ints],
     must_cover: bool,

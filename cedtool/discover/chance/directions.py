@@ -7,7 +7,7 @@ import numpy as np
 
 from cedtool.core.arrays import Floats
 from cedtool.discover.chance.order import correlation_chance
-from cedtool.discover.chance.textures import Textures
+from cedtool.discover.chance.textures import Prominence
 from cedtool.engine.problem import Segment
 from cedtool.segment.trace import steps
 
@@ -18,7 +18,7 @@ _FREE_SHARE = (
 
 
 class Directions:
-    def __init__(self, textures: Sequence[Textures]) -> None:
+    def __init__(self, textures: Sequence[Prominence]) -> None:
         self._textures = textures
 
     def chance(self, one: Segment, other: Segment) -> float:

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from cedtool.core.arrays import Ints
 from cedtool.discover.chance.directions import Directions
 from cedtool.discover.chance.order import Order
-from cedtool.discover.chance.textures import Textures
+from cedtool.discover.chance.textures import Prominence
 from cedtool.engine.objective import TOLERANCE
 from cedtool.engine.problem import Match, Segment
 
@@ -21,7 +21,7 @@ _FREE_ENDS = 30  # times as many tries, as copies may lie anywhere and events on
 class Judge:
     """Of the matches among some recordings. Each is judged alone."""
 
-    def __init__(self, textures: Sequence[Textures]) -> None:
+    def __init__(self, textures: Sequence[Prominence]) -> None:
         self._textures, self._traces = textures, [one.trace for one in textures]
         self._directions, self._order = Directions(textures), Order(self._traces)
 

@@ -25,7 +25,7 @@ class _Null(NamedTuple):
     variances: Floats
 
 
-class Textures:
+class Prominence:
     """Those of one recording: each axis's level, and the size of its changes over two lags."""
 
     def __init__(self, trace: Trace) -> None:
@@ -48,9 +48,9 @@ class Textures:
         return self._chances[start, end]
 
     @cached_property
-    def unskewed(self) -> "Textures | None":
+    def unskewed(self) -> "Prominence | None":
         values = unskewed(self.trace.values, ~self.trace.blocked)
-        return None if values is None else Textures(replace(self.trace, values=values))
+        return None if values is None else Prominence(replace(self.trace, values=values))
 
     def _chance(self, start: int, end: int) -> tuple[float, bool]:
         """Also whether the segment changes more than usual in any way."""

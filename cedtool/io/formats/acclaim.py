@@ -49,7 +49,7 @@ class Bone:
 
 
 @dataclass(frozen=True)
-class Skeleton:
+class AsfSkeleton:
     """The root, then the bones, each after its parent. `angle_unit` is in radians."""
 
     path: Path
@@ -132,7 +132,7 @@ def skeleton_beside(path: Path) -> Path:
     raise InputError(f"{path}: this motion needs its skeleton, and {found}. Give --skeleton FILE.")
 
 
-def read_asf(path: Path) -> Skeleton:
+def read_asf(path: Path) -> AsfSkeleton:
     root, section, angle_unit = Bone("root", length=1.0), "", _DEGREE
     bones: list[Bone] = []
     children: dict[str, list[str]] = {}
@@ -153,7 +153,7 @@ def read_asf(path: Path) -> Skeleton:
             _describe_bone(bones[-1], key, words, where)
         elif section == ":hierarchy" and words:
             children.setdefault(key, []).extend(words)
-    return Skeleton(path, _in_tree_order(path, root, bones, children), angle_unit)
+    return AsfSkeleton(path, _in_tree_order(path, root, bones, children), angle_unit)
 
 
 def read_amc(path: Path) -> Motion:
@@ -188,7 +188,7 @@ def read_amc(path: Path) -> Motion:
     )
 
 
-def animate(skeleton: Skeleton, motion: Motion) -> Capture:
+def animate(skeleton: AsfSkeleton, motion: Motion) -> Capture:
     """The positions of the root and of the far end of each bone."""
     if strangers := sorted(set(motion.bones) - {bone.name for bone in skeleton.bones}):
         raise InputError(
@@ -314,7 +314,7 @@ def _channels(bone: Bone, motion: Motion) -> dict[str, Floats]:
     return dict(zip(bone.freedoms, values, strict=True))
 
 
-def _place(bone: Bone, placed: Placement, skeleton: Skeleton, motion: Motion) -> Placement:
+def _place(bone: Bone, placed: Placement, skeleton: AsfSkeleton, motion: Motion) -> Placement:
     """AMC lists rotations about fixed axes, so they are applied in reverse about moving ones."""
     channels = _channels(bone, motion)
     own_axes = [

@@ -5,7 +5,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from cedtool.core.errors import InputError
-from cedtool.io.annotations import Sheet, Span, Timeline, one_list, untagged
+from cedtool.io.annotations import RecordingMarks, Sheet, Span, one_list, untagged
 from cedtool.io.contents import Annotations
 from cedtool.io.files import read_lines
 from cedtool.io.preview import Preview
@@ -60,7 +60,7 @@ def read(file: Preview, options: ReadOptions) -> Annotations:
     return Annotations(path, "audacity", options, list(sheets.values()))
 
 
-def audacity_bytes(timelines: list[Timeline], output: Path) -> bytes:
+def audacity_bytes(timelines: list[RecordingMarks], output: Path) -> bytes:
     lines = (
         f"{mark.start_s:.6f}\t{mark.end_s:.6f}\t{mark.label}\n"
         for mark in one_list(timelines, output)

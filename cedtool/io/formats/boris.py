@@ -15,9 +15,9 @@ from cedtool.core.errors import InputError
 from cedtool.core.paths import relative_to
 from cedtool.io.annotations import (
     Media,
+    RecordingMarks,
     Sheet,
     Span,
-    Timeline,
     lanes,
     parse_json,
     read_document,
@@ -272,7 +272,7 @@ def _media_of_rows(events: list[tuple[float, str]], offset: float) -> list[Media
     ]
 
 
-def project_bytes(timelines: list[Timeline], output: Path) -> bytes:
+def project_bytes(timelines: list[RecordingMarks], output: Path) -> bytes:
     """A project with a state per label and an observation per recording."""
     observations = {timeline.recording: _observation(timeline, output) for timeline in timelines}
     events = [event for one in observations.values() for event in one["events"]]
@@ -312,7 +312,7 @@ def project_bytes(timelines: list[Timeline], output: Path) -> bytes:
     return json.dumps(project).encode()  # ASCII, as BORIS reads it in the system's encoding
 
 
-def event_rows_bytes(timelines: list[Timeline], output: Path) -> bytes:
+def event_rows_bytes(timelines: list[RecordingMarks], output: Path) -> bytes:
     """What Paste events takes: the time, subject, behavior, modifiers and comment in each row.
 
     An observation of media needs a frame index too, and a live one refuses it.
@@ -335,7 +335,7 @@ def event_rows_bytes(timelines: list[Timeline], output: Path) -> bytes:
     return "\n".join(f"{time:.3f}\t{cells}{frame}" for time, cells in sorted(rows)).encode()
 
 
-def _events(timeline: Timeline) -> list[tuple[float, str, str, str, str]]:
+def _events(timeline: RecordingMarks) -> list[tuple[float, str, str, str, str]]:
     by_label = defaultdict(list)
     for mark in timeline.marks:
         start = round(mark.start_s, 3)
@@ -350,7 +350,7 @@ def _events(timeline: Timeline) -> list[tuple[float, str, str, str, str]]:
     return sorted(events)
 
 
-def _observation(timeline: Timeline, output: Path) -> dict[str, Any]:
+def _observation(timeline: RecordingMarks, output: Path) -> dict[str, Any]:
     observation = {
         "type": "LIVE",
         "file": {},

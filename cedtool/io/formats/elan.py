@@ -22,7 +22,7 @@ from defusedxml.ElementTree import iterparse
 from cedtool.core.arrays import Floats
 from cedtool.core.errors import InputError
 from cedtool.core.paths import relative_to
-from cedtool.io.annotations import Media, Sheet, Span, Timeline, lanes, read_document
+from cedtool.io.annotations import Media, RecordingMarks, Sheet, Span, lanes, read_document
 from cedtool.io.contents import Annotations
 from cedtool.io.preview import Preview
 from cedtool.io.read_options import ReadOptions
@@ -324,7 +324,7 @@ def _follow(spans: list[list[float]], end: int) -> bool:
     return all(one[end] <= other[0] for one, other in pairwise(spans))
 
 
-def eaf_bytes(timelines: list[Timeline], output: Path) -> bytes:
+def eaf_bytes(timelines: list[RecordingMarks], output: Path) -> bytes:
     """An EAF 3.0 document with a tier per recording, and further ones where marks overlap."""
     root = Element(
         "ANNOTATION_DOCUMENT",

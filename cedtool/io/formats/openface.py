@@ -46,10 +46,10 @@ def recognises(file: Preview) -> bool:
 
 
 def read(file: Preview, options: ReadOptions) -> FaceTable:
-    return _Table(file, options)
+    return _OpenFaceTable(file, options)
 
 
-class _Table(FaceTable):
+class _OpenFaceTable(FaceTable):
     def __init__(self, file: Preview, options: ReadOptions) -> None:
         super().__init__(path := file.path, "openface", options)
         self._file = DelimitedFile(file.text)

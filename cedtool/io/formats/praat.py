@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cedtool.core.errors import InputError
-from cedtool.io.annotations import Sheet, Span, Timeline, lanes, read_document
+from cedtool.io.annotations import RecordingMarks, Sheet, Span, lanes, read_document
 from cedtool.io.contents import Annotations
 from cedtool.io.preview import Preview
 from cedtool.io.read_options import ReadOptions
@@ -56,7 +56,7 @@ def _sheets(path: Path, values: Iterator[str]) -> list[Sheet]:
     return list(sheets.values())
 
 
-def textgrid_bytes(timelines: list[Timeline], output: Path) -> bytes:
+def textgrid_bytes(timelines: list[RecordingMarks], output: Path) -> bytes:
     """A tier per recording, and further ones where marks overlap. A tier must have no holes."""
     ends = [max([one.end_s, *(mark.end_s for mark in one.marks)]) for one in timelines]
     end_s, tiers = max(ends, default=0.0) or 1.0, []

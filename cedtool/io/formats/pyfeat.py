@@ -32,10 +32,10 @@ def recognises(file: Preview) -> bool:
 
 
 def read(file: Preview, options: ReadOptions) -> FaceTable:
-    return _Table(file, options)
+    return _PyFeatTable(file, options)
 
 
-class _Table(FaceTable):
+class _PyFeatTable(FaceTable):
     def __init__(self, file: Preview, options: ReadOptions) -> None:
         super().__init__(file.path, "pyfeat", options)
         self._file = DelimitedFile(file.text)

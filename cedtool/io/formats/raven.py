@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from cedtool.core.errors import InputError
-from cedtool.io.annotations import Media, Sheet, Span, Timeline
+from cedtool.io.annotations import Media, RecordingMarks, Sheet, Span
 from cedtool.io.contents import Annotations
 from cedtool.io.files import Excerpt, Source, read_text
 from cedtool.io.preview import Preview
@@ -82,7 +82,7 @@ def _label_columns(table: IntervalTable) -> list[int]:
     return [at for at in dict.fromkeys([*named, *worded]) if at is not None and any(table.text(at))]
 
 
-def selections_bytes(timelines: list[Timeline], output: Path) -> bytes:
+def selections_bytes(timelines: list[RecordingMarks], output: Path) -> bytes:
     from cedtool.io.media.facts import media_facts
     from cedtool.io.result_tables import guard_text
 

@@ -37,7 +37,7 @@ from cedtool.io.tables.columns import Columns
 _LEADING = ("frame", "time_s")
 
 
-class Stage(Contents):
+class StageTable(Contents):
     def __init__(self, path: Path, options: ReadOptions) -> None:
         super().__init__(path, "cedtool", options)
         with open_parquet(path) as file:
@@ -76,8 +76,8 @@ def recognises(file: Preview) -> bool:
     return file.stored_kind in ("features", "words")
 
 
-def read(file: Preview, options: ReadOptions) -> Stage:
-    return Stage(file.path, options)
+def read(file: Preview, options: ReadOptions) -> StageTable:
+    return StageTable(file.path, options)
 
 
 def stage_paths(

@@ -3,10 +3,10 @@
 from html import escape
 from pathlib import Path
 
-from cedtool.io.annotations import Timeline, one_list
+from cedtool.io.annotations import RecordingMarks, one_list
 
 
-def webvtt_bytes(timelines: list[Timeline], output: Path) -> bytes:
+def webvtt_bytes(timelines: list[RecordingMarks], output: Path) -> bytes:
     cues = []
     for number, mark in enumerate(one_list(timelines, output), 1):
         start = round(mark.start_s * 1000)

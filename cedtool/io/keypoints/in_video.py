@@ -32,7 +32,10 @@ from cedtool.io.media.people_models import models_folder
 from cedtool.io.media.video import Video, after_breaks, mean_rate
 from cedtool.io.read_options import ReadOptions
 
-TRACKERS: dict[str, type[people.Tracker]] = {"body": people.BodyTracker, "face": people.FaceTracker}
+TRACKERS: dict[str, type[people.PersonTracker]] = {
+    "body": people.BodyTracker,
+    "face": people.FaceTracker,
+}
 
 _SAME_TIME_S = 1e-5
 _STRETCH_FRAMES = 400  # each is tracked from scratch, so that the number of cores changes nothing

@@ -17,7 +17,7 @@ from cedtool.io.registry import format_of
 from cedtool.io.tables.arrays import from_frame
 from cedtool.io.tables.events import WordRows, read_word_rows, word_rows_of
 from cedtool.motifs.inputs.documents import Documents
-from cedtool.motifs.inputs.tables import Table, table_documents
+from cedtool.motifs.inputs.tables import WordTable, table_documents
 from cedtool.motifs.model import Vocabulary
 from cedtool.motifs.options import TABLE_OPTIONS, MotifOptions
 from cedtool.words.options import WordOptions
@@ -50,7 +50,7 @@ def read_documents(options: MotifOptions, known: Vocabulary | None = None) -> Do
             items.append(item)
             names.append(name)
             kinds.append((kind, f"{item if files else name} is {_DESCRIBED[kind]}"))
-            tables += [Table(rows, name, files)] if rows else []
+            tables += [WordTable(rows, name, files)] if rows else []
         kind = _one_kind(kinds, options, known)
         if tables:
             documents = table_documents(tables, options, known)

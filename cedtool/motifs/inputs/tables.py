@@ -31,14 +31,14 @@ _FINER = 16  # times are rounded to a 16th of a step, as a written time may fall
 _OTHER_VOCABULARY = 0.5  # of the counts; fewer unknown words are merely unusual
 
 
-class Table(NamedTuple):
+class WordTable(NamedTuple):
     rows: WordRows
     name: str
     files: tuple[Path, ...]
 
 
 def table_documents(
-    tables: Sequence[Table], options: MotifOptions, known: Vocabulary | None
+    tables: Sequence[WordTable], options: MotifOptions, known: Vocabulary | None
 ) -> Documents:
     """The tables must all have steps, or all have times."""
     if not (inputs := [one for one in tables if len(one.rows.count)]):
@@ -93,7 +93,7 @@ def table_documents(
     return Documents(names, sources, first_steps, corpus, vocabulary, chosen)
 
 
-def _names(inputs: Sequence[Table]) -> tuple[Labels, Ints]:
+def _names(inputs: Sequence[WordTable]) -> tuple[Labels, Ints]:
     """The documents' names, and the input of each. A name in two inputs gains their stems."""
     stems = distinct_names(
         [Recording.without_values(one.name, Clock(0), one.files) for one in inputs]
@@ -108,7 +108,9 @@ def _names(inputs: Sequence[Table]) -> tuple[Labels, Ints]:
     return as_labels(names), np.array([owner for owner, _ in listed])
 
 
-def _words(inputs: Sequence[Table], count: Floats, known: Vocabulary | None) -> tuple[Labels, Ints]:
+def _words(
+    inputs: Sequence[WordTable], count: Floats, known: Vocabulary | None
+) -> tuple[Labels, Ints]:
     """The vocabulary and each row's word. Words new to a model follow the model's own."""
     seen = np.unique(as_labels([word for one in inputs for word in one.rows.words.tolist()]))
     old = known.words.tolist() if known else []

@@ -24,7 +24,7 @@ from cedtool.motifs.sampler.prior import Prior
 from cedtool.motifs.sampler.state import BACKGROUND, State, Tally, tally
 from cedtool.motifs.sampler.subsamples import Subsamples
 from cedtool.motifs.sampler.sweep import sweep
-from cedtool.motifs.sampler.workspace import Workspace, open_workspace, read_tally, tables_of
+from cedtool.motifs.sampler.workspace import SamplerScratch, open_workspace, read_tally, tables_of
 
 _SWEEPS_PER_ROUND = 4
 _DECONVOLVE_EVERY = 5  # rounds
@@ -163,7 +163,7 @@ class Sampler:
 
 def _workspace(
     data: Observations, prior: Prior, state: State, random: np.random.Generator
-) -> Workspace:
+) -> SamplerScratch:
     return open_workspace(data, prior, tally(data, prior, state), int(random.integers(2**63)))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.effort import Effort
 from cedtool.jit.kernels import kernel
-from cedtool.motifs.corpus import Cells, Indices
+from cedtool.motifs.corpus import CellCounts, Indices
 from cedtool.motifs.deconvolution import solve, starts_in, templates_of, windows
 from cedtool.motifs.occurrences import Occurrences, one_per_event, typical_sizes, without_small
 from cedtool.motifs.sampler.observations import Observations
@@ -101,13 +101,13 @@ def without_noise_cells(data: Observations, prior: Prior, counted: Tally) -> Tal
     return tally(data, prior, state._replace(seat=seat))
 
 
-def _cells(data: Observations, prior: Prior) -> tuple[Cells, Indices]:
+def _cells(data: Observations, prior: Prior) -> tuple[CellCounts, Indices]:
     """The observations as counts, and the document of each."""
     moment = data.moment
     first = np.flatnonzero(np.diff(moment * prior.vocabulary_size + data.word, prepend=-1))
     time, word = data.time[moment[first]].astype(np.int64), data.word[first].astype(np.int64)
     amount = np.diff(first, append=len(moment)).astype(np.float64)
-    return Cells(time, word, amount, time[:0]), data.document[moment[first]]
+    return CellCounts(time, word, amount, time[:0]), data.document[moment[first]]
 
 
 def _visit(data: Observations, prior: Prior, rates: _Rates, seed: list[int]) -> float:

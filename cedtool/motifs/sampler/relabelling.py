@@ -14,7 +14,7 @@ from cedtool.motifs.sampler.workspace import (
     LIVE,
     MOTIFS,
     WIDTH,
-    Workspace,
+    SamplerScratch,
     inlined,
     inlined_sum,
     pick,
@@ -35,7 +35,7 @@ def products(out: Floats, table: Floats, offsets: Indices, addends: Floats, coun
 
 
 @kernel(_nrt=False)
-def relabel(data: Observations, prior: Prior, work: Workspace, first: int, budget: int) -> int:
+def relabel(data: Observations, prior: Prior, work: SamplerScratch, first: int, budget: int) -> int:
     """Redraw each occurrence's motif, start and speed given its observations; then shift motifs.
 
     Occurrences are visited in the order of their first observations. An order by start would depend
@@ -95,7 +95,7 @@ def relabel(data: Observations, prior: Prior, work: Workspace, first: int, budge
 
 
 @inlined
-def _link_members(work: Workspace) -> None:
+def _link_members(work: SamplerScratch) -> None:
     """Chain the observations of each occurrence from its `head`, and list the live ones."""
     seat, head, scratch = work.seat, work.occurrences.head, work.scratch
     for back in range(len(seat)):
@@ -110,7 +110,7 @@ def _link_members(work: Workspace) -> None:
 
 @inlined
 def _place_members(
-    data: Observations, prior: Prior, work: Workspace, o: int, speed: float
+    data: Observations, prior: Prior, work: SamplerScratch, o: int, speed: float
 ) -> tuple[float, float]:
     """Find each member's cell, with the first at lag 0, and how many earlier ones share it.
 
@@ -135,7 +135,7 @@ def _place_members(
 
 
 @inlined
-def _add_members(work: Workspace, size: int, k: int, origin: int, amount: float) -> None:
+def _add_members(work: SamplerScratch, size: int, k: int, origin: int, amount: float) -> None:
     for e in range(size):
         work.motifs.table[np.uint64(origin + work.scratch.member_cell[e])] += amount
     work.motifs.total[np.uint64(k)] += amount * size
@@ -144,7 +144,7 @@ def _add_members(work: Workspace, size: int, k: int, origin: int, amount: float)
 
 @inlined
 def _weigh_options(
-    work: Workspace, begin: int, k: int, shifts: int, size: int, speed: float
+    work: SamplerScratch, begin: int, k: int, shifts: int, size: int, speed: float
 ) -> None:
     """Weigh `WIDTH` motifs from k on, with the first member at each of `shifts` lags.
 
@@ -177,7 +177,7 @@ def _weigh_options(
 
 
 @inlined_sum
-def _draw_option(work: Workspace, options: int, likeliest: int, are_logs: bool) -> int:
+def _draw_option(work: SamplerScratch, options: int, likeliest: int, are_logs: bool) -> int:
     """An index drawn by `option_weight`. Trying the `likeliest` first mostly spares a search."""
     weight = work.scratch.option_weight
     if are_logs:
@@ -198,7 +198,7 @@ def _draw_option(work: Workspace, options: int, likeliest: int, are_logs: bool) 
 
 
 @inlined
-def _shift_motifs(prior: Prior, work: Workspace) -> None:
+def _shift_motifs(prior: Prior, work: SamplerScratch) -> None:
     """Slide each motif over its empty edge lags, moving all its starts the other way."""
     motifs, logs, eta = work.motifs, work.scratch.option_weight, prior.eta
     length, cells = len(eta), prior.vocabulary_size * len(eta)

@@ -18,7 +18,7 @@ from cedtool.motifs.sampler.workspace import (
     LIVE,
     MOTIFS,
     SEATS,
-    Workspace,
+    SamplerScratch,
     inlined,
     inlined_sum,
     pick,
@@ -31,7 +31,7 @@ from cedtool.motifs.sampler.workspace import (
 _LANES = np.uint64(4)
 
 
-def begin_reseating(work: Workspace) -> None:
+def begin_reseating(work: SamplerScratch) -> None:
     """List the free seats, and the occurrences in order of start."""
     motifs, occurrences, scratch = work.motifs, work.occurrences, work.scratch
     free = RESERVED + np.flatnonzero(occurrences.size[RESERVED : work.counters[SEATS]] == 0)
@@ -44,7 +44,7 @@ def begin_reseating(work: Workspace) -> None:
 
 
 @kernel(_nrt=False)
-def reseat(data: Observations, prior: Prior, work: Workspace, first: int, stop: int) -> None:
+def reseat(data: Observations, prior: Prior, work: SamplerScratch, first: int, stop: int) -> None:
     """Redraw the seats at the moments from `first` to `stop`. Calls must follow in time."""
     motifs, occurrences, scratch = work.motifs, work.occurrences, work.scratch
     active, weight, counters = scratch.active, scratch.weight, work.counters
@@ -125,7 +125,7 @@ def reseat(data: Observations, prior: Prior, work: Workspace, first: int, stop: 
 
 
 @inlined
-def _scale_seats(work: Workspace, seats: int) -> None:
+def _scale_seats(work: SamplerScratch, seats: int) -> None:
     """For each active seat, find its cell and the factor from that cell's count to its weight."""
     occurrences, scratch, first = work.occurrences, work.scratch, np.uint64(0)
     for x in range(_LANES):
@@ -142,7 +142,7 @@ def _scale_seats(work: Workspace, seats: int) -> None:
 
 
 @inlined_sum
-def _weigh_seats(work: Workspace, seats: int, row: int) -> float:
+def _weigh_seats(work: SamplerScratch, seats: int, row: int) -> float:
     """Fill `weight` for the active seats, and return their sum."""
     scratch, total, first = work.scratch, 0.0, np.uint64(0)
     while first < np.uint64(seats):
@@ -155,7 +155,7 @@ def _weigh_seats(work: Workspace, seats: int, row: int) -> float:
 
 
 @inlined
-def _weigh_motifs(work: Workspace, word: int) -> float:
+def _weigh_motifs(work: SamplerScratch, word: int) -> float:
     """The sum over motifs of their occurrences times their probability of `word`."""
     total = 0.0
     for k in range(work.counters[MOTIFS]):
@@ -165,7 +165,13 @@ def _weigh_motifs(work: Workspace, word: int) -> float:
 
 @inlined
 def _open(
-    prior: Prior, work: Workspace, o: int, word: int, time: float, known: float, new_motif: float
+    prior: Prior,
+    work: SamplerScratch,
+    o: int,
+    word: int,
+    time: float,
+    known: float,
+    new_motif: float,
 ) -> None:
     """Open an empty occurrence, drawing its motif, speed and start given one observation."""
     motifs, occurrences, weight = work.motifs, work.occurrences, work.scratch.weight
@@ -191,7 +197,7 @@ def _open(
 
 
 @inlined
-def _add(work: Workspace, o: int, word: int, row: int, document: int, amount: float) -> float:
+def _add(work: SamplerScratch, o: int, word: int, row: int, document: int, amount: float) -> float:
     """Add to the counts of seat `o`. Returns a bound on the rise of `_weigh_motifs`."""
     k = work.occurrences.motif[o]
     work.occurrences.size[o] += amount
@@ -206,14 +212,16 @@ def _add(work: Workspace, o: int, word: int, row: int, document: int, amount: fl
 
 
 @inlined
-def _refresh_motif(work: Workspace, k: int) -> None:
+def _refresh_motif(work: SamplerScratch, k: int) -> None:
     motifs = work.motifs
     motifs.inverse[k] = 1 / motifs.total[k]
     motifs.use_per_count[k] = motifs.uses[k] * motifs.inverse[k]
 
 
 @inlined
-def _refresh_background(data: Observations, prior: Prior, work: Workspace, document: int) -> float:
+def _refresh_background(
+    data: Observations, prior: Prior, work: SamplerScratch, document: int
+) -> float:
     """Scale the background's weight. Returns its slack: the relative change per observation."""
     motifs, steps, in_motifs = work.motifs, data.lengths[document], work.in_motifs[document]
     row = np.uint64(len(motifs.shift))
@@ -224,7 +232,7 @@ def _refresh_background(data: Observations, prior: Prior, work: Workspace, docum
 
 
 @inlined
-def _keep_covering(prior: Prior, work: Workspace, seats: int, time: float) -> int:
+def _keep_covering(prior: Prior, work: SamplerScratch, seats: int, time: float) -> int:
     """Drop the active occurrences that are empty or over, and find the lags of the rest."""
     occurrences, active, length = work.occurrences, work.scratch.active, len(prior.eta)
     kept = 1

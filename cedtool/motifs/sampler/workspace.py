@@ -16,7 +16,7 @@ WIDTH = 8  # motifs that are weighed side by side, in vector registers
 MOST_MOTIFS = 250
 _SPARE_MOTIFS = 28  # room to open new ones before the counts are next laid out
 
-# Indices into `Workspace.counters`: the occurrences alive; the seat numbers and the motif rows ever
+# Indices into `SamplerScratch.counters`: the occurrences alive; the seat numbers and the motif rows ever
 # used; and while reseating, the free seats, the occurrences begun and those under way.
 LIVE, SEATS, MOTIFS, FREE, ARRIVED, ACTIVE = range(6)
 
@@ -72,7 +72,7 @@ class Scratch(NamedTuple):
     product: Floats
 
 
-class Workspace(NamedTuple):
+class SamplerScratch(NamedTuple):
     seat: Indices
     moment: Indices
     motifs: MotifCounts
@@ -84,7 +84,7 @@ class Workspace(NamedTuple):
     random: Random
 
 
-def open_workspace(data: Observations, prior: Prior, counted: Tally, seed: int) -> Workspace:
+def open_workspace(data: Observations, prior: Prior, counted: Tally, seed: int) -> SamplerScratch:
     """Lay out `counted` for sweeps, which then change it in place of recounting."""
     state, known = counted.state, len(counted.tables)
     room = max(min(known + _SPARE_MOTIFS, MOST_MOTIFS), known) // WIDTH * WIDTH + WIDTH - 1
@@ -114,7 +114,7 @@ def open_workspace(data: Observations, prior: Prior, counted: Tally, seed: int) 
     by_group = *np.empty((2, groups), np.int64), np.empty(groups), np.empty(groups * WIDTH)
     scratch = Scratch._make([*lists, *weights, *by_cell, *by_group, *np.empty((2, WIDTH))])
     scratch.live[: len(state.motif)] = np.arange(used.start, used.stop)
-    return Workspace(
+    return SamplerScratch(
         seat=state.seat.copy(),
         moment=np.repeat(np.arange(len(data.time), dtype=np.uint32), np.diff(data.first)),
         motifs=motifs,
@@ -132,7 +132,7 @@ def tables_of(prior: Prior, table: Floats) -> Floats:
     return table.reshape(prior.vocabulary_size, prior.length, -1).transpose(2, 0, 1)
 
 
-def read_tally(prior: Prior, work: Workspace) -> Tally:
+def read_tally(prior: Prior, work: SamplerScratch) -> Tally:
     """The present state of a workspace, with its counts."""
     occurrences, motifs = work.occurrences, work.motifs
     live = work.scratch.live[: work.counters[LIVE]]
@@ -179,7 +179,7 @@ def pick(weight: Floats, count: int, point: float) -> int:
 
 
 @inlined
-def vacant_motif(work: Workspace) -> int:
+def vacant_motif(work: SamplerScratch) -> int:
     """The first unused motif row; the background's row if there is none."""
     k = 0
     while work.motifs.uses[k] > 0:

@@ -15,7 +15,7 @@ from cedtool.features.sound import Bands
 from cedtool.io.media.sound import open_sound
 from cedtool.io.results import clocks_of
 from cedtool.report.footage import Sources
-from cedtool.report.views import Sound
+from cedtool.report.views import SoundView
 
 RATE = 16_000
 BAND = "50Hz-8kHz"
@@ -139,7 +139,7 @@ def test_a_search_in_milliseconds_is_played_and_exported_with_its_sound(saved, t
     found = api.discover_ced(saved("a.wav"), min_length="150ms", max_length="300ms", top=1)
     np.testing.assert_allclose(sorted(found["start_s"]), CALLS_S, atol=0.08)
     (view,) = Sources(found, clocks_of(found), None, {}).footage("a").views
-    assert isinstance(view, Sound)
+    assert isinstance(view, SoundView)
     api.export(found, output=tmp_path / "out.eaf")
     assert api.info(tmp_path / "out.eaf")["media"] == ["./a.wav"]
     api.export(found, output=tmp_path / "a.selections.txt")
