@@ -82,7 +82,9 @@ def as_keywords(text: str, group: type[Options]) -> str:
         is_as_typed = re.fullmatch(r"[\d.]+|'.*", value)
         return f"`{option.name}={value}`" if is_as_typed else f'`{option.name}="{value}"`'
 
-    return _FLAG.sub(reworded, text) if "-" in text else text
+    parts = re.split(r"(`[a-z][a-z ]+ --[\w-]+`)", text)  # a quoted command stays as it is
+    parts[::2] = [_FLAG.sub(reworded, one) for one in parts[::2]]
+    return "".join(parts)
 
 
 def _parameter(option: Option) -> inspect.Parameter:

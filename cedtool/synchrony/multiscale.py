@@ -54,7 +54,7 @@ class Scale(NamedTuple):
     gains: Floats32  # the square root of its spectrum, for each of the two signals
 
 
-class Scan(NamedTuple):
+class LinkScan(NamedTuple):
     """One link at one scale. `evidence` and `peak` have the real pair, and then each surrogate."""
 
     evidence: Floats  # the logarithm of the mean likelihood ratio over lags
@@ -205,7 +205,7 @@ class Multiscale:
         overlap: float,
         phases: Spectrum,
         surrogates: int,
-    ) -> Scan:
+    ) -> LinkScan:
         bins, places = len(scale.gains), scale.places
         size, smoothing = 2 * (bins - 1), scale.gains**2
         powers = fft.rfft(_smoothed(link, scale) ** 2)
@@ -233,7 +233,7 @@ class Multiscale:
         peak[0] = np.abs(real[scale.prior > 0]).max()
         ratios = np.exp((exponents - largest[:, None]) * np.float32(_SHRINKAGE / 2))
         evidence = np.log(ratios @ scale.prior, dtype=float) + largest * (_SHRINKAGE / 2)
-        return Scan(evidence, peak, errors, float(usual_error), float(norm))
+        return LinkScan(evidence, peak, errors, float(usual_error), float(norm))
 
     def _in_windows(
         self,

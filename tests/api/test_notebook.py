@@ -98,3 +98,8 @@ def test_the_model_of_kinds_needs_no_file_and_leaves_the_table_usable(found, tmp
     assert pickle.loads(pickle.dumps(found)).attrs["model"].model.labels == tuple(
         found["label"].unique()
     )
+
+
+def test_an_error_quotes_a_command_whole(tmp_path):
+    with pytest.raises(ValueError, match="or `discover kinds --save-model` wrote"):
+        cedtool.discover_ed(np.eye(50), model=tmp_path / "absent.json")

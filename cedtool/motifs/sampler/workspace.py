@@ -16,8 +16,8 @@ WIDTH = 8  # motifs that are weighed side by side, in vector registers
 MOST_MOTIFS = 250
 _SPARE_MOTIFS = 28  # room to open new ones before the counts are next laid out
 
-# Indices into `SamplerScratch.counters`: the occurrences alive; the seat numbers and the motif rows ever
-# used; and while reseating, the free seats, the occurrences begun and those under way.
+# Indices into `SamplerScratch.counters`: the occurrences alive; the seat numbers and the motif
+# rows ever used; and while reseating, the free seats, the occurrences begun and those under way.
 LIVE, SEATS, MOTIFS, FREE, ARRIVED, ACTIVE = range(6)
 
 Random = NDArray[np.uint64]
