@@ -3,7 +3,7 @@
     python -m benchmarks.kinds_steadiness SETS
 
 The first study of each set is searched without lengths, and its answer serves as the truth for
-the changed one. A flip is a score under 0.5.
+the changed one. A flip is a score under 0.5, and an empty answer agrees with nothing.
 """
 
 import logging

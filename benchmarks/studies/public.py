@@ -36,7 +36,9 @@ def studies_of(folder: Path) -> Iterator[Labelled]:
     for study in spec["studies"]:
         files = [(folder / name).resolve() for name in study["files"]]
         told = study["fps"] if spec.get("give_fps", True) else None
-        recordings = as_features(api.extract(files, fps=told))
+        if len(recordings := api.extract(files, fps=told)) > len(files):
+            recordings = api.extract(files, fps=told, features="between")
+        recordings = as_features(recordings)
         rate = common_rate(recordings)
         limits = DiscoverKinds(
             files, min_length=study["min_length"], max_length=study["max_length"]
