@@ -22,7 +22,7 @@ from cedtool.core import progress
 from cedtool.engine.measures import MEASURES
 from cedtool.engine.problem import compile_scan, compile_search
 
-FRAMES, LIMIT_S, REPEATED_S = 5000, 90, 2
+FRAMES, LIMIT_S, REPEATED_S = 5000, 120, 2
 SEARCHES = {
     "whole events": {},
     "any segment": {"boundaries": "any"},

@@ -25,7 +25,7 @@ from cedtool.engine.point_index import AXES, Neighbours, PointIndex, find_near
 from cedtool.engine.projection import LEVEL, MOST_IN_CELL, Extent, Projection
 from cedtool.engine.summaries import Forest
 
-_BLOCK_POINTS = 3 << 18  # about 120 MB
+_BLOCK_POINTS = 3 << 18  # 70 MB, and 125 MB while its index is built
 _MOST_NEAR = 1 << 13, 1 << 19  # pairs for one cell: at first, and again once leaders are better
 _CELLS_PER_STEP, _LIKE_CELLS = 8, 16
 _SAMPLED_CELLS, _MOST_TRIES = 24, 16
@@ -35,7 +35,7 @@ _ROUNDING = 2.0**-13  # of a sum over the axes, and of a neighbour's larger norm
 # The work of a scan is counted in bounds. These take about as long as one.
 _VECTORS_PER_BOUND, _BINS_PER_BOUND, _INDEXED_PER_BOUND = 100, 600, 3
 _LEAST_BOUNDS = 200_000  # before a scan is thought of
-_ODDS = 6  # it takes over if it needs at most this many times the bounds so far
+_ODDS = 6  # if likely to end first, it takes over at this many times the bounds so far
 _OVERESTIMATE = 10  # of the bounds that are left, as the hardest nodes come first
 _TRIAL_SHARE = 0.1  # of the bounds; what a scan that has fallen behind still gets
 _FIRST_SHARE = 0.05  # of the cells; they meet poor leaders, and so say little of the rest
@@ -86,7 +86,7 @@ class Scan:
         least = seconds / _INDEXED_PER_BOUND + _blocks(seconds) * firsts * self._per_query
         expected = max(least, self.work / min(self._share_done + _FIRST_SHARE, 1))
         is_sooner = expected * (1 - self._share_done) < self._bounds_left / _OVERESTIMATE
-        is_ahead = is_sooner and expected < _ODDS * self._bounds
+        is_ahead = expected < (_ODDS if is_sooner else 1) * self._bounds
         return bool(is_ahead or 0 < self.work < _TRIAL_SHARE * self._bounds)
 
     def steps(self, each: Callable[..., Any]) -> Iterator[Nodes]:
@@ -104,7 +104,9 @@ class Scan:
         firsts = firsts[np.argsort(turns[: len(firsts)])]
         sample = rng.choice(cells, _SAMPLED_CELLS)
         self._projection = Projection(forest, self.reach * TOLERANCE, sample)
-        for index in self._indexes(seconds):
+        unindexed = seconds[::-1].tolist()
+        while unindexed:
+            index = self._index(unindexed)
             waiting = firsts[~np.isin(firsts, self.crowded)].tolist()
             for most in _MOST_NEAR:
                 queries, waiting = waiting, []
@@ -117,16 +119,15 @@ class Scan:
             self.crowded += waiting
             del index  # before the next is built
 
-    def _indexes(self, cells: Ints) -> Iterator[PointIndex]:
+    def _index(self, cells: list[int]) -> PointIndex:
+        """Of a block of cells, which leave the end of the list."""
         points = aligned((_BLOCK_POINTS, AXES), np.float32)
         keys, used = np.empty(_BLOCK_POINTS, np.int64), 0
-        for number, cell in enumerate(cells.tolist(), 1):
-            own, own_keys, _ = self._projection.of(cell)
+        while cells and used + MOST_IN_CELL <= _BLOCK_POINTS:
+            own, own_keys, _ = self._projection.of(cells.pop())
             points[used : used + len(own)], keys[used : used + len(own)] = own, own_keys
             used += len(own)
-            if used + MOST_IN_CELL > _BLOCK_POINTS or number == len(cells):
-                yield PointIndex.of(points, keys[:used])
-                used = 0
+        return PointIndex.of(points, keys[:used])
 
     def _look_up(self, index: PointIndex, most: int, cell: int) -> tuple[Nodes, bool]:
         """The pairs, and whether they are too many. Then only the nearest come, as leaders."""

@@ -296,9 +296,7 @@ class Search:
     def _make_room(self) -> None:
         for index, worker in enumerate(self._workers):
             parked = worker.parked
-            if parked.size >= self._parking >> bool(
-                self._scan and self._scan.work
-            ):  # for its index
+            if parked.size >= self._parking:
                 sample = parked.ticks[: parked.size : 1 + parked.size // 1000]
                 self._horizon = min(self._horizon, float(np.sort(sample)[len(sample) // 2]))
                 self._top = max(self._within_horizon(), self._proven + 1)
