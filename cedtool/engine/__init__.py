@@ -1,1 +1,1 @@
-"""The exact branch and bound behind `problem.py`. docs/design.md maps its parts."""
+"""The exact branch and bound behind `problem.py`. README.md maps its parts."""
