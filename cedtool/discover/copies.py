@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
-from cedtool.engine.problem import Segment
+from cedtool.engine.problem import TrackSegment
 from cedtool.segment.recurrence import STARTS_PER_LENGTH, recurrences
 from cedtool.segment.trace import Trace
 
@@ -24,12 +24,12 @@ def copies(traces: Sequence[Trace]) -> list[Ints]:
     sizes = found.variances + found.variances[found.partners]
     floor = 0.01 * sizes.sum() / max(len(sizes), 1) + 1e-12
     used = [np.zeros(len(trace), bool) for trace in traces]
-    pairs: list[tuple[float, Segment, Segment]] = []
+    pairs: list[tuple[float, TrackSegment, TrackSegment]] = []
     for row in np.argsort((found.distances + floor) / (sizes + floor), kind="stable").tolist():
         if len(pairs) == _SEEDS or np.isinf(found.distances[row]):
             break
         one, other = (
-            Segment(int(found.recordings[at]), start := int(found.starts[at]), start + least)
+            TrackSegment(int(found.recordings[at]), start := int(found.starts[at]), start + least)
             for at in (row, found.partners[row])
         )
         if not all(used[track][start + least // 2] for track, start, _ in (one, other)):
@@ -46,7 +46,9 @@ def copies(traces: Sequence[Trace]) -> list[Ints]:
     return [np.array(sorted(own), np.int64).reshape(-1, 2) for own in placed]
 
 
-def _grown(traces: Sequence[Trace], one: Segment, other: Segment) -> tuple[float, Segment, Segment]:
+def _grown(
+    traces: Sequence[Trace], one: TrackSegment, other: TrackSegment
+) -> tuple[float, TrackSegment, TrackSegment]:
     """The pair aligned and extended, after the likeness of its steps."""
     first, second, least = traces[one.track], traces[other.track], one.end - one.start
     reach = int(least / STARTS_PER_LENGTH) + 1
@@ -77,8 +79,8 @@ def _grown(traces: Sequence[Trace], one: Segment, other: Segment) -> tuple[float
     start += origin - 1
     return (
         float(2 * np.vdot(a, b) / (np.vdot(a, a) + np.vdot(b, b) + 1e-30)),
-        Segment(one.track, start, start + length),
-        Segment(other.track, start + lag, start + lag + length),
+        TrackSegment(one.track, start, start + length),
+        TrackSegment(other.track, start + lag, start + lag + length),
     )
 
 

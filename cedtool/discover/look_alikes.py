@@ -6,7 +6,7 @@ from dataclasses import replace
 from cedtool.core.arrays import Floats
 from cedtool.core.effort import Effort, cluster, in_parallel
 from cedtool.engine.blocks import problem_of
-from cedtool.engine.problem import Criteria, Match, Outcome, Segment, rank_of
+from cedtool.engine.problem import Criteria, Match, Outcome, TrackSegment, rank_of
 from cedtool.engine.segments import Track
 
 _FRAMES_PER_BATCH = 50_000
@@ -68,4 +68,4 @@ def _batches(frames: Sequence[int]) -> Iterator[range]:
 
 def _in_target(match: Match, batch: range) -> Match:
     track, start, end = match.segments[1]
-    return replace(match, segments=(Segment(batch[track - 1], start, end),))
+    return replace(match, segments=(TrackSegment(batch[track - 1], start, end),))

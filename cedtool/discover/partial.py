@@ -18,14 +18,14 @@ from cedtool.core.lazy_weights import word_counts
 from cedtool.discover.look_alikes import fixed_track
 from cedtool.engine.blocks import Solver, problem_of
 from cedtool.engine.objective import TOLERANCE
-from cedtool.engine.problem import Criteria, Match, Outcome, Segment
+from cedtool.engine.problem import Criteria, Match, Outcome, TrackSegment
 from cedtool.engine.segments import Track
 
 _FEWEST_SEEDS = 10  # from each pair
 _EVENTS_PER_MATCH = 4  # that are grown, for each one wanted
 _SEED_NEARNESS = 0.5  # the mean of two unlike segments is near to much else
 
-Members = tuple[Segment, ...]
+Members = tuple[TrackSegment, ...]
 
 
 def seed_pairs(count: int, fewest: int) -> list[tuple[int, int]]:
@@ -127,7 +127,7 @@ class _Search:
 
     def _held(
         self, event: Floats, index: int, effort: Effort, starts: range | None = None
-    ) -> Segment | None:
+    ) -> TrackSegment | None:
         """The track's best segment for the event, if it holds it; `starts` is on the clock."""
         track, query = self._tracks[index], fixed_track(event, self._least)
         first, max_lag = 0, None
@@ -144,7 +144,9 @@ class _Search:
             [[query], [track]], self._best_one, effort, max_lag=max_lag, background=self._background
         )
         for match in self._solve(problem, effort):
-            held = Segment(index, first + match.segments[1].start, first + match.segments[1].end)
+            held = TrackSegment(
+                index, first + match.segments[1].start, first + match.segments[1].end
+            )
             if self._criteria.threshold is not None or self._is_nearer(
                 self._counts(held), event[0]
             ):
@@ -192,7 +194,7 @@ class _Search:
         problem = problem_of(parts, criteria, Effort(), background=self._background)
         return problem.solve(Effort()).matches[0]
 
-    def _counts(self, segment: Segment) -> Floats:
+    def _counts(self, segment: TrackSegment) -> Floats:
         return word_counts(self._tracks[segment.track].weights[segment.start : segment.end])
 
     def _solve(self, problem: Solver, effort: Effort) -> list[Match]:
@@ -206,5 +208,5 @@ def _level(match: Match) -> int:
     return -round(match.score / TOLERANCE)
 
 
-def _overlaps(one: Segment, others: Members) -> bool:
+def _overlaps(one: TrackSegment, others: Members) -> bool:
     return any(one.track == b.track and one.start < b.end and b.start < one.end for b in others)

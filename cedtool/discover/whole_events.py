@@ -19,7 +19,7 @@ import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.engine.measures import distances
-from cedtool.engine.problem import Outcome, Segment
+from cedtool.engine.problem import Outcome, TrackSegment
 from cedtool.engine.segments import Track
 from cedtool.segment.trace import Trace, changes, rows
 from cedtool.signal.stillness import still_limit
@@ -117,8 +117,8 @@ def event_tracks(events: Sequence[Events], rewards: Floats | None) -> list[Track
 def in_frames(outcome: Outcome, events: Sequence[Events]) -> Outcome:
     """The outcome of a search on `event_tracks`, with each event's own frames."""
 
-    def placed(segments: Sequence[Segment]) -> tuple[Segment, ...]:
-        return tuple(Segment(at, *events[at].spans[row].tolist()) for at, row, _ in segments)
+    def placed(segments: Sequence[TrackSegment]) -> tuple[TrackSegment, ...]:
+        return tuple(TrackSegment(at, *events[at].spans[row].tolist()) for at, row, _ in segments)
 
     matches = [replace(match, segments=placed(match.segments)) for match in outcome.matches]
     return replace(outcome, matches=matches)

@@ -19,11 +19,11 @@ from cedtool.core.effort import Effort, cluster, in_turn
 from cedtool.core.lazy_weights import limit_of, word_counts
 from cedtool.engine.frame_pairs import FramePairs, suits_frame_pairs
 from cedtool.engine.objective import TOLERANCE
-from cedtool.engine.problem import Criteria, Match, Outcome, Problem, Segment, rank_of
+from cedtool.engine.problem import Criteria, Match, Outcome, Problem, TrackSegment, rank_of
 from cedtool.engine.segments import Track
 
 # The frames at which each segment of a match may start. One stands for both segments of a repeat.
-Combination = tuple[Segment, ...]
+Combination = tuple[TrackSegment, ...]
 
 _FIRST_WAVE = 8  # of combinations, on a cluster; later waves need only beat its scores
 _GROWTH = 4
@@ -84,7 +84,7 @@ class Blocks:
         most, numbers = frames_at_once // (1 if fits else self._size), itertools.count()
         self._blocks = [
             [
-                Segment(number, starts.start, starts.stop)
+                TrackSegment(number, starts.start, starts.stop)
                 for one, number in zip(part, numbers, strict=False)
                 for starts in starts_of_blocks(len(one.weights), one.max_length, one.step, most)
             ]
@@ -163,7 +163,9 @@ class Blocks:
             yield from ((one, other) for i, one in enumerate(blocks) for other in blocks[i + 2 :])
             return
 
-        def near(one: Segment, own: int, other: Segment, theirs: int) -> Segment | None:
+        def near(
+            one: TrackSegment, own: int, other: TrackSegment, theirs: int
+        ) -> TrackSegment | None:
             return self._in_reach(one, other, shifts[theirs] - shifts[own], period)
 
         for first in self._blocks[0]:
@@ -172,13 +174,15 @@ class Blocks:
                 for part, blocks in enumerate(self._blocks[1:], 1)
             ]
             for others in itertools.product(*partners):
-                narrowed: Segment | None = first
+                narrowed: TrackSegment | None = first
                 for part, other in enumerate(others, 1):
                     narrowed = narrowed and near(narrowed, 0, other, part)
                 if narrowed:
                     yield narrowed, *others
 
-    def _in_reach(self, one: Segment, other: Segment, shift: int, period: int) -> Segment | None:
+    def _in_reach(
+        self, one: TrackSegment, other: TrackSegment, shift: int, period: int
+    ) -> TrackSegment | None:
         """The span of those starts of `one` that are within the lag of some start of `other`."""
         if self._max_lag is None:
             return one
@@ -193,7 +197,7 @@ class Blocks:
         )
         if first_turn > last_turn or start >= end:
             return None
-        return Segment(one.track, start // own.step * own.step, end)
+        return TrackSegment(one.track, start // own.step * own.step, end)
 
     def _searched(
         self,
@@ -214,7 +218,7 @@ class Blocks:
         inside, slots = [], list(enumerate(combination)) * (1 + repeats)
         for match in () if criteria.one_to_one else taken.matches:
             own = [
-                Segment(part, one.start - block.start, one.end - block.start)
+                TrackSegment(part, one.start - block.start, one.end - block.start)
                 for one, (part, block) in zip(match.segments, slots, strict=True)
                 if one.track == block.track
             ]
@@ -229,14 +233,14 @@ class Blocks:
         )
         outcome = problem.solve(effort, shifts=shifts, period=period, taken=inside)
 
-        def placed(one: Segment) -> Segment:
+        def placed(one: TrackSegment) -> TrackSegment:
             track, first, _ = combination[one.track]
-            return Segment(track, first + one.start, first + one.end)
+            return TrackSegment(track, first + one.start, first + one.end)
 
         matches = [replace(m, segments=tuple(map(placed, m.segments))) for m in outcome.matches]
         return replace(outcome, matches=matches)
 
-    def _block(self, starts: Segment, taken: "_Taken") -> Track:
+    def _block(self, starts: TrackSegment, taken: "_Taken") -> Track:
         """The frames of the segments with these starts; in a one-to-one search, less the used."""
         track = self._tracks[starts.track]
         own = slice(starts.start, starts.end + (track.max_length or len(track.weights)))
@@ -264,7 +268,7 @@ class _Taken:
 
     def __init__(self, size: int, one_to_one: bool) -> None:
         self.matches: list[Match] = []
-        self.segments = set[tuple[Segment, ...]]()
+        self.segments = set[tuple[TrackSegment, ...]]()
         self._table: Ints = np.empty((0, size, 1, 3), np.int64)
         self._one_to_one = one_to_one
 

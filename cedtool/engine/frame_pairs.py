@@ -13,7 +13,7 @@ from cedtool.core.arrays import Floats, Ints
 from cedtool.core.effort import Effort
 from cedtool.engine.measures import distance_matrix
 from cedtool.engine.objective import TOLERANCE
-from cedtool.engine.problem import Criteria, Match, Outcome, Segment
+from cedtool.engine.problem import Criteria, Match, Outcome, TrackSegment
 from cedtool.engine.segments import Track
 
 _MOST_PAIRS = 1 << 20  # about 40 MB; with more, the branch and bound is faster
@@ -59,7 +59,7 @@ class FramePairs:
         matches = []
         for i, j in itertools.islice(self._unclaimed(pairs, *costs.shape), criteria.top):
             first, second = int(firsts[i]), int(seconds[j])
-            segments = Segment(0, first, first + 1), Segment(last, second, second + 1)
+            segments = TrackSegment(0, first, first + 1), TrackSegment(last, second, second + 1)
             matches.append(Match(segments, float(distances[i, j]), 0.0 - float(costs[i, j])))
         effort.on_match(len(matches))
         return Outcome(matches, True, costs.size)

@@ -35,7 +35,7 @@ class Criteria:
     one_to_one: bool = False
 
 
-class Segment(NamedTuple):
+class TrackSegment(NamedTuple):
     track: int
     start: int
     end: int
@@ -45,7 +45,7 @@ class Segment(NamedTuple):
 class Match:
     """`score` is minus the cost. No allowed candidate scores above `score + gap`."""
 
-    segments: tuple[Segment, ...]
+    segments: tuple[TrackSegment, ...]
     distance: float
     score: float
     exact: bool = True
@@ -61,7 +61,7 @@ class Outcome:
     bounds_evaluated: int = 0
 
 
-def rank_of(match: Match) -> tuple[int, tuple[Segment, ...]]:
+def rank_of(match: Match) -> tuple[int, tuple[TrackSegment, ...]]:
     """Sorts matches in the order of the search."""
     return round(-match.score * (1 / TOLERANCE)), match.segments
 
@@ -117,7 +117,7 @@ class Problem:
         *,
         shifts: Sequence[int] | None = None,
         period: int = 0,
-        taken: Sequence[Sequence[Segment]] = (),
+        taken: Sequence[Sequence[TrackSegment]] = (),
     ) -> Outcome:
         """Search, after turning each part by its `shifts` around a circle of `period` frames.
 
@@ -133,7 +133,7 @@ class Problem:
             found = search.matches(constraints, self._top, self._max_cost, self._one_to_one, rows)
         return Outcome(list(map(self._in_frames, found)), search.finished, search.bounds_evaluated)
 
-    def _rows_of(self, match: Sequence[Segment]) -> list[list[int]] | None:
+    def _rows_of(self, match: Sequence[TrackSegment]) -> list[list[int]] | None:
         """None if a segment lies wholly outside its track."""
         rows = []
         for number, start, end in match:
@@ -148,7 +148,7 @@ class Problem:
         table = self._forest.segments
         tracks = table.track[found.rows[:, 0]]
         frames = table.frame[found.rows] - table.frame[table.first_row[tracks], None]
-        segments = tuple(Segment(*row) for row in np.column_stack([tracks, frames]).tolist())
+        segments = tuple(TrackSegment(*row) for row in np.column_stack([tracks, frames]).tolist())
         return Match(segments, found.distance, 0.0 - found.cost, found.exact, found.gap)
 
 

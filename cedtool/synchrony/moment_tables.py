@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cedtool.discover.match_table import match_table
-from cedtool.engine.problem import Match, Segment
+from cedtool.engine.problem import Match, TrackSegment
 from cedtool.synchrony.common_clock import Placed
 from cedtool.synchrony.coupling import leader_of
 from cedtool.synchrony.study import Moments
@@ -59,7 +59,7 @@ def moment_table(
 
 
 def _on_own_clocks(match: Match, session: Sequence[Placed]) -> Match:
-    own = (Segment(track, *session[track].own_span(*span)) for track, *span in match.segments)
+    own = (TrackSegment(track, *session[track].own_span(*span)) for track, *span in match.segments)
     return replace(match, segments=tuple(own))
 
 

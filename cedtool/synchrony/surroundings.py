@@ -11,7 +11,7 @@ from numpy import fft
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.lazy_weights import pieces
 from cedtool.engine.measures import distances
-from cedtool.engine.problem import Criteria, Match, Segment
+from cedtool.engine.problem import Criteria, Match, TrackSegment
 from cedtool.engine.segments import Track
 
 _LENGTHS_AROUND = 6  # of the shortest segment: lags so large show what covariance chance gives
@@ -42,7 +42,7 @@ class Aligner:
         self.aligned = functools.cache(self._aligned)
         self.session_lag = functools.cache(self._session_lag)
 
-    def _aligned(self, segments: Sequence[Segment]) -> tuple[list[int], int | None]:
+    def _aligned(self, segments: Sequence[TrackSegment]) -> tuple[list[int], int | None]:
         """Each segment's lag, and the track that is clearly the earliest, if one is."""
         first, *others = segments
         lags = [Lag(0, 0, 0)]
@@ -58,7 +58,7 @@ class Aligner:
         )
         return [one.best for one in lags], segments[at].track if is_clear else None
 
-    def _lag(self, first: Segment, other: Segment, allowed: Ints) -> Lag:
+    def _lag(self, first: TrackSegment, other: TrackSegment, allowed: Ints) -> Lag:
         # At other lags, what would be aligned is not this match but something beside it.
         starts, ends = self._start(first) + allowed, self._end(first) + allowed
         shared = np.minimum(ends, self._end(other)) - np.maximum(starts, self._start(other))
@@ -74,10 +74,10 @@ class Aligner:
         nearest = best[np.abs(best - (self._start(other) - self._start(first))).argmin()]
         return Lag(int(nearest), int(allowed[0]), int(allowed[-1]))
 
-    def _start(self, segment: Segment) -> int:
+    def _start(self, segment: TrackSegment) -> int:
         return self._tracks[segment.track].first_frame + segment.start
 
-    def _end(self, segment: Segment) -> int:
+    def _end(self, segment: TrackSegment) -> int:
         return self._tracks[segment.track].first_frame + segment.end
 
     def _peak(self, covariances: Floats, allowed: Ints) -> Lag | None:
@@ -89,7 +89,7 @@ class Aligner:
         near = allowed[own >= own.max() - deviation - 1e-9]
         return Lag(int(allowed[own.argmax()]), int(near[0]), int(near[-1]))
 
-    def _covariances(self, segment: Segment, partner: int) -> Floats:
+    def _covariances(self, segment: TrackSegment, partner: int) -> Floats:
         """Of a segment's frames with the partner's, at each lag within reach.
 
         The segment gets a margin, as the onset and the end of an event are what times it best.
@@ -108,7 +108,7 @@ class Aligner:
 
     def _session_lag(self, track: int, partner: int) -> Lag | None:
         frames, length = len(self._tracks[track].weights), 4 * self._reach
-        parts = (Segment(track, start, start + length) for start in range(0, frames, length))
+        parts = (TrackSegment(track, start, start + length) for start in range(0, frames, length))
         covariances = np.asarray(sum(self._covariances(part, partner) for part in parts))
         return self._peak(covariances, np.arange(-self._max_lag, self._max_lag + 1))
 
@@ -148,7 +148,7 @@ class Trends:
             elsewhere = min(elsewhere, match.score + match.distance)
         return float(np.fmax(elsewhere - nearby, 0))
 
-    def _distances(self, fixed: Segment, moved: Segment) -> tuple[float, float]:
+    def _distances(self, fixed: TrackSegment, moved: TrackSegment) -> tuple[float, float]:
         """From `fixed` to the place of `moved`: on the more alike side nearby, and anywhere."""
         counts = self._tracks[fixed.track].weights[fixed.start : fixed.end].sum(axis=0)
         before, measure = self._before[moved.track], self._criteria.measure

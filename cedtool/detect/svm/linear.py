@@ -14,7 +14,7 @@ from cedtool.core.lazy_weights import pieces
 from cedtool.detect.svm.linear_cells import LEVEL, Line, accumulate, hopeful_cells, take_best
 from cedtool.detect.svm.model import Detector
 from cedtool.engine.objective import TOLERANCE
-from cedtool.engine.problem import Match, Outcome, Segment, rank_of
+from cedtool.engine.problem import Match, Outcome, TrackSegment, rank_of
 
 _SEGMENTS_PER_ROUND = 30_000_000  # some tens of milliseconds
 
@@ -74,7 +74,9 @@ def merged(recordings: Iterable[Found], top: int | None) -> Outcome:
     bounds, unproven = 0, -math.inf
     for number, (found, tried, left) in enumerate(recordings):
         bounds, unproven = bounds + tried, max(unproven, left)
-        matches += (Match((Segment(number, *span),), math.nan, score) for *span, score in found)
+        matches += (
+            Match((TrackSegment(number, *span),), math.nan, score) for *span, score in found
+        )
     matches = sorted(matches, key=rank_of)[:top]
     if unproven > -math.inf:
         matches = [

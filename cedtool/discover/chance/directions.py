@@ -8,7 +8,7 @@ import numpy as np
 from cedtool.core.arrays import Floats
 from cedtool.discover.chance.order import correlation_chance
 from cedtool.discover.chance.textures import Prominence
-from cedtool.engine.problem import Segment
+from cedtool.engine.problem import TrackSegment
 from cedtool.segment.trace import steps
 
 _SAMPLED_CHANGES = 1024  # of each recording
@@ -21,7 +21,7 @@ class Directions:
     def __init__(self, textures: Sequence[Prominence]) -> None:
         self._textures = textures
 
-    def chance(self, one: Segment, other: Segment) -> float:
+    def chance(self, one: TrackSegment, other: TrackSegment) -> float:
         """That the covariances of their directions depart from the usual one in so like a way."""
         (first, some), (second, others) = self._departure(one), self._departure(other)
         rank = min(some, others, len(first))  # few fresh samples span few directions
@@ -29,7 +29,7 @@ class Directions:
         size = np.linalg.norm(first) * np.linalg.norm(second) + 1e-30
         return float(correlation_chance(np.vdot(first, second) / size, _FREE_SHARE * entries))
 
-    def _departure(self, segment: Segment) -> tuple[Floats, float]:
+    def _departure(self, segment: TrackSegment) -> tuple[Floats, float]:
         """With the number of fresh samples behind it."""
         own, (whitening, usual) = self._textures[segment.track], self._usual
         changes = steps(own.trace.values[segment.start : segment.end], own.long_lag)

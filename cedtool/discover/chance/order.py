@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
-from cedtool.engine.problem import Segment
+from cedtool.engine.problem import TrackSegment
 from cedtool.segment.trace import Trace, changes, steps
 
 _PHASES = 16
@@ -33,12 +33,12 @@ class Order:
     def __init__(self, traces: Sequence[Trace]) -> None:
         self._given = traces
         self._whitenings: dict[tuple[tuple[int, int], ...], tuple[Floats, Floats]] = {}
-        self._known: dict[tuple[Segment, Segment], tuple[Floats, Floats]] = {}
+        self._known: dict[tuple[TrackSegment, TrackSegment], tuple[Floats, Floats]] = {}
 
-    def chance(self, one: Segment, other: Segment) -> float:
+    def chance(self, one: TrackSegment, other: TrackSegment) -> float:
         return len(_SHARES) * math.exp(-self._surprise(one, other, _FITTED))
 
-    def chance_as_cycles(self, *pair: Segment, passages: Sequence[Ints]) -> float:
+    def chance_as_cycles(self, *pair: TrackSegment, passages: Sequence[Ints]) -> float:
         """The pairs of `passages` before and after count too, none for more than this one.
 
         One cycle of a plain wave is much like a stretch of smooth noise. Several in a row are not.
@@ -47,7 +47,7 @@ class Order:
         own, total = self._surprise(pair[0], pair[1], _FITTED_IN_A_ROW), 0.0
         for offset in range(-_NEIGHBOURS, _NEIGHBOURS + 1):
             others = [
-                Segment(track, *passages[track][place + offset].tolist())
+                TrackSegment(track, *passages[track][place + offset].tolist())
                 for (track, _, _), place in zip(pair, places, strict=True)
                 if 0 <= place + offset < len(passages[track])
             ]
@@ -56,7 +56,7 @@ class Order:
                 total += max(min(surprise, own) - _USUAL_SURPRISE, 0)
         return math.exp(-total)
 
-    def _surprise(self, one: Segment, other: Segment, fitted: float) -> float:
+    def _surprise(self, one: TrackSegment, other: TrackSegment, fitted: float) -> float:
         """Minus the log of the least chance over the shares."""
         correlations, dimensions = self._correlations(one, other)
         return -math.log(correlation_chance(correlations, dimensions - fitted).min() + 1e-300)
@@ -65,7 +65,7 @@ class Order:
     def _traces(self) -> list[Trace]:
         return [one if one.min_length < _PHASES else _despiked(one) for one in self._given]
 
-    def _correlations(self, one: Segment, other: Segment) -> tuple[Floats, Floats]:
+    def _correlations(self, one: TrackSegment, other: TrackSegment) -> tuple[Floats, Floats]:
         """For each share: the correlation at the best shift, and its degrees of freedom."""
         if (one, other) in self._known:
             return self._known[one, other]
@@ -86,7 +86,7 @@ class Order:
         dimensions = richness * np.minimum(kept.sum(axis=1), used)
         return self._known.setdefault((one, other), (correlations, dimensions))
 
-    def _whitening(self, *pair: Segment) -> tuple[Floats, Floats]:
+    def _whitening(self, *pair: TrackSegment) -> tuple[Floats, Floats]:
         """The variances of all axes' components, and each axis's turn onto its own."""
         octaves = [(at, round(4 * math.log2(end - start)) / 4) for at, start, end in pair]
         lengths = tuple(sorted((at, round(2**own)) for at, own in octaves))
@@ -120,7 +120,7 @@ def _despiked(trace: Trace) -> Trace:
     return replace(trace, values=medians)
 
 
-def _richness(trace: Trace, segment: Segment) -> float:
+def _richness(trace: Trace, segment: TrackSegment) -> float:
     """0 if a single jolt makes all its steps, and 1 if many frames do."""
     squares = (steps(trace.values[segment.start : segment.end], 1) ** 2).sum(axis=1)
     moving = float(squares.sum() ** 2 / (squares @ squares + 1e-300))

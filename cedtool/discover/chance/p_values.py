@@ -10,7 +10,7 @@ from cedtool.discover.chance.directions import Directions
 from cedtool.discover.chance.order import Order
 from cedtool.discover.chance.textures import Prominence
 from cedtool.engine.objective import TOLERANCE
-from cedtool.engine.problem import Match, Segment
+from cedtool.engine.problem import Match, TrackSegment
 
 LEVEL = 0.05
 LEAST_P_VALUE = 1e-6  # the approximations say nothing about smaller ones
@@ -33,7 +33,7 @@ class Judge:
         if match.score <= TOLERANCE:
             return 1.0
         in_order = partial(self._with_and_without_skew, Order.chance)
-        tests: list[Callable[[Segment, Segment], float]] = [in_order]
+        tests: list[Callable[[TrackSegment, TrackSegment], float]] = [in_order]
         if boundaries == "passages":
             as_cycles = partial(Order.chance_as_cycles, passages=events)
             tests.append(partial(self._with_and_without_skew, as_cycles))
@@ -50,7 +50,7 @@ class Judge:
             weakest = max(weakest, least)
         return weakest
 
-    def _with_and_without_skew(self, test: Callable[..., float], *pair: Segment) -> float:
+    def _with_and_without_skew(self, test: Callable[..., float], *pair: TrackSegment) -> float:
         """A geometric mean of the two chances, since all peaks of skewed noise look alike."""
         chance = test(self._order, *pair)
         if chance > LEVEL or not any(self._textures[one.track].unskewed for one in pair):
@@ -61,7 +61,7 @@ class Judge:
     def _unskewed_order(self) -> Order:
         return Order([(one.unskewed or one).trace for one in self._textures])
 
-    def _tries(self, pair: Sequence[Segment]) -> float:
+    def _tries(self, pair: Sequence[TrackSegment]) -> float:
         """The pairs of disjoint segments of these lengths, once for each octave of lengths."""
         trace = self._traces[pair[0].track]
         octaves = 1 + math.log2(min(trace.max_length, len(trace)) / trace.min_length)
@@ -69,5 +69,5 @@ class Judge:
             self._traces[at].frames / (end - start) for at, start, end in pair
         )
 
-    def _both_stand_out(self, *pair: Segment) -> float:
+    def _both_stand_out(self, *pair: TrackSegment) -> float:
         return max(self._textures[track].chance(start, end) for track, start, end in pair) ** 2
