@@ -12,6 +12,7 @@ from cedtool.segment.trace import Trace, steps
 from cedtool.signal.skew import unskewed
 
 _SAMPLED_FRAMES = 4096  # for the correlations between textures
+_CORRELATED_FRAMES, _PIECES = 250_000, 32  # for their memory
 _NOTABLE = 0.05  # no pair with a larger chance can pass
 
 
@@ -102,8 +103,16 @@ def _memory(signed: Floats, lag: int) -> float:
 
     It ends where they first come back to 0 from below, as the null has no rhythm.
     """
+    stride = len(signed) // _CORRELATED_FRAMES + 1
+    if stride > 1 and not lag:  # a level may last for hours
+        return stride * _memory(signed[::stride], lag)
+    if stride > 1:
+        pieces = np.array_split(signed, _PIECES)
+        signed = np.concatenate([one[: len(one) // stride] for one in pieces])
+    if not (spread := signed.std()):
+        return 1.0
     size = 1 << len(signed).bit_length()
-    spectrum = np.fft.rfft(((signed - signed.mean()) / signed.std()).astype(np.float32), size)
+    spectrum = np.fft.rfft(((signed - signed.mean()) / spread).astype(np.float32), size)
     covariances = np.fft.irfft(spectrum.real**2 + spectrum.imag**2)[: size // 2].astype(float)
     correlations = covariances / covariances[0]
     falls = int((correlations <= 0).argmax()) or len(correlations)
