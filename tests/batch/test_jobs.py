@@ -129,7 +129,7 @@ def test_given_words_equal_the_plain_commands(stage, study):
 @pytest.mark.parametrize(
     ("command", "options", "counted", "expected"),
     [
-        ("ced", {"all_pairs": True}, "discover.common_events.Candidates", 4 + 5),
+        ("ced", {"all_pairs": True}, "discover.common_events.CutRecordings", 4 + 5),
         ("ced", {"all_pairs": True}, "words.wording.word_weights", 2),
         ("sd", {"max_lag": "2s", "sessions": 2}, "words.wording.word_weights", 2),
         ("vs", {"for_each": 1, "to": "6s"}, "discover.query.look_alikes", 2),
