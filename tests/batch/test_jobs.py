@@ -134,7 +134,7 @@ def test_given_words_equal_the_plain_commands(stage, study):
         ("sd", {"max_lag": "2s", "sessions": 2}, "words.wording.word_weights", 2),
         ("vs", {"for_each": 1, "to": "6s"}, "discover.query.look_alikes", 2),
         ("ed", {"model": "svm.json"}, "words.wording.word_weights", 2),
-        ("ed", {"model": "kinds.json"}, "kinds.model.Study.of", 2),
+        ("ed", {"model": "kinds.json"}, "kinds.model.ProjectedStudy.of", 2),
     ],
 )
 def test_with_what_was_saved_new_recordings_cost_their_own_work(
