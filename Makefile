@@ -10,7 +10,7 @@ demo: .venv/installed
 	@echo "Open out/kinds.html to watch each kind."
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
 
 # Compiled code is not traced, so the small tests run once more without the compiler.
 coverage: .venv/installed-dev

@@ -35,6 +35,8 @@ JOBS: dict[str, Callable[[], object]] = {
     "discover ced a.csv b.csv -o m.parquet": lambda: api.discover_ced(PAIR),
     "discover ced a.csv b.csv --boundaries any": lambda: api.discover_ced(PAIR, boundaries="any"),
     "discover kinds a.csv b.csv -o k.parquet": lambda: api.discover_kinds(PAIR),
+    "discover kinds a.csv b.csv --every-frame": lambda: api.discover_kinds(PAIR, every_frame=True),
+    "suggest a.csv b.csv": lambda: api.suggest(PAIR),
     "synchrony a.csv b.csv --max-lag 2s": lambda: api.synchrony(PAIR, max_lag="2s"),
     "discover sd a.csv b.csv --max-lag 2s": lambda: api.discover_sd(PAIR, max_lag="2s"),
     "discover vs a.csv b.csv --from 4s --to 10s": lambda: api.discover_vs(
@@ -100,7 +102,8 @@ def write_inputs(frames: int) -> None:
         for name in "abc"  # those of a and b are wrong, which costs `evaluate` the same time
         for at in range(0, frames, len(takes[0]))
     )
-    labels[labels.end_frame <= frames].to_csv("labels.csv", index=False)
+    labels = labels[labels.end_frame <= frames]
+    labels.to_csv("labels.csv", index=False)
     design = pd.DataFrame({"recording": list("defghijk"), "group": ["control", "treated"] * 4})
     design.assign(duration_s=frames / FPS).to_csv("design.csv", index=False)
     own = labels.query("recording == 'a'")
@@ -138,7 +141,9 @@ def measure(size: str, clock: Clock) -> pd.DataFrame:
         row[size] = process_seconds(arguments, clock, runs)
         row |= {f"{name} x": value / baselines[-1] for name, value in row.items()}
         words = [word for word in command.split()[:2] if word.isalpha()]
-        name = " ".join(words + [word for word in ("any", "svm") if f" {word}" in command])
+        name = " ".join(
+            words + [word for word in ("any", "svm", "--every-frame") if f" {word}" in command]
+        )
         rows[name] = dict(sorted(row.items())) | {f"{size} API": seconds}
     return pd.DataFrame(rows | {"baseline": {size: float(np.median(baselines))}}).T
 
@@ -149,11 +154,10 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
     options = parser.parse_args()
     logging.disable(logging.WARNING)
-    tables = []
     for size in options.sizes:
         with tempfile.TemporaryDirectory() as folder, chdir(Path(folder)):
-            tables.append(measure(size, processor_seconds if options.cpu else time.perf_counter))
-    print(pd.concat(tables, axis=1).to_string(float_format="{:.2f}".format, na_rep=""))
+            table = measure(size, processor_seconds if options.cpu else time.perf_counter)
+        print(table.to_string(float_format="{:.2f}".format, na_rep=""), flush=True)
 
 
 if __name__ == "__main__":

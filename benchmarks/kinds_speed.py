@@ -36,7 +36,7 @@ def measured(checkout: Path, folder: Path, options: str, cores: int) -> str:
     began = time.perf_counter()
     child = subprocess.Popen(
         command,
-        cwd=checkout,
+        cwd=checkout,  # where `python -m` looks first
         preexec_fn=lambda: os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores]),
     )
     _, status, usage = os.wait4(child.pid, 0)
