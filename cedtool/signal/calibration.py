@@ -136,7 +136,7 @@ class Reference:
     def calibrated_if_foreign(self, table: FeatureRows) -> FeatureRows:
         """`calibrated`, but only with evidence that the sensor differs, and not what was done."""
         own = active_anchors(table, self._units, self._context)
-        if own is None or np.median(self._as_recorded(own).min(axis=1)) <= self._familiar:
+        if own is None or self._is_familiar(own):
             return table
         with np.errstate(all="ignore"):
             gain = np.median(own[1].mean(axis=0) / self._anchors[1].mean(axis=0))
@@ -147,6 +147,13 @@ class Reference:
         if is_unlike or np.count_nonzero(table.present) < _BRIEF:
             return table
         return self.moved(table, self._move(own, _UNRELATED))
+
+    def _is_familiar(self, own: Floats) -> bool:
+        """Most of its moments are, or a part of the lively ones, which a gain would move."""
+        is_near = self._as_recorded(own).min(axis=1) <= self._familiar
+        liveliness = (own[1] / self._scales).sum(axis=1)
+        is_lively = liveliness >= np.median(liveliness)
+        return bool(is_near.mean() >= 0.5 or is_near[is_lively].mean() >= _SHARED_PART)
 
     @cached_property
     def _familiar(self) -> float:
