@@ -82,9 +82,10 @@ def as_keywords(text: str, group: type[Options]) -> str:
         is_as_typed = re.fullmatch(r"[\d.]+|'.*", value)
         return f"`{option.name}={value}`" if is_as_typed else f'`{option.name}="{value}"`'
 
-    parts = re.split(r"(`[a-z][a-z ]+ --[\w-]+`)", text)  # a quoted command stays as it is
-    parts[::2] = [_FLAG.sub(reworded, one) for one in parts[::2]]
-    return "".join(parts)
+    def as_call(found: re.Match[str]) -> str:
+        return re.sub("[ -]", "_", f"`{found[1]}({found[2]}=...)`")
+
+    return _FLAG.sub(reworded, re.sub(r"`([a-z][a-z ]+) --([\w-]+)`", as_call, text))
 
 
 def _parameter(option: Option) -> inspect.Parameter:

@@ -100,6 +100,6 @@ def test_the_model_of_kinds_needs_no_file_and_leaves_the_table_usable(found, tmp
     )
 
 
-def test_an_error_quotes_a_command_whole(tmp_path):
-    with pytest.raises(ValueError, match="or `discover kinds --save-model` wrote"):
+def test_an_error_names_a_command_as_a_call(tmp_path):
+    with pytest.raises(ValueError, match=r"or `discover_kinds\(save_model=...\)` wrote"):
         cedtool.discover_ed(np.eye(50), model=tmp_path / "absent.json")
