@@ -1,5 +1,8 @@
 """Taking the skew out of values, so that a null model of Gaussian noise covers speeds too."""
 
+from functools import lru_cache
+from statistics import NormalDist
+
 import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Floats32
@@ -11,14 +14,18 @@ _SAMPLED_FRAMES, _ROUNDS = 8192, 20
 
 def normal_scores(values: Floats | Floats32, sample: Floats | Floats32) -> Floats:
     """Frames x columns, each as the normal quantile of its rank among the rows of `sample`."""
-    from scipy.special import ndtri
-
-    scores = np.empty(values.shape)
+    scores, quantiles = np.empty(values.shape), _normal_quantiles(2 * len(sample))
     for at, column in enumerate(sample.T):
         levels, counts = np.unique(column, return_counts=True)
-        quantiles = ndtri((counts.cumsum() - counts / 2) / len(column))
-        scores[:, at] = np.interp(values[:, at], levels, quantiles)
+        own = quantiles[2 * counts.cumsum() - counts - 1]
+        scores[:, at] = np.interp(values[:, at], levels, own)
     return scores
+
+
+@lru_cache(4)
+def _normal_quantiles(parts: int) -> Floats:
+    """Importing scipy for these would take a fifth of a short run."""
+    return np.array([*map(NormalDist().inv_cdf, (np.arange(1, parts) / parts).tolist())])
 
 
 def unskewed(points: Floats32, measured: Bools) -> Floats32 | None:
