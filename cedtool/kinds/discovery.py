@@ -101,7 +101,7 @@ def _discovered(
     series, limits = study.series, (settings.shortest, settings.longest)
     divisions = survey(series, study.loud, settings.rate or 1, limits, part(_SHARES[1]))
     divisions = ranked(series, divisions, effort)
-    is_still = _still_frames(series, divisions[0] if divisions else None)
+    is_still = _still_frames(series, divisions[0] if divisions else None, settings.rate)
     still_share = float(is_still.mean()) if len(series) else 1.0
     nothing = Discovery(
         (), np.empty((0, 4), np.int64), np.empty(0), None, study.measured, 1.0, still_share, 1.0, []
@@ -140,9 +140,10 @@ def _discovered(
     )
 
 
-def _still_frames(series: Series, division: Division | None) -> Bools:
-    """Those in any window of a good half of the usual event, if it is still beside the events."""
+def _still_frames(series: Series, division: Division | None, rate: float | None) -> Bools:
+    """Those in any window that is still beside the events: half a usual event, or a second."""
     frames = max(0.6 * division.cutter.usual_length, 4) if division else _STILL_WINDOW
+    frames = min(frames, max(rate, _STILL_WINDOW)) if rate else frames
     stride = max(int(frames / _STILL_WINDOW), 1)
     window = round(frames / stride)
     # Sums of a few frames, so that a sensor's noise is no movement.

@@ -265,3 +265,12 @@ def test_the_progress_adds_up_to_one():
     done = []
     discover([made.bursts(np.random.default_rng(0))[0]], effort=Effort(on_match=done.append))
     assert len(done) > 5 and sum(done) == pytest.approx(1)
+
+
+def test_brief_rests_between_long_bouts_are_still():
+    rng = np.random.default_rng(0)
+    bouts, rest = [made.rhythm(rng) for _ in range(2)], (np.zeros((40, 4)), -1)
+    parts = [one for kind in [0, 1] * 5 for one in ((bouts[kind](200), kind), rest)]
+    found = discover([made.laid_out(rng, parts)[0]], None, Settings(rate=25))
+    assert found.still_share == pytest.approx(1 / 6, abs=0.04)
+    assert found.unexplained_share < 0.05
