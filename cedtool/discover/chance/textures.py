@@ -27,7 +27,7 @@ class _Null(NamedTuple):
 
 
 class Prominence:
-    """Those of one recording: each axis's level, and the size of its changes over two lags."""
+    """In one recording: of each axis's level, and of the size of its changes over two lags."""
 
     def __init__(self, trace: Trace) -> None:
         self.trace, self.long_lag = trace, max(trace.min_length // 8, 2)
@@ -103,10 +103,9 @@ def _memory(signed: Floats, lag: int) -> float:
 
     It ends where they first come back to 0 from below, as the null has no rhythm.
     """
-    stride = len(signed) // _CORRELATED_FRAMES + 1
-    if stride > 1 and not lag:  # a level may last for hours
-        return stride * _memory(signed[::stride], lag)
-    if stride > 1:
+    if (stride := len(signed) // _CORRELATED_FRAMES + 1) > 1:
+        if not lag:  # a level may last for hours
+            return stride * _memory(signed[::stride], lag)
         pieces = np.array_split(signed, _PIECES)
         signed = np.concatenate([one[: len(one) // stride] for one in pieces])
     if not (spread := signed.std()):
