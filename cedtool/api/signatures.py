@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any, ForwardRef, NamedTuple, ParamSpec, TypeVar, cast
 
 from cedtool.core.errors import CedtoolError
-from cedtool.core.options import Option, Options, options_of
+from cedtool.core.options import Option, Options, options_of, signature_of
 
 Keywords = ParamSpec("Keywords")
 Given = TypeVar("Given", bound=Options)
@@ -41,14 +41,14 @@ def command(
             with naming_keywords(group):
                 return job(declared(*arguments, **keywords))
 
-        declared.__init__.__qualname__ = job.__name__  # as a TypeError names it
-        options, returns = options_of(group), job.__annotations__["return"]
-        parameters = list(map(_parameter, options))
-        function.__signature__ = inspect.Signature(parameters, return_annotation=returns)  # type: ignore[attr-defined]
-        function.__annotations__ = {one.name: one.annotation for one in parameters}
+        signature, returns = signature_of(group), job.__annotations__["return"]
+        function.__signature__ = signature.replace(return_annotation=returns)  # type: ignore[attr-defined]
+        function.__annotations__ = {
+            one.name: one.annotation for one in signature.parameters.values()
+        }
         function.__annotations__["return"] = returns
         summary, title, rest = inspect.cleandoc(job.__doc__ or "").partition("Returns\n---")
-        entries = "".join(_entry(option, group) for option in options)
+        entries = "".join(_entry(option, group) for option in options_of(group))
         section = f"Parameters\n----------\n{entries}\n" if entries else ""
         function.__doc__ = f"{summary}{section}{title}{rest}"
         COMMANDS[group.COMMAND] = Command(group, function)
@@ -88,17 +88,12 @@ def as_keywords(text: str, group: type[Options]) -> str:
     return _FLAG.sub(reworded, re.sub(r"`([a-z][a-z ]+) --([\w-]+)`", as_call, text))
 
 
-def _parameter(option: Option) -> inspect.Parameter:
-    kinds = inspect.Parameter
-    return inspect.Parameter(
-        option.name,
-        kinds.POSITIONAL_OR_KEYWORD if option.is_argument else kinds.KEYWORD_ONLY,
-        default=kinds.empty if option.is_required else option.default,
-        annotation=getattr(option.annotation, "__forward_arg__", option.annotation),
-    )
-
-
 def _entry(option: Option, group: type[Options]) -> str:
+    return _described(option, as_keywords(_ON_THE_COMMAND_LINE.sub("", option.help), group))
+
+
+@functools.cache  # most commands share most options
+def _described(option: Option, text: str) -> str:
     if option.choices:
         kind = f"{{{', '.join(map(repr, option.choices))}}}"
     elif isinstance(option.annotation, ForwardRef):
@@ -108,5 +103,4 @@ def _entry(option: Option, group: type[Options]) -> str:
     if not option.is_required:
         kind = kind.removesuffix(" | None")
         kind += ", optional" if option.default is None else f", default {option.default!r}"
-    text = as_keywords(_ON_THE_COMMAND_LINE.sub("", option.help), group)
     return f"{option.name} : {kind}\n{textwrap.indent(textwrap.fill(text, 92), '    ')}\n"

@@ -1,7 +1,7 @@
 """The options of `batch`."""
 
 import math
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Annotated, ClassVar
 
 from cedtool.core.durations import clock_time
@@ -9,7 +9,6 @@ from cedtool.core.errors import UsageError
 from cedtool.core.options import Option, Options, PathName, destination
 
 
-@dataclass(frozen=True)
 class Batch(Options):
     COMMAND: ClassVar[str] = "batch"
 

@@ -1,6 +1,6 @@
 """The options of `compare`."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from cedtool.core.options import Option, Options, PathName, Seed, TableOutput, destination
@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from cedtool.io.results import ResultSource
 
 
-@dataclass(frozen=True)
 class Compare(Options):
     COMMAND: ClassVar[str] = "compare"
 

@@ -4,21 +4,34 @@ The Python signature, the flag, the help, the keys of a batch job and the proven
 from the field. This module and those that declare options import nothing heavy, for `--help`.
 """
 
+import functools
 import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import MISSING, dataclass, fields, replace
+from dataclasses import MISSING, Field, dataclass, replace
 from datetime import timedelta
 from numbers import Integral, Number, Real
 from os import PathLike
 from pathlib import Path
 from types import UnionType
-from typing import Annotated, Any, ClassVar, ForwardRef, Union, get_args, get_origin
+from typing import (
+    Annotated,
+    Any,
+    ClassVar,
+    ForwardRef,
+    TypeVar,
+    Union,
+    cast,
+    dataclass_transform,
+    get_args,
+    get_origin,
+)
 
 from cedtool.core.durations import Duration
 from cedtool.core.errors import UsageError
 
 PathName = str | PathLike[str]
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 ANY_NUMBER = (-math.inf, math.inf)
 _FRAME = ("a data frame", "DataFrame")
@@ -32,10 +45,9 @@ _IN_MEMORY = {
     "AnyModel": ("a model", "Model", "FeatureModel", "HeldModel"),
     "FittedModel": ("what `motifs_fit` returned", "MotifFit", "MotifModel"),
 }
-_DECLARED: "dict[type[Options], tuple[Option, ...]]" = {}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Option:
     """What `Annotated` adds to a field's type. The `help` is written for the command line."""
 
@@ -149,7 +161,7 @@ def destination(metavar: str, help: str) -> Option:
     return Option(metavar, help, decides=False)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass_transform(frozen_default=True)
 class Options:
     """Checks its values when it is made. A subclass adds checks across fields in `check`.
 
@@ -159,12 +171,20 @@ class Options:
     COMMAND: ClassVar[str] = ""
     SECTION: ClassVar[str] = ""
 
-    def __post_init__(self) -> None:
+    def __init_subclass__(cls, kw_only: bool = False) -> None:
+        # Generating methods for every command's class would take a twentieth of a short run.
+        dataclass(init=False, repr=False, eq=False, kw_only=kw_only)(cls)
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        given = signature_of(type(self)).bind(*arguments, **keywords).arguments
         for option in options_of(type(self)):
-            object.__setattr__(self, option.name, option.checked(getattr(self, option.name)))
+            vars(self)[option.name] = option.checked(given.get(option.name, option.default))
         for group in reversed(type(self).__mro__):
             if "check" in vars(group):
                 vars(group)["check"](self)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError(f"{name} cannot be changed")
 
     def given(self, *among: "type[Options] | str") -> dict[str, Any]:
         """The values that differ from their defaults, of these groups and names or else of all."""
@@ -181,36 +201,56 @@ class Options:
         }
 
 
+def _cached(function: Function) -> Function:
+    """With its types kept: mypy doubts that a class is hashable."""
+    return cast("Function", functools.cache(function))
+
+
+@_cached
 def options_of(group: type[Options]) -> tuple[Option, ...]:
     """The arguments, the class's own options, and then those of each group that it inherits."""
-    if group not in _DECLARED:
-        _DECLARED[group] = _declared(group)
-    return _DECLARED[group]
-
-
-def _declared(group: type[Options]) -> tuple[Option, ...]:
-    by_name = {field.name: field for field in fields(group)}
-    names: dict[str, str] = {}
+    by_name = getattr(group, "__dataclass_fields__", {})
+    sections: dict[str, str] = {}
     for one in group.__mro__:
         for name in inspect.get_annotations(one):
-            names.setdefault(name, vars(one).get("SECTION", ""))
-    declared = []
-    for field in (by_name[name] for name in names if name in by_name):
-        annotation, option = get_args(field.type)
-        is_sequence = any(get_origin(one) is Sequence for one in _members(annotation))
-        declared.append(
-            replace(
-                option,
-                name=field.name,
-                annotation=annotation,
-                default=field.default,
-                is_argument=not field.kw_only,
-                flag=option.flag or (flag_of(field.name) if field.kw_only else ""),
-                many=option.many or is_sequence,
-                section=names[field.name],
-            )
-        )
+            sections.setdefault(name, vars(one).get("SECTION", ""))
+    declared = [
+        _option_of(by_name[name], section)
+        for name, section in sections.items()
+        if name in by_name and get_origin(by_name[name].type) is Annotated
+    ]
     return tuple(sorted(declared, key=lambda option: not option.is_argument))
+
+
+@functools.cache
+def _option_of(field: Field[Any], section: str) -> Option:
+    annotation, option = get_args(field.type)
+    is_sequence = any(get_origin(one) is Sequence for one in _members(annotation))
+    completed: Option = replace(
+        option,
+        name=field.name,
+        annotation=annotation,
+        default=field.default,
+        is_argument=not field.kw_only,
+        flag=option.flag or (flag_of(field.name) if field.kw_only else ""),
+        many=option.many or is_sequence,
+        section=section,
+    )
+    return completed
+
+
+@_cached
+def signature_of(group: type[Options]) -> inspect.Signature:
+    kinds = inspect.Parameter
+    return inspect.Signature([
+        inspect.Parameter(
+            option.name,
+            kinds.POSITIONAL_OR_KEYWORD if option.is_argument else kinds.KEYWORD_ONLY,
+            default=kinds.empty if option.is_required else option.default,
+            annotation=getattr(option.annotation, "__forward_arg__", option.annotation),
+        )
+        for option in options_of(group)
+    ])  # fmt: skip
 
 
 def agreed(tables: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
@@ -261,8 +301,7 @@ def parse_max_length(text: str, flag: str = "--max-length") -> Duration | None:
     return None if str(text).strip().lower() == "none" else Duration.parse(text, flag)
 
 
-@dataclass(frozen=True, kw_only=True)
-class LengthOptions(Options):
+class LengthOptions(Options, kw_only=True):
     SECTION = "Length options"
 
     min_length: MinLength = None

@@ -1,6 +1,6 @@
 """The options of `train` and `discover ed`."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from cedtool.core.errors import UsageError
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from cedtool.models.saved import HeldModel
 
 
-@dataclass(frozen=True)
 class Train(LengthOptions, ExcludeOptions, WordOptions, ReadOptions):
     COMMAND: ClassVar[str] = "train"
 
@@ -58,7 +57,6 @@ class Train(LengthOptions, ExcludeOptions, WordOptions, ReadOptions):
             )
 
 
-@dataclass(frozen=True)
 class DiscoverEd(SearchOptions):
     COMMAND: ClassVar[str] = "discover ed"
 

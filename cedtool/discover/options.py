@@ -1,7 +1,7 @@
 """The options that the searches share, and those of `discover ced`, `vs` and `quantize`."""
 
 import math
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from cedtool.core.durations import Duration, clock_time
@@ -42,8 +42,7 @@ def parse_top(top: int | str, flag: str = "--top") -> int | None:
     return int(text)
 
 
-@dataclass(frozen=True, kw_only=True)
-class LimitOptions(Options):
+class LimitOptions(Options, kw_only=True):
     SECTION = "Limit options"
 
     top: Annotated[
@@ -71,8 +70,7 @@ class LimitOptions(Options):
     stats: Stats = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class MeasureOptions(Options):
+class MeasureOptions(Options, kw_only=True):
     SECTION = "Measure options"
 
     objective: Annotated[
@@ -104,8 +102,7 @@ class MeasureOptions(Options):
             raise UsageError(f"--threshold: no {self.measure} distance is below 0. Give 0 or more.")
 
 
-@dataclass(frozen=True, kw_only=True)
-class ManyOptions(Options):
+class ManyOptions(Options, kw_only=True):
     SECTION = "Options for many recordings"
 
     all_pairs: Annotated[bool, switch("Search each pair on its own.")] = False
@@ -123,19 +120,16 @@ class ManyOptions(Options):
             raise UsageError(f"--min-recordings does not go with {other}. Leave one of them out.")
 
 
-@dataclass(frozen=True, kw_only=True)
-class SearchOptions(LengthOptions, LimitOptions, ExcludeOptions, ReadOptions):
+class SearchOptions(LengthOptions, LimitOptions, ExcludeOptions, ReadOptions, kw_only=True):
     """What every search takes."""
 
     output: TableOutput = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class MatchOptions(SearchOptions, MeasureOptions, WordOptions):
+class MatchOptions(SearchOptions, MeasureOptions, WordOptions, kw_only=True):
     """What the searches take that compare segments with each other."""
 
 
-@dataclass(frozen=True)
 class DiscoverCed(MatchOptions, ManyOptions):
     COMMAND: ClassVar[str] = "discover ced"
 
@@ -152,7 +146,6 @@ class DiscoverCed(MatchOptions, ManyOptions):
     ] = None
 
 
-@dataclass(frozen=True)
 class DiscoverVs(MatchOptions):
     COMMAND: ClassVar[str] = "discover vs"
 
@@ -185,7 +178,6 @@ class DiscoverVs(MatchOptions):
             )
 
 
-@dataclass(frozen=True)
 class Quantize(WordOptions, ReadOptions):
     COMMAND: ClassVar[str] = "quantize"
 

@@ -1,7 +1,7 @@
 """The options of the `evaluate` commands."""
 
 import math
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, replace
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from cedtool.core.options import Option, Options, PathName, destination, switch
@@ -15,7 +15,6 @@ AllRecordings = Annotated[
 ]
 
 
-@dataclass(frozen=True)
 class EvaluateOptions(Options):
     """What every metric takes."""
 
@@ -34,8 +33,7 @@ class EvaluateOptions(Options):
     ] = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class EvaluateOverlap(EvaluateOptions):
+class EvaluateOverlap(EvaluateOptions, kw_only=True):
     COMMAND: ClassVar[str] = "evaluate overlap"
 
     iou: Annotated[
@@ -52,8 +50,7 @@ class EvaluateOverlap(EvaluateOptions):
     all_recordings: AllRecordings = False
 
 
-@dataclass(frozen=True, kw_only=True)
-class EvaluateEvents(EvaluateOptions):
+class EvaluateEvents(EvaluateOptions, kw_only=True):
     COMMAND: ClassVar[str] = "evaluate events"
 
     threshold: Annotated[
@@ -62,8 +59,7 @@ class EvaluateEvents(EvaluateOptions):
     all_recordings: AllRecordings = False
 
 
-@dataclass(frozen=True, kw_only=True)
-class EvaluateConsistency(EvaluateOptions):
+class EvaluateConsistency(EvaluateOptions, kw_only=True):
     COMMAND: ClassVar[str] = "evaluate consistency"
 
     co_occurring: Annotated[
@@ -76,8 +72,7 @@ class EvaluateConsistency(EvaluateOptions):
     ] = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class EvaluateKinds(EvaluateOptions):
+class EvaluateKinds(EvaluateOptions, kw_only=True):
     COMMAND: ClassVar[str] = "evaluate kinds"
 
     by_middle: Annotated[

@@ -1,6 +1,6 @@
 """The options of `group`."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Annotated, ClassVar
 
 from cedtool.core.durations import Duration
@@ -25,7 +25,6 @@ Zone = Annotated[
 ]
 
 
-@dataclass(frozen=True)
 class Group(Options):
     COMMAND: ClassVar[str] = "group"
 

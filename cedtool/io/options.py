@@ -1,7 +1,7 @@
 """The options that commands share, and the commands that only read and write."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from cedtool.core.errors import UsageError
@@ -41,8 +41,7 @@ CountsOutput = Annotated[
 Tier = Annotated[Sequence[str] | None, Option("GLOB", "Read these tiers only; repeatable.")]
 
 
-@dataclass(frozen=True, kw_only=True)
-class ExcludeOptions(Options):
+class ExcludeOptions(Options, kw_only=True):
     SECTION = "Exclusion options"
 
     exclude: Annotated[
@@ -57,7 +56,6 @@ class ExcludeOptions(Options):
             raise UsageError("--exclude-tier chooses from the file of --exclude. Give that too.")
 
 
-@dataclass(frozen=True)
 class Extract(ReadOptions):
     COMMAND: ClassVar[str] = "extract"
 
@@ -73,13 +71,11 @@ class Extract(ReadOptions):
     ] = None
 
 
-@dataclass(frozen=True)
 class Info(ReadOptions):
     COMMAND: ClassVar[str] = "info"
 
     path: Annotated[PathName, Option("FILE", "Any file that cedtool reads or writes.")]
 
 
-@dataclass(frozen=True)
 class Compile(Options):
     COMMAND: ClassVar[str] = "compile"

@@ -1,7 +1,7 @@
 """The options that say how files are read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Annotated, Any, Self
 
 from cedtool.core.errors import UsageError
@@ -26,8 +26,7 @@ def check_rate(rate: float, flag: str) -> None:
         raise UsageError(f"{flag}: {rate:g} is not a rate. Give a number above 0.")
 
 
-@dataclass(frozen=True, kw_only=True)
-class ReadOptions(Options):
+class ReadOptions(Options, kw_only=True):
     SECTION = "Reading options"
 
     fps: Annotated[

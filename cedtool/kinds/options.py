@@ -1,6 +1,6 @@
 """The options of `discover kinds`."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Annotated, ClassVar
 
 from cedtool.core.memory import parse_size
@@ -19,7 +19,6 @@ from cedtool.group.options import Bin
 from cedtool.io.options import CountsOutput, ExcludeOptions, ReadOptions, Recordings
 
 
-@dataclass(frozen=True)
 class DiscoverKinds(LengthOptions, ExcludeOptions, ReadOptions):
     COMMAND: ClassVar[str] = "discover kinds"
 

@@ -1,7 +1,7 @@
 """The options of the `motifs` commands."""
 
 import math
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from cedtool.core.durations import Duration
@@ -27,7 +27,6 @@ TABLE_OPTIONS = ("time_column", "time_unit", "timezone", "date_order", "decimal"
 _COUNTS, _CONCENTRATIONS = (1, 10**7), (1e-12, 1e3)
 
 
-@dataclass(frozen=True)
 class MotifOptions(ReadOptions):
     """What every motif command takes."""
 
@@ -47,8 +46,7 @@ class MotifOptions(ReadOptions):
     jobs: Jobs = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class MotifsFit(MotifOptions, WordOptions):
+class MotifsFit(MotifOptions, WordOptions, kw_only=True):
     COMMAND: ClassVar[str] = "motifs fit"
 
     length: Annotated[
@@ -134,16 +132,14 @@ class MotifsFit(MotifOptions, WordOptions):
             raise UsageError("--step: a step cannot be empty. Give a duration above 0.")
 
 
-@dataclass(frozen=True, kw_only=True)
-class ModelOptions(MotifOptions):
+class ModelOptions(MotifOptions, kw_only=True):
     """What the commands take that use a fitted model."""
 
     model: Annotated["FittedModel", Option("DIR", "The folder that `motifs fit` wrote.")]
     as_recorded: AsRecorded = False
 
 
-@dataclass(frozen=True, kw_only=True)
-class MotifsApply(ModelOptions):
+class MotifsApply(ModelOptions, kw_only=True):
     COMMAND: ClassVar[str] = "motifs apply"
 
     output: Annotated[
@@ -151,8 +147,7 @@ class MotifsApply(ModelOptions):
     ] = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class MotifsPredict(ModelOptions):
+class MotifsPredict(ModelOptions, kw_only=True):
     COMMAND: ClassVar[str] = "motifs predict"
 
     output: TableOutput = None

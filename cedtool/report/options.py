@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from cedtool.core.durations import clock_time
@@ -29,7 +29,6 @@ def video_seconds(text: str, flag: str = "--max-video") -> float:
     return math.inf if str(text).strip().lower() == "all" else clock_time(text, flag)
 
 
-@dataclass(frozen=True)
 class Report(ReadOptions):
     COMMAND: ClassVar[str] = "report"
 
@@ -62,7 +61,6 @@ class Report(ReadOptions):
     title: Annotated[str | None, Option("TEXT", "The page's heading.")] = None
 
 
-@dataclass(frozen=True)
 class Export(Options):
     COMMAND: ClassVar[str] = "export"
 

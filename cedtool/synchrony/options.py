@@ -1,6 +1,6 @@
 """The options of `synchrony` and `discover sd`."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Annotated, ClassVar
 
 from cedtool.core.durations import Duration
@@ -33,8 +33,7 @@ def parse_sessions(sessions: int | str | None, flag: str = "--sessions") -> int 
     return None if sessions is None else text
 
 
-@dataclass(frozen=True, kw_only=True)
-class SessionOptions(Options):
+class SessionOptions(Options, kw_only=True):
     SECTION = "Session options"
 
     max_lag: Annotated[str, duration("The most time by which one may lead another.")]
@@ -55,7 +54,6 @@ class SessionOptions(Options):
         return Duration.parse(self.max_lag, "--max-lag").frames(fps)
 
 
-@dataclass(frozen=True)
 class Synchrony(SessionOptions, ExcludeOptions, ReadOptions):
     COMMAND: ClassVar[str] = "synchrony"
 
@@ -113,7 +111,6 @@ class Synchrony(SessionOptions, ExcludeOptions, ReadOptions):
             )
 
 
-@dataclass(frozen=True)
 class DiscoverSd(SessionOptions, MatchOptions, ManyOptions):
     COMMAND: ClassVar[str] = "discover sd"
 

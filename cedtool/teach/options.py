@@ -1,7 +1,7 @@
 """The options of `suggest` and `teach`."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
@@ -26,7 +26,6 @@ LabelsSoFar = Annotated[
 ]
 
 
-@dataclass(frozen=True)
 class Suggest(LengthOptions, ExcludeOptions, ReadOptions):
     COMMAND: ClassVar[str] = "suggest"
 
@@ -39,7 +38,6 @@ class Suggest(LengthOptions, ExcludeOptions, ReadOptions):
     seed: Seed = 0
 
 
-@dataclass(frozen=True)
 class Teach(LengthOptions, ExcludeOptions, ReadOptions):
     COMMAND: ClassVar[str] = "teach"
 

@@ -1,6 +1,5 @@
 """The options of `discover unusual`."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from cedtool.core.options import Option, TableOutput, duration
@@ -10,8 +9,7 @@ if TYPE_CHECKING:
     from cedtool.unusual.command import WatchingModel
 
 
-@dataclass(frozen=True, kw_only=True)
-class DiscoverUnusual(MotifOptions):
+class DiscoverUnusual(MotifOptions, kw_only=True):
     COMMAND: ClassVar[str] = "discover unusual"
 
     model: Annotated[

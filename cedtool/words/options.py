@@ -1,6 +1,5 @@
 """The options that say how features become words."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
 from cedtool.core.errors import UsageError
@@ -18,8 +17,7 @@ _MOST_BINS = 20_000
 AsRecorded = Annotated[bool, switch("Keep differences in gain and offset between the recordings.")]
 
 
-@dataclass(frozen=True, kw_only=True)
-class WordOptions(Options):
+class WordOptions(Options, kw_only=True):
     SECTION = "Word options"
 
     words: Annotated[
