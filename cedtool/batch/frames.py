@@ -35,10 +35,17 @@ class _OnDisk(NDArrayOperatorsMixin):
     store: Store
     kept: Kept
     key: str
-    shape: tuple[int, ...]
-    checksum: int
+    frames: range
+    width: tuple[int, ...]
 
     is_on_disk, nbytes = True, 0
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.frames), *self.width
+
+    def part(self, frames: slice) -> "_OnDisk":
+        return replace(self, frames=self.frames[frames])
 
     @property
     def size(self) -> int:
@@ -48,8 +55,8 @@ class _OnDisk(NDArrayOperatorsMixin):
         return self.shape[0]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        array = _intact(self.store.mapped(self.key, self.checksum), self.store, self.kept)
-        return np.array(array, dtype, copy=copy)
+        whole, own = _intact(self.store.recent(self.key), self.store, self.kept), self.frames
+        return np.array(whole[own.start : own.stop : own.step], dtype, copy=copy)
 
     def __getitem__(self, index: Any) -> Any:
         return self.__array__()[index].copy()  # a view would keep the file open
@@ -64,7 +71,9 @@ def keep(store: Store, one: Recording, call_key: str) -> Kept:
     nameless = replace(one, name="", files=(), origin=None)
     key = key_of(nameless)
     arrays = {"values": one.values} | ({} if one.trace is None else {"trace": one.trace})
-    facts = {field: (own.shape, store.put_array(key + field, own)) for field, own in arrays.items()}
+    for field, own in arrays.items():
+        store.put(key + field, own)
+    facts = {field: (range(len(own)), own.shape[1:]) for field, own in arrays.items()}
     store.put(key, (replace(nameless, values=np.empty(0), trace=None), facts))
     measured = len(one.values) - int(np.isnan(one.values).all(axis=1).sum())
     return Kept(key, measured, call_key, one.name, one.files, one.origin)

@@ -1,7 +1,7 @@
 """Finished work, each piece in a file named after all that decides it.
 
-A file is a plain array, or a zip of JSON and such arrays. It can name only the data classes listed
-here, so reading runs no code. One that is damaged counts as absent.
+A file holds plain arrays, JSON, the place of that JSON, and the sum of all its 8-byte words. It can
+name only the data classes listed here, so reading runs no code. A damaged one counts as absent.
 """
 
 import dataclasses
@@ -10,16 +10,17 @@ import functools
 import hashlib
 import importlib
 import json
+import math
+import mmap
 import os
 import secrets
 import threading
 import time
-import zipfile
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,18 +57,20 @@ _CLASSES = {
     "Member": "discover.members",
     "Events": "discover.whole_events",
     "Trace": "segment.trace",
-    "Projected": "signal.scaling",
+    "MeasuredFrames": "segment.series",
     "Candidates": "segment.candidates",
     "Assignments": "kinds.examples",
     "StateRuns": "states.model",
 }
 _SETTLED_NS = 2_000_000_000  # a newer file may change again within one tick of its timestamp
 _RECENT_BYTES = 32 << 20
+_LARGE = 1 << 18  # bytes; a smaller array is copied, so that it does not hold on to its file
+_MOST_MAPPED = 128  # each keeps its file open
+_ALIGNMENT = 64
 _PLAIN = {type(None), str, int, float, bool}
 
-_thread, _checked = threading.local(), set[Path]()
+_thread, _checked, _mapped = threading.local(), set[Path](), WeakSet[mmap.mmap]()
 
-Arrays = dict[str, NDArray[Any]]
 Stamps = dict[Path, tuple[int, int] | None]
 
 
@@ -81,11 +84,9 @@ def code_version() -> str:
 
 
 def key_of(*values: Any) -> str:
-    arrays: Arrays = {}
-    digest = hashlib.sha256(json.dumps([code_version(), _encoded(values, arrays)]).encode())
-    for array in arrays.values():
-        digest.update(f"{array.dtype}{array.shape}".encode())
-        digest.update(np.ascontiguousarray(array).reshape(-1).data)
+    digest = hashlib.sha256(code_version().encode())
+    for part in _parts(values):
+        digest.update(part)
     return digest.hexdigest()[:40]
 
 
@@ -97,20 +98,17 @@ class Store:
 
     def get(self, key: str) -> Any:
         """None if absent."""
-        try:
-            with zipfile.ZipFile(self._path(key)) as archive:
-                return _decoded(json.loads(archive.read("value.json")), archive)
-        except (OSError, EOFError, zipfile.BadZipFile, LookupError, ValueError, TypeError):
-            return None
-        except (RuntimeError, AttributeError):  # zip features and JSON shapes that we never write
-            return None
+        return self._read(key, may_map=False)
 
     def recent(self, key: str) -> Any:
-        """As `get`, but each thread holds on to its latest: two, or more if they are small."""
+        """As `get`, but a large file is read only where it is used.
+
+        Each thread holds on to its latest: two, or more if they are small.
+        """
         held: dict[str, tuple[Any, int]] = vars(_thread).setdefault("held", {})
         if key in held:
             held[key] = held.pop(key)
-        elif (value := self.get(key)) is None:
+        elif (value := self._read(key, may_map=True)) is None:
             return None
         else:
             held[key] = value, max(self._path(key).stat().st_size, _RECENT_BYTES >> 10)
@@ -119,26 +117,37 @@ class Store:
         return held[key][0]
 
     def put(self, key: str, value: Any) -> None:
-        """There is no fsync: the zip's checksums show what a power cut has left unfinished."""
-        arrays: Arrays = {}
-        with _drafting(self._path(key)) as draft, zipfile.ZipFile(draft, "w") as archive:
-            archive.writestr("value.json", json.dumps(_encoded(value, arrays)))
-            for name, array in arrays.items():
-                with archive.open(name, "w", force_zip64=True) as stream:
-                    np.lib.format.write_array(stream, array, allow_pickle=False)
-
-    def put_array(self, key: str, array: NDArray[Any]) -> int:
-        """For `mapped`, which needs the checksum that this gives."""
-        with _drafting(self._path(key).with_suffix(".npy")) as draft, draft.open("wb") as stream:
-            np.save(stream, array, allow_pickle=False)
-        return _checksum(array)
-
-    def mapped(self, key: str, checksum: int) -> NDArray[Any] | None:
-        """An array that is read only where it is used, after one check in each process."""
+        """There is no fsync: the sum shows what a power cut has left unwritten."""
+        path, parts = self._path(key), _parts(value)
+        total = np.array([_sum_of(part) for part in parts]).sum()
+        draft = path.with_name(f".{secrets.token_hex(8)}.part")
+        path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            return _mapped(self._path(key).with_suffix(".npy"), checksum)
-        except (OSError, ValueError, EOFError):
-            return None
+            with draft.open("wb") as stream:
+                stream.writelines([*parts, total.tobytes()])
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def _read(self, key: str, may_map: bool) -> Any:
+        with (
+            suppress(OSError, LookupError, ValueError, TypeError, RuntimeError, AttributeError),
+            (path := self._path(key)).open("rb") as stream,
+        ):
+            if (
+                is_mapped := may_map
+                and len(_mapped) < _MOST_MAPPED
+                and path.stat().st_size > _LARGE
+            ):
+                _mapped.add(whole := mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_COPY))
+                data = np.frombuffer(whole, "B")
+            else:
+                data = np.fromfile(stream, "B")
+            start, total = data.view(np.uint64)[-2:]
+            if (is_mapped and path in _checked) or _sum_of(data[:-8]) == total:
+                _checked.update([path] * is_mapped)
+                return _decoded(json.loads(data[start:-16].tobytes().rstrip(b"\0")), data)
+        return None
 
     def put_if_unchanged(self, key: str, value: Any, stamps: Stamps) -> None:
         """Keep what was computed from the files that had these `stamps` when it was planned."""
@@ -172,38 +181,15 @@ class Store:
     def _path(self, key: str) -> Path:
         if not key.isalnum():
             raise ValueError("not a key")
-        return self.folder / code_version() / key[:2] / f"{key[2:]}.zip"
+        return self.folder / code_version() / key[:2] / f"{key[2:]}.kept"
 
 
-@contextmanager
-def _drafting(path: Path) -> Iterator[Path]:
-    draft = path.with_name(f".{secrets.token_hex(8)}.part")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-@functools.lru_cache(2)
-def _mapped(path: Path, checksum: int) -> NDArray[Any]:
-    array = np.asarray(np.lib.format.open_memmap(path, "c"))
-    if path not in _checked and _checksum(array) != checksum:
-        raise ValueError("it is damaged")
-    _checked.add(path)
-    return array
-
-
-def _checksum(array: NDArray[Any]) -> int:
-    """A sum shows what a power cut has left unwritten, ten times as fast as a CRC."""
-    total = np.ascontiguousarray(array).view(np.uint32).sum(dtype=np.uint32)
-    return zlib.crc32(f"{array.dtype}{array.shape}{total}".encode())
+def _sum_of(part: Any) -> np.uint64:
+    return np.uint64(np.frombuffer(part, np.uint64).sum())
 
 
 def release_recent() -> None:
     vars(_thread).clear()
-    _mapped.cache_clear()
     _checked.clear()
 
 
@@ -216,11 +202,27 @@ def stamp_of(path: Path) -> tuple[int, int] | None:
     return status.st_size, status.st_mtime_ns
 
 
-def _encoded(value: Any, arrays: Arrays) -> Any:
+def _parts(value: Any) -> list[Any]:
+    """The bytes of its file but for the sum, in parts of whole words."""
+    parts: list[Any] = []
+    end = 0
+
+    def placed(data: NDArray[np.uint8]) -> int:
+        nonlocal end
+        whole, rest = np.split(data, [len(data) // _ALIGNMENT * _ALIGNMENT])
+        parts.extend([whole, rest.tobytes().ljust(_ALIGNMENT, b"\0")])
+        start, end = end, end + len(whole) + _ALIGNMENT
+        return start
+
+    start = placed(np.frombuffer(json.dumps(_encoded(value, placed)).encode(), "B"))
+    return [*parts, np.uint64(start).tobytes()]
+
+
+def _encoded(value: Any, placed: Callable[[NDArray[np.uint8]], int]) -> Any:
     """A JSON value, in which each object holds one entry: a type's name and its contents."""
 
     def each(items: Any) -> list[Any]:
-        return [item if type(item) in _PLAIN else _encoded(item, arrays) for item in items]
+        return [item if type(item) in _PLAIN else _encoded(item, placed) for item in items]
 
     kind = type(value).__name__
     if type(value) in _PLAIN:
@@ -230,8 +232,10 @@ def _encoded(value: Any, arrays: Arrays) -> Any:
     if kind in _CLASSES:
         return {kind: [value.value] if isinstance(value, enum.Enum) else each(value)}
     if isinstance(value, np.ndarray):
-        arrays[name := f"{len(arrays)}.npy"] = value
-        return {"array": name}
+        order: Any = "F" if np.isfortran(value) else "C"
+        return {
+            "array": [placed(value.ravel(order).view("B")), value.dtype.str, value.shape, order]
+        }
     if isinstance(value, np.generic):
         return {"scalar": [value.dtype.char, value.item()]}
     if isinstance(value, os.PathLike):
@@ -247,16 +251,17 @@ def _encoded(value: Any, arrays: Arrays) -> Any:
     raise TypeError(f"a {kind} cannot be stored")
 
 
-def _decoded(value: Any, archive: zipfile.ZipFile) -> Any:
+def _decoded(value: Any, data: NDArray[np.uint8]) -> Any:
     if isinstance(value, list):
-        return [item if type(item) in _PLAIN else _decoded(item, archive) for item in value]
+        return [item if type(item) in _PLAIN else _decoded(item, data) for item in value]
     if not isinstance(value, dict):
         return value
     ((kind, contents),) = value.items()
     if kind == "array":
-        with archive.open(contents) as stream:
-            return np.lib.format.read_array(stream, allow_pickle=False)
-    return _builder(kind)(*_decoded(contents, archive))
+        start, code, shape, order = contents
+        array = np.frombuffer(data, code, math.prod(shape), start).reshape(shape, order=order)
+        return array if array.nbytes > _LARGE else array.copy(order)
+    return _builder(kind)(*_decoded(contents, data))
 
 
 @functools.cache
@@ -268,6 +273,7 @@ def _builder(kind: str) -> Any:
         "path": Path,
         "scalar": lambda code, number: np.dtype(code).type(number),
         "dict": lambda keys, values: dict(zip(keys, values, strict=True)),
+        "range": range,
         "tuple": lambda *items: items,
         "frozenset": lambda *items: frozenset(items),
     }[kind]

@@ -1,4 +1,6 @@
-"""Names for the array types in signatures, and runs of marked frames."""
+"""Names for the array types in signatures, runs of marked frames, and parts of recordings."""
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +10,12 @@ Floats32 = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Ints32 = NDArray[np.int32]
 Bools = NDArray[np.bool_]
+
+
+def part_of(values: Any, frames: slice) -> Floats:
+    """A view of these frames. Values that a batch keeps on disk stay there."""
+    part: Floats = values[frames] if isinstance(values, np.ndarray) else values.part(frames)
+    return part
 
 
 def runs_of(marked: Bools) -> Ints:

@@ -146,6 +146,15 @@ def each_of(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Resul
     return (cluster() or in_turn)(lambda at, _effort: work(items[at]), range(len(items)), Effort())
 
 
+def kept_results(
+    work: Callable[[int, Effort], Result], count: int, effort: Effort
+) -> Callable[[int], Result]:
+    """Does the `work` of each number, and gives it by number. In a batch it waits on disk."""
+    if count > 1 and (workers := cluster()):
+        return workers.lazily(work, count, effort)
+    return in_parallel(work, range(count), effort).__getitem__
+
+
 def in_parallel(
     work: Callable[[Item, Effort], Result], items: Sequence[Item], effort: Effort
 ) -> list[Result]:

@@ -33,11 +33,13 @@ class Descriptions:
 
     @classmethod
     def of(cls, series: Series, spans: Ints, usual_length: float) -> "Descriptions":
-        count, axes, lengths = len(spans), series.values.shape[1], spans[:, 1] - spans[:, 0]
+        count, axes, lengths = len(spans), series.axes, spans[:, 1] - spans[:, 0]
         paths, variances = phase_summaries(series, spans, PHASES)
         lags = np.rint(_LAGS * usual_length).clip(1).astype(np.int64)
         moments = np.zeros((count, len(lags) + 2 + axes, axes), np.float32)
-        _add_moments(series.values, spans, paths.mean(axis=1), lags, moments)
+        means = paths.mean(axis=1)
+        for own, frames, first in series.holding(spans[:, 0]):
+            _add_moments(frames.values, spans[own] - first, means[own], lags, moments[own])
         squares, skews, covariances = np.split(moments, [len(lags), len(lags) + 2], axis=1)
         spreads = np.sqrt(variances)
         return cls(lengths, paths, spreads, np.sqrt(squares), np.cbrt(skews), covariances)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from cedtool.core.arrays import Bools, Floats, Ints, runs_of
-from cedtool.core.effort import Effort
+from cedtool.core.arrays import Bools, Floats, Floats32, Ints, runs_of
+from cedtool.core.effort import Effort, in_parallel
 from cedtool.core.errors import UsageError
 from cedtool.kinds.fitting import CutEvents
 from cedtool.kinds.levels import ranked
@@ -101,7 +101,7 @@ def _discovered(
     series, limits = study.series, (settings.shortest, settings.longest)
     divisions = survey(series, study.loud, settings.rate or 1, limits, part(_SHARES[1]))
     divisions = ranked(series, divisions, effort)
-    is_still = _still_frames(series, divisions[0] if divisions else None, settings.rate)
+    is_still = _still_frames(series, divisions[0] if divisions else None, settings.rate, effort)
     still_share = float(is_still.mean()) if len(series) else 1.0
     nothing = Discovery(
         (), np.empty((0, 4), np.int64), np.empty(0), None, study.measured, 1.0, still_share, 1.0, []
@@ -140,16 +140,23 @@ def _discovered(
     )
 
 
-def _still_frames(series: Series, division: Division | None, rate: float | None) -> Bools:
+def _still_frames(
+    series: Series, division: Division | None, rate: float | None, effort: Effort
+) -> Bools:
     """Those in any window that is still beside the events: half a usual event, or a second."""
     frames = max(0.6 * division.cutter.usual_length, 4) if division else _STILL_WINDOW
     frames = min(frames, max(rate, _STILL_WINDOW)) if rate else frames
     stride = max(int(frames / _STILL_WINDOW), 1)
     window = round(frames / stride)
-    # Sums of a few frames, so that a sensor's noise is no movement.
-    rows = np.arange(0, len(series), stride)
-    before, at, after = (series.values.take(rows + k, 0, mode="clip") for k in (-1, 0, 1))
-    movements = movements_of(np.add(before + at, after, out=at), window)
+
+    def movements_in(number: int, _effort: Effort) -> Floats32:
+        # Of sums of a few frames, so that a sensor's noise is no movement.
+        values = series.recording(number).values
+        rows = np.arange(-series.firsts[number] % stride, len(values), stride)
+        before, at, after = (values.take(rows + k, 0, mode="clip") for k in (-1, 0, 1))
+        return movements_of(np.add(before + at, after, out=at), window)
+
+    movements = np.concatenate(in_parallel(movements_in, range(len(series.firsts) - 1), effort))
     middles = division.found.frames.sum(axis=1) // (2 * stride) if division else []
     still = movements <= still_limit(movements[middles] if len(middles) else movements)
     for start, end in runs_of(still).tolist():

@@ -1,14 +1,13 @@
 """Recordings as the method sees them: on principal axes, end to end, without the missing frames."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints, runs_of
-from cedtool.core.effort import Effort, cluster, in_parallel
-from cedtool.segment.series import Series
-from cedtool.signal.scaling import Projected, Scaling, content_order
+from cedtool.core.effort import Effort, kept_results
+from cedtool.segment.series import MeasuredFrames, Series
+from cedtool.signal.scaling import Scaling, content_order
 from cedtool.signal.stillness import movements_of, still_limit
 
 _WINDOW = 16  # frames, over which idle time is judged before any length is known
@@ -42,41 +41,26 @@ class ProjectedStudy:
         The `tables` are emptied one by one, to free their memory.
         """
         order = content_order(tables)
-        firsts = np.cumsum([0, *(len(tables[k]) for k in order)])
-        values = np.empty((firsts[-1] * (len(tables) > 1), scaling.axes.shape[1]), np.float32)
-        moved = np.empty(firsts[-1], np.float32)
 
-        def projected(place: int, _effort: Effort) -> Projected:
-            return scaling.apply(np.asarray(tables[order[place]]))
+        def project(place: int, _effort: Effort) -> tuple[MeasuredFrames, Bools, Floats32]:
+            table, tables[order[place]] = tables[order[place]], np.empty((0, 0))
+            points, measured = scaling.apply(np.asarray(table))
+            return MeasuredFrames.of(points, measured), measured, movements_of(points, _WINDOW)
 
-        workers = cluster() if len(tables) > 1 else None
-        kept = workers.lazily(projected, len(tables), effort) if workers else None
-
-        def project(place: int, share: Effort) -> tuple[np.ndarray, Bools]:
-            points, measured = kept(place) if kept else projected(place, share)
-            tables[order[place]] = np.empty((0, 0))
-            if len(values):  # each into its place, so that the study is never held twice
-                values[firsts[place] :][: len(points)] = points
-                points = values[firsts[place] :][: len(points)]
-            moved[firsts[place] :][: len(points)] = movements_of(points, _WINDOW)
-            return points, measured
-
-        points, measured = zip(*in_parallel(project, range(len(order)), effort), strict=True)
-        runs = [runs_of(own) for own in measured]
+        kept = kept_results(project, len(order), effort)
+        measured, movements = zip(*(kept(place)[1:] for place in range(len(order))), strict=True)
+        runs, moved = [runs_of(own) for own in measured], np.concatenate(movements)
+        firsts = np.cumsum([0, *map(len, movements)])
         edges = np.cumsum(np.concatenate([[0], *(np.diff(own)[:, 0] for own in runs)]))
-        if firsts[-1] > edges[-1]:
-            counts = [len(own) for own in points]
-            moved = _closed(moved, firsts, counts)
-            values = _closed(values, firsts, counts) if len(values) else values
         limit = _IDLE * still_limit(moved) if idle_limit is None else idle_limit
         recordings = np.repeat(order, [len(own) for own in runs])
         rising = (
             scaling.axes / np.linalg.norm(scaling.axes, axis=1, keepdims=True).clip(1e-300)
         ).sum(axis=0)
         return cls(
-            Series(values if len(tables) > 1 else points[0], edges, moved <= limit),
+            Series(lambda place: kept(place)[0], firsts, edges, moved <= limit, len(rising)),
             np.column_stack([recordings, np.vstack(runs)[:, 0]]).astype(np.int64),
-            [measured[place] for place in np.argsort(order)],
+            [measured[place].copy() for place in np.argsort(order)],
             limit,
             (rising / (np.linalg.norm(rising) or 1)).astype(np.float32),
         )
@@ -86,12 +70,3 @@ class ProjectedStudy:
         stretch = self.series.edges.searchsorted(spans[:, 0], "right") - 1
         shifts = self.origins[stretch, 1] - self.series.edges[stretch]
         return np.column_stack([self.origins[stretch, 0], spans + shifts[:, None]])
-
-
-def _closed(values: np.ndarray, firsts: Ints, counts: Sequence[int]) -> np.ndarray:
-    """So many `values` from each of the `firsts`, moved together in place."""
-    end = 0
-    for first, count in zip(firsts, counts, strict=False):
-        values[end : end + count] = values[first : first + count]
-        end += count
-    return values[:end]

@@ -122,7 +122,7 @@ class FeatureModel:
         order = [recording.columns.index(column) for column in self.columns]
         values = values if order == list(range(values.shape[1])) else values[:, order]
         scaling, step = getattr(self.decoder, "scaling", None), getattr(self.decoder, "step", 1)
-        if scaling and scaling.columns_of(values[::step]).conversions:
+        if scaling and scaling.move_for(values[::step]) is not None:
             run.matched.append(recording.name)
         return values
 

@@ -92,7 +92,9 @@ class Candidates:
         gaps = self.spans[1:, 0] - self.spans[:-1, 1]
         joined = np.flatnonzero((gaps < _JOINED * self.hops[1:]) & (np.diff(stretch) == 0))
         spans[joined, 1] = spans[joined + 1, 0] = (spans[joined, 1] + spans[joined + 1, 0]) / 2
-        frames = _snapped(spans.round().astype(np.int64), _SNAP * hops, series.jumps)
+        frames = spans.round().astype(np.int64)
+        for own, (_, jumps), first in series.holding(limits[:, 0]):
+            frames[own] = first + _snapped(frames[own] - first, _SNAP * hops[own], jumps)
         rows, kept, free = [], [], 0
         for k, (start, end, first, last) in enumerate(np.hstack([frames, limits]).tolist()):
             free = max(free, first)

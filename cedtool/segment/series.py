@@ -1,8 +1,10 @@
 """The measured stretches of one or more recordings, end to end."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,16 +15,36 @@ _NEAR, _WIDE = 5, 50  # frames on each side, with which a jump is compared
 _USUAL_JUMP = 1.0  # one column of noise passes this log ratio in under a tenth of its frames
 
 
-@dataclass(frozen=True, eq=False)
-class Series:
-    """Frames x axes. Stretch k is frames [edges[k], edges[k + 1]), and no event spans two."""
+class MeasuredFrames(NamedTuple):
+    """Of one recording: frames x axes, and how abrupt the change into each is. That is mostly 0."""
 
     values: Floats32
+    jumps: Floats32
+
+    @classmethod
+    def of(cls, values: Floats32, measured: Bools) -> "MeasuredFrames":
+        ratios = np.zeros(len(values), np.float32)
+        for first, end in pairwise([0, *np.diff(runs_of(measured)).cumsum()]):
+            _jump_ratios(values[first:end], np.zeros_like(ratios[first:end]), ratios[first:end])
+        ratios /= np.float32(np.exp(_USUAL_JUMP))
+        return cls(values, np.log(np.maximum(ratios, 1, out=ratios), out=ratios))
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """Stretch k is frames [edges[k], edges[k + 1]), and no event spans two.
+
+    `recording(k)` has frames [firsts[k], firsts[k + 1]). In a batch it reads them from disk.
+    """
+
+    recording: Callable[[int], MeasuredFrames]
+    firsts: Ints
     edges: Ints
     idle: Bools
+    axes: int
 
     def __len__(self) -> int:
-        return len(self.values)
+        return len(self.idle)
 
     @cached_property
     def active_runs(self) -> Ints:
@@ -30,16 +52,11 @@ class Series:
         cuts = np.union1d(self.edges, runs_of(self.idle))
         return np.column_stack([cuts[:-1], cuts[1:]])[~self.idle[cuts[:-1]]]
 
-    @cached_property
-    def jumps(self) -> Floats32:
-        """How abrupt the change into each frame is, beside those around it. It is mostly 0."""
-        ratios = np.zeros(len(self), np.float32)
-        for first, end in pairwise(self.edges.tolist()):
-            _jump_ratios(
-                self.values[first:end], np.zeros_like(ratios[first:end]), ratios[first:end]
-            )
-        ratios /= np.float32(np.exp(_USUAL_JUMP))
-        return np.asarray(np.log(np.maximum(ratios, 1, out=ratios), out=ratios))
+    def holding(self, frames: Ints) -> Iterator[tuple[slice, MeasuredFrames, int]]:
+        """For each run of `frames` in one recording: its place, that recording and its first."""
+        numbers = self.firsts.searchsorted(frames, "right") - 1
+        for low, high in pairwise(np.flatnonzero(np.diff(numbers, prepend=-1, append=-1)).tolist()):
+            yield slice(low, high), self.recording(numbers[low]), int(self.firsts[numbers[low]])
 
 
 @kernel(_nrt=False, vector_math=True)

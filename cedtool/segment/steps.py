@@ -143,10 +143,11 @@ def summaries(
     series: Series, starts: Floats, hops: Floats, limits: Ints
 ) -> tuple[Floats32, Floats32, Floats32]:
     """Each step's means, variances and largest jump, from the frames within its `limits`."""
-    moments = np.zeros((2, len(starts), series.values.shape[1]), np.float32)
+    moments = np.zeros((len(starts), 2, series.axes), np.float32)
     jumps = np.zeros(len(starts), np.float32)
-    _summarise(series.values, series.jumps, starts, hops, limits, moments, jumps)
-    return moments[0], moments[1], jumps
+    for own, frames, first in series.holding(limits[:, 0]):
+        _summarise(*frames, first, starts[own], hops[own], limits[own], moments[own], jumps[own])
+    return moments[:, 0].copy(), moments[:, 1].copy(), jumps
 
 
 def phase_summaries(series: Series, spans: Ints, phases: int) -> tuple[Floats32, Floats32]:
@@ -156,7 +157,7 @@ def phase_summaries(series: Series, spans: Ints, phases: int) -> tuple[Floats32,
     means, variances, _ = summaries(
         series, starts.ravel(), hops.repeat(phases), spans.repeat(phases, axis=0)
     )
-    shape = len(spans), phases, series.values.shape[1]
+    shape = len(spans), phases, series.axes
     return means.reshape(shape), variances.reshape(shape)
 
 
@@ -170,6 +171,7 @@ def _numbered(counts: Ints) -> tuple[Ints, Ints]:
 def _summarise(
     values: Floats32,
     jumps: Floats32,
+    first: int,
     starts: Floats,
     hops: Floats,
     limits: Ints,
@@ -182,17 +184,17 @@ def _summarise(
         middle, reach = start + hop / 2 - 0.5, max(hop, 1.0)
         low = max(int(middle - reach + 1), limits[step, 0])
         high = min(int(middle + reach) + 1, limits[step, 1])
-        means, variances, total = moments[0, step], moments[1, step], np.float32(1e-30)
+        means, variances, total = moments[step, 0], moments[step, 1], np.float32(1e-30)
         for frame in range(low, high):
             weight = np.float32(max(1 - abs(frame - middle) / reach, 0.0))
             total += weight
             for k in range(len(means)):
-                offset = values[frame, k] - values[low, k]
+                offset = values[frame - first, k] - values[low - first, k]
                 means[k] += weight * offset
                 variances[k] += weight * offset * offset
             if start - hop / 2 <= frame < start + hop / 2:
-                largest[step] = max(largest[step], jumps[frame])
+                largest[step] = max(largest[step], jumps[frame - first])
         for k in range(len(means)):
             offset = means[k] / total
-            means[k] = values[low, k] + offset
+            means[k] = values[low - first, k] + offset
             variances[k] = max(variances[k] / total - offset * offset, np.float32(0))

@@ -133,20 +133,20 @@ class Reference:
             lambda rows: (rows * move[2] + move[3]) * self._scales + self._offsets
         )
 
-    def calibrated_if_foreign(self, table: FeatureRows) -> FeatureRows:
-        """`calibrated`, but only with evidence that the sensor differs, and not what was done."""
+    def move_if_foreign(self, table: FeatureRows) -> Floats | None:
+        """`move_for`, but only with evidence that the sensor differs, and not what was done."""
         own = active_anchors(table, self._units, self._context)
         if own is None or self._is_familiar(own):
-            return table
+            return None
         with np.errstate(all="ignore"):
             gain = np.median(own[1].mean(axis=0) / self._anchors[1].mean(axis=0))
             pattern = _pattern((own[0] - self._offsets) / self._scales)
         if gain > _OTHER_UNITS or _agree(pattern, self._pattern):
-            return self.moved(table, self._move(own, np.inf))
+            return self._move(own, np.inf)
         is_unlike = np.linalg.norm(pattern - self._pattern) > _UNLIKE * np.sqrt(len(pattern))
         if is_unlike or np.count_nonzero(table.present) < _BRIEF:
-            return table
-        return self.moved(table, self._move(own, _UNRELATED))
+            return None
+        return self._move(own, _UNRELATED)
 
     def _is_familiar(self, own: Floats) -> bool:
         """Most of its moments are, or a part of the lively ones, which a gain would move."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from cedtool.core.arrays import Bools, Floats, Floats32, Ints
+from cedtool.core.arrays import Bools, Floats, Floats32, Ints, part_of
 from cedtool.core.plain_values import as_plain, floats, ints, reading
 from cedtool.signal.axes import principal_axes
 from cedtool.signal.calibration import Reference, active_anchors
@@ -97,16 +97,25 @@ class Scaling:
                 done += len(own)
         return Projected(points, table.present)
 
-    def columns_of(self, values: Floats, calibrates: bool = True) -> FeatureRows:
-        """The used columns, calibrated and no more. A frame with any of them is present."""
+    def measured(self, values: Floats) -> Bools:
+        """The frames that have any of the used columns."""
         table = FeatureRows(values, self.used, np.empty(len(values), bool))
         for frames in table.pieces():
             known = np.isfinite(values[frames])
             table.present[frames] = known.all() or known[:, self.used].any(axis=1)
-        if not (calibrates and self.anchors.size):
-            return table
-        repaired = FeatureRows.repaired(values, self.used, self.centre, _CONTEXT)
-        return replace(table, conversions=self._calibrated(repaired).conversions)
+        return table.present
+
+    def move_for(self, values: Floats) -> Floats | None:
+        """What undoes another sensor's gains and offsets, if the recording has such."""
+        if not self.anchors.size:
+            return None
+        table = FeatureRows.repaired(values, self.used, self.centre, _CONTEXT)
+        return self._reference.move_if_foreign(table)
+
+    def columns_of(self, values: Floats, measured: Bools, move: Floats | None) -> FeatureRows:
+        """The used columns, calibrated and no more."""
+        table = FeatureRows(values, self.used, measured)
+        return table if move is None else self._reference.moved(table, move)
 
     def as_plain(self) -> dict[str, Any]:
         """The scaling as JSON values."""
@@ -136,7 +145,9 @@ class Scaling:
         return Reference(self.anchors, self.unit_names, _CONTEXT)
 
     def _calibrated(self, table: FeatureRows) -> FeatureRows:
-        return self._reference.calibrated_if_foreign(table) if self.anchors.size else table
+        if not self.anchors.size:
+            return table
+        return self._reference.moved(table, self._reference.move_if_foreign(table))
 
 
 def content_order(recordings: Sequence[Floats]) -> list[int]:
@@ -156,7 +167,11 @@ def _used_columns(recordings: Sequence[Floats], units: Sequence[str]) -> Ints:
     if not any(map(len, rests)):
         return used
     each = zip(recordings, rests, strict=True)
-    active = [part for values, own in each for part in np.split(values, own.ravel())[::2]]
+    active = [
+        part_of(values, slice(start, end))
+        for values, own in each
+        for start, end in np.r_[0, own.ravel(), len(values)].reshape(-1, 2).tolist()
+    ]
     fewer = np.intersect1d(used, telling_columns(active))
     return fewer if len(fewer) else used
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from cedtool.core.arrays import Bools, Floats, Ints, runs_of
+from cedtool.core.arrays import Bools, Floats, Ints, part_of, runs_of
 from cedtool.core.lazy_weights import FRAMES_PER_PIECE
 from cedtool.signal.faults import tame_limits
 
@@ -89,7 +89,8 @@ class FeatureRows:
 
     def part(self, start: int, end: int) -> Self:
         """Of a table without bridges."""
-        return replace(self, values=self.values[start:end], present=self.present[start:end])
+        frames = slice(start, end)
+        return replace(self, values=part_of(self.values, frames), present=self.present[frames])
 
     def spreads(self, windows: Ints) -> Floats:
         """The standard deviation of each column in each row of frame numbers."""

@@ -55,7 +55,7 @@ def find_states(
     tuning, units = tuning or StateTuning(), units or [""] * recordings[0].shape[1]
     with threadpool_limits(1):  # the same digits on any number of cores
         ordered = [recordings[at] for at in content_order(recordings)]
-        sample = Sample.of(ordered, units, min_length, calibrates)
+        sample = Sample.of(ordered, units, min_length, calibrates, Effort(threads))
         if not sample.active:
             raise InputError(
                 "No frame has a value. Check the inputs, and what is excluded from them."

@@ -65,7 +65,7 @@ class StateModel:
             raise InputError(
                 f"The model needs {self.scaling.width} columns, not {values.shape[-1]}."
             )
-        return self.scaling.columns_of(values, calibrates=False).present
+        return self.scaling.measured(values)
 
     def occurrences(self, values: Floats) -> StateRuns:
         with threadpool_limits(1):  # the same digits on any number of cores
@@ -78,7 +78,7 @@ class StateModel:
         nothing else. A state that outlasts `max_length` becomes several occurrences. A score is 1
         at the kind's centre, and 0 where another kind's centre is as near.
         """
-        measured, table = self.measured(values), self.scaling.columns_of(values[:: self.step])
+        measured, table = self.measured(values), self._table(values)
         ahead, longest = _AHEAD * self.min_length, self.max_length or len(values)
         rows: list[list[int]] = []
         totals: list[Floats] = []
@@ -108,12 +108,16 @@ class StateModel:
 
     def unexplained(self, values: Floats) -> Floats:
         """How far each frame lies from the nearest kind, on a logarithmic scale."""
-        table, apart = self.scaling.columns_of(values[:: self.step]), []
+        table, apart = self._table(values), []
         with threadpool_limits(1):
             for start in range(0, len(values), _PIECE):
                 points = self._points(table, start, min(start + _PIECE, len(values)), Effort())
                 apart.append(squared_distances(points.astype(float), self.centres).min(axis=1))
         return np.asarray(np.log1p(np.concatenate(apart)))
+
+    def _table(self, values: Floats) -> FeatureRows:
+        own = values[:: self.step]
+        return self.scaling.columns_of(own, self.scaling.measured(own), self.scaling.move_for(own))
 
     def _points(self, table: FeatureRows, start: int, end: int, effort: Effort) -> Floats32:
         """Frames `start` to `end` x axes."""

@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from cedtool.core.arrays import Floats, Ints, runs_of
+from cedtool.core.arrays import Bools, Floats, Ints, part_of, runs_of
+from cedtool.core.effort import Effort, kept_results
 from cedtool.signal.columns import natural_step
 from cedtool.signal.rests import long_rests
 from cedtool.signal.scaling import Scaling
@@ -33,15 +34,22 @@ class Sample:
         recordings: Sequence[Floats],
         units: Sequence[str],
         least: int | None,
-        calibrates: bool = True,
+        calibrates: bool,
+        effort: Effort,
     ) -> Self:
         step = natural_step(recordings)
         step = min(step, max(least // WINDOW, 1)) if least else step
-        recordings = [values[::step] for values in recordings]
+        recordings = [part_of(values, np.s_[::step]) for values in recordings]
         scaling = Scaling.fit(recordings, units, most_axes=1, calibrates=calibrates)
         if not len(scaling.used):
             scaling = Scaling.neutral(len(units))
-        tables = [scaling.columns_of(values) for values in recordings]
+
+        def surveyed(at: int, _effort: Effort) -> tuple[Bools, Floats | None]:
+            values = np.asarray(recordings[at])
+            return scaling.measured(values), scaling.move_for(values)
+
+        kept = kept_results(surveyed, len(recordings), effort)
+        tables = [scaling.columns_of(values, *kept(at)) for at, values in enumerate(recordings)]
         rests = long_rests(tables, scaling.unit_names)
         active, idle = [], []
         for at, (table, own) in enumerate(zip(tables, rests, strict=True)):

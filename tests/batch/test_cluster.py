@@ -83,7 +83,7 @@ def wait_until(is_so):
 
 
 def kept(folder):
-    return len(list(folder.glob(".work/*/*/*.zip")))
+    return len(list(folder.glob(".work/*/*/*.kept")))
 
 
 def sharing_pairs(output):
@@ -146,7 +146,7 @@ def test_local_processes_end_with_their_run_which_resumes(stop, folder, start):
     batch.send_signal(stop)
     assert batch.wait() and len(children) > 1 and "Traceback" not in batch.said()
     wait_until(lambda: not any(map(is_alive, children)))
-    before = {file: file.stat().st_ino for file in output.glob(".work/*/*/*.zip")}
+    before = {file: file.stat().st_ino for file in output.glob(".work/*/*/*.kept")}
     assert run_batch(folder / "pairs.toml", output=output, jobs=1).computed == 1
     assert all(file.stat().st_ino == inode for file, inode in before.items())
     assert not list(output.glob(".work/parcels/*"))

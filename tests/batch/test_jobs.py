@@ -6,7 +6,6 @@ import os
 import pkgutil
 import shutil
 import tracemalloc
-import zipfile
 from unittest import mock
 
 import numpy as np
@@ -17,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from cedtool import api
 from cedtool.batch import run_batch
-from cedtool.batch.store import Store, key_of
+from cedtool.batch.store import _CLASSES, Store, key_of, release_recent
 from cedtool.report.shown_results import provenance_in
 from cedtool.synchrony.study import Moments
 from cedtool.words.codebook_file import FILE_NAME
@@ -338,14 +337,14 @@ def test_damaged_work_is_done_again(study):
     manifest = study(PAIRS)
     result = run(manifest).outputs["pairs"]
     before = result.read_bytes()
-    for number, file in enumerate(sorted((study.out / ".work").rglob("*.zip"))):
+    for number, file in enumerate(sorted((study.out / ".work").rglob("*.kept"))):
         data = file.read_bytes()
         file.write_bytes(data[:-30] if number % 2 else data[:60] + b"?" + data[61:])
     result.unlink()
     assert run(manifest).computed == 4
     assert result.read_bytes() == before
 
-    frames = next((study.out / ".work").rglob("*.npy"))
+    frames = max((study.out / ".work").rglob("*.kept"), key=lambda file: file.stat().st_size)
     frames.write_bytes(frames.read_bytes()[:-8] + b"12345678")
     (failure,) = run(manifest := study(PAIRS + "seed = 1")).failures
     assert "is damaged. Run again" in failure.cause and not run(manifest).failures
@@ -358,13 +357,33 @@ def test_kept_work_cannot_name_code(tmp_path):
     assert sparse.trace() == 2 and repr(number) == "np.float32(0.1)" and names == {"a"}
     store.put(key, {(0, 1): [np.arange(3.0), float("inf")]})
     assert store.get(key)[0, 1][0].tolist() == [0, 1, 2]
-    (file,) = tmp_path.rglob("*.zip")
-    for value in ({"array": "0.npy"}, {"Path": ["x"]}, {"builtins.print": []}, {}):
-        with zipfile.ZipFile(file, "w") as archive:
-            archive.writestr("value.json", json.dumps(value))
-            with archive.open("0.npy", "w") as stream:
-                np.save(stream, np.array([{"pickled": 1}], object))
+    for value in ({"array": [0, "O", [1], "C"]}, {"Path": ["x"]}, {"builtins.print": []}, {}):
+        with mock.patch("cedtool.batch.store._encoded", return_value=value):
+            store.put(key, None)
         assert store.get(key) is None
+
+
+def test_each_class_that_may_be_kept_exists():
+    for name, module in _CLASSES.items():
+        assert pkgutil.resolve_name(f"cedtool.{module}:{name}").__name__ == name
+
+
+@pytest.mark.parametrize("size", [5, 100_000])
+def test_kept_arrays_come_back_as_they_were_or_not_at_all(size, tmp_path):
+    store, key, values = Store(tmp_path), key_of("x"), np.arange(3.0 * size).reshape(-1, 3)
+    arrays = [values, values.T, values[::2, 1], values > 4, values[:0], np.array(2, np.int16)]
+    store.put(key, arrays)
+    for kept in (store.get(key), store.recent(key)):
+        for one, given in zip(kept, arrays, strict=True):
+            np.testing.assert_array_equal(one, given, strict=True)
+            assert np.isfortran(one) == np.isfortran(given) and one.flags.aligned
+    (file,) = tmp_path.rglob("*.kept")
+    data = file.read_bytes()
+    for damaged in (b"", data[:-8], data[:-3], bytes(len(data)), data[:9] + b"?" + data[10:]):
+        release_recent()
+        file.unlink()
+        file.write_bytes(damaged)
+        assert store.get(key) is None and store.recent(key) is None
 
 
 def is_session(kept):
@@ -382,7 +401,7 @@ def test_false_partners_do_not_depend_on_the_worker(study, samples):
     results = [run(manifest).outputs["all"], study.out / "all.summary.parquet"]
     before = [file.read_bytes() for file in results]
     store = Store(study.out / ".work")
-    kept = {file: store.get(file.parent.name + file.stem) for file in store.folder.rglob("*.zip")}
+    kept = {file: store.get(file.parent.name + file.stem) for file in store.folder.rglob("*.kept")}
     sessions = [file for file, value in kept.items() if is_session(value)]
     (whole,) = (file for file, value in kept.items() if type(value) is dict and "columns" in value)
     assert len(sessions) == 4

@@ -98,7 +98,7 @@ def test_a_batch_keeps_each_combination_of_blocks(samples, tmp_path, in_blocks):
     in_blocks()
     found = pd.read_parquet(run_batch(manifest, output=tmp_path, jobs=1).outputs["long"])
     pd.testing.assert_frame_equal(found, whole, rtol=0, atol=1e-6)
-    kept = [Store(tmp_path / ".work").get(f.parent.name + f.stem) for f in tmp_path.rglob("*.zip")]
+    kept = [Store(tmp_path / ".work").get(f.parent.name + f.stem) for f in tmp_path.rglob("*.kept")]
     assert (
         sum(type(one) is list and isinstance(one[0], Outcome) for one in kept) == 8
     )  # the first wave
