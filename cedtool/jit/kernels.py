@@ -52,6 +52,9 @@ def kernel(
     It takes arrays, numbers and tuples of them. It may call kernels of its own folder only, as the
     cache is named after that folder, and never itself. `has_lanes` says that it and its callees are
     vectorised by hand, so that LLVM's slowest passes would gain nothing.
+
+    Pass an integer code in place of a function. A kernel that allocates nothing compiles and runs
+    faster with `_nrt=False`.
     """
     options |= {"nogil": True, "error_model": "numpy"}
     options["fastmath"] = _VECTOR_MATH if vector_math else False
