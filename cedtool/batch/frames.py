@@ -10,6 +10,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
 from cedtool.batch.store import Store, key_of
+from cedtool.core.arrays import Bools
 from cedtool.core.errors import InputError
 from cedtool.core.recording import Origin, Recording
 
@@ -37,6 +38,7 @@ class _OnDisk(NDArrayOperatorsMixin):
     key: str
     frames: range
     width: tuple[int, ...]
+    excluded: Bools | None = None  # of all kept frames
 
     is_on_disk, nbytes = True, 0
 
@@ -47,6 +49,9 @@ class _OnDisk(NDArrayOperatorsMixin):
     def part(self, frames: slice) -> "_OnDisk":
         return replace(self, frames=self.frames[frames])
 
+    def without(self, excluded: Bools) -> "_OnDisk":
+        return replace(self, excluded=excluded)
+
     @property
     def size(self) -> int:
         return math.prod(self.shape)
@@ -55,11 +60,18 @@ class _OnDisk(NDArrayOperatorsMixin):
         return self.shape[0]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        whole, own = _intact(self.store.recent(self.key), self.store, self.kept), self.frames
-        return np.array(whole[own.start : own.stop : own.step], dtype, copy=copy)
+        return np.array(self._read(...), dtype, copy=copy)
 
     def __getitem__(self, index: Any) -> Any:
-        return self.__array__()[index].copy()  # a view would keep the file open
+        return self._read(index).copy()  # a view would keep the file open
+
+    def _read(self, index: Any) -> Any:
+        whole = _intact(self.store.recent(self.key), self.store, self.kept)
+        own = slice(self.frames.start, self.frames.stop, self.frames.step)
+        if self.excluded is None:
+            return whole[own][index]
+        excluded = np.broadcast_to(self.excluded[own, None], self.shape)
+        return np.where(excluded[index], np.nan, whole[own][index])
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):  # as pickle and numpy look for their hooks

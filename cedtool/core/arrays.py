@@ -18,6 +18,14 @@ def part_of(values: Any, frames: slice) -> Floats:
     return part
 
 
+def without_frames(values: Any, excluded: Bools) -> Floats:
+    """With NaN in those frames. Values that a batch keeps on disk stay there."""
+    if isinstance(values, np.ndarray):
+        return np.where(excluded[:, None], np.nan, values)
+    rest: Floats = values.without(excluded)
+    return rest
+
+
 def runs_of(marked: Bools) -> Ints:
     """The start and end of each run of marked frames."""
     return np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2)

@@ -114,19 +114,19 @@ def find_kinds(options: DiscoverKinds) -> pd.DataFrame:
 def _check_memory(
     recordings: Sequence[Recording], tables: list[Floats], limit: int | None, is_saved: bool
 ) -> None:
-    arrays = {id(one): 8 * one.size for one in [*tables, *(one.values for one in recordings)]}
+    arrays = {id(one): one.nbytes for one in [*tables, *(one.values for one in recordings)]}
     frames = [len(table) for table in tables]
     needed = (
         _BASE_BYTES
         + sum(arrays.values())
         + sum(frames) * (_SAVING_BYTES if is_saved else _FRAME_BYTES)
     )
-    needed += max(frames) * _WORKING_BYTES
+    needed += max(frames) * _WORKING_BYTES + max(8 * one.size - one.nbytes for one in tables)
     if needed > (limit or allowed_bytes()):
         raise InputError(
             f"{recordings[0].where}: the kinds of this study need about {describe_size(needed)} "
             f"of memory, more than {'--max-memory' if limit else 'this machine'} allows. "
-            "Save a model from fewer recordings, and apply it with `discover ed` or `batch`."
+            "Run it with `batch`, or save a model from fewer recordings for `discover ed`."
         )
 
 

@@ -13,7 +13,7 @@ from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
-from cedtool.core.arrays import Bools, Floats, Ints
+from cedtool.core.arrays import Bools, Floats, Ints, without_frames
 from cedtool.core.clock import Clock
 from cedtool.core.columns import aligned, check_fit
 from cedtool.core.errors import InputError
@@ -176,8 +176,4 @@ def _words_as_features(words: Recording) -> Recording:
 def measured_values(recording: Recording, run: Run) -> Floats:
     """The values, with NaN in excluded frames."""
     excluded = run.excluded(recording.name)
-    return (
-        recording.values
-        if excluded is None
-        else np.where(excluded[:, None], np.nan, recording.values)
-    )
+    return recording.values if excluded is None else without_frames(recording.values, excluded)

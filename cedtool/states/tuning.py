@@ -1,4 +1,8 @@
-"""Every value of the method that was set by trial, on the sets that docs/performance.md names."""
+"""Every value of the method that was set by trial, on the sets that docs/performance.md names.
+
+On those, discriminant axes, kernel embeddings, noise from neighbouring windows and a fitted ranking
+of divisions gain nothing.
+"""
 
 from dataclasses import dataclass
 
