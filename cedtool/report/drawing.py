@@ -15,7 +15,6 @@ from matplotlib.figure import Figure
 
 from cedtool.report.timeline import Timeline, ticks_of
 
-USUAL_WIDTH_MM = 180.0  # two columns of a journal
 CHART_INCHES, LETTER_INCHES = 2.2, 0.068
 PAGE_INCHES = 8.5  # the height that rows share once there are many
 
@@ -30,7 +29,7 @@ THEME = {
     "weak": "#8fbcd6",
 }
 
-_MM_PER_INCH = 25.4
+_USUAL_WIDTH_MM, _MM_PER_INCH = 180.0, 25.4  # two columns of a journal
 _NAME_INCHES = 0.11  # the least height of a row that has a name
 _RENAMED_LETTERS = 12
 _STYLE = {
@@ -75,20 +74,20 @@ class _NotebookFigure(Figure):
         return stream.getvalue()
 
 
-def drawn(plot: Plot, width_mm: float) -> Figure:
-    with matplotlib.style.context(_STYLES):
-        figure = _NotebookFigure((width_mm / _MM_PER_INCH, 3), layout="constrained")
+def drawn(plot: Plot, width_mm: float | None = None) -> Figure:
+    width = (width_mm or _USUAL_WIDTH_MM) / _MM_PER_INCH
+    with matplotlib.style.context(_STYLES), warnings.catch_warnings(action="ignore"):
+        figure = _NotebookFigure((width, 3), layout="constrained")
         plot.draw(figure)
         lay_out(figure)
     return figure
 
 
-def rendered(plot: Plot, formats: Sequence[str], width_mm: float = USUAL_WIDTH_MM) -> list[bytes]:
-    """The plot in each format. It is drawn and laid out once."""
+def rendered(figure: Figure, formats: Sequence[str]) -> list[bytes]:
+    """A figure that was `drawn`, in each format."""
     files = []
     with matplotlib.style.context(_STYLES), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        figure = drawn(plot, width_mm)
         for extension in formats:
             stream = io.BytesIO()
             figure.savefig(stream, format=extension, metadata=_NO_DATE[extension])

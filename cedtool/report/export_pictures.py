@@ -54,25 +54,23 @@ def paths_in(folder: Path, names: Sequence[str], extension: str) -> list[Path]:
 
 def export_figure(options: Export, extension: str, is_folder: bool) -> list[Path]:
     """One figure of a result, a comparison or an evaluation, as "svg", "png" or "pdf"."""
-    from cedtool.report.drawing import USUAL_WIDTH_MM, rendered
+    from cedtool.report.drawing import drawn, rendered
 
     output = Path(options.output)
     if is_folder:
         raise UsageError(f"A figure is one file. Write -o figure.{extension}.")
     subject = Subject.load(options.result, options.moments, options.fps)
-    (figure,) = rendered(
-        _plot(subject, options, options.media), [extension], options.width or USUAL_WIDTH_MM
-    )
+    (figure,) = rendered(drawn(_plot(subject, options, options.media), options.width), [extension])
     with writing(output, subject.files) as stream:
         stream.write(figure)
     return [output]
 
 
 def drawn_figure(options: Export, source: "Inputs | None") -> "Figure":
-    from cedtool.report.drawing import USUAL_WIDTH_MM, drawn
+    from cedtool.report.drawing import drawn
 
     subject = Subject.load(options.result, options.moments, options.fps)
-    return drawn(_plot(subject, options, source), options.width or USUAL_WIDTH_MM)
+    return drawn(_plot(subject, options, source), options.width)
 
 
 def _plot(subject: Subject, options: Export, source: "Inputs | None") -> "Plot":

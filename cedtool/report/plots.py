@@ -9,7 +9,7 @@ from cedtool.group.summary import Observation
 from cedtool.report.actograms import actogram_plots
 from cedtool.report.comparison_figures import comparison_plots
 from cedtool.report.contents import examples_of
-from cedtool.report.drawing import THEME, Plot, rendered
+from cedtool.report.drawing import THEME, Plot, drawn, rendered
 from cedtool.report.example_figure import examples_plot
 from cedtool.report.figures import curves_plots, timeline_plot
 from cedtool.report.kind_figures import KindFigures
@@ -52,8 +52,10 @@ def embedded(subject: Subject, blobs: Blobs) -> dict[str, Any]:
         for plot in plots:
             number = plot.name.partition("-")[2]
             if plot.name != "timeline" and not (number.isdigit() and int(number) > _MOST_NUMBERED):
-                svg, pdf = (blobs.add(zlib.compress(own)) for own in rendered(plot, ["svg", "pdf"]))
+                files = rendered(figure := drawn(plot), ["svg", "pdf"])
+                svg, pdf = (blobs.add(zlib.compress(own)) for own in files)
                 texts = {"name": plot.name, "title": plot.title, "caption": plot.caption}
                 figures[plot.name] = texts | {"svg": svg, "pdf": pdf, "theme": THEME}
+                figures[plot.name]["shape"] = figure.get_figwidth() / figure.get_figheight()
             advance(1)
     return figures

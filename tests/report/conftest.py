@@ -1,62 +1,71 @@
-import os
-import shutil
+from pathlib import Path
 
 import pytest
 
+from tests import chromium
+
 LAPTOP, PHONE = {"width": 1280, "height": 800}, {"width": 375, "height": 740}
-
-
-def installed(*names):
-    program = next(filter(None, map(shutil.which, names)), None)
-    if program is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not on PATH")
-    return program
 
 
 @pytest.fixture(scope="module")
 def firefox(tmp_path_factory):
     from tests.firefox import running
 
-    with running(
-        installed("firefox", "firefox-esr"), tmp_path_factory.mktemp("firefox")
-    ) as browser:
+    program = chromium.installed("firefox", "firefox-esr")
+    with running(program, tmp_path_factory.mktemp("firefox")) as browser:
         yield browser
 
 
-@pytest.fixture(scope="module")  # Playwright's event loop must not outlive its tests
-def browser():
-    program = installed("chromium", "chromium-browser", "google-chrome")
-    from playwright.sync_api import expect, sync_playwright
+class Tabs:
+    """A new tab costs more than most tests, so they are emptied and used again."""
 
-    expect.set_options(timeout=20_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+    def __init__(self, browser, blank):
+        self.browser, self.blank, self.free, self.used = browser, blank, [], []
+        self.faults, self.requests = [], []
+        blank.write_text("<script>localStorage.clear()</script>")
+
+    def take(self):
+        if not self.free:
+            self.free.append(tab := chromium.new_tab(self.browser, self.faults, offline=True))
+            tab.on("request", lambda sent: self.requests.append(sent.url))
+        self.used.append(self.free.pop())
+        return self.used[-1]
+
+    def empty(self):
+        while self.used:
+            (tab := self.used.pop()).goto(self.blank.as_uri())
+            self.free.append(tab)
+
+
+@pytest.fixture(scope="package")
+def tabs(tmp_path_factory):
+    with chromium.running() as browser:
+        yield Tabs(browser, tmp_path_factory.mktemp("tabs") / "blank.html")
 
 
 @pytest.fixture
-def show(browser, tmp_path):
-    """Opens the report of a result, offline and paused. Any message or request fails the test."""
+def show(tabs, tmp_path):
+    """Opens a report or a result, offline and paused. Any message or request fails the test."""
     from cedtool.api import report
 
-    faults, pages = [], []
+    allowed = ["blob:", "data:", tabs.blank.as_uri()]
 
     def opened(result, *, phone=False, playing=False, may_load=(), address="", **options):
-        path = tmp_path / f"report{len(pages)}.html"
-        report(result, output=path, **options)
-        page = browser.new_page(
-            viewport=PHONE if phone else LAPTOP,
-            reduced_motion="no-preference" if playing else "reduce",
-            offline=True,
-        )
-        own = ("blob:", "data:", path.as_uri(), *(file.as_uri() for file in may_load))
-        page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(str(error)))
-        pages.append(page)
+        path = result
+        if not (isinstance(result, Path) and result.suffix == ".html"):
+            report(result, output=(path := tmp_path / f"report{len(tabs.used)}.html"), **options)
+        allowed.extend(file.as_uri() for file in (path, *may_load))
+        page = tabs.take()
+        if page.viewport_size != (size := PHONE if phone else LAPTOP):
+            page.set_viewport_size(size)
+        motion = "no-preference" if playing else "reduce"
+        page.emulate_media(color_scheme="light", reduced_motion=motion)
         page.goto(path.as_uri() + address)
         return page
 
+    tabs.faults.clear()
+    tabs.requests.clear()
     yield opened
-    for page in pages:
-        page.close()
-    assert not faults
+    tabs.empty()
+    assert not tabs.faults
+    assert not [url for url in tabs.requests if not url.startswith(tuple(allowed))]

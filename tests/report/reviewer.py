@@ -6,11 +6,23 @@ import pandas as pd
 from playwright.sync_api import expect
 
 PLACES = ["recording", "start_frame", "end_frame", "label", "review"]
+# Each drawing moves the videos to their frames, or asks for another drawing.
+_SETTLED = """async () => {
+  const isStill = () => !document.querySelector("#player [aria-busy=true]")
+    && [...document.querySelectorAll("#player video")].every((v) => v.readyState > 1 && !v.seeking);
+  for (let still = 0; still < 3; still = isStill() ? still + 1 : 0)
+    await new Promise(requestAnimationFrame);
+  return true;
+}"""
 
 
 def press(page, *keys):
     for key in keys:
         page.keyboard.press(key)
+
+
+def wait_for_videos(page):
+    page.wait_for_function(_SETTLED)
 
 
 def name(page, key, text):

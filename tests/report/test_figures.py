@@ -289,6 +289,7 @@ def test_the_page_saves_what_export_writes_and_follows_the_theme(show, kinds, te
     assert "Drug $a$ (n = 4)" in ElementTree.parse(own).getroot().itertext()
 
     picture = page.locator("[data-figure=durations] img")
+    expect(picture).not_to_have_js_property("naturalWidth", 0)
     light = picture.get_attribute("src")
     page.emulate_media(color_scheme="dark")
     expect(picture).not_to_have_attribute("src", light)
@@ -307,4 +308,5 @@ def test_a_comparison_makes_a_report_of_its_own(show, tests):
     expect(page.locator("h1")).to_have_text("Comparison of groups")
     expect(page.locator("#comparison")).to_contain_text("treatment: Drug $a$ against saline")
     expect(page.locator("#comparison img")).to_be_visible()
+    expect(page.locator("#comparison img")).not_to_have_js_property("naturalWidth", 0)
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")

@@ -57,6 +57,8 @@ def test_every_kind_fits_a_phone_and_makes_a_figure(show, results, tmp_path, kin
     expect(page.locator("h1")).to_have_text(heading)
     expect(page.locator("#notes")).to_be_hidden()
     expect(page.locator("#player .skeleton, .evaluation img").first).to_be_visible()
+    page.wait_for_function("() => [...document.images].every((one) => one.naturalWidth)")
+    expect(page.locator("[aria-busy=true]")).to_have_count(0)
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     (figure,) = api.export(results[kind], output=tmp_path / "figure.svg")
     assert ElementTree.parse(figure).find(".//{*}text") is not None
@@ -77,8 +79,9 @@ def test_synchrony_shows_lags_leaders_and_surrogates(show, results):
 
     page.click("tr[data-match='2']")
     page.get_by_label("Timing").select_option("lagged")
+    expect(page.locator(".frame").first).to_have_text(start := f"frame {matches['start_frame'][2]}")
     page.locator("#player [type=range]").fill("500")
-    expect(page.locator(".frame").first).not_to_have_text(f"frame {matches['start_frame'][2]}")
+    expect(page.locator(".frame").first).not_to_have_text(start)
     first, second = (int(text.split()[1]) for text in page.locator(".frame").all_inner_texts())
     assert first == second > matches["start_frame"][3]
 
@@ -189,7 +192,9 @@ def test_matches_that_are_not_above_chance_are_marked(show):
 def test_a_weak_match_can_be_seen_in_the_dark(show):
     matches = match_table([("a", 0, 25)], [("a", 75, 100)]).assign(above_chance=[True, False])
     page = show(matches)
+    light = page.evaluate(drawn := "document.querySelector('#lanes canvas').toDataURL()")
     page.emulate_media(color_scheme="dark")
+    page.wait_for_function(f"light => {drawn} !== light", arg=light)
     shot = np.frombuffer(page.locator("#lanes canvas").screenshot(), np.uint8)
     row = cv2.imdecode(shot, cv2.IMREAD_COLOR)[10]
     empty, bar = ((row[int(at * len(row))] / 255) ** 2.2 @ [0.07, 0.72, 0.21] for at in (0.55, 0.8))

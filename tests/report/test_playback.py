@@ -10,7 +10,9 @@ from cedtool.io.inputs import load_recordings
 from cedtool.io.options import ReadOptions
 from cedtool.io.registry import read_file
 from cedtool.report import playback
+from tests.chromium import held_back
 from tests.label_files import label_table, match_table
+from tests.report.reviewer import press, wait_for_videos
 from tests.shown import MARKUP, counting_table, number_in, numbered_video, result_of
 
 SPANS = [((30, 60), (200, 240)), ((150, 190), (10, 40)), ((100, 120), (215, 290))]
@@ -43,11 +45,8 @@ def expect_counts(page, *counts):
 
 def frames_on_screen(page):
     """Read from the pixels of the videos."""
-    for _ in range(200):
-        page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done, 50)))")
-        videos = page.locator("#player video")
-        if videos.evaluate_all("all => all.every((one) => one.readyState > 1 && !one.seeking)"):
-            break
+    videos = page.locator("#player video")
+    wait_for_videos(page)
     shots = [np.frombuffer(one.screenshot(), np.uint8) for one in videos.all()]
     return [number_in(cv2.imdecode(shot, cv2.IMREAD_COLOR)) for shot in shots]
 
@@ -186,6 +185,18 @@ def test_the_keys(show, tables):
     expect(chosen).to_have_text("Match 1")
 
 
+def test_keys_act_on_the_chosen_match_before_it_is_drawn(show, tmp_path):
+    both = [counting_table(tmp_path / "a.csv"), counting_table(tmp_path / "b.csv", first=1000)]
+    page = show(result_of(both, [("a", 30, 60)], [("b", 100, 200)]))
+    expect_frames(page, 30)
+    with held_back(page):
+        press(page, "j", "Shift+ArrowRight", "ArrowRight", "x", "ArrowRight")
+        expect(page.locator("#said")).to_have_text("Match 2 split at frame 111.")
+        expect(page.locator("#player .panel")).to_have_attribute("data-frames", "111 200")
+    expect_frames(page, 112)
+    expect_counts(page, 1112)
+
+
 def test_the_timeline_chooses_and_the_address_remembers(show, tables):
     page = show(tables)
     canvas = page.locator("#lanes canvas")
@@ -244,6 +255,7 @@ def test_time_between_matches_plays_even_where_there_is_no_room(show, tables, mo
     page = show(tables[:2])
     page.keyboard.type("eeee")
     expect(page.locator("#player .panel")).to_have_attribute("data-frames", "165 200")
+    expect_frames(page, 165)
     assert float(page.inner_text("#player .labels span")) == pytest.approx(165, abs=12)
 
 

@@ -17,8 +17,6 @@ VERDICTS = {"a": "accepted", "r": "rejected", "c": "unreviewed"}
 NAMES = ["walk", "rest", "kind 1", "kind 2"]
 # What is on show, and what Save would write. It leaves the focus where it is.
 LOOK = """async () => {
-  do await new Promise((done) => setTimeout(done));
-  while (document.querySelector("[aria-busy=true]"));
   const [address, click] = [URL.createObjectURL, HTMLAnchorElement.prototype.click];
   let file;
   URL.createObjectURL = (blob) => void (file = blob);
@@ -28,6 +26,9 @@ LOOK = """async () => {
   const panel = document.querySelector("#player .panel");
   return [panel.querySelector("bdi").textContent, panel.dataset.frames, await file.text()];
 }"""
+# The page does this after a pause. Whether that was over would decide the steps that follow.
+REMEMBER = """() => history.replaceState(null, "",
+  `#match=${document.querySelector("tr[aria-selected=true]").dataset.match}`)"""
 
 
 @dataclass
@@ -189,7 +190,7 @@ class Reader:
             return
         self.use("e", "Add")
         self.page.keyboard.type(self.random.choice(["", "r", "x", "q", "p"]))
-        panel = self.page.locator("#player [aria-busy=false] .panel")
+        panel = self.page.locator("#player .panel")
         start, end = map(int, panel.get_attribute("data-frames").split())
         assert start in (self.chosen.end, self.chosen.end - 1)
         self.use("n", "Add as an event")
@@ -251,6 +252,7 @@ class Reader:
             self.rows, self.past = rows, None
 
     def do_reload(self):
+        self.page.evaluate(REMEMBER)
         self.page.reload()
         self.done, self.undone, self.past = [], [], None
 

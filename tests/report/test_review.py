@@ -232,7 +232,6 @@ def test_a_missed_event_is_played_added_and_learnt_from(show, recordings, tmp_pa
     page.keyboard.up("Shift")
     press(page, "r", "Shift+Q")
     expect(page.locator("#chosen")).to_have_text("A stretch")
-    expect(page.locator("#player .stage")).to_have_attribute("aria-busy", "false")
     start, end = map(int, page.get_attribute("#player .panel", "data-frames").split())
     assert (start, end) == pytest.approx((138, 209), abs=3)
     expect(page.locator("#player .frame")).to_have_text(f"frame {start}")

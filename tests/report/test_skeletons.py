@@ -10,6 +10,7 @@ from cedtool.io.inputs import load_inputs
 from cedtool.io.results import clocks_of
 from cedtool.report.footage import Sources
 from tests.rendered_video import write_video
+from tests.report.reviewer import wait_for_videos
 from tests.shown import data_in, result_of
 
 PARTS, FRAMES = ["tail", "top", "tail-end", "body"], 300  # `top` is the head, which no name tells
@@ -80,8 +81,9 @@ def test_each_animal_has_its_colour_and_doubted_points_are_faint(show, tmp_path)
     page = show(result_of([tracked(tmp_path / "pair.csv", points)], [("pair", 50, 150)]))
     expect(page.locator("#player .keys .key")).to_have_text(["a", "b"])
     solid = []
-    for position in ("0", "900"):
+    for position, frame in (("0", 50), ("900", 140)):
         page.locator("#player [type=range]").fill(position)
+        expect(page.locator("#player .frame")).to_have_text(f"frame {frame}")
         picture = picture_of(page)
         solid.append([len(pixels_near(picture, own)) > 50 for own in ([0, 114, 178], [213, 94, 0])])
     assert solid == [[True, True], [True, False]]
@@ -101,8 +103,8 @@ def test_the_video_beside_the_tracks_plays_under_them_if_they_fit(show, tmp_path
     expect(page.locator("#player .skeleton video")).to_have_count(int(shrunk == 1))
     if shrunk == 1:
         page.locator("#player [type=range]").fill("300")
-        video = "document.querySelector('video')"
-        page.wait_for_function(f"() => {video}.currentTime > 1.5 && !{video}.seeking")
+        expect(page.locator("#player .frame")).to_have_text("frame 80")
+        wait_for_videos(page)
         picture = picture_of(page)
         spot = pixels_near(picture, [0, 255, 0])
         (top, left), (bottom, right) = spot.min(axis=0), spot.max(axis=0)

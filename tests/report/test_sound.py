@@ -39,6 +39,7 @@ def test_a_tone_lies_in_its_band_at_any_rate_and_length(rate):
 def test_an_occurrence_is_drawn_and_heard(show, song, monkeypatch):
     monkeypatch.setattr(sounds, "_STRIP_COLUMNS", 150)
     page = show(song, playing=True)
+    expect(page.locator("#player .frame")).to_contain_text("frame")
     expect(page.locator("#player .play")).to_have_text("Play")
     page.evaluate(
         """() => {

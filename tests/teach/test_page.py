@@ -12,7 +12,7 @@ import pytest
 
 from cedtool import api
 from cedtool.core.errors import InputError
-from tests.report.conftest import browser  # noqa: F401
+from tests import chromium
 
 
 @pytest.fixture
@@ -44,13 +44,18 @@ def teach(tmp_path, samples):
         process.communicate()
 
 
+@pytest.fixture(scope="module")
+def tab():
+    with chromium.running() as browser:
+        yield chromium.new_tab(browser, faults := []), faults
+
+
 @pytest.fixture
-def page(browser):  # noqa: F811
-    opened, faults = browser.new_page(), []
-    opened.on("console", lambda message: faults.append(message.text))
-    opened.on("pageerror", lambda error: faults.append(str(error)))
+def page(tab):
+    opened, faults = tab
+    faults.clear()
     yield opened
-    opened.close()
+    opened.goto("about:blank")
     assert not faults
 
 
@@ -129,7 +134,10 @@ def test_a_video_plays_and_any_moment_can_be_answered(teach, page, tmp_path):
     _, start, end = shown(page)
     page.keyboard.press("w")
     page.wait_for_selector(f".panel:not([data-frames='{start} {end}'])")
-    page.keyboard.type("n=<b>x\n")
+    with chromium.held_back(page):
+        page.keyboard.type("n=<b>x\nnearly\n")
+        assert page.is_disabled("#finish")
+    assert page.input_value("#name") == "early"  # it has answered no clip unseen, and is not lost
     page.wait_for_selector("#choices :text('=<b>x')")
     assert start > 900
     assert saved(tmp_path).to_numpy().tolist() == [["exercise", start, end, "'=<b>x"]]

@@ -50,26 +50,25 @@ class Explorer {
     else if (!this.list.chosen) this.show(this.kindsCard.isFirst && kinds.size ? rankedIn([...kinds.values()][0])[0].match : this.list.shown[0]);
   }
 
-  /** Resolves once the cards have their final heights. */
   show(match) {
     for (const part of [this.list, this.timeline, ...this.followers]) part.choose(match);
     this.stage.show(query ? [query, ...match.segments] : match.segments);
     this.controls.pick(match.segments[0]);
-    return Promise.all([this.describe(match), this.stage.ready]);
+    this.describe(match);
   }
 
   describe(match) {
     const { stretch } = this.controls;
     byId("chosen").textContent = stretch ? "A stretch" : titleOf(match);
     byId("chosen-facts").textContent = stretch ? lengthText(stretch.end - stretch.start) : [match.segments[0].label, ...factsOf(match)].filter(Boolean).join(" · ");
-    return this.kindsCard.show(match, this.list.kind !== null);
+    this.kindsCard.show(match, this.list.kind !== null);
   }
 
   /** Browsers limit how often the address may change, and a held key would pass that. */
   choose(match) {
     clearTimeout(this.remembering);
     this.remembering = setTimeout(() => history.replaceState(null, "", `#match=${match.number}`), 300);
-    return this.show(match);
+    this.show(match);
   }
 
   /** A click chooses. With Ctrl it adds to the selection, and with Shift it adds the rows since the last click. */
@@ -81,7 +80,7 @@ class Explorer {
     else if (ctrlKey || metaKey) this.toggle(match, clicked);
     else this.select([]);
     this.clicked = ctrlKey || metaKey ? null : match;
-    return this.choose(match);
+    this.choose(match);
   }
 
   toggle(match, further = []) {
@@ -118,10 +117,17 @@ class Explorer {
     return isMostlyInSight("kinds") ? this.kindsCard.stage : this.stage;
   }
 
+  /** The pictures of a motif push the player down as they arrive. */
   async reveal(match) {
-    await this.choose(match);
-    if (this.kindsCard.isFirst) byId("explorer").scrollIntoView({ block: "start" });
-    this.showPlayer();
+    const scroll = () => {
+      if (this.kindsCard.isFirst) byId("explorer").scrollIntoView({ block: "start" });
+      this.showPlayer();
+    };
+    this.choose(match);
+    scroll();
+    const coming = [...this.kindsCard.pictures.children].filter((picture) => !picture.complete);
+    await Promise.allSettled(coming.map((picture) => picture.decode()));
+    if (coming.length && this.list.chosen === match) scroll();
   }
 
   showPlayer() {
@@ -131,7 +137,7 @@ class Explorer {
   /** The list then holds this kind only, in the order of its examples, so that the keys go through them. */
   chooseKind(kind, match = null) {
     this.list.filter(kind.label, kind.label);
-    return this.choose(match ?? this.list.shown[0]);
+    this.choose(match ?? this.list.shown[0]);
   }
 
   /** Whether there was such a kind. */
@@ -139,7 +145,9 @@ class Explorer {
     const all = [...kinds.keys()];
     const next = kinds.get(all[all.indexOf(this.kindsCard.label) + steps]);
     const kind = next ?? ((steps < 0 || (this.list.kind === null && !this.controls.past)) && kinds.get(this.kindsCard.label));
-    if (kind) this.chooseKind(kind).then(() => byId("kinds").scrollIntoView({ block: "nearest" }));
+    if (!kind) return false;
+    this.chooseKind(kind);
+    byId("kinds").scrollIntoView({ block: "nearest" });
     return Boolean(next);
   }
 

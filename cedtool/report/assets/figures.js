@@ -26,7 +26,7 @@ async function themedAddress(figure) {
 
 function figureOf(figure) {
   if (!figure) return null;
-  const picture = h("img", { alt: `${figure.title}. ${figure.caption}`, onclick: () => picture.classList.toggle("large") });
+  const picture = h("img", { alt: `${figure.title}. ${figure.caption}`, style: { "aspect-ratio": figure.shape }, onclick: () => picture.classList.toggle("large") });
   const show = async () => {
     const before = picture.src;
     picture.src = await themedAddress(figure);

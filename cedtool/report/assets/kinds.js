@@ -110,12 +110,12 @@ class KindsCard {
     );
   }
 
-  /** Shows the kind of a match and, if it `follows`, the page of examples with it. Resolves once the card has its final height. */
+  /** Shows the kind of a match and, if it `follows`, the page of examples with it. */
   show(match, follows) {
     const [{ label }] = match.segments;
     const kind = kinds.get(label) ?? kinds.get(this.label) ?? kinds.values().next().value;
     this.section.hidden = !kind;
-    if (!kind) return null;
+    if (!kind) return;
     if (!this.label) this.section.append(...this.parts);
     this.label = kind.label;
     this.page.controls.forKind.hidden = kind.label !== label;
@@ -138,7 +138,6 @@ class KindsCard {
     if (shown !== this.shown) this.stage.show(this.examples);
     this.shown = shown;
     this.stage.mark(match.segments[0]);
-    return Promise.allSettled([this.stage.ready, ...[...this.pictures.children].map((picture) => picture.decode())]);
   }
 }
 

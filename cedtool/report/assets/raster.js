@@ -3,38 +3,36 @@
 const MOST_WORDS = 60;
 const vocabularies = new Map();
 
-/** A segment's cells, with `at` in frames from its start; null if the page has none. */
-async function cellsOf(view, segment) {
-  const { piece, from, to } = placeIn(view, segment) ?? {};
-  if (!piece) return null;
-  const values = new Float32Array(await (piece.buffer ??= inflated(piece.blob)));
-  if (!vocabularies.has(view.words)) vocabularies.set(view.words, JSON.parse(new TextDecoder().decode(blobBytes(view.words))));
-  const [names, count, cells] = [vocabularies.get(view.words), values.length / 3, []];
-  for (let cell = 0; cell < count; cell++) {
-    const [frame, word, amount] = [0, 1, 2].map((column) => values[column * count + cell]);
-    if (frame >= from && frame < to) cells.push({ at: frame - from, word: names[word], amount });
-  }
-  return { cells, frames: to - from };
-}
-
-/** The words with the most counts in these segments, earliest first, and the largest count. */
-function sharedWords(loaded) {
-  const cells = loaded.flatMap(({ samples }) => samples.cells);
+/** Gives the views the words with the most counts in them, earliest first, and the largest count. */
+function shareWords(views) {
+  const cells = views.flatMap((one) => one.cells);
   const words = [...Map.groupBy(cells, (cell) => cell.word)].map(([word, own]) => {
     const total = sum(own.map((cell) => cell.amount));
     return { word, total, time: sum(own.map((cell) => cell.at * cell.amount)) / total };
   });
   const kept = words.sort((a, b) => b.total - a.total).slice(0, MOST_WORDS);
   // Sorted by its own times, any one segment would look like a sequence.
-  kept.sort((a, b) => (loaded.length > 1 ? a.time - b.time : collator.compare(a.word, b.word)));
-  return { rows: new Map(kept.map(({ word }, row) => [word, row])), most: highest(cells.map((cell) => cell.amount)) };
+  kept.sort((a, b) => (views.length > 1 ? a.time - b.time : collator.compare(a.word, b.word)));
+  const [rows, most] = [new Map(kept.map(({ word }, row) => [word, row])), highest(cells.map((cell) => cell.amount))];
+  for (const one of views) Object.assign(one, { rows, most }).canvas.ariaLabel = `Counts of ${[...rows.keys()].join(", ")}`;
 }
 
 class RasterView {
-  constructor(samples, shared) {
-    Object.assign(this, samples, shared);
-    this.canvas = h("canvas", { role: "img", "aria-label": `Counts of ${[...this.rows.keys()].join(", ")}` });
+  constructor(view, place) {
+    Object.assign(this, place, { view, frames: place.to - place.from, cells: [], canvas: h("canvas", { role: "img" }) });
     this.element = h("div", { class: "view raster" }, this.canvas);
+  }
+
+  /** A cell's `at` is in frames from the segment's start. */
+  async load() {
+    const { view, piece, from, to } = this;
+    const values = new Float32Array(await (piece.buffer ??= inflated(piece.blob)));
+    if (!vocabularies.has(view.words)) vocabularies.set(view.words, JSON.parse(new TextDecoder().decode(blobBytes(view.words))));
+    const [names, count] = [vocabularies.get(view.words), values.length / 3];
+    for (let cell = 0; cell < count; cell++) {
+      const [frame, word, amount] = [0, 1, 2].map((column) => values[column * count + cell]);
+      if (frame >= from && frame < to) this.cells.push({ at: frame - from, word: names[word], amount });
+    }
   }
 
   draw(share) {

@@ -18,10 +18,8 @@ async function unpacked({ blob, count, steps, middles }) {
   });
 }
 
-/** A segment's own samples in a view, or null if the page has none. */
-async function samplesOf(view, segment) {
-  const { piece, from, to } = placeIn(view, segment) ?? {};
-  if (!piece) return null;
+/** The samples at a segment's place in a view. */
+async function samplesAt({ piece, from, to }) {
   const first = Math.min(Math.floor(from), piece.count - 1);
   const last = clamp(Math.ceil(to) - 1, first, piece.count - 1);
   const channels = await (piece.channels ??= unpacked(piece));

@@ -9,13 +9,17 @@ const meanPoint = (own) => [0, 1, 2].map((axis) => sum(own.map((point) => point[
 
 class SkeletonView {
   /** `camera.turn` is shared, so that segments side by side turn together. A `film` plays underneath. */
-  constructor(view, samples, camera, film) {
-    Object.assign(this, { view, samples, camera, film, video: film?.video, isSolid: view.axes === 3 });
+  constructor(view, place, camera, film) {
+    Object.assign(this, { view, place, camera, film, video: film?.video, isSolid: view.axes === 3 });
     this.joints = view.bodies.flatMap(({ tones }) => tones);
     this.canvas = h("canvas", { role: "img", "aria-label": "A moving skeleton", class: this.isSolid ? "turns" : null });
     const keys = view.bodies.length > 1 && h("div", { class: "keys" }, view.bodies.map(({ name, tones }) => legendKey(swatch(this.colourOf(tones[0])), name)));
     this.element = h("div", { class: "view skeleton" }, this.video, this.canvas, keys);
     if (this.isSolid) onDrag(this.canvas, (dx) => camera.turnBy(dx / 80));
+  }
+
+  async load() {
+    this.samples = await samplesAt(this.place);
     this.findExtent();
   }
 

@@ -15,24 +15,21 @@ function clickIn(buffer, expected) {
   return opening.indexOf(highest(opening)) / buffer.sampleRate;
 }
 
-/** A segment's place in its piece, with that piece's picture and samples; null if the page has none. */
-async function soundOf(view, segment) {
-  const place = placeIn(view, segment);
-  if (!place) return null;
-  const { piece } = place;
-  piece.decoded ??= Promise.all([
-    createImageBitmap(new Blob([blobBytes(piece.picture)])),
-    new OfflineAudioContext(1, 1, 44100).decodeAudioData(blobBytes(piece.blob).buffer).catch(() => null), // the picture still shows
-  ]);
-  const [picture, buffer] = await piece.decoded;
-  return { ...place, picture, buffer, zero: buffer && clickIn(buffer, view.click_s) + view.click_s };
-}
-
 class SoundView {
-  constructor(view, sound) {
-    Object.assign(this, sound, { view, source: null });
+  constructor(view, place) {
+    Object.assign(this, place, { view, source: null });
     this.canvas = h("canvas", { role: "img", "aria-label": `A spectrogram up to ${view.highest_hz} Hz` });
     this.element = h("div", { class: "view sound" }, this.canvas);
+  }
+
+  async load() {
+    const { piece, view } = this;
+    piece.decoded ??= Promise.all([
+      createImageBitmap(new Blob([blobBytes(piece.picture)])),
+      new OfflineAudioContext(1, 1, 44100).decodeAudioData(blobBytes(piece.blob).buffer).catch(() => null), // the picture still shows
+    ]);
+    [this.picture, this.buffer] = await piece.decoded;
+    this.zero = this.buffer && clickIn(this.buffer, view.click_s) + view.click_s;
   }
 
   /** `pace` is the share of the segment that passes in a second; 0 is silence. */

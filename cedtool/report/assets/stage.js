@@ -1,26 +1,28 @@
-// Segments side by side, playing to one clock.
+// Segments side by side, playing to one clock. Only their samples arrive later, so no key meets what was shown before.
 
 const USUAL_FPS = 25; // for recordings with no rate
 const WATCHABLE_S = [0.5, 60]; // segments outside these lengths play faster or slower
 const REST_S = 0.6;
 const TURN_GAP_S = 0.3;
 const MOST_PANELS = 12;
-const LOADERS = { traces: samplesOf, skeleton: samplesOf, raster: cellsOf, sound: soundOf };
+const VIEWS = { traces: TracesView, skeleton: SkeletonView, raster: RasterView, sound: SoundView };
 const hasSound = lanes.some((lane) => lane.views.some((view) => view.type === "sound"));
 
 const secondsOf = ({ lane, start, end, startFrame, endFrame }) =>
   data.in_seconds ? end - start : (endFrame - startFrame) / (lane.fps ?? USUAL_FPS);
 
+const framesOf = (own) => own.map(({ startFrame, endFrame }) => [startFrame, endFrame]).join();
+
 class Stage {
   /** `aside(segment)` gives what stands beside a segment's name, and `pick` is told of a pressed one. A gallery shows one view of each. */
   constructor(aside, { hasLags = false, isGallery = false, pick = () => {} } = {}) {
-    Object.assign(this, { aside, isGallery, pick, all: [], panels: [], time: 0, length: 1, pace: 1, isInSight: true, request: 0 });
+    Object.assign(this, { aside, isGallery, pick, all: [], panels: [], time: 0, length: 1, pace: 1, isInSight: true, isLoaded: false });
     this.isPlaying = !hasSound && !matchMedia("(prefers-reduced-motion: reduce)").matches;
     this.camera = { turn: 0, turnBy: (angle) => ((this.camera.turn -= angle), this.wake()) };
     const options = (entries) => entries.map(([value, text]) => h("option", { value }, text));
     const timings = [["together", "Start together"], ["stretched", "Stretch to fit"], ["turns", "One after another"], ...(hasLags ? [["lagged", "With the real lag"]] : [])];
     this.grid = h("div", { class: "panels" });
-    this.button = h("button", { class: "play", onclick: () => this.toggle() });
+    this.button = h("button", { class: "play", onclick: () => this.toggle() }, "Play");
     this.slider = h("input", { type: "range", max: 1000, "aria-label": "Position", oninput: () => this.hold((this.length * this.slider.value) / 1000) });
     this.readout = h("output", { class: "quiet", "aria-live": "off" });
     this.speed = h("select", { "aria-label": "Speed" }, options([0.25, 0.5, 1, 2, 4].map((speed) => [speed, `${speed}×`])));
@@ -37,15 +39,38 @@ class Stage {
     document.addEventListener("visibilitychange", () => this.draw());
   }
 
-  /** `ready` resolves once they are on show. */
+  /** Resolves once their samples are there. */
   show(all) {
-    [this.all, this.frames] = [all, all.map(({ startFrame, endFrame }) => [startFrame, endFrame]).join()];
-    this.ready = this.load(all);
+    for (const view of this.views) view.close?.();
+    [this.all, this.frames] = [all, framesOf(all)];
+    this.panels = all.slice(0, MOST_PANELS).map((segment) => this.panelOf(segment));
+    const count = this.panels.length;
+    this.grid.style.setProperty("--across", count === 4 && !this.isGallery ? 2 : count === 4 || count > 6 ? 4 : Math.min(count, 3));
+    this.grid.classList.toggle("crowded", count > 3);
+    this.grid.classList.toggle("layered", this.panels.some(({ views }) => views.length > 1));
+    const rest = all.length > count ? [quiet(`The first ${count} of ${all.length} segments.`)] : [];
+    this.grid.replaceChildren(...this.panels.map(({ element }) => element), ...rest);
+    this.transport.hidden = !this.views.some((view) => view.draw);
+    this.timing.hidden = count < 2;
+    this.mark(this.marked);
+    this.schedule();
+    return this.load();
+  }
+
+  async load() {
+    const { panels, views } = this;
+    [this.isLoaded, this.element.ariaBusy] = [false, true];
+    await Promise.all(views.map((view) => view.load?.()));
+    if (panels !== this.panels) return;
+    shareTraces(views.filter((view) => view instanceof TracesView));
+    shareWords(views.filter((view) => view instanceof RasterView));
+    [this.isLoaded, this.element.ariaBusy] = [true, false];
+    this.wake();
   }
 
   /** Shows the segments again if their ends have moved. */
   refresh() {
-    if (this.frames !== this.all.map(({ startFrame, endFrame }) => [startFrame, endFrame]).join()) this.show(this.all);
+    if (this.frames !== framesOf(this.all)) this.show(this.all);
   }
 
   mark(segment) {
@@ -56,61 +81,43 @@ class Stage {
     }
   }
 
-  /** The frame of a segment that is on show, if it is. */
+  shareOf({ begin, length }) {
+    return clamp((this.time - begin) / length, 0, 1);
+  }
+
+  /** The frame that a segment has reached, if it is on the stage. */
   frameOf(segment) {
-    return this.panels.find((panel) => panel.segment === segment)?.current;
+    const panel = this.panels.find((one) => one.segment === segment);
+    const { startFrame, endFrame } = segment;
+    return panel && Math.min(startFrame + Math.floor(this.shareOf(panel) * (endFrame - startFrame) + 1e-6), endFrame - 1);
   }
 
   /** Pause at a segment's first or last frame. */
-  async holdAt(segment, isEnd) {
-    await this.ready;
+  holdAt(segment, isEnd) {
     const panel = this.panels.find((one) => one.segment === segment);
     if (panel) this.hold(panel.begin + (isEnd ? panel.length : 0));
-  }
-
-  async load(all) {
-    const request = ++this.request;
-    this.element.ariaBusy = true;
-    const shown = all.slice(0, MOST_PANELS);
-    const viewsOf = ({ views }) => views.slice(0, this.isGallery ? 1 + Boolean(views[1]?.is_on_film) : Infinity);
-    const load = (segment) => Promise.all(viewsOf(segment.lane).map(async (view) => ({ view, samples: await LOADERS[view.type]?.(view, segment) })));
-    const loaded = await Promise.all(shown.map(load));
-    if (request !== this.request) return;
-    const ofType = (type) => loaded.flat().filter(({ view, samples }) => view.type === type && samples);
-    const [traces, words] = [sharedTraces(ofType("traces")), sharedWords(ofType("raster"))];
-    for (const view of this.views) view.close?.();
-    this.panels = shown.map((segment, at) => {
-      const [first, second] = loaded[at];
-      const film = first?.view.type === "film" && filmOf(first.view, segment, () => this.show(all));
-      const under = film.video && second?.view.is_on_film && second.samples ? film : null;
-      const views = loaded[at].flatMap(({ view, samples }) => {
-        if (view.type === "film") return under || (this.isGallery && second) ? [] : film;
-        if (!samples) return view.type === "sound" ? { element: placeholder(LEFT_OUT) } : [];
-        if (view.type === "sound") return new SoundView(view, samples);
-        if (view.type === "raster") return new RasterView(samples, words);
-        return view.type === "traces" ? new TracesView(view, samples, traces) : new SkeletonView(view, samples, this.camera, under);
-      });
-      return this.panelOf(segment, views);
-    });
-    const count = shown.length;
-    this.grid.style.setProperty("--across", count === 4 && !this.isGallery ? 2 : count === 4 || count > 6 ? 4 : Math.min(count, 3));
-    this.grid.classList.toggle("crowded", count > 3);
-    this.grid.classList.toggle("layered", this.panels.some(({ views }) => views.length > 1));
-    const rest = all.length > count ? [quiet(`The first ${count} of ${all.length} segments.`)] : [];
-    this.grid.replaceChildren(...this.panels.map(({ element }) => element), ...rest);
-    this.transport.hidden = !this.views.some((view) => view.draw);
-    this.timing.hidden = count < 2;
-    this.element.ariaBusy = false;
-    this.mark(this.marked);
-    this.schedule();
   }
 
   get views() {
     return this.panels.flatMap(({ views }) => views);
   }
 
-  panelOf(segment, views) {
-    const { lane } = segment;
+  /** A skeleton that lies on its film shares one view with that. */
+  viewsOf(segment) {
+    const { views } = segment.lane;
+    const isOnFilm = Boolean(views[1]?.is_on_film);
+    const film = views[0]?.type === "film" && filmOf(views[0], segment, () => this.show(this.all));
+    const under = film.video && isOnFilm && placeIn(views[1], segment) ? film : null;
+    return views.slice(0, this.isGallery ? 1 + isOnFilm : Infinity).flatMap((view) => {
+      if (view.type === "film") return under || (this.isGallery && isOnFilm) ? [] : film;
+      const place = placeIn(view, segment);
+      if (place) return new VIEWS[view.type](view, place, this.camera, under);
+      return view.type === "sound" ? { element: placeholder(LEFT_OUT) } : [];
+    });
+  }
+
+  panelOf(segment) {
+    const [{ lane }, views] = [segment, this.viewsOf(segment)];
     const frame = h("span", { class: "quiet frame" });
     const truth = truthOf(segment);
     const caption = h(
@@ -166,7 +173,7 @@ class Stage {
   /** Draw soon, and go on drawing for as long as anything moves. */
   wake() {
     this.animation ||= requestAnimationFrame((now) => {
-      const isRunning = this.isPlaying && this.isInSight && !this.transport.hidden;
+      const isRunning = this.isPlaying && this.isInSight && this.isLoaded && !this.transport.hidden;
       if (isRunning && this.before && !this.views.some((view) => view.isBusy)) {
         const rate = this.pace * this.speed.value;
         this.time += rate * Math.min((now - this.before) / 1000, 0.25);
@@ -179,15 +186,13 @@ class Stage {
   }
 
   draw() {
+    if (!this.isLoaded) return;
     const isRunning = this.isPlaying && this.isInSight && !document.hidden;
     for (const panel of this.panels) {
       const { segment, views, frame, begin, length } = panel;
-      const share = clamp((this.time - begin) / length, 0, 1);
       const pace = isRunning && this.time >= begin ? (this.pace * this.speed.value) / length : 0;
-      for (const view of views) view.draw?.(share, pace);
-      const { startFrame, endFrame } = segment;
-      panel.current = Math.min(startFrame + Math.floor(share * (endFrame - startFrame) + 1e-6), endFrame - 1);
-      frame.textContent = views.some((view) => view.draw) ? `frame ${panel.current}` : "";
+      for (const view of views) view.draw?.(this.shareOf(panel), pace);
+      frame.textContent = views.some((view) => view.draw) ? `frame ${this.frameOf(segment)}` : "";
     }
     const time = Math.min(this.time, this.length);
     const clock = this.length < 100 ? `${time.toFixed(timeDecimals || 1)} s` : clockTime(time, 0);

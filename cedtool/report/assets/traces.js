@@ -3,10 +3,10 @@
 const TRACE_HEIGHT = 38;
 const MOST_TRACES = 8;
 
-/** The columns that move most in these segments, each with the range that holds it in all. */
-function sharedTraces(loaded) {
+/** Gives the views the columns that move most in them, each with the range that holds it in all. */
+function shareTraces(views) {
   const byName = new Map();
-  for (const { view, samples } of loaded) {
+  for (const { view, samples } of views) {
     for (const [at, name] of view.names.entries()) {
       const [low, high] = extremes(samples.channels[at]);
       if (!byName.has(name)) byName.set(name, { name, order: byName.size, range: 0, movement: 0 });
@@ -16,12 +16,14 @@ function sharedTraces(loaded) {
       trace.movement += (high - low) / view.scales[at];
     }
   }
-  return [...byName.values()].sort((a, b) => b.movement - a.movement);
+  const shared = [...byName.values()].sort((a, b) => b.movement - a.movement);
+  for (const one of views) one.shared = shared.filter(({ name }) => one.view.names.includes(name));
 }
 
 class TracesView {
-  constructor(view, samples, shared) {
-    Object.assign(this, { view, samples, shared: shared.filter(({ name }) => view.names.includes(name)) });
+  constructor(view, place) {
+    this.view = view;
+    this.load = async () => (this.samples = await samplesAt(place));
     this.canvas = h("canvas", { role: "img", "aria-label": "The columns that move most in this segment" });
     this.labels = h("div", { class: "labels" });
     this.element = h("div", { class: "view traces" }, this.canvas, this.labels);

@@ -19,7 +19,7 @@ async function ask(action, body = {}) {
 /** Keys are passed over until the next clip shows, so that none answers a clip unseen. */
 async function act(action, body, said = "") {
   if (isBusy || isFinished) return;
-  document.body.ariaBusy = isBusy = true;
+  document.body.ariaBusy = byId("finish").disabled = isBusy = true;
   try {
     state = await ask(action, body);
     say(state.clip ? said : "Every clip has its answer.");
@@ -29,7 +29,7 @@ async function act(action, body, said = "") {
   } catch (error) {
     say(error.message, true);
   }
-  document.body.ariaBusy = isBusy = false;
+  document.body.ariaBusy = byId("finish").disabled = isBusy = false;
 }
 
 const answer = (label) => state?.clip && act("answer", { span: state.clip.span, label }, label === null ? "Skipped." : `Saved: ${label}`);
@@ -47,8 +47,7 @@ function showClip() {
   const [from, to] = isWide ? wide : frames;
   for (const [at, name] of ["--from", "--to"].entries()) stage.element.style.setProperty(name, `${(100 * (frames[at] - from)) / (to - from)}%`);
   byId("wide").ariaPressed = isWide;
-  stage.show([stretchOf(lane, [from, to])]);
-  return stage.ready;
+  return stage.show([stretchOf(lane, [from, to])]);
 }
 
 function showChoices() {
@@ -101,7 +100,7 @@ function showStanding() {
 
 function widen() {
   isWide = !isWide;
-  showClip();
+  if (state) showClip();
 }
 
 async function finish() {
@@ -139,6 +138,7 @@ byId("clip").append(stage.element);
 for (const [id, command] of Object.entries({ skip: commands.s, undo: commands.u, wide: widen, finish })) byId(id).onclick = command;
 byId("naming").onsubmit = (event) => {
   event.preventDefault();
+  if (isBusy) return; // the name stays, for the clip that is coming
   answer(byId("name").value);
   byId("name").value = "";
   byId("name").blur();
