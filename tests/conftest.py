@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.forking import program_in
+
 ROOT = Path(__file__).resolve().parents[1]
 
 # As on the command line. Idle BLAS threads spin on the cores that other test workers need.
@@ -42,13 +44,20 @@ def shared():
     return folder
 
 
-@pytest.fixture
-def cedtool(tmp_path):
-    """Runs the program in `tmp_path` and checks its exit code."""
+@pytest.fixture(scope="session")
+def quick_program(tmp_path_factory):
+    with program_in(tmp_path_factory.mktemp("bin"), ROOT) as program:
+        yield program
 
-    def run(*arguments, code=0, env=None, text=True, **options):
+
+@pytest.fixture
+def cedtool(tmp_path, quick_program):
+    """Runs the program in `tmp_path` and checks its exit code. A `fresh` one starts from zero."""
+
+    def run(*arguments, code=0, env=None, text=True, fresh=False, **options):
+        program = [sys.executable, "-m", "cedtool"] if fresh or env else [quick_program]
         done = subprocess.run(
-            [sys.executable, "-m", "cedtool", *map(str, arguments)],
+            [*program, *map(str, arguments)],
             cwd=tmp_path,
             env=os.environ | (env or {}),
             capture_output=True,

@@ -24,14 +24,19 @@ def examples(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
-def run_examples(page, folder, *more):
-    (folder / "sample_data").symlink_to(ROOT / "sample_data")
-    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    for language, code in [*examples(page), *more]:
-        command = [*RUNNERS[language], code]
-        done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
-        assert done.returncode == 0, f"{code}\n{done.stderr}"
-    return done.stdout
+@pytest.fixture
+def run_examples(tmp_path, quick_program):
+    (tmp_path / "sample_data").symlink_to(ROOT / "sample_data")
+    env = os.environ | {"PATH": f"{quick_program.parent}{os.pathsep}{os.environ['PATH']}"}
+
+    def run(page, *more):
+        for language, code in [*examples(page), *more]:
+            command = [*RUNNERS[language], code]
+            done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+            assert done.returncode == 0, f"{code}\n{done.stderr}"
+        return done.stdout
+
+    return run
 
 
 @pytest.mark.parametrize(
@@ -39,23 +44,23 @@ def run_examples(page, folder, *more):
     [one for one in PAGES if examples(one) and one not in (TUTORIAL, NIGHTLY)],
     ids=lambda page: page.name,
 )
-def test_the_examples_run(page, tmp_path):
-    run_examples(page, tmp_path)
+def test_the_examples_run(page, run_examples):
+    run_examples(page)
 
 
-def test_the_tutorial_gives_what_it_says(tmp_path):
-    run_examples(TUTORIAL, tmp_path)
+def test_the_tutorial_gives_what_it_says(run_examples, tmp_path):
+    run_examples(TUTORIAL)
     assert pd.read_csv(tmp_path / "out/scores.csv")["f1"].item() > 0.9
     shares = pd.read_parquet(tmp_path / "out/tests.parquet").query("measure == 'share'")
     differing = shares[shares["q_value"] <= 0.05].set_index("label")["effect_size"]
     assert (differing > 0).to_dict() == {"jumping_jacks": True, "walk": False}
 
 
-def test_the_crontab_line_reports_the_hot_day_only(tmp_path):
+def test_the_crontab_line_reports_the_hot_day_only(run_examples, tmp_path):
     (line,) = re.findall(r"^15 0 \* \* \* (.*)", NIGHTLY.read_text(), re.MULTILINE)
     yesterday = "cp pump/logs/2024-04-02.csv pump/logs/$(date -d yesterday +%F).csv"
     job = line.replace("$HOME", str(tmp_path))
-    mail = run_examples(NIGHTLY, tmp_path, ("sh", f"{yesterday}; cd /; {job}"))
+    mail = run_examples(NIGHTLY, ("sh", f"{yesterday}; cd /; {job}"))
     assert "Unusual stretches" in Path(mail.partition(": ")[2].strip()).read_text()
     assert min(path.stem for path in (tmp_path / "pump/reports").iterdir()) == "2024-04-02"
     hot = pd.read_parquet(tmp_path / "pump/results/2024-04-02.parquet")

@@ -88,7 +88,7 @@ def kept(folder):
 
 def sharing_pairs(output):
     """Waits until the study is read, its words are made, and some of its 66 pairs are done."""
-    wait_until(lambda: kept(output) > 12 * 6 + 3)
+    wait_until(lambda: kept(output) > 12 * 7 + 3)
 
 
 def assert_as_alone(output, pattern="**/*.parquet"):

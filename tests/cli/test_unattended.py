@@ -78,7 +78,13 @@ def test_a_full_disk_keeps_the_earlier_output(cedtool, samples, tmp_path):
 
     (tmp_path / "f.parquet").write_text("earlier")
     done = cedtool(
-        "extract", samples / "take1.csv", "-o", "f.parquet", code=1, preexec_fn=limit_files
+        "extract",
+        samples / "take1.csv",
+        "-o",
+        "f.parquet",
+        code=1,
+        fresh=True,
+        preexec_fn=limit_files,
     )
     assert "f.parquet: cannot be written" in done.stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]

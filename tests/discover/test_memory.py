@@ -115,7 +115,7 @@ def test_the_size_that_a_refusal_names_is_enough_and_is_kept(cedtool, takes, tmp
     needed = re.search(
         r"needs about (\d+MB)", cedtool(*command, "--max-memory", "100MB", code=1).stderr
     )[1]
-    done = cedtool(*command, "--max-memory", needed)
+    done = cedtool(*command, "--max-memory", needed, fresh=True)
     assert "This takes up to" in done.stderr and "in blocks" in done.stderr
     peak = json.loads((tmp_path / "stats.json").read_text())["peak_bytes"]
     assert peak < memory.parse_size(needed, "")
@@ -136,7 +136,7 @@ def test_a_wide_table_keeps_every_limit_on_the_way_to_its_search(cedtool, takes,
             api.discover_ced(tmp_path / f"a.{form}", fps=25, max_memory=enough)
         except InputError as error:
             limit = re.search(r"needs about (\d+MB)", str(error))[1]
-    cedtool(*command, "--max-memory", enough)
+    cedtool(*command, "--max-memory", enough, fresh=True)
     peak = json.loads((tmp_path / "stats.json").read_text())["peak_bytes"]
     assert peak < memory.parse_size(enough, "") < 600e6
 
