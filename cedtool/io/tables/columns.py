@@ -14,6 +14,7 @@ from cedtool.core.errors import InputError
 from cedtool.io.tables.numbers import MISSING, as_floats, number_mask, parse_number
 
 _FIRST_ROWS = 24
+_MOST_PLACEHOLDERS = 2  # whole numbers among those with three decimals, such as 0 and -1
 _FLOAT, _TEXTS = pa.float64(), (pa.string(), pa.large_string())
 
 
@@ -123,10 +124,8 @@ class Columns:
             return list(filter(math.isfinite, self._first_floats[index]))
         cells = self.cells(index).slice(0, _FIRST_ROWS).to_pylist()
         if _is_text(self.arrays[index]):
-            cells = [
-                parse_number(cell or "", self.decimal or self._usual_decimal or ".")
-                for cell in cells
-            ]
+            decimal = max(self._decimals, default=".")
+            cells = [parse_number(cell or "", decimal) for cell in cells]
         return [float(cell) for cell in cells if cell is not None and math.isfinite(cell)]
 
     def cells(self, index: int) -> pa.ChunkedArray:
@@ -148,24 +147,37 @@ class Columns:
             return cells if is_plain else cells.cast("float64", safe=False)
         import pyarrow.compute as pc
 
-        if self.points_may_group and not (self.decimal or self._usual_decimal):
+        if self.points_may_group and not self._decimals:
             has_point = pc.match_substring(cells, ".")
             if 0 < _count(has_point) < len(cells) - cells.null_count and not _decimal_of(cells):
                 raise self._reads_both_ways(index, pc.index(has_point, True).as_py())
-        if self.decimal == "." or (self.decimal is None and self._usual_decimal != ","):
+        if "," not in self._decimals:
             with suppress(pa.ArrowInvalid):
                 return cells.cast("float64")
-        decimal = self.decimal or _decimal_of(cells) or self._usual_decimal
+        decimal = self.decimal or _decimal_of(cells) or self._decimal_of_others(index)
         stray = pc.index(number_mask(cells, decimal or "."), False).as_py()
         if stray >= 0:
             mark = " with a decimal comma" if decimal == "," else ""
             raise InputError(
                 f"{self._cell(index, stray)} is not a number{mark}. Correct it, or empty the cell."
             )
-        comma = pc.index(pc.match_substring(cells, ","), True).as_py()
-        if decimal is None and comma >= 0:
-            raise self._reads_both_ways(index, comma)
+        if decimal is None:
+            unclear = pc.match_substring_regex(cells, "[.,]" if self._decimals else ",")
+            if _count(unclear):
+                raise self._reads_both_ways(index, pc.index(unclear, True).as_py())
         return as_floats(cells, decimal or ".")
+
+    def _decimal_of_others(self, index: int) -> str | None:
+        """For a column that reads both ways. Where the others disagree, 992, 1,012 is grouped."""
+        if len(self._decimals) < 2:
+            return max(self._decimals, default=None)
+        import pyarrow.compute as pc
+
+        cells = self.cells(index)
+        whole = cells.filter(pc.invert(pc.match_substring_regex(cells, "[.,]")))
+        if len(whole.unique()) <= _MOST_PLACEHOLDERS:
+            return None
+        return "." if _count(pc.match_substring(cells, ",")) else ","
 
     def _reads_both_ways(self, index: int, row: int) -> InputError:
         return InputError(
@@ -186,10 +198,11 @@ class Columns:
         return dict(zip(floats, np.vstack(rows).T.tolist(), strict=True))
 
     @cached_property
-    def _usual_decimal(self) -> str | None:
-        """The mark that the table's first rows prove, for columns that read both ways."""
+    def _decimals(self) -> set[str]:
+        """The mark that the user named, or else those that the table's first rows prove."""
         texts = (self.cells(i) for i, array in enumerate(self.arrays) if _is_text(array))
-        return next(filter(None, (_decimal_of(cells[:5000]) for cells in texts)), None)
+        proven = filter(None, (_decimal_of(cells[:5000]) for cells in texts))
+        return set(self.decimal or proven)
 
     def _cell(self, index: int, row: int) -> str:
         cell = self.cells(index)[row].as_py()[:40]

@@ -256,6 +256,15 @@ def test_points_that_may_group_thousands(load):
     assert load("a;b\n987;0,5\n1.023;3\n").values[1, 0] == 1023
 
 
+def test_columns_that_disagree_on_the_decimal_mark(load):
+    rows = [f"{at * 20:,}\t0,{at + 1}5\t{at * at + 10**6:,}\t1,{at:03}" for at in range(60)]
+    text = "\n".join(["time_ms\tpupil\ttotal\tunclear", *rows])
+    found = load(text, columns="pupil,total")
+    assert (found.clock.fps, found.values[0].tolist()) == (50, [0.15, 1e6])
+    with pytest.raises(InputError, match=r"line 2: '1,000' in column 'unclear'.*--decimal"):
+        load(text)
+
+
 def test_a_name_that_looks_like_a_comment(load):
     text = csv(CLEAN.set_axis(["ok"] * 450 + ["#1"] * 150).rename_axis("note"), index=True)
     np.testing.assert_array_equal(load(inserted(text, "% a remark", 500)).values, VALUES)
