@@ -46,6 +46,11 @@ class Clock:
         starts, ahead = np.array(self.offsets or [(0, 0)], np.float64).T
         return np.asarray(seconds + ahead[starts[1:].searchsorted(np.asarray(seconds), "right")])
 
+    def when_showing(self, local_s: Floats) -> Floats:
+        """The inverse of `local`. Of an hour that repeats, either one is taken."""
+        near = 2 * local_s - self.local(local_s)
+        return np.asarray(local_s - (self.local(near) - near))
+
     def in_zone(self, name: str) -> Self:
         zone = zone_named(name)
         if not self.is_dated:

@@ -16,6 +16,8 @@ LATEST = 1e13  # frames or seconds; later than any recording, and exact in 64 bi
 VERDICTS = ("accepted", "rejected", "unreviewed", "empty")
 """An empty row is no event. It names a recording in which nothing was found."""
 
+TimeUnit = Literal["frames", "clock", "local", "media"]
+
 _TAGGED = re.compile(r"(.*?) ?\[recording: (.+)\]", re.DOTALL)
 
 
@@ -48,11 +50,12 @@ class Sheet:
     """A coding sheet: the spans of one observation, or of one recording in a label table.
 
     `recording` is set where the file names it. Otherwise `title` and `media` help to find it.
-    Times count "frames", seconds on the recording's own "clock", or "media" seconds.
+    Times count "frames", seconds on the recording's own "clock", or "media" seconds. Dates that
+    name no zone are "local".
     """
 
     spans: list[Span] = field(default_factory=list)
-    unit: Literal["frames", "clock", "media"] = "media"
+    unit: TimeUnit = "media"
     recording: str = ""
     title: str = ""
     media: tuple[Media, ...] = ()

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from cedtool.core.arrays import Floats, Ints
-from cedtool.core.clock import EARLIEST_DATE_S, Clock
+from cedtool.core.clock import DAY_S, EARLIEST_DATE_S, Clock
 from cedtool.core.errors import InputError
 from cedtool.core.options import PathName
 from cedtool.io.annotations import Media, Sheet, Span
@@ -29,6 +29,7 @@ from cedtool.io.preview import Preview
 from cedtool.io.read_options import ReadOptions
 from cedtool.io.recording_names import RecordingNames, is_individual, listed, source_of
 from cedtool.io.registry import extensions_of, format_of
+from cedtool.io.tables.dates import DAY_NUMBERS
 from cedtool.io.tables.intervals import IntervalTable
 
 LabelSource = PathName | pd.DataFrame | Sequence[PathName | pd.DataFrame]
@@ -38,6 +39,7 @@ _COLUMNS = {"recording": "str", "label": "str", "start_frame": "int64", "end_fra
 _EXTENSIONS = {".csv", ".tsv", ".txt", ".jsonl", ".parquet", ".xlsx", ".mat"}
 _EXTENSIONS |= set(extensions_of("labels"))
 _SAME_RATE, _FRAMES_OF_ROUNDING = 0.01, 3
+_NEAR_DAYS, _FARTHEST_DAYS = 31, 366  # of a diary's nearest and farthest entry from a recording
 
 log = logging.getLogger(__name__)
 
@@ -389,11 +391,24 @@ def _frames(
             media = Media(media.name)
         times = times.clip(None, media.length_s)
         times += media.zero_s if is_dated else media_zero_s(start_s)
-    elif times.max() < EARLIEST_DATE_S <= clock.start_s:  # seconds since the recording began
-        times = times + clock.start_s
+    elif times.max() < EARLIEST_DATE_S <= clock.start_s:
+        times = _dated(times, clock, where)
+    elif sheet.unit == "local":
+        times = clock.when_showing(times)
     frames = clock.frames_at(times.clip(-1e12, 1e12))
     frames[:, 1] = np.maximum(frames[:, 1], frames[:, 0] + (times[:, 1] > times[:, 0]))
     return frames
+
+
+def _dated(numbers: Floats, clock: Clock, where: str) -> Floats:
+    """Seconds since the recording began, unless all are numbers of days around its date."""
+    first, last = clock.seconds([0, clock.frames]) / DAY_S
+    for counter, zero in DAY_NUMBERS.items():
+        away = np.abs(numbers - zero - np.clip(numbers - zero, first, last))
+        if away.min() < _NEAR_DAYS and away.max() < _FARTHEST_DAYS:
+            log.info("%s: its times are read as %s dates.", where, counter)
+            return clock.when_showing((numbers - zero) * DAY_S)
+    return numbers + clock.start_s
 
 
 def _seconds_of_frames(

@@ -186,3 +186,28 @@ def test_seconds_follow_the_recordings_own_clock(tmp_path):
     assert rows_of(load_labels(table, dated)) == [("a", 10, 20, "")]
     (tmp_path / "a.txt").write_text(AUDACITY)
     assert rows_of(load_labels(tmp_path / "a.txt", dated))[0] == ("a", 10, 25, "walk")
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "2024-03-31 13:00,2024-03-31 13:40",
+        "31.03.2024 13:00,31.03.2024 13:40",
+        "2024-03-31T11:00Z,2024-03-31T11:40Z",
+        "2024-03-31 12:00+01:00,2024-03-31 12:40+01:00",
+        "45382.5416666667,45382.5694444444",
+        "739342.5416666667,739342.5694444444",
+        "129600.0,132000.0",
+    ],
+)
+def test_a_diary_keeps_the_local_time_of_its_recording(tmp_path, row):
+    start_s = pd.Timestamp("2024-03-30", tz="Europe/Berlin").timestamp()
+    clock = Clock(3 * 1440, 1 / 60, start_s).in_zone("Europe/Berlin")  # summer time begins
+    (tmp_path / "a.csv").write_text(f"label,start,end\nnap,{row}\n")
+    assert rows_of(load_labels(tmp_path / "a.csv", {"a": clock})) == [("a", 2160, 2200, "nap")]
+
+
+def test_seconds_of_which_some_look_like_days_stay_seconds():
+    clock = Clock(86_400, 1.0, pd.Timestamp("2024-03-30", tz="UTC").timestamp())
+    table = pd.DataFrame({"start_s": [600, 45381], "end_s": [700, 45382]})
+    assert load_labels(table, {"a": clock})["start_frame"].tolist() == [600, 45381]

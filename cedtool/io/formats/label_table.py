@@ -2,13 +2,12 @@
 
 import logging
 import re
-from typing import Literal
 
 import numpy as np
 
 from cedtool.core.arrays import Floats
 from cedtool.core.errors import InputError
-from cedtool.io.annotations import LATEST, VERDICTS, Sheet, Span
+from cedtool.io.annotations import LATEST, VERDICTS, Sheet, Span, TimeUnit
 from cedtool.io.contents import Annotations
 from cedtool.io.preview import Preview, has_name
 from cedtool.io.read_options import ReadOptions
@@ -105,7 +104,7 @@ def _seconds(table: IntervalTable) -> dict[int, tuple[float, float]]:
     return {row: (start, end) for row, (start, end) in rows if -LATEST < start < end < LATEST}
 
 
-def _times(table: IntervalTable) -> tuple[Literal["frames", "clock"], Floats, Floats]:
+def _times(table: IntervalTable) -> tuple[TimeUnit, Floats, Floats]:
     """The first pair of columns that is filled in; frames go before seconds."""
     present = [(unit, pair) for unit in _UNITS if (pair := _limits(table.names, unit))]
     if not present:
@@ -125,4 +124,4 @@ def _times(table: IntervalTable) -> tuple[Literal["frames", "clock"], Floats, Fl
             f"{table.where}: {start} and {end} could count frames or seconds. "
             "Name them start_frame and end_frame, or start_s and end_s."
         )
-    return "clock", starts, ends
+    return "local" if table.has_local_dates(pair[0]) else "clock", starts, ends

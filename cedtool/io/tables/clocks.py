@@ -14,7 +14,7 @@ from cedtool.core.reading_memory import reserve
 from cedtool.features.gridding import in_time_order, on_grid, place_rows
 from cedtool.io.read_options import TIME_UNITS, ReadOptions
 from cedtool.io.tables.columns import Columns
-from cedtool.io.tables.dates import from_local, read_moments, stated_offsets
+from cedtool.io.tables.dates import DAY_NUMBERS, from_local, read_moments, stated_offsets
 from cedtool.io.tables.roles import Role, Roles, is_frame_name, plain
 from cedtool.io.tables.stated import stated_unit
 from cedtool.io.tables.value_patterns import are_whole, epoch_unit
@@ -23,8 +23,6 @@ log = logging.getLogger(__name__)
 
 _LARGEST_TIME = 1e19
 _SHORTEST_STEP = 1e-12
-# What 1 January 1970 is called by those who count days.
-_DAY_NUMBERS = {"a spreadsheet's": 25569, "MATLAB's": 719529, "Julian": 2440587.5}
 _COUNTER_SIZE = 2.0**32  # at which a device's clock starts again
 _LONGEST_STEP_S = 0.5  # of the tools whose clocks have had several units
 
@@ -160,7 +158,7 @@ def read_row_times(
         unit_s = next((one for one in units if step * one < _LONGEST_STEP_S), units[-1])
     if (unit_s or DAY_S) == DAY_S and (counter := _day_counter(known, step, label, unit_s)):
         log.info("%s: %s is read as %s dates.", table.where, label, counter)
-        seconds = (times - _DAY_NUMBERS[counter]) * DAY_S
+        seconds = (times - DAY_NUMBERS[counter]) * DAY_S
         seconds = seconds.round(3) if step * DAY_S > 0.1 else seconds  # days are stored roughly
         return RowTimes(table, fps, from_local(seconds, table, options.timezone), 1.0)
     timed = RowTimes(table, fps, times, unit_s or epoch_unit(known))
@@ -282,5 +280,5 @@ def _day_counter(times: Floats, step: float, label: str, unit_s: float | None) -
     """Whose numbers of days these are, from 1995 to 2064, unless they are more likely seconds."""
     round_steps = np.array([2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1200, 1800, 3600])
     is_usual = 0 < step * DAY_S < 1.5 or np.abs(step * DAY_S / round_steps - 1).min() < 0.01
-    fitting = (name for name, zero in _DAY_NUMBERS.items() if 9400 < times.min() - zero < 34_400)
+    fitting = (name for name, zero in DAY_NUMBERS.items() if 9400 < times.min() - zero < 34_400)
     return next(fitting, None) if unit_s or is_usual or "dat" in label.lower() else None

@@ -16,6 +16,9 @@ from cedtool.io.tables.columns import Columns
 
 log = logging.getLogger(__name__)
 
+# What 1 January 1970 is called by those who count days.
+DAY_NUMBERS = {"a spreadsheet's": 25569, "MATLAB's": 719529, "Julian": 2440587.5}
+
 _HOUR_S = 3600.0
 _AUTUMNS = (2, 3, 4, 5, 9, 10, 11)  # the months in which summer time ends, south and north
 _TICKS_PER_S = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -101,6 +104,11 @@ def stated_offsets(cells: pa.ChunkedArray, moments: Floats) -> Offsets:
         pc.utf8_lpad(part, 1, "0").cast("float64").to_numpy(zero_copy_only=False) for part in parts
     )
     return offsets_of(moments, _HOUR_S * hours + np.copysign(60 * minutes, hours))
+
+
+def names_zone(text: str) -> bool:
+    parts = re.match(_PARTS, text[:60])
+    return bool(parts and (parts["zone"] or parts["sign"]))
 
 
 def stated_moment(text: str, order: str = "dmy") -> float:

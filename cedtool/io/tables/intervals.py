@@ -19,7 +19,7 @@ from cedtool.io.preview import Preview, plain
 from cedtool.io.provenance import Provenance, stored_provenance
 from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables.arrays import from_columns
-from cedtool.io.tables.dates import read_moments
+from cedtool.io.tables.dates import names_zone, read_moments
 from cedtool.io.tables.delimited import DelimitedFile
 from cedtool.io.tables.layout import Row, filled_width, is_comment, is_value
 from cedtool.io.tables.numbers import parse_number, proven_decimal
@@ -143,6 +143,10 @@ class IntervalTable:
                 raise self._bad_cell(row, column, wanted)
             values[row] = value
         return values
+
+    def has_local_dates(self, column: int) -> bool:
+        first = next(filter(None, self.text(column)), "")
+        return bool(_DATED.match(first)) and not names_zone(first)
 
     def _moments(self, column: int, cells: list[str]) -> Floats:
         table = from_columns(self.where, [self.headings[column]], [cells])
