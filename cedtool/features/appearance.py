@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
+from cedtool.features.gaps import mean_of_known
 from cedtool.features.pictures import GRID, GRID_CELLS, Picture, resized, square_of, working_size
 
 SIFT_LENGTH = 128
@@ -115,11 +116,11 @@ def _poses(points: Any) -> tuple[Any, Any] | None:
         shape = points[np.isfinite(points).sum(axis=1).argmax()]
         for _ in range(3):
             centres, scales = _fit(shape, points)
-            shape = _mean((points - centres[:, None]) / scales[:, None], axis=0)
-            shape -= _mean(shape, axis=0)
-            shape /= np.sqrt(_mean(abs(shape) ** 2, axis=0))
+            shape = mean_of_known((points - centres[:, None]) / scales[:, None], axis=0)
+            shape -= mean_of_known(shape, axis=0)
+            shape /= np.sqrt(mean_of_known(abs(shape) ** 2, axis=0))
         centres, scales = _fit(shape, points)
-        heading = _mean(scales / abs(scales), axis=0)
+        heading = mean_of_known(scales / abs(scales), axis=0)
         turn = heading if abs(heading) > _UPRIGHT else -1j / shape[np.isfinite(shape).argmax()]
         return centres, scales * abs(turn) / turn
 
@@ -127,13 +128,7 @@ def _poses(points: Any) -> tuple[Any, Any] | None:
 def _fit(shape: Any, points: Any) -> tuple[Any, Any]:
     """Each row's least-squares centre and scale, from the points that it shares with `shape`."""
     shape, points = shape + 0 * points, points + 0 * shape
-    shape_centres, centres = _mean(shape, axis=1), _mean(points, axis=1)
+    shape_centres, centres = mean_of_known(shape, axis=1), mean_of_known(points, axis=1)
     shape = shape - shape_centres[:, None]
-    scales = _mean(shape.conj() * points, axis=1) / _mean(abs(shape) ** 2, axis=1)
+    scales = mean_of_known(shape.conj() * points, axis=1) / mean_of_known(abs(shape) ** 2, axis=1)
     return centres - scales * shape_centres, scales
-
-
-def _mean(values: Any, axis: int) -> Any:
-    """The mean of what is finite, and NaN without a warning where nothing is."""
-    finite = np.isfinite(values)
-    return np.where(finite, values, 0).sum(axis) / finite.sum(axis)

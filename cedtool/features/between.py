@@ -13,6 +13,7 @@ import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Ints, runs_of
 from cedtool.features.body_axes import lengths
+from cedtool.features.gaps import mean_of_known
 from cedtool.features.identities import completed, relinked
 from cedtool.features.point_pose import fixtures
 from cedtool.features.travel import travel
@@ -103,8 +104,8 @@ def group_features(
 def centre_of(body: Floats) -> Floats:
     """Frames x 1 x axes. It does not jump when a part is hidden, and fixed points do not count."""
     body = body[:, ~fixtures(body)]
-    is_absent = np.isnan(_mean(body, axis=1))
-    return np.where(is_absent, np.nan, _mean(completed(body), axis=1))[:, None]
+    is_absent = np.isnan(mean_of_known(body, axis=1))
+    return np.where(is_absent, np.nan, mean_of_known(completed(body), axis=1))[:, None]
 
 
 def _units(names: Sequence[str]) -> dict[str, str]:
@@ -144,7 +145,7 @@ def _present(seen: Bools, longest_absence: int) -> Bools:
 
 def _measures(points: Floats, names: Sequence[str], fps: float) -> dict[str, Floats]:
     """Frames x individuals for each measure."""
-    centres = _mean(points, axis=2)
+    centres = mean_of_known(points, axis=2)
     nearest = np.arange(len(points))[:, None], _nearest(centres)
     alone = np.isnan(centres[..., 0]).sum(axis=1) >= points.shape[1] - 1
 
@@ -154,7 +155,7 @@ def _measures(points: Floats, names: Sequence[str], fps: float) -> dict[str, Flo
         return theirs
 
     ways, line = travel(points, fps), of_neighbour(centres) - centres
-    way, distance = _mean(ways, axis=2), lengths(line)
+    way, distance = mean_of_known(ways, axis=2), lengths(line)
     towards = line / np.maximum(distance, 1e-9)[..., None]
     # A course fades out as its speed sinks into the jitter.
     course = way / (lengths(way) + _JITTER)[..., None]
@@ -177,9 +178,9 @@ def _measures(points: Floats, names: Sequence[str], fps: float) -> dict[str, Flo
         gaps = np.fmin(gaps, lengths(points - others[:, :, [part]]))
     measures |= {
         "gap": np.log(np.fmin.reduce(gaps, axis=2) + _TOUCHING),
-        "relative_speed": _log_speed(_mean(lengths(ways - way[:, :, None]), axis=2)),
+        "relative_speed": _log_speed(mean_of_known(lengths(ways - way[:, :, None]), axis=2)),
         "alignment": np.vecdot(shape, of_neighbour(shape)),
-        "spread": np.sqrt(_mean(lengths(offsets) ** 2, axis=2)),
+        "spread": np.sqrt(mean_of_known(lengths(offsets) ** 2, axis=2)),
     }
     by_part = {
         "distance": np.log(lengths(offsets - line[:, :, None]) + _TOUCHING),
@@ -198,11 +199,11 @@ def _measures(points: Floats, names: Sequence[str], fps: float) -> dict[str, Flo
 
 def _size(points: Floats) -> float:
     """Twice the usual spread of a body's parts or, for lone points, half that of their places."""
-    centres = _mean(points, axis=2)
+    centres = mean_of_known(points, axis=2)
     if points.shape[2] > 1:
-        spreads = 2 * np.sqrt(_mean(lengths(points - centres[:, :, None]) ** 2, axis=2))
+        spreads = 2 * np.sqrt(mean_of_known(lengths(points - centres[:, :, None]) ** 2, axis=2))
     else:
-        spreads = lengths(centres - _mean(centres.reshape(-1, points.shape[3]), axis=0)) / 2
+        spreads = lengths(centres - mean_of_known(centres.reshape(-1, points.shape[3]), axis=0)) / 2
     spreads = spreads[spreads > 0]
     return float(np.median(spreads)) if len(spreads) else 1.0
 
@@ -221,15 +222,9 @@ def _halves(series: Floats) -> Floats:
     ranked, ranks = np.sort(series, axis=1), np.arange(series.shape[1])
     count = (~np.isnan(series)).sum(axis=1, keepdims=True)
     halves = (2 * ranks < count, 2 * ranks >= count - 1)
-    return np.column_stack([_mean(np.where(half, ranked, np.nan), axis=1) for half in halves])
-
-
-def _mean(series: Floats, axis: int) -> Floats:
-    """Of the values that are there; NaN, and no warning, where none is."""
-    rows = np.moveaxis(series, axis, 0).copy()  # numpy sums slowly along a short inner axis
-    known = ~np.isnan(rows)
-    with np.errstate(invalid="ignore"):
-        return np.asarray(np.where(known, rows, 0).sum(axis=0) / known.sum(axis=0))
+    return np.column_stack(
+        [mean_of_known(np.where(half, ranked, np.nan), axis=1) for half in halves]
+    )
 
 
 def _log_speed(way: Floats) -> Floats:

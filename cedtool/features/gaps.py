@@ -1,4 +1,6 @@
-"""Bridging short stretches of missing data."""
+"""Missing data: counting it, bridging it, and averaging around it."""
+
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +20,24 @@ def count_missing_frames(values: Floats) -> int:
     """The frames that lack a value, not counting columns that never have one."""
     missing = np.isnan(values)
     return int(missing[:, ~missing.all(axis=0)].any(axis=1).sum())
+
+
+def mean_of_known(series: Any, axis: int) -> Any:
+    """Of the finite values; NaN, and no warning, where there is none."""
+    rows = np.moveaxis(series, axis, 0).copy()  # numpy sums slowly along a short inner axis
+    known = np.isfinite(rows)
+    with np.errstate(invalid="ignore"):
+        return np.where(known, rows, 0).sum(axis=0) / known.sum(axis=0)
+
+
+def interpolated(series: Floats) -> Floats:
+    """Frames x anything, with NaN filled in along time. A series with no value stays NaN."""
+    filled = series.reshape(len(series), -1).copy()
+    missing = np.isnan(filled)
+    for column in np.flatnonzero(missing.any(axis=0) & ~missing.all(axis=0)):
+        gaps, seen = np.flatnonzero(missing[:, column]), np.flatnonzero(~missing[:, column])
+        filled[gaps, column] = np.interp(gaps, seen, filled[seen, column])
+    return filled.reshape(series.shape)
 
 
 def bridge_gaps(values: Floats, longest: int, *, slow_columns: bool = False) -> Floats:

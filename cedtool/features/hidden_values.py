@@ -4,7 +4,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from cedtool.core.arrays import Bools, Floats
-from cedtool.features.travel import interpolated
+from cedtool.features.gaps import interpolated
 
 _FITTED_FRAMES = 8000
 _RIDGE = 0.01  # of the mean variance

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
-from cedtool.features.travel import interpolated
+from cedtool.features.gaps import interpolated
 from cedtool.jit.kernels import kernel
 
 

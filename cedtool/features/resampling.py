@@ -12,6 +12,7 @@ from cedtool.core.errors import InputError, UsageError
 from cedtool.core.lengths import describe_rate, same_rate
 from cedtool.core.reading_memory import reserve
 from cedtool.core.recording import Recording
+from cedtool.features.gaps import interpolated
 from cedtool.features.gridding import is_too_large
 
 RESAMPLING = "Resampling"  # how the note begins, which a batch passes on
@@ -116,7 +117,8 @@ def resample_values(values: Floats, clock: Clock, target: Clock) -> Floats:
         result[first:stop] = values[np.minimum(nearest, clock.frames - 1)]
     elif len(positions):
         missing = np.isnan(values)
-        filtered = _filtered(_filled(values, missing), positions, ratio)
+        # Gaps are closed by straight lines, so that the filter sees no step beside them.
+        filtered = _filtered(interpolated(values) if missing.any() else values, positions, ratio)
         if missing.any():
             filtered[_covers_missing(missing, positions, ratio)] = np.nan
         result[first:stop] = filtered
@@ -132,17 +134,6 @@ def _positions(clock: Clock, target: Clock) -> Floats:
     wanted = target.seconds(np.arange(target.frames))
     edges = np.arange(-1, clock.frames + 1)
     return np.asarray(np.interp(wanted, clock.seconds(edges), edges))
-
-
-def _filled(values: Floats, missing: Bools) -> Floats:
-    """With gaps closed by straight lines, so that the filter sees no step beside them."""
-    filled = values.copy() if missing.any() else values
-    for column in np.flatnonzero(missing.any(axis=0)):
-        known, absent = np.flatnonzero(~missing[:, column]), np.flatnonzero(missing[:, column])
-        filled[absent, column] = (
-            np.interp(absent, known, values[known, column]) if len(known) else 0
-        )
-    return filled
 
 
 def _filtered(values: Floats, positions: Floats, ratio: float) -> Floats:

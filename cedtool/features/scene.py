@@ -11,6 +11,7 @@ from scipy.sparse import vstack
 
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.errors import InputError
+from cedtool.core.plain_values import floats, ints, reading
 from cedtool.features.pictures import Picture, Size
 from cedtool.features.plsa import fit_topics, topic_counts
 from cedtool.features.scene_words import DIRECTIONS, SceneWords, word_grid, word_places
@@ -100,43 +101,30 @@ class Scene:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Any], where: str) -> Self:
         """The inverse of `arrays`; `where` names their file in messages."""
-        damaged = InputError(f"{where}: the model's video scene is damaged. Fit the model again.")
         try:
-            version = int(arrays["version"])
-            if version == _VERSION:
-                columns, rows = map(int, arrays["grid"])
-                scene = cls(
-                    float(arrays["step_s"]),
-                    (columns, rows),
-                    arrays["words"].astype(np.int64, casting="safe"),
-                    arrays["topics"].astype(np.float64, casting="safe"),
-                    float(arrays["scale"]),
-                    arrays["background"].astype(np.uint8, casting="safe"),
-                )
-        except (KeyError, TypeError, ValueError, OverflowError) as error:
-            raise damaged from error
-        if version != _VERSION:
+            with reading():
+                if (version := int(arrays["version"])) == _VERSION:
+                    return cls._checked(arrays)
+        except ValueError as error:
             raise InputError(
-                f"{where}: the model's video scene has version {version}, and this release reads "
-                f"{_VERSION}. Upgrade cedtool."
-            )
-        if not scene._is_sound():
-            raise damaged
-        return scene
-
-    def _is_sound(self) -> bool:
-        return bool(
-            0 < self.step_s < math.inf
-            and 0 < self.scale < math.inf
-            and self.background.ndim == 2
-            and self.background.size
-            and self.grid == word_grid(self.size)
-            and self.topics.ndim == 2
-            and self.topics.size
-            and self.words.shape == self.topics.shape[1:]
-            and ((self.words >= 0) & (self.words < math.prod(self.grid) * DIRECTIONS)).all()
-            and ((self.topics >= 0) & (self.topics <= 1)).all()
+                f"{where}: the model's video scene is damaged. Fit the model again."
+            ) from error
+        raise InputError(
+            f"{where}: the model's video scene has version {version}, and this release reads "
+            f"{_VERSION}. Upgrade cedtool."
         )
+
+    @classmethod
+    def _checked(cls, arrays: Mapping[str, Any]) -> Self:
+        step_s, scale = (float(floats(arrays, name, low=1e-18)) for name in ("step_s", "scale"))
+        columns, rows = ints(arrays, "grid", 2).tolist()
+        words = ints(arrays, "words", None, high=columns * rows * DIRECTIONS - 1)
+        topics = floats(arrays, "topics", None, len(words), low=0, high=1)
+        background = ints(arrays, "background", None, None, high=255).astype(np.uint8)
+        scene = cls(step_s, (columns, rows), words, topics, scale, background)
+        if not (topics.size and background.size and scene.grid == word_grid(scene.size)):
+            raise ValueError("its parts do not fit each other")
+        return scene
 
 
 def _common_words(counts: Any) -> Ints:

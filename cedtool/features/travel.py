@@ -3,19 +3,10 @@
 import numpy as np
 
 from cedtool.core.arrays import Floats
+from cedtool.features.gaps import interpolated
 
 _SPAN_S = 0.25  # a speed is given as the way covered in this time
 _SMOOTHING_S = 0.06
-
-
-def interpolated(series: Floats) -> Floats:
-    """Frames x anything, with NaN filled in along time. A series with no value stays NaN."""
-    filled = series.reshape(len(series), -1).copy()
-    missing = np.isnan(filled)
-    for column in np.flatnonzero(missing.any(axis=0) & ~missing.all(axis=0)):
-        gaps, seen = np.flatnonzero(missing[:, column]), np.flatnonzero(~missing[:, column])
-        filled[gaps, column] = np.interp(gaps, seen, filled[seen, column])
-    return filled.reshape(series.shape)
 
 
 def travel(positions: Floats, fps: float) -> Floats:

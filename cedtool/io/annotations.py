@@ -19,6 +19,9 @@ VERDICTS = ("accepted", "rejected", "unreviewed", "empty")
 TimeUnit = Literal["frames", "clock", "local", "media"]
 
 _TAGGED = re.compile(r"(.*?) ?\[recording: (.+)\]", re.DOTALL)
+# A spreadsheet runs a cell that begins like this, unless an apostrophe comes first.
+_FORMULA_START = re.compile(r"^('*[=+\-@\t\r])")
+_GUARDED_START = re.compile(r"^'('*[=+\-@\t\r])")
 
 
 class Span(NamedTuple):
@@ -91,6 +94,11 @@ class Mark(NamedTuple):
     note: str = ""
     band_hz: tuple[float, float] | None = None
 
+    def rounded(self) -> "Mark":
+        """To milliseconds, of which it lasts at least one."""
+        start, end = round(self.start_s * 1000), round(self.end_s * 1000)
+        return self._replace(start_s=start / 1000, end_s=max(end, start + 1) / 1000)
+
 
 class RecordingMarks(NamedTuple):
     """The marks of one recording, and the video or sound that shows it."""
@@ -117,18 +125,19 @@ def parse_json(text: str | bytes) -> Any:
     return value
 
 
-def lanes(intervals: Iterable[tuple[float, float]], *, may_touch: bool) -> list[int]:
-    """For each interval the first lane, from 0, in which it meets no other."""
-    ordered = sorted((start, end, index) for index, (start, end) in enumerate(intervals))
-    chosen = [0] * len(ordered)
+def in_lanes(marks: Iterable[Mark], *, may_touch: bool) -> list[list[Mark]]:
+    """At least one lane. In order of time, each mark takes the first in which it meets no other."""
+    lanes: list[list[Mark]] = []
     busy: list[tuple[float, int]] = []
     free: list[int] = []
-    for start, end, index in ordered:
-        while busy and (busy[0][0] < start or (may_touch and busy[0][0] == start)):
+    for mark in sorted(marks, key=lambda mark: (mark.start_s, mark.end_s)):
+        while busy and (busy[0][0] < mark.start_s or (may_touch and busy[0][0] == mark.start_s)):
             heapq.heappush(free, heapq.heappop(busy)[1])
-        chosen[index] = heapq.heappop(free) if free else len(busy)
-        heapq.heappush(busy, (end, chosen[index]))
-    return chosen
+        if (lane := heapq.heappop(free) if free else len(busy)) == len(lanes):
+            lanes.append([])
+        lanes[lane].append(mark)
+        heapq.heappush(busy, (mark.end_s, lane))
+    return lanes or [[]]
 
 
 def one_list(timelines: list[RecordingMarks], output: Path) -> list[Mark]:
@@ -152,3 +161,13 @@ def untagged(text: str) -> tuple[str, str]:
     tagged = _TAGGED.fullmatch(text) if text.endswith("]") and len(text) < 2000 else None
     label, recording = tagged.groups() if tagged else (text, "")
     return label.replace("[recording:\N{NO-BREAK SPACE}", "[recording: "), recording
+
+
+def guard_text(text: str) -> str:
+    """`text` as a spreadsheet cell that stays text."""
+    return _FORMULA_START.sub(r"'\1", text)
+
+
+def unguard_text(cell: str) -> str:
+    """The text that `guard_text` was given."""
+    return _GUARDED_START.sub(r"\1", cell)

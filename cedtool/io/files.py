@@ -4,18 +4,19 @@ import hashlib
 import io
 import zipfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
 from xopen import xopen
 
-from cedtool.core.errors import InputError
+from cedtool.core.errors import CedtoolError, InputError
 
 _COMPRESSED = {".gz", ".gzip", ".bz2", ".xz", ".zst", ".zip"}
 _ALWAYS_UNPACKED_BYTES = 256 << 20
 _MOST_EXPANSION = 200  # real tables shrink by 3 to 30 times
+_DAMAGED = "the compressed data is truncated or damaged ({error}). Copy or download the file again."
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,17 @@ def digest_of(path: Path) -> str:
         return hashlib.sha256(listed.encode(errors="replace")).hexdigest()
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+@contextmanager
+def refusing(where: object, fault: str, *errors: type[Exception]) -> Iterator[None]:
+    """Blame a file for these errors of its parser. `fault` may quote the `{error}`."""
+    try:
+        yield
+    except (CedtoolError, MemoryError):
+        raise
+    except errors as error:
+        raise InputError(f"{where}: {fault.format(error=error)}") from error
 
 
 def folder_error(path: Path) -> InputError:
@@ -113,13 +125,10 @@ def read_text(path: Source) -> str:
 
 def read_lines(path: Source) -> Iterator[str]:
     """Each line with its line end."""
-    try:
+    fault = "this is not UTF-8 text. Save it as UTF-8 (in Excel: CSV UTF-8)."
+    with refusing(path, fault, UnicodeDecodeError):
         for block in read_blocks(path, 1 << 18):
             yield from io.TextIOWrapper(io.BytesIO(block), encoding="utf-8-sig", newline="")
-    except UnicodeDecodeError:
-        raise InputError(
-            f"{path}: this is not UTF-8 text. Save it as UTF-8 (in Excel: CSV UTF-8)."
-        ) from None
 
 
 @contextmanager
@@ -127,19 +136,13 @@ def _unpacking(path: Source) -> Iterator[Any]:
     if isinstance(path, Excerpt):
         yield io.BytesIO(path.data)
         return
-    with path.open("rb") as packed, ExitStack() as opened:
-        try:
-            if path.suffix.lower() == ".zip":
-                yield opened.enter_context(_only_member(packed, path))
-            else:
-                yield opened.enter_context(xopen(packed, "rb", threads=0))
-        except (InputError, MemoryError):
-            raise
-        except Exception as error:  # each codec has exception types of its own
-            raise InputError(
-                f"{path}: the compressed data is truncated or damaged ({error}). "
-                "Copy or download the file again."
-            ) from error
+    is_zip = path.suffix.lower() == ".zip"
+    with (
+        path.open("rb") as packed,
+        refusing(path, _DAMAGED, Exception),  # each codec has types of its own
+        _only_member(packed, path) if is_zip else xopen(packed, "rb", threads=0) as stream,
+    ):
+        yield stream
 
 
 def _only_member(packed: IO[bytes], path: Path) -> IO[bytes]:

@@ -2,8 +2,6 @@
 
 import logging
 import math
-import os
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -24,7 +22,7 @@ from cedtool.io.files import read_start, without_compression
 from cedtool.io.formats import label_table
 from cedtool.io.input_files import regular_file
 from cedtool.io.label_choice import spelled_alike
-from cedtool.io.media.facts import media_facts, on_pictures
+from cedtool.io.media.facts import linked_file, media_facts, on_pictures
 from cedtool.io.preview import Preview
 from cedtool.io.read_options import ReadOptions
 from cedtool.io.recording_names import RecordingNames, is_individual, listed, source_of
@@ -325,13 +323,10 @@ def _as_played(source: _Source, sheet: Sheet, name: str, clock: Clock) -> tuple[
     own = RecordingNames([name])
     links = [one.name for one in sheet.media if len(sheet.media) == 1 or own.find(one.name)]
     for link in links:
-        local = re.sub(r"^file:/*(?=/|\w:)", "", link.replace("\\", "/"))
-        # A link to another computer is not followed.
-        for way in [local] * (not local.startswith("//")) + [PureWindowsPath(local).name]:
-            if os.path.isfile(path := source.path.parent / way):  # noqa: PTH113  (never raises)
-                if lead_s := media_facts(path).lead_s(clock := on_pictures(clock, path)):
-                    log.info("%s: frame 0 of %s is at %gs in %s.", source.where, name, lead_s, path)
-                return clock, lead_s
+        if path := linked_file(source.path, link):
+            if lead_s := media_facts(path).lead_s(clock := on_pictures(clock, path)):
+                log.info("%s: frame 0 of %s is at %gs in %s.", source.where, name, lead_s, path)
+            return clock, lead_s
     return clock, 0.0
 
 

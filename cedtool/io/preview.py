@@ -20,8 +20,8 @@ def plain(name: str, joint: str = "_") -> str:
     return re.sub(r"[\W_]+", joint, name.casefold()).strip(joint)
 
 
-def has_name(names: list[str], pattern: str) -> bool:
-    return any(map(re.compile(pattern).fullmatch, names))
+def has_name(names: list[str], *patterns: str) -> bool:
+    return any(map(re.compile("|".join(patterns)).fullmatch, names))
 
 
 def chosen_table(path: Path, names: list[str], wanted: str | None) -> str:

@@ -18,7 +18,7 @@ from cedtool.core.errors import InputError
 from cedtool.core.options import Options, options_of
 from cedtool.core.paths import relative_to
 from cedtool.core.recording import Recording
-from cedtool.io.files import digest_of
+from cedtool.io.files import digest_of, refusing
 
 FORMAT_VERSION = 1
 _LATER_VERSIONS = {"words": 2}  # version 1 has no trace
@@ -113,14 +113,13 @@ def stored_provenance(schema: pa.Schema, path: Path) -> Provenance | None:
     metadata = schema.metadata or {}
     if (text := metadata.get(_KEY)) is None:
         return None
-    try:
+    fault = "its cedtool metadata is damaged. Write it again."
+    with refusing(path, fault, ValueError, KeyError, TypeError, RecursionError):
         provenance = as_loaded(json.loads(text), path)
         newest = _LATER_VERSIONS.get(provenance.get("kind", ""), FORMAT_VERSION)
         is_newer = provenance["format_version"] > newest
         if not is_newer and metadata.get(_CHECKSUM_KEY) not in (None, _checksum(text)):
             raise ValueError("the checksum differs")
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise InputError(f"{path}: its cedtool metadata is damaged. Write it again.") from error
     if is_newer:
         raise InputError(f"{path}: a newer cedtool wrote this file. Upgrade cedtool to read it.")
     return dict(provenance)

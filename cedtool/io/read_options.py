@@ -127,6 +127,12 @@ class ReadOptions(Options, kw_only=True):
         """The reading options that were given."""
         return self.given(ReadOptions)
 
+    @property
+    def column_globs(self) -> set[str]:
+        """Each --columns as a whole and in its parts between commas, in lower case."""
+        globs = (part for glob in self.columns or () for part in (glob, *glob.split(",")))
+        return {glob.strip().casefold() for glob in globs}
+
     def for_words(self, as_words: bool) -> Self:
         """Word weights are taken as they are, with no gap bridged and none made."""
         own = replace(self, max_gap=self.max_gap or "0f", max_flat=self.max_flat or "none")

@@ -106,11 +106,6 @@ WRITERS = {
 }
 
 SAVE_AS_TABLE = "Save the numbers as CSV, Parquet or NPY, with a row per frame."
-_REFUSED = {
-    **dict.fromkeys(
-        (".pkl", ".pickle"), f"pickles can run code, and are never read. {SAVE_AS_TABLE}"
-    ),
-}
 
 
 def format_of(path: "Path | Preview") -> Format:
@@ -128,8 +123,8 @@ def format_of(path: "Path | Preview") -> Format:
         if found := first_of("folder"):
             return found
         raise folder_error(file.path)
-    if file.extension in _REFUSED:
-        raise InputError(f"{file.path}: {_REFUSED[file.extension]}")
+    if file.extension in (".pkl", ".pickle"):
+        raise InputError(f"{file.path}: pickles can run code, and are never read. {SAVE_AS_TABLE}")
     if not file.start.strip():
         raise InputError(f"{file.path}: the file is empty. Check the step that wrote it.")
     return (

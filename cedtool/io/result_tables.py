@@ -1,7 +1,6 @@
 """Writing a table of results in the format that its extension names."""
 
 import json
-import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -14,6 +13,7 @@ import pyarrow.compute as pc
 
 from cedtool.core.atomic import STANDARD_STREAM, check_output, writing
 from cedtool.core.errors import UsageError
+from cedtool.io.annotations import guard_text
 from cedtool.io.provenance import Provenance, write_parquet
 
 EXTENSIONS = (".parquet", ".csv", ".tsv", ".jsonl")
@@ -21,10 +21,6 @@ _CELLS_AT_ONCE, _FEWEST_ROWS_AT_ONCE = 2**18, 1024
 
 _Spell = Callable[[Any], str]
 _join, _splice = pc.binary_join_element_wise, pc.binary_replace_slice
-
-# A spreadsheet runs a cell that begins like this, unless an apostrophe comes first.
-_FORMULA_START = re.compile(r"^('*[=+\-@\t\r])")
-_GUARDED_START = re.compile(r"^'('*[=+\-@\t\r])")
 
 
 def check_table_output(output: Path, inputs: Iterable[Path] = ()) -> None:
@@ -66,16 +62,6 @@ def write_table_to(
         stream.write(separator.join(map(as_cell, table.columns)).encode() + b"\n")
         for cells in _blocks(table, empty, as_cell):
             _write_lines(stream, cells, separator, "\n")
-
-
-def guard_text(text: str) -> str:
-    """`text` as a spreadsheet cell that stays text."""
-    return _FORMULA_START.sub(r"'\1", text)
-
-
-def unguard_text(cell: str) -> str:
-    """The text that `guard_text` was given."""
-    return _GUARDED_START.sub(r"\1", cell)
 
 
 def _as_json(value: Any) -> str:

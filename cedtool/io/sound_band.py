@@ -54,10 +54,12 @@ class StudyBand:
         sounds = {path: open_sound(path)}
         for one in self._inputs:
             with suppress(InputError, OSError):  # reading it will name the fault
-                if band := band_of(_stored_columns(one)):
+                is_file = isinstance(one, str | PathLike) and Path(one).is_file()
+                file = Preview(Path(str(one))) if is_file else None
+                if band := band_of(_stored_columns(file or one)):
                     return band
-                if is_sound(one) and (file := Path(str(one))) not in sounds:
-                    sounds[file] = open_sound(file)
+                if file and format_of(file).holds == "sound" and file.path not in sounds:
+                    sounds[file.path] = open_sound(file.path)
         low, high = range_of(list(sounds.values()))
         bands, band = Bands.over(low, high), describe_band(low, high)
         rates = {one.sample_rate for one in sounds.values()}
@@ -70,11 +72,6 @@ class StudyBand:
             band,
         )
         return band
-
-
-def is_sound(one: object) -> bool:
-    is_file = isinstance(one, str | PathLike) and Path(one).is_file()
-    return is_file and format_of(Path(str(one))).holds == "sound"
 
 
 def range_of(sounds: "Sequence[Sound]") -> tuple[int, int]:
@@ -98,10 +95,9 @@ def check_sample_rate(sound: "Sound") -> None:
 def _stored_columns(one: object) -> Sequence[str]:
     if isinstance(one, Recording):
         return one.columns
-    is_file = isinstance(one, str | PathLike) and Path(one).is_file()
-    if not is_file or Preview(Path(str(one))).stored_kind != "features":
+    if not isinstance(one, Preview) or one.stored_kind != "features":
         return ()
-    with open_parquet(Path(str(one))) as file:
+    with open_parquet(one.path) as file:
         return list(file.schema_arrow.names[2:])
 
 

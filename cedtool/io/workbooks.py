@@ -9,13 +9,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from cedtool.core.errors import InputError
-from cedtool.io.files import Excerpt, read_bytes
+from cedtool.io.files import Excerpt, read_bytes, refusing
 
 EXTENSIONS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 _MOST_CELLS = 200_000_000
 _LAST_CELL = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]+)(\d+)"')
 _SIDE_SHEET = 0.1  # with less than this share of the longest sheet's rows, a sheet holds notes
+_DAMAGED = (
+    "this spreadsheet is truncated, damaged or has a password ({error}). Save it again, or as CSV."
+)
 
 
 def read_sheets(path: Path) -> dict[str, Excerpt]:
@@ -24,7 +27,7 @@ def read_sheets(path: Path) -> dict[str, Excerpt]:
 
     data, sheets = io.BytesIO(read_bytes(path)), {}
     _check_size(path, data)
-    try:
+    with refusing(path, _DAMAGED, calamine.CalamineError):
         book = calamine.load_workbook(data)
         for name in book.sheet_names:
             text = io.StringIO()
@@ -40,11 +43,6 @@ def read_sheets(path: Path) -> dict[str, Excerpt]:
             rows = text.getvalue().encode().replace(b".0\t", b"\t").replace(b".0\n", b"\n")
             if rows.strip(b'"\t\n'):
                 sheets[name] = Excerpt(f"{path} (sheet {name})", rows)
-    except calamine.CalamineError as error:
-        raise InputError(
-            f"{path}: this spreadsheet is truncated, damaged or has a password ({error}). "
-            "Save it again, or as CSV."
-        ) from error
     if not sheets:
         raise InputError(f"{path}: all its sheets are empty. Check the step that wrote it.")
     return sheets

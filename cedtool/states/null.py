@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32, Ints
-from cedtool.features.travel import interpolated
+from cedtool.features.gaps import interpolated
 from cedtool.signal.axes import principal_axes
 from cedtool.signal.skew import normal_scores
 from cedtool.signal.table import FeatureRows

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pytest
 
 from cedtool.io import result_tables
-from cedtool.io.result_tables import guard_text, write_table_to
+from cedtool.io.annotations import guard_text
+from cedtool.io.result_tables import write_table_to
 
 TEXTS = [
     "plain",

@@ -8,6 +8,7 @@ import logging
 import math
 import re
 from collections import defaultdict
+from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -18,17 +19,18 @@ from cedtool.io.annotations import (
     RecordingMarks,
     Sheet,
     Span,
-    lanes,
+    guard_text,
+    in_lanes,
     parse_json,
     read_document,
 )
 from cedtool.io.contents import Annotations
-from cedtool.io.files import Source
+from cedtool.io.files import Source, refusing
 from cedtool.io.media.facts import media_facts
-from cedtool.io.preview import Preview, plain
+from cedtool.io.preview import Preview, has_name, plain
 from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables.delimited import DelimitedFile
-from cedtool.io.tables.intervals import IntervalTable, find_column, read_text_table
+from cedtool.io.tables.intervals import IntervalTable, read_text_table
 from cedtool.io.tables.numbers import parse_number
 
 _RECORDING_VARIABLE = "cedtool recording"  # in our projects, it names an observation's recording
@@ -38,6 +40,7 @@ _STATUS = ("status", "behaviou?r_type")
 _PLAYER = re.compile(r"\|?\s*player #\d+:\s*", re.IGNORECASE)
 _NO_MEDIA = {"", "NA", "LIVE", "Not found"}
 _PLAYERS = [str(number) for number in range(1, 9)]
+_MEND = "Save it again from BORIS."
 _EPOCH = "1970-01-01T00:00:00"  # a fixed date keeps runs identical
 
 _log = logging.getLogger(__name__)
@@ -63,30 +66,19 @@ def read(file: Preview, options: ReadOptions) -> Annotations:
 
 def _read_project(path: Path) -> list[Sheet]:
     """One sheet per observation."""
-    try:
+    with (
+        refusing(path, "the JSON is nested too deeply for a BORIS project.", RecursionError),
+        refusing(path, f"the JSON is truncated or damaged ({{error}}). {_MEND}", ValueError),
+    ):
         project = parse_json(read_document(path))
-    except InputError:
-        raise
-    except RecursionError:
-        raise InputError(f"{path}: the JSON is nested too deeply for a BORIS project.") from None
-    except ValueError as error:
-        raise InputError(
-            f"{path}: the JSON is truncated or damaged ({error}). Save it again from BORIS."
-        ) from None
-    try:
+    fault = f"this is not laid out as a BORIS project ({{error!r}}). {_MEND}"
+    with refusing(path, fault, KeyError, TypeError, ValueError, AttributeError, OverflowError):
         is_state = {
             behaviour["code"]: "state" in behaviour["type"].lower()
             for behaviour in project["behaviors_conf"].values()
         }
         observations = project["observations"].items()
         return [_sheet(title, one, is_state, path) for title, one in observations]
-    except InputError:
-        raise
-    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        raise InputError(
-            f"{path}: this is not laid out as a BORIS project ({error!r}). "
-            "Save it again from BORIS."
-        ) from None
 
 
 def _unpaired(where: str, code: str, time: float) -> str:
@@ -209,9 +201,7 @@ def _read_export(path: Source) -> list[Sheet]:
 
 
 def _is_header(names: list[str]) -> bool:
-    def has(*patterns: str) -> bool:
-        return find_column(names, *patterns) is not None
-
+    has = partial(has_name, names)
     return has(_BEHAVIOR) and ((has(_START) and has(_STOP)) or (has("time") and has(*_STATUS)))
 
 
@@ -317,8 +307,6 @@ def event_rows_bytes(timelines: list[RecordingMarks], output: Path) -> bytes:
 
     An observation of media needs a frame index too, and a live one refuses it.
     """
-    from cedtool.io.result_tables import guard_text
-
     has_media = any(timeline.media for timeline in timelines)
     if not has_media:
         _log.info(f"{output}: the rows fit a live observation. For one of media, give --media.")
@@ -338,15 +326,14 @@ def event_rows_bytes(timelines: list[RecordingMarks], output: Path) -> bytes:
 def _events(timeline: RecordingMarks) -> list[tuple[float, str, str, str, str]]:
     by_label = defaultdict(list)
     for mark in timeline.marks:
-        start = round(mark.start_s, 3)
-        by_label[mark.label].append((start, round(max(mark.end_s, start + 0.001), 3), mark.note))
+        by_label[mark.label].append(mark.rounded())
     events = []
-    for label, marks in by_label.items():
+    for marks in by_label.values():
         # One subject cannot be in the same state twice, nor stop and start it at one instant.
-        lane_of = lanes([(start, end) for start, end, _ in marks], may_touch=False)
-        for (start, end, note), lane in zip(marks, lane_of, strict=True):
+        for lane, own in enumerate(in_lanes(marks, may_touch=False)):
             subject = f"overlap {lane + 1}" if lane else ""
-            events += [(start, subject, label, "", note), (end, subject, label, "", "")]
+            for label, start, end, note, _ in own:
+                events += [(start, subject, label, "", note), (end, subject, label, "", "")]
     return sorted(events)
 
 

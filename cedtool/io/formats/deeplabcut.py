@@ -89,7 +89,7 @@ def _from_csv(path: Source, decimal: str | None) -> tuple[list[_Key], Floats, Fl
     names = [named.get(at, "frame") for at in range(width)]
     last_line = max(row.line for row in [*levels, header.get("scorer", levels[0])])
     table = file.body(last_line + 1, names, decimal=decimal)
-    return keys, table.numbers([index])[:, 0], table.numbers(columns)
+    return keys, table.column(index), table.numbers(columns)
 
 
 def _key(levels: list[str]) -> _Key:

@@ -11,13 +11,13 @@ import numpy as np
 
 from cedtool.core.clock import Clock
 from cedtool.core.columns import matching
-from cedtool.core.errors import CedtoolError, InputError
+from cedtool.core.errors import InputError
 from cedtool.core.reading_memory import reserve
 from cedtool.core.recording import Recording
 from cedtool.features.resampling import at_times
 from cedtool.io.annotations import Sheet, Span
 from cedtool.io.contents import Annotations, Contents, Features
-from cedtool.io.files import read_bytes
+from cedtool.io.files import read_bytes, refusing
 from cedtool.io.keypoints.tracks import distinct
 from cedtool.io.preview import Preview
 from cedtool.io.read_options import ReadOptions
@@ -120,14 +120,11 @@ class _Signals(Contents):
     @contextmanager
     def _reading(self) -> Iterator[None]:
         """The library warns of a truncated file, and fails in many ways on a damaged one."""
-        with warnings.catch_warnings(record=True, action="always") as caught:
-            try:
-                yield
-            except (CedtoolError, MemoryError):
-                raise
-            except Exception as error:
-                raise InputError(
-                    f"{self.where}: this is not a whole EDF or BDF file ({error}). Copy it again."
-                ) from error
+        fault = "this is not a whole EDF or BDF file ({error}). Copy it again."
+        with (
+            warnings.catch_warnings(record=True, action="always") as caught,
+            refusing(self.where, fault, Exception),
+        ):
+            yield
         for message in dict.fromkeys(str(one.message) for one in caught):
             _log.warning(f"{self.where}: {message}")

@@ -22,17 +22,12 @@ from defusedxml.ElementTree import iterparse
 from cedtool.core.arrays import Floats
 from cedtool.core.errors import InputError
 from cedtool.core.paths import relative_to
-from cedtool.io.annotations import Media, RecordingMarks, Sheet, Span, lanes, read_document
+from cedtool.io.annotations import Mark, Media, RecordingMarks, Sheet, Span, in_lanes, read_document
 from cedtool.io.contents import Annotations
-from cedtool.io.preview import Preview
+from cedtool.io.preview import Preview, has_name
 from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables.delimited import DelimitedFile
-from cedtool.io.tables.intervals import (
-    IntervalTable,
-    clock_seconds,
-    find_column,
-    read_text_table,
-)
+from cedtool.io.tables.intervals import IntervalTable, clock_seconds, read_text_table
 from cedtool.io.tables.layout import Row
 from cedtool.io.tables.numbers import is_number, parse_number
 
@@ -215,7 +210,7 @@ def _read_export(path: Path) -> list[Sheet]:
 
 
 def _is_header(names: list[str]) -> bool:
-    return None not in (find_column(names, "begin_time.*"), find_column(names, "end_time.*"))
+    return has_name(names, "begin_time.*") and has_name(names, "end_time.*")
 
 
 def _with_header(table: IntervalTable) -> tuple[IntervalTable, list[float], list[float]]:
@@ -341,33 +336,27 @@ def eaf_bytes(timelines: list[RecordingMarks], output: Path) -> bytes:
     for media in dict.fromkeys(timeline.media for timeline in timelines if timeline.media):
         SubElement(header, "MEDIA_DESCRIPTOR", _link(media, output))
     order = SubElement(root, "TIME_ORDER")
-    slots: list[tuple[int, Element, str]] = []
+    slots: list[tuple[float, Element, str]] = []
     taken = {timeline.recording for timeline in timelines}
     for timeline in timelines:
-        starts = [round(mark.start_s * 1000) for mark in timeline.marks]
-        spans = [
-            (start, max(round(mark.end_s * 1000), start + 1))
-            for start, mark in zip(starts, timeline.marks, strict=True)
-        ]
-        lane_of = lanes(spans, may_touch=True)
-        tiers = [
-            SubElement(
+        lanes = in_lanes(map(Mark.rounded, timeline.marks), may_touch=True)
+        for lane, marks in enumerate(lanes):
+            tier = SubElement(
                 root,
                 "TIER",
                 LINGUISTIC_TYPE_REF=_RECORDING_TYPE,
                 PARTICIPANT=timeline.recording,
                 TIER_ID=_free_name(timeline.recording, lane, taken),
             )
-            for lane in range(max(lane_of, default=0) + 1)
-        ]
-        for (start, end), lane, mark in sorted(zip(spans, lane_of, timeline.marks, strict=True)):
-            holder = SubElement(tiers[lane], "ANNOTATION")
-            key = f"a{len(slots) // 2 + 1}"
-            annotation = SubElement(holder, "ALIGNABLE_ANNOTATION", ANNOTATION_ID=key)
-            SubElement(annotation, "ANNOTATION_VALUE").text = mark.label
-            slots += [(start, annotation, "TIME_SLOT_REF1"), (end, annotation, "TIME_SLOT_REF2")]
+            for label, start, end, *_ in marks:
+                holder, key = SubElement(tier, "ANNOTATION"), f"a{len(slots) // 2 + 1}"
+                element = SubElement(holder, "ALIGNABLE_ANNOTATION", ANNOTATION_ID=key)
+                SubElement(element, "ANNOTATION_VALUE").text = label
+                slots += [(start, element, "TIME_SLOT_REF1"), (end, element, "TIME_SLOT_REF2")]
     for number, (time, annotation, role) in enumerate(sorted(slots, key=lambda slot: slot[0]), 1):
-        SubElement(order, "TIME_SLOT", TIME_SLOT_ID=f"ts{number}", TIME_VALUE=str(time))
+        SubElement(
+            order, "TIME_SLOT", TIME_SLOT_ID=f"ts{number}", TIME_VALUE=str(round(time * 1000))
+        )
         annotation.set(role, f"ts{number}")
     SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(len(slots) // 2)
     SubElement(

@@ -1,7 +1,6 @@
 """Our label table: `recording`, `label`, and a start and an end in frames or seconds."""
 
 import logging
-import re
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from cedtool.io.contents import Annotations
 from cedtool.io.preview import Preview, has_name
 from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables.intervals import IntervalTable, find_column, read_table
-from cedtool.io.tables.layout import is_value
 
 _START, _END = "(start|begin|onset|from)", "(end|stop|offset|to)"
 _FRAMES = "_?frames?"
@@ -66,12 +64,7 @@ def sheets_of(table: IntervalTable) -> list[Sheet]:
     named = table.find(*_RECORDING)
     columns = [named, table.find(*_LABEL), table.find("subject|individual"), table.find("tier")]
     if columns[1] is None and "match" not in table.names:  # the one column of words that is left
-        worded = [
-            at
-            for at, name in enumerate(table.names)
-            if at not in columns and not re.fullmatch(_NO_LABEL, name)
-            if any(cell and not is_value(cell) for cell in table.text(at))
-        ]
+        worded = [at for at in table.worded(_NO_LABEL) if at not in columns]
         columns[1] = worded[0] if len(worded) == 1 else None
         if len(worded) > 1:
             names = " or ".join(table.headings[at] for at in worded[:5])

@@ -1,7 +1,6 @@
 """OpenFace's CSV output: a row per face and frame, of which only the wanted columns are read."""
 
 import logging
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,13 +8,11 @@ import numpy as np
 from cedtool.core.arrays import Bools, Floats, Ints
 from cedtool.core.errors import InputError
 from cedtool.features.following import follow_by_position
-from cedtool.io.keypoints.faces import LANDMARKS, Faces, FaceTable
+from cedtool.io.keypoints.faces import LANDMARKS, Faces, TextFaceTable
 from cedtool.io.keypoints.timing import Stamps, frames_from_times
-from cedtool.io.keypoints.tracks import Capture, check_size, frame_numbers, in_frame_order
+from cedtool.io.keypoints.tracks import Capture, frame_numbers, in_frame_order
 from cedtool.io.preview import Preview
 from cedtool.io.read_options import ReadOptions
-from cedtool.io.tables.delimited import DelimitedFile
-from cedtool.io.tables.layout import filled_width
 
 _SWITCHES = {
     "aus": "-aus",
@@ -45,23 +42,15 @@ def recognises(file: Preview) -> bool:
     )
 
 
-def read(file: Preview, options: ReadOptions) -> FaceTable:
+def read(file: Preview, options: ReadOptions) -> TextFaceTable:
     return _OpenFaceTable(file, options)
 
 
-class _OpenFaceTable(FaceTable):
+class _OpenFaceTable(TextFaceTable):
     def __init__(self, file: Preview, options: ReadOptions) -> None:
         super().__init__(path := file.path, "openface", options)
-        self._file = DelimitedFile(file.text)
-        wanted = {"success", "confidence"}
-        header = next((r for r in self._file.head if wanted & set(map(str.lower, r.cells))), None)
-        if header is None:
-            raise InputError(
-                f"{path}: OpenFace's header row is missing. Give the table as written."
-            )
-        self._first_line = header.line + 1
-        self._names = header.cells[: filled_width(header.cells)]
-        self._at = {name.lower(): at for at, name in enumerate(self._names)}
+        fault = "OpenFace's header row is missing. Give the table as written."
+        self._open(file, lambda names: bool(names & {"success", "confidence"}), fault)
         if not {"frame", "timestamp"}.intersection(self._at):
             raise InputError(
                 f"{path}: it has no frame or timestamp column, so it describes still images. "
@@ -69,7 +58,7 @@ class _OpenFaceTable(FaceTable):
             )
         self.names = [
             name.replace("au", "AU").replace("pose_r", "pose_R")
-            for name in map(str.lower, self._names)
+            for name in map(str.lower, self._header.filled)
         ]
         self.cures = {group: f"Run OpenFace with {switch}" for group, switch in _SWITCHES.items()}
         self.image_landmarks = self._landmarks(2)
@@ -80,17 +69,15 @@ class _OpenFaceTable(FaceTable):
             "gaze": self._columns("gaze_angle_[xy]") or self._columns("gaze_[01]_[xy]"),
         }
 
-    def _columns(self, pattern: str) -> list[int]:
-        """The columns whose lower-case names match, in the order of their names."""
-        return [at for name, at in sorted(self._at.items()) if re.fullmatch(pattern, name)]
-
     def _landmarks(self, dimensions: int) -> list[int]:
         """The columns of the 68 landmarks, point by point; none if the table lacks any.
 
         Pixels are x_0, y_0... and millimetres X_0, Y_0, Z_0...; OpenFace writes pixels first.
         """
         found: dict[str, list[int]] = {}
-        for at, name in sorted(enumerate(self._names), key=lambda pair: pair[1][:1].isupper()):
+        for at, name in sorted(
+            enumerate(self._header.cells), key=lambda pair: pair[1][:1].isupper()
+        ):
             found.setdefault(name.lower(), []).append(at)
         names = [f"{axis}_{at}" for at in range(len(LANDMARKS)) for axis in "xyz"[:dimensions]]
         least = 2 if dimensions == 2 and "z_0" in found else 1
@@ -101,16 +88,7 @@ class _OpenFaceTable(FaceTable):
     def faces(self, columns: Sequence[int]) -> Faces:
         keys = [name for name in _KEYS if name in self._at]
         place = next((own for own in _PLACES if {"face_id", *own} <= self._at.keys()), ())
-        keys += place
-        wanted = [*(self._at[name] for name in keys), *columns]
-        only = list(dict.fromkeys(wanted))
-        table = self._file.body(
-            self._first_line, self._names, decimal=self.options.decimal, only=only
-        )
-        check_size(self.where, table.rows, max(1, len(columns) // 3))
-        at = list(map(only.index, wanted))
-        key = dict(zip(keys, table.numbers(at[: len(keys)]).T, strict=True))
-        values = table.numbers(at[len(keys) :])
+        table, key, values = self._read([*keys, *place], columns)
         confidence = key.get("confidence", np.ones(table.rows))
         is_found = (key.get("success", 1) > 0) & ~(confidence <= 0)
         values[~is_found | (confidence < (self.options.min_confidence or 0))] = np.nan
@@ -123,9 +101,7 @@ class _OpenFaceTable(FaceTable):
                 self.where, frames_from_times(self.where, key["timestamp"], self.options.fps)
             )
         ids = key.get("face_id", np.zeros(table.rows))
-        if np.isnan(ids).any():
-            row = table.place(int(np.isnan(ids).argmax()))
-            raise InputError(f"{self.where}, {row}: face_id is empty. Correct or delete that row.")
+        table.refuse(np.isnan(ids), "face_id is empty. Correct or delete that row.")
         rows_of = {
             name: in_frame_order(self.where, frames[ids == name], np.flatnonzero(ids == name))[1]
             for name in np.unique(ids)

@@ -9,6 +9,7 @@ import numpy as np
 
 from cedtool.core.columns import some_of
 from cedtool.core.errors import InputError
+from cedtool.io.files import refusing
 from cedtool.io.keypoints.bodies import Bodies
 from cedtool.io.keypoints.following import tracks_of
 from cedtool.io.keypoints.timing import stride_of
@@ -26,6 +27,9 @@ _BODIES = (  # the models BODY_25, COCO and MPI
 )
 _NAMES = {len(names): names for names in map(str.split, _BODIES)}
 _GROUPS = {"pose": "point", "hand_left": "left_hand", "hand_right": "right_hand", "face": "face"}
+_BAD_FRAME = (
+    "this frame is truncated, or is not OpenPose's JSON. Delete it, and it will count as missing."
+)
 
 
 def recognises(file: Preview) -> bool:
@@ -46,7 +50,8 @@ def read(file: Preview, options: ReadOptions) -> Bodies:
     people = [(frame, one) for frame in listed.tolist() for one in _people(by_frame[frame])]
     keys = {key for _, one in people for key in one if one[key]}
     sizes, blocks = {}, []
-    try:
+    fault = "its frames differ in their points. Run OpenPose again."
+    with refusing(folder, fault, ValueError, TypeError, OverflowError):
         for group in _GROUPS:  # before version 1.3 of OpenPose, the keys lack `_2d`
             key = next(iter(keys & {f"{group}_keypoints_2d", f"{group}_keypoints"}), None)
             lists = [one.get(key) or () for _, one in people] if key else []
@@ -57,12 +62,6 @@ def read(file: Preview, options: ReadOptions) -> Bodies:
                 blocks.append(np.array([own or unseen for own in lists], float))
         check_size(folder, len(listed), len(blocks))
         scored = np.hstack(blocks).reshape(len(people), -1, 3)
-    except InputError:
-        raise
-    except (ValueError, TypeError, OverflowError):
-        raise InputError(
-            f"{folder}: its frames differ in their points. Run OpenPose again."
-        ) from None
     points = blank_placeholders(scored[..., :2].copy())
     points[(scored[..., 2] <= 0) | (scored[..., 2] < (options.min_confidence or 0))] = np.nan
     names = [f"{_GROUPS[group]}_{at}" for group, size in sizes.items() for at in range(size)]
@@ -76,10 +75,7 @@ def read(file: Preview, options: ReadOptions) -> Bodies:
 
 
 def _people(path: Path) -> list[dict[str, Any]]:
-    try:
+    with refusing(
+        path, _BAD_FRAME, ValueError, KeyError, TypeError, AttributeError, RecursionError
+    ):
         return list(map(dict, json.loads(path.read_bytes())["people"]))
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        raise InputError(
-            f"{path}: this frame is truncated, or is not OpenPose's JSON. Delete it, and it will "
-            "count as missing."
-        ) from None

@@ -8,14 +8,17 @@ from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from pathlib import Path
 
-from cedtool.core.errors import InputError
-from cedtool.io.annotations import RecordingMarks, Sheet, Span, lanes, read_document
+from cedtool.io.annotations import RecordingMarks, Sheet, Span, in_lanes, read_document
 from cedtool.io.contents import Annotations
+from cedtool.io.files import refusing
 from cedtool.io.preview import Preview
 from cedtool.io.read_options import ReadOptions
 
 _VALUE = re.compile(r'"((?:[^"]|"")*+)"|(?<![^\s=])([-+]?[\d.]+(?:[eE][-+]?\d+)?)(?!\S)|![^\n]*')
 _OUR_TIER = re.compile(r"(.+) \[cedtool(?: \d+)?\]", re.DOTALL)
+_DAMAGED = (
+    "this is not a whole TextGrid in UTF-8 or UTF-16. Open it in Praat, and use Save as text file."
+)
 
 
 def recognises(file: Preview) -> bool:
@@ -25,16 +28,9 @@ def recognises(file: Preview) -> bool:
 def read(file: Preview, options: ReadOptions) -> Annotations:
     data = read_document(file.path)
     encoding = "utf-16" if data.startswith((BOM_UTF16_BE, BOM_UTF16_LE)) else "utf-8-sig"
-    try:
+    with refusing(file.path, _DAMAGED, StopIteration, ValueError):
         found = (match for match in _VALUE.finditer(data.decode(encoding)) if match.lastindex)
         sheets = _sheets(file.path, (one[2] or one[1].replace('""', '"') for one in found))
-    except InputError:
-        raise
-    except (StopIteration, ValueError) as error:
-        raise InputError(
-            f"{file.path}: this is not a whole TextGrid in UTF-8 or UTF-16. "
-            "Open it in Praat, and use Save as text file."
-        ) from error
     return Annotations(file.path, "praat", options, sheets)
 
 
@@ -61,11 +57,9 @@ def textgrid_bytes(timelines: list[RecordingMarks], output: Path) -> bytes:
     ends = [max([one.end_s, *(mark.end_s for mark in one.marks)]) for one in timelines]
     end_s, tiers = max(ends, default=0.0) or 1.0, []
     for timeline in timelines:
-        marks = sorted(timeline.marks, key=lambda mark: mark.start_s)
-        lane_of = lanes([(mark.start_s, mark.end_s) for mark in marks], may_touch=True)
-        for lane in range(max(lane_of, default=0) + 1):
+        for lane, marks in enumerate(in_lanes(timeline.marks, may_touch=True)):
             intervals, reached = [], 0.0
-            for mark in (mark for mark, own in zip(marks, lane_of, strict=True) if own == lane):
+            for mark in marks:
                 intervals += [(reached, mark.start_s, ""), (mark.start_s, mark.end_s, mark.label)]
                 reached = mark.end_s
             filled = [one for one in [*intervals, (reached, end_s, "")] if one[0] < one[1]]

@@ -1,20 +1,17 @@
 """Py-Feat's detections: a row per face and frame, with no ids and no rate."""
 
 import logging
-import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from cedtool.core.errors import InputError
 from cedtool.features.following import follow_by_position
-from cedtool.io.keypoints.faces import LANDMARKS, Faces, FaceTable
+from cedtool.io.keypoints.faces import LANDMARKS, Faces, TextFaceTable
 from cedtool.io.keypoints.timing import stride_of
-from cedtool.io.keypoints.tracks import Capture, check_size, frame_numbers
+from cedtool.io.keypoints.tracks import Capture, frame_numbers
 from cedtool.io.preview import Preview
 from cedtool.io.read_options import ReadOptions
-from cedtool.io.tables.delimited import DelimitedFile
-from cedtool.io.tables.layout import filled_width
 
 _KEYS = ("frame", "facerectx", "facerecty", "facerectwidth", "facerectheight", "facescore")
 _GROUPS = {
@@ -31,45 +28,31 @@ def recognises(file: Preview) -> bool:
     return not file.is_parquet and file.has_header(*_KEYS)
 
 
-def read(file: Preview, options: ReadOptions) -> FaceTable:
+def read(file: Preview, options: ReadOptions) -> TextFaceTable:
     return _PyFeatTable(file, options)
 
 
-class _PyFeatTable(FaceTable):
+class _PyFeatTable(TextFaceTable):
     def __init__(self, file: Preview, options: ReadOptions) -> None:
         super().__init__(file.path, "pyfeat", options)
-        self._file = DelimitedFile(file.text)
-        rows = (row for row in self._file.head if set(_KEYS) <= set(map(str.lower, row.cells)))
-        if (header := next(rows, None)) is None:
-            raise InputError(f"{self.where}: Py-Feat's header is damaged. Give the table as saved.")
-        self._first_line, self.names = header.line + 1, header.cells[: filled_width(header.cells)]
-        self._at = at = {name.lower(): column for column, name in enumerate(self.names)}
+        self._open(
+            file, set(_KEYS).issubset, "Py-Feat's header is damaged. Give the table as saved."
+        )
+        self.names, at = self._header.filled, self._at
         points = [f"{axis}_{point}" for point in range(len(LANDMARKS)) for axis in "xy"]
         # Its MediaPipe detector numbers 478 points in another order.
         is_whole = set(points) <= at.keys() and f"x_{len(LANDMARKS)}" not in at
         self.image_landmarks = [at[name] for name in points] if is_whole else []
-        self.groups = {"landmarks": self.image_landmarks} | {
-            group: [at[name] for name in sorted(at) if re.fullmatch(pattern, name)]
-            for group, pattern in _GROUPS.items()
-        }
+        groups = {group: self._columns(pattern) for group, pattern in _GROUPS.items()}
+        self.groups = {"landmarks": self.image_landmarks} | groups
         self.cures = dict.fromkeys([*self.groups, "pixels"], "Run Py-Feat with a model for them")
 
     def faces(self, columns: Sequence[int]) -> Faces:
-        only = [*(self._at[name] for name in _KEYS), *columns]
-        table = self._file.body(
-            self._first_line, self.names, decimal=self.options.decimal, only=only
-        )
-        check_size(self.where, table.rows, max(1, len(columns) // 3))
-        numbers, left, top, width, height, score = table.numbers(range(len(_KEYS))).T
-        values, frames = (
-            table.numbers(range(len(_KEYS), len(only))),
-            frame_numbers(self.where, numbers),
-        )
-        if np.any(np.diff(frames) < 0):
-            raise InputError(
-                f"{self.where}, {table.place(int(np.diff(frames).argmin()) + 1)}: the frame "
-                "numbers start again. Give each video a file."
-            )
+        table, key, values = self._read(_KEYS, columns)
+        numbers, left, top, width, height, score = key.values()
+        frames = frame_numbers(self.where, numbers)
+        is_restart = np.diff(frames, prepend=frames[0]) < 0
+        table.refuse(is_restart, "the frame numbers start again. Give each video a file.")
         stride = stride_of(frames)
         frames //= stride
         places = np.column_stack([left + width / 2, top + height / 2])

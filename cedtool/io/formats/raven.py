@@ -4,14 +4,13 @@ import re
 from pathlib import Path
 
 from cedtool.core.errors import InputError
-from cedtool.io.annotations import Media, RecordingMarks, Sheet, Span
+from cedtool.io.annotations import Media, RecordingMarks, Sheet, Span, guard_text
 from cedtool.io.contents import Annotations
 from cedtool.io.files import Excerpt, Source, read_text
 from cedtool.io.preview import Preview
 from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables.delimited import DelimitedFile
 from cedtool.io.tables.intervals import IntervalTable, read_text_table
-from cedtool.io.tables.layout import is_value
 
 _RECORDING = "cedtool recording"
 _LABEL = (
@@ -19,9 +18,7 @@ _LABEL = (
     "species|common_name",
     "(call|song|sound|signal)?_?type|class|tags?",
 )
-_OWN = re.compile(
-    "selection|view|channel|(begin|end)_(file|path|date.*|clock.*|hour)|notes?|comments?"
-)
+_OWN = "|selection|view|channel|(begin|end)_(file|path|date.*|clock.*|hour)|notes?|comments?"
 _HIGHEST_HZ = 22050  # of a selection, where no sound is linked
 
 
@@ -73,18 +70,12 @@ def _with_quoting(path: Source) -> Excerpt:
 def _label_columns(table: IntervalTable) -> list[int]:
     """The columns that the user added and filled in, with the likeliest label first."""
     named = [table.find(pattern) for pattern in _LABEL]
-    worded = [
-        column
-        for column, name in enumerate(table.names)
-        if name and not _OWN.fullmatch(name) and table.headings[column] != _RECORDING
-        if any(cell and not is_value(cell) for cell in table.text(column))
-    ]
+    worded = [at for at in table.worded(_OWN) if table.headings[at] != _RECORDING]
     return [at for at in dict.fromkeys([*named, *worded]) if at is not None and any(table.text(at))]
 
 
 def selections_bytes(timelines: list[RecordingMarks], output: Path) -> bytes:
     from cedtool.io.media.facts import media_facts
-    from cedtool.io.result_tables import guard_text
 
     rows = []
     for timeline in timelines:

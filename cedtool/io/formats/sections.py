@@ -17,7 +17,7 @@ from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables.arrays import from_columns
 from cedtool.io.tables.columns import Columns
 from cedtool.io.tables.delimited import DelimitedFile
-from cedtool.io.tables.layout import BLANKS, filled_width, is_value
+from cedtool.io.tables.layout import BLANKS, is_value
 from cedtool.io.tables.reading import contents_of, text_columns
 from cedtool.io.tables.tool_tables import VICON_POINTS
 from cedtool.io.tables.tools import Tool
@@ -96,8 +96,7 @@ def _kinovea(file: Preview, data: bytes, options: ReadOptions) -> Read:
     source = DelimitedFile(Excerpt(str(file.path), data[1:]), BLANKS if is_text else None)
     clock, above, parts, count = "time", list[list[str]](), list[str](), 0
     rows: list[tuple[str, ...]] = []
-    for _, cells in source.rows():
-        cells = cells[: filled_width(cells)]
+    for cells in (row.filled for row in source.rows()):
         if not is_value(cells[0]) or len(cells) < 3:
             above = [*above[-2:], cells]
             continue

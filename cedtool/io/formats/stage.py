@@ -163,9 +163,9 @@ def _restored(
     traced = traced if provenance["kind"] == "words" else []
     values = columns.numbers(range(len(_LEADING), len(names) - len(traced)))
     fps = None if stage["fps"] is None else float(stage["fps"])
-    times = columns.numbers([1])[:, 0] if stage["timestamps"] and fps else None
+    times = columns.column(1) if stage["timestamps"] and fps else None
     clock = Clock(len(values), fps, float(stage["start_s"]), times, **stored_clock(stage))
-    is_whole = len(values) == stage["frames"] and np.all(np.diff(columns.numbers([0])[:, 0]) == 1)
+    is_whole = len(values) == stage["frames"] and np.all(np.diff(columns.column(0)) == 1)
     if names[:2] != _LEADING or not values.size or not is_whole or not 0 < (fps or 1) < math.inf:
         raise ValueError("rows or columns were changed")
     name, source = str(stage["name"]), stage["origin"]

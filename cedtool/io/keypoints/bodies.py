@@ -1,14 +1,13 @@
 """Tracked bodies as recordings: the choice of individuals and parts, and their features."""
 
 import logging
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import compress
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -32,7 +31,7 @@ from cedtool.io.keypoints.tracks import (
     frame_span,
     on_span,
 )
-from cedtool.io.media.facts import media_beside, picture_times
+from cedtool.io.media.facts import linked_file, media_beside, picture_times
 from cedtool.io.read_options import ReadOptions
 
 _FEATURES = ("pose", "positions", "between")
@@ -115,10 +114,7 @@ class Individuals(Contents):
         is_filmed = self.files and timing.counts_from_video and not timing.is_mocap
         if not is_filmed or clock.times_s is not None:
             return clock
-        path, stated = self.files[0], PureWindowsPath(timing.video)
-        ways = [stated.name] if stated.drive else [stated.as_posix(), stated.name]  # no network
-        found = filter(os.path.isfile, (path.parent / way for way in ways))
-        video = next(found, None) or media_beside(path, "video")
+        video = linked_file(self.files[0], timing.video) or media_beside(self.files[0], "video")
         if not video or len(times_s := picture_times(video)[:: timing.stride]) + 1 < span.stop:
             return clock
         stamps = Stamps(np.arange(len(times_s)), times_s)

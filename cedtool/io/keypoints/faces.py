@@ -1,7 +1,8 @@
 """Tables of faces as recordings: action units, landmarks, head rotation and gaze."""
 
 import logging
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -14,7 +15,17 @@ from cedtool.core.recording import Recording
 from cedtool.features.face_shape import face_shape
 from cedtool.io.contents import Features, Figure
 from cedtool.io.keypoints.bodies import Individuals
-from cedtool.io.keypoints.tracks import Capture, PointTrack, blank_placeholders, frame_span, on_span
+from cedtool.io.keypoints.tracks import (
+    Capture,
+    PointTrack,
+    blank_placeholders,
+    check_size,
+    frame_span,
+    on_span,
+)
+from cedtool.io.preview import Preview
+from cedtool.io.tables.columns import Columns
+from cedtool.io.tables.delimited import DelimitedFile
 
 # The 68 landmarks: each region's first number and size, and whether its outline is closed.
 _REGIONS = (
@@ -162,6 +173,36 @@ class FaceTable(Individuals):
             columns += names
             units += [_UNITS[group]] * len(names)
         return Features(np.hstack(blocks), columns, units)
+
+
+class TextFaceTable(FaceTable):
+    """A tool's text table. `_at` has the position of each name, in lower case."""
+
+    def _open(self, file: Preview, is_header: Callable[[set[str]], bool], fault: str) -> None:
+        self._file = DelimitedFile(file.text)
+        rows = (row for row in self._file.head if is_header(set(map(str.lower, row.cells))))
+        if (header := next(rows, None)) is None:
+            raise InputError(f"{self.where}: {fault}")
+        self._header = header
+        self._at = {name.lower(): at for at, name in enumerate(header.filled)}
+
+    def _columns(self, pattern: str) -> list[int]:
+        """The columns whose lower-case names match, in the order of their names."""
+        return [at for name, at in sorted(self._at.items()) if re.fullmatch(pattern, name)]
+
+    def _read(
+        self, keys: Sequence[str], columns: Sequence[int]
+    ) -> tuple[Columns, dict[str, Floats], Floats]:
+        """The table, its columns named `keys`, and the values of `columns`."""
+        wanted, header = [*(self._at[name] for name in keys), *columns], self._header
+        only = list(dict.fromkeys(wanted))
+        table = self._file.body(
+            header.line + 1, header.filled, decimal=self.options.decimal, only=only
+        )
+        check_size(self.where, table.rows, max(1, len(columns) // 3))
+        at = list(map(only.index, wanted))
+        named = dict(zip(keys, table.numbers(at[: len(keys)]).T, strict=True))
+        return table, named, table.numbers(at[len(keys) :])
 
 
 def _landmarks(values: Floats) -> Floats:

@@ -3,7 +3,6 @@
 import logging
 import re
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from typing import TypeVar
 
 import numpy as np
@@ -104,7 +103,8 @@ def _layout(
 ) -> tuple[dict[str, Parts], list[int]]:
     """The columns of each individual's parts, and in a long table those that name the part."""
     asked = (options.features or "").strip().lower()
-    if asked == "columns" or (not asked and _names_columns(table, options)):
+    names_columns = options.each_column or table.picked(options.column_globs)
+    if asked == "columns" or (not asked and names_columns):
         return {}, []
     is_free = set(free)
     headings = [name if at in is_free else "" for at, name in enumerate(table.names)]
@@ -140,16 +140,6 @@ def _layout(
     if is_most and len(parts) >= naming.FEWEST_JOINTS:
         _log.info(f"{table.where}: its coordinates are taken as they are (see --features pose).")
     return {}, []
-
-
-def _names_columns(table: Columns, options: ReadOptions) -> bool:
-    """Whether the options pick among the table's own columns."""
-    globs = [
-        glob.strip().casefold() for one in options.columns or () for glob in (one, *one.split(","))
-    ]
-    names = [name.casefold() for name in table.names]
-    is_picked = any(name == glob or fnmatchcase(name, glob) for glob in globs for name in names)
-    return is_picked or options.each_column
 
 
 def _holds_labels(table: Columns, index: int) -> bool:
@@ -243,7 +233,7 @@ def _timing(
     )
     if counter is not None and is_video:
         roles.of[counter] = Role("frame", "frame numbers")
-        frames = frame_numbers(table.where, _in_rows(table.numbers([counter])[:, 0], rows))
+        frames = frame_numbers(table.where, _in_rows(table.column(counter), rows))
         frames -= int(frames.min() == 1) if tool.first_frame is None else tool.first_frame
         if (stride := stride_of(frames)) > 1:
             _log.info(f"{table.where}: it has one frame in {stride}, and only those are counted.")

@@ -2,12 +2,13 @@
 
 import logging
 import os
+import re
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import chain, islice
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -214,6 +215,14 @@ def media_beside(path: Path, *kinds: str) -> Path | None:
     stems = dict.fromkeys([stem_of(path), video_name(stem_of(path))])
     ends = [case(end) for kind in kinds for end in extensions_of(kind) for case in (str, str.upper)]
     return next(filter(os.path.isfile, (path.parent / (a + b) for a in stems for b in ends)), None)
+
+
+def linked_file(linking: Path, link: str) -> Path | None:
+    """The file at a stated path or URL, or else of that name beside the file that states it."""
+    local = re.sub(r"^file:/*(?=/|\w:)", "", link.replace("\\", "/"))
+    is_remote = local.startswith("//")  # a link to another computer is not followed
+    ways = [local] * (not is_remote) + [PureWindowsPath(local).name]
+    return next(filter(os.path.isfile, (linking.parent / way for way in ways)), None)
 
 
 @lru_cache(maxsize=64)  # a clock is equal only to itself, so this lasts for one run

@@ -1,13 +1,12 @@
 """Video files as a stream of pictures, each with its true timestamp."""
 
-import errno
 import logging
 import math
-import os
 from collections.abc import Generator, Iterator
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from stat import S_ISREG
 from typing import Any, NamedTuple
 
 import cv2
@@ -128,9 +127,7 @@ def open_video(path: Path, fps: float | None = None, *, as_tracked: bool = False
 
     Trackers read with OpenCV, which neither mirrors nor stretches: `as_tracked` gives that picture.
     """
-    if not path.exists():
-        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
-    if not path.is_file():
+    if not S_ISREG(path.stat().st_mode):
         raise InputError(f"{path}: a video must be a regular file. Save it to one first.")
     facts = media_facts(path)
     (width, height), stretch = facts.size, facts.stretch

@@ -14,7 +14,7 @@ from cedtool.core.reading_memory import reserve
 from cedtool.features.gridding import in_time_order, on_grid, place_rows
 from cedtool.io.read_options import TIME_UNITS, ReadOptions
 from cedtool.io.tables.columns import Columns
-from cedtool.io.tables.dates import DAY_NUMBERS, from_local, read_moments, stated_offsets
+from cedtool.io.tables.dates import DAY_NUMBERS, from_local, read_moments, stated_offsets, unwrapped
 from cedtool.io.tables.roles import Role, Roles, is_frame_name, plain
 from cedtool.io.tables.stated import stated_unit
 from cedtool.io.tables.value_patterns import are_whole, epoch_unit
@@ -148,10 +148,9 @@ def read_row_times(
             f"{table.where}: {table.label(index)} goes up and down at random. Give --time-column "
             f"'{table.names[index]}' if the rows are shuffled, or else --time-column none."
         )
-    times, label = table.numbers([index])[:, 0], table.label(index)
+    times, label = table.column(index), table.label(index)
     if units:
-        wraps = np.diff(known, prepend=0) < -0.9 * _COUNTER_SIZE
-        times[np.isfinite(times)] += _COUNTER_SIZE * np.cumsum(wraps)
+        times = unwrapped(times, _COUNTER_SIZE, 0.9)
     unit_s = unit_of(table, index, options) or _unit_by_rate(known, fps, units)
     step = float(np.median(np.diff(np.unique(known)))) if np.ptp(known) else 0.0
     if not unit_s and units:
@@ -227,16 +226,14 @@ def _hours_or_minutes(
             f"{table.where}: a time such as 00:30 in {table.label(index)} may count minutes or "
             "seconds. Give --time-unit min or --time-unit s."
         )
-    turn = 60 * (24 if unit_s == 60 else 60)
-    counts[~np.isnan(counts)] += turn * np.cumsum(np.r_[0, steps < -0.75 * turn])
-    return counts, unit_s
+    return unwrapped(counts, 60 * (24 if unit_s == 60 else 60)), unit_s
 
 
 def _counted(table: Columns, roles: Roles, fps: float | None) -> RowTimes:
     has_sub_frames = "sub frame" in map(plain, table.names)  # samples within each frame
     if roles.counter is None or has_sub_frames:
         return RowTimes(table, fps)
-    counts = table.numbers([roles.counter])[:, 0]
+    counts = table.column(roles.counter)
     counts_frames = (
         is_frame_name(table.names[roles.counter]) or roles.of[roles.counter].kind == "frame"
     )

@@ -1,9 +1,10 @@
 """The columns of a table from any source, and their conversion to numbers."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from functools import cached_property
 
 import numpy as np
@@ -56,6 +57,16 @@ class Columns:
         """How a message names a column."""
         return f"column {self.names[index]!r}" if self.names[index] else f"column {index + 1}"
 
+    def refuse(self, is_wrong: Bools, fault: str) -> None:
+        """Name the first row that is wrong, if any is."""
+        if is_wrong.any():
+            raise InputError(f"{self.where}, {self.place(int(is_wrong.argmax()))}: {fault}")
+
+    def picked(self, globs: Collection[str]) -> set[int]:
+        """The columns that any of `ReadOptions.column_globs` picks."""
+        names = enumerate(name.casefold() for name in self.names)
+        return {at for at, name in names for one in globs if name == one or fnmatchcase(name, one)}
+
     def is_empty(self, index: int) -> bool:
         return bool(self.cells(index).null_count == self.rows)
 
@@ -78,14 +89,7 @@ class Columns:
     def numbers(self, indices: Sequence[int]) -> Floats:
         """Rows x `indices`, with NaN for missing values. Any other text is an error."""
         values = np.empty((self.rows, len(indices)))
-        if (
-            len(indices) == 1
-            and (only := self._floats(indices[0])).type == _FLOAT
-            and not only.null_count
-        ):
-            parts = (np.from_dlpack(chunk) for chunk in only.chunks if len(chunk))
-            np.concatenate([np.empty(0), *parts], out=values[:, 0])
-        elif values.size:
+        if values.size:
             first, *others = (self._floats(index) for index in indices)
             # One column of doubles makes Arrow convert the others to doubles too.
             floats = pa.table([first.cast("float64", safe=False), *others], [""] * len(indices))
@@ -94,6 +98,14 @@ class Columns:
                 values[start : start + len(batch)] = batch.to_tensor(null_to_nan=True).to_numpy()
                 start += len(batch)
         return values
+
+    def column(self, index: int) -> Floats:
+        """The `numbers` of one column."""
+        cells = self.cells(index)
+        if cells.type != _FLOAT or cells.null_count:
+            return self.numbers([index])[:, 0]
+        parts = (np.from_dlpack(chunk) for chunk in cells.chunks if len(chunk))
+        return np.concatenate([np.empty(0), *parts])
 
     def coded(self, index: int) -> tuple[Ints, list[str]]:
         """Each row's index into the distinct cells of a column, and those cells as text."""
@@ -111,11 +123,11 @@ class Columns:
 
     def blank(self, index: int, rows: Bools) -> None:
         if rows.any():
-            self.set_numbers(index, np.where(rows, np.nan, self.numbers([index])[:, 0]))
+            self.set_numbers(index, np.where(rows, np.nan, self.column(index)))
 
     def known(self, index: int) -> Floats:
         """The finite numbers of one column."""
-        values = self.numbers([index])[:, 0]
+        values = self.column(index)
         return values[np.isfinite(values)]
 
     def first_numbers(self, index: int) -> list[float]:

@@ -11,6 +11,7 @@ import pyarrow as pa
 from cedtool.core.arrays import Floats
 from cedtool.core.clock import DAY_S, Offsets, offsets_of, zone_named
 from cedtool.core.errors import InputError
+from cedtool.io.files import refusing
 from cedtool.io.read_options import ReadOptions
 from cedtool.io.tables.columns import Columns
 
@@ -84,10 +85,15 @@ def read_moments(
         if not is_clear:
             return seconds, None
     if not has_date:
-        known = ~np.isnan(seconds)
-        midnights = np.cumsum(np.diff(seconds[known], prepend=-np.inf) < -0.75 * DAY_S)
-        seconds[known] += DAY_S * midnights
+        seconds = unwrapped(seconds, DAY_S)
     return from_local(seconds, table, options.timezone) if is_local else seconds, 1.0
+
+
+def unwrapped(times: Floats, turn: float, fall: float = 0.75) -> Floats:
+    """In place, the times of a clock that starts again, as it shows by the `fall` of a `turn`."""
+    known = np.isfinite(times)
+    times[known] += turn * np.cumsum(np.diff(times[known], prepend=-np.inf) < -fall * turn)
+    return times
 
 
 def stated_offsets(cells: pa.ChunkedArray, moments: Floats) -> Offsets:
@@ -134,7 +140,7 @@ def _spelled_out(table: Columns, index: int) -> pa.ChunkedArray:
         digits = pc.replace_substring_regex(digits, r"^(\d+)([Zz]?)$", r"\10000000000\2")
         parts = r"^(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)(\d{3,6})\d*"
         return pc.replace_substring_regex(digits, parts, r"\1-\2-\3 \4:\5:\6.\7")
-    values = table.numbers([index])[:, 0]
+    values = table.column(index)
     is_short = np.nanmax(values) < 6000 and not np.nansum(values % 1)
     scaled = pa.chunked_array([pa.array(np.rint(values * 1000), from_pandas=True)])
     digits = pc.utf8_lpad(scaled.cast("int64").cast("string"), 9, "0")
@@ -147,11 +153,7 @@ def _from_calendar(table: Columns, indices: list[int]) -> Floats:
     parts = table.numbers(indices)
     year, month, day, *clock = np.nan_to_num(parts, nan=1).T
     wrong = (np.abs(year) > 9999) | (month < 1) | (month > 12) | (day < 1) | (day > 31)
-    if wrong.any():
-        place = table.place(int(np.argmax(wrong)))
-        raise InputError(
-            f"{table.where}, {place}: its year, month and day are no date. Correct it."
-        )
+    table.refuse(wrong, "its year, month and day are no date. Correct it.")
     months = (12 * (year - 1970) + month - 1).astype(np.int64).astype("datetime64[M]")
     seconds = DAY_S * (months.astype("datetime64[D]").astype(np.int64) + day - 1)
     seconds += sum(part * size for part, size in zip(clock, (_HOUR_S, 60, 1), strict=False))
@@ -285,12 +287,8 @@ def in_zone(seconds: Floats, zone: str | None, where: object) -> Floats:
 
     rules, known = zone_named(zone), ~np.isnan(seconds)
     local = pd.DatetimeIndex(np.rint(seconds[known] * 1e6).astype("datetime64[us]"))
-    try:
+    fault = f"its times do not fit the clock changes of {zone} ({{error}}). Check --timezone."
+    with refusing(where, fault, ValueError):
         offsets = local - local.tz_localize(rules, ambiguous="infer").tz_convert(None)
-    except ValueError as error:
-        raise InputError(
-            f"{where}: its times do not fit the clock changes of {zone} ({error}). "
-            "Check --timezone."
-        ) from error
     seconds[known] -= offsets.total_seconds().to_numpy()
     return seconds

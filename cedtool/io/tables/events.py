@@ -69,12 +69,10 @@ def read_word_rows(path: Path, word_column: str | None, options: ReadOptions) ->
     if module != "text_table":
         return None
     file, decimal = DelimitedFile(start.text), options.decimal
-    for line, cells in file.head:
-        while cells and not cells[-1]:
-            cells = cells[:-1]
-        if roles := _named_roles(cells, word_column, options):
+    for row in file.head:
+        if roles := _named_roles(row.filled, word_column, options):
             names_as_written = [roles[role] for role in ("document", "word") if role in roles]
-            table = file.body(line + 1, cells, decimal=decimal, text=names_as_written)
+            table = file.body(row.line + 1, row.filled, decimal=decimal, text=names_as_written)
             return _checked(table, roles, options)
     names = header.names if (header := find_header(file.head)) else []
     if word_column or (len(names) == 2 and not any(names)):
@@ -126,11 +124,7 @@ def _nameless_roles(table: Columns, word_column: str | None) -> Roles | None:
     if len(table.names) != 2 or any(table.names) or not table.rows:
         return None
     if word_column:
-        return (
-            {"word": int(word_column) - 1, "time": 2 - int(word_column)}
-            if word_column in ("1", "2")
-            else None
-        )
+        return {"1": {"word": 0, "time": 1}, "2": {"word": 1, "time": 0}}.get(word_column)
     for word, time in ((0, 1), (1, 0)):
         is_text = not table.is_numeric(word) and not is_value(table.text(word)[0])
         if is_text:
@@ -150,23 +144,17 @@ def _nameless_roles(table: Columns, word_column: str | None) -> Roles | None:
 
 def _checked(table: Columns, roles: Roles, options: ReadOptions) -> WordRows:
     def refuse(is_wrong: Bools, role: str, fault: str) -> None:
-        if is_wrong.any():
-            raise InputError(
-                f"{table.where}, {table.place(int(is_wrong.argmax()))}: "
-                f"{table.label(roles[role])} {fault}. Correct or delete that row."
-            )
+        table.refuse(is_wrong, f"{table.label(roles[role])} {fault}. Correct or delete that row.")
 
     is_timed = "time" in roles
-    position = _seconds(table, roles["time"], options) if is_timed else None
-    if position is None:
-        position = table.numbers([roles["step"]])[:, 0]
+    position = _seconds(table, roles["time"], options) if is_timed else table.column(roles["step"])
     refuse(~np.isfinite(position), "time" if is_timed else "step", "is empty or infinite")
     if not is_timed:
         refuse(position % 1 != 0, "step", "is not a whole number (call a column of seconds time)")
         refuse((position < 0) | (position > _LARGEST_WHOLE), "step", "is negative or too large")
     count = np.ones(table.rows)
     if "count" in roles:
-        count = table.numbers([roles["count"]])[:, 0]
+        count = table.column(roles["count"])
         refuse(~np.isfinite(count), "count", "is empty or infinite")
         refuse(count < 0, "count", "is negative, and a count cannot be")
         if table.rows > _ROWS_BEFORE_TOTAL and count[-1] > 2 * count[:-1].max():
@@ -184,7 +172,7 @@ def _checked(table: Columns, roles: Roles, options: ReadOptions) -> WordRows:
 def _seconds(table: Columns, index: int, options: ReadOptions) -> Floats:
     given = TIME_UNITS.get(options.time_unit or "")
     if not table.rows or (table.is_numeric(index) and not is_compact_date(table, index)):
-        times = table.numbers([index])[:, 0]
+        times = table.column(index)
         known = np.sort(times[np.isfinite(times)])
         unit = unit_of(table, index, options) or (len(known) and epoch_unit(known))
         return times * (unit or 1.0)

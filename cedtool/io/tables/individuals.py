@@ -98,7 +98,7 @@ def _holds_ids(table: Columns, roles: Roles, index: int, codes: Ints, times: Flo
         return False
     order, jumps = np.argsort(codes, kind="stable"), []
     for other in compared:
-        values = table.numbers([other])[:, 0]
+        values = table.column(other)
         across = np.abs(np.diff(values))[changes]
         within = np.abs(np.diff(values[order]))[np.diff(codes[order]) == 0]
         if np.nansum(across) or np.nansum(within):

@@ -12,7 +12,7 @@ import numpy as np
 
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.errors import InputError
-from cedtool.io.annotations import LATEST, parse_json
+from cedtool.io.annotations import LATEST, parse_json, unguard_text
 from cedtool.io.files import read_text
 from cedtool.io.parquet import open_parquet
 from cedtool.io.preview import Preview, plain
@@ -99,6 +99,11 @@ class IntervalTable:
     def find(self, *patterns: str) -> int | None:
         return find_column(self.names, *patterns)
 
+    def worded(self, unless: str) -> list[int]:
+        """The columns that hold words, but for those whose names fit `unless`."""
+        free = (at for at, name in enumerate(self.names) if not re.fullmatch(unless, name))
+        return [at for at in free if not all(map(is_value, filter(None, self.text(at))))]
+
     def place(self, row: int) -> str:
         """How a message names a row."""
         return f"{self.where}, " + (f"line {self.lines[row]}" if self.lines else f"row {row + 1}")
@@ -109,8 +114,6 @@ class IntervalTable:
             return [""] * len(self)
         cells = self.columns[column]
         if isinstance(cells, list):
-            from cedtool.io.result_tables import unguard_text
-
             return [unguard_text(cell) if cell[:1] == "'" else cell for cell in cells]
         gaps = cells.isna().tolist()
         return ["" if gap else _as_text(cell) for cell, gap in zip(cells, gaps, strict=True)]
@@ -196,8 +199,6 @@ def read_table(path: Path, is_header: HeaderTest) -> IntervalTable | None:
 
 def read_text_table(file: DelimitedFile, is_header: HeaderTest) -> IntervalTable | None:
     """The rows below the header, without comment lines and repeats of the header."""
-    from cedtool.io.result_tables import unguard_text
-
     found = (i for i, row in enumerate(file.head) if is_header(list(map(plain, row.cells))))
     at = next(found, None)
     if at is None:

@@ -32,6 +32,11 @@ class Row(NamedTuple):
     line: int
     cells: list[str]
 
+    @property
+    def filled(self) -> list[str]:
+        """Without the empty cells at its end."""
+        return self.cells[: filled_width(self.cells)]
+
 
 class Header(NamedTuple):
     """The column names, "" where there are none, and what the lines above the data state."""
@@ -64,7 +69,7 @@ def find_separator(lines: Sequence[str]) -> str:
     filled = [line.rstrip("\r\n")[:500] for line in lines if line.strip(" \t\r\n,;|")]
     sample = filled[-_SAMPLE_ROWS:]
     scores: dict[str, int] = {}
-    for separator in _SEPARATORS:
+    for separator in (one for one in _SEPARATORS if one == BLANKS or one in "".join(sample)):
         rows = [row.cells for line in sample for row in split_lines([line], separator)]
         cells = [cell for row in rows for cell in row if cell not in MISSING]
         if 2 * sum(len(row) > 1 for row in rows) < len(rows):
@@ -108,10 +113,9 @@ def find_header(head: Sequence[Row]) -> Header | None:
     first = _first_data_row(head, numeric, width)
     used = min(width, max(filled_width(row.cells) for row in head[first:]))
     names, last = _names_above(head[:first], numeric, used)
-    if len(names) < used - 1 or last is None:
-        cells = head[first].cells
-        if _is_numbered_header(cells, head[first + 1 :], numeric):
-            names, last = cells[: filled_width(cells)], first
+    is_unnamed = len(names) < used - 1 or last is None
+    if is_unnamed and _is_numbered_header(head[first].cells, head[first + 1 :], numeric):
+        names, last = head[first].filled, first
     if last is None:
         return Header([""] * used, head[first].line)
     if all(name == str(index) for index, name in enumerate(names)):

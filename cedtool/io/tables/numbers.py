@@ -26,13 +26,14 @@ def _pattern(decimal: str, grouping: str) -> str:
 _GROUPING = {".": ",", ",": "."}
 _PATTERNS = {decimal: _pattern(decimal, grouping) for decimal, grouping in _GROUPING.items()}
 _NUMBER = {decimal: re.compile(pattern) for decimal, pattern in _PATTERNS.items()}
+_EITHER = re.compile("|".join(_PATTERNS.values()))
 _PLAIN_NUMBERS = re.compile(r"(?:-?[0-9]+(?:\.[0-9]+)?\0)*+")
 _SPARE = {decimal: f"[{grouping}{_SPACING}]" for decimal, grouping in _GROUPING.items()}
 
 
 def is_number(cell: str) -> bool:
     """Whether a trimmed cell is a number with either decimal mark."""
-    return bool(_NUMBER["."].fullmatch(cell) or _NUMBER[","].fullmatch(cell))
+    return bool(_EITHER.fullmatch(cell))
 
 
 def are_numbers(cells: Sequence[str]) -> bool:

@@ -1,9 +1,8 @@
 """Numeric and sensor tables as recordings."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -71,7 +70,7 @@ class Table(Contents):
                 "as features. To search them as they are, use quantize --as-words.",
                 table.where,
             )
-        named = _parts(options.columns)
+        named = options.column_globs
         kept = {
             index for index, name in enumerate(table.names) if name and name.casefold() in named
         }
@@ -145,12 +144,7 @@ def _feature_columns(
         kept = set(matching(list(names.values()), globs, table.where))
         names = {index: name for at, (index, name) in enumerate(names.items()) if at in kept}
     names = {index: name for index, name in names.items() if index not in roles.of}
-    named = _parts(globs)
-    among = [
-        at
-        for at in roles.of
-        if not globs or any(fnmatchcase(table.names[at].casefold(), glob) for glob in named)
-    ]
+    among = table.picked(options.column_globs) if globs else None
     if all(map(table.is_empty, names)):
         listed = roles.left_out(table, among)
         raise InputError(
@@ -160,10 +154,6 @@ def _feature_columns(
         )
     roles.note(table, among=among)
     return list(names), tuple(names.values())
-
-
-def _parts(globs: Sequence[str] | None) -> set[str]:
-    return {part.strip().casefold() for glob in globs or () for part in (glob, *glob.split(","))}
 
 
 def _refuse_infinities(table: Columns, chosen: list[int], values: Floats) -> None:

@@ -257,7 +257,7 @@ def find_hidden_clocks(table: Columns, roles: Roles, times: Floats | None) -> No
     found = {}
     for index in (index for index in roles.rising if index not in roles.of):
         with suppress(InputError):  # a faulty cell matters only if the column is used
-            values = table.numbers([index])[:, 0]
+            values = table.column(index)
             if times is not None and patterns.runs_with(values, times):
                 found[index] = Role("clock", "it runs with the time")
             elif len(values) >= 20 and patterns.counts_by_one(values[np.isfinite(values)]):

@@ -71,13 +71,13 @@ def mend_actigraph(table: Columns) -> None:
 def biobank(head: Sequence[Row]) -> Header:
     """The first name goes on with the start, the end and the seconds between rows."""
     name, start, _, period = head[0].cells[0].split(" - ")
-    names = [name, *head[0].cells[1 : filled_width(head[0].cells)]]
+    names = [name, *head[0].filled[1:]]
     return Header(names, head[0].line + 1, 1 / float(period.split()[-2]), stated_moment(start))
 
 
 def daqtometer(head: Sequence[Row]) -> Header:
     """Further rows of settings stand between the names and the data."""
-    names = head[0].cells[1 : filled_width(head[0].cells)]
+    names = head[0].filled[1:]
     return Header(["time", *names], min(row.line for row in head if is_value(row.cells[0])))
 
 
@@ -94,7 +94,7 @@ def delsys(head: Sequence[Row]) -> Header | None:
     at = [row.cells for row in head].index(below[0]) - 1 if below else _row_starting(head, r"x ?\[")
     if at is None:
         return None
-    names = head[at].cells[: filled_width(head[at].cells)]
+    names = head[at].filled
     if not below:
         stated = iter(re.findall(r"(?i)sampling frequency: (\S+)", _text_of(head[:at])))
         rates = [0 if _DELSYS_CLOCK.fullmatch(one) else _number(next(stated, "")) for one in names]
@@ -113,7 +113,7 @@ def mend_delsys(table: Columns) -> Columns:
             clock = table.known(at)
             clock = np.trim_zeros(clock, "b")  # zeros may fill it up
         elif table.is_numeric(at) and not table.is_empty(at):
-            values = table.numbers([at])[:, 0]
+            values = table.column(at)
             count = np.isfinite(values).cumsum().argmax() + 1 if clock is None else len(clock)
             rate = np.nan_to_num([*table.rates[at:], 0][0])
             if clock is not None and len(clock) > 1:  # an export may be resampled
@@ -152,7 +152,7 @@ def mend_sleap(table: Columns) -> Columns | None:
 
 def empatica(head: Sequence[Row]) -> Header | None:
     """The start in each column, then the rate in each. Beats have their own times instead."""
-    first, second = (row.cells[: filled_width(row.cells)] for row in head[:2])
+    first, second = (row.filled for row in head[:2])
     start_s = _number(first[0]) if is_number(first[0]) else stated_moment(first[0])
     if first[-1].lower() == "ibi":
         return Header(["time_s", "ibi"], head[1].line, start_s=start_s)
@@ -165,7 +165,7 @@ def ethovision(head: Sequence[Row]) -> Header | None:
     if (at := _row_starting(head, "trial time|recording time")) is None:
         return None
     has_units = len(head) > at + 1 and head[at + 1].cells[0] == "s"
-    return Header(head[at].cells[: filled_width(head[at].cells)], head[at + has_units].line + 1)
+    return Header(head[at].filled, head[at + has_units].line + 1)
 
 
 _FICTRAC = [
@@ -189,7 +189,7 @@ def fictrac(head: Sequence[Row]) -> Header:
 
 def mend_fictrac(table: Columns) -> None:
     """The frame at 0 ms of a video gets the computer's time."""
-    times = table.numbers([at := _FICTRAC.index("time_ms")])[:, 0]
+    times = table.column(at := _FICTRAC.index("time_ms"))
     if len(times) > 2 and times[0] > times[-1]:
         times[0] = 2 * times[1] - times[2]
         table.set_numbers(at, times)
@@ -259,9 +259,8 @@ def qualisys(head: Sequence[Row]) -> Header | None:
     if (at := _row_starting(head, "marker_names")) is None:
         return None
     if titles := next((row for row in head[at:] if "frame" in map(str.lower, row.cells)), None):
-        named = titles.cells[: filled_width(titles.cells)]
-        return Header([re.sub(" (?=[XYZ]$)", ".", name) for name in named], titles.line + 1)
-    markers = head[at].cells[1 : filled_width(head[at].cells)]
+        return Header([re.sub(" (?=[XYZ]$)", ".", name) for name in titles.filled], titles.line + 1)
+    markers = head[at].filled[1:]
     names = [f"{marker}.{axis}" for marker in markers for axis in "xyz"]
     rows = [row for row in head[at:] if not row.cells[0][:1].isalpha()]
     spare = max(filled_width(row.cells) for row in rows) - len(names)
@@ -290,14 +289,14 @@ def mend_tobii(table: Columns) -> None:
 
 def mend_infinities(table: Columns) -> None:
     for at in filter(table.is_numeric, range(len(table.names))):
-        table.blank(at, np.isinf(table.numbers([at])[:, 0]))
+        table.blank(at, np.isinf(table.column(at)))
 
 
 def vicon(head: Sequence[Row]) -> Header | None:
     """One section: its title, the rate, and rows of names, components and units."""
     if (at := _row_starting(head, "frame$")) is None or at < 3:
         return None
-    parts = head[at].cells[: filled_width(head[at].cells)]
+    parts = head[at].filled
     has_units = len(head) > at + 1 and not head[at + 1].cells[0]
     are_points = head[0].cells[0].lower() in VICON_POINTS
     names = parts[:2]
