@@ -7,11 +7,11 @@ from typing import Any
 
 from cedtool.api.remaking import remake_command
 from cedtool.core.errors import InputError
+from cedtool.io.files import read_start
 from cedtool.io.input_files import regular_file
 from cedtool.io.inputs import check_fps
 from cedtool.io.options import Info
 from cedtool.io.parquet import open_parquet
-from cedtool.io.preview import Preview
 from cedtool.io.provenance import as_loaded, stored_provenance
 from cedtool.io.registry import read_file
 from cedtool.words.codebook import Codebook
@@ -34,7 +34,7 @@ def facts_of(options: Info) -> dict[str, Any]:
             facts |= _describe_model(file)
         elif kind == "codebook":
             facts |= _describe_codebook(read_codebook(file))
-        if Preview(file).is_parquet:
+        if not file.is_dir() and read_start(file, 4) == b"PAR1":
             facts = _with_provenance(facts, file)
         elif kind in _JSON_KINDS:
             facts |= _json_provenance(file)

@@ -3,6 +3,7 @@
 import csv
 import random
 import re
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -27,13 +28,18 @@ RECORDINGS = [row for row in ROWS if row["kind"] != "labels"]
 pytestmark = pytest.mark.skipif(not ROWS, reason="../shared/data/layouts is absent")
 
 
+@cache
+def facts_of(name):
+    return api.info(FOLDER / name)
+
+
 def each(rows):
     return pytest.mark.parametrize("row", rows, ids=lambda row: row["path"])
 
 
 @each(ROWS)
 def test_info(row):
-    facts = api.info(FOLDER / row["path"])
+    facts = facts_of(row["path"])
     assert facts["kind"] == row["kind"]
     for key in ("frames", "segments"):
         assert not row[key] or facts[key] == int(row[key])
@@ -46,7 +52,7 @@ def test_info(row):
 
 @each(RECORDINGS)
 def test_extract(row):
-    recordings, facts = api.extract(FOLDER / row["path"]), api.info(FOLDER / row["path"])
+    recordings, facts = api.extract(FOLDER / row["path"]), facts_of(row["path"])
     assert len(recordings) == int(row["individuals"])
     for one in recordings:
         assert (one.clock.frames, one.clock.fps) == (facts["frames"], facts["fps"])

@@ -49,7 +49,7 @@ def recognises(file: Preview) -> bool:
 def read(file: Preview, options: ReadOptions) -> Annotations:
     """One sheet per recording of a CSV, TSV, JSON Lines or Parquet file."""
     path = file.path
-    table = read_table(path, lambda names: any(_limits(names, unit) for unit in _UNITS))
+    table = read_table(file, lambda names: any(_limits(names, unit) for unit in _UNITS))
     if table is None:
         raise InputError(f"{path}: no start and end columns were found. {_LAYOUT}")
     annotations = Annotations(path, "table", options, sheets_of(table))

@@ -185,13 +185,13 @@ class IntervalTable:
         )
 
 
-def read_table(path: Path, is_header: HeaderTest) -> IntervalTable | None:
+def read_table(path: Path | Preview, is_header: HeaderTest) -> IntervalTable | None:
     """A text, JSON Lines or Parquet table; None if no row of plain names passes `is_header`."""
-    file = Preview(path)
+    file = path if isinstance(path, Preview) else Preview(path)
     if file.is_parquet:
-        table = _read_parquet(path)
+        table = _read_parquet(file.path)
     elif file.has(r'\A\s*\{"') or file.extension == ".jsonl":
-        table = _read_json_lines(path)
+        table = _read_json_lines(file.path)
     else:
         return read_text_table(DelimitedFile(file.text), is_header)
     return table if not table.names or is_header(table.names) else None

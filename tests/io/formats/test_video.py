@@ -40,6 +40,17 @@ def by_direction(video, prefix="motion_r"):
     return dict(zip(("right", "down", "left", "up"), sums.mean(axis=0), strict=True))
 
 
+def summaries(folder, **filming):
+    fps = filming.get("fps", 25)
+    videos = [recording(folder / "a.mp4", acting(name, **filming), fps) for name in ACTIONS]
+    return np.array([video.values.mean(axis=0) for video in videos])
+
+
+@pytest.fixture(scope="module")
+def usual(tmp_path_factory):
+    return summaries(tmp_path_factory.mktemp("usual"))
+
+
 @pytest.mark.parametrize(
     "otherwise",
     [
@@ -49,13 +60,8 @@ def by_direction(video, prefix="motion_r"):
         {"place": (0.25, 0.7), "scale": 0.6},
     ],
 )
-def test_an_action_is_nearest_to_itself_however_it_is_filmed(tmp_path, otherwise):
-    def summaries(**filming):
-        fps = filming.get("fps", 25)
-        videos = [recording(tmp_path / "a.mp4", acting(name, **filming), fps) for name in ACTIONS]
-        return np.array([video.values.mean(axis=0) for video in videos])
-
-    distances = np.linalg.norm(summaries()[:, None] - summaries(**otherwise), axis=2)
+def test_an_action_is_nearest_to_itself_however_it_is_filmed(tmp_path, usual, otherwise):
+    distances = np.linalg.norm(usual[:, None] - summaries(tmp_path, **otherwise), axis=2)
     assert distances.diagonal().max() < 0.6 * distances[~np.eye(4, dtype=bool)].min()
 
 

@@ -3,6 +3,7 @@
 import os
 import random
 import re
+import shutil
 import tracemalloc
 from itertools import islice
 
@@ -22,8 +23,6 @@ WORDS += [b"x", b"\n", b"\t", b",", b"1e-320", b"0.5", b"\xff"]
 def mutated(data, rng):
     for _ in range(rng.randint(1, 3)):
         at = rng.randrange(min(len(data), rng.choice([24, 700, len(data)])) or 1)
-        words = list(islice(re.finditer(rb"[\w.#-]+", data), 600))
-        lines = data.splitlines(keepends=True)
         match rng.randrange(3 if b"\0" in data else 7):
             case 0 if rng.random() < 0.3:
                 data = data[:at]
@@ -33,18 +32,19 @@ def mutated(data, rng):
                     + bytes([rng.choice([0, 127, 255, rng.randrange(256)])])
                     + data[at + 1 :]
                 )
-            case 3 | 4 if words:
+            case 3 | 4 if words := list(islice(re.finditer(rb"[\w.#-]+", data), 600)):
                 word = rng.choice(words)
                 data = data[: word.start()] + rng.choice(WORDS) + data[word.end() :]
-            case _ if lines:
+            case _ if lines := data.splitlines(keepends=True):
                 lines[rng.randrange(len(lines))] = rng.choice([b"", rng.choice(lines)])
                 data = b"".join(lines)
     return data
 
 
-@pytest.fixture
-def folder(tmp_path, samples):
+@pytest.fixture(scope="module")
+def originals(tmp_path_factory, samples):
     """A short file of every format."""
+    folder = tmp_path_factory.mktemp("originals")
     (figure,) = read_file(samples / "actor1.bvh", ReadOptions()).figures()
     points, names = figure.points[::100, 3:9].round(1), list(figure.names[3:9])
     points[2, 1] = np.nan
@@ -61,13 +61,13 @@ def folder(tmp_path, samples):
         "openface.csv": files.openface_text(np.arange(8) // 2 + 1, units, np.arange(8) % 2),
     }
     for name, text in texts.items():
-        (tmp_path / name).write_text(text)
-    (tmp_path / "a.c3d").write_bytes(files.c3d_bytes(points, names, analog=2))
-    (tmp_path / "dec.c3d").write_bytes(files.c3d_bytes(points, names, files.DEC, 0.1))
-    files.write_dlc_table(tmp_path / "dlc.h5", scored, columns)
-    files.write_dlc_fixed(tmp_path / "dlc.fixed.h5", scored, columns)
-    files.write_sleap(tmp_path / "sleap.h5", pair, names, ["a", "b"])
-    return tmp_path
+        (folder / name).write_text(text)
+    (folder / "a.c3d").write_bytes(files.c3d_bytes(points, names, analog=2))
+    (folder / "dec.c3d").write_bytes(files.c3d_bytes(points, names, files.DEC, 0.1))
+    files.write_dlc_table(folder / "dlc.h5", scored, columns)
+    files.write_dlc_fixed(folder / "dlc.fixed.h5", scored, columns)
+    files.write_sleap(folder / "sleap.h5", pair, names, ["a", "b"])
+    return folder
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
@@ -78,14 +78,16 @@ def folder(tmp_path, samples):
         *("dlc.csv", "dlc.h5", "dlc.fixed.h5", "sleap.csv", "sleap.h5"),
     ],
 )
-def test_mutated_files(folder, name):
+def test_mutated_files(originals, tmp_path, name):
+    folder = shutil.copytree(originals, tmp_path / "own")
     path = folder / name.replace("asf", "amc")
     assert read_file(path, ReadOptions()).recordings()
     original, rng = (folder / name).read_bytes(), random.Random(name)
+    damaged = [mutated(original, rng) for _ in range(ROUNDS)]
     tracemalloc.start()
     try:
-        for round_number in range(ROUNDS):
-            (folder / name).write_bytes(mutated(original, rng))
+        for round_number, data in enumerate(damaged):
+            (folder / name).write_bytes(data)
             try:
                 if round_number % 4 == 0:
                     assert read_file(path, ReadOptions()).facts()["frames"] > 0

@@ -178,8 +178,8 @@ def test_labels_in_a_spreadsheet(tmp_path):
 def test_a_stray_cell_far_away_is_refused_before_it_takes_the_memory(tmp_path):
     with pd.ExcelWriter(path := tmp_path / "far.xlsx", engine="xlsxwriter") as book:
         pd.DataFrame(VALUES).to_excel(book)
-        book.sheets["Sheet1"].write("XFD1000000", 1)
-    with pytest.raises(InputError, match="XFD1000000"):
+        book.sheets["Sheet1"].write("XFD100000", 1)
+    with pytest.raises(InputError, match="XFD100000"):
         api.info(path)
 
 
