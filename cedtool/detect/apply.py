@@ -2,7 +2,7 @@
 
 import logging
 import time
-from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
@@ -24,7 +24,7 @@ from cedtool.io.run import Run, search_stats
 from cedtool.models.saved import FeatureModel, HeldModel
 
 if TYPE_CHECKING:
-    from cedtool.detect.kernel.decoder import KernelDecoder
+    from cedtool.detect.kernel.model import KernelDetector
 
 _log = logging.getLogger(__name__)
 
@@ -51,17 +51,17 @@ def _decoded(
     run.fitted_columns, run.fitted_fps = model.columns, model.fps
     recordings = run.load(options.inputs, options, groups_together=is_of_groups(model))
     least, most = given_lengths(options, common_rate(recordings))
-    decoder = model.decoder
+    occurrences = model.decoder.occurrences
     if model.method == "kernel":
-        decoder = replace(
-            cast("KernelDecoder", decoder).within(least, most, options.min_score),
-            runners_up=top is not None and options.min_score is None,
-        )
+        detector = cast("KernelDetector", model.decoder).within(least, most)
+        occurrences = partial(detector.occurrences, threshold=options.min_score)
+        if top is not None and options.min_score is None:
+            occurrences = detector.with_runners_up
 
     def decode(at: int, effort: Effort) -> tuple[Ints, Floats]:
         values = model.values_of(recordings[at].in_memory(), run, where)
-        run.note_missing(recordings[at].name, ~decoder.measured(values))
-        found = decoder.occurrences(values)
+        run.note_missing(recordings[at].name, ~model.decoder.measured(values))
+        found = occurrences(values)
         effort.on_match(1)
         return found
 

@@ -80,8 +80,11 @@ def is_none(labels: pd.Series) -> pd.Series:
     return labels.str.casefold() == OTHER
 
 
-def report_quality(said: str, f1: float | None, held: str = "") -> None:
+def report_quality(
+    label: str, count: int, f1: float | None, held: str = "", detects: str = ""
+) -> None:
     """Say how a label's detector did on examples that it had not seen."""
+    said = f"{label}: {count} example{'s' * (count > 1)}{detects}"
     if f1 is None:
         _log.warning("%s. None could be held back, so the threshold is a guess: label more.", said)
     elif f1 < _DOUBTFUL_F1:

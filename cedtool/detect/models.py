@@ -3,15 +3,21 @@
 from pathlib import Path
 from typing import Any
 
+from cedtool.core.errors import InputError
 from cedtool.detect.svm.model import Model, model_from_plain
 from cedtool.io.inputs import describes_group
-from cedtool.models.saved import Decoder, FeatureModel, read_stored
+from cedtool.models.saved import FORMAT_VERSION, Decoder, FeatureModel, read_stored
 
 AnyModel = Model | FeatureModel
 
+_CURE = "Give the file that `train` or `discover kinds --save-model` wrote."
+
 
 def read_model(path: Path) -> AnyModel:
-    return read_stored(path, _built)
+    if path.is_dir() or not path.exists():
+        raise InputError(f"{path}: there is no such file. {_CURE}")
+    fault = f"this holds no whole cedtool model. {_CURE}"
+    return read_stored(path, "model", FORMAT_VERSION, _built, fault)
 
 
 def columns_of(model: AnyModel) -> tuple[str, ...]:
@@ -35,9 +41,9 @@ def _built(stored: Any, path: Path) -> AnyModel:
 def _decoder(method: str, stored: Any, version: int) -> Decoder:
     """Each method is imported only when a file names it."""
     if method == "kernel":
-        from cedtool.detect.kernel.decoder import KernelDecoder
+        from cedtool.detect.kernel.model import KernelDetector
 
-        return KernelDecoder.from_plain(stored)
+        return KernelDetector.from_plain(stored)
     if method == "states":
         from cedtool.states.model import StateModel, from_version_2
 

@@ -63,7 +63,6 @@ def kernel_model(
     limits: tuple[int | None, int | None] = (None, None),
     unlabelled: str | None = None,
 ) -> FeatureModel:
-    from cedtool.detect.kernel.decoder import KernelDecoder
     from cedtool.detect.kernel.examples import Labelled
     from cedtool.detect.kernel.loudness import is_sound
     from cedtool.detect.kernel.training import train_kernel_detector
@@ -74,7 +73,6 @@ def kernel_model(
         return {label: frames[own["label"].isin((label, ""))] for label in examples.labels}
 
     recordings = as_features(examples.recordings)
-    fps = common_rate(recordings)
     labelled = [
         Labelled(
             measured_values(one, run),
@@ -99,10 +97,8 @@ def kernel_model(
     labels = {}
     for label, count in trained.examples.items():
         f1, held_back = trained.quality[label]
-        report_quality(f"{label}: {count} example{'s' * (count > 1)}", f1, _HELD_BACK[held_back])
+        report_quality(label, count, f1, _HELD_BACK[held_back])
         labels[label] = {"examples": count, "held_back_f1": f1, "held_back": held_back}
     record = training_record(run.provenance("model", recordings)) | {"labels": labels}
-    decoder = KernelDecoder(trained.detector)
-    return FeatureModel(
-        "kernel", trained.detector.labels, recordings[0].columns, fps, decoder, record
-    )
+    detector, fps = trained.detector, common_rate(recordings)
+    return FeatureModel("kernel", detector.labels, recordings[0].columns, fps, detector, record)

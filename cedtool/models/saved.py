@@ -5,7 +5,6 @@ method brings older versions of it up to date.
 """
 
 import json
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,6 +16,7 @@ from cedtool.core.arrays import Bools, Floats, Ints, without_frames
 from cedtool.core.clock import Clock
 from cedtool.core.columns import aligned, check_fit
 from cedtool.core.errors import InputError
+from cedtool.core.plain_values import as_plain, floats, reading
 from cedtool.core.recording import Recording
 from cedtool.io.provenance import as_loaded, as_stored
 from cedtool.io.run import Run
@@ -26,7 +26,6 @@ from cedtool.signal.calibration import keeps_levels
 FORMAT_VERSION = 3
 
 _LARGEST_FILE = 1 << 30
-_CURE = "Give the file that `train` or `discover kinds --save-model` wrote."
 
 Loaded = TypeVar("Loaded")
 
@@ -58,29 +57,24 @@ class FeatureModel:
     usual: Usual | None = None
 
     def as_bytes(self, output: Path) -> bytes:
-        stored = {"kind": "model", "format_version": FORMAT_VERSION, **vars(self)}
-        stored |= {"training": as_stored(self.training, output), "decoder": self.decoder.as_plain()}
+        stored = vars(self) | {
+            "training": as_stored(self.training, output),
+            "decoder": self.decoder.as_plain(),
+        }
         stored["usual"] = self.usual and self.usual.as_plain()
-        return json.dumps(stored, allow_nan=False).encode() + b"\n"
+        return stored_bytes("model", FORMAT_VERSION, stored)
 
     @classmethod
     def from_plain(cls, stored: Any, path: Path, decoder: Decoder) -> Self:
         """What `as_bytes` wrote to `path`, with its `decoder` read. A fault is a ValueError."""
-        model = cls(
-            str(stored["method"]),
-            tuple(map(str, stored["labels"])),
-            tuple(map(str, stored["columns"])),
-            None if stored["fps"] is None else float(stored["fps"]),
-            decoder,
-            as_loaded(stored["training"], path),
-            Usual.from_plain(stored["usual"], len(stored["columns"]))
-            if stored.get("usual")
-            else None,
-        )
-        has_rate = model.fps is None or 0 < model.fps < math.inf
-        if not has_rate or decoder.shape != (len(model.columns), len(model.labels)):
+        labels, columns = (tuple(map(str, stored[key])) for key in ("labels", "columns"))
+        if decoder.shape != (len(columns), len(labels)):
             raise ValueError("its parts do not agree")
-        return model
+        usual = Usual.from_plain(stored["usual"], len(columns)) if stored.get("usual") else None
+        training = as_loaded(stored["training"], path)
+        return cls(
+            str(stored["method"]), labels, columns, rate_in(stored), decoder, training, usual
+        )
 
     def knowing_usual(self, tables: Sequence[Floats], recordings: Sequence[Recording]) -> Self:
         """With what is usual in its training `recordings`, whose measured values are `tables`."""
@@ -146,20 +140,30 @@ class HeldModel(dict[str, Any]):
         return self
 
 
-def read_stored(path: Path, build: Callable[[Any, Path], Loaded]) -> Loaded:
-    """What `build` makes of a model file's JSON. Its ValueError says that the file is damaged."""
-    if path.is_dir() or not path.exists():
-        raise InputError(f"{path}: there is no such file. {_CURE}")
+def stored_bytes(kind: str, version: int, entries: dict[str, Any]) -> bytes:
+    """The file of any model."""
+    stored = {"kind": kind, "format_version": version} | entries
+    return json.dumps(stored, allow_nan=False, default=as_plain).encode() + b"\n"
+
+
+def read_stored(
+    path: Path, kind: str, version: int, build: Callable[[Any, Path], Loaded], fault: str
+) -> Loaded:
+    """What `build` makes of a file of at most this `version`. If it fails, the `fault` is told."""
     try:
-        with path.open("rb") as stream:
+        with path.open("rb") as stream, reading():
             stored = json.loads(stream.read(_LARGEST_FILE))
-        if stored["kind"] != "model":
-            raise ValueError("another kind of file")
-        if stored["format_version"] <= FORMAT_VERSION:
-            return build(stored, path)
-    except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
-        raise InputError(f"{path}: this holds no whole cedtool model. {_CURE}") from error
+            if stored["kind"] != kind:
+                raise ValueError("another kind of file")
+            if stored["format_version"] <= version:
+                return build(stored, path)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: {fault}") from error
     raise InputError(f"{path}: a newer cedtool wrote this file. Upgrade cedtool to read it.")
+
+
+def rate_in(stored: Any) -> float | None:
+    return None if stored["fps"] is None else float(floats(stored, "fps", low=1e-18))
 
 
 def as_features(recordings: Sequence[Recording]) -> list[Recording]:

@@ -1,7 +1,6 @@
 """The files of a motif model. Loading them runs no code."""
 
 import io
-import json
 import zipfile
 import zlib
 from dataclasses import replace
@@ -10,17 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from cedtool.core.arrays import Floats
 from cedtool.core.errors import InputError
+from cedtool.core.plain_values import floats, ints
 from cedtool.io.provenance import CALL, Provenance, as_stored
 from cedtool.io.tables.events import as_labels
+from cedtool.models.saved import rate_in, read_stored, stored_bytes
 from cedtool.models.usual import Usual
 from cedtool.motifs.model import MOST_CELLS, MOST_LAGS, MotifModel, Motifs, Vocabulary
 from cedtool.motifs.options import FASTEST
 from cedtool.words.codebook_file import codebook_from_plain
 
 MODEL, SCENE, CHECKPOINT = "model.json", "scene.npz", "checkpoint.npz"
-_FORMAT_VERSION = 1
+_KIND, _FORMAT_VERSION = "motif-model", 1
+_DAMAGED = "this file of the model is missing or damaged. Fit the model again."
 _OF_VOCABULARY = ("source", "words", "fps", "step_frames", "scale", "codebook_id")
 _OF_EACH_MOTIF = ("share", "size", "rate", "spread")
 
@@ -35,8 +36,6 @@ def model_files(model: MotifModel, folder: Path, provenance: Provenance) -> dict
         entries.append(facts | {"word_index": word, "lag": lag, "probability": table[word, lag]})
     call = {key: provenance[key] for key in (*CALL, "into_folder")}
     stored = {
-        "kind": "motif-model",
-        "format_version": _FORMAT_VERSION,
         **{key: getattr(vocabulary, key) for key in _OF_VOCABULARY},
         "codebook": vocabulary.codebook and vocabulary.codebook.as_plain(),
         "length": motifs.tables.shape[2],
@@ -46,7 +45,7 @@ def model_files(model: MotifModel, folder: Path, provenance: Provenance) -> dict
         "usual": model.usual and model.usual.as_plain(),
         "provenance": as_stored(call, folder / MODEL),
     }
-    files = {MODEL: json.dumps(stored, default=lambda value: value.tolist()).encode() + b"\n"}
+    files = {MODEL: stored_bytes(_KIND, _FORMAT_VERSION, stored)}
     if vocabulary.scene:
         np.savez_compressed(stream := io.BytesIO(), **vocabulary.scene.arrays())
         files = {SCENE: stream.getvalue()} | files
@@ -62,21 +61,14 @@ def load_model(folder: Path) -> MotifModel:
             if (folder / CHECKPOINT).is_file()
             else f"{folder}: this is not a motif model. Give the folder that `motifs fit` wrote."
         )
-    try:
-        stored = json.loads(path.read_bytes())
-        is_readable = stored["format_version"] <= _FORMAT_VERSION
-        model = is_readable and _model(stored, path)
-    except (ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
-        raise _damaged(path) from error
-    if not model:
-        raise InputError(f"{path}: a newer cedtool wrote this model. Upgrade cedtool to read it.")
+    model = read_stored(path, _KIND, _FORMAT_VERSION, _model, _DAMAGED)
     if model.vocabulary.source != "video":
         return model
     from cedtool.features.scene import Scene
 
     scene = Scene.from_arrays(read_arrays(folder / SCENE), str(folder / SCENE))
     if len(scene.names) != len(model.vocabulary.words):
-        raise _damaged(folder / SCENE)
+        raise InputError(f"{folder / SCENE}: {_DAMAGED}")
     return replace(model, vocabulary=replace(model.vocabulary, scene=scene))
 
 
@@ -85,52 +77,43 @@ def read_arrays(path: Path) -> dict[str, Any]:
         with np.load(path, allow_pickle=False) as stored:
             return dict(stored)
     except (OSError, ValueError, EOFError, TypeError, zipfile.BadZipFile, zlib.error) as error:
-        raise _damaged(path) from error
+        raise InputError(f"{path}: {_DAMAGED}") from error
 
 
-def _damaged(path: Path) -> InputError:
-    return InputError(f"{path}: this file of the model is missing or damaged. Fit the model again.")
-
-
-def _model(stored: dict[str, Any], path: Path) -> MotifModel:
-    vocabulary, usual = _vocabulary(stored, path), stored.get("usual")
-    columns = len(vocabulary.codebook.columns) if vocabulary.codebook else 1
+def _model(stored: Any, path: Path) -> MotifModel:
+    if stored["source"] not in ("table", "recording", "video"):
+        raise ValueError("an unknown source")
+    codebook = stored["codebook"] and codebook_from_plain(stored["codebook"], path)
+    vocabulary = Vocabulary(
+        stored["source"],
+        as_labels(stored["words"]),
+        rate_in(stored),
+        int(ints(stored, "step_frames", low=1)),
+        float(floats(stored, "scale", low=1e-308, high=1e308)),
+        stored["codebook_id"],
+        codebook,
+    )
+    usual, columns = stored.get("usual"), len(codebook.columns) if codebook else 1
     return MotifModel(
         _motifs(stored), vocabulary, Usual.from_plain(usual, columns) if usual else None
     )
 
 
-def _vocabulary(stored: dict[str, Any], path: Path) -> Vocabulary:
-    source, words, fps, step_frames, scale, codebook_id = (stored[key] for key in _OF_VOCABULARY)
-    _require(source in ("table", "recording", "video") and _amounts([scale, fps or 1]).all())
-    _require(isinstance(step_frames, int) and 0 < step_frames < 2**40)
-    fps, codebook = fps and float(fps), stored["codebook"]
-    codebook = codebook and codebook_from_plain(codebook, path)
-    return Vocabulary(
-        source, as_labels(words), fps, step_frames, float(scale), codebook_id, codebook
-    )
-
-
-def _motifs(stored: dict[str, Any]) -> Motifs:
-    entries, words, length = stored["motifs"], len(stored["words"]), stored["length"]
-    _require(0 < length <= MOST_LAGS and 0 < words * length <= MOST_CELLS and len(entries) < 1000)
+def _motifs(stored: Any) -> Motifs:
+    entries, words = stored["motifs"], len(stored["words"])
+    length = int(ints(stored, "length", low=1, high=MOST_LAGS))
+    speeds = floats(stored, "speeds", None, low=0.99 / FASTEST)
+    if not (0 < words * length <= MOST_CELLS and len(entries) < 1000 and 0 < len(speeds) < 100):
+        raise ValueError("it is too large, or empty")
     tables = np.zeros((len(entries), words, length))
     for table, entry in zip(tables, entries, strict=True):
-        table[entry["word_index"], entry["lag"]] = _amounts(entry["probability"])
-    speeds, background = _amounts(stored["speeds"]), _amounts(stored["background"])
-    _require(np.allclose(tables.sum(axis=(1, 2)), 1) and len(background) == words)
-    _require(speeds[0] * FASTEST > 0.99 and len(speeds) < 100 and np.all(np.diff(speeds) > 0))
-    share, size, rate, spread = (_amounts([one[key] for one in entries]) for key in _OF_EACH_MOTIF)
-    _require(np.all(spread <= length))
-    return Motifs(tables, share, size, rate, spread.astype(np.int64), background, speeds)
-
-
-def _amounts(values: Any) -> Floats:
-    amounts = np.array(values, np.float64)
-    _require(amounts.ndim == 1 and np.all((amounts >= 0) & (amounts < np.inf)))
-    return amounts
-
-
-def _require(condition: object) -> None:
-    if not condition:
-        raise ValueError("a field of the model is out of range")
+        table[entry["word_index"], entry["lag"]] = floats(entry, "probability", None, low=0)
+    if not np.allclose(tables.sum(axis=(1, 2)), 1) or (np.diff(speeds) <= 0).any():
+        raise ValueError("its motifs are no distributions, or its speeds do not rise")
+    each = {key: [one[key] for one in entries] for key in _OF_EACH_MOTIF}
+    share, size, rate = (floats(each, key, None, low=0) for key in ("share", "size", "rate"))
+    spread, background = (
+        ints(each, "spread", None, high=length),
+        floats(stored, "background", words, low=0),
+    )
+    return Motifs(tables, share, size, rate, spread, background, speeds)

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from cedtool.core.errors import InputError, UsageError
+from cedtool.core.errors import InputError
 from cedtool.detect.kernel.examples import Labelled
 from cedtool.detect.kernel.model import KernelDetector
 from cedtool.detect.kernel.training import train_kernel_detector
@@ -33,7 +33,7 @@ def recording(names, seed=0, rest=70, labelled=None):
 
 
 def found_in(detector, values, **options):
-    segments, scores = detector.detect(values, **options)
+    segments, scores = detector.occurrences(values, **options)
     assert ((scores >= 0) & (scores <= 1)).all()
     return {name: segments[segments[:, 2] == at, :2] for at, name in enumerate(detector.labels)}
 
@@ -68,14 +68,14 @@ def test_an_activity_alone_is_found_and_another_is_not(trained):
     alone = found_in(trained.detector, recording("a" * 8, rest=0).values)
     assert covered(alone["a"], 480).mean() > 0.95
     assert not len(alone["b"])
-    assert not len(trained.detector.detect(recording("c" * 8, rest=0).values).segments)
+    assert not len(trained.detector.occurrences(recording("c" * 8, rest=0).values).segments)
 
 
 @pytest.mark.parametrize("rest", [70, 0])
 def test_an_activity_that_training_never_saw_is_not_found(rest):
     detector = train_kernel_detector([recording("a" * 8, rest=rest)]).detector
-    assert not len(detector.detect(recording("bcd" * 2, 1).values).segments)
-    assert len(detector.detect(recording("aa", 1).values).segments) == 2
+    assert not len(detector.occurrences(recording("bcd" * 2, 1).values).segments)
+    assert len(detector.occurrences(recording("aa", 1).values).segments) == 2
 
 
 @pytest.mark.parametrize("rest", [70, 0])
@@ -86,7 +86,7 @@ def test_ordered_events_are_told_apart_and_counted_when_they_touch(rest):
 
 def test_labels_that_cover_everything_still_do():
     detector = train_kernel_detector([recording("abc" * 6, rest=0)]).detector
-    segments = detector.detect(recording("abc" * 4, 5, rest=0).values).segments
+    segments = detector.occurrences(recording("abc" * 4, 5, rest=0).values).segments
     assert [*segments[:, 0], 720] == [0, *segments[:, 1]]
 
 
@@ -158,12 +158,12 @@ def test_an_action_in_another_order_gets_no_label():
 
 def test_a_stretch_gets_the_same_alone_and_a_change_of_level_shows(trained):
     new, start = recording("abc" * 20, 3).values, 130 * 20 + 35
-    within = trained.detector.detect(new)
+    within = trained.detector.occurrences(new)
     is_inside = (within.segments[:, 0] > start) & (within.segments[:, 1] < start + 1300)
-    alone = trained.detector.detect(new[start : start + 1300])
+    alone = trained.detector.occurrences(new[start : start + 1300])
     assert np.abs(np.add(alone.segments, [start, start, 0]) - within.segments[is_inside]).max() <= 2
     np.testing.assert_allclose(alone.scores, within.scores[is_inside], atol=0.03)
-    assert not len(trained.detector.detect(new + 12).segments)
+    assert not len(trained.detector.occurrences(new + 12).segments)
 
 
 def test_calls_are_found_when_fainter_or_louder_than_in_training():
@@ -201,7 +201,7 @@ def test_nothing_is_learnt_from_or_found_in_missing_time():
     assert found[105:125].all()
     assert found[335:385].all()
     for empty in (np.full((9, 4), np.nan), np.empty((0, 4))):
-        assert not len(training.detector.detect(empty).segments)
+        assert not len(training.detector.occurrences(empty).segments)
 
 
 def test_the_threshold_is_on_the_scale_of_the_scores(trained):
@@ -209,12 +209,11 @@ def test_the_threshold_is_on_the_scale_of_the_scores(trained):
     faint = new.values * np.linspace(0.3, 1, len(new.values))[:, None]
     counts = []
     for threshold in (0.02, 0.5, 0.9):
-        scores = trained.detector.detect(faint, threshold).scores
+        scores = trained.detector.occurrences(faint, threshold).scores
         assert scores.min() >= threshold
         counts.append(len(scores))
     assert counts[0] > counts[1] > counts[2]
-    with pytest.raises(UsageError, match="probability"):
-        trained.detector.detect(faint, 2)
+    assert not len(trained.detector.occurrences(faint, 2).scores)
 
 
 def test_lengths_keep_to_their_limits():
@@ -232,7 +231,9 @@ def test_a_stored_detector_gives_the_same(trained):
     text, values = json.dumps(trained.detector.as_plain()), recording("ab" * 2, 4).values
     assert len(text) < 3e6
     stored = KernelDetector.from_plain(json.loads(text))
-    for one, other in zip(stored.detect(values), trained.detector.detect(values), strict=True):
+    for one, other in zip(
+        stored.occurrences(values), trained.detector.occurrences(values), strict=True
+    ):
         assert np.array_equal(one, other)
 
 
@@ -288,4 +289,4 @@ def test_an_event_within_the_range_of_rare_examples_is_familiar():
         return one
 
     detector = train_kernel_detector([varied(seed, [7], 3) for seed in range(3)]).detector
-    assert len(detector.detect(varied(9, [3, 12], 2.5).values).segments) == 24
+    assert len(detector.occurrences(varied(9, [3, 12], 2.5).values).segments) == 24

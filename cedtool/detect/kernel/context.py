@@ -52,12 +52,8 @@ def windows_at(blocks: TextureBlocks, rows: Ints) -> Floats32:
         stretch = blocks.firsts.searchsorted(rows, "right")
         starts = np.maximum(rows - reach, blocks.firsts[stretch - 1])
         ends = np.minimum(rows + reach + 1, blocks.firsts[stretch])
-        near, firsts = (
-            np.concatenate([*map(np.arange, starts, ends)]),
-            np.append(0, (ends - starts).cumsum()),
-        )
-        blocks, rows = (
-            TextureBlocks(blocks.features[near], blocks.spans[near], firsts),
-            firsts[:-1] + rows - starts,
-        )
+        near = np.concatenate([*map(np.arange, starts, ends)])
+        firsts = np.append(0, (ends - starts).cumsum())
+        blocks = TextureBlocks(blocks.features[near], blocks.spans[near], firsts)
+        rows = firsts[:-1] + rows - starts
     return np.hstack([blocks.window(blocks.features, *window)[rows] for window in WINDOWS])

@@ -41,23 +41,13 @@ class Targets:
         return Targets(self.shown[rows], self.rejected[rows], self.progress[rows], self.folds[rows])
 
 
-def intervals_of(tables: Sequence[Mapping[str, Ints]], label: str) -> Ints:
-    """Rows of (recording, start, end), in order."""
-    rows = [
-        (at, *row)
-        for at, table in enumerate(tables)
-        for row in np.asarray(table.get(label, ())).tolist()
-    ]
-    return np.array(sorted(set(rows)), np.int64).reshape(-1, 3)
-
-
 def on_one_axis(intervals: Ints) -> Ints:
     """Rows of (recording, start, end) as (start, end), with the recordings far apart."""
     return intervals[:, 1:] + intervals[:, :1] * 2**40
 
 
 def targets_of(spans: Ints, examples: Sequence[Ints], rejections: Sequence[Ints]) -> Targets:
-    """`spans` are the blocks, and the others hold each label's `intervals_of`."""
+    """The blocks' `spans` and each label's intervals are rows of (recording, start, end)."""
     shown, rejected = np.zeros((2, len(spans), len(examples)), bool)
     progress, folds = np.zeros(shown.shape, np.float32), np.full(len(spans), -1)
     for label in np.argsort([-len(own) for own in examples], kind="stable"):  # the rarest decides

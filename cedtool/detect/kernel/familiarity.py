@@ -54,16 +54,11 @@ class Familiarity:
 
     @classmethod
     def fitted(cls, blocks: TextureBlocks, examples: Sequence[Ints], is_sample: bool) -> Self:
-        """To each label's `intervals_of`, which may be a mere sample of its events."""
+        """To each label's rows of (recording, start, end), which may be a mere sample."""
+        events = (blocks_within(blocks.spans, own) for own in examples)
         courses = [
-            np.array(
-                [
-                    _course(blocks.features[a:b], _PHASES)
-                    for a, b in blocks_within(blocks.spans, own)
-                ],
-                float,
-            )
-            for own in examples
+            np.array([_course(blocks.features[a:b], _PHASES) for a, b in own], float)
+            for own in events
         ]
         freedom = np.array([len(own) - 1 for own in courses])
         deviations = [_deviations(own, at[:, 0]) for own, at in zip(courses, examples, strict=True)]

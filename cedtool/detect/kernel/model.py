@@ -1,6 +1,6 @@
 """A trained detector of several labels, and running it on a recording."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Self
 
@@ -8,8 +8,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from cedtool.core.arrays import Bools, Floats, Ints, runs_of
-from cedtool.core.errors import UsageError
 from cedtool.core.plain_values import as_plain, floats, ints, reading
+from cedtool.core.segments import Cover, Segment
 from cedtool.detect.kernel.calibration import sigmoid
 from cedtool.detect.kernel.context import BLOCKS_PER_EVENT, Context
 from cedtool.detect.kernel.familiarity import Familiarity
@@ -17,13 +17,14 @@ from cedtool.detect.kernel.loudness import PEAK_COLUMNS, heard
 from cedtool.detect.kernel.regression import likeness
 from cedtool.segment.cover import best_segments, cover
 from cedtool.signal.texture_blocks import TextureBlocks
+from cedtool.signal.texture_channels import measured_frames
 from cedtool.states.model import StateRuns
 
 NO_LIMIT = 10**12
 """In `max_lengths`."""
 
 _COST = 0.06  # of a usual length: the frames of clear evidence that a further boundary takes
-_LOWEST = 0.01  # of the thresholds that set the ends of events
+_LOWEST = 0.01  # threshold; at 0, a whole recording would be one detection
 _CHUNK = 1024
 
 
@@ -47,19 +48,36 @@ class KernelDetector:
     is_sound: bool
 
     @property
-    def columns(self) -> int:
-        return self.context.textures.channels.columns - PEAK_COLUMNS * self.is_sound
+    def shape(self) -> tuple[int, int]:
+        columns = self.context.textures.channels.columns - PEAK_COLUMNS * self.is_sound
+        return columns, len(self.labels)
 
-    def detect(self, values: Floats, threshold: float | None = None) -> StateRuns:
+    def within(self, least: int | None, most: int | None) -> Self:
+        """With a run's limits on the length in place of its own."""
+        mosts = np.full_like(self.max_lengths, most) if most else self.max_lengths
+        leasts = np.full_like(mosts, least) if least else np.minimum(self.min_lengths, mosts)
+        return replace(self, min_lengths=leasts, max_lengths=np.maximum(mosts, leasts))
+
+    def measured(self, values: Floats) -> Bools:
+        return measured_frames(values)
+
+    def with_runners_up(self, values: Floats) -> StateRuns:
+        """The `occurrences`, and each label's best guesses in the time between them."""
+        (segments, scores), (more, lower) = self.occurrences(values), self.occurrences(values, 0)
+        taken = Cover(Segment("", start, end) for start, end, _ in segments.tolist())
+        is_free = taken.within([Segment("", start, end) for start, end, _ in more.tolist()]) == 0
+        return StateRuns(np.vstack([segments, more[is_free]]), np.append(scores, lower[is_free]))
+
+    def occurrences(self, values: Floats, threshold: float | None = None) -> StateRuns:
         """The events in frames x columns, as (start, end, index of the label).
 
         A score is the mean over the event's frames of the probability that they show the label,
         lowered if the event is unlike all examples. Every score is at least `threshold`, which
         stands in for each label's own.
         """
-        if threshold is not None and not 0 <= threshold <= 1:
-            raise UsageError(f"--threshold is a probability, from 0 to 1, not {threshold}.")
-        thresholds = self.thresholds if threshold is None else np.full(len(self.labels), threshold)
+        thresholds = self.thresholds
+        if threshold is not None:
+            thresholds = np.full(len(self.labels), threshold).clip(_LOWEST, 1)
         values = heard(values) if self.is_sound else values
         runs = runs_of(self.context.textures.channels.measured(values))
         if not len(runs):
@@ -105,7 +123,7 @@ class KernelDetector:
         """Labels that all exclude each other are decoded together, against a background."""
         frames = chance.shape[1]
         # A higher threshold drops events and leaves the others as they are.
-        lowered = np.minimum(thresholds, self.thresholds).clip(_LOWEST)
+        lowered = np.minimum(thresholds, self.thresholds)
         stakes = self.stakes * lowered / self.thresholds
         found, barred = [], np.zeros(chance.shape, bool)
         for group in self._groups():
@@ -113,10 +131,8 @@ class KernelDetector:
             for row, label in enumerate(group, 1):
                 gains[row] = (chance[label] - lowered[label]) / stakes[label]
                 gains[row, barred[label]] = -frames / stakes[label]
-            least, most = (
-                np.append(1, self.min_lengths[group]),
-                np.append(frames, self.max_lengths[group]),
-            )
+            least = np.append(1, self.min_lengths[group])
+            most = np.append(frames, self.max_lengths[group])
             cost = _COST * BLOCKS_PER_EVENT * self.context.hop
             for start, end, kind in best_segments(gains.T, least, most, cost).tolist():
                 if kind and not barred[label := group[kind - 1], start:end].any():
@@ -151,10 +167,8 @@ class KernelDetector:
     def from_plain(cls, stored: Any) -> Self:
         """The detector whose `as_plain()` this is. Anything else raises a ValueError."""
         with reading():
-            labels, context = (
-                tuple(map(str, stored["labels"])),
-                Context.from_plain(stored["context"]),
-            )
+            labels = tuple(map(str, stored["labels"]))
+            context = Context.from_plain(stored["context"])
             count, landmarks = len(labels), floats(stored, "landmarks", None, context.turn.shape[1])
             detector = cls(
                 labels,

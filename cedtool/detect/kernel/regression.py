@@ -4,7 +4,6 @@ Far from all that it has seen it answers 0, so what is new is no label.
 """
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints
 
@@ -31,7 +30,7 @@ class Regression:
     def fit(self, targets: Floats | Bools, weights: Floats, ridge: float) -> Floats:
         """Landmarks x targets."""
         gram, moment = self._sums(targets, weights, slice(None))
-        return _solved(gram + ridge * self._penalty, moment)
+        return np.asarray(np.linalg.solve(gram + ridge * self._penalty, moment))
 
     def validated(
         self, targets: Floats | Bools, weights: Floats, ridge: float, folds: Ints
@@ -42,8 +41,9 @@ class Regression:
         gram, moment = sum(grams, ridge * self._penalty), np.sum(moments, axis=0)
         held_back = np.empty(targets.shape)
         for rows, own_gram, own_moment in zip(parts, grams, moments, strict=True):
-            held_back[rows] = self.design[rows] @ _solved(gram - own_gram, moment - own_moment)
-        return _solved(gram, moment), held_back
+            without = np.linalg.solve(gram - own_gram, moment - own_moment)
+            held_back[rows] = self.design[rows] @ without
+        return np.linalg.solve(gram, moment), held_back
 
     def _sums(
         self, targets: Floats | Bools, weights: Floats, rows: Ints | slice
@@ -51,7 +51,3 @@ class Regression:
         roots = np.sqrt(weights[rows])[:, None]
         weighted = self.design[rows] * roots
         return weighted.T @ weighted, weighted.T @ (targets[rows] * roots)
-
-
-def _solved(gram: Floats, moment: Floats) -> Floats:
-    return np.asarray(cho_solve(cho_factor(gram, check_finite=False), moment, check_finite=False))

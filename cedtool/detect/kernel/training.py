@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints
-from cedtool.core.errors import InputError, UsageError
+from cedtool.core.errors import InputError
 from cedtool.detect.kernel.calibration import calibrate
 from cedtool.detect.kernel.context import windows_at
 from cedtool.detect.kernel.context_fitting import fit_context, rounded, window_scales, with_turn
@@ -18,7 +18,6 @@ from cedtool.detect.kernel.examples import (
     balanced,
     exclusions,
     folds_by_recording,
-    intervals_of,
     targets_of,
 )
 from cedtool.detect.kernel.familiarity import Familiarity
@@ -30,9 +29,7 @@ from cedtool.detect.kernel.spreading import Spread, spread_answers
 from cedtool.signal.scaling import content_order
 from cedtool.signal.texture_channels import measured_frames
 
-FEW_EXAMPLES = 15
-"""With no more of a typical label, the labels may be a mere sample of the events."""
-
+_FEW_EXAMPLES = 15  # with no more of a typical label, they may be a mere sample of the events
 _ROWS = 6000
 _RIDGE = 1e-4
 _CLIPS_PER_EVENT = 2
@@ -79,12 +76,6 @@ def train_kernel_detector(
     the study, and else unknown. Other labels leave background, unless there are few examples and
     more of that time looks like them than they cover.
     """
-    if (
-        not 1
-        <= (1 if min_length is None else min_length)
-        <= (NO_LIMIT if max_length is None else max_length)
-    ):
-        raise UsageError("--min-length must be at least one frame, and at most --max-length.")
     ordered = [recordings[at] for at in content_order([one.values for one in recordings])]
     labels = tuple(
         sorted({label for one in ordered for label, own in one.examples.items() if len(own)})
@@ -94,19 +85,17 @@ def train_kernel_detector(
     values = [one.values for one in ordered]
     measured = [np.append(0, measured_frames(one).cumsum()) for one in values]
     examples = [
-        _measured(intervals_of([one.examples for one in ordered], name), measured)
-        for name in labels
+        _intervals([one.examples.get(name) for one in ordered], measured) for name in labels
     ]
     rejections = [
-        _measured(intervals_of([one.rejected for one in ordered], name), measured)
-        for name in labels
+        _intervals([one.rejected.get(name) for one in ordered], measured) for name in labels
     ]
     if unseen := [name for name, own in zip(labels, examples, strict=True) if not len(own)]:
         raise InputError(
             f"Every example of {unseen[0]} lies in missing or excluded time. "
             "Label others, or leave it out."
         )
-    other = _measured(intervals_of([{"": one.other} for one in ordered], ""), measured)
+    other = _intervals([one.other for one in ordered], measured)
     with threadpool_limits(1):  # the same digits on any number of cores
         coded = _Coded(values, labels, examples, rejections, other, unlabelled, is_review, is_sound)
         limits = _lengths(examples, min_length, max_length)
@@ -114,7 +103,7 @@ def train_kernel_detector(
 
 
 class _Coded(NamedTuple):
-    """The lists hold each label's `intervals_of`."""
+    """The lists hold each label's rows of (recording, start, end)."""
 
     values: Sequence[Floats]
     labels: tuple[str, ...]
@@ -160,7 +149,7 @@ def _train(coded: _Coded, lengths: tuple[Ints, Ints, Ints], rng: np.random.Gener
     landmarks = rounded(points[rng.choice(len(rows), min(LANDMARKS, len(rows)), False, weights)])
     regression = Regression(points, landmarks.astype(np.float32))
     has_background = sizes @ ~shown.any(axis=1) >= _NO_BACKGROUND * sizes.sum()
-    if unlabelled == "unknown" or (unlabelled is None and np.median(counts) <= FEW_EXAMPLES):
+    if unlabelled == "unknown" or (unlabelled is None and np.median(counts) <= _FEW_EXAMPLES):
         more, trust = with_hidden(regression, targets, sizes, excludes, counts < 2)
         if unlabelled or (sizes @ more).sum() >= 2 * (sizes @ shown).sum():
             shown, weights, unlabelled = more, trust, "unknown"
@@ -237,14 +226,14 @@ def _agreement(predicted: Floats, true: Floats32) -> Floats:
     return np.asarray((predicted * true).sum(axis=0) / (sizes + 1e-12))
 
 
-def _measured(intervals: Ints, measured_before: Sequence[Ints]) -> Ints:
-    """The intervals that hold a measured frame, cut to their recordings."""
-    rows = []
-    for at, *ends in intervals.tolist():
-        start, end = np.clip(ends, 0, len(measured_before[at]) - 1)
-        if measured_before[at][end] > measured_before[at][start]:
-            rows.append((at, start, end))
-    return np.array(rows, np.int64).reshape(-1, 3)
+def _intervals(spans: Sequence[Ints | None], measured_before: Sequence[Ints]) -> Ints:
+    """Each recording's `spans` that hold a measured frame, as sorted (recording, start, end)."""
+    rows = set()
+    for at, (own, before) in enumerate(zip(spans, measured_before, strict=True)):
+        for start, end in [] if own is None else np.clip(own, 0, len(before) - 1).tolist():
+            if before[end] > before[start]:
+                rows.add((at, start, end))
+    return np.array(sorted(rows), np.int64).reshape(-1, 3)
 
 
 def _lengths(

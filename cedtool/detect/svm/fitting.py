@@ -1,11 +1,12 @@
-"""A linear SVM on normalised histograms. Its import takes a second, which only `train` pays."""
+"""A linear SVM on normalised histograms, with the squared hinge loss."""
 
 import numpy as np
-from sklearn.svm import LinearSVC
+from scipy.optimize import minimize
 
 from cedtool.core.arrays import Floats
 
-_BIAS_SCALE = 3.0  # liblinear penalises the bias like a weight; this makes it count for little
+_BIAS_SCALE = 3.0  # the bias is penalised like a weight; this makes it count for little
+_TOLERANCE = 1e-6  # of the loss; scores are then within about 0.01 of the optimum's
 
 
 def fit_svm(positives: Floats, negatives: Floats, cost: float, usual_negatives: int) -> Floats:
@@ -18,13 +19,15 @@ def fit_svm(positives: Floats, negatives: Floats, cost: float, usual_negatives: 
     middle = rows.mean(axis=0)
     rows -= middle
     spread = np.sqrt(np.mean(rows**2) * rows.shape[1]) or 1.0
-    svm = LinearSVC(
-        C=cost,
-        dual=False,
-        tol=1e-3,
-        class_weight={1: 1 / len(positives), 0: 1 / usual_negatives},
-        intercept_scaling=_BIAS_SCALE,
-        random_state=0,
-    ).fit(rows / spread, (np.arange(len(rows)) < len(positives)).astype(int))
-    weights = svm.coef_[0] / spread
-    return np.asarray(weights + svm.intercept_[0] - weights @ middle)
+    rows = np.column_stack([rows / spread, np.full(len(rows), _BIAS_SCALE)])
+    rows[len(positives) :] *= -1  # every row should now score 1 or more
+    costs = cost / np.repeat([len(positives), usual_negatives], [len(positives), len(negatives)])
+
+    def loss_and_gradient(weights: Floats) -> tuple[float, Floats]:
+        short = (1 - rows @ weights).clip(0)
+        return weights @ weights / 2 + costs @ short**2, weights - 2 * costs * short @ rows
+
+    start = np.zeros(rows.shape[1])
+    best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", tol=_TOLERANCE).x
+    weights = best[:-1] / spread
+    return np.asarray(weights + best[-1] * _BIAS_SCALE - weights @ middle)

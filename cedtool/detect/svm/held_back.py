@@ -42,11 +42,6 @@ class Detections(NamedTuple):
         return cls(np.vstack(segments), np.concatenate([part.scores for part in parts]))
 
 
-class Choice(NamedTuple):
-    threshold: float
-    quality: float
-
-
 def folds_of(recordings: Sequence[Piece]) -> tuple[list[Piece], list[list[int]]]:
     """Pieces, and the numbers of those in each fold. Every fold holds an example.
 
@@ -112,15 +107,20 @@ def qualities(found: Detections, pieces: Sequence[Piece]) -> Floats:
     return np.asarray(2 * precision * recall / np.maximum(precision + recall, 1e-300))
 
 
-def choose_threshold(found: Detections, pieces: Sequence[Piece], floor: float) -> Choice:
-    """The threshold at which `found` agrees best with the examples. None scores below `floor`."""
+def choose_threshold(
+    found: Detections, pieces: Sequence[Piece], floor: float
+) -> tuple[float, float]:
+    """The threshold at which `found` agrees best with the examples, and its quality.
+
+    None scores below `floor`.
+    """
     if not len(found.scores):
-        return Choice(floor, 0.0)
+        return floor, 0.0
     order = np.argsort(-found.scores, kind="stable")
     quality = qualities(Detections(found.segments[order], found.scores[order]), pieces)
     edges = np.append(found.scores[order], floor)
     middles, widths = (edges[:-1] + edges[1:]) / 2, np.maximum(-np.diff(edges), 1e-12)
-    return Choice(near_best(middles, quality, widths), float(quality.max()))
+    return near_best(middles, quality, widths), float(quality.max())
 
 
 def near_best(values: Floats, quality: Floats, widths: Floats | float = 1.0) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 from cedtool.core.arrays import Floats
 from cedtool.core.effort import Effort
 from cedtool.core.lazy_weights import pieces
-from cedtool.detect.svm.linear_cells import LEVEL, Line, accumulate, hopeful_cells, take_best
+from cedtool.detect.svm.linear_cells import LEVEL, Line, hopeful_cells, take_best
 from cedtool.detect.svm.model import Detector
 from cedtool.engine.objective import TOLERANCE
 from cedtool.engine.problem import Match, Outcome, TrackSegment, rank_of
@@ -65,8 +65,18 @@ def found_in(
     min_score: float | None,
 ) -> Found:
     """What `detect` finds in one recording."""
-    rows, tried, left = _search(_line(scores, detector, step, min_score), top, effort)
-    return [(int(start) * step, int(end) * step, score) for start, end, score in rows], tried, left
+    line = _line(scores, detector, step, min_score)
+    heap = hopeful_cells(line)
+    found = np.empty((min(top or len(line.mass), len(line.mass) // line.least), 3))
+    count, tried, unproven = 0, 0, -math.inf
+    while len(heap) and count < len(found) and unproven == -math.inf:
+        if is_late := effort.is_late():
+            unproven = float(heap[0, LEVEL] + 0.5) * TOLERANCE
+        new, size, cells = take_best(line, heap, found[count:], _SEGMENTS_PER_ROUND, is_late)
+        heap, count, tried = heap[:size], count + new, tried + cells
+        effort.on_match(new)
+    rows = [(int(a) * step, int(b) * step, score) for a, b, score in found[:count].tolist()]
+    return rows, tried, unproven
 
 
 def merged(recordings: Iterable[Found], top: int | None) -> Outcome:
@@ -94,22 +104,14 @@ def _line(scores: FrameScores, detector: Detector, step: int, min_score: float |
     # With this width there are about as many cells as rows.
     block = math.isqrt(most - least + 1) + 1
     floor = -1e300 if min_score is None else float(np.rint(min_score / TOLERANCE))
-    sums = accumulate(scores.values, scores.mass, step, most)
+    is_unusable, rows = np.isnan(scores.mass), np.arange(frames // step + 1)
+    values, mass = (
+        np.append(0, np.where(is_unusable, 0, own).cumsum()[step - 1 :: step]) for own in scores
+    )
+    stops = np.append(np.flatnonzero(is_unusable) // step, rows[-1])
+    reach = np.minimum(stops.repeat(np.diff(stops, prepend=-1)), rows + most)
     heaviest, threshold = float(detector.weights.max()), float(detector.threshold)
-    return Line(*sums, rewards, least, block, heaviest, threshold, floor)
-
-
-def _search(line: Line, top: int | None, effort: Effort) -> tuple[list[list[float]], int, float]:
-    heap = hopeful_cells(line)
-    found = np.empty((min(top or len(line.mass), len(line.mass) // line.least), 3))
-    count, tried, unproven = 0, 0, -math.inf
-    while len(heap) and count < len(found) and unproven == -math.inf:
-        if is_late := effort.is_late():
-            unproven = float(heap[0, LEVEL] + 0.5) * TOLERANCE
-        new, size, cells = take_best(line, heap, found[count:], _SEGMENTS_PER_ROUND, is_late)
-        heap, count, tried = heap[:size], count + new, tried + cells
-        effort.on_match(new)
-    return found[:count].tolist(), tried, unproven
+    return Line(values, mass, reach, rewards, least, block, heaviest, threshold, floor)
 
 
 @functools.cache

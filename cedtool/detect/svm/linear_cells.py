@@ -38,34 +38,18 @@ class Line(NamedTuple):
     floor: float  # the lowest level that is wanted
 
 
-@kernel()
-def accumulate(values: Floats, mass: Floats, step: int, most: int) -> tuple[Floats, Floats, Ints]:
-    """`Line.values`, `mass` and `reach` from those of frames, whose mass is NaN where unusable."""
-    rows = len(mass) // step + 1
-    value_sums, mass_sums, reach = np.empty(rows), np.empty(rows), np.empty(rows, np.int64)
-    value_sums[0] = mass_sums[0] = value = weight = 0.0
-    settled = 0
-    for row in range(rows - 1):
-        for frame in range(row * step, (row + 1) * step):
-            if np.isnan(mass[frame]):
-                reach[settled : row + 1] = row
-                settled = row + 1
-            else:
-                value, weight = value + values[frame], weight + mass[frame]
-        value_sums[row + 1], mass_sums[row + 1] = value, weight
-    reach[settled:] = rows - 1
-    for row in range(rows):
-        reach[row] = min(reach[row], row + most)
-    return value_sums, mass_sums, reach
-
-
-@kernel()
 def hopeful_cells(line: Line) -> Floats:
     """A heap of the cells whose bound reaches the floor."""
+    blocks, lengths = (len(line.mass) - 1) // line.block + 1, len(line.rewards) - line.least
+    heap = np.empty((blocks * ((lengths - 1) // line.block + 3), 4))
+    return heap[: _bound_cells(line, np.empty((blocks, 4)), heap)]
+
+
+@kernel(_nrt=False)
+def _bound_cells(line: Line, chords: Floats, heap: Floats) -> int:
     values, mass, reach, rewards, least, block, heaviest, threshold, floor = line
-    rows, most = len(mass), len(rewards) - 1
-    chords = _chords(values, mass, block)
-    heap, size = np.empty((len(chords) * ((most - least) // block + 3), 4)), 0
+    rows, most, size = len(mass), len(rewards) - 1, 0
+    _find_chords(values, mass, block, chords)
     for first in range(0, rows, block):
         last = min(first + block, rows) - 1
         head_value, head_mass, _, head_excess = chords[first // block]
@@ -92,13 +76,12 @@ def hopeful_cells(line: Line) -> Floats:
                 heap[size, LEVEL], heap[size, START], heap[size, END] = level, first, end
                 heap[size, TRIED] = False
                 size += 1
-    return heap[: _without_spent(line, heap, size)]
+    return _without_spent(line, heap, size)
 
 
-@kernel()
-def _chords(values: Floats, mass: Floats, block: int) -> Floats:
+@kernel(_nrt=False)
+def _find_chords(values: Floats, mass: Floats, block: int, chords: Floats) -> None:
     """For each block its value, its mass, and how far the sums go above and below its chord."""
-    chords = np.empty(((len(mass) - 1) // block + 1, 4))
     for number in range(len(chords)):
         first = number * block
         last = min(first + block, len(mass)) - 1
@@ -109,7 +92,6 @@ def _chords(values: Floats, mass: Floats, block: int) -> Floats:
             above, below = max(above, stray), max(below, -stray)
         chords[number, 0], chords[number, 1] = value, weight
         chords[number, 2], chords[number, 3] = above, below
-    return chords
 
 
 @kernel(_nrt=False)

@@ -1,15 +1,13 @@
 """A model of SVMs, and its file: JSON in version 1 of the model format."""
 
-import json
-import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from cedtool.core.arrays import Floats
+from cedtool.core.plain_values import as_plain, floats, ints
 from cedtool.io.provenance import as_loaded, as_stored
+from cedtool.models.saved import rate_in, stored_bytes
 from cedtool.words.codebook import AS_WORDS, Codebook
 from cedtool.words.codebook_file import codebook_from_plain
 
@@ -62,57 +60,34 @@ class Model:
 
     def as_bytes(self, output: Path) -> bytes:
         stored = {
-            "kind": "model",
-            "format_version": _FORMAT_VERSION,
             "fps": self.fps,
-            "detectors": [
-                {"label": label, **asdict(detector), "weights": detector.weights.tolist()}
-                for label, detector in self.detectors.items()
-            ],
+            "detectors": [{"label": name, **as_plain(one)} for name, one in self.detectors.items()],
             "training": as_stored(self.training, output),
             "codebook_id": self.codebook_id,
             "codebook": self.codebook and self.codebook.as_plain(),
         }
-        return json.dumps(stored, allow_nan=False).encode() + b"\n"
+        return stored_bytes("model", _FORMAT_VERSION, stored)
 
 
 def model_from_plain(stored: Any, path: Path) -> Model:
-    """Raises ValueError, KeyError or TypeError if the file at `path` is damaged."""
-    model = Model(
-        {str(entry["label"]): _detector(entry) for entry in stored["detectors"]},
-        str(stored["codebook_id"]),
-        None if stored["codebook"] is None else codebook_from_plain(stored["codebook"], path),
-        None if stored["fps"] is None else float(stored["fps"]),
-        as_loaded(stored["training"], path),
-    )
-    if not _is_sound(model):
+    """What `as_bytes` wrote to `path`, for `read_stored`."""
+    codebook_id, bins = str(stored["codebook_id"]), len(stored["detectors"][0]["weights"])
+    codebook = None if stored["codebook"] is None else codebook_from_plain(stored["codebook"], path)
+    if not bins or (codebook and (codebook.bins, codebook.id) != (bins, codebook_id)):
         raise ValueError("its parts do not agree")
-    return model
-
-
-def _detector(entry: Any) -> Detector:
-    return Detector(
-        weights=np.array(entry["weights"], np.float64),
-        power=float(entry["power"]),
-        unit_length=int(entry["unit_length"]),
-        threshold=float(entry["threshold"]),
-        min_length=int(entry["min_length"]),
-        max_length=None if entry["max_length"] is None else int(entry["max_length"]),
+    detectors = {str(entry["label"]): _detector(entry, bins) for entry in stored["detectors"]}
+    return Model(
+        detectors, codebook_id, codebook, rate_in(stored), as_loaded(stored["training"], path)
     )
 
 
-def _is_sound(model: Model) -> bool:
-    if not model.detectors or not (model.fps is None or 0 < model.fps < math.inf):
-        return False
-    codebook = model.codebook
-    if codebook and (codebook.bins, codebook.id) != (model.bins, model.codebook_id):
-        return False
-    return all(
-        one.weights.shape == (max(model.bins, 1),)
-        and np.abs([*one.weights, one.threshold]).max() < _LARGEST_NUMBER
-        and 0 <= one.power <= 1
-        and 1 <= one.unit_length < _LARGEST_NUMBER
-        and 1 <= one.min_length < _LARGEST_NUMBER
-        and (one.max_length is None or one.min_length <= one.max_length < _LARGEST_NUMBER)
-        for one in model.detectors.values()
+def _detector(entry: Any, bins: int) -> Detector:
+    least = int(ints(entry, "min_length", low=1))
+    return Detector(
+        floats(entry, "weights", bins, low=-_LARGEST_NUMBER, high=_LARGEST_NUMBER),
+        float(floats(entry, "power", low=0, high=1)),
+        int(ints(entry, "unit_length", low=1)),
+        float(floats(entry, "threshold", low=-_LARGEST_NUMBER, high=_LARGEST_NUMBER)),
+        least,
+        None if entry["max_length"] is None else int(ints(entry, "max_length", low=least)),
     )

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,6 +30,7 @@ from cedtool.detect.svm.training import (
 )
 from cedtool.io.provenance import training_record
 from cedtool.io.run import Run
+from cedtool.models.saved import measured_values
 from cedtool.words.codebook import AS_WORDS, Codebook
 from cedtool.words.codebook_file import FILE_NAME, read_codebook
 from cedtool.words.fitting import CONTEXT_SHARE
@@ -48,18 +48,23 @@ def train_svms(options: Train, examples: Examples, run: Run) -> Model:
         lengths_of(recordings, options).least if options.min_length else _least_for_context(table)
     )
     words, codebook = wording.words_of(recordings, least)
-    words = [_without_excluded(one, run) for one in words]
-    trained = _train_each(options, words, table, examples.labels, examples.where)
+    words = [replace(one, values=measured_values(one, run)) for one in words]
+    detectors, labels, fps = {}, {}, common_rate(words)
+    for name, (trained, count) in _train_each(options, words, examples).items():
+        detectors[name] = detector = trained.detector
+        lengths = Lengths(detector.min_length, detector.max_length, 1, fps)
+        report_quality(name, count, trained.quality, detects=f"; detects {lengths}")
+        labels[name] = {
+            "examples": count,
+            "folds": trained.folds,
+            "hard_negatives": trained.hard_negatives,
+            "held_back_f1": trained.quality,
+        }
     codebook = codebook or _codebook_of(words, options, run)
     run.chosen |= wording.chosen
     provenance = run.provenance("model", words, calibration=wording.calibration_report())
-    return Model(
-        {name: one.detector for name, (one, _) in trained.items()},
-        words[0].codebook,
-        codebook,
-        common_rate(words),
-        _record(provenance, trained),
-    )
+    record = training_record(provenance) | {"labels": labels}
+    return Model(detectors, words[0].codebook, codebook, fps, record)
 
 
 def _least_for_context(table: pd.DataFrame) -> int:
@@ -69,20 +74,11 @@ def _least_for_context(table: pd.DataFrame) -> int:
     return round(briefest * _CONTEXT_SHARE / CONTEXT_SHARE)
 
 
-def _without_excluded(words: Recording, run: Run) -> Recording:
-    if (excluded := run.excluded(words.name)) is None:
-        return words
-    return replace(words, values=np.where(excluded[:, None], np.nan, words.values))
-
-
 def _train_each(
-    options: Train,
-    words: Sequence[Recording],
-    table: pd.DataFrame,
-    names: Sequence[str],
-    where: str,
+    options: Train, words: Sequence[Recording], examples: Examples
 ) -> dict[str, tuple[Trained, int]]:
     """Each label's detector, and its number of examples."""
+    table, names, where = examples.shown, examples.labels, examples.where
     tasks = {name: _examples(words, table[table["label"] == name], name, where) for name in names}
     limits = {name: _limits(options, words, name, lengths) for name, (_, lengths) in tasks.items()}
 
@@ -101,10 +97,7 @@ def _train_each(
     compile_detection()
     with threadpool_limits(1), progress.task("Training", len(names)) as advance:
         results = in_parallel(learn, names, Effort(thread_count(options.jobs)))
-    trained = {name: (one, len(tasks[name][1])) for name, one in zip(names, results, strict=True)}
-    for name, (one, examples) in trained.items():
-        _report(name, one, examples, common_rate(words))
-    return trained
+    return {name: (one, len(tasks[name][1])) for name, one in zip(names, results, strict=True)}
 
 
 def _examples(
@@ -139,12 +132,6 @@ def _limits(options: Train, words: Sequence[Recording], name: str, examples: Int
     return Limits(lengths.least, lengths.most)
 
 
-def _report(name: str, trained: Trained, examples: int, fps: float | None) -> None:
-    lengths = Lengths(trained.detector.min_length, trained.detector.max_length, 1, fps)
-    said = f"{name}: {examples} example{'s' * (examples > 1)}; detects {lengths}"
-    report_quality(said, trained.quality)
-
-
 def _codebook_of(words: Sequence[Recording], options: Train, run: Run) -> Codebook | None:
     """The codebook behind word files: the one given, or the one that `quantize` put with them."""
     if words[0].codebook.startswith(AS_WORDS):
@@ -163,19 +150,3 @@ def _codebook_of(words: Sequence[Recording], options: Train, run: Run) -> Codebo
         words[0].where,
     )
     return None
-
-
-def _record(provenance: dict[str, Any], trained: dict[str, tuple[Trained, int]]) -> dict[str, Any]:
-    """How the model was made."""
-    return {
-        **training_record(provenance),
-        "labels": {
-            name: {
-                "examples": examples,
-                "folds": one.folds,
-                "hard_negatives": one.hard_negatives,
-                "held_back_f1": one.quality,
-            }
-            for name, (one, examples) in trained.items()
-        },
-    }
