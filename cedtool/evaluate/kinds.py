@@ -2,13 +2,16 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.special import entr, gammaln
 
 from cedtool.core.arrays import Ints
 from cedtool.core.segments import Segment, ratio, rows_by_recording
-from cedtool.evaluate.overlap import IntervalIndex
+from cedtool.evaluate.overlap import IntervalIndex, box_iou
 
 
 def paired_event_f1(
@@ -20,8 +23,6 @@ def paired_event_f1(
     or, `by_middle`, if it holds the middle of that one alone and is over half as long. True kinds
     that occur once do not count, as nothing could show them to be kinds.
     """
-    from scipy.optimize import linear_sum_assignment
-
     sizes = Counter(one.label for one in truth)
     truth = [one for one in truth if sizes[one.label] > 1]
     indexes = {
@@ -55,25 +56,36 @@ def _hit(one: Segment, near: list[Segment], by_middle: bool) -> list[Segment]:
     if by_middle:
         held = [true for true in near if 2 * one.start <= true.start + true.end < 2 * one.end]
         return held if len(held) == 1 and 2 * one.length > held[0].length else []
-    return [
-        true
-        for true in near
-        if 2 * (min(one.end, true.end) - max(one.start, true.start))
-        > max(one.end, true.end) - min(one.start, true.start)
-    ]
+    return [true for true in near if box_iou((one,), (true,)) > 0.5]
 
 
 def frame_ami(found: Sequence[Segment], truth: Sequence[Segment]) -> float:
     """Adjusted mutual information over the labelled frames. Having no kind is one more kind."""
-    from sklearn.metrics import adjusted_mutual_info_score
-
     ends: dict[str, int] = {}
     for one in truth:
         ends[one.recording] = max(ends.get(one.recording, 0), one.end)
     if not ends:
         return 0.0
     ours, theirs = (_painted(side, ends) for side in (found, truth))
-    return max(float(adjusted_mutual_info_score(theirs[theirs >= 0], ours[theirs >= 0])), 0.0)
+    ours, theirs = ours[theirs >= 0], theirs[theirs >= 0]
+    sides = ours, theirs, ours * (theirs.max() + 1) + theirs
+    sizes = [np.sort(np.unique_counts(side).counts) for side in sides]
+    first, second, joint = (entr(own / len(ours)).sum() for own in sizes)
+    chance = _information_by_chance(*sizes[:2])
+    room = (first + second) / 2 - chance
+    return max(float((first + second - joint - chance) / room), 0.0) if room > 1e-12 else 1.0
+
+
+def _information_by_chance(ours: Ints, theirs: Ints) -> float:
+    """Between random labellings with classes of these sizes (Vinh, Epps and Bailey 2010)."""
+    n, information = int(ours.sum()), 0.0
+    logs = gammaln(np.arange(n + 1) + 1)  # of the factorials
+    for a, b in product(ours.tolist(), theirs.tolist()):
+        shared = np.arange(max(a + b - n, 1), min(a, b) + 1)
+        cells = logs[shared] + logs[a - shared] + logs[b - shared] + logs[n - a - b + shared]
+        chances = np.exp(logs[[a, b, n - a, n - b]].sum() - logs[n] - cells)
+        information += chances @ (shared * np.log(shared * (n / a / b))) / n
+    return information
 
 
 def _painted(segments: Sequence[Segment], ends: dict[str, int]) -> Ints:

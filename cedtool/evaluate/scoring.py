@@ -1,9 +1,9 @@
 """`evaluate`: a result against true labels, as a dict of JSON values."""
 
 import logging
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, count
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +14,7 @@ from cedtool.core.segments import Match, Segment, by_label, ratio
 from cedtool.evaluate.comparison import AgainstTruth
 from cedtool.evaluate.consistency import consistency, labels_co_occur
 from cedtool.evaluate.events import mean_over_labels, score_events
-from cedtool.evaluate.files import (
-    Evaluation,
-    check_evaluation_output,
-    write_evaluation,
-)
-from cedtool.evaluate.kinds import frame_ami, paired_event_f1
+from cedtool.evaluate.files import Evaluation, check_evaluation_output, write_evaluation
 from cedtool.evaluate.options import (
     EvaluateConsistency,
     EvaluateEvents,
@@ -92,12 +87,10 @@ def score_consistency(options: EvaluateConsistency) -> Evaluation:
             log.info("Labels overlap, so each is scored as a class of its own (see --exclusive).")
     values = consistency(list(matches.values()), both.truth, co_occurring)
     whole = [tuple(map(both.whole, _recordings(match))) for match in matches.values()]
-    ranks, seen = [], Counter[tuple[str, ...]]()
-    for match in matches.values():
-        search = () if both.is_single else _recordings(match)
-        ranks.append(seen[search])
-        seen[search] += 1
-    sums, counts = np.bincount(np.array(ranks, int), values), np.bincount(np.array(ranks, int))
+    seen: dict[tuple[str, ...], count[int]] = defaultdict(count)
+    searches = (() if both.is_single else _recordings(match) for match in matches.values())
+    ranks = np.array([next(seen[search]) for search in searches], int)
+    sums, counts = np.bincount(ranks, values), np.bincount(ranks)
     curve = (sums.cumsum() / counts.cumsum()).tolist()
     scores = {
         "consistency": ratio(values.sum(), len(values)),
@@ -114,6 +107,8 @@ def score_consistency(options: EvaluateConsistency) -> Evaluation:
 
 
 def score_kinds(options: EvaluateKinds) -> Evaluation:
+    from cedtool.evaluate.kinds import frame_ami, paired_event_f1
+
     both = _compared(options, all_recordings=False)
     found = [segment for match in both.matches.values() for segment in match]
     if not both.is_single or not all(one.label for one in found):
