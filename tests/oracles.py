@@ -35,10 +35,11 @@ def candidates(part, first_track=0):
     for index, track in enumerate(part, first_track):
         grid = range(0, len(track.weights) + 1, track.step)
         for start, end in itertools.combinations(grid, 2):
+            if not track.min_length <= end - start <= (track.max_length or end):
+                continue
             total = track.weights[start:end].sum(axis=0)
-            fits = track.min_length <= end - start <= (track.max_length or end)
             is_excluded = track.excluded is not None and track.excluded[start:end].any()
-            if fits and total.sum() > 0 and not is_excluded:  # a gap makes the sum NaN
+            if total.sum() > 0 and not is_excluded:  # a gap makes the sum NaN
                 rows.append((index, start, end))
                 counts.append(total)
     words = part[0].weights.shape[1]

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints, runs_of
 from cedtool.core.clock import DAY_S, Clock
@@ -110,10 +111,9 @@ class Usual:
                     scores = np.fmax(scores, held_back[1])
         if not views:
             return None
-        from scipy.ndimage import maximum_filter1d
-
         usual = replace(usual, views=tuple(views), frames=count * hop)
-        tops = runs_of(scores >= maximum_filter1d(scores, 2 * usual._apart + 1))[:, 0]
+        highest = pd.Series(scores).rolling(2 * usual._apart + 1, 1, center=True).max().to_numpy()
+        tops = runs_of(scores >= highest)[:, 0]
         peaks = np.sort(scores[tops].clip(1e-3))[::-1][:_PEAKS]
         return replace(usual, peaks=peaks)
 

@@ -1,5 +1,6 @@
 """What a method of whole-session synchrony is given, and what it finds in one pair."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, TypeVar
 
@@ -72,9 +73,14 @@ def shared_columns(first: tuple[str, ...], second: tuple[str, ...]) -> list[tupl
     return [(place, places[name]) for place, name in enumerate(first) if name in places]
 
 
-def leader_of(clearly_first: str | None, p_value: float | None) -> str | None:
+def leader_of(clearly_first: str | None, p_value: float) -> str | None:
     """The one rule for a leader: clearly first, in something that no test puts down to chance."""
-    return None if p_value is not None and p_value > SIGNIFICANT else clearly_first
+    return None if p_value > SIGNIFICANT else clearly_first
+
+
+def or_none(value: float) -> float | None:
+    """For JSON, which has no NaN or infinity."""
+    return float(value) if math.isfinite(value) else None
 
 
 def p_value_of(is_as_good: Bools) -> float:

@@ -11,7 +11,7 @@ import pandas as pd
 from cedtool.discover.match_table import match_table
 from cedtool.engine.problem import Match, TrackSegment
 from cedtool.synchrony.common_clock import Placed
-from cedtool.synchrony.coupling import leader_of
+from cedtool.synchrony.coupling import leader_of, or_none
 from cedtool.synchrony.study import Moments
 
 _log = logging.getLogger(__name__)
@@ -51,7 +51,7 @@ def moment_table(
         fps = session[0].even.clock.fps or np.nan
         for index, (lags, at) in enumerate(zip(found.lags, found.earliest, strict=True)):
             earliest = None if at is None else session[at].own.name
-            leader = leader_of(earliest, chance.p_values[index] if chance else None)
+            leader = leader_of(earliest, chance.p_values[index] if chance else np.nan)
             tests = (chance.tested_scores, chance.p_values, chance.effect_sizes) if chance else ()
             rows += [(lag / fps, lag, leader, *(own[index] for own in tests)) for lag in lags]
     types = _LAG_TYPES | (_TEST_TYPES if is_tested else {})
@@ -65,52 +65,44 @@ def _on_own_clocks(match: Match, session: Sequence[Placed]) -> Match:
 
 def facts_of(session: Sequence[Placed], found: Moments) -> dict[str, Any]:
     """The session's entry in the provenance, as JSON values."""
-    chance = found.chance
-    names = [one.own.name for one in session]
-    fps = min(one.even.clock.fps or np.nan for one in session)
-    pairs = []
-    for (first, second), shares in found.shares.items():
+    chance, names = found.chance, [one.own.name for one in session]
+    fps, pairs = min(one.even.clock.fps or np.nan for one in session), []
+    for roles, shares in found.shares.items():
+        first, second = (names[role] for role in roles)
+        by_chance, p_value = (chance.shares if chance else {}).get(roles, (np.nan, np.nan))
         numbers = {
             "synchrony_share": shares.synchrony,
-            "chance_share": chance.shares.get((first, second)) if chance else None,
-            "share_p_value": chance.share_p_values.get((first, second)) if chance else None,
+            "chance_share": by_chance,
+            "share_p_value": p_value,
             "first_leads_share": shares.first_leads,
             "second_leads_share": shares.second_leads,
             "mean_lag_s": shares.mean_lag / fps,
             "mean_lag_frames": shares.mean_lag,
         }
-        earlier = {1: names[first], -1: names[second]}.get(found.leads[first, second])
-        p_value, by_chance = numbers["share_p_value"], numbers["chance_share"]
-        if chance and p_value and by_chance is not None and shares.synchrony > by_chance:
+        if chance and shares.synchrony > by_chance:
             p_value = chance.p_values.min(initial=p_value)  # a few clear moments are enough
-        leader = leader_of(earlier, p_value)
-        pairs.append(
-            {"first": names[first], "second": names[second], **_plain(numbers), "leader": leader}
-        )
+        leader = leader_of({1: first, -1: second}.get(found.leads[roles]), p_value)
+        pairs.append({"first": first, "second": second, **_plain(numbers), "leader": leader})
     best = found.outcome.matches[0] if found.outcome.matches else None
     numbers = {
         "shared_s": found.shared_frames / fps,
-        "best_score": best.score if best else None,
-        "best_p_value": chance.p_values[0] if best and chance else None,
-        "best_effect_size": chance.effect_sizes[0] if best and chance else None,
-        "lowest_p_value": 1 / (1 + len(chance.best_scores)) if chance else None,
-        "synchrony_cutoff": chance.cutoff if chance else None,
+        "best_score": best.score if best else np.nan,
+        "best_p_value": chance.p_values[0] if best and chance else np.nan,
+        "best_effect_size": chance.effect_sizes[0] if best and chance else np.nan,
+        "lowest_p_value": 1 / (1 + len(chance.best_scores)) if chance else np.nan,
+        "synchrony_cutoff": chance.cutoff if chance else np.nan,
     }
     return {
         "recordings": names,
         "null": chance and chance.null,
         **_plain(numbers),
-        "surrogate_scores": list(map(_number, chance.best_scores)) if chance else [],
+        "surrogate_scores": list(map(or_none, chance.best_scores)) if chance else [],
         "pairs": pairs,
     }
 
 
-def _plain(numbers: Mapping[str, float | None]) -> dict[str, float | None]:
-    return {name: _number(value) for name, value in numbers.items()}
-
-
-def _number(value: float | None) -> float | None:
-    return float(value) if value is not None and np.isfinite(value) else None
+def _plain(numbers: Mapping[str, float]) -> dict[str, float | None]:
+    return {name: or_none(value) for name, value in numbers.items()}
 
 
 def summary_table(sessions: Sequence[Mapping[str, Any]]) -> pd.DataFrame:

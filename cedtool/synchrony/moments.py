@@ -20,12 +20,7 @@ from cedtool.discover.run import SearchRun, criteria_of, with_room
 from cedtool.engine.problem import Criteria, Outcome, compile_search
 from cedtool.engine.segments import Track
 from cedtool.synchrony.common_clock import Placed, on_one_clock, time_in_common
-from cedtool.synchrony.moment_tables import (
-    facts_of,
-    moment_table,
-    note,
-    summary_table,
-)
+from cedtool.synchrony.moment_tables import facts_of, moment_table, note, summary_table
 from cedtool.synchrony.options import DiscoverSd
 from cedtool.synchrony.sessions import sessions_of
 from cedtool.synchrony.study import ChanceTest, Moments, SessionStudy

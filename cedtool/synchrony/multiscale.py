@@ -134,18 +134,17 @@ class Multiscale:
             return Coupling()
         overlap = together / np.sqrt(first.observed.sum() * second.observed.sum())
         phases = self._phases(len(first.observed), len(scales[0].gains), surrogates)
-        scans = []
-        for link in links:
-            cross = self._crossed(link, len(first.observed), phases)
-            scans.append(
-                [self._scan(link, cross, one, overlap, phases, surrogates) for one in scales]
-            )
+        crossed = ((link, self._crossed(link, len(first.observed), phases)) for link in links)
+        scans = [
+            [self._scan(*pair, one, overlap, phases, surrogates) for one in scales]
+            for pair in crossed
+        ]
 
         weights = np.array([link.weight for link in links])
         evidence = np.array([[scan.evidence for scan in own] for own in scans])
         evidence += np.log(weights / weights.sum() / len(scales))[:, None, None]
-        by_link = _log_of_sum(evidence, axis=1)
-        scores = np.sqrt(2 * _log_of_sum(by_link, axis=0).clip(0) / _SHRINKAGE)
+        by_link = np.logaddexp.reduce(evidence, axis=1)
+        scores = np.sqrt(2 * np.logaddexp.reduce(by_link).clip(0) / _SHRINKAGE)
         # Each scale counts by the precision of its correlations.
         precisions = np.array([scale.width**-0.5 for scale in scales])
         peaks = precisions @ np.array([[scan.peak for scan in own] for own in scans])
@@ -218,21 +217,21 @@ class Multiscale:
         usual_error = np.sqrt(2 * np.vdot(spectrum, spectrum).real) / size + 1e-30
         real = fft.irfft(cross.cleared[:bins] * smoothing)[places] / norm
         errors = usual_error * np.sqrt(together)
-        z = np.empty((1 + surrogates, len(places)), np.float32)
-        z[0] = real / errors
+        z = np.empty((len(places), 1 + surrogates), np.float32)
+        z[:, 0] = real / errors
         if surrogates:
             turned = fft.irfft(phases[:, :bins] * (spectrum / np.float32(usual_error)))
             turned = np.roll(turned, places[-1], axis=1)  # lag 0 is at one place in all scales
-            z[1:] = turned.reshape(-1, self._stride // scale.step)[:surrogates, : len(places)]
+            z[:, 1:] = turned.reshape(-1, self._stride // scale.step)[:surrogates, : len(places)].T
             shapes = fft.irfft(cross.shapes[:, :bins] * smoothing)[:, places]
-            z[1:] -= cross.amounts[:surrogates] @ (shapes / np.float32(norm * usual_error))
+            z[:, 1:] -= shapes.T / np.float32(norm * usual_error) @ cross.amounts[:surrogates].T
         exponents = np.square(z, out=z)
-        exponents[:, scale.prior == 0] = 0
-        largest = exponents.max(axis=1)
+        exponents[scale.prior == 0] = 0
+        largest = exponents.max(axis=0)
         peak = np.sqrt(largest, dtype=float) * usual_error
         peak[0] = np.abs(real[scale.prior > 0]).max()
-        ratios = np.exp((exponents - largest[:, None]) * np.float32(_SHRINKAGE / 2))
-        evidence = np.log(ratios @ scale.prior, dtype=float) + largest * (_SHRINKAGE / 2)
+        ratios = np.exp((exponents - largest) * np.float32(_SHRINKAGE / 2))
+        evidence = np.log(scale.prior @ ratios, dtype=float) + largest * (_SHRINKAGE / 2)
         return LinkScan(evidence, peak, errors, float(usual_error), float(norm))
 
     def _in_windows(
@@ -245,10 +244,8 @@ class Multiscale:
     ) -> tuple[Ints, Floats]:
         """The start of each window, and the correlation in it at every lag of the finest scale."""
         step, frames = self.widths[0], len(first.observed)
-        reach, starts = (
-            self.max_lag // step,
-            np.arange(0, frames - windows.length + 1, windows.increment),
-        )
+        reach = self.max_lag // step
+        starts = np.arange(0, frames - windows.length + 1, windows.increment)
         edges = np.column_stack([starts // step, -(-(starts + windows.length) // step)])
         one, other = _smoothed(link, scale, scale.step // step).transpose(1, 0, 2)
         other = np.pad(other, ((0, 0), (reach, reach)))
@@ -306,8 +303,3 @@ def _peak_near(curve: Floats, errors: Floats, lags: Ints, scale: Scale) -> int:
     heights = np.pad(np.abs(curve), 1)
     is_peak = (heights[1:-1] >= heights[:-2]) & (heights[1:-1] >= heights[2:])
     return int(np.where(is_peak, evidence, -np.inf).argmax())
-
-
-def _log_of_sum(logarithms: Floats, axis: int) -> Floats:
-    largest = logarithms.max(axis=axis, keepdims=True)
-    return np.asarray(np.log(np.exp(logarithms - largest).sum(axis=axis)) + largest.squeeze(axis))

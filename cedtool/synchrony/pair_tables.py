@@ -12,7 +12,7 @@ import pandas as pd
 from cedtool.core.arrays import Floats
 from cedtool.core.durations import describe_seconds
 from cedtool.synchrony.common_clock import Placed
-from cedtool.synchrony.coupling import SIGNIFICANT, Coupling, Windows, leader_of
+from cedtool.synchrony.coupling import SIGNIFICANT, Coupling, Windows, leader_of, or_none
 from cedtool.synchrony.partners import StudyTest
 from cedtool.synchrony.sessions import roles_of
 
@@ -46,11 +46,8 @@ class Pair:
 
     @property
     def names(self) -> dict[str, str]:
-        return {
-            "session": self.session,
-            "first": self.first.own.name,
-            "second": self.second.own.name,
-        }
+        first, second = self.first.own.name, self.second.own.name
+        return {"session": self.session, "first": first, "second": second}
 
     def seconds(self, frames: Any) -> Any:
         """The time of frames of the shared time, on the first recording's own clock."""
@@ -152,7 +149,7 @@ def study_entry(true: Sequence[Pair], false: Sequence[Coupling], test: StudyTest
         "second": second,
         "true_pairs": len(true),
         "false_pairs": len(false),
-        **{name: None if np.isnan(value) else float(value) for name, value in numbers.items()},
+        **{name: or_none(value) for name, value in numbers.items()},
         "true_scores": _plain([pair.coupling.score for pair in true]),
         "false_scores": _plain([one.score for one in false]),
     }
@@ -163,7 +160,7 @@ def study_table(studies: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
 
 
 def _plain(values: Any) -> list[float | None]:
-    return [None if np.isnan(one) else one for one in np.round(values, 4).tolist()]
+    return list(map(or_none, np.round(values, 4).tolist()))
 
 
 def verdict(row: Mapping[str, Any]) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft, linalg
+from scipy import fft
 
 from cedtool.core.arrays import Floats, Floats32
 from cedtool.synchrony.signals import Signal, Spectrum
@@ -76,7 +76,7 @@ def _without_flicker(
         return raw.copy(), shapes
     reach, spectra = min(flicker, len(raw) // 2) - 1, np.vstack([raw, shapes])
     lags = np.arange(-reach, reach + 1)
-    products = linalg.toeplitz(fft.irfft(gains**2)[: len(lags)])
+    products = fft.irfft(gains**2)[np.abs(lags[:, None] - lags)]
     noise = np.zeros((len(spectra), 2 * (len(raw) - 1)))
     noise[:, lags] = np.linalg.lstsq(products, fft.irfft(gains * spectra)[:, lags].T)[0].T
     spectra -= gains * fft.rfft(noise)

@@ -65,9 +65,8 @@ class Recorded:
     @classmethod
     def of(cls, values: Floats, columns: tuple[str, ...], trend: int, padded: int) -> "Recorded":
         stops = sudden_stops(_speed(np.diff(values, axis=0, prepend=np.nan)))
-        return cls(
-            values, (columns, trend, padded), stops, _person_of(values, columns, trend, padded)
-        )
+        settings = columns, trend, padded
+        return cls(values, settings, stops, _person_of(values, *settings))
 
     @cached_property
     def without_stops(self) -> PersonSignals:
@@ -188,20 +187,18 @@ def _phase_edges(means: Floats) -> list[int]:
     own spells of rest and movement would pass for phases.
     """
     sums, edges = np.append(0, means.cumsum()), np.arange(len(means) + 1)
-    noise = (
-        np.median(np.abs(np.diff(means))) / 0.954
-    ) ** 2 + 1e-12  # the variance, if it is normal
+    noise = (np.median(np.abs(np.diff(means))) / 0.954) ** 2 + 1e-12  # a normal one's variance
     while len(edges) > 2:
-        lengths = np.diff(edges)
-        levels = np.diff(sums[edges]) / lengths
-        gains = np.diff(levels) ** 2 / (1 / lengths[1:] + 1 / lengths[:-1])
+        lengths = edges[1:] - edges[:-1]  # `np.diff` takes several times as long on so few
+        levels = (sums[edges[1:]] - sums[edges[:-1]]) / lengths
+        gains = (levels[1:] - levels[:-1]) ** 2 / (1 / lengths[1:] + 1 / lengths[:-1])
         is_weak = gains < 2 * np.log(len(means)) * noise
         if not is_weak.any():
             is_weak = np.minimum(lengths[1:], lengths[:-1]) < _SHORTEST_PHASE
         if is_weak.any():
             rivals = np.concatenate([[np.inf], np.where(is_weak, gains, np.inf), [np.inf]])
             is_weakest = is_weak & (gains <= rivals[:-2]) & (gains < rivals[2:])
-            edges = np.delete(edges, 1 + np.flatnonzero(is_weakest))
+            edges = edges[np.concatenate([[True], ~is_weakest, [True]])]
             continue
         rest = means - levels.repeat(lengths)
         memory = np.clip(rest[1:] @ rest[:-1] / (rest @ rest + 1e-12), 0, 0.99)

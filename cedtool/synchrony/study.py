@@ -37,8 +37,7 @@ class Chance:
     effect_sizes: Floats
     best_scores: list[float]  # minus infinity for a surrogate with no match
     cutoff: float
-    shares: dict[Roles, float]
-    share_p_values: dict[Roles, float]
+    shares: dict[Roles, tuple[float, float]]  # the surrogates' mean, and the real one's p-value
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,14 +186,14 @@ class ChanceTest:
             for surrogate in for_shares
             if surrogate in whole or surrogate not in deeper
         ]
-        means, p_values = {}, {}
+        tested_shares = {}
         for pair, own in shares.items() if others else ():
             by_chance = np.array([one[pair].synchrony for one in others])
-            means[pair] = float(by_chance.mean())
-            p_values[pair] = p_value_of(by_chance >= own.synchrony - TOLERANCE)
+            p_value = p_value_of(by_chance >= own.synchrony - TOLERANCE)
+            tested_shares[pair] = float(by_chance.mean()), p_value
         outcome = Outcome(found.outcome.matches, self._finished, self._bounds)
         null = "partners" if self._groups else "shifts"
-        chance = Chance(null, tested, *tests, best_scores, cutoff, means, p_values)
+        chance = Chance(null, tested, *tests, best_scores, cutoff, tested_shares)
         return replace(study.moments(session, outcome, shares, aligner), chance=chance)
 
     def _surrogates_of(self, session: int, tracks: Sequence[Track]) -> list[Surrogate]:

@@ -45,10 +45,8 @@ def whole_session_synchrony(options: Synchrony) -> pd.DataFrame:
     is_windowed = options.method == "windowed"  # rMEA bridges no gaps
     recordings = run.load(options.inputs, options.for_words(is_windowed), own_rates=True)
     grouped = sessions_of(_named_alike(recordings), options.sessions)
-    names, sessions = (
-        session_names(grouped, options.sessions),
-        on_one_clock(grouped, options.same_start),
-    )
+    names = session_names(grouped, options.sessions)
+    sessions = on_one_clock(grouped, options.same_start)
     fps = sessions[0][0].even.clock.fps
     max_lag = options.lag_frames(fps)
     if options.summary and len(sessions) < 2:
@@ -163,11 +161,10 @@ def _method(
                     "windowed needs. Choose one of each with --columns, or leave --method out."
                 )
         given = Duration.parse(options.smooth or "0f", "--smooth")
-        smooth = (
-            given.amount
-            if given.in_frames or not given.amount
-            else given.amount * (fps or given.frames(fps))
-        )
+        is_timed = (
+            given.amount and not given.in_frames
+        )  # `frames` would round, but names a lack of rate
+        smooth = given.amount * (fps or given.frames(fps)) if is_timed else given.amount
         if smooth > windows.length:
             raise UsageError("--smooth is longer than the --window. Give a shorter one, like 0.5s.")
         return Windowed(max_lag, windows, smooth * (smooth > 1), options.signed, surrogates)

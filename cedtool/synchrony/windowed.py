@@ -65,6 +65,8 @@ class Windowed:
             band[0] = np.quantile(np.nanmin(curves, axis=1), SIGNIFICANT / 2)
             band[1] = np.quantile(np.nanmax(curves, axis=1), 1 - SIGNIFICANT / 2)
         lags, top = np.arange(-self.max_lag, self.max_lag + 1), int(np.nanargmax(curve))
+        # The peak must stand above lag 0 by more than two lags differ by chance.
+        lead, leads = (own[..., top] - own[..., self.max_lag] for own in (curve, curves))
         return Coupling(
             synchrony,
             synchrony,
@@ -72,12 +74,7 @@ class Windowed:
             effect_size=effect_size_of(synchrony, scores),
             p_value=p_value_of(scores >= synchrony),
             lag=int(lags[top]),
-            # The peak must stand above lag 0 by more than two lags differ by chance.
-            lag_is_clear=len(scores) > 1
-            and bool(
-                curve[top] - curve[self.max_lag]
-                > 2 * np.std(curves[:, top] - curves[:, self.max_lag])
-            ),
+            lag_is_clear=len(scores) > 1 and bool(lead > 2 * np.std(leads)),
             profile=Profile(lags, self._starts(frames), table, curve, band),
         )
 
@@ -86,10 +83,8 @@ class Windowed:
 
     def _table(self, first: SmoothedChannels, second: SmoothedChannels, shift: int) -> Floats:
         """Windows x lags: Fisher's z, averaged over the columns that both have."""
-        starts, columns = (
-            self._starts(first.values.shape[1]),
-            shared_columns(first.names, second.names),
-        )
+        starts = self._starts(first.values.shape[1])
+        columns = shared_columns(first.names, second.names)
         tables = np.empty((len(columns), len(starts), 2 * self.max_lag + 1))
         for table, (one, other) in zip(tables, columns, strict=True):
             shifted = np.roll(second.values[other], shift)

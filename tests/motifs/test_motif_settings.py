@@ -98,14 +98,12 @@ print(fit_topics(scipy.sparse.csr_array(planted.counts[0]), np.eye(25)[:2] + 1).
 """
 
 
-def test_the_kernels_give_the_same_without_the_compiler():
-    compiled, plain = (
-        subprocess.run(
-            [sys.executable, "-W", "error::RuntimeWarning", "-c", PROGRAM],
-            env=os.environ | {"NUMBA_DISABLE_JIT": off, "PYTHONPATH": os.pathsep.join(sys.path)},
-            stdout=subprocess.PIPE,
-            check=True,
-        ).stdout
-        for off in "01"
+def test_the_kernels_give_the_same_without_the_compiler(capsys):
+    exec(PROGRAM, {})
+    compiled = capsys.readouterr().out
+    plain = subprocess.check_output(
+        [sys.executable, "-W", "error::RuntimeWarning", "-c", PROGRAM],
+        env=os.environ | {"NUMBA_DISABLE_JIT": "1", "PYTHONPATH": os.pathsep.join(sys.path)},
+        text=True,
     )
-    assert b"motif 1" in compiled and plain == compiled
+    assert "motif 1" in compiled and plain.split() == compiled.split()

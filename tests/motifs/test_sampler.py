@@ -1,5 +1,6 @@
 """The sampler against the exact posterior of corpora small enough to enumerate."""
 
+import functools
 import itertools
 import math
 from collections import Counter
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 
 from cedtool.core.effort import Effort
+from cedtool.jit import kernels
 from cedtool.motifs.corpus import Corpus
 from cedtool.motifs.sampler import sweep as sweeping
 from cedtool.motifs.sampler.observations import lay_out
@@ -20,6 +22,21 @@ from cedtool.motifs.sampler.sweep import sweep
 from cedtool.motifs.sampler.workspace import open_workspace, read_tally, tables_of
 
 SWEEPS = 20_000
+
+
+@pytest.fixture(autouse=True)
+def types_known_once(monkeypatch):
+    """On corpora this small, a kernel takes far less time than reading its arguments' types."""
+    types_of, known = kernels._types_of, {}
+
+    def remembered(values):
+        if not hasattr(values, "_fields"):
+            return types_of(values)
+        if id(values) not in known:
+            known[id(values)] = values, types_of(values)  # kept, so that its id is not used again
+        return known[id(values)][1]
+
+    monkeypatch.setattr(kernels, "_types_of", remembered)
 
 
 def corpus_of(lengths, words, cells):
@@ -103,7 +120,10 @@ def described(seat, motif, start, speed):
     )
 
 
-def exact_posterior(data, prior):
+@functools.cache
+def exact_posterior(name, alpha):
+    data, prior = case(name)
+    prior = prior._replace(alpha=alpha)
     exact, pad = {}, [0] * RESERVED
     for state in all_states(data, prior):
         columns = (state.motif, state.start, prior.speeds[state.speed])
@@ -158,10 +178,10 @@ def test_visit_frequencies_match_the_exact_posterior(name, in_slices, monkeypatc
         monkeypatch.setattr(sweeping, "_OBSERVATIONS_PER_CALL", 1)
         monkeypatch.setattr(sweeping, "_PRODUCTS_PER_CALL", 1)
     data, prior = case(name)
-    exact, seen = exact_posterior(data, prior), visits(data, prior, SWEEPS)
+    exact, seen = exact_posterior(name, prior.alpha), visits(data, prior, SWEEPS)
     assert set(seen) <= set(exact)
     assert misfit(seen, exact) < 1.35
-    assert misfit(seen, exact_posterior(data, prior._replace(alpha=0.55))) > 1.35
+    assert misfit(seen, exact_posterior(name, 0.55)) > 1.35
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -88,7 +88,7 @@ def test_shares_by_chance_count_every_match_above_the_cutoff():
                 covered[track, start:end] = True
         shares.append(covered.mean())
     assert found.shares[0, 1].synchrony == pytest.approx(shares[0]) and shares[0] > 0.3
-    assert found.chance.shares[0, 1] == pytest.approx(np.mean(shares[1:]))
+    assert found.chance.shares[0, 1][0] == pytest.approx(np.mean(shares[1:]))
 
 
 @pytest.mark.parametrize(("sessions", "size", "count"), [(2, 2, 9), (5, 3, 99), (30, 3, 20)])

@@ -2,6 +2,7 @@
 
 import io
 import json
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,9 @@ from cedtool.synchrony.pair_tables import picture, study_verdict
 
 def row_of(pair, **options):
     people = dict(zip("ab", pair, strict=True))
-    return api.synchrony(people, **{"fps": 25, "max_lag": "5s"} | options).iloc[0]
+    table = api.synchrony(people, **{"fps": 25, "max_lag": "5s"} | options)
+    table.attrs.clear()  # pandas would copy the whole provenance
+    return table.iloc[0]
 
 
 @pytest.fixture
@@ -49,13 +52,14 @@ def test_synchrony_grows_with_the_coupling_and_ignores_gain(rng):
 def test_unrelated_people_rarely_pass(rng, kind):
     """At a true rate of 5%, one seed in 250 gives more than 4 of 20."""
     pairs = (simulated.UNRELATED[kind](rng) for _ in range(20))
-    assert sum(row_of(pair, surrogates=199)["p_value"] <= 0.05 for pair in pairs) <= 4
+    at_chance = (pair for pair in pairs if not row_of(pair, surrogates=199)["p_value"] <= 0.05)
+    assert len(list(islice(at_chance, 16))) == 16  # then the others cannot change the verdict
 
 
 @pytest.mark.parametrize("make", [lambda rng: fidget(rng)[:3000], lambda rng: body(rng, 3, 3000)])
 def test_p_values_by_chance_are_spread_evenly(rng, make):
     p_values = np.array(
-        [row_of([make(rng), make(rng)], max_lag="1s")["p_value"] for _ in range(60)]
+        [row_of([make(rng), make(rng)], max_lag="1s", surrogates=199)["p_value"] for _ in range(60)]
     )
     assert 0.42 < p_values.mean() < 0.65 and np.mean(p_values <= 0.05) <= 0.12
 

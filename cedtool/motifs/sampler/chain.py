@@ -99,12 +99,10 @@ class Sampler:
         moves = Moves(data, prior, random)
         counted = _swept(moves, state, effort)
         if left == 0:
-            scored = (
-                without_noise_cells(data, prior, without_chance(data, prior, counted))
-                if self.subsamples
-                else counted
-            )
-            return Chain(counted.state, Stage.EXPLORED, score=log_evidence(data, prior, scored))
+            state = counted.state
+            if self.subsamples:
+                counted = without_noise_cells(data, prior, without_chance(data, prior, counted))
+            return Chain(state, Stage.EXPLORED, score=log_evidence(data, prior, counted))
         if self.subsamples and left <= _CLOSING_ROUNDS:
             counted = moves.recentre(moves.dissolve(moves.prune(moves.merge(counted))))
         elif self.subsamples:

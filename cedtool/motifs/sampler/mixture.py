@@ -80,10 +80,8 @@ def without_chance(data: Observations, prior: Prior, counted: Tally) -> Tally:
     """
     (_, motif, start, speed), size = counted.state, counted.size.astype(np.float64)
     begin = np.rint(start / prior.speeds[speed]).astype(np.int64)
-    found, (cells, document) = (
-        Occurrences(0 * motif, motif, begin, speed, size),
-        _cells(data, prior),
-    )
+    found = Occurrences(0 * motif, motif, begin, speed, size)
+    cells, document = _cells(data, prior)
     background = counted.background_means(data.lengths, document, cells.word)
     tables, typical = normalised(counted.tables), typical_sizes(motif, size, len(counted.tables))
     kept = are_real(found, tables, prior.speeds, typical, cells, background, data.lengths.sum())
