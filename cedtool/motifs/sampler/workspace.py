@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cedtool.core.arrays import Floats, Ints
-from cedtool.jit.kernels import kernel
+from cedtool.jit.kernels import by_reference, kernel
 from cedtool.motifs.corpus import Indices
 from cedtool.motifs.sampler.observations import Observations
 from cedtool.motifs.sampler.prior import Prior
@@ -25,6 +25,7 @@ inlined = kernel(_nrt=False, forceinline=True)
 inlined_sum = kernel(_nrt=False, forceinline=True, vector_math=True)
 
 
+@by_reference
 class MotifCounts(NamedTuple):
     """Arrays by motif; the row after the last motif's is the background's, with one lag."""
 
@@ -37,6 +38,7 @@ class MotifCounts(NamedTuple):
     shift: Ints  # how far the last sweep moved the starts
 
 
+@by_reference
 class Seats(NamedTuple):
     """Arrays by seat number. The background is kept like an occurrence, to spare branches."""
 
@@ -50,6 +52,7 @@ class Seats(NamedTuple):
     head: Indices  # its first observation
 
 
+@by_reference
 class Scratch(NamedTuple):
     """Arrays that the kernels would otherwise allocate."""
 
@@ -72,6 +75,7 @@ class Scratch(NamedTuple):
     product: Floats
 
 
+@by_reference
 class SamplerScratch(NamedTuple):
     seat: Indices
     moment: Indices
