@@ -99,6 +99,10 @@ def check_fit(
             f"{recording.where} does not fit {name}: it has {len(extra)} other columns "
             f"({some_of(extra)}). Choose the same channels with --columns."
         )
+    check_rate(recording, fps, name)
+
+
+def check_rate(recording: Recording, fps: float | None, name: str) -> None:
     own = recording.clock.fps
     if own and fps and not same_rate(own, fps):
         raise InputError(

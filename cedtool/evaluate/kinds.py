@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.special import entr, gammaln
 
 from cedtool.core.arrays import Ints
-from cedtool.core.segments import Segment, ratio, rows_by_recording
+from cedtool.core.segments import Segment, ratio
 from cedtool.evaluate.overlap import IntervalIndex, box_iou
 
 
@@ -25,16 +25,8 @@ def paired_event_f1(
     """
     sizes = Counter(one.label for one in truth)
     truth = [one for one in truth if sizes[one.label] > 1]
-    indexes = {
-        name: IntervalIndex(sorted(truth[row] for row in rows))
-        for name, rows in rows_by_recording(truth).items()
-    }
-    hits = {
-        (one.label, true)
-        for one in found
-        if one.recording in indexes
-        for true in _hit(one, indexes[one.recording].overlapping(one.start, one.end), by_middle)
-    }
+    index = IntervalIndex(truth)
+    hits = {(one.label, true) for one in found for true in _hit(one, index, by_middle)}
     ours, theirs = (sorted({one.label for one in side}) for side in (found, truth))
     pairs = Counter((label, true.label) for label, true in hits)
     counts = np.array([[pairs[a, b] for b in theirs] for a in ours]).reshape(len(ours), len(theirs))
@@ -52,7 +44,8 @@ def paired_event_f1(
     }
 
 
-def _hit(one: Segment, near: list[Segment], by_middle: bool) -> list[Segment]:
+def _hit(one: Segment, index: IntervalIndex, by_middle: bool) -> list[Segment]:
+    near = index.overlapping(*one[:3])
     if by_middle:
         held = [true for true in near if 2 * one.start <= true.start + true.end < 2 * one.end]
         return held if len(held) == 1 and 2 * one.length > held[0].length else []

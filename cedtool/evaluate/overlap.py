@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cedtool.core.errors import InputError
-from cedtool.core.segments import Match, Segment, ratio, rows_by_recording
+from cedtool.core.segments import Match, Segment, ratio
 
 _MOST_BOXES = 200_000  # tried for one match; reached only with many recordings and an IoU near 0
 
@@ -49,20 +49,18 @@ class Ranking:
 
 
 class IntervalIndex:
-    """The sorted segments of one recording, by length: one long segment would widen all lookups."""
+    """Sorted segments by recording, and by length: one long segment would widen all lookups."""
 
     def __init__(self, segments: Iterable[Segment]) -> None:
-        self._by_reach: dict[int, tuple[list[int], list[Segment]]] = {}
-        for one in segments:
-            starts, own = self._by_reach.setdefault(1 << one.length.bit_length(), ([], []))
-            starts.append(one.start)
-            own.append(one)
+        self._own: dict[str, dict[int, list[Segment]]] = defaultdict(lambda: defaultdict(list))
+        for one in sorted(segments):
+            self._own[one.recording][1 << one.length.bit_length()].append(one)
 
-    def overlapping(self, start: int, end: int) -> list[Segment]:
+    def overlapping(self, name: str, start: int, end: int) -> list[Segment]:
         return sorted(
             one
-            for reach, (starts, own) in self._by_reach.items()
-            for one in own[bisect_left(starts, start - reach) : bisect_left(starts, end)]
+            for reach, own in self._own[name].items()
+            for one in own[bisect_left(own, (name, start - reach)) : bisect_left(own, (name, end))]
             if one.end > start
         )
 
@@ -71,18 +69,13 @@ class TrueBoxes:
     """Counts and finds true boxes without listing them: N recordings have exponentially many."""
 
     def __init__(self, truth: Iterable[Segment]) -> None:
-        segments = sorted(set(truth))
-        self._own = {
-            name: [segments[row] for row in rows]
-            for name, rows in rows_by_recording(segments).items()
-        }
-        self._index = {name: IntervalIndex(own) for name, own in self._own.items()}
-        self._counts = {name: Counter(one.label for one in own) for name, own in self._own.items()}
+        self._index = IntervalIndex(segments := set(truth))
+        self._counts: dict[str, Counter[str]] = defaultdict(Counter)
+        for one in segments:
+            self._counts[one.recording][one.label] += 1
 
     def count(self, recordings: Sequence[str]) -> int:
         """A recording that is named twice takes two different segments."""
-        if not all(name in self._counts for name in recordings):
-            return 0
         sides = Counter(recordings).items()
         return sum(
             math.prod(math.comb(self._counts[name][label], uses) for name, uses in sides)
@@ -107,10 +100,8 @@ class TrueBoxes:
         floor = limit if len(match) > 2 else 0.0  # few enough to report near misses too
         sides: list[dict[str, list[Segment]]] = []
         for name, start, end, _ in match:
-            if name not in self._own:
-                return
             sides.append(defaultdict(list))
-            for one in self._index[name].overlapping(start, end):
+            for one in self._index.overlapping(name, start, end):
                 shared = min(one.end, end) - max(one.start, start)
                 if shared >= floor * (max(one.end, end) - min(one.start, start)):
                     sides[-1][one.label].append(one)

@@ -59,10 +59,8 @@ class Method(Protocol[Prepared]):
 
     def prepared(self, values: Floats, columns: tuple[str, ...]) -> Prepared: ...
 
-    def scored(self, first: Prepared, second: Prepared) -> Coupling:
-        """Only `synchrony` and `score`."""
-
-    def tested(self, first: Prepared, second: Prepared, windows: Windows) -> Coupling: ...
+    def coupling(self, first: Prepared, second: Prepared, is_tested: bool) -> Coupling:
+        """Only `synchrony` and `score`, unless it `is_tested`."""
 
 
 def shared_columns(first: tuple[str, ...], second: tuple[str, ...]) -> list[tuple[int, int]]:

@@ -76,6 +76,7 @@ class Multiscale:
     """All lengths are in frames. Shared noise that lasts up to `flicker` does not count."""
 
     max_lag: int
+    windows: Windows
     widths: list[int]
     trend: int
     flicker: int
@@ -85,16 +86,10 @@ class Multiscale:
     def prepared(self, values: Floats, columns: tuple[str, ...]) -> Recorded:
         return Recorded.of(values, columns, self.trend, self._padded(len(values)))
 
-    def scored(self, first: Recorded, second: Recorded) -> Coupling:
-        return self._coupling(*self._people(first, second), 0, None)
-
-    def tested(self, first: Recorded, second: Recorded, windows: Windows) -> Coupling:
-        return self._coupling(*self._people(first, second), self.surrogates, windows)
-
-    def _people(self, first: Recorded, second: Recorded) -> tuple[PersonSignals, PersonSignals]:
+    def coupling(self, first: Recorded, second: Recorded, is_tested: bool) -> Coupling:
         if self.flicker and freezes.are_shared(first.stops, second.stops, len(first.values)):
-            return first.without_stops, second.without_stops
-        return first.whole, second.whole
+            return self._coupling(first.without_stops, second.without_stops, is_tested)
+        return self._coupling(first.whole, second.whole, is_tested)
 
     @property
     def _stride(self) -> int:
@@ -125,9 +120,8 @@ class Multiscale:
             scales.append(Scale(width, step, places, (prior / prior.sum()).astype("f"), gains))
         return scales
 
-    def _coupling(
-        self, first: PersonSignals, second: PersonSignals, surrogates: int, windows: Windows | None
-    ) -> Coupling:
+    def _coupling(self, first: PersonSignals, second: PersonSignals, is_tested: bool) -> Coupling:
+        surrogates = self.surrogates if is_tested else 0
         links, scales = list(_links(first, second)), self._scales(len(first.observed))
         together = int((first.observed & second.observed).sum())
         if not links or together < _SCALES_PER_SESSION:
@@ -150,7 +144,7 @@ class Multiscale:
         peaks = precisions @ np.array([[scan.peak for scan in own] for own in scans])
         strengths = peaks[by_link.argmax(axis=0), np.arange(len(scores))] / precisions.sum()
         synchrony, score = min(float(strengths[0]), 1.0), float(scores[0])
-        if windows is None:
+        if not is_tested:
             return Coupling(synchrony, score)
 
         best = int(by_link[:, 0].argmax())
@@ -166,7 +160,7 @@ class Multiscale:
         reach = np.quantile(scan.peak[1:], 1 - SIGNIFICANT) if surrogates else np.nan
         band = np.outer([-1, 1], reach * errors / scan.usual_error)
         shown = lags % self.widths[0] == 0
-        starts, in_windows = self._in_windows(link, scale, first, second, windows)
+        starts, in_windows = self._in_windows(link, scale, first, second)
         in_windows -= (raw - curve)[shown]
         return Coupling(
             synchrony,
@@ -235,16 +229,11 @@ class Multiscale:
         return LinkScan(evidence, peak, errors, float(usual_error), float(norm))
 
     def _in_windows(
-        self,
-        link: Link,
-        scale: Scale,
-        first: PersonSignals,
-        second: PersonSignals,
-        windows: Windows,
+        self, link: Link, scale: Scale, first: PersonSignals, second: PersonSignals
     ) -> tuple[Ints, Floats]:
         """The start of each window, and the correlation in it at every lag of the finest scale."""
         step, frames = self.widths[0], len(first.observed)
-        reach = self.max_lag // step
+        reach, windows = self.max_lag // step, self.windows
         starts = np.arange(0, frames - windows.length + 1, windows.increment)
         edges = np.column_stack([starts // step, -(-(starts + windows.length) // step)])
         one, other = _smoothed(link, scale, scale.step // step).transpose(1, 0, 2)

@@ -68,7 +68,7 @@ def whole_session_synchrony(options: Synchrony) -> pd.DataFrame:
     with progress.task("Testing the pairs", len(pairs)) as advance:
 
         def tested(at: int, _effort: Effort) -> Coupling:
-            coupling = method.tested(*measurer.people(pairs[at], pairs[at]), windows)
+            coupling = measurer.coupling(pairs[at], pairs[at])
             advance(1)
             return coupling
 
@@ -111,14 +111,12 @@ def _named_alike(recordings: list[Recording]) -> list[Recording]:
     if not any(one.is_words for one in recordings):
         with suppress(InputError):  # people may be measured in different ways
             return aligned(recordings)
-    return [
-        replace(
-            one, columns=tuple(f"word {at} of {one.codebook}" for at in range(one.values.shape[1]))
-        )
-        if one.is_words
-        else one
-        for one in recordings
-    ]
+    return [_numbered(one) if one.is_words else one for one in recordings]
+
+
+def _numbered(words: Recording) -> Recording:
+    bins = range(words.values.shape[1])
+    return replace(words, columns=tuple(f"word {at} of {words.codebook}" for at in bins))
 
 
 def _frames(text: str | None, flag: str, fps: float | None, usual: float) -> int:
@@ -178,7 +176,7 @@ def _method(
     if flicker > _MOST_FLICKER:
         raise UsageError(f"--flicker is for brief noise. Give at most {_MOST_FLICKER}f.")
     run.chosen |= {"trend": f"{trend}f", "flicker": f"{flicker}f"}
-    return Multiscale(max_lag, widths, trend, flicker, surrogates, options.seed)
+    return Multiscale(max_lag, windows, widths, trend, flicker, surrogates, options.seed)
 
 
 class _Measurer:
@@ -187,7 +185,7 @@ class _Measurer:
     def __init__(
         self, run: Run, method: Method[Any], everyone: Sequence[Placed], pairs: Sequence[Pair]
     ) -> None:
-        self.method, self._numbers = method, {one: at for at, one in enumerate(everyone)}
+        self._method, self._numbers = method, {one: at for at, one in enumerate(everyone)}
 
         def prepared(number: int, start: int, frames: int) -> Any:
             placed = everyone[number]
@@ -208,10 +206,10 @@ class _Measurer:
         largest = max(one.even.clock.frames * (one.even.values.shape[1] + 4) for one in everyone)
         self._prepared = Memoised(kept, min(max(_VALUES_KEPT // largest, 2), 64))
 
-    def people(self, one: Pair, other: Pair) -> tuple[Any, Any]:
-        """The first of `one` and the second of `other`, cut to the shorter of the two."""
-        first, second = self._spans(one, other)
-        return self._prepared(*first), self._prepared(*second)
+    def coupling(self, one: Pair, other: Pair) -> Coupling:
+        """Of `one`'s first and `other`'s second, cut to the shorter. Only a true pair is tested."""
+        first, second = (self._prepared(*span) for span in self._spans(one, other))
+        return self._method.coupling(first, second, is_tested=one is other)
 
     def _spans(self, one: Pair, other: Pair) -> list[tuple[int, int, int]]:
         frames = min(len(one.time), len(other.time))
@@ -235,7 +233,7 @@ def _against_partners(
 
         def scored(swap: tuple[int, ...], _effort: Effort) -> Coupling:
             advance(1)
-            return measurer.method.scored(*measurer.people(pairs[swap[0]], pairs[swap[1]]))
+            return measurer.coupling(pairs[swap[0]], pairs[swap[1]])
 
         false = (cluster() or in_parallel)(scored, swaps, effort)
     known = dict(zip(swaps, false, strict=True)) | {(at, at): pairs[at].coupling for at in usable}

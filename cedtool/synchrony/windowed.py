@@ -43,17 +43,13 @@ class Windowed:
         rows = [_moving_average(own, self.smooth) if self.smooth else own for own in values.T]
         return SmoothedChannels(np.array(rows), columns)
 
-    def scored(self, first: SmoothedChannels, second: SmoothedChannels) -> Coupling:
-        synchrony = float(_mean(self._table(first, second, 0)))
-        return Coupling(synchrony, synchrony)
-
-    def tested(
-        self, first: SmoothedChannels, second: SmoothedChannels, windows: Windows
+    def coupling(
+        self, first: SmoothedChannels, second: SmoothedChannels, is_tested: bool
     ) -> Coupling:
         table, frames = self._table(first, second, 0), first.values.shape[1]
         synchrony, curve = float(_mean(table)), _mean(table, axis=0)
-        if np.isnan(synchrony):
-            return Coupling()
+        if np.isnan(synchrony) or not is_tested:
+            return Coupling(synchrony, synchrony)
         count = min(self.surrogates, frames - 1)
         scores, curves = np.empty(count), np.empty((count, len(curve)))
         for index in range(count):

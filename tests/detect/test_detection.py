@@ -184,7 +184,7 @@ def test_data_that_does_not_fit(model, unseen):
     for data, message in [
         (take.iloc[:, :-2], r"does not fit .*model.json: it lacks 2"),
         (take.assign(extra=take.iloc[:, 3]), "1 other columns"),
-        (slower, "trained on 25 frames a second. Give the recording"),
+        (slower, "made for 25 frames a second. Give the recording"),
         (other_words, "another codebook"),
         (take[:40], "too short"),
     ]:

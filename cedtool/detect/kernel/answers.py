@@ -129,14 +129,6 @@ def held_back_guesses(windows: Floats32, classes: Bools, space: Space) -> Ints:
     return guesses
 
 
-def f1_of(guesses: Ints, classes: Bools) -> Floats:
-    """For each class, over the clips."""
-    guessed = guesses[:, None] == np.arange(classes.shape[1])
-    return np.asarray(
-        2 * (guessed & classes).sum(axis=0) / (guessed.sum(0) + classes.sum(0)).clip(1)
-    )
-
-
 class Coverage:
     """How far a sample of the study's clips lie from the nearest answer, in squared distance."""
 

@@ -20,8 +20,12 @@ class Calibration(NamedTuple):
     quality: float | None
 
     def f1(self, values: Floats, shown: Bools, sizes: Floats) -> float:
-        found = sizes * (sigmoid(self.slope * values + self.bias) > self.threshold)
-        return float(2 * found @ shown / (found.sum() + sizes @ shown))
+        return float(f1_of(sigmoid(self.slope * values + self.bias) > self.threshold, shown, sizes))
+
+
+def f1_of(found: Bools, shown: Bools, weights: Floats) -> Floats:
+    """Over the weighted rows, for each column if there are several; 0 where both are empty."""
+    return np.asarray(2 * weights @ (found & shown) / (weights @ found + weights @ shown + 1e-300))
 
 
 def sigmoid(log_odds: Floats) -> Floats:
@@ -43,7 +47,6 @@ def calibrate(values: Floats, shown: Bools, sizes: Floats, examples: int) -> Cal
     chance, threshold = sigmoid(design @ line), _USUAL_THRESHOLD
     # F1 is highest when the threshold is half of it (Lipton, Elkan and Naryanaswamy 2014).
     for _ in range(3):
-        found = weights * (chance > threshold)
-        quality = float(2 * found @ shown / (found.sum() + weights @ shown))
+        quality = float(f1_of(chance > threshold, shown, weights))
         threshold = max(quality / 2, _LOWEST_THRESHOLD)
     return Calibration(float(line[0]), float(line[1] - line[0] * _MIDDLE), threshold, quality)

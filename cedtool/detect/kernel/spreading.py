@@ -7,6 +7,7 @@ import numpy as np
 
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints
 from cedtool.detect.kernel import answers
+from cedtool.detect.kernel.calibration import f1_of
 from cedtool.detect.kernel.context import BLOCKS_PER_EVENT
 from cedtool.detect.kernel.examples import Targets, balanced, blocks_within
 from cedtool.signal.phases import squared_distances
@@ -60,7 +61,8 @@ def spread_answers(
         shown[first:end], sizes[first:end] = np.arange(shown.shape[1]) == guess, 1
     is_answered = known.shown.any(axis=1) | known.rejected.all(axis=1)
     shown[is_answered], sizes[is_answered] = known.shown[is_answered], 1
-    f1 = answers.f1_of(answers.held_back_guesses(own, classes, space), classes)
+    guessed = np.eye(classes.shape[1], dtype=bool)[answers.held_back_guesses(own, classes, space)]
+    f1 = f1_of(guessed, classes, np.ones(len(classes)))
     return Spread(shown & ~known.rejected, sizes, f1.tolist())
 
 

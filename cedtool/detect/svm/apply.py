@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from cedtool.core import progress
-from cedtool.core.columns import aligned
+from cedtool.core.columns import aligned, check_rate
 from cedtool.core.effort import Effort, in_parallel, in_turn
 from cedtool.core.errors import InputError
-from cedtool.core.lengths import Lengths, describe_rate, same_rate
+from cedtool.core.lengths import Lengths
 from cedtool.core.recording import Recording
 from cedtool.detect.models import columns_of, is_of_groups
 from cedtool.detect.options import DiscoverEd
@@ -38,14 +38,8 @@ def detect_with_svms(
     lengths = {name: _lengths(run, recordings, one) for name, one in detectors.items()}
     longest = max(recordings, key=lambda one: one.clock.frames)
     scored = longest.clock.frames * (len(names) + 1)
-    run.plan(
-        "scores",
-        [longest],
-        lengths[names[0]],
-        bins=model.bins,
-        sampled_frames=0,
-        kept_scores=scored,
-    )
+    first = lengths[names[0]]
+    run.plan("scores", [longest], first, bins=model.bins, sampled_frames=0, kept_scores=scored)
     top, min_score = parse_top(options.top or "all"), options.min_score
     if top is None and min_score is None:
         min_score = 0.0
@@ -96,12 +90,7 @@ def _lengths(run: SearchRun, recordings: Sequence[Recording], detector: Detector
 
 
 def _words(recording: Recording, model: Model, where: str, run: SearchRun) -> Recording:
-    fps = recording.clock.fps
-    if fps and model.fps and not same_rate(fps, model.fps):
-        raise InputError(
-            f"{recording.where} has {describe_rate(fps)}, but {where} was trained on "
-            f"{describe_rate(model.fps)}. Give the recording that these words were made from."
-        )
+    check_rate(recording, model.fps, where)
     if recording.is_words:
         words = recording
     elif model.codebook:

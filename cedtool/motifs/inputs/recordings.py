@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cedtool.core.columns import aligned
+from cedtool.core.columns import aligned, check_rate
 from cedtool.core.durations import Duration
 from cedtool.core.errors import InputError
-from cedtool.core.lengths import common_rate, describe_rate, min_length_of, same_rate
+from cedtool.core.lengths import common_rate, min_length_of
 from cedtool.features.resampling import at_one_rate
 from cedtool.io.inputs import Inputs, load_inputs, study_band
 from cedtool.io.tables.events import as_labels
@@ -37,25 +37,17 @@ def recording_documents(
             "Run `quantize --codebook` on it with their codebook first."
         )
     words, codebook = wording.words_of(recordings, min_length_of(recordings, None))
-    features = (
-        [
-            one.values[:, [one.columns.index(name) for name in codebook.columns]]
-            for one in aligned(recordings)
-        ]
-        if codebook
-        else []
-    )
+    features = []
+    if codebook:
+        for one in aligned(recordings):
+            features.append(one.values[:, [one.columns.index(name) for name in codebook.columns]])
     if known:
         if words[0].codebook != known.codebook_id or words[0].values.shape[1] != len(known.words):
             raise InputError(
                 f"{first.where} has another vocabulary than the model. "
                 "Give the same columns, or words of the same codebook."
             )
-        if fps and known.fps and not same_rate(fps, known.fps):
-            raise InputError(
-                f"{first.where} has {describe_rate(fps)}, but the model has "
-                f"{describe_rate(known.fps)}. Give the recording that these words were made from."
-            )
+        check_rate(first, known.fps, "the model")
         documents = Documents.of_frames(words, replace(known, fps=fps), {})
         return replace(documents, features=features, calibrated=wording.calibrated)
     assert isinstance(options, MotifsFit)
