@@ -10,6 +10,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 Item = TypeVar("Item")
@@ -125,6 +126,18 @@ def using_cluster(executor: Cluster | None) -> Iterator[None]:
         yield
     finally:
         _cluster.reset(token)
+
+
+def numpy_on_one_thread() -> Any:
+    """A context for work that is done for each file. `threadpool_limits` takes milliseconds."""
+    return _thread_pools().limit(limits=1)
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def thread_count(jobs: int | None) -> int:

@@ -403,6 +403,7 @@ def _dated(numbers: Floats, clock: Clock, where: str) -> Floats:
         if away.min() < _NEAR_DAYS and away.max() < _FARTHEST_DAYS:
             log.info("%s: its times are read as %s dates.", where, counter)
             return clock.when_showing((numbers - zero) * DAY_S)
+    log.info("%s: its times have no date, and count from the start of the recording.", where)
     return numbers + clock.start_s
 
 

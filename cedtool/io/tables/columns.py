@@ -41,6 +41,7 @@ class Columns:
     date_order: str | None = None
     rates: Sequence[float] = ()
     _cells: dict[int, pa.ChunkedArray] = field(default_factory=dict, init=False)
+    _counts: dict[tuple[int, int], list[int]] = field(default_factory=dict, init=False)
 
     @cached_property
     def rows(self) -> int:
@@ -77,7 +78,7 @@ class Columns:
             return cells.type == _FLOAT or _is_number(cells)
         import pyarrow.compute as pc
 
-        numbers = max(_count(number_mask(cells, mark)) for mark in ".,")
+        numbers = max(self._numbers_by_mark(index, self.rows))
         if 2 * numbers < len(cells) - cells.null_count:  # (1.5) and 1.5- count, to be refused
             numbers += _count(pc.match_substring_regex(cells, r"^(\(\d[\d.,]*\)|\d[\d.,]*-)$"))
         return bool(2 * numbers >= len(cells) - cells.null_count)
@@ -161,12 +162,14 @@ class Columns:
 
         if self.points_may_group and not self._decimals:
             has_point = pc.match_substring(cells, ".")
-            if 0 < _count(has_point) < len(cells) - cells.null_count and not _decimal_of(cells):
+            if 0 < _count(has_point) < len(cells) - cells.null_count and not self._decimal_of(
+                index
+            ):
                 raise self._reads_both_ways(index, pc.index(has_point, True).as_py())
         if "," not in self._decimals:
             with suppress(pa.ArrowInvalid):
                 return cells.cast("float64")
-        decimal = self.decimal or _decimal_of(cells) or self._decimal_of_others(index)
+        decimal = self.decimal or self._decimal_of(index) or self._decimal_of_others(index)
         stray = pc.index(number_mask(cells, decimal or "."), False).as_py()
         if stray >= 0:
             mark = " with a decimal comma" if decimal == "," else ""
@@ -178,6 +181,17 @@ class Columns:
             if _count(unclear):
                 raise self._reads_both_ways(index, pc.index(unclear, True).as_py())
         return as_floats(cells, decimal or ".")
+
+    def _numbers_by_mark(self, index: int, rows: int) -> list[int]:
+        """How many of a column's first cells are numbers with a decimal point, and a comma."""
+        if (index, rows) not in self._counts:
+            masks = (number_mask(self.cells(index)[:rows], mark) for mark in ".,")
+            self._counts[index, rows] = list(map(_count, masks))
+        return self._counts[index, rows]
+
+    def _decimal_of(self, index: int, rows: float = math.inf) -> str | None:
+        with_point, with_comma = self._numbers_by_mark(index, int(min(rows, self.rows)))
+        return None if with_point == with_comma else "." if with_point > with_comma else ","
 
     def _decimal_of_others(self, index: int) -> str | None:
         """For a column that reads both ways. Where the others disagree, 992, 1,012 is grouped."""
@@ -212,8 +226,8 @@ class Columns:
     @cached_property
     def _decimals(self) -> set[str]:
         """The mark that the user named, or else those that the table's first rows prove."""
-        texts = (self.cells(i) for i, array in enumerate(self.arrays) if _is_text(array))
-        proven = filter(None, (_decimal_of(cells[:5000]) for cells in texts))
+        texts = (index for index, array in enumerate(self.arrays) if _is_text(array))
+        proven = filter(None, (self._decimal_of(index, 5000) for index in texts))
         return set(self.decimal or proven)
 
     def _cell(self, index: int, row: int) -> str:
@@ -226,11 +240,6 @@ def release_unused(cells: int) -> None:
     if cells > 10**6:
         pa.default_memory_pool().release_unused()
         pa.system_memory_pool().release_unused()
-
-
-def _decimal_of(cells: pa.ChunkedArray) -> str | None:
-    with_point, with_comma = (_count(number_mask(cells, mark)) for mark in ".,")
-    return None if with_point == with_comma else "." if with_point > with_comma else ","
 
 
 def _count(mask: pa.ChunkedArray) -> int:
