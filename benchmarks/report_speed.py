@@ -9,7 +9,7 @@ The hour is a sample table, a sample skeleton and a video, each repeated. Chromi
 import argparse
 import shutil
 import time
-from itertools import cycle, islice
+from itertools import cycle, groupby, islice
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -46,7 +46,8 @@ def hour_of_mocap(folder: Path) -> Path:
 def hour_of_video(folder: Path, source: Path) -> Path:
     video = open_video(source)
     size = (400, 2 * round(200 * video.height / video.width))
-    images = [cv2.resize(image, size) for _, image in video.frames(0, 60, rate=VIDEO_FPS)]
+    ticks = groupby(video.frames(0, 60), lambda frame: int((frame.time_s + 1e-6) * VIDEO_FPS))
+    images = [cv2.resize(next(frames).image, size) for _, frames in ticks]
     codec = cv2.VideoWriter.fourcc(*"mp4v")
     writer = cv2.VideoWriter(str(folder / "hour.mp4"), codec, VIDEO_FPS, size)
     for image in islice(cycle(images), SECONDS * VIDEO_FPS):

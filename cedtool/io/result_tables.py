@@ -29,11 +29,9 @@ def check_table_output(output: Path, inputs: Iterable[Path] = ()) -> None:
     _extension(output)
 
 
-def write_table(
-    table: pd.DataFrame, output: Path, provenance: Provenance, inputs: Iterable[Path] = ()
-) -> None:
+def write_table(table: pd.DataFrame, output: Path, provenance: Provenance) -> None:
     """Write one table atomically. Only Parquet keeps the provenance."""
-    with writing(output, inputs) as stream:
+    with writing(output) as stream:
         write_table_to(stream, table, output, provenance)
 
 

@@ -50,25 +50,15 @@ class Video:
     facts: MediaFacts
 
     def frames(
-        self,
-        start_s: float | None = None,
-        end_s: float | None = None,
-        *,
-        gray: bool = False,
-        rate: float | None = None,
+        self, start_s: float | None = None, end_s: float | None = None, *, gray: bool = False
     ) -> Generator[Frame]:
-        """The frames that begin in [start_s, end_s); with `rate`, at most that many a second.
+        """The frames that begin in [start_s, end_s).
 
         Reading a whole video shows progress, and warns if some of it is missing.
         """
-        last_tick, colours, facts = -1, VideoReformatter(), self.facts
+        colours, facts = VideoReformatter(), self.facts
         with closing(self._walk(start_s, end_s)) as walk:
             for time_s, frame in walk:
-                if rate is not None:
-                    tick = math.floor((time_s - facts.start_s + _SAME_TIME_S) * rate)
-                    if tick == last_tick:
-                        continue
-                    last_tick = tick
                 if gray and frame.format.name in _GRAY_FIRST:
                     plane = frame.planes[0]
                     image: Any = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)

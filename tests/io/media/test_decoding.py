@@ -110,11 +110,6 @@ def test_a_raw_stream_has_the_rate_that_it_states(tmp_path):
     assert list(open_video(tmp_path / "a.h264").times()) == pytest.approx(np.arange(9) / 30)
 
 
-def test_a_lower_rate_follows_the_timestamps(uneven):
-    times = [frame.time_s for frame in open_video(uneven[0]).frames(rate=5)]
-    assert times == pytest.approx(np.arange(60) / 5)
-
-
 @pytest.mark.parametrize(("name", "codec"), [*FORMATS[1:], ("a.ts", "mp4v"), ("a.mpg", "PIM1")])
 @pytest.mark.parametrize("kept", [0.5, 0.93])
 def test_a_truncated_video_is_reported(tmp_path, name, codec, kept, caplog):
