@@ -9,6 +9,7 @@ import os
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain, count, cycle
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
@@ -57,7 +58,7 @@ class Person(NamedTuple):
 class _Network:
     """Takes a square of a BGR picture, with colours from `darkest` to 1."""
 
-    def __init__(self, path: Path, darkest: float, outputs: Sequence[int]) -> None:
+    def __init__(self, path: Path, darkest: float, outputs: tuple[int, ...]) -> None:
         from ai_edge_litert.interpreter import Interpreter
 
         model = _pruned(path.read_bytes(), outputs)
@@ -86,7 +87,8 @@ class _Network:
         return [self._runner.get_tensor(index)[0] for index in self._outputs]
 
 
-def _pruned(model: bytes, outputs: Sequence[int]) -> bytes:
+@cache  # each stretch of each video has its own tracker
+def _pruned(model: bytes, outputs: tuple[int, ...]) -> bytes:
     """Only the layers that these outputs need. A body's outline would be 40% of the work."""
     import flatbuffers
     from ai_edge_litert.schema_py_generated import ModelT
