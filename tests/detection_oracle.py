@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cedtool.engine.problem import Criteria
 from tests.oracles import candidates, greedy
 
 
@@ -17,5 +18,5 @@ def best_detections(tracks, detector, top, min_score):
     """The detections as ((track, start, end), score), best first."""
     rows, scores = scored_segments(tracks, detector)
     allowed = scores >= (-np.inf if min_score is None else min_score - 5e-10)
-    chosen = greedy(rows[:, None], -scores, allowed, top, one_to_one=False)
-    return [(tuple(rows[index].tolist()), scores[index]) for index in chosen]
+    chosen = greedy([rows], scores, -scores, allowed, Criteria(top=top)) if len(rows) else []
+    return [(segment, score) for (segment,), _, score in chosen]

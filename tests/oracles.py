@@ -52,12 +52,11 @@ def best_matches(parts, criteria, repeats=False, max_lag=None, shifts=None, peri
     firsts = np.cumsum([0, *map(len, parts)])
     listed = [candidates(part, first) for part, first in zip(parts, firsts, strict=False)]
     listed = listed * 2 if repeats else listed
-    picks = np.indices([len(rows) for rows, _ in listed]).reshape(len(listed), -1)
-    segments = np.stack([rows[pick] for (rows, _), pick in zip(listed, picks, strict=True)], 1)
     shares = [counts / counts.sum(axis=1, keepdims=True) for _, counts in listed]
     histograms = [counts for _, counts in listed] if criteria.counts else shares
+    histograms = list(map(np.asfortranarray, histograms))  # as sums along short rows are slow
     measure = MEASURES[criteria.measure]
-    if not len(segments):
+    if not all(map(len, shares)):
         return []
 
     rewards = [np.zeros(len(rows)) for rows, _ in listed]
@@ -72,40 +71,49 @@ def best_matches(parts, criteria, repeats=False, max_lag=None, shifts=None, peri
     for reward, (rows, _) in zip(rewards, listed, strict=True):
         reward += [0 if tracks[t].rewards is None else tracks[t].rewards[at] for t, at, _ in rows]
 
-    distance, cost = np.zeros((2, len(segments)))
-    allowed = np.ones(len(segments), bool)
-    starts = np.array([track.first_frame for track in tracks])[segments[..., 0]] + segments[..., 1]
-    starts = starts + (shifts or 0)
+    segments = [rows for rows, _ in listed]
+    picks = np.ix_(*(range(len(rows)) for rows in segments))  # an axis for each segment of a match
+    origins = np.array([track.first_frame for track in tracks])
+    starts = [origins[rows[:, 0]] + rows[:, 1] for rows in segments]
+    starts = [own + shift for own, shift in zip(starts, shifts or [0] * len(starts), strict=True)]
+    distance, cost, allowed = 0, 0, True
     for i, j in itertools.combinations(range(len(listed)), 2):
-        between = measure(histograms[i][:, None], histograms[j][None])[picks[i], picks[j]]
-        distance += between
-        cost += between - rewards[i][picks[i]] - rewards[j][picks[j]]
+        between = measure(histograms[i][:, None], histograms[j][None])
+        between = between.reshape(np.broadcast_shapes(picks[i].shape, picks[j].shape))
+        distance = distance + between
+        cost = cost + (between - rewards[i][picks[i]] - rewards[j][picks[j]])
         if max_lag is not None:
-            lag = starts[:, i] - starts[:, j]
-            allowed &= (np.minimum(lag % period, -lag % period) if period else abs(lag)) <= max_lag
+            lag = starts[i][picks[i]] - starts[j][picks[j]]
+            lag = np.minimum(lag % period, -lag % period) if period else abs(lag)
+            allowed = allowed & (lag <= max_lag)
     if repeats:
-        allowed &= segments[:, 0, 2] <= segments[:, 1, 1]
+        allowed = allowed & (segments[0][picks[0], 2] <= segments[1][picks[1], 1])
     if criteria.threshold is not None:
-        allowed &= distance <= criteria.threshold + 5e-10
+        allowed = allowed & (distance <= criteria.threshold + 5e-10)
     if criteria.min_score is not None:
-        allowed &= -cost >= criteria.min_score - 5e-10
-    chosen = greedy(segments, cost, allowed, criteria.top, criteria.one_to_one)
-    return [(tuple(map(tuple, segments[i].tolist())), distance[i], -cost[i]) for i in chosen]
+        allowed = allowed & (-cost >= criteria.min_score - 5e-10)
+    return greedy(segments, distance, cost, allowed, criteria)
 
 
-def greedy(segments, cost, allowed, top, one_to_one):
-    """The indices of the best candidates that no earlier one suppresses; the first wins a tie."""
-    chosen, allowed, levels = [], allowed.copy(), np.rint(cost * 1e9)
-    while allowed.any() and len(chosen) != top:
-        chosen.append(np.flatnonzero(allowed)[levels[allowed].argmin()])
-        mine, theirs = segments[:, :, None], segments[chosen[-1]][None, None]
-        overlaps = (
-            (mine[..., 0] == theirs[..., 0])
-            & (mine[..., 1] < theirs[..., 2])
-            & (mine[..., 2] > theirs[..., 1])
-        )
-        in_all = overlaps.diagonal(axis1=1, axis2=2).all(axis=1)
-        allowed &= ~(overlaps.any(axis=(1, 2)) if one_to_one else in_all)
+def greedy(segments, distance, cost, allowed, criteria):
+    """The best candidates that no earlier one suppresses; the first wins a tie.
+
+    `segments` has rows of (track, start, end) for each axis of the other arrays.
+    """
+
+    def overlaps(rows, other):
+        return (rows[:, 0] == other[0]) & (rows[:, 1] < other[2]) & (rows[:, 2] > other[1])
+
+    chosen, levels = [], np.where(allowed, np.rint(cost * 1e9), np.inf).copy(order="C")
+    while len(chosen) != criteria.top:
+        best = np.unravel_index(levels.argmin(), levels.shape)
+        if levels[best] == np.inf:
+            break
+        match = tuple(tuple(rows[at].tolist()) for rows, at in zip(segments, best, strict=True))
+        chosen.append((match, distance[best], -cost[best]))
+        levels[np.ix_(*map(overlaps, segments, match))] = np.inf
+        for axis, used in itertools.product(range(len(match)), match * bool(criteria.one_to_one)):
+            levels.swapaxes(0, axis)[overlaps(segments[axis], used)] = np.inf
     return chosen
 
 
@@ -157,13 +165,11 @@ def best_combinations(events, shares, rewards, criteria):
     measure = MEASURES[criteria.measure]
     listed = [(track, *span) for track, own in enumerate(events) for span in own.tolist()]
     each = [[i for i, one in enumerate(listed) if one[0] == at] for at in range(len(events))]
-    picks = list(itertools.product(*each) if len(each) > 1 else itertools.combinations(*each, 2))
-    distance, cost = np.zeros((2, len(picks)))
-    for index, pick in enumerate(picks):
+    each = each * 2 if len(each) == 1 else each
+    distance, cost = np.zeros((2, *map(len, each)))
+    for index, pick in zip(np.ndindex(cost.shape), itertools.product(*each), strict=True):
         for i, j in itertools.combinations(pick, 2):
             distance[index] += (between := measure(shares[i], shares[j]))
-            cost[index] += between - rewards[i] - rewards[j]
-    segments = np.array(listed)[picks]
+            cost[index] += between - rewards[i] - rewards[j] if i < j else np.inf
     allowed = distance <= (np.inf if criteria.threshold is None else criteria.threshold)
-    chosen = greedy(segments, cost, allowed, criteria.top, criteria.one_to_one)
-    return [(tuple(map(tuple, segments[i].tolist())), distance[i], -cost[i]) for i in chosen]
+    return greedy([np.array(listed)[own] for own in each], distance, cost, allowed, criteria)
