@@ -89,10 +89,18 @@ def starts_of(keys: Ints) -> tuple[Ints, Ints]:
     return np.divmod(keys >> _INTERVAL_BITS, MOST_ROWS)
 
 
+def rows_of(keys: Ints) -> tuple[Ints, Ints]:
+    """The first rows of the starts, and of the ends."""
+    return (keys >> _INTERVAL_BITS) % MOST_ROWS, keys % MOST_ROWS
+
+
+def single_keys(starts: Ints, ends: Ints) -> Ints:
+    return starts << _INTERVAL_BITS | ends
+
+
 def are_single(cell_ids: Ints) -> Bools:
     """Whether each is the key of one start and one end."""
-    rows = MOST_ROWS - 1
-    return np.asarray(cell_ids & ~(rows << _INTERVAL_BITS | rows) == 0)
+    return np.asarray(cell_ids == single_keys(*rows_of(cell_ids)))
 
 
 @inlined

@@ -17,7 +17,7 @@ from cedtool.jit.kernels import VECTOR_WIDTH, intrinsic_in
 
 WIDTH = VECTOR_WIDTH
 
-Index = int | tuple[int, ...]
+Index = int | tuple[int | np.uint64, ...]
 
 _intrinsic = intrinsic_in("cedtool.engine.lanes_llvm")
 
@@ -91,6 +91,12 @@ def to_float32(value: Lanes | float) -> Lanes:
 def total(lanes: Lanes) -> float:
     """The sum of the lanes, taken in their own precision, as a float64."""
     return np.float64(lanes.values.sum())
+
+
+@_intrinsic
+def bits_below(lanes: Lanes, limit: np.float32) -> int:
+    """Bit `i` says whether lane `i` is below the limit."""
+    return int((lanes.values < limit) @ (1 << np.arange(WIDTH)))
 
 
 def _at(array: NDArray[Any], index: Index) -> NDArray[Any]:

@@ -152,6 +152,15 @@ def total(_context: Any, lanes: Any) -> Any:
     return types.float64(lanes), lower
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def bits_below(_context: Any, lanes: Any, _limit: Any) -> Any:
+    def lower(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        is_below = builder.fcmp_ordered("<", values[0], _repeat(builder, values[1]))
+        return builder.zext(builder.bitcast(is_below, ir.IntType(WIDTH)), ir.IntType(64))
+
+    return types.int64(lanes, types.float32), lower
+
+
 def _place(context: Any, builder: Any, signature: Any, values: Any, vector: Any) -> Any:
     """A pointer to the lanes that the first two arguments, an array and an index, name."""
     kind, (array, index) = signature.args[0], values[:2]

@@ -30,6 +30,8 @@ from cedtool.jit.kernels import by_reference
 # its residuals. All are shares of the interval's mass.
 RISE, RESIDUAL_MIDDLE, RESIDUAL_RADIUS = range(3)
 
+SURE_LEVEL = 6  # cells up to this level have fits, even if all tiles are narrower
+
 _CACHE_BYTES = 512 << 10
 
 
@@ -60,7 +62,7 @@ class FitCache(NamedTuple):
 def linear_fits_of(segments: Segments, top_level: int) -> LinearFits:
     counts = [
         (len(segments.frame) >> level) + len(segments.first_row) if level >= BLOCK_LEVEL else 0
-        for level in range(max(top_level, BLOCK_LEVEL) + 1)
+        for level in range(max(top_level, SURE_LEVEL) + 1)
     ]
     level_start, bins = np.cumsum([0, *counts]), segments.prefixes.sums.shape[1]
     fits = LinearFits(aligned((int(level_start[-1]), 3, bins), np.float32), level_start)

@@ -16,20 +16,21 @@ from cedtool.engine.lanes import (
     WIDTH,
     Lanes,
     aligned,
+    bits_below,
     load,
     maximum,
     minimum,
+    padded,
     store,
     to_float32,
-    total,
 )
 from cedtool.jit.kernels import by_reference
 
-AXES = 16
+AXES = padded(24)
 
+_MAIN_AXES = 12  # the others are looked at only where these leave two points near
 _MOST_IN_LEAF = 64
-_CACHED_POINTS = 1 << 15
-_SAMPLED = 12  # points of a node, by which the axis of its split is chosen
+_SAMPLED = 12  # points of a node, by which the axis and the place of its split are chosen
 
 
 @by_reference
@@ -42,57 +43,88 @@ class PointIndex(NamedTuple):
     leaf_size: int
 
     @classmethod
-    def of(cls, points: Floats32, keys: Ints) -> Self:
-        """Some points are repeated, to fill the leaves."""
-        depth = 1
-        while WIDTH**depth * _MOST_IN_LEAF < len(keys):
-            depth += 1
-        leaf_size = WIDTH * -(-len(keys) // WIDTH ** (depth + 1))
-        order = np.resize(np.arange(len(keys)), (1, WIDTH**depth * leaf_size))
-        order = _in_leaves(points, order, leaf_size)
-        leaves = aligned((order.size // WIDTH, AXES * WIDTH), np.float32)
-        lows, highs = aligned((2, (len(order) - 1) // (WIDTH - 1), AXES * WIDTH), np.float32)
-        index = cls(leaves, keys[order.ravel()], lows, highs, depth, leaf_size)
-        _fill(index, points, order.ravel())
+    def of(cls, points: Floats32, keys: Ints, count: int) -> Self:
+        """Takes over both arrays, which need `room_for` the first `count`. Some are repeated."""
+        depth, size = _depth_for(count), room_for(count)
+        repeated = np.arange(size - count) * count // max(size - count, 1)
+        points[count:size], keys[count:size] = points[repeated], keys[repeated]
+        lows, highs = aligned((2, WIDTH**depth // (WIDTH - 1), _MAIN_AXES * WIDTH), np.float32)
+        vectors = points[:size].reshape(-1, AXES * WIDTH)
+        index = cls(vectors, keys[:size], lows, highs, depth, size // WIDTH**depth)
+        _fill(index, points, aligned((WIDTH, AXES), np.float32))
         return index
 
-    def apart(self, box: Floats32) -> float:
-        """The least distance to a box of lows and highs."""
-        low, high = self.lows[0].reshape(AXES, -1).min(1), self.highs[0].reshape(AXES, -1).max(1)
-        return float(np.linalg.norm(np.maximum(low - box[1], box[0] - high).clip(0)))
+
+def room_for(points: int) -> int:
+    """So many as fill every leaf with the same number of vectors."""
+    return points + -points % int(WIDTH ** (_depth_for(points) + 1))
 
 
-def _in_leaves(points: Floats32, nodes: Ints, leaf_size: int) -> Ints:
-    """Halve each row of point numbers along its widest axis, down to rows of `leaf_size`."""
-    while (size := nodes.shape[1]) > leaf_size:
-        if len(nodes) > 1 and nodes.size > _CACHED_POINTS:
-            return np.vstack([_in_leaves(points, one[None], leaf_size) for one in nodes])
-        widest = np.ptp(points.take(nodes[:, :: size // _SAMPLED].T, 0), 0).argmax(axis=1)
-        # A point's number rides in the spare digits of its coordinate, as `argpartition` is slow.
-        nodes |= points.take(nodes * AXES + widest[:, None]).astype(float).view(np.int64)
-        nodes.view(float).partition(size // 2)
-        nodes = (nodes & (1 << 29) - 1).reshape(-1, size // 2)
-    return nodes
+def _depth_for(points: int) -> int:
+    return 1 if points <= WIDTH * _MOST_IN_LEAF else 1 + _depth_for(-(-points // WIDTH))
 
 
 @unrolled
-def _fill(index: PointIndex, points: Floats32, order: Ints) -> None:
-    for place, point in enumerate(order):
-        for axis in range(AXES):
-            index.points[place // WIDTH, axis * WIDTH + place % WIDTH] = points[point, axis]
-    inner, size = len(index.lows), index.leaf_size // WIDTH
-    for node in range(WIDTH * inner, 0, -1):
-        if node < inner:
-            lows, highs = index.lows[node : node + 1], index.highs[node : node + 1]
-        else:
-            lows = highs = index.points[(node - inner) * size : (node - inner + 1) * size]
-        parent, lane = divmod(node - 1, WIDTH)
-        for k in range(0, AXES * WIDTH, WIDTH):
-            low, high = lows[0, k], highs[0, k]
-            for row in range(len(lows)):
-                for at in range(k, k + WIDTH):
-                    low, high = min(low, lows[row, at]), max(high, highs[row, at])
-            index.lows[parent, k + lane], index.highs[parent, k + lane] = low, high
+def _fill(index: PointIndex, points: Floats32, scratch: Floats32) -> None:
+    """Halve the points depth first, so that the lower levels work within the processor's cache."""
+    leaves = len(index.keys) // index.leaf_size
+    for leaf in range(leaves):
+        first, size = leaf * index.leaf_size, leaf & -leaf or leaves
+        while size:
+            stop, nodes = first + size * index.leaf_size, leaves // size
+            if nodes > 1 and nodes % (WIDTH - 1) == 1:  # a power of WIDTH
+                parent, lane = divmod(nodes // (WIDTH - 1) + leaf // size - 1, WIDTH)
+                _measure(points[first:stop], 1, scratch)
+                for axis in range(_MAIN_AXES):
+                    index.lows[parent, axis * WIDTH + lane] = scratch[0, axis]
+                    index.highs[parent, axis * WIDTH + lane] = scratch[1, axis]
+            if size > 1:
+                _halve(points[first:stop], index.keys[first:stop], scratch)
+            size >>= 1
+        for vector in range(first // WIDTH, stop // WIDTH):
+            for lane in range(WIDTH):
+                for k in range(0, AXES, WIDTH):
+                    store(scratch, (lane, k), load(points, (vector * WIDTH + lane, k)))
+            for axis in range(AXES):
+                for lane in range(WIDTH):
+                    index.points[vector, axis * WIDTH + lane] = scratch[lane, axis]
+
+
+@inlined
+def _measure(points: Floats32, stride: int, box: Floats32) -> None:
+    """Write the lows and highs of every `stride`-th point."""
+    for k in range(0, _MAIN_AXES, WIDTH):
+        low = high = load(points, (0, k))
+        for row in range(stride, len(points), stride):
+            low, high = minimum(low, load(points, (row, k))), maximum(high, load(points, (row, k)))
+        store(box, (0, k), low)
+        store(box, (1, k), high)
+
+
+@inlined
+def _halve(points: Floats32, keys: Ints, box: Floats32) -> None:
+    """Move the lower half along the widest axis to the front, by quickselect."""
+    _measure(points, len(points) // _SAMPLED, box)
+    axis, first, stop = 0, 0, len(points)
+    for other in range(_MAIN_AXES):
+        axis = other if box[1, other] - box[0, other] > box[1, axis] - box[0, axis] else axis
+    while first < len(points) // 2:
+        sampled, pivot = range(first, stop, 1 + (stop - first) // _SAMPLED), 0.0
+        for row in sampled:
+            pivot += points[row, axis]
+        pivot, cut = pivot / len(sampled), np.uint64(first)
+        for at in range(np.uint64(first), np.uint64(stop)):  # no branch, as none is predictable
+            is_lower = points[at, np.uint64(axis)] < pivot
+            for k in range(0, AXES, WIDTH):
+                own = load(points, (at, k))
+                store(points, (at, k), load(points, (cut, k)))
+                store(points, (cut, k), own)
+            keys[at], keys[cut] = keys[cut], keys[at]
+            cut += np.uint64(is_lower)
+        place = int(np.int64(cut))
+        if place in (first, stop):  # what is left is equal, or nearly
+            return
+        first, stop = (place, stop) if place <= len(points) // 2 else (first, place)
 
 
 @by_reference
@@ -103,7 +135,8 @@ class Neighbours(NamedTuple):
     squares: Floats32  # their squared distances
     alive: NDArray[np.uint32]  # the queries that come near the present node
     counts: Ints
-    to_children: Floats32  # their squared distances to its children, and last the least of those
+    children: NDArray[np.uint16]  # a bit for each child that they come near; last, for any of them
+    lanes: Floats32
 
     @classmethod
     def with_room(cls, pairs: int, queries: int, depth: int) -> Self:
@@ -112,7 +145,8 @@ class Neighbours(NamedTuple):
             np.empty(pairs, np.float32),
             np.tile(np.arange(queries, dtype=np.uint32), (depth + 1, 1)),
             np.full(depth + 1, queries),
-            aligned((depth + 1, queries + 1, WIDTH), np.float32),
+            np.empty((depth, queries + 1), np.uint16),
+            np.empty(WIDTH, np.float32),
         )
 
 
@@ -120,41 +154,45 @@ class Neighbours(NamedTuple):
 def find_near(
     index: PointIndex, queries: Floats32, keys: Ints, reach: float, in_order: bool, out: Neighbours
 ) -> tuple[int, int]:
-    """List the pairs below a squared distance of `reach`, until `out` is full.
+    """List the pairs within a squared distance, until `out` is full.
 
     Returns their number, and that of the vectors of distances that were worked out.
     """
     counts, limit, size = out.counts, np.float32(reach), index.leaf_size // WIDTH
     found = work = node = level = 0
     while True:
-        alive, to_children = out.alive[level, : counts[level]], out.to_children[level]
+        alive = out.alive[level, : counts[level]]
         if level < index.depth:
-            lows, highs, least = index.lows[node], index.highs[node], to_float32(np.inf)
+            lows, highs, children = index.lows[node], index.highs[node], out.children[level]
+            wanted = 0
             for place, query in enumerate(alive):
-                squares = _squares(lows, highs, queries[query], np.True_)
-                store(to_children, (place, 0), squares)
-                least = minimum(least, squares)
-            store(to_children, (len(keys), 0), least)
+                squares = _squares(lows, highs, queries[query], 0, _MAIN_AXES, np.True_)
+                children[np.uint64(place)] = bits = bits_below(squares, limit)
+                wanted |= bits
+            children[-1] = wanted
             node, level, work = WIDTH * node, level + 1, work + 2 * len(alive)
         else:
             first, work = (node - len(index.lows)) * size, work + size * len(alive)
             for vector in range(first, first + size):
-                points, least = index.points[vector], to_float32(np.inf)
+                points = index.points[vector]
                 for query in alive:
-                    least = minimum(least, _squares(points, points, queries[query], np.False_))
-                for query in alive[: len(alive) * (total(maximum(limit - least, 0.0)) > 0)]:
-                    store(to_children, (0, 0), _squares(points, points, queries[query], np.False_))
-                    found = _add(index, keys[query], vector, reach, in_order, found, out)
+                    squares = _squares(points, points, queries[query], 0, _MAIN_AXES, np.False_)
+                    if bits_below(squares, limit):
+                        own = queries[query]
+                        squares += _squares(points, points, own, _MAIN_AXES, AXES, np.False_)
+                        if bits_below(squares, limit):
+                            store(out.lanes, 0, squares)
+                            found = _add(index, keys[query], vector, reach, in_order, found, out)
             node, level = _upwards(node, level)
-        while level and not out.to_children[level - 1, -1, node % WIDTH] < limit:
+        while level and not out.children[level - 1, -1] >> node % WIDTH & 1:
             node, level = _upwards(node + 1, level)
         if level == 0 or found == len(out.squares):
             return found, work
-        kept, to_children = out.alive[level], out.to_children[level - 1]
-        count, child, node = np.uint64(0), np.uint64(node % WIDTH), node + 1
+        kept, children = out.alive[level], out.children[level - 1]
+        count, child, node = np.uint64(0), node % WIDTH, node + 1
         for place, query in enumerate(out.alive[level - 1, : counts[level - 1]]):
             kept[count] = query
-            count += np.uint64(to_children[np.uint64(place), child] < limit)
+            count += np.uint64(children[np.uint64(place)] >> child & 1)
         counts[level] = count
 
 
@@ -167,9 +205,11 @@ def _upwards(node: int, level: int) -> tuple[int, int]:
 
 
 @inlined
-def _squares(lows: Floats32, highs: Floats32, query: Floats32, are_boxes: np.bool_) -> Lanes:
+def _squares(
+    lows: Floats32, highs: Floats32, query: Floats32, first: int, stop: int, are_boxes: np.bool_
+) -> Lanes:
     squares = others = to_float32(0.0)  # two sums, so that neither waits for the other
-    for axis in range(AXES):
+    for axis in range(first, stop):
         nearest = load(lows, WIDTH * axis)
         if are_boxes:
             nearest = minimum(maximum(nearest, query[axis]), load(highs, WIDTH * axis))
@@ -183,7 +223,7 @@ def _add(
     index: PointIndex, key: int, vector: int, limit: float, in_order: bool, at: int, out: Neighbours
 ) -> int:
     for lane in range(WIDTH):
-        square, other = out.to_children[index.depth, 0, lane], index.keys[vector * WIDTH + lane]
+        square, other = out.lanes[lane], index.keys[vector * WIDTH + lane]
         is_allowed = not in_order or unpack(key)[3] <= unpack(other)[1]
         if square < limit and is_allowed and at < len(out.squares):
             out.keys[at, 0], out.keys[at, 1], out.squares[at] = key, other, square

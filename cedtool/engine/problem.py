@@ -163,5 +163,5 @@ def compile_scan() -> None:
     """The same for the kernels that only long searches need."""
     problem = Problem([[Track(np.eye(2), 1)]], Criteria(rewards_events=False), Effort())
     scan = Scan(problem._forest, [0, 0], True)
-    scan.reach = 1.0
-    list(scan.steps(map))
+    scan.reach, scan.has_begun = 1.0, True
+    list(scan.steps(map, 1))

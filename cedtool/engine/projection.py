@@ -7,62 +7,61 @@ import numpy as np
 
 from cedtool.core.arrays import Floats, Floats32, Ints
 from cedtool.engine.cells import key_of, unpack
-from cedtool.engine.compiling import unrolled
-from cedtool.engine.lanes import (
-    WIDTH,
-    aligned,
-    load,
-    maximum,
-    minimum,
-    sqrt,
-    store,
-    to_float32,
-    total,
-)
+from cedtool.engine.compiling import inlined, unrolled
+from cedtool.engine.lanes import WIDTH, aligned, load, sqrt, store, to_float32, total
+from cedtool.engine.linear_fits import SURE_LEVEL
 from cedtool.engine.measures import CHI2, KL, LOG_FLOOR, SQUARE
 from cedtool.engine.objective import Objective
 from cedtool.engine.point_index import AXES
 from cedtool.engine.segments import Segments, prefix
 from cedtool.engine.summaries import Forest
 
-LEVEL = 6  # of the cells that are projected at once
-MOST_IN_CELL = 1 << 2 * LEVEL
+_MOST_ENDS = 1 << SURE_LEVEL  # of a cell
 
 
-class Extent(NamedTuple):
-    box: Floats32  # the lows and highs of some points
-    error: float  # of the distance from one of them to a point nearby
+class Points(NamedTuple):
+    """The first `size` are the segments of the first so many `cells`."""
+
+    points: Floats32
+    keys: Ints
+    size: int
+    cells: int
+    error: float  # of each point
 
 
 class Projection:
     """`factor` times the squared distance of two points is at most their measure, up to `most`."""
 
-    def __init__(self, forest: Forest, most: float, sampled_cells: Ints) -> None:
+    def __init__(self, forest: Forest, most: float, sample: Ints) -> None:
         self._segments, self._objective = forest.segments, forest.objective
         family, bins = forest.objective.family, len(forest.objective.reference)
         # Roots bound `kl` with a factor of 4, apart from its floor. They bound `chi2` with a factor
         # of 2, once every bin is raised by a quarter of the largest distance that matters.
         self.factor = forest.objective.scale * {KL: 4.0, CHI2: 2.0}.get(family, 1.0)
         self._raised = most / 4 * (family == CHI2)
-        self._least_error = math.sqrt(bins * LOG_FLOOR) * (family == KL) + 1e-12
-        self._rounding = 2 * math.sqrt(AXES) * (bins / 4 + 8) * 2.0**-24
+        self._least_error = math.sqrt(bins * LOG_FLOOR) * (family == KL) / 2 + 1e-12
+        # float32 errs a little with a point's norm, and more with that of its departure from its
+        # cell's first point, which goes through a sum for each axis.
+        terms = WIDTH + bins / WIDTH + 2
+        self._rounding = (
+            np.array([6 + terms * forest.objective.on_sphere, AXES**0.5 * terms]) / 2**24
+        )
         parts = []
         for first in range(0, bins, AXES):  # the bins themselves, a few at a time
             self._axes = np.eye(bins, AXES, -first, np.float32)
-            parts.append(np.vstack([self.of(cell)[0][::17] for cell in sampled_cells.tolist()]))
-        sample = np.hstack(parts, dtype=float)
-        sample -= sample.mean(axis=0)
-        self._axes[:] = np.linalg.eigh(sample.T @ sample)[1][:bins, ::-1][:, :AXES]
+            parts.append(self.of(sample, len(sample)).points)
+        values = np.hstack(parts, dtype=float)
+        self._axes[:] = np.linalg.eigh(np.cov(values.T))[1][:bins, ::-1][:, :AXES]
 
-    def of(self, cell: int) -> tuple[Floats32, Ints, Extent]:
-        """The point and the key of each segment of a cell."""
-        points, keys = aligned((MOST_IN_CELL, AXES), np.float32), np.empty(MOST_IN_CELL, np.int64)
-        box = np.repeat(np.array([[np.inf], [-np.inf]], np.float32), AXES, 1)
-        sums = aligned(((1 << LEVEL) + 1, len(self._axes)), np.float64)
-        scratch = sums, aligned((len(self._axes),), np.float32)
-        own = self._segments, self._objective, self._raised, self._axes.ravel()
-        count, norm = _project(*own, cell, *scratch, points, keys, box)
-        return points[:count], keys[:count], Extent(box, self._rounding * norm + self._least_error)
+    def of(self, cells: Ints, room: int) -> Points:
+        """Of as many cells as surely fit the `room`."""
+        points, keys = aligned((room + 3, AXES), np.float32), np.empty(room, np.int64)
+        rows = _MOST_ENDS + 1, len(self._axes)
+        scratch = aligned(rows, np.float64), aligned(rows, np.float32), np.empty(AXES, np.float32)
+        own = self._segments, self._objective, self._raised, self._axes
+        count, taken, *squares = _project(*own, cells, *scratch, points, keys)
+        error = float(self._rounding @ np.sqrt(squares)) + self._least_error
+        return Points(points[:room], keys, count, taken, error)
 
 
 @unrolled
@@ -71,44 +70,70 @@ def _project(
     objective: Objective,
     raised: float,
     axes: Floats32,
-    cell: int,
+    cells: Ints,
     sums: Floats,
     values: Floats32,
+    origin: Floats32,
     points: Floats32,
     keys: Ints,
-    box: Floats32,
-) -> tuple[int, float]:
-    """Returns the number of segments, and the largest norm of their histograms or roots."""
-    _, starts, _, ends = unpack(cell)
-    stop, width = segments.first_row[segments.track[starts] + 1], len(sums) - 1
-    bins, mass, count, largest = range(0, len(values), WIDTH), segments.prefixes.mass, 0, 0.0
-    for end in range(ends, min(ends + width, stop)):
-        for k in bins:
-            store(sums, (end - ends, k), prefix(segments.prefixes, end, k))
-    for start in range(starts, min(starts + width, stop)):
-        for k in bins:
-            store(sums, (width, k), prefix(segments.prefixes, start, k))
-        last = min(segments.last_end[start], ends + width - 1)
-        for end in range(max(segments.first_end[start], ends), last + 1):
-            factor = 1 / (mass[end] - mass[start]) if objective.normalised else 1.0
-            squares = to_float32(0.0)
+) -> tuple[int, int, float, float]:
+    """Returns the numbers of segments and of cells, and the largest of the two squared norms."""
+    bins, mass = range(0, len(axes), WIDTH), segments.prefixes.mass
+    count, largest, farthest = 0, 0.0, 0.0
+    for taken, cell in enumerate(cells):
+        level, starts, _, ends = unpack(cell)
+        stop, width, before = segments.first_row[segments.track[starts] + 1], 1 << level, count
+        if count + width * width > len(keys):
+            return count, taken, largest, farthest
+        for end in range(ends, min(ends + width, stop)):
             for k in bins:
-                p = to_float32((load(sums, (end - ends, k)) - load(sums, (width, k))) * factor)
-                p = p if objective.family == SQUARE else sqrt(p + raised)
-                store(values, k, p)
-                squares += p * p
-            factor = 1 / math.sqrt(total(squares)) if objective.on_sphere else 1.0
-            largest = max(largest, total(squares) * factor * factor)
-            for axis in range(0, AXES, WIDTH):
-                a = b = c = d = to_float32(0.0)  # four sums, so that none waits for another
+                store(sums, (end - ends, k), prefix(segments.prefixes, end, k))
+        for start in range(starts, min(starts + width, stop)):
+            for k in bins:
+                store(sums, (width, k), prefix(segments.prefixes, start, k))
+            first = max(segments.first_end[start], ends)
+            rows = max(min(segments.last_end[start] + 1, ends + width) - first, 0)
+            for row, end in enumerate(range(first, first + rows)):
+                factor = 1 / (mass[end] - mass[start]) if objective.normalised else 1.0
+                squares = departures = to_float32(0.0)
                 for k in bins:
-                    for at in range(WIDTH):
-                        term = values[np.uint64(k + at)] * load(axes, (k + at) * AXES + axis)
-                        a, b, c, d = b, c, d, a + term
-                point = ((a + b) + (c + d)) * factor
-                store(points, (count, axis), point)
-                store(box, (0, axis), minimum(point, load(box, (0, axis))))
-                store(box, (1, axis), maximum(point, load(box, (1, axis))))
-            keys[count] = key_of(0, start, 0, end)
-            count += 1
-    return count, math.sqrt(largest)
+                    p = to_float32((load(sums, (end - ends, k)) - load(sums, (width, k))) * factor)
+                    p = p if objective.family == SQUARE else sqrt(p + raised)
+                    store(values, (row, k), p)
+                    squares += p * p
+                factor = 1 / math.sqrt(total(squares)) if objective.on_sphere else 1.0
+                for k in bins:
+                    p = load(values, (row, k)) * factor
+                    if count + row == before:
+                        store(values, (_MOST_ENDS, k), p)
+                    p -= load(values, (_MOST_ENDS, k))
+                    store(values, (row, k), p)
+                    departures += p * p
+                largest = max(largest, total(squares) * factor * factor)
+                farthest = max(farthest, total(departures))
+                keys[count + row] = key_of(0, start, 0, end)
+            for axis in range(AXES if rows and count == before else 0):
+                place = 0.0
+                for k in range(len(axes)):
+                    place += np.float64(values[_MOST_ENDS, k]) * axes[k, axis]
+                origin[axis] = place
+            for row in range(0, rows, 4):
+                _turn_four(values[row:], axes, origin, points[count + row :])
+            count += rows
+    return count, len(cells), largest, farthest
+
+
+@inlined
+def _turn_four(values: Floats32, axes: Floats32, origin: Floats32, points: Floats32) -> None:
+    """Four at once share each load of the axes. Sums of partial sums are rounded less often."""
+    for axis in range(0, AXES, WIDTH):
+        a = b = c = d = to_float32(0.0)
+        for first in range(0, len(axes), WIDTH):
+            e = f = g = h = to_float32(0.0)
+            for at in range(WIDTH):
+                k, weights = np.uint64(first + at), load(axes, (first + at, axis))
+                e, f = e + values[0, k] * weights, f + values[1, k] * weights
+                g, h = g + values[2, k] * weights, h + values[3, k] * weights
+            a, b, c, d = a + e, b + f, c + g, d + h
+        for row, departure in enumerate((a, b, c, d)):
+            store(points, (row, axis), load(origin, axis) + departure)

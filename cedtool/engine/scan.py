@@ -6,39 +6,41 @@ cells are looked up in it. A cell with too many neighbours is left to the bounds
 """
 
 import functools
-import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cedtool.core.arrays import Ints
-from cedtool.engine.cells import MOST_ROWS, starts_of
+from cedtool.engine.cells import rows_of, single_keys, starts_of
 from cedtool.engine.constraints import NO_LAG_LIMIT, Constraints
 from cedtool.engine.forest import tiles_of
-from cedtool.engine.lanes import aligned
+from cedtool.engine.linear_fits import SURE_LEVEL
 from cedtool.engine.measures import ABSOLUTE
 from cedtool.engine.nodes import Nodes
 from cedtool.engine.objective import NO_MERIT, TOLERANCE
-from cedtool.engine.point_index import AXES, Neighbours, PointIndex, find_near
-from cedtool.engine.projection import LEVEL, MOST_IN_CELL, Extent, Projection
+from cedtool.engine.point_index import AXES, Neighbours, PointIndex, find_near, room_for
+from cedtool.engine.projection import Projection
 from cedtool.engine.summaries import Forest
 
-_BLOCK_POINTS = 3 << 18  # 70 MB, and 125 MB while its index is built
-_MOST_NEAR = 1 << 13, 1 << 19  # pairs for one cell: at first, and again once leaders are better
-_CELLS_PER_STEP, _LIKE_CELLS = 8, 16
-_SAMPLED_CELLS, _MOST_TRIES = 24, 16
+_LEVEL = SURE_LEVEL  # of the cells, so that the bounds can take them over
+_BLOCK_POINTS = (30 << 20) // AXES  # 135 MB
+# So many cells are looked up together, with room for so many pairs: at first, and again for those
+# that had more, once the leaders are better.
+_TRIES = (8, 1 << 16), (1, 1 << 19)
+_MOST_SHRINKS = 16
 _MOST_BINS, _MOST_MASS = 512, 1e15  # the second keeps squares within float32
-_ROUNDING = 2.0**-13  # of a sum over the axes, and of a neighbour's larger norm
+_ROUNDING = 2.0**-13  # of a sum over the axes, and of their right angles
 
-# The work of a scan is counted in bounds. These take about as long as one.
-_VECTORS_PER_BOUND, _BINS_PER_BOUND, _INDEXED_PER_BOUND = 100, 600, 3
-_LEAST_BOUNDS = 200_000  # before a scan is thought of
-_ODDS = 6  # if likely to end first, it takes over at this many times the bounds so far
-_OVERESTIMATE = 10  # of the bounds that are left, as the hardest nodes come first
-_TRIAL_SHARE = 0.1  # of the bounds; what a scan that has fallen behind still gets
-_FIRST_SHARE = 0.05  # of the cells; they meet poor leaders, and so say little of the rest
+# The work of a scan is counted in bounds. These take about as long as one, as does a listed pair.
+_BINS_PER_BOUND, _INDEXED_PER_BOUND, _VECTORS_PER_BOUND = 500, 3, 100
+# Nothing tells how long the bounds will take. They get the first number, and these shares of a
+# scan's work on points and on pairs, before it takes over.
+_LEAST_BOUNDS, _POINT_SHARE, _PAIR_SHARE = 200_000, 0.6, 0.03
+_BOUNDS_PER_LISTED = 2  # a flood of pairs lies mostly under a leader, where the bounds do better
+_SAMPLED = 512  # segments, which give the axes and tell the work
+_FALL = 0.8  # of the reach, after which the work is estimated again
 
 
 def suits_scan(forest: Forest, trees: Sequence[int], constraints: Constraints) -> bool:
@@ -54,103 +56,103 @@ def suits_scan(forest: Forest, trees: Sequence[int], constraints: Constraints) -
     )
 
 
+class _Found(NamedTuple):
+    pairs: Nodes
+    crowded: Ints  # the cells, if their pairs are too many; then only the nearest are listed
+    vectors: int
+
+
 class Scan:
     """Lists every pair below `reach` ticks, which may only fall, but those of `crowded` cells."""
 
     def __init__(self, forest: Forest, trees: Sequence[int], in_order: bool) -> None:
         self._forest, self._trees, self._in_order = forest, trees, in_order
-        self.reach, self.crowded = math.inf, list[int]()
-        self._bounds, self._bounds_left, self._lately = 0, 0.0, (0.0, 0.0)
-        self.work, self._share_done, self._extents = 0.0, 0.0, dict[int, Extent]()
-        self._per_query = len(forest.objective.reference) / _BINS_PER_BOUND
+        self.reach, self.crowded, self.has_begun = math.inf, list[int](), False
+        self._bounds, self._listed, self._wait, self._estimated_at = 0, 0, 0.0, 0.0
 
-    @functools.cached_property
-    def _sizes(self) -> Ints:
-        """The number of segments in each part."""
-        segments = self._forest.segments
-        ends = (segments.last_end - segments.first_end + 1).clip(0)
-        return np.bincount(self._forest.tree_of_track[segments.track], ends)[list(self._trees)]
-
-    def note_round(self, bounds: int, nodes: int, still_open: int) -> None:
-        """Its rival, the branch and bound, has spent `bounds` on so many open `nodes`."""
-        self._bounds += bounds
-        self._lately = self._lately[0] / 2 + bounds, self._lately[1] / 2 + nodes
-        self._bounds_left = still_open * self._lately[0] / max(self._lately[1], 1)
-
-    def is_due(self, reach: float) -> bool:
-        """Whether to take the next of the `steps` now."""
+    def is_due(self, reach: float, bounds: int) -> bool:
+        """Whether to take the next of the `steps` now, after so many `bounds`."""
         # Once all leaders cost nothing, only their order is open, and the bounds settle that.
-        if self._bounds < _LEAST_BOUNDS or not 1 < (reach := min(self.reach, reach)) < math.inf:
+        if bounds < _LEAST_BOUNDS or not 1 < (reach := min(self.reach, reach)) < math.inf:
             return False
-        self.reach, (firsts, seconds) = reach, self._sizes
-        least = seconds / _INDEXED_PER_BOUND + _blocks(seconds) * firsts * self._per_query
-        expected = max(least, self.work / min(self._share_done + _FIRST_SHARE, 1))
-        is_sooner = expected * (1 - self._share_done) < self._bounds_left / _OVERESTIMATE
-        is_ahead = expected < (_ODDS if is_sooner else 1) * self._bounds
-        return bool(is_ahead or 0 < self.work < _TRIAL_SHARE * self._bounds)
+        self.reach, self._bounds, (firsts, seconds) = reach, bounds, self._sizes
+        bins = math.ceil(seconds / _BLOCK_POINTS) * firsts * len(self._forest.objective.reference)
+        if bounds < _POINT_SHARE * (seconds / _INDEXED_PER_BOUND + bins / _BINS_PER_BOUND):
+            return False
+        if self.has_begun:
+            return bounds >= _BOUNDS_PER_LISTED * self._listed
+        return bounds >= self._wait or reach < _FALL * self._estimated_at
 
-    def steps(self, each: Callable[..., Any]) -> Iterator[Nodes]:
+    def steps(self, each: Callable[..., Any], threads: int) -> Iterator[Nodes]:
         """The pairs of a few cells at a time. `each` is the `map` of the threads."""
-        forest, rng = self._forest, np.random.default_rng(0)
-        most_cells = (int(self._sizes.sum()) >> LEVEL) + 2 * len(forest.segments.frame)
-        cells = tiles_of(forest.segments, most_cells, math.inf, LEVEL)
+        forest, samples = self._forest, [*map(self._sample, self._trees)]
+        self._projection = Projection(forest, self.reach * TOLERANCE, np.concatenate(samples))
+        most_cells = (sum(self._sizes) >> _LEVEL) + 2 * len(forest.segments.frame)
+        cells = tiles_of(forest.segments, most_cells, math.inf, _LEVEL)
         # The likely winners come first: the shortest counts, and the longest, smoothest shares.
-        lengths = cells % MOST_ROWS - starts_of(cells)[1]
-        cells = cells[np.argsort(-lengths if forest.objective.normalised else lengths)]
-        tree_of_cell = forest.tree_of_track[forest.segments.track[starts_of(cells)[1]]]
-        firsts, seconds = (cells[tree_of_cell == tree] for tree in self._trees)
-        # Like cells meet the same parts of an index, and random ones tell the work that is left.
-        turns = np.append(0, rng.random(len(firsts))).repeat(_LIKE_CELLS)
-        firsts = firsts[np.argsort(turns[: len(firsts)])]
-        sample = rng.choice(cells, _SAMPLED_CELLS)
-        self._projection = Projection(forest, self.reach * TOLERANCE, sample)
-        unindexed = seconds[::-1].tolist()
-        while unindexed:
-            index = self._index(unindexed)
-            waiting = firsts[~np.isin(firsts, self.crowded)].tolist()
-            for most in _MOST_NEAR:
-                queries, waiting = waiting, []
-                for first in range(0, len(queries), _CELLS_PER_STEP):
-                    some = queries[first : first + _CELLS_PER_STEP]
-                    found = list(each(functools.partial(self._look_up, index, most), some))
-                    waiting += itertools.compress(some, [is_crowded for _, is_crowded in found])
-                    self._share_done += len(some) / (_blocks(self._sizes[1]) * len(firsts))
-                    yield Nodes.joined([pairs for pairs, _ in found])
-            self.crowded += waiting
-            del index  # before the next is built
-
-    def _index(self, cells: list[int]) -> PointIndex:
-        """Of a block of cells, which leave the end of the list."""
-        points = aligned((_BLOCK_POINTS, AXES), np.float32)
-        keys, used = np.empty(_BLOCK_POINTS, np.int64), 0
-        while cells and used + MOST_IN_CELL <= _BLOCK_POINTS:
-            own, own_keys, _ = self._projection.of(cells.pop())
-            points[used : used + len(own)], keys[used : used + len(own)] = own, own_keys
-            used += len(own)
-        return PointIndex.of(points, keys[:used])
-
-    def _look_up(self, index: PointIndex, most: int, cell: int) -> tuple[Nodes, bool]:
-        """The pairs, and whether they are too many. Then only the nearest come, as leaders."""
-        factor, extent = self._projection.factor, self._extents.get(cell)
-        radius = math.sqrt(self.reach * TOLERANCE / factor)
-        if extent and index.apart(extent.box) * (1 - _ROUNDING) > radius + extent.error:
-            return Nodes.with_room(0, 2), False
-        queries, keys, extent = self._projection.of(cell)
-        self._extents[cell], radius = extent, (radius + extent.error) / (1 - _ROUNDING)
-        near = Neighbours.with_room(most, len(keys), index.depth)
-        for tried in range(_MOST_TRIES):
-            count, vectors = find_near(
-                index, queries, keys, radius**2 / 3**tried, self._in_order, near
+        starts, ends = rows_of(cells)
+        order = np.argsort(starts - ends if forest.objective.normalised else ends - starts)
+        tree_of_cell = forest.tree_of_track[forest.segments.track[starts[order]]]
+        firsts, seconds = (cells[order[tree_of_cell == tree]] for tree in self._trees)
+        while len(seconds):
+            room = room_for(min(_BLOCK_POINTS, len(seconds) << 2 * _LEVEL))
+            block = self._projection.of(seconds, room)
+            index = PointIndex.of(block.points, block.keys, block.size)
+            look_up = functools.partial(self._look_up, index, block.error)
+            yield from self._probes(
+                functools.partial(look_up, _TRIES[0][1], samples[0]), block.size
             )
-            self.work += vectors / _VECTORS_PER_BOUND
+            waiting, seconds = firsts[~np.isin(firsts, self.crowded)], seconds[block.cells :]
+            for together, pairs in _TRIES:
+                batches = [waiting[at : at + together] for at in range(0, len(waiting), together)]
+                waiting = waiting[:0]
+                for first in range(0, len(batches), threads):
+                    found = [*each(look_up, [pairs] * threads, batches[first : first + threads])]
+                    waiting = np.concatenate([waiting, *(one.crowded for one in found)])
+                    self._listed += sum(one.pairs.size for one in found)
+                    yield Nodes.joined([one.pairs for one in found])
+            self.crowded += waiting.tolist()
+            del block, index, look_up  # before the next is built
+
+    def _probes(self, look_up: Callable[[], _Found], indexed: int) -> Iterator[Nodes]:
+        """The pairs of a sample, which make good leaders, until the bounds have had their share."""
+        while not self.has_begun:
+            pairs, crowded, vectors = look_up()
+            listed = _TRIES[0][1] if len(crowded) else pairs.size
+            work = _PAIR_SHARE * (listed + vectors / _VECTORS_PER_BOUND)
+            self._wait = work * math.prod(self._sizes) / (_SAMPLED * indexed)
+            self._estimated_at, self.has_begun = self.reach, self._bounds >= self._wait
+            yield pairs
+
+    def _look_up(self, index: PointIndex, error: float, most: int, cells: Ints) -> _Found:
+        factor, vectors = self._projection.factor, 0
+        queries = self._projection.of(cells, int((4 ** starts_of(cells)[0]).sum()))
+        near, error = Neighbours.with_room(most, queries.size, index.depth), error + queries.error
+        radius = (math.sqrt(self.reach * TOLERANCE / factor) + error) / (1 - _ROUNDING)
+        for shrinks in range(_MOST_SHRINKS):
+            count, work = find_near(
+                index, queries.points, queries.keys, radius**2 / 3**shrinks, self._in_order, near
+            )
+            vectors += work
             if count < most:
                 break
-        self.work += count + len(keys) * self._per_query
-        apart = np.sqrt(near.squares[:count], dtype=float) * (1 - _ROUNDING) - extent.error
+        apart = np.sqrt(near.squares[:count], dtype=float) * (1 - _ROUNDING) - error
         bounds = factor * apart.clip(0) ** 2
-        ticks = np.rint(bounds / TOLERANCE)
-        return Nodes(near.keys[:count], ticks, bounds, np.array([count])), tried > 0
+        pairs = Nodes(near.keys[:count], np.rint(bounds / TOLERANCE), bounds, np.array([count]))
+        return _Found(pairs, cells if shrinks else cells[:0], vectors)
 
+    @functools.cached_property
+    def _sizes(self) -> list[int]:
+        return [int(self._ends(tree).sum()) for tree in self._trees]
 
-def _blocks(points: float) -> int:
-    return math.ceil(points / _BLOCK_POINTS)
+    def _ends(self, tree: int) -> Ints:
+        """The number of its segments that start at each row."""
+        segments = self._forest.segments
+        is_own = self._forest.tree_of_track[segments.track] == tree
+        return np.asarray(is_own * (segments.last_end - segments.first_end + 1).clip(0))
+
+    def _sample(self, tree: int) -> Ints:
+        """The keys of random segments."""
+        rng, segments, ends = np.random.default_rng(tree), self._forest.segments, self._ends(tree)
+        starts = rng.choice(len(ends), _SAMPLED, p=ends / ends.sum())
+        return single_keys(starts, segments.first_end[starts] + rng.integers(ends[starts]))

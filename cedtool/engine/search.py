@@ -8,7 +8,7 @@ opened. When none is, the leaders are proven: each is the best that no earlier o
 Parked nodes have bounded memory. When it fills, those beyond a horizon are forgotten. The sweep
 then proves only the leaders within it, or else the first, and another sweep finds the rest.
 
-A long sweep takes turns with a `Scan`, as nothing tells beforehand which of the two will end first.
+A sweep that turns out long may hand over to a `Scan`.
 """
 
 import logging
@@ -162,7 +162,7 @@ class Search:
         self._scan: Scan | None = None
         if suits_scan(self._forest, self._trees, self._constraints):
             self._scan = Scan(self._forest, self._trees, self._constraints.in_order)
-            self._steps = self._scan.steps(self._pool.map if len(self._workers) > 1 else map)
+            self._steps = self._scan.steps(self._pool.map, len(self._workers))
         self._forget_rivals()
         while self._open and in_time:
             in_time = self._search_open()
@@ -207,21 +207,17 @@ class Search:
                     return False
                 self._late_bounds += (budget := min(self._budget, _LATE_BOUNDS))
                 self._run_round(self._open.pop(), budget)
-            elif self._scan and self._scan.is_due(self._reach()):
+            elif self._scan and self._scan.is_due(self._reach(), self.bounds_evaluated):
                 self._scan_on(self._scan)
             else:
-                before = self.bounds_evaluated
                 taken = self._run_round(self._open.pop(), self._budget)
-                still_open = sum(part.size for part in self._open)
-                self._progress.estimate(taken, still_open)
-                if self._scan:
-                    self._scan.note_round(self.bounds_evaluated - before, taken, still_open)
+                self._progress.estimate(taken, sum(part.size for part in self._open))
             self._tell_if_long()
         return True
 
     @property
     def _spares(self) -> int:
-        return _SPARES * (self._top > self._proven + 1)
+        return _SPARES // 2 * (self._top > self._proven + 1)
 
     def _reach(self) -> float:
         """The ticks from which no match is likely to be wanted."""
@@ -231,8 +227,10 @@ class Search:
     def _scan_on(self, scan: Scan) -> None:
         """Search its next pairs. After the last, its crowded cells replace the open ones."""
         pairs, others, self._open = next(self._steps, None), self._open, []
+        if scan.has_begun:
+            self._horizon = min(self._horizon, scan.reach)
         if pairs is None:
-            self._scan, self._horizon = None, min(self._horizon, scan.reach)
+            self._scan = None
             crowded = self._root.at(np.zeros(len(scan.crowded), np.int64))
             crowded.cell_ids[:, 0] = scan.crowded
             nodes = Nodes.joined(others)  # which hold any of its pairs that were opened again

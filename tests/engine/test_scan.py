@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from cedtool.core.effort import Effort
-from cedtool.engine import projection, scan, search
-from cedtool.engine.point_index import AXES, Neighbours, PointIndex, find_near
+from cedtool.engine import scan, search
+from cedtool.engine.point_index import AXES, Neighbours, PointIndex, find_near, room_for
 from cedtool.engine.problem import Criteria, Problem
 from cedtool.engine.segments import Track
 from tests.engine.cases import assert_same, random_tracks, random_weights
@@ -27,22 +27,20 @@ def scans(monkeypatch):
     """Scan as soon as there are leaders, in tiny cells and blocks. Lists the scans that ended."""
     ended, steps = [], scan.Scan.steps
 
-    def is_due(self, reach):
-        self.reach = min(self.reach, reach)
+    def is_due(self, reach, _bounds):
+        self.reach, self._bounds = min(self.reach, reach), np.inf
         return 0 < self.reach < np.inf
 
-    def recorded(self, each):
-        yield from steps(self, each)
+    def recorded(self, *arguments):
+        yield from steps(self, *arguments)
         ended.append(self)
 
     monkeypatch.setattr(scan.Scan, "is_due", is_due)
     monkeypatch.setattr(scan.Scan, "steps", recorded)
     monkeypatch.setattr(search, "_BINS_PER_ROUND", 10_000)
-    for module in (scan, projection):
-        monkeypatch.setattr(module, "LEVEL", 3)
-        monkeypatch.setattr(module, "MOST_IN_CELL", 64)
+    monkeypatch.setattr(scan, "_LEVEL", 3)
     monkeypatch.setattr(scan, "_BLOCK_POINTS", 300)
-    monkeypatch.setattr(scan, "_SAMPLED_CELLS", 4)
+    monkeypatch.setattr(scan, "_SAMPLED", 8)
     return ended
 
 
@@ -65,8 +63,11 @@ def test_more_words_than_axes_and_extreme_weights(scans, criteria):
     assert scans
 
 
-def test_crowded_cells_are_left_to_the_bounds(scans, monkeypatch):
-    monkeypatch.setattr(scan, "_MOST_NEAR", (2, 6))
+@pytest.mark.parametrize("level", [3, scan._LEVEL])  # the second is wider than any tile
+def test_crowded_cells_are_left_to_the_bounds(scans, monkeypatch, level):
+    monkeypatch.setattr(scan, "_LEVEL", level)
+    monkeypatch.setattr(scan, "_BLOCK_POINTS", 5 * 4**level)
+    monkeypatch.setattr(scan, "_TRIES", ((2, 2), (1, 6)))
     for seed in range(8):
         rng = np.random.default_rng([21, seed])
         parts = [[Track(random_weights(rng, 50, 5, "smooth"), 4, 14)] for _ in range(2)]
@@ -99,6 +100,24 @@ def test_a_scan_takes_over_on_cycles(monkeypatch):
     assert scanned.bounds_evaluated < bounded.bounds_evaluated / 3
 
 
+def test_a_scan_waits_for_the_bounds_where_pairs_flood(monkeypatch):
+    """One stretch of each part nearly matches throughout, and nothing else does."""
+    rng = np.random.default_rng(23)
+    tracks = [random_weights(rng, 300, 6, "noisy") for _ in range(2)]
+    for weights in tracks:
+        weights[:120] = 1 + 1e-2 * weights[:120]
+    problem = Problem([[Track(one, 20, 60)] for one in tracks], Criteria("l2", False), Effort())
+    monkeypatch.setattr(scan, "_TRIES", ((8, 1 << 12), (1, 1 << 18)))
+    monkeypatch.setattr(scan, "_PAIR_SHARE", 0)  # as if the sample had missed them
+    monkeypatch.setattr(search, "_BINS_PER_ROUND", 100_000)
+    monkeypatch.setattr(scan, "_LEAST_BOUNDS", 0)
+    scanned = problem.solve(Effort())
+    monkeypatch.setattr(scan, "_LEAST_BOUNDS", np.inf)
+    bounded = problem.solve(Effort())
+    assert scanned.matches == bounded.matches
+    assert scanned.bounds_evaluated < 2.4 * bounded.bounds_evaluated
+
+
 @pytest.mark.uncompiled
 @pytest.mark.parametrize("count", [1, 70, 1100])
 def test_the_index_lists_every_near_point(count):
@@ -107,7 +126,8 @@ def test_the_index_lists_every_near_point(count):
         (rng.normal(size=(size, AXES)) * 0.6 ** np.arange(AXES)).astype(np.float32)
         for size in (count, 5)
     )
-    index = PointIndex.of(points, np.arange(count))
+    room = room_for(count)
+    index = PointIndex.of(np.resize(points, (room, AXES)), np.arange(room), count)
     near = Neighbours.with_room(10_000, len(queries), index.depth)
     found, _ = find_near(index, queries, np.arange(5), 0.8, False, near)
     expected = np.argwhere(((queries[:, None] - points) ** 2).sum(axis=2) < 0.8)
