@@ -2,10 +2,8 @@
 
 import math
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 from fractions import Fraction
-from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +13,7 @@ import cv2
 import numpy as np
 
 from cedtool.core import progress
-from cedtool.core.effort import thread_count
+from cedtool.core.effort import Effort, in_parallel, thread_count
 from cedtool.core.errors import InputError, OutputError
 from cedtool.features.pictures import Picture
 from cedtool.report.views import Film
@@ -61,30 +59,23 @@ class SideBySide(NamedTuple):
 
 def write_clips(cuts: Mapping[Path, Cut], quality: ClipQuality, container: str) -> None:
     """Write each cut to its path. A clip's time 0 is its cut's `start_s`."""
-    lengths_s = [cut.end_s - cut.start_s for cut in cuts.values()]
-    pool = ThreadPoolExecutor(thread_count(None))
-    try:
-        with progress.task("Cutting clips", sum(lengths_s)) as advance:
-            write = partial(_write_clip, quality=quality, container=container)
-            written = pool.map(write, cuts, cuts.values())
-            for length_s, _ in zip(lengths_s, written, strict=True):
-                advance(length_s)
-    finally:
-        pool.shutdown(cancel_futures=True)
 
+    def write(path: Path, _effort: Effort) -> None:
+        film, start_s, end_s = cuts[path]
+        scale = min(math.sqrt(quality.most_pixels / math.prod(film.size)), 1.0)
+        fps = film.video.fps / max(math.ceil(film.video.fps / quality.most_fps), 1)
+        _write(path, _pictures(cuts[path], fps, _scaled(film, scale)), fps, quality, container)
+        advance(end_s - start_s)
 
-def _write_clip(path: Path, cut: Cut, quality: ClipQuality, container: str) -> None:
-    width, height = _size_of(cut.film)
-    scale = min(math.sqrt(quality.most_pixels / (width * height)), 1.0)
-    fps = cut.film.video.fps / max(math.ceil(cut.film.video.fps / quality.most_fps), 1)
-    _write(path, _pictures(cut, fps, _even(width * scale, height * scale)), fps, quality, container)
+    total_s = sum(cut.end_s - cut.start_s for cut in cuts.values())
+    with progress.task("Cutting clips", total_s) as advance:
+        in_parallel(write, list(cuts), Effort(thread_count(None)))
 
 
 def stills(cut: Cut, count: int, height: int) -> list[Picture]:
     """So many pictures of this height, from the middles of equal parts of the cut."""
-    part_s, (across, down) = (cut.end_s - cut.start_s) / count, _size_of(cut.film)
-    inner = Cut(cut.film, cut.start_s + part_s / 2, cut.end_s)
-    size = _even(height * across / down, height)
+    part_s, size = (cut.end_s - cut.start_s) / count, _fitted(cut.film, math.inf, height)
+    inner = cut._replace(start_s=cut.start_s + part_s / 2)
     with closing(_pictures(inner, 1 / part_s, size)) as pictures:
         return list(islice(pictures, count))
 
@@ -95,9 +86,7 @@ def write_reel(path: Path, scenes: Sequence[SideBySide], container: str) -> None
     count = len(example.cuts)
     columns = count if count <= 3 else math.ceil(math.sqrt(count))
     rows = math.ceil(count / columns)
-    width, height = _size_of(example.cuts[0].film)
-    scale = min(_REEL_SIZE[0] / columns / width, _REEL_SIZE[1] / rows / height)
-    cell = _even(width * scale, height * scale)
+    cell = _fitted(example.cuts[0].film, _REEL_SIZE[0] / columns, _REEL_SIZE[1] / rows)
     fps = min(max(cut.film.video.fps for cut in example.cuts), _REEL_FPS)
 
     def pictures(advance: progress.Advance) -> Iterator[Picture]:
@@ -118,12 +107,9 @@ def _tiled(
     for index, (cut, caption) in enumerate(zip(*scene, strict=True)):
         left, top = index % columns * width, index // columns * (height + _CAPTION_HEIGHT)
         strip = sheet[top + height : top + height + _CAPTION_HEIGHT, left : left + width]
-        blank = strip.copy()
         font, white = cv2.FONT_HERSHEY_SIMPLEX, (255, 255, 255)
-        strip[:] = cv2.putText(blank, caption, (8, 21), font, 0.55, white, 1, cv2.LINE_AA)
-        own_width, own_height = _size_of(cut.film)
-        scale = min(width / own_width, height / own_height)
-        size = _even(own_width * scale, own_height * scale)
+        strip[:] = cv2.putText(strip.copy(), caption, (8, 21), font, 0.55, white, 1, cv2.LINE_AA)
+        size = _fitted(cut.film, width, height)
         left, top = left + (width - size[0]) // 2, top + (height - size[1]) // 2
         place = sheet[top : top + size[1], left : left + size[0]]
         playing.append((place, _pictures(cut, fps, size)))
@@ -141,7 +127,7 @@ def _pictures(cut: Cut, fps: float, size: tuple[int, int]) -> Generator[Picture,
     early_s = 0.25 / film.video.fps  # containers round their timestamps
     shown = None
 
-    def fitted(image: Picture) -> Any:
+    def resized(image: Picture) -> Any:
         image = film.region.crop(image) if film.region else image
         return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
 
@@ -149,7 +135,7 @@ def _pictures(cut: Cut, fps: float, size: tuple[int, int]) -> Generator[Picture,
         for time_s, image in frames:
             due = min(math.ceil((time_s - start_s - early_s) * fps), ticks)
             if shown is not None and due > tick:
-                yield from [fitted(shown)] * (due - tick)
+                yield from [resized(shown)] * (due - tick)
                 tick = due
             shown = image
     if shown is None:
@@ -157,7 +143,7 @@ def _pictures(cut: Cut, fps: float, size: tuple[int, int]) -> Generator[Picture,
             f"{film.video.path} has no frame from {start_s:.2f}s to {end_s:.2f}s. "
             "Give the video that was searched, in full."
         )
-    yield from [fitted(shown)] * (ticks - tick)
+    yield from [resized(shown)] * (ticks - tick)
 
 
 def _write(
@@ -168,23 +154,19 @@ def _write(
         raise OutputError(
             f"This PyAV has no {codec} encoder, which .{container} needs. Install PyAV with pip."
         )
-    first = next(pictures)
-    with _reporting_failure(path), av.open(f"file:{path.absolute()}", "w", container) as video:
-        rate = Fraction(fps).limit_denominator(10_000)
-        stream: Any = video.add_stream(codec, rate, options | {"crf": str(quality.crf[container])})
-        encoder = stream.codec_context
-        encoder.height, encoder.width = first.shape[:2]
-        encoder.pix_fmt, encoder.colorspace = "yuv420p", _BT601
-        encoder.gop_size = math.ceil(_KEY_FRAME_S * fps)
-        for picture in chain([first], pictures):
-            video.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
-        video.mux(stream.encode())
-
-
-@contextmanager
-def _reporting_failure(path: Path) -> Iterator[None]:
+    first, rate = next(pictures), Fraction(fps).limit_denominator(10_000)
     try:
-        yield
+        with av.open(f"file:{path.absolute()}", "w", container) as video:
+            stream: Any = video.add_stream(
+                codec, rate, options | {"crf": str(quality.crf[container])}
+            )
+            encoder = stream.codec_context
+            encoder.height, encoder.width = first.shape[:2]
+            encoder.pix_fmt, encoder.colorspace = "yuv420p", _BT601
+            encoder.gop_size = math.ceil(_KEY_FRAME_S * fps)
+            for picture in chain([first], pictures):
+                video.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
+            video.mux(stream.encode())
     except av.FFmpegError as error:
         raise OutputError(
             f"{path.parent}: a video cannot be written there ({error.strerror}). "
@@ -192,10 +174,11 @@ def _reporting_failure(path: Path) -> Iterator[None]:
         ) from error
 
 
-def _size_of(film: Film) -> tuple[int, int]:
-    shown = film.region or film.video
-    return shown.width, shown.height
+def _fitted(film: Film, width: float, height: float) -> tuple[int, int]:
+    return _scaled(film, min(width / film.size[0], height / film.size[1]))
 
 
-def _even(width: float, height: float) -> tuple[int, int]:
-    return max(2 * int(width / 2 + 1e-6), 2), max(2 * int(height / 2 + 1e-6), 2)
+def _scaled(film: Film, scale: float) -> tuple[int, int]:
+    """Encoders need even sides."""
+    width, height = (max(2 * int(scale * side / 2 + 1e-6), 2) for side in film.size)
+    return width, height

@@ -13,9 +13,8 @@ from cedtool.core.arrays import Floats, Ints
 from cedtool.report.colours import colour_of
 from cedtool.report.comparisons import Comparison, measure_facts
 from cedtool.report.drawing import PAGE_INCHES, THEME, Plot, add_legend, name_rows, plain
-from cedtool.report.timeline import natural_key
+from cedtool.report.timeline import SIGNIFICANCE, natural_key
 
-_LEVEL = 0.05
 _MOST_TESTS = 30  # in one figure: those with the lowest p-values
 _MOST_VECTOR_DOTS = 3000
 _GROUP_INCHES = 0.12
@@ -26,7 +25,7 @@ def comparison_plots(comparison: Comparison) -> list[Plot]:
     unit = "A dot for each recording or subject. " * (len(comparison.units) > 0)
     caption = (
         f"{unit}q is the permutation test's p-value, corrected for false discoveries over this "
-        f"measure; it is bold where it is at most {_LEVEL}."
+        f"measure; it is bold where it is at most {SIGNIFICANCE}."
     )
     return [
         Plot(
@@ -107,7 +106,7 @@ def _draw_values(
 
 def _draw_effects(axes: Axes, tests: pd.DataFrame, groups: list[str], sizes: Ints) -> None:
     """`sizes` is tests x groups. Where they differ, each test states its own."""
-    rows, is_found = np.arange(len(tests)), (tests["q_value"] <= _LEVEL).to_numpy()
+    rows, is_found = np.arange(len(tests)), (tests["q_value"] <= SIGNIFICANCE).to_numpy()
     colours = np.where(is_found, THEME["ink"], THEME["quiet"]).tolist()
     axes.axvline(0, color=THEME["quiet"], lw=0.6, ls=":")
     axes.hlines(rows, tests["effect_low"], tests["effect_high"], color=colours, lw=1)

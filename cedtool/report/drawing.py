@@ -1,4 +1,4 @@
-"""How every figure looks, and its bytes as SVG, PDF or PNG. A page embeds the same bytes."""
+"""How every figure looks, and its bytes as SVG, PDF or PNG. A page embeds the same SVG."""
 
 import io
 import logging
@@ -36,6 +36,7 @@ _STYLE = {
     "font.size": 8,
     "axes.titlesize": 8,
     "axes.titlelocation": "left",
+    "axes.titley": 1.0,  # or each drawing would search for its place
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
@@ -83,24 +84,20 @@ def drawn(plot: Plot, width_mm: float | None = None) -> Figure:
     return figure
 
 
-def rendered(figure: Figure, formats: Sequence[str]) -> list[bytes]:
-    """A figure that was `drawn`, in each format."""
-    files = []
+def rendered(figure: Figure, extension: str) -> bytes:
+    """A figure that was `drawn`, as a file."""
     with matplotlib.style.context(_STYLES), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        for extension in formats:
-            stream = io.BytesIO()
-            figure.savefig(stream, format=extension, metadata=_NO_DATE[extension])
-            files.append(stream.getvalue())
-    if "svg" not in formats and any("Glyph" in str(one.message) for one in caught):
+        figure.savefig(stream := io.BytesIO(), format=extension, metadata=_NO_DATE[extension])
+    if extension != "svg" and any("Glyph" in str(one.message) for one in caught):
         _log.warning(
             "The figure's font lacks some letters of the names. An .svg keeps them as text."
         )
-    return files
+    return stream.getvalue()
 
 
 def lay_out(figure: Figure) -> None:
-    """Fix the places of the axes, which saving would work out again for each format."""
+    """Fix the places of the axes, which saving would work out again."""
     if engine := figure.get_layout_engine():
         engine.execute(figure)
         figure.set_layout_engine(None)

@@ -98,9 +98,8 @@ def _draw(kinds: Mapping[str, list[Example]], noun: str, figure: Figure) -> None
     for row, names in enumerate(liveliest.values()):  # the key to each row's traces
         for at, name in enumerate(names):
             middle = 1 - (row + (at + 1) / (len(names) + 1)) / len(kinds)
-            axes.text(
-                1, middle, plain(name, 20), transform=axes.transAxes, size=6, va="center"
-            ).set(color=PALETTE[at])
+            look: Any = {"size": 6, "va": "center", "color": PALETTE[at]}
+            axes.text(1, middle, plain(name, 20), transform=axes.transAxes, **look)
     lay_out(figure)
     width, height = (float(side) / figure.dpi for side in axes.get_window_extent().size)
     across, down = width / columns, height / len(kinds)
@@ -112,9 +111,8 @@ def _draw(kinds: Mapping[str, list[Example]], noun: str, figure: Figure) -> None
         _draw_traces(axes, own, places, liveliest[label])
         _draw_rasters(axes, own, places)
         for example, cell in zip(own, places, strict=True):
-            axes.text(cell.left, bottom + room + 0.025, _caption(example), size=6).set(
-                color=THEME["quiet"]
-            )
+            above = bottom + room + 0.025
+            axes.text(cell.left, above, _caption(example), size=6, color=THEME["quiet"])
             if isinstance(example.view, Skeleton):
                 _draw_poses(axes, example, example.view, cell)
             elif isinstance(example.view, Film):
@@ -177,9 +175,7 @@ def _draw_rasters(axes: Axes, examples: list[Example], cells: list[_Cell]) -> No
     for index, one in enumerate(examples):
         if isinstance(one.view, Raster):
             start, end = own_frames(one.view, one.clock, one.frames)
-            frame, word, _ = one.view.cells[
-                slice(*np.searchsorted(one.view.cells[:, 0], [start, end]))
-            ].T
+            frame, word, _ = one.view.between(start, end).T
             along = (frame + 0.5 - start) / max(end - start, 1)
             parts.append(pd.DataFrame({"example": index, "along": along, "word": word}))
     if not any(map(len, parts)):
@@ -235,9 +231,9 @@ def _draw_poses(axes: Axes, example: Example, view: Skeleton, cell: _Cell) -> No
 def _draw_stills(axes: Axes, example: Example, film: Film, cell: _Cell) -> None:
     from cedtool.report.clips import Cut, stills
 
-    shown = film.region or film.video
-    count = max(round(cell.width / cell.height * shown.height / shown.width), _STILLS)
-    height = min(cell.height, cell.width / count * shown.height / shown.width)
+    shape = film.size[1] / film.size[0]
+    count = max(round(cell.width / cell.height * shape), _STILLS)
+    height = min(cell.height, cell.width / count * shape)
     cut = Cut(film, *film.seconds(example.clock, example.frames).clip(0).tolist())
     strip = np.hstack(stills(cut, count, round(height * _PIXELS_PER_INCH)))
     right, top = cell.left + height * strip.shape[1] / len(strip), cell.bottom + cell.height

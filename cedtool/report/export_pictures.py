@@ -10,7 +10,6 @@ import pandas as pd
 
 from cedtool.core.atomic import STANDARD_STREAM, writing, writing_together
 from cedtool.core.errors import InputError, UsageError
-from cedtool.core.options import PathName
 from cedtool.core.paths import file_names
 from cedtool.io.inputs import Inputs
 from cedtool.io.labels import media_zero_s
@@ -60,7 +59,7 @@ def export_figure(options: Export, extension: str, is_folder: bool) -> list[Path
     if is_folder:
         raise UsageError(f"A figure is one file. Write -o figure.{extension}.")
     subject = Subject.load(options.result, options.moments, options.fps)
-    (figure,) = rendered(drawn(_plot(subject, options, options.media), options.width), [extension])
+    figure = rendered(drawn(_plot(subject, options, options.media), options.width), extension)
     with writing(output, subject.files) as stream:
         stream.write(figure)
     return [output]
@@ -94,10 +93,10 @@ def _plot(subject: Subject, options: Export, source: "Inputs | None") -> "Plot":
     if name == "examples":
         subject.add_footage(sources := Sources(subject.listed, subject.seen.clocks, source, {}))
         subject.files += sources.files
-    for own in subject.matches["recording"].unique() if name == "examples" else ():
-        if own in subject.faults and not subject.views[own]:
-            fault = subject.faults[own].replace("--source", "--media (in Python, `source`)")
-            raise InputError(f"No examples of {own!r}: {fault}")
+        for own in subject.matches["recording"].unique():
+            if own in subject.faults and not subject.views[own]:
+                fault = subject.faults[own].replace("--source", "--media (in Python, `source`)")
+                raise InputError(f"No examples of {own!r}: {fault}")
     plots = plots_of(subject)
     if not (fitting := [plot for plot in plots if _answers_to(plot.name, name)]):
         raise UsageError(_no_such_figure(name, [plot.name for plot in plots]))
@@ -119,29 +118,20 @@ def _no_such_figure(name: str, names: list[str]) -> str:
     return f"--figure: this result has no figure {name!r}. Choose from {choices}.{hint}"
 
 
-def export_clips(
-    result: Shown,
-    output: Path,
-    container: str,
-    *,
-    is_folder: bool,
-    media: Sequence[PathName],
-    top: int | None,
-    fps: float | None,
-) -> list[Path]:
+def export_clips(options: Export, container: str, is_folder: bool) -> list[Path]:
     """In a folder, a clip or a WAV for each row. In one file, each match in turn, side by side."""
     from cedtool.io.media.sound import open_sound
     from cedtool.report.clips import FULL, Cut, SideBySide, write_clips, write_reel
 
+    result, output = options.result, Path(options.output)
     if not is_folder and (output == STANDARD_STREAM or (output.exists() and not output.is_file())):
         raise UsageError(f"{output}: a video cannot be piped. Give a file or a folder.")
-    matches = best_of(result, top)
+    matches = best_of(result, options.top)
     if matches.empty:
         _log.warning("The result holds no match, so there is no clip to write.")
         return []
-    rows = with_query(matches)
-    clocks = clocks_of(matches, fps)
-    sources = Sources(matches, clocks, media, {})
+    rows, clocks = with_query(matches), clocks_of(matches, options.fps)
+    sources = Sources(matches, clocks, options.media, {})
     played, cuts, heard = _played(rows, sources), [], {}
     places = list(rows[["recording", "start_frame", "end_frame"]].itertuples(index=False))
     for row, (name, *span) in enumerate(places):
@@ -187,14 +177,9 @@ def export_clips(
 
 
 def _played(rows: pd.DataFrame, sources: Sources) -> dict[str, Film | SoundView]:
-    played = {}
-    for name in rows["recording"].unique():
-        found = sources.footage(name, only_film=True)
-        if found.fault:
-            raise InputError(f"No clips of {name!r}: {found.fault.replace('--source', '--media')}")
-        if found.views and isinstance(found.views[0], Film | SoundView):
-            played[name] = found.views[0]
-    if bare := [name for name in rows["recording"].unique() if name not in played]:
+    names = rows["recording"].unique()
+    played = {name: view for name in names if (view := sources.medium(name))}
+    if bare := [name for name in names if name not in played]:
         raise InputError(
             f"The result knows no video or sound of {listed(bare)}. Give it with --media, or use "
             "`cedtool report`, which also plays skeletons and traces."

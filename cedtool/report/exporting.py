@@ -3,12 +3,13 @@
 import io
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from cedtool.core.atomic import STANDARD_STREAM, writing_together
+from cedtool.core.clock import Clock
 from cedtool.core.errors import InputError, UsageError
 from cedtool.core.frequencies import FREQUENCY_COLUMNS
 from cedtool.core.options import PathName
@@ -17,7 +18,7 @@ from cedtool.io.labels import media_zero_s
 from cedtool.io.match_tables import PLACE_COLUMNS
 from cedtool.io.media.facts import media_beside, media_facts, on_pictures
 from cedtool.io.recording_names import RecordingNames, listed
-from cedtool.io.registry import WRITERS
+from cedtool.io.registry import WRITERS, Writer
 from cedtool.io.result_tables import EXTENSIONS, write_table_to
 from cedtool.io.results import clocks_of, searched_files
 from cedtool.io.unnamed_outputs import refuse_hand_coded
@@ -26,72 +27,42 @@ from cedtool.report.options import Export
 from cedtool.report.shown_results import result_path
 
 _CLIPS = {"clips": "webm", "mp4": "mp4"}
-_PICTURES = {"clips": ".webm", "mp4": ".mp4", "svg": ".svg", "png": ".png", "pdf": ".pdf"}
-_EXTENSIONS = (
-    {name: writer.extension for name, writer in WRITERS.items()} | {"csv": ".csv"} | _PICTURES
-)
+_FIGURES = ("svg", "png", "pdf")
+_EXTENSIONS = {name: writer.extension for name, writer in WRITERS.items()} | {
+    name: f".{_CLIPS.get(name, name)}" for name in ("csv", *_CLIPS, *_FIGURES)
+}
 
 log = logging.getLogger(__name__)
 
 
 def export_result(options: Export) -> list[Path]:
-    result, output, media, top = options.result, options.output, options.media, options.top
-    target, fps = Path(output), options.fps
-    is_folder = _is_folder(output)
+    target, is_folder = Path(options.output), _is_folder(options.output)
     chosen = _format(target, options.format, is_folder)
-    if chosen in _PICTURES and chosen not in _CLIPS:
+    if chosen in _FIGURES:
         return export_figure(options, chosen, is_folder)
     if options.truth is not None or options.width is not None or options.figure:
         raise UsageError("--figure, --truth and --width apply to a figure only. Leave them out.")
     if chosen in _CLIPS:
-        videos = [media] if isinstance(media, str | os.PathLike) else media or []
-        return export_clips(
-            result, target, _CLIPS[chosen], is_folder=is_folder, media=videos, top=top, fps=fps
-        )
-    matches, source = best_of(result, top), result_path(result)
-    where = str(source or "result")
-    if chosen == "csv":
-        return _export_tables(matches, target, is_folder, fps, source)
-    writer = WRITERS[chosen]
-    # Times are moved to a player's only where the file links the video that moves them back.
-    timelines = _timelines(matches, where, _given(media), fps, writer.links_media)
-    if too_fine := [one.recording for one in timelines if (one.fps or 0) * writer.step_s > 1]:
-        log.warning("The frames of %s are finer than this format's times.", listed(too_fine))
-    if matches.empty:
-        log.warning("%s holds no match.", where)
-    files = {target: timelines}
+        return export_clips(options, _CLIPS[chosen], is_folder)
+    matches, source = best_of(options.result, options.top), result_path(options.result)
+    clocks = clocks_of(matches, options.fps)
+    names = {target: list(clocks)}  # of the recordings in each file
     if is_folder:
-        paths = paths_in(target, [timeline.recording for timeline in timelines], writer.extension)
-        files = {path: [timeline] for path, timeline in zip(paths, timelines, strict=True)}
-    sources = [*filter(None, [source]), *searched_files(matches)]
-    sources += [one.media for one in timelines if one.media]
-    return _write(
-        {path: writer.render(own, path) for path, own in files.items()}, sources, is_folder
-    )
-
-
-def _export_tables(
-    matches: pd.DataFrame, target: Path, is_folder: bool, fps: float | None, source: Path | None
-) -> list[Path]:
-    """A label table, with the result's other columns after its own."""
-    clocks, table = clocks_of(matches, fps), matches.assign(label=_labels(matches))
-    for name, rows in table.groupby("recording").groups.items():
-        frames = table.loc[rows, ["start_frame", "end_frame"]].to_numpy()
-        table.loc[rows, ["start_s", "end_s"]] = clocks[str(name)].seconds(frames)
-    first = ["recording", "label", "start_frame", "end_frame", "start_s", "end_s"]
-    table = table.reindex(columns=[*first, *(name for name in table if name not in first)])
-    files = {target: table}
-    if is_folder:
-        paths = zip(paths_in(target, list(clocks), ".csv"), clocks, strict=True)
-        files = {path: table[table["recording"] == name] for path, name in paths}
-    contents = {path: io.BytesIO() for path in files}
-    for path, own in files.items():
-        write_table_to(contents[path], own, path, {})
+        paths = paths_in(target, list(clocks), _EXTENSIONS[chosen])
+        names = {path: [name] for path, name in zip(paths, clocks, strict=True)}
     inputs = [*filter(None, [source]), *searched_files(matches)]
-    return _write({path: one.getvalue() for path, one in contents.items()}, inputs, is_folder)
-
-
-def _write(files: dict[Path, bytes], inputs: list[Path], is_folder: bool) -> list[Path]:
+    if chosen == "csv":
+        table = _label_table(matches, clocks)
+        files = {
+            path: _csv(table[table["recording"].isin(own)], path) for path, own in names.items()
+        }
+    else:
+        writer, linked = WRITERS[chosen], _media_of(matches, list(clocks), _given(options.media))
+        marks = _marks(matches, str(source or "result"), clocks, linked, writer)
+        files = {
+            path: writer.render([marks[one] for one in own], path) for path, own in names.items()
+        }
+        inputs += linked.values()
     with writing_together(inputs) as outputs:
         for path, contents in files.items():
             if is_folder:
@@ -99,6 +70,21 @@ def _write(files: dict[Path, bytes], inputs: list[Path], is_folder: bool) -> lis
             with outputs.open(path) as stream:
                 stream.write(contents)
     return list(files)
+
+
+def _label_table(matches: pd.DataFrame, clocks: Mapping[str, Clock]) -> pd.DataFrame:
+    """With the result's other columns after its own."""
+    table = matches.assign(label=_labels(matches))
+    for name, rows in table.groupby("recording").groups.items():
+        frames = table.loc[rows, ["start_frame", "end_frame"]].to_numpy()
+        table.loc[rows, ["start_s", "end_s"]] = clocks[str(name)].seconds(frames)
+    first = ["recording", "label", "start_frame", "end_frame", "start_s", "end_s"]
+    return table.reindex(columns=[*first, *(name for name in table if name not in first)])
+
+
+def _csv(table: pd.DataFrame, path: Path) -> bytes:
+    write_table_to(stream := io.BytesIO(), table, path, {})
+    return stream.getvalue()
 
 
 def _labels(matches: pd.DataFrame) -> list[str]:
@@ -151,11 +137,17 @@ def _given(media: PathName | Sequence[PathName] | None) -> list[Path]:
     return paths
 
 
-def _timelines(
-    matches: pd.DataFrame, where: str, media: list[Path], fps: float | None, as_played: bool
-) -> list[RecordingMarks]:
-    clocks = clocks_of(matches, fps)
-    linked, labels = _media_of(matches, list(clocks), media), _labels(matches)
+def _marks(
+    matches: pd.DataFrame,
+    where: str,
+    clocks: Mapping[str, Clock],
+    linked: Mapping[str, Path],
+    writer: Writer,
+) -> dict[str, RecordingMarks]:
+    if too_fine := [name for name, one in clocks.items() if (one.fps or 0) * writer.step_s > 1]:
+        log.warning("The frames of %s are finer than this format's times.", listed(too_fine))
+    if matches.empty:
+        log.warning("%s holds no match.", where)
     notes = [
         ", ".join(f"{key} {_short(cell)}" for key, cell in row.items() if not pd.isna(cell))
         for row in matches.drop(columns=list(PLACE_COLUMNS), errors="ignore")
@@ -165,8 +157,7 @@ def _timelines(
     frames = matches[["start_frame", "end_frame"]].to_numpy()
     ends_hz = matches.reindex(columns=FREQUENCY_COLUMNS[:2]).to_numpy(float).tolist()
     bands = [(low, high) if low < high else None for low, high in ends_hz]
-    rows_of = matches.groupby("recording").indices
-    timelines = []
+    rows_of, labels, found = matches.groupby("recording").indices, _labels(matches), {}
     for name, clock in clocks.items():
         rows = [int(row) for row in rows_of.get(name, ())]
         if clock.fps is None and rows:
@@ -175,7 +166,8 @@ def _timelines(
             )
         zero_s = media_zero_s(float(clock.seconds(0))) if clock.fps else 0.0
         clock = on_pictures(clock, linked[name]) if name in linked else clock
-        if as_played and name in linked:
+        # Times are moved to a player's only where the file links the video that moves them back.
+        if writer.links_media and name in linked:
             zero_s -= media_facts(linked[name]).lead_s(clock)
         times = (clock.seconds(frames[rows]) - zero_s).clip(0).tolist()
         marks = [
@@ -183,8 +175,8 @@ def _timelines(
             for row, (start_s, end_s) in zip(rows, times, strict=True)
         ]
         end_s = float(clock.seconds(clock.frames)) - zero_s if clock.fps else 0.0
-        timelines.append(RecordingMarks(name, marks, linked.get(name), clock.fps, end_s))
-    return timelines
+        found[name] = RecordingMarks(name, marks, linked.get(name), clock.fps, end_s)
+    return found
 
 
 def _short(cell: object) -> str:

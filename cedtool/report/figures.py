@@ -37,6 +37,13 @@ _MOST_LINKS = 40
 _MOST_VECTOR_BARS = 20_000  # more make a file that drawing programs cannot open
 _MOST_TEXTS = 500
 _LINES = ((PALETTE[0], "-"), (PALETTE[5], "--"), (THEME["quiet"], ":"))
+_CURVE_NAMES = {
+    "rank": "matches per search",
+    "threshold": "share of an event that must be covered",
+    "f1_event": "F1-event",
+    "event_precision": "precision",
+    "event_recall": "recall",
+}
 
 
 def timeline_plot(timeline: Timeline, matches: pd.DataFrame) -> Plot:
@@ -63,20 +70,18 @@ def curves_plots(number: int, evaluation: Evaluation) -> list[Plot]:
 
     def draw(figure: Figure) -> None:
         figure.set_figheight(CHART_INCHES + 0.3)
-        for chart, axes in zip(
-            charts, figure.subplots(1, len(charts), squeeze=False)[0], strict=True
-        ):
-            for (name, xs, ys), (colour, dashes) in zip(chart.lines, _LINES, strict=False):
-                marker = "o" if len(xs) <= 30 and dashes == "-" else ""
-                axes.plot(
-                    xs, ys, dashes, color=colour, marker=marker, ms=3, label=name, clip_on=False
-                )
-            axes.set(title=chart.title, xlabel=chart.x, ylabel=chart.y, ylim=(0, 1.02))
-            if chart.is_rank:
+        for at, (title, y, lines) in enumerate(charts, 1):
+            axes, x = figure.add_subplot(1, len(charts), at), str(lines.index.name)
+            for name, (colour, dashes) in zip(lines, _LINES, strict=False):
+                look = dashes + "o" * (len(lines) <= 30 and dashes == "-")
+                label = _CURVE_NAMES.get(str(name), name)
+                axes.plot(lines[name], look, color=colour, ms=3, label=label, clip_on=False)
+            axes.set(title=title, xlabel=_CURVE_NAMES.get(x, x), ylabel=y, ylim=(0, 1.02))
+            if x == "rank":
                 axes.xaxis.set_major_locator(MaxNLocator(integer=True))
             else:
                 axes.set_xlim(0, 1)
-            if len(chart.lines) > 1:
+            if lines.shape[1] > 1:
                 axes.legend(handlelength=2)
 
     return [Plot(f"curves-{number}", "Curves", "", draw)] if charts else []

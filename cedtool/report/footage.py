@@ -27,7 +27,6 @@ from cedtool.io.preview import Preview
 from cedtool.io.provenance import Provenance
 from cedtool.io.recording_names import RecordingNames, listed, source_of
 from cedtool.io.registry import format_of, read_file
-from cedtool.motifs.model_file import MODEL
 from cedtool.report.shown_results import provenance_in
 from cedtool.report.skeletons import Skeleton, share_anatomy, skeleton_in, skeleton_of
 from cedtool.report.views import Film, Raster, SoundView, Traces, View
@@ -61,19 +60,16 @@ class Sources:
         self.digests: dict[Path, str] = {}
         """The inputs, and theirs in turn, as they were when the result was made."""
         self.note_inputs(provenance)
-        self._parameters: dict[str, Any] = provenance.get("search", provenance).get(
-            "parameters", {}
-        )
+        search = provenance.get("search", provenance)
+        self._parameters: dict[str, Any] = search.get("parameters", {})
         self._origins = {
             name: Origin(Path(origin["path"]), origin["kind"], origin["options"])
             for name, entry in self._entries.items()
             if (origin := entry["origin"])
         }
         is_joined = bool(reading.get("join") or self._parameters.get("join"))
-        is_of_motifs = provenance.get("search", provenance).get("task") == "motifs"
-        self._is_counted = is_of_motifs and not (
-            is_joined or self._origins or provenance.get("codebook")
-        )
+        has_features = is_joined or self._origins or provenance.get("codebook")
+        self._is_counted = search.get("task") == "motifs" and not has_features
         self._is_pooled = is_joined or self._is_counted
         self._rasters: dict[str, Raster] = {}
         self._films: dict[tuple[Path, str, float], Film] = {}
@@ -84,7 +80,8 @@ class Sources:
             if isinstance(one, str | os.PathLike):
                 self._paths.append(Path(one))
             else:
-                self._in_memory[name or _name_of(one, number)] = one
+                unnamed = one.name if isinstance(one, Recording) else f"input{number}"
+                self._in_memory[name or unnamed] = one
         for path in self._paths:
             is_many = path.is_dir() and not _holds_data(path)
             self._assign_folder(path) if is_many else self._assign_file(path)
@@ -113,7 +110,7 @@ class Sources:
         share_anatomy(view for view in every if isinstance(view, Skeleton))
         return found
 
-    def footage(self, name: str, *, only_film: bool = False) -> Footage:
+    def footage(self, name: str) -> Footage:
         """A file that was given must be readable; one that is only on record may not be."""
         if (array := self._in_memory.get(name, self._in_memory.get(source_of(name)))) is not None:
             options = self._stated | self._reading
@@ -122,10 +119,6 @@ class Sources:
         origin, found = self._origins.get(name), Footage()
         if "video" in given:
             found.views.append(self._film(name, given["video"]))
-        elif only_film and "data" in given and _holds(given["data"]) == "sound":
-            found.views.append(SoundView(given["data"]))
-        if only_film and (found.views or not origin or origin.kind not in ("video", "sound")):
-            return found
         if self._is_pooled:
             try:
                 pooled = self._pooled(name)
@@ -134,7 +127,7 @@ class Sources:
                     raise
                 pooled = Footage(fault=str(error))
             return Footage(found.views + pooled.views, pooled.fault)
-        if "data" in given and not only_film:
+        if "data" in given:
             found.views += self._views(name, given["data"])
         elif origin and not (origin.kind == "video" and found.views):
             found.fault = self._fault_of(origin.path)
@@ -144,9 +137,22 @@ class Sources:
                 found.fault = str(error).replace(f"{origin.path.parent}{os.sep}", "")
         elif not found.views:
             found.fault = _UNKNOWN
-        if origin and origin.kind == "video" and not only_film and not self._fault_of(origin.path):
+        if origin and origin.kind == "video" and not self._fault_of(origin.path):
             found.views += self._people(name, origin.path)
         return found
+
+    def medium(self, name: str) -> Film | SoundView | None:
+        """A recording's film, or else its sound."""
+        given, origin = {_holds(one): one for one in self._given[name]}, self._origins.get(name)
+        if "video" in given or "sound" in given:
+            return (
+                self._film(name, given["video"]) if "video" in given else SoundView(given["sound"])
+            )
+        if not origin or origin.kind not in ("video", "sound"):
+            return None
+        if fault := self._fault_of(origin.path):
+            raise InputError(f"No clips of {name!r}: {fault.replace('--source', '--media')}")
+        return self._film(name, origin.path) if origin.kind == "video" else SoundView(origin.path)
 
     def _people(self, name: str, video: Path) -> list[View]:
         """The skeletons that `--features body` or `face` tracked."""
@@ -316,16 +322,14 @@ class Sources:
     @cached_property
     def _stated(self) -> dict[str, Any]:
         """The reading options of the search."""
-        return {
-            key: value
-            for key, value in self._parameters.items()
-            if key in {one.name for one in options_of(ReadOptions)}
-            and key not in ("skeleton", "landmarks")
-        }
+        names = {one.name for one in options_of(ReadOptions)} - {"skeleton", "landmarks"}
+        return {key: value for key, value in self._parameters.items() if key in names}
 
     @cached_property
     def _parts(self) -> list[Path]:
         """The inputs that hold data, and no model, labels or earlier stage."""
+        from cedtool.motifs.model_file import MODEL
+
         named = [self._parameters.get(key) for key in ("model", "codebook", "exclude")]
         others = {Path(one).name for one in named if isinstance(one, str)} | {MODEL}
         return [
@@ -373,10 +377,6 @@ class Sources:
                 )
             self._films[key] = Film(video, region, zero_s)
         return self._films[key]
-
-
-def _name_of(recording: Input, number: int) -> str:
-    return recording.name if isinstance(recording, Recording) else f"input{number}"
 
 
 def _holds(path: Path) -> str:

@@ -8,7 +8,6 @@ from typing import Any
 from cedtool.io.files import digest_of
 from cedtool.motifs.model import disagreement
 from cedtool.motifs.model_file import MODEL
-from cedtool.report.page import Blobs
 from cedtool.report.shown_results import MOTIF_MATCHES, provenance_in
 from cedtool.report.subject import Subject
 
@@ -16,8 +15,13 @@ _TYPES = {".png": "image/png", ".svg": "image/svg+xml", ".gif": "image/gif"}
 _MOST_BYTES = 12_000_000
 
 
-def fit_folder(subject: Subject) -> tuple[Path | None, list[str]]:
-    """The folder, and notes on the model."""
+def motif_pictures(subject: Subject) -> tuple[dict[str, list[Any]], list[str]]:
+    """Those of each label, and notes on the model."""
+    folder, notes = _fit_folder(subject)
+    return _pictures(folder, subject.timeline.labels) if folder else {}, notes
+
+
+def _fit_folder(subject: Subject) -> tuple[Path | None, list[str]]:
     provenance, path = subject.provenance, subject.path
     if model := provenance.get("model"):
         folder = Path(model["path"])
@@ -34,7 +38,7 @@ def fit_folder(subject: Subject) -> tuple[Path | None, list[str]]:
     return path.parent if path and is_in_place else None, notes
 
 
-def motif_pictures(folder: Path, labels: list[str], blobs: Blobs) -> dict[str, list[Any]]:
+def _pictures(folder: Path, labels: list[str]) -> dict[str, list[Any]]:
     """Every still, then animations while there is room. The map of words is shown last."""
     numbers = {label: own[1] for label in labels if (own := re.fullmatch(r"motif (\d+)", label))}
     pictures, room = defaultdict(list), _MOST_BYTES
@@ -43,7 +47,7 @@ def motif_pictures(folder: Path, labels: list[str], blobs: Blobs) -> dict[str, l
             file = folder / "pictures" / f"motif_{number}{extension}"
             if file.is_file() and file.stat().st_size <= room:
                 room -= file.stat().st_size
-                pictures[label].append({"blob": blobs.add(file.read_bytes()), "type": kind})
+                pictures[label].append({"blob": file.read_bytes(), "type": kind})
     for shown in pictures.values():
         shown.sort(key=lambda one: one["type"] == _TYPES[".svg"])
     return pictures

@@ -9,7 +9,6 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, to_rgba
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
@@ -17,6 +16,7 @@ from cedtool.core.durations import describe_seconds
 from cedtool.core.palette import PALETTE
 from cedtool.report.drawing import THEME, Plot, add_legend, plain
 from cedtool.report.pairs import Pairs
+from cedtool.report.timeline import SIGNIFICANCE
 from cedtool.synchrony.pair_tables import picture
 
 _BLUE, _ORANGE = PALETTE[0], PALETTE[5]
@@ -115,17 +115,10 @@ def _draw_map(
 def _draw_moments(axes: Axes, moments: pd.DataFrame) -> dict[str, Artist]:
     keys: dict[str, Artist] = {}
     for is_weak, own in moments.groupby("is_weak"):
-        look: dict[str, Any] = {
-            "marker": "o",
-            "ms": 4.5,
-            "mec": THEME["ink"],
-            "color": THEME["ink"],
-            "ls": "",
-        }
-        look["mfc"] = THEME["card" if is_weak else "ink"]
+        fill, middles = THEME["card" if is_weak else "ink"], (own["start"] + own["end"]) / 2
         axes.hlines(own["lag"], own["start"], own["end"], THEME["ink"], lw=1.2)
-        axes.plot((own["start"] + own["end"]) / 2, own["lag"], **look)
-        keys["moment with p > 0.05" if is_weak else "moment"] = Line2D([], [], **look)
+        name = f"moment with p > {SIGNIFICANCE}" if is_weak else "moment"
+        (keys[name],) = axes.plot(middles, own["lag"], "o", ms=4.5, mec=THEME["ink"], mfc=fill)
     return keys
 
 
@@ -151,9 +144,8 @@ def _study_plot(studies: Sequence[Mapping[str, Any]], parameters: Mapping[str, A
 
     def draw(figure: Figure) -> None:
         figure.set_figheight(0.2 + 1.7 * len(studies))
-        for study, axes in zip(
-            studies, figure.subplots(len(studies), squeeze=False)[:, 0], strict=True
-        ):
+        for at, study in enumerate(studies, 1):
+            axes = figure.add_subplot(len(studies), 1, at)
             true, false = (np.array(study[name], float) for name in ("true_scores", "false_scores"))
             scores = np.append(true, false)
             # A strong pair would squeeze all false pairs into one bar.

@@ -10,6 +10,7 @@ from cedtool.core.errors import InputError, UsageError
 from cedtool.io.provenance import Provenance
 from cedtool.io.results import name_of
 from cedtool.report.shown_results import Shown, kind_of, load_rows, result_path, table_in
+from cedtool.report.timeline import SIGNIFICANCE
 from cedtool.synchrony.pair_tables import TEXT_COLUMNS, study_verdict, verdict
 
 _NUMBERS = (
@@ -35,20 +36,10 @@ class Pairs:
             for role in ("first", "second")
         )
         first, second = first.align(second, join="inner", axis=0)
-        start, end, lag = (
-            ("start_s", "end_s", "lag_s")
-            if in_seconds
-            else ("start_frame", "end_frame", "lag_frames")
-        )
-        is_weak = first["p_value"] > 0.05 if "p_value" in first else False
-        return pd.DataFrame(
-            {
-                "start": first[start],
-                "end": first[end],
-                "lag": second[lag] - first[lag],
-                "is_weak": is_weak,
-            }
-        )
+        unit, lag = ("s", "lag_s") if in_seconds else ("frame", "lag_frames")
+        spans = {edge: first[f"{edge}_{unit}"] for edge in ("start", "end")}
+        is_weak = first["p_value"] > SIGNIFICANCE if "p_value" in first else False
+        return pd.DataFrame(spans).assign(lag=second[lag] - first[lag], is_weak=is_weak)
 
 
 def load_pairs(result: Shown, moments: Shown | None) -> Pairs | None:
@@ -66,16 +57,13 @@ def load_pairs(result: Shown, moments: Shown | None) -> Pairs | None:
         raise InputError(
             f"{name_of(result)}: it lacks the columns first and second. Run synchrony again."
         )
+    known = [*TEXT_COLUMNS, *_NUMBERS.split()]
     columns = {
         name: table.text(at) if name in TEXT_COLUMNS else table.numbers(at)
         for at, name in enumerate(table.names)
-        if name in (*TEXT_COLUMNS, *_NUMBERS.split())
+        if name in known
     }
-    frame = (
-        pd.DataFrame(columns)
-        .reindex(columns=[*TEXT_COLUMNS, *_NUMBERS.split()])
-        .replace("", float("nan"))
-    )
+    frame = pd.DataFrame(columns).reindex(columns=known).replace("", float("nan"))
     provenance = table.provenance or {}
     profiles = {
         (one["first"], one["second"]): one for one in provenance.get("pairs", []) if "cells" in one

@@ -25,7 +25,6 @@ import pandas as pd
 from cedtool.core.arrays import Floats, Ints
 from cedtool.core.clock import Clock
 from cedtool.core.paths import relative_to
-from cedtool.report.page import Blobs
 from cedtool.report.samples import envelope, knots_of, packed
 from cedtool.report.skeletons import TONES, Skeleton
 from cedtool.report.views import Film, Raster, SoundView, Traces, View, places_in
@@ -43,7 +42,7 @@ _PEAK = 0.7  # of full scale, which sound is brought to
 _CLIP_MARGIN, _MOST_CLIP_MARGIN_S = 0.5, 1.0
 
 
-Described = dict["_Shown", dict[str, Any]]
+Described = dict[View, dict[str, Any]]
 
 
 @dataclass(eq=False)
@@ -98,7 +97,6 @@ def playback_of(
     ranks: Ints,
     clocks: Mapping[str, Clock],
     views: Mapping[str, Sequence[View]],
-    blobs: Blobs,
     most_video_s: float,
     folder: Path,
     only_rows: bool = False,
@@ -132,11 +130,15 @@ def playback_of(
     }
     media = [one for one in shown.values() if isinstance(one.view, Film | SoundView)]
     limit = _affordable(count + 1, lambda at: sum(one.covered(at) for one in media), most_video_s)
-    is_under = any(isinstance(view, Skeleton) and view.is_on_film for view in shown)
-    described = _films(media, limit, blobs, folder, is_under) | _sounds(media, limit, blobs)
-    described |= _series([one for one in shown.values() if one not in described], count, blobs)
+    described = _series([one for one in shown.values() if one not in media], count)
+    if films := {one.view: one.cover(limit) for one in media if isinstance(one.view, Film)}:
+        is_under = any(isinstance(view, Skeleton) and view.is_on_film for view in shown)
+        described |= _films(films, folder, is_under)
+    for one in media:
+        if isinstance(one.view, SoundView):
+            described[one.view] = _sound(one.view, one.cover(limit).tolist(), one.typical)
     played = {
-        name: [described[shown[view]] | {"places": knots[name, view]} for view in own]
+        name: [described[view] | {"places": knots[name, view]} for view in own]
         for name, own in views.items()
     }
     return played, [row for one in media for row in one.left_out(limit).tolist()]
@@ -157,7 +159,7 @@ def _affordable(count: int, cost: Callable[[int], float], budget: float) -> int:
     return bisect_right(range(1, count + 1), budget, key=cost)
 
 
-def _series(series: list[_Shown], count: int, blobs: Blobs) -> Described:
+def _series(series: list[_Shown], count: int) -> Described:
     """Where whole recordings do not fit, a thinned copy plays the time between the rows."""
 
     def cost(limit: int) -> float:
@@ -170,13 +172,14 @@ def _series(series: list[_Shown], count: int, blobs: Blobs) -> Described:
             break
     budget = min(cost(count) + _FURTHER_VALUES, _MOST_VALUES)
     limit = max(_affordable(count + 1, cost, budget), 1)
-    thinning, described = math.ceil(cost(count + 1) / _FURTHER_VALUES), {}
-    stored = cache(lambda words: blobs.add(json.dumps(words).encode()))
+    thinning = math.ceil(cost(count + 1) / _FURTHER_VALUES)
+    described: Described = {}
+    spelled = cache(lambda words: json.dumps(words).encode())
     for one in series:
         view, cover = one.view, one.cover(limit).astype(int).tolist()
         if isinstance(view, Raster):
-            pieces = [_piece(span, blobs.add(_cells(view, *span))) for span in cover]
-            described[one] = {"type": "raster", "words": stored(view.words), "pieces": pieces}
+            pieces = [_piece(span, _cells(view, *span)) for span in cover]
+            described[view] = {"type": "raster", "words": spelled(view.words), "pieces": pieces}
             continue
         assert isinstance(view, Skeleton | Traces)
         stretches = [(start, stop, one.stride) for start, stop in cover]
@@ -187,26 +190,25 @@ def _series(series: list[_Shown], count: int, blobs: Blobs) -> Described:
         pieces = []
         for own in stretches:
             data, header = packed(sampled(slice(*own)), ranges / _LEVELS[economy])
-            pieces.append(_piece(own, blobs.add(data), stride=own[2], **header))
-        described[one] = facts | {"pieces": pieces}
+            pieces.append(_piece(own, data, stride=own[2], **header))
+        described[view] = facts | {"pieces": pieces}
     return described
 
 
-def _piece(span: Sequence[float], blob: int, **facts: Any) -> dict[str, Any]:
+def _piece(span: Sequence[float], blob: bytes, **facts: Any) -> dict[str, Any]:
     return {"from": span[0], "to": span[1], "blob": blob, **facts}
 
 
 def _cells(view: Raster, start: int, stop: int) -> bytes:
     """What assets/raster.js reads: a column after another, with frames from the stretch's start."""
-    own = view.cells[slice(*np.searchsorted(view.cells[:, 0], [start, stop]))]
-    return zlib.compress((own - [start, 0, 0]).T.astype("<f4").tobytes())
+    return zlib.compress((view.between(start, stop) - [start, 0, 0]).T.astype("<f4").tobytes())
 
 
 def _stride(one: _Shown, economy: int) -> int:
     if isinstance(one.view, Raster):
         return 1
     if isinstance(one.view, Skeleton):
-        by_rate = round((one.view.clock.fps or 30) / _POSES_PER_SECOND[economy] + 0.01)
+        by_rate = round(one.view.fps / _POSES_PER_SECOND[economy] + 0.01)
         return max(min(by_rate, int(one.typical / 10)), 1)
     return max(int(one.typical / _TRACE_SAMPLES[economy]), 1)
 
@@ -223,7 +225,7 @@ def _poses(view: Skeleton) -> _Sampled:
         for one, own in zip(view.bodies, tones, strict=True)
     ]
     facts = {"type": "skeleton", "axes": view.points.shape[2], "bodies": bodies, "tones": TONES}
-    facts |= {"size": view.size, "fps": view.clock.fps or 30, "is_on_film": view.is_on_film}
+    facts |= {"size": view.size, "fps": view.fps, "is_on_film": view.is_on_film}
     ranges = np.repeat([view.size, _LEVELS[1]], [flat.shape[1], view.is_sure.shape[1]])
     return facts, lambda at: np.hstack([flat[at], view.is_sure[at]]), ranges
 
@@ -242,66 +244,47 @@ def _traces(view: Traces) -> _Sampled:
     return facts, lambda at: envelope(values[at.start : at.stop, kept], at.step), ranges[kept]
 
 
-def _films(
-    media: list[_Shown], limit: int, blobs: Blobs, folder: Path, is_under: bool
-) -> Described:
-    views = {one: one.view for one in media if isinstance(one.view, Film)}
-    if not views:
-        return {}
+def _films(covers: Mapping[Film, Floats], folder: Path, is_under: bool) -> Described:
     from cedtool.report.clips import FOR_PAGE, PAGE_CONTAINER, UNDER_SKELETONS, Cut, write_clips
 
-    cuts = {
-        one: [Cut(film, *span) for span in one.cover(limit).tolist()] for one, film in views.items()
+    cuts = [Cut(film, *span) for film, cover in covers.items() for span in cover.tolist()]
+    described: Described = {
+        film: _film_facts(film, folder) | {"container": PAGE_CONTAINER, "pieces": []}
+        for film in covers
     }
-    every = [cut for own in cuts.values() for cut in own]
     with TemporaryDirectory(prefix="cedtool-") as scratch:
-        paths = {Path(scratch, str(index)): cut for index, cut in enumerate(every)}
+        paths = {Path(scratch, str(index)): cut for index, cut in enumerate(cuts)}
         write_clips(paths, UNDER_SKELETONS if is_under else FOR_PAGE, PAGE_CONTAINER)
-        stored = {cut: blobs.add(path.read_bytes()) for path, cut in paths.items()}
-    return {
-        one: _film_facts(film, folder)
-        | {
-            "container": PAGE_CONTAINER,
-            "pieces": [_piece(cut[1:], stored[cut]) for cut in cuts[one]],
-        }
-        for one, film in views.items()
-    }
-
-
-def _sounds(media: list[_Shown], limit: int, blobs: Blobs) -> Described:
-    """The pieces of one recording share their loudness, heard and drawn."""
-    views = {one: one.view for one in media if isinstance(one.view, SoundView)}
-    if not views:
-        return {}
-    from cedtool.report import sounds
-
-    described = {}
-    for one, view in views.items():
-        cover, event_s = one.cover(limit).tolist(), one.typical
-        stretches = [sounds.read_stretch(view.path, *span) for span in cover]
-        levels = [
-            sounds.levels_of(own, sounds.columns_for(len(own.samples) / own.rate, event_s), event_s)
-            for own in stretches
-        ]
-        peak = max((float(np.abs(own.samples).max()) for own in stretches), default=0)
-        pieces = [
-            _piece(span, blobs.add(sounds.mp3_of(stretch, _PEAK / (peak or 1))))
-            | {"picture": blobs.add(sounds.jpeg_of(own)), "columns": own.shape[1]}
-            for span, stretch, own in zip(cover, stretches, sounds.shaded(levels), strict=True)
-        ]
-        facts = {"type": "sound", "bands": sounds.BANDS, "click_s": sounds.CLICK_S}
-        described[one] = facts | {"pieces": pieces, "highest_hz": cover and stretches[0].rate / 2}
+        for path, (film, *span) in paths.items():
+            described[film]["pieces"].append(_piece(span, path.read_bytes()))
     return described
 
 
 def _film_facts(film: Film, folder: Path) -> dict[str, Any]:
     video, region = film.video, film.region
-    relative = relative_to(video.path.resolve(), folder.resolve())
     return {
         "type": "film",
         "file": video.path.name,
-        "link": quote(os.fsencode(relative)),
+        "link": quote(os.fsencode(relative_to(video.path.resolve(), folder.resolve()))),
         "size": [video.width, video.height],
         "crop": [region.x, region.y, region.width, region.height] if region else None,
         "frame_s": 1 / video.fps,
     }
+
+
+def _sound(view: SoundView, cover: list[list[float]], event_s: float) -> dict[str, Any]:
+    """The pieces of one recording share their loudness, heard and drawn."""
+    from cedtool.report import sounds
+
+    stretches = [sounds.read_stretch(view.path, *span) for span in cover]
+    levels = [
+        sounds.levels_of(own, sounds.columns_for(len(own.samples) / own.rate, event_s), event_s)
+        for own in stretches
+    ]
+    gain = _PEAK / (max((float(np.abs(own.samples).max()) for own in stretches), default=0) or 1)
+    pieces = [
+        _piece(span, sounds.mp3_of(sound, gain), picture=sounds.jpeg_of(own), columns=own.shape[1])
+        for span, sound, own in zip(cover, stretches, sounds.shaded(levels), strict=True)
+    ]
+    facts = {"type": "sound", "bands": sounds.BANDS, "click_s": sounds.CLICK_S}
+    return facts | {"pieces": pieces, "highest_hz": cover and stretches[0].rate / 2}

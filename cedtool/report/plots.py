@@ -14,7 +14,6 @@ from cedtool.report.example_figure import examples_plot
 from cedtool.report.figures import curves_plots, timeline_plot
 from cedtool.report.kind_figures import KindFigures
 from cedtool.report.moment_figures import session_plots
-from cedtool.report.page import Blobs
 from cedtool.report.pair_figures import pair_plots
 from cedtool.report.subject import Subject
 from cedtool.report.timeline import timeline_of
@@ -45,17 +44,21 @@ def plots_of(subject: Subject) -> list[Plot]:
     return plots + kinds.plots() + examples_plot(matches, examples, clocks, views, kinds.noun)
 
 
-def embedded(subject: Subject, blobs: Blobs) -> dict[str, Any]:
+def embedded(subject: Subject) -> dict[str, Any]:
     """What assets/figures.js shows and saves, by name. The page has a timeline of its own."""
     plots, figures = plots_of(subject), {}
     with progress.task("Drawing figures", len(plots)) as advance:
         for plot in plots:
             number = plot.name.partition("-")[2]
             if plot.name != "timeline" and not (number.isdigit() and int(number) > _MOST_NUMBERED):
-                files = rendered(figure := drawn(plot), ["svg", "pdf"])
-                svg, pdf = (blobs.add(zlib.compress(own)) for own in files)
-                texts = {"name": plot.name, "title": plot.title, "caption": plot.caption}
-                figures[plot.name] = texts | {"svg": svg, "pdf": pdf, "theme": THEME}
-                figures[plot.name]["shape"] = figure.get_figwidth() / figure.get_figheight()
+                figure = drawn(plot)
+                figures[plot.name] = {
+                    "name": plot.name,
+                    "title": plot.title,
+                    "caption": plot.caption,
+                    "svg": zlib.compress(rendered(figure, "svg")),
+                    "shape": figure.get_figwidth() / figure.get_figheight(),
+                    "theme": THEME,
+                }
             advance(1)
     return figures

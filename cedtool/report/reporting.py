@@ -17,9 +17,8 @@ from cedtool.report.comparisons import comparison_contents
 from cedtool.report.contents import contents_of, examples_of, ranks_of
 from cedtool.report.curves import evaluation_contents
 from cedtool.report.footage import Sources
-from cedtool.report.motif_pictures import fit_folder, motif_pictures
 from cedtool.report.options import Report, video_seconds
-from cedtool.report.page import Blobs, page_bytes
+from cedtool.report.page import page_bytes
 from cedtool.report.pairs import pairs_contents, sessions_contents
 from cedtool.report.playback import playback_of
 from cedtool.report.shown_results import MOTIF_MATCHES
@@ -70,13 +69,13 @@ def write_report(options: Report) -> Page:
     if target:
         check_output(target, read)
     subject.add_footage(sources)
-    folder, blobs = target.absolute().parent if target else Path.cwd(), Blobs()
-    data = _explorer(subject, video_seconds(options.max_video), folder, blobs)
-    data |= _findings(subject, blobs) | _titles(subject, options.title)
+    folder = target.absolute().parent if target else Path.cwd()
+    data = _explorer(subject, video_seconds(options.max_video), folder)
+    data |= _findings(subject) | _titles(subject, options.title)
     data |= _origins(subject, sources, folder)
     for note in data["notes"]:
         _log.warning("%s", note)
-    page = page_bytes(data.pop("title"), data, blobs)
+    page = page_bytes(data.pop("title"), data)
     if target:
         with writing(target, read) as stream:
             stream.write(page)
@@ -118,19 +117,21 @@ def _subject(options: Report) -> Subject:
     return subject
 
 
-def _explorer(subject: Subject, most_video_s: float, folder: Path, blobs: Blobs) -> dict[str, Any]:
+def _explorer(subject: Subject, most_video_s: float, folder: Path) -> dict[str, Any]:
     """The rows, what plays them, their kinds, and notes on what is amiss."""
     timeline, clocks, rows = subject.timeline, subject.seen.clocks, with_query(subject.listed)
     examples = examples_of(subject.listed, timeline.labels, clocks, subject.views)
     ranks = ranks_of(rows, examples)
-    playback, left_out = playback_of(
-        rows, ranks, clocks, subject.views, blobs, most_video_s, folder
-    )
+    playback, left_out = playback_of(rows, ranks, clocks, subject.views, most_video_s, folder)
     data = contents_of(subject.listed, timeline, subject.seen)
     for lane in data["lanes"]:
         lane |= {"views": playback.get(lane["name"], []), "fault": subject.faults.get(lane["name"])}
-    fit, notes = fit_folder(subject) if subject.task == "motifs" else (None, [])
-    pictures = motif_pictures(fit, timeline.labels, blobs) if fit else {}
+    pictures: dict[str, list[Any]] = {}
+    notes: list[str] = []
+    if subject.task == "motifs":  # whose modules load the compiler
+        from cedtool.report.motif_pictures import motif_pictures
+
+        pictures, notes = motif_pictures(subject)
     data["kinds"] = [
         {"label": label, "colour": colour}
         | {"examples": examples[label], "pictures": pictures.get(label, [])}
@@ -146,7 +147,7 @@ def _explorer(subject: Subject, most_video_s: float, folder: Path, blobs: Blobs)
     return data | {"notes": _doubts(subject) + notes + _faults(subject)}
 
 
-def _findings(subject: Subject, blobs: Blobs) -> dict[str, Any]:
+def _findings(subject: Subject) -> dict[str, Any]:
     """Plain matches have no figure, and are spared the import of matplotlib."""
     data = {
         "evaluations": list(map(evaluation_contents, subject.evaluations)),
@@ -158,7 +159,7 @@ def _findings(subject: Subject, blobs: Blobs) -> dict[str, Any]:
         return data | {"figures": {}}
     from cedtool.report.plots import embedded
 
-    return data | {"figures": embedded(subject, blobs)}
+    return data | {"figures": embedded(subject)}
 
 
 def _titles(subject: Subject, title: str | None) -> dict[str, Any]:

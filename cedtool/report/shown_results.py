@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
@@ -22,6 +22,13 @@ Shown = ResultSource | Mapping[str, Any]
 
 MOTIF_MATCHES = "matches.parquet"
 _COLUMNS = {"comparison": ("measure", "effect"), "synchrony": ("second", "synchrony", "lag")}
+
+
+class _Shared(dict[str, Any]):
+    """pandas would copy a study's provenance at every step, for each of its sessions."""
+
+    def __deepcopy__(self, _memo: object) -> Self:
+        return self
 
 
 def result_path(result: Shown) -> Path | None:
@@ -87,11 +94,12 @@ def load_rows(result: Shown) -> tuple[pd.DataFrame, pd.DataFrame]:
 def _with_all_rows(
     matches: pd.DataFrame, source: ResultSource
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
+    matches.attrs["cedtool"] = _Shared(matches.attrs["cedtool"])
     if "review" not in matches or (table := table_in(source, "review")) is None:
         return matches, matches
     at = table.names.index("review")
     verdicts, table.names[at] = [cell.strip().casefold() for cell in table.text(at)], ""
-    listed = matches_of(table, table.provenance).assign(review=pd.array(verdicts, "str"))
+    listed = matches_of(table, matches.attrs["cedtool"]).assign(review=pd.array(verdicts, "str"))
     listed.attrs["of_states"] = matches.attrs.get("of_states", False)
     return matches, listed[listed["review"] != "empty"].reset_index(drop=True)
 

@@ -73,6 +73,10 @@ class Skeleton:
     clock: Clock
     is_on_film: bool = False
 
+    @property
+    def fps(self) -> float:
+        return self.clock.fps or _USUAL_FPS
+
     @cached_property
     def size(self) -> float:
         """How far one body typically extends; for single points, an eighth of their range."""
@@ -87,7 +91,7 @@ class Skeleton:
         """Of all bodies, to be drawn. Flat pictures hide parts, so there short gaps are filled."""
         every = [one.guessed for one in self.bodies]
         if every[0].shape[2] == 2:
-            every = [_filled(one, self.size, self.clock.fps or _USUAL_FPS) for one in every]
+            every = [_filled(one, self.size, self.fps) for one in every]
         return np.hstack(every)
 
     @cached_property

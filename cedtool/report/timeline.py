@@ -15,7 +15,7 @@ from cedtool.core.clock import EARLIEST_DATE_S, Clock, Offsets, local_texts
 from cedtool.core.segments import Segment
 
 _UNITS = {"d": 86400, "h": 3600, "min": 60, "s": 1}
-_SIGNIFICANCE = 0.05
+SIGNIFICANCE = 0.05
 _MOST_EMPTY = 3.0  # a shared axis may be this many times as long as the longest recording
 
 
@@ -140,7 +140,7 @@ def _weak_rows(matches: pd.DataFrame) -> tuple[pd.Series, str]:
     tests = matches.reindex(columns=["p_value", "above_chance"])
     if "p_value" in matches:
         p_values = pd.to_numeric(tests["p_value"], errors="coerce")
-        return p_values > _SIGNIFICANCE, f"not significant (p > {_SIGNIFICANCE})"
+        return p_values > SIGNIFICANCE, f"not significant (p > {SIGNIFICANCE})"
     return tests["above_chance"].isin([False]), "not above chance"
 
 

@@ -28,8 +28,11 @@ class Traces:
 
     @cached_property
     def ranges(self) -> Floats:
+        """The range of each column without its outliers; the whole range for a nearly flat one."""
         values = self.recording.values
-        return ranges_of(values[:: 1 + len(values) // 5000])
+        table = pd.DataFrame(values[:: 1 + len(values) // 5000])
+        least, low, high, most = table.quantile([0, 0.005, 0.995, 1]).fillna(0).to_numpy()
+        return np.asarray(np.where(high > low, high - low, most - least))
 
     @cached_property
     def scales(self) -> Floats:
@@ -47,6 +50,9 @@ class Raster:
     words: tuple[str, ...]
     clock: Clock
 
+    def between(self, start: float, stop: float) -> Floats:
+        return self.cells[slice(*np.searchsorted(self.cells[:, 0], [start, stop]))]
+
 
 @dataclass(frozen=True, eq=False)
 class Film:
@@ -55,6 +61,11 @@ class Film:
     video: "Video"
     region: "Region | None" = None
     zero_s: float = 0.0
+
+    @property
+    def size(self) -> tuple[int, int]:
+        shown = self.region or self.video
+        return shown.width, shown.height
 
     def seconds(self, clock: Clock, frames: Ints) -> Floats:
         """When the frames of a result, which runs on `clock`, are in the video."""
@@ -90,10 +101,3 @@ def places_in(view: View, clock: Clock, frames: Ints) -> Floats:
     if isinstance(view, Film | SoundView):
         return view.seconds(clock, frames).clip(0)
     return own_frames(view, clock, frames).astype(np.float64)
-
-
-def ranges_of(values: Floats) -> Floats:
-    """The range of each column without its outliers; the whole range for a nearly flat one."""
-    table = pd.DataFrame(values.reshape(len(values), -1))
-    least, low, high, most = table.quantile([0, 0.005, 0.995, 1]).fillna(0).to_numpy()
-    return np.asarray(np.where(high > low, high - low, most - least))

@@ -6,6 +6,7 @@ import os
 import secrets
 import sys
 import webbrowser
+from base64 import b64encode
 from threading import Thread
 from typing import Any
 
@@ -74,7 +75,7 @@ class _Handler(RequestHandler):
             raise HTTPError(400) from error
         self.set_header("Content-Type", "application/json")
         await self.finish(
-            orjson.dumps(reply, option=orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY)
+            orjson.dumps(reply, lambda blob: b64encode(blob).decode(), orjson.OPT_SERIALIZE_NUMPY)
         )
         if action == "finish":
             self._site.finished.set()
@@ -100,7 +101,7 @@ class _Handler(RequestHandler):
         try:
             clip = session.clip and self._site.screen.clip(session.clip)
         except CedtoolError as error:  # a clip that cannot be played can still be skipped
-            clip = {"span": session.clip, "views": [], "blobs": {}, "fault": error.with_flags}
+            clip = {"span": session.clip, "views": [], "fault": error.with_flags}
         return session.state() | {"clip": clip}
 
 

@@ -105,6 +105,9 @@ function revise(segment, fields) {
   return segment;
 }
 
+/** Frames of a recording that belong to no match. */
+const stretchOf = (lane, startFrame, endFrame) => revise({ lane, level: 0 }, { startFrame, endFrame, isOfKind: false });
+
 const spanIn = ({ places }, segment) => [segment.startFrame, segment.endFrame].map((frame) => along(places.frames, places.values, frame));
 
 /** The first piece of a view that holds a segment, and where in it; null if the page has none. */
@@ -157,8 +160,9 @@ function cellText(column, value) {
   return isLag && value > 0 ? `+${text}` : text;
 }
 
-function blobBytes(number) {
-  const text = atob(byId(`blob${number}`).textContent);
+/** A report holds its blobs under numbers, and the server of teach sends their text. */
+function blobBytes(blob) {
+  const text = atob(typeof blob === "number" ? byId(`blob${blob}`).textContent : blob);
   const bytes = new Uint8Array(text.length);
   for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
   return bytes;
@@ -166,8 +170,7 @@ function blobBytes(number) {
 
 const blobAddresses = new Map();
 
-function blobAddress(number, type) {
-  if (!blobAddresses.has(number)) blobAddresses.set(number, URL.createObjectURL(new Blob([blobBytes(number)], { type })));
-  return blobAddresses.get(number);
+function blobAddress(blob, type) {
+  if (!blobAddresses.has(blob)) blobAddresses.set(blob, URL.createObjectURL(new Blob([blobBytes(blob)], { type })));
+  return blobAddresses.get(blob);
 }
-

@@ -79,7 +79,9 @@ function download(blob, name) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
+const darkScheme = matchMedia("screen and (prefers-color-scheme: dark)");
 const colours = {};
+const redrawers = [readColours]; // called when the scheme changes
 
 function readColours() {
   const style = getComputedStyle(document.documentElement);
@@ -88,6 +90,9 @@ function readColours() {
   }
   colours.font = style.fontFamily;
 }
+
+readColours();
+darkScheme.addEventListener("change", () => redrawers.forEach((redraw) => redraw()));
 
 /** A cleared context in CSS pixels, sharp on any screen. */
 function penFor(canvas) {
@@ -104,6 +109,11 @@ function strokeLine(pen, ...points) {
   pen.beginPath();
   for (const [x, y] of points) pen.lineTo(x, y);
   pen.stroke();
+}
+
+function drawCursor(pen, x, colour = colours.orange) {
+  [pen.globalAlpha, pen.strokeStyle, pen.lineWidth] = [1, colour, 1.5];
+  strokeLine(pen, [x, 0], [x, pen.canvas.clientHeight]);
 }
 
 /** Calls `moved(dx, event, press)` during a drag, and `clicked(event)` for a press that was none. */

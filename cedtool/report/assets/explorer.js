@@ -35,7 +35,6 @@ class Explorer {
     this.kindsCard = new KindsCard(this);
     this.list = new MatchList(press, (shown) => this.timeline.show(shown));
     byId("player").append(this.stage.element, this.controls.forMatch);
-    redrawers.push(() => this.stage.wake(), () => this.kindsCard.stage.wake());
     byId("previous").onclick = () => this.move(-1);
     byId("next").onclick = () => this.move(1);
     addEventListener("keydown", (event) => this.onKey(event));
@@ -98,7 +97,7 @@ class Explorer {
   play(lane, from, to, isEnd = null) {
     const [startFrame, endFrame] = [Math.max(from, 0), Math.min(to, frameAt(lane, lane.end))];
     if (endFrame <= startFrame) return say("No frame is left there.");
-    const stretch = revise({ lane, level: 0 }, { startFrame, endFrame, isOfKind: false });
+    const stretch = stretchOf(lane, startFrame, endFrame);
     this.select([]);
     this.controls.pick(this.controls.segment, stretch);
     this.timeline.choose({ segments: [stretch] });
@@ -204,10 +203,7 @@ class Explorer {
       k: () => this.move(-1),
       l: () => this.moveKind(1),
       h: () => this.moveKind(-1),
-      "+": () => timeline.zoom(1 / 2),
-      "=": () => timeline.zoom(1 / 2),
-      "-": () => timeline.zoom(2),
-      0: () => timeline.zoom(Infinity),
+      ...timeline.keys,
       "/": () => byId("filter").focus(),
       v: () => (shiftKey ? this.select(list.shown) : this.toggle(list.chosen)),
       Escape: () => (selected.size ? this.select([]) : controls.stretch ? this.choose(list.chosen) : (list.filter("", null), list.choose(list.chosen))),

@@ -1,7 +1,5 @@
 // Figures that were drawn when the report was written: shown in the page's theme, and saved as they are.
 
-const darkScheme = matchMedia("screen and (prefers-color-scheme: dark)");
-
 const RENAMED_LETTERS = 12; // what drawing.py leaves room for
 let newNames = new Map(); // of kinds, by the names that the figures were drawn with
 const kindFigures = Object.values(data.figures).filter(({ name }) => !name.includes("-") && name !== "study");
@@ -32,17 +30,15 @@ function figureOf(figure) {
     picture.src = await themedAddress(figure);
     if (before) URL.revokeObjectURL(before);
   };
-  const saving = (extension, type) => {
-    const onclick = async () => download(new Blob([await (extension === "svg" ? svgOf(figure) : inflated(figure.pdf))], { type }), `${data.stem}-${figure.name}.${extension}`);
-    return h("button", { onclick, class: extension, title: `Save as ${extension.toUpperCase()}` }, extension.toUpperCase());
-  };
+  const save = async () => download(new Blob([await svgOf(figure)], { type: "image/svg+xml" }), `${data.stem}-${figure.name}.svg`);
+  const button = h("button", { onclick: save, class: "svg", title: "Save it. For PDF or PNG, use export --figure" }, "SVG");
   redrawers.push(show);
   if (kindFigures.includes(figure)) ofReview.push(show);
   show();
   return h(
     "figure",
     { class: "plot", "data-figure": figure.name },
-    h("div", { class: "bar" }, h("h3", {}, figure.title), h("span", { class: "buttons" }, saving("svg", "image/svg+xml"), saving("pdf", "application/pdf"))),
+    h("div", { class: "bar" }, h("h3", {}, figure.title), h("span", { class: "buttons" }, button)),
     h("div", { class: "scroll", tabindex: 0 }, picture),
     h("figcaption", { class: "quiet" }, figure.caption),
   );
@@ -64,7 +60,7 @@ function showReviewInFigures(review) {
   const isStale = edited.some((one) => !(one.isGone && one.found.isGone) && isReshaped(one)) || ![...names].every(isRenamed);
   byId("stale").hidden = !isStale && !names.size;
   byId("figures").classList.toggle("stale", isStale);
-  for (const button of byId("figures").querySelectorAll("button")) button.disabled = isStale || (names.size > 0 && button.matches(".pdf"));
+  for (const button of byId("figures").querySelectorAll("button")) button.disabled = isStale;
   if (isStale || String([...names]) === String([...newNames])) return;
   newNames = names;
   for (const show of ofReview) show();

@@ -1,6 +1,5 @@
 // Puts a report together.
 
-const redrawers = [];
 const followers = [];
 let explorer = null;
 
@@ -10,7 +9,7 @@ function showExplorer() {
     explorer.refresh();
     showReviewInFigures(review);
   });
-  const store = new ReviewStore(review, say, () => {
+  const store = new ReviewStore(review, () => {
     explorer.refresh();
     explorer.returnTo();
     showReviewInFigures(review);
@@ -26,7 +25,6 @@ function showContents() {
   if (parts.length > 2) byId("contents").append(...parts.map(link));
 }
 
-readColours();
 regroup();
 byId("heading").textContent = data.heading;
 byId("summary").textContent = data.summary;
@@ -45,7 +43,3 @@ byId("evaluations").hidden = !data.evaluations.length;
 showProvenance();
 explorer?.chooseFromAddress();
 showContents();
-darkScheme.addEventListener("change", () => {
-  readColours();
-  for (const redraw of redrawers) redraw();
-});

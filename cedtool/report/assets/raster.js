@@ -48,9 +48,7 @@ class RasterView {
       pen.globalAlpha = 0.2 + (0.8 * amount) / this.most;
       pen.fillRect(left + at * step, top + this.rows.get(word) * thickness, Math.max(step - 0.5, 1.5), thickness - 0.5);
     }
-    [pen.globalAlpha, pen.strokeStyle, pen.lineWidth] = [1, colours.orange, 1.5];
-    const cursor = left + share * (width - left);
-    strokeLine(pen, [cursor, 0], [cursor, height]);
+    drawCursor(pen, left + share * (width - left));
   }
 }
 

@@ -3,9 +3,9 @@
 const STORE = `cedtool review ${data.review.key}`;
 
 class ReviewStore {
-  /** `say(text, isFault)` tells the reader, and `replaced()` is called when all decisions may be others. */
-  constructor(review, say, replaced) {
-    Object.assign(this, { review, say, replaced, isKept: true, isSaved: true });
+  /** `replaced()` is called when all decisions may be others. */
+  constructor(review, replaced) {
+    Object.assign(this, { review, replaced, isKept: true, isSaved: true });
     this.restore();
     addEventListener("storage", (event) => {
       if (event.key !== STORE) return;
@@ -48,7 +48,7 @@ class ReviewStore {
     const name = `${data.stem.replace(/-review$/, "")}-review.csv`;
     download(new Blob([reviewTable()], { type: "text/csv" }), name);
     this.isSaved = true;
-    this.say(`Saved as ${name}.`);
+    say(`Saved as ${name}.`);
   }
 
   async load(file) {
@@ -57,9 +57,9 @@ class ReviewStore {
       if (/[\0\ufffd]/.test(text)) throw new Error("it is not UTF-8 text. Save it as CSV UTF-8.");
       this.review.make(`${file.name} loaded`, editIn(text));
       this.replaced();
-      this.say(`${file.name} loaded.`);
+      say(`${file.name} loaded.`);
     } catch (error) {
-      this.say(`${file.name} was not loaded: ${error.message}`, true);
+      say(`${file.name} was not loaded: ${error.message}`, true);
     }
   }
 }

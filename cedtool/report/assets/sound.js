@@ -47,8 +47,7 @@ class SoundView {
       pen.strokeText(...label);
       pen.fillText(...label);
     }
-    [pen.strokeStyle, pen.lineWidth] = ["#fff", 1.5];
-    strokeLine(pen, [share * width, 0], [share * width, height]);
+    drawCursor(pen, share * width, "#fff");
     this.sound(this.from + share * (this.to - this.from), pace * (this.to - this.from));
   }
 

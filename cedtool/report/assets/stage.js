@@ -37,6 +37,7 @@ class Stage {
       this.wake();
     }).observe(this.element);
     document.addEventListener("visibilitychange", () => this.draw());
+    redrawers.push(() => this.wake());
   }
 
   /** Resolves once their samples are there. */

@@ -75,7 +75,7 @@ class Timeline {
       if (!lane) return this.view(this.range[0] - dx / this.scale, this.span);
       const [from, to] = [pressed, event].map((one) => frameAt(lane, this.timeAt(one))).sort((a, b) => a - b);
       marked = [lane, from, Math.max(to, from + 1)];
-      this.choose({ segments: [revise({ lane, level: 0 }, { startFrame: from, endFrame: marked[2] })] });
+      this.choose({ segments: [stretchOf(...marked)] });
     };
     canvas.addEventListener("pointerup", () => {
       if (marked) play(...marked);
@@ -100,9 +100,9 @@ class Timeline {
       event.preventDefault();
     };
     canvas.addEventListener("wheel", wheel, { passive: false });
-    byId("zoom-in").onclick = () => this.zoom(1 / 2);
-    byId("zoom-out").onclick = () => this.zoom(2);
-    byId("zoom-all").onclick = () => this.zoom(Infinity);
+    const [closer, further, all] = [1 / 2, 2, Infinity].map((factor) => () => this.zoom(factor));
+    [byId("zoom-in").onclick, byId("zoom-out").onclick, byId("zoom-all").onclick] = [closer, further, all];
+    this.keys = { "+": closer, "=": closer, "-": further, 0: all };
     this.frame.addEventListener("scroll", () => this.draw());
     new ResizeObserver(() => this.draw()).observe(this.frame);
   }
@@ -133,7 +133,7 @@ class Timeline {
     const { scrollTop, clientHeight } = this.frame;
     const top = lane.top + level * lane.step;
     if (top < scrollTop || top + lane.step > scrollTop + clientHeight - AXIS_HEIGHT) this.frame.scrollTop = top - 30;
-    const isInSight = match.segments.some((segment) => segment.end > this.range[0] && segment.start < this.range[1]);
+    const isInSight = match.segments.some((segment) => this.isInSight(segment));
     this.view(isInSight ? this.range[0] : (start + end - this.span) / 2, this.span);
   }
 

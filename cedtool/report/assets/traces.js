@@ -59,8 +59,7 @@ class TracesView {
     pen.lineJoin = "round";
     [pen.strokeStyle, pen.lineWidth] = [colours.blue, 1.4];
     pen.stroke(this.path);
-    [pen.strokeStyle, pen.lineWidth] = [colours.orange, 1.5];
-    strokeLine(pen, [share * width, 0], [share * width, height]);
+    drawCursor(pen, share * width);
     for (const { values, decimals, readout } of this.traces) {
       const value = values[Math.floor(this.samples.at(share) + 1e-6)];
       readout.textContent = Number.isNaN(value) ? "missing" : value.toFixed(decimals);

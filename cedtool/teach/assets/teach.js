@@ -3,9 +3,7 @@
 const KEYS = "0123456789abcdefghijklmopqrtvxyz"; // by class; the other letters are commands
 const percent = (share) => `${Math.round(100 * share)}%`;
 const laneOf = (number) => lanes.find(({ name }) => name === data.recordings[number]);
-const stretchOf = (lane, [startFrame, endFrame]) => revise({ lane, level: 0 }, { startFrame, endFrame });
 
-const redrawers = [];
 let [state, standing, isBusy, isWide, isFinished] = [null, null, false, hasSound, false];
 
 async function ask(action, body = {}) {
@@ -38,16 +36,15 @@ const goTo = (lane, ...frames) => act("go", { span: [data.recordings.indexOf(lan
 function showClip() {
   stage.element.hidden = !state.clip;
   if (!state.clip) return stage.hold(0);
-  const { span: [number, ...frames], wide = frames, views, blobs, fault } = state.clip;
+  const { span: [number, ...frames], wide = frames, views, fault } = state.clip;
   const lane = Object.assign(laneOf(number), { views, fault });
   for (const address of blobAddresses.values()) setTimeout(() => URL.revokeObjectURL(address), 5000);
   blobAddresses.clear();
-  byId("blobs").replaceChildren(...Object.entries(blobs).map(([id, text]) => h("span", { id: `blob${id}` }, text)));
-  timeline.choose({ segments: [stretchOf(lane, frames)] });
+  timeline.choose({ segments: [stretchOf(lane, ...frames)] });
   const [from, to] = isWide ? wide : frames;
   for (const [at, name] of ["--from", "--to"].entries()) stage.element.style.setProperty(name, `${(100 * (frames[at] - from)) / (to - from)}%`);
   byId("wide").ariaPressed = isWide;
-  return stage.show([stretchOf(lane, [from, to])]);
+  return stage.show([stretchOf(lane, from, to)]);
 }
 
 function showChoices() {
@@ -115,7 +112,6 @@ async function finish() {
   }
 }
 
-readColours();
 const stage = new Stage(() => (isWide ? "the middle is in question" : ""));
 const atMoment = (event) => {
   const lane = timeline.laneAt(event);
@@ -131,8 +127,7 @@ const commands = {
   " ": () => stage.toggle(),
   ArrowLeft: () => stage.step(-1),
   ArrowRight: () => stage.step(1),
-  "+": () => timeline.zoom(1 / 2),
-  "-": () => timeline.zoom(2),
+  ...timeline.keys,
 };
 byId("clip").append(stage.element);
 for (const [id, command] of Object.entries({ skip: commands.s, undo: commands.u, wide: widen, finish })) byId(id).onclick = command;
@@ -150,9 +145,5 @@ document.addEventListener("keydown", (event) => {
   if (!command || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   if (!event.repeat || event.key.startsWith("Arrow")) command();
-});
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
-  readColours();
-  for (const redraw of redrawers) redraw();
 });
 act("state");
