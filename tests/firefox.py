@@ -75,6 +75,8 @@ def running(program, profile):
     preferences = {
         "ui.prefersReducedMotion": 1,
         "network.dns.disabled": True,
+        "dom.ipc.processPrelaunch.enabled": False,
+        "browser.newtab.preload": False,
         "browser.download.folderList": 2,
         "browser.download.dir": str(profile),
         "browser.download.alwaysOpenPanel": False,

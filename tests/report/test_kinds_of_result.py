@@ -1,6 +1,7 @@
 """Real results of every command, in headless Chromium."""
 
 import shutil
+from functools import cache
 from xml.etree import ElementTree
 
 import cv2
@@ -36,6 +37,18 @@ def results(samples, tmp_path_factory):
     }
 
 
+@pytest.fixture(scope="module")
+def report_of(results, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("reports")
+
+    @cache
+    def written(kind):
+        api.report(results[kind], output=folder / f"{kind}.html")
+        return folder / f"{kind}.html"
+
+    return written
+
+
 def tile(page, name):
     return page.locator(".tiles div", has=page.get_by_text(name, exact=True)).locator("dd")
 
@@ -52,8 +65,10 @@ def tile(page, name):
         ("evaluation", "Evaluation"),
     ],
 )
-def test_every_kind_fits_a_phone_and_makes_a_figure(show, results, tmp_path, kind, heading):
-    page = show(results[kind], phone=True)
+def test_every_kind_fits_a_phone_and_makes_a_figure(
+    show, results, report_of, tmp_path, kind, heading
+):
+    page = show(report_of(kind), phone=True)
     expect(page.locator("h1")).to_have_text(heading)
     expect(page.locator("#notes")).to_be_hidden()
     expect(page.locator("#player .skeleton, .evaluation img").first).to_be_visible()
@@ -64,9 +79,9 @@ def test_every_kind_fits_a_phone_and_makes_a_figure(show, results, tmp_path, kin
     assert ElementTree.parse(figure).find(".//{*}text") is not None
 
 
-def test_synchrony_shows_lags_leaders_and_surrogates(show, results):
+def test_synchrony_shows_lags_leaders_and_surrogates(show, results, report_of):
     matches = results["sd"]
-    page, best = show(matches), matches.iloc[1]
+    page, best = show(report_of("sd")), matches.iloc[1]
     expect(page.locator("#player figcaption")).to_contain_text(["leads", "0.8 s later"])
     expect(tile(page, "Best match's score")).to_have_text(f"{best['score']:#.3g}")
     expect(tile(page, "Best match's p-value")).to_have_text(f"{best['p_value']:#.3g}")
@@ -86,17 +101,17 @@ def test_synchrony_shows_lags_leaders_and_surrogates(show, results):
     assert first == second > matches["start_frame"][3]
 
 
-def test_a_query_plays_beside_each_match(show, results):
-    page = show(results["vs"])
+def test_a_query_plays_beside_each_match(show, results, report_of):
+    page = show(report_of("vs"))
     for row in results["vs"].itertuples():
         page.click(f"tr[data-match='{row.match}']")
         expect(page.locator(".frame")).to_have_text(["frame 725", f"frame {row.start_frame}"])
         expect(page.locator("figcaption")).to_contain_text(["query", row.recording])
 
 
-def test_motifs_show_their_pictures_and_examples(show, results):
+def test_motifs_show_their_pictures_and_examples(show, results, report_of):
     matches = api.load_matches(results["motifs"] / "matches.parquet")
-    page = show(results["motifs"])
+    page = show(report_of("motifs"))
     expect(page.locator(".chips button")).to_have_count(matches["label"].nunique())
     page.locator(".chips button").nth(1).click()
     own = matches[matches["label"] == "motif 2"]
@@ -132,15 +147,22 @@ def test_motifs_of_counts_show_rasters_in_order_of_time(show, tmp_path, column, 
     expect(page.locator("#player .raster")).to_be_visible()
 
 
-def test_kinds_are_counted_per_recording(show):
-    page = show(match_table([("a", 0, 25, "x")], [("a", 50, 125, "x")], [("b", 0, 100, "x")]))
-    cells = ["a", "2", "4.0 s", "2.0 s", "b", "1", "4.0 s", "4.0 s"]
-    expect(page.locator("#kinds td")).to_have_text(cells)
-
-
-def test_a_kinds_total_counts_overlaps_once(show):
-    page = show(match_table([("a", 0, 100, "x")], [("a", 50, 150, "x")], [("a", 60, 70, "x")]))
-    expect(page.locator("#kinds td")).to_have_text(["a", "3", "6.0 s", "4.0 s"])
+def test_kinds_are_counted_per_recording_and_overlaps_once(show):
+    spans = [
+        ("a", 0, 25),
+        ("a", 50, 125),
+        ("b", 0, 100),
+        ("c", 0, 100),
+        ("c", 50, 150),
+        ("c", 60, 70),
+    ]
+    page = show(match_table(*([(*span, "x")] for span in spans)))
+    rows = [
+        ["a", "2", "4.0 s", "2.0 s"],
+        ["b", "1", "4.0 s", "4.0 s"],
+        ["c", "3", "6.0 s", "4.0 s"],
+    ]
+    expect(page.locator("#kinds td")).to_have_text([cell for row in rows for cell in row])
 
 
 def test_motifs_keep_their_own_pictures_and_warnings(tmp_path):
@@ -201,9 +223,9 @@ def test_a_weak_match_can_be_seen_in_the_dark(show):
     assert (bar + 0.05) / (empty + 0.05) >= 3  # the contrast that WCAG asks of graphics
 
 
-def test_the_address_brings_a_motif_occurrence_into_sight(show, results):
+def test_the_address_brings_a_motif_occurrence_into_sight(show, results, report_of):
     last = api.load_matches(results["motifs"] / "matches.parquet").iloc[-1]
-    page = show(results["motifs"], address=f"#match={last['match']}")
+    page = show(report_of("motifs"), address=f"#match={last['match']}")
     expect(page.locator("#chosen")).to_have_text(f"Occurrence {last['match']}")
     expect(page.locator("#player .panel")).to_be_in_viewport(ratio=1)
     expect(page.locator("#kinds h3")).to_have_text(last["label"])

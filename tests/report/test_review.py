@@ -26,19 +26,36 @@ KINDS = [
 ]
 
 
-@pytest.fixture
-def recordings(tmp_path):
-    return [counting_table(tmp_path / "a.csv"), counting_table(tmp_path / "b.csv", first=1000)]
+@pytest.fixture(scope="module")
+def recordings(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("recordings")
+    return [counting_table(folder / "a.csv"), counting_table(folder / "b.csv", first=1000)]
+
+
+def kinds_in(recordings, every_frame=False):
+    rows = ([row] for row in KINDS)
+    kinds = result_of(recordings, *rows, task="kinds", unobserved={"b": [[250, 270]]})
+    kinds.attrs["cedtool"]["parameters"]["every_frame"] = every_frame
+    return kinds
 
 
 @pytest.fixture
 def kinds(recordings):
-    rows = ([row] for row in KINDS)
-    return result_of(recordings, *rows, task="kinds", unobserved={"b": [[250, 270]]})
+    return kinds_in(recordings)
 
 
-def test_kinds_are_named_merged_and_judged_by_keyboard(show, kinds, tmp_path):
-    page = show(kinds)
+@pytest.fixture(scope="module")
+def reports(recordings, tmp_path_factory):
+    """Those of the rows as "kinds" of event, and as "states"."""
+    folder = tmp_path_factory.mktemp("reports")
+    paths = {form: folder / f"{form}.html" for form in ("kinds", "states")}
+    for form, path in paths.items():
+        api.report(kinds_in(recordings, every_frame=form == "states"), output=path)
+    return paths
+
+
+def test_kinds_are_named_merged_and_judged_by_keyboard(show, reports, tmp_path):
+    page = show(reports["kinds"])
     name(page, "Shift+N", "walk")
     press(page, "j", "r", "Shift+A", "l", "m", "Enter", "l", "Shift+R")
     expect(page.locator(".chips b")).to_have_text(["walk", "kind 2"])
@@ -113,16 +130,16 @@ def test_decisions_survive_a_reload_and_stay_with_their_result(show, kinds):
         expect(page.locator("#progress")).to_contain_text(progress)
 
 
-def test_a_browser_that_keeps_nothing_says_so(show, kinds):
-    page = show(kinds)
+def test_a_browser_that_keeps_nothing_says_so(show, reports):
+    page = show(reports["kinds"])
     page.evaluate("() => { Storage.prototype.setItem = () => { throw new Error('full'); }; }")
     press(page, "a")
     expect(page.locator("#unkept")).to_be_visible()
     assert rows_in(saved(page))[0][-1] == "accepted"
 
 
-def test_a_review_loads_as_a_spreadsheet_saves_it_but_not_into_another_result(show, kinds):
-    page = show(kinds)
+def test_a_review_loads_as_a_spreadsheet_saves_it_but_not_into_another_result(show, reports, kinds):
+    page = show(reports["kinds"])
     name(page, "n", "grüßen")
     press(page, "Shift+O", "r")
     text = saved(page)
@@ -140,8 +157,8 @@ def test_a_review_loads_as_a_spreadsheet_saves_it_but_not_into_another_result(sh
     assert saved(page) == text
 
 
-def test_a_finished_review_loads_only_into_its_own_result(show, kinds):
-    page = show(kinds)
+def test_a_finished_review_loads_only_into_its_own_result(show, reports, kinds):
+    page = show(reports["kinds"])
     other = show(kinds.assign(label=["kind 1", "kind 2"] * 3))
     press(other, "Shift+A", "Shift+A")
     assert "another result" in load(page, saved(other))
@@ -156,8 +173,8 @@ def test_a_finished_review_loads_only_into_its_own_result(show, kinds):
     expect(page.locator("#progress")).to_contain_text("6 unreviewed")
 
 
-def test_a_report_of_a_review_goes_on_with_all_its_decisions(show, kinds, tmp_path):
-    first = show(kinds)
+def test_a_report_of_a_review_goes_on_with_all_its_decisions(show, reports, tmp_path):
+    first = show(reports["kinds"])
     press(first, "r", "Shift+A", "Shift+R")
     (path := tmp_path / "review.csv").write_text(text := saved(first))
     page = show(path)
@@ -170,24 +187,24 @@ def test_a_report_of_a_review_goes_on_with_all_its_decisions(show, kinds, tmp_pa
     assert saved(page) == text
 
 
-def test_enter_and_a_double_click_judge_no_further_kind(show, kinds):
-    page = show(kinds)
+def test_enter_and_a_double_click_judge_no_further_kind(show, reports):
+    page = show(reports["kinds"])
     page.get_by_role("button", name="Reject all").dblclick()
     name(page, "Shift+N", "hop")
     press(page, "Enter")
     expect(page.locator("#progress")).to_have_text("0 accepted · 3 rejected · 3 unreviewed")
 
 
-def test_the_key_after_the_last_row_or_kind_changes_nothing(show, kinds):
-    page = show(kinds)
+def test_the_key_after_the_last_row_or_kind_changes_nothing(show, reports):
+    page = show(reports["kinds"])
     press(page, "l", "a", "a", "r", "j", "r")
     expect(page.locator("#progress")).to_have_text("2 accepted · 0 rejected · 4 unreviewed")
     press(page, "k", "r", "l", "Shift+A", "Shift+R")
     assert [row[-1] for row in rows_in(saved(page))[3:]] == ["accepted", "rejected", "accepted"]
 
 
-def test_a_rejected_row_whose_time_was_taken_is_not_accepted_again(show, kinds):
-    page = show(kinds)
+def test_a_rejected_row_whose_time_was_taken_is_not_accepted_again(show, reports, kinds):
+    page = show(reports["kinds"])
     earlier = kinds.assign(review=["accepted", "", "", "rejected", "", ""])
     earlier.loc[0, "end_frame"] = 45
     load(page, earlier.to_csv(index=False))
@@ -196,10 +213,9 @@ def test_a_rejected_row_whose_time_was_taken_is_not_accepted_again(show, kinds):
     assert rows_in(saved(page))[3][-1] == "rejected"
 
 
-@pytest.mark.parametrize(("every_frame", "neighbour"), [(False, 42), (True, 41)])
-def test_nudging_keeps_occurrences_apart(show, kinds, every_frame, neighbour):
-    kinds.attrs["cedtool"]["parameters"]["every_frame"] = every_frame
-    page = show(kinds)
+@pytest.mark.parametrize(("form", "neighbour"), [("kinds", 42), ("states", 41)])
+def test_nudging_keeps_occurrences_apart(show, reports, form, neighbour):
+    page = show(reports[form])
     page.locator(".chips button").first.click()
     press(page, "p", "p", "o", "Shift+Q", "q")
     expect(page.locator("#said")).to_have_text("The recording starts here.")
@@ -210,9 +226,8 @@ def test_nudging_keeps_occurrences_apart(show, kinds, every_frame, neighbour):
     assert spans[:4] == [(0, 41), (129, 130), (10, 80), (neighbour, 60)]
 
 
-def test_an_ethogram_is_gone_through_in_time_order(show, kinds):
-    kinds.attrs["cedtool"]["parameters"]["every_frame"] = True
-    page = show(kinds)
+def test_an_ethogram_is_gone_through_in_time_order(show, reports):
+    page = show(reports["states"])
     press(page, *"arar")
     assert [row[-1][0] for row in sorted(rows_in(saved(page)))] == list("araruu")
 

@@ -54,6 +54,7 @@ def tab():
 def page(tab):
     opened, faults = tab
     faults.clear()
+    opened.emulate_media(reduced_motion="reduce")  # clips then start paused
     yield opened
     opened.goto("about:blank")
     assert not faults
@@ -126,6 +127,7 @@ def test_answers_survive_a_kill_and_end_in_a_model(teach, page, tmp_path, sample
 
 
 def test_a_video_plays_and_any_moment_can_be_answered(teach, page, tmp_path):
+    page.emulate_media(reduced_motion="no-preference")
     page.goto(teach(inputs=["exercise.mp4"])[1])
     shown(page)
     page.wait_for_function("() => document.querySelector('video')?.currentTime > 0.2")
