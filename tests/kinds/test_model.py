@@ -82,8 +82,9 @@ def leaves(plain, path=()):
 def test_any_damaged_entry_is_refused(gestures, wrong):
     whole = stored(gestures[1])
     for *path, last in leaves(whole):
-        part = plain = copy.deepcopy(whole)
+        part = plain = copy.copy(whole)
         for key in path:
+            part[key] = copy.copy(part[key])
             part = part[key]
         part[last] = wrong
         if (last, wrong) == ("levels", []):  # as in a model of version 2
