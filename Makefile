@@ -27,6 +27,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 reproduce: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[reproduce]'
 	$(BIN)/python -m reproduce --out out/reproduce $(if $(DATA),--data "$(DATA)")
 
 bench: .venv/installed-dev
