@@ -1,4 +1,4 @@
-"""How every figure looks, and its bytes as SVG, PDF or PNG. A page embeds the same SVG."""
+"""How every figure looks, and its bytes as SVG, PDF or PNG. A page embeds the same bytes."""
 
 import io
 import logging
@@ -84,12 +84,12 @@ def drawn(plot: Plot, width_mm: float | None = None) -> Figure:
     return figure
 
 
-def rendered(figure: Figure, extension: str) -> bytes:
+def rendered(figure: Figure, extension: str, warns: bool = True) -> bytes:
     """A figure that was `drawn`, as a file."""
     with matplotlib.style.context(_STYLES), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         figure.savefig(stream := io.BytesIO(), format=extension, metadata=_NO_DATE[extension])
-    if extension != "svg" and any("Glyph" in str(one.message) for one in caught):
+    if warns and extension != "svg" and any("Glyph" in str(one.message) for one in caught):
         _log.warning(
             "The figure's font lacks some letters of the names. An .svg keeps them as text."
         )

@@ -57,6 +57,7 @@ def embedded(subject: Subject) -> dict[str, Any]:
                     "title": plot.title,
                     "caption": plot.caption,
                     "svg": zlib.compress(rendered(figure, "svg")),
+                    "pdf": zlib.compress(rendered(figure, "pdf", warns=False)),
                     "shape": figure.get_figwidth() / figure.get_figheight(),
                     "theme": THEME,
                 }

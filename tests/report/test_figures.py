@@ -145,6 +145,7 @@ def test_names_colours_and_lanes_last_through_a_review(show, drawn, tmp_path):
         page.locator("[data-figure=ethogram]").get_by_role("button", name="SVG").click()
     texts = set(ElementTree.parse(download.value.path()).getroot().itertext())
     assert ("walk <&> run" in texts, "kind 1" in texts, "kind 2" in texts) == (True, False, True)
+    expect(page.locator("[data-figure=ethogram] .pdf")).to_be_disabled()
 
     press(page, "l", "Shift+R")
     give_name(page, "Shift+N", "groom")
@@ -276,14 +277,14 @@ def test_the_page_saves_what_export_writes_and_follows_the_theme(show, kinds, te
     expect(page.locator("#figures h2")).to_be_in_viewport()
     page.locator("#comparison").get_by_role("button", name="Duration").click()
     expect(page.locator("#comparison tbody tr").first).to_contain_text("walk10.522")
-    for result, name in [
-        (kinds, "transitions"),
-        (kinds, "ethogram"),
-        (tests, "comparison-duration"),
+    for result, name, extension in [
+        (kinds, "transitions", "svg"),
+        (kinds, "ethogram", "pdf"),
+        (tests, "comparison-duration", "svg"),
     ]:
         with page.expect_download() as download:
-            page.locator(f"[data-figure={name}]").get_by_role("button", name="SVG").click()
-        (own,) = api.export(result, output=tmp_path / "own.svg", figure=name)
+            page.locator(f"[data-figure={name}]").get_by_role("button", name=extension).click()
+        (own,) = api.export(result, output=tmp_path / f"own.{extension}", figure=name)
         assert download.value.path().read_bytes() == own.read_bytes()
     assert "Drug $a$ (n = 4)" in ElementTree.parse(own).getroot().itertext()
 

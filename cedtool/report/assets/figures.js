@@ -30,15 +30,17 @@ function figureOf(figure) {
     picture.src = await themedAddress(figure);
     if (before) URL.revokeObjectURL(before);
   };
-  const save = async () => download(new Blob([await svgOf(figure)], { type: "image/svg+xml" }), `${data.stem}-${figure.name}.svg`);
-  const button = h("button", { onclick: save, class: "svg", title: "Save it. For PDF or PNG, use export --figure" }, "SVG");
+  const saving = (extension, type) => {
+    const onclick = async () => download(new Blob([await (extension === "svg" ? svgOf(figure) : inflated(figure.pdf))], { type }), `${data.stem}-${figure.name}.${extension}`);
+    return h("button", { onclick, class: extension, title: `Save as ${extension.toUpperCase()}` }, extension.toUpperCase());
+  };
   redrawers.push(show);
   if (kindFigures.includes(figure)) ofReview.push(show);
   show();
   return h(
     "figure",
     { class: "plot", "data-figure": figure.name },
-    h("div", { class: "bar" }, h("h3", {}, figure.title), h("span", { class: "buttons" }, button)),
+    h("div", { class: "bar" }, h("h3", {}, figure.title), h("span", { class: "buttons" }, saving("svg", "image/svg+xml"), saving("pdf", "application/pdf"))),
     h("div", { class: "scroll", tabindex: 0 }, picture),
     h("figcaption", { class: "quiet" }, figure.caption),
   );
@@ -60,7 +62,7 @@ function showReviewInFigures(review) {
   const isStale = edited.some((one) => !(one.isGone && one.found.isGone) && isReshaped(one)) || ![...names].every(isRenamed);
   byId("stale").hidden = !isStale && !names.size;
   byId("figures").classList.toggle("stale", isStale);
-  for (const button of byId("figures").querySelectorAll("button")) button.disabled = isStale;
+  for (const button of byId("figures").querySelectorAll("button")) button.disabled = isStale || (names.size > 0 && button.matches(".pdf"));
   if (isStale || String([...names]) === String([...newNames])) return;
   newNames = names;
   for (const show of ofReview) show();
