@@ -10,12 +10,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from threadpoolctl import threadpool_limits
-
 from cedtool.batch.parcels import Parcel, parcel_of
 from cedtool.batch.store import Stamps, Store, code_version, key_of
 from cedtool.core import progress
-from cedtool.core.effort import About, Effort, using_cluster
+from cedtool.core.effort import About, Effort, one_blas_thread, using_cluster
 from cedtool.core.errors import CedtoolError
 from cedtool.core.memory import usually
 
@@ -63,7 +61,7 @@ class Site:
             raise CedtoolError("a worker runs another version of cedtool")
         if not self.folder.is_dir():
             raise CedtoolError(f"a worker cannot see {self.folder}")
-        with threadpool_limits(1), progress.reporting_to(None), usually(self.memory):
+        with one_blas_thread(), progress.reporting_to(None), usually(self.memory):
             yield Store(self.folder)
 
 

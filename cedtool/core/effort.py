@@ -3,6 +3,7 @@
 import math
 import os
 import queue
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -10,7 +11,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import lru_cache
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 Item = TypeVar("Item")
@@ -128,13 +129,14 @@ def using_cluster(executor: Cluster | None) -> Iterator[None]:
         _cluster.reset(token)
 
 
-def numpy_on_one_thread() -> Any:
-    """A context for work that is done for each file. `threadpool_limits` takes milliseconds."""
-    return _thread_pools().limit(limits=1)
+def one_blas_thread() -> Any:
+    """A context in which linear algebra gives the same digits on any number of cores."""
+    return _thread_pools(len(sys.modules)).limit(limits=1)
 
 
-@cache
-def _thread_pools() -> Any:
+@lru_cache(1)
+def _thread_pools(_modules: int) -> Any:
+    """Finding them takes milliseconds, and only an import can bring more."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

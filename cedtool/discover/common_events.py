@@ -10,10 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from cedtool.core.columns import some_of
-from cedtool.core.effort import About, Effort, cluster, in_parallel
+from cedtool.core.effort import About, Effort, cluster, in_parallel, one_blas_thread
 from cedtool.core.errors import UsageError
 from cedtool.core.lengths import EVENT_RANGE, SEGMENT_RANGE, Lengths
 from cedtool.core.recording import Recording
@@ -111,7 +110,7 @@ def common_events(options: DiscoverCed) -> pd.DataFrame:
         traced_frames=sum(one.clock.frames for one in by_size[: max(size, held)]),
     )
 
-    with threadpool_limits(1):  # the same digits on any number of cores
+    with one_blas_thread():
         study = WordedStudy(run, recordings, lengths)
         codebook = study.codebook
         with run.searching(wanted.top and wanted.top * len(groups)) as effort:

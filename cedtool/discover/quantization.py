@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from cedtool.core.atomic import writing_together
+from cedtool.core.effort import one_blas_thread
 from cedtool.core.errors import InputError
 from cedtool.core.lengths import min_length_of
 from cedtool.core.recording import Recording
@@ -44,7 +43,7 @@ def make_words(options: Quantize) -> Quantized:
             "recording that it was made from."
         )
     recordings = at_one_rate(recordings, wording.fps)
-    with threadpool_limits(1):  # the same digits on any number of cores
+    with one_blas_thread():
         least = min_length_of(recordings, options.min_length)
         result = Quantized(*wording.words_of(recordings, least))
     calibration = wording.calibration_report()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cedtool.core.arrays import Bools, Floats
-from cedtool.core.effort import numpy_on_one_thread
+from cedtool.core.effort import one_blas_thread
 from cedtool.features.gaps import interpolated
 
 _FITTED_FRAMES = 8000
@@ -28,7 +28,7 @@ def estimate_hidden(distances: Floats, in_view: Bools) -> float:
     unknown = gaps.copy()
     unknown[1:] |= gaps[:-1]
     unknown[:-1] |= gaps[1:]
-    with numpy_on_one_thread():  # the same digits on any number of cores
+    with one_blas_thread():  # the same digits on any number of cores
         predicted = _predicted(given, unknown)
     estimates = predicted + interpolated(given - predicted)
     np.clip(estimates, np.fmin.reduce(given), np.fmax.reduce(given), out=estimates)

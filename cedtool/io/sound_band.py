@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cedtool.core.arrays import Floats32
-from cedtool.core.effort import numpy_on_one_thread
+from cedtool.core.effort import one_blas_thread
 from cedtool.core.errors import InputError
 from cedtool.core.frequencies import describe_band
 from cedtool.core.recording import Recording
@@ -78,7 +78,7 @@ def range_of(sounds: "Sequence[Sound]") -> tuple[int, int]:
     check_sample_rate(slowest)
     seconds = sum(one.stated_samples / one.sample_rate for one in sounds)
     share = max(_WHOLLY_SURVEYED_S / max(seconds, 1), _SURVEYED_SHARE)
-    with numpy_on_one_thread():
+    with one_blas_thread():
         each = ((_surveyed(one, share), one.sample_rate) for one in sounds)
         return choose_range(each, slowest.sample_rate // 2)
 

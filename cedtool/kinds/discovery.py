@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints, runs_of
-from cedtool.core.effort import Effort, in_parallel
+from cedtool.core.effort import Effort, in_parallel, one_blas_thread
 from cedtool.core.errors import UsageError
 from cedtool.kinds.fitting import CutEvents
 from cedtool.kinds.levels import ranked
@@ -81,7 +80,7 @@ def discover(
     The list is left with empty tables. The progress that `effort` is told of adds up to 1.
     """
     settings, effort = settings or Settings(), effort or Effort()
-    with threadpool_limits(1):  # the same digits on any number of cores
+    with one_blas_thread():
         scaling = Scaling.fit(
             tables, units or [""] * tables[0].shape[1], calibrates=settings.calibrates
         )

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from cedtool.core.arrays import Bools, Floats, Ints
-from cedtool.core.effort import Effort
+from cedtool.core.effort import Effort, one_blas_thread
 from cedtool.core.plain_values import as_plain, floats, reading
 from cedtool.kinds.examples import KindExamples
 from cedtool.kinds.study import ProjectedStudy
@@ -36,7 +35,7 @@ class EventModel:
     def occurrences(self, values: Floats) -> tuple[Ints, Floats]:
         """Rows of start, end and kind in one recording, and their scores."""
         effort = Effort()
-        with threadpool_limits(1):  # the same digits on any number of cores
+        with one_blas_thread():
             study = ProjectedStudy.of([values], self.scaling, effort, self.idle_limit)
             cut = self._cutter_for(study).cut(study.series, effort)
             spans = without_pauses(study.series, cut, self.least_pause, self.cutter.shortest).frames

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from cedtool.core import progress
 from cedtool.core.arrays import Floats
-from cedtool.core.effort import Effort, cluster, in_parallel, in_turn
+from cedtool.core.effort import Effort, cluster, in_parallel, in_turn, one_blas_thread
 from cedtool.core.errors import InputError, UsageError
 from cedtool.signal.scaling import content_order
 from cedtool.states.fitting import fit_states
@@ -53,7 +52,7 @@ def find_states(
     if not 1 <= (1 if min_length is None else min_length) <= (max_length or np.inf):
         raise UsageError("--min-length must be at least one frame, and at most --max-length.")
     tuning, units = tuning or StateTuning(), units or [""] * recordings[0].shape[1]
-    with threadpool_limits(1):  # the same digits on any number of cores
+    with one_blas_thread():
         ordered = [recordings[at] for at in content_order(recordings)]
         sample = Sample.of(ordered, units, min_length, calibrates, Effort(threads))
         if not sample.active:

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints, runs_of
-from cedtool.core.effort import Effort, in_parallel
+from cedtool.core.effort import Effort, in_parallel, one_blas_thread
 from cedtool.core.errors import InputError
 from cedtool.core.plain_values import as_plain, floats, ints, reading
 from cedtool.segment.cover import cover
@@ -68,7 +67,7 @@ class StateModel:
         return self.scaling.measured(values)
 
     def occurrences(self, values: Floats) -> StateRuns:
-        with threadpool_limits(1):  # the same digits on any number of cores
+        with one_blas_thread():
             return self.decode(values, Effort())
 
     def decode(self, values: Floats, effort: Effort) -> StateRuns:
@@ -109,7 +108,7 @@ class StateModel:
     def unexplained(self, values: Floats) -> Floats:
         """How far each frame lies from the nearest kind, on a logarithmic scale."""
         table, apart = self._table(values), []
-        with threadpool_limits(1):
+        with one_blas_thread():
             for start in range(0, len(values), _PIECE):
                 points = self._points(table, start, min(start + _PIECE, len(values)), Effort())
                 apart.append(squared_distances(points.astype(float), self.centres).min(axis=1))

@@ -6,9 +6,9 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from cedtool.core.atomic import writing
+from cedtool.core.effort import one_blas_thread
 from cedtool.detect.examples import examples_of
 from cedtool.detect.train import kernel_model
 from cedtool.io.labels import Labels, label_sources
@@ -27,7 +27,7 @@ _log = logging.getLogger(__name__)
 def teach_in_page(options: Teach) -> pd.DataFrame:
     run, path = Run(options), Path(options.output)
     given = label_sources([] if options.labels is None else options.labels)
-    with threadpool_limits(1):  # learning must leave a core to the page
+    with one_blas_thread():  # learning must leave a core to the page
         lesson = Lesson(options, run)
         review = ReviewFile(path, lesson.clocks)
         screen = Screen(

@@ -4,8 +4,8 @@ import logging
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
+from cedtool.core.effort import one_blas_thread
 from cedtool.io.labels import Labels
 from cedtool.io.match_tables import occurrence_table
 from cedtool.io.run import Run
@@ -19,7 +19,7 @@ _log = logging.getLogger(__name__)
 def suggest_clips(options: Suggest) -> pd.DataFrame:
     run = Run(options)
     labels = None if options.labels is None else Labels(options.labels, options.tier)
-    with threadpool_limits(1):  # the same digits on any number of cores
+    with one_blas_thread():
         lesson = Lesson(options, run)
         given, barred = lesson.answers_in(labels) if labels else (NO_ANSWERS, NO_ANSWERS.spans)
         guesses = lesson.study.guesses(given)

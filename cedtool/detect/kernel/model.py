@@ -5,9 +5,9 @@ from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from cedtool.core.arrays import Bools, Floats, Ints, runs_of
+from cedtool.core.effort import one_blas_thread
 from cedtool.core.plain_values import as_plain, floats, ints, reading
 from cedtool.core.segments import Cover, Segment
 from cedtool.detect.kernel.calibration import sigmoid
@@ -112,7 +112,7 @@ class KernelDetector:
         """The blocks, and their probabilities and progress as labels x blocks."""
         landmarks = self.landmarks.astype(np.float32)
         weights = np.hstack([self.log_odds, self.progress]).astype(np.float32)
-        with threadpool_limits(1):  # the same digits on any number of cores
+        with one_blas_thread():
             blocks = self.context.blocks([values])
             chunks = np.array_split(self.context.points(blocks), 1 + len(blocks.spans) // _CHUNK)
             outputs = np.vstack([likeness(chunk, landmarks) @ weights for chunk in chunks])

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from cedtool.core.arrays import Bools, Floats, Floats32, Ints
+from cedtool.core.effort import one_blas_thread
 from cedtool.core.errors import InputError
 from cedtool.detect.kernel.calibration import calibrate
 from cedtool.detect.kernel.context import windows_at
@@ -96,7 +96,7 @@ def train_kernel_detector(
             "Label others, or leave it out."
         )
     other = _intervals([one.other for one in ordered], measured)
-    with threadpool_limits(1):  # the same digits on any number of cores
+    with one_blas_thread():
         coded = _Coded(values, labels, examples, rejections, other, unlabelled, is_review, is_sound)
         limits = _lengths(examples, min_length, max_length)
         return _train(coded, limits, np.random.default_rng(seed))

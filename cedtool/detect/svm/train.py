@@ -7,11 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from cedtool.core import progress
 from cedtool.core.arrays import Ints, runs_of
-from cedtool.core.effort import Effort, in_parallel, thread_count
+from cedtool.core.effort import Effort, in_parallel, one_blas_thread, thread_count
 from cedtool.core.errors import InputError
 from cedtool.core.lengths import Lengths, common_rate, lengths_of
 from cedtool.core.recording import Recording
@@ -95,7 +94,7 @@ def _train_each(
         return trained
 
     compile_detection()
-    with threadpool_limits(1), progress.task("Training", len(names)) as advance:
+    with one_blas_thread(), progress.task("Training", len(names)) as advance:
         results = in_parallel(learn, names, Effort(thread_count(options.jobs)))
     return {name: (one, len(tasks[name][1])) for name, one in zip(names, results, strict=True)}
 

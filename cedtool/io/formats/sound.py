@@ -5,7 +5,7 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from cedtool.core.clock import Clock
-from cedtool.core.effort import numpy_on_one_thread
+from cedtool.core.effort import one_blas_thread
 from cedtool.core.errors import InputError
 from cedtool.core.frequencies import describe_band
 from cedtool.core.reading_memory import reserve
@@ -65,7 +65,7 @@ class _Sound(Contents):
         sound, band, bands = self._opened()
         rate = sound.sample_rate
         reserve(12 * bands.count * bands.frames_in(sound.stated_samples, rate), self.where)
-        with numpy_on_one_thread():  # threads only slow down products this small
+        with one_blas_thread():  # threads only slow down products this small
             values = bands.features(sound.blocks(), rate)
         if not len(values):
             raise InputError(f"{self.where}: it holds no sound. Record or copy it again.")
