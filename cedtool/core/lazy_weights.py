@@ -22,6 +22,9 @@ class Memoised(Generic[Value]):
     def __call__(self, *arguments: int) -> Value:
         return self._cached(*arguments)
 
+    def clear(self) -> None:
+        self._cached.cache_clear()
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Memoised, self._made_from
 

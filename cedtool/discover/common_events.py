@@ -77,6 +77,7 @@ class _Searches:
         boundaries = self.boundaries or candidates.suited()
         if self.study:
             outcome = solved([*map(self.study.track, group)], criteria, self.fewest, effort)
+            self.study.make_room()
         else:
             outcome = candidates.search(boundaries, criteria, self.fewest, effort)
         judged = outcome.matches if criteria.rewards_events else []

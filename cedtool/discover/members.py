@@ -65,6 +65,11 @@ class WordedStudy:
     def track(self, index: int) -> Track:
         return self._prepared(index)[1]
 
+    def make_room(self) -> None:
+        """With little memory, forget all words, so that the test against chance fits."""
+        if self._run.wording.frames_at_once:
+            self._prepared.clear()
+
     def members(self, are_cut: bool, are_traced: bool, effort: Effort) -> Callable[[int], Member]:
         """Each by its number. Raises if a recording has no room for a segment."""
 

@@ -30,9 +30,13 @@ _COLUMN_BYTES = 60e3  # for each column: its anchors, and the copies that calibr
 _READER_BYTES = 60e3  # for each column: what stays behind of the parser
 _PIECE_BYTES = 20e6  # the frames that are being described
 _INDEX_BYTES = 32  # for each frame: masks, counts of gaps, and scores
+_MASK_BYTES = 8  # the part of those that a search of any segments holds
 _STARTS_PER_MIN_LENGTH = 15  # of passages
 _TESTING_BYTES = 100  # for each frame of one recording: masks, changes and their spectra
 _CUTS_PER_MIN_LENGTH = 24  # on the first grid and a finer one
+_MOST_BLOCKS = (
+    48  # of a recording, where each meets all of another's and time grows as their square
+)
 
 Kind = Literal["events", "segments", "band", "query", "scores"]
 _ON_ALL_SEGMENTS = ("segments", "band", "query")
@@ -115,9 +119,10 @@ class MemoryPlan:
 def plan_for(load: Load, limit: int | None, threads: int) -> MemoryPlan:
     """As many searches side by side as fit whole; or else one at a time, in blocks."""
     base = PROGRAM_BYTES + _THREAD_BYTES * threads + load.input_bytes + 8 * load.kept_scores
-    base += _READER_BYTES * load.columns + load.traced_frames * (load.trace_bytes + 16)
+    base += _READER_BYTES * load.columns + load.traced_frames * (load.trace_bytes + 1)
     fewest = [fewest_frames(one, load.max_length, load.step) for one in load.frames]
-    fewest *= 2 if len(fewest) == 1 and load.kind == "segments" else 1
+    if load.kind == "segments":
+        fewest = [max(*fewest, max(load.frames) // _MOST_BLOCKS)] * max(len(fewest), 2)
     is_engine = load.kind in _ON_ALL_SEGMENTS
     least = max(fewest) * (len(fewest) if is_engine else 1)
     needed = base + min(_whole_bytes(load, 1), _lazy_bytes(load, least))
@@ -130,7 +135,7 @@ def plan_for(load: Load, limit: int | None, threads: int) -> MemoryPlan:
         if (peak := base + _whole_bytes(load, together)) <= allowed:
             threads = threads if together == most else together
             return MemoryPlan(threads, None, peak)
-    spare = allowed - base - _lazy_bytes(load, least) if is_engine else 0
+    spare = allowed - base - _waiting_bytes(load) - _block_bytes(load, least) if is_engine else 0
     at_once = least + int(spare / (load.word_bytes + load.engine_bytes))
     threads = threads if most == 1 else 1
     return MemoryPlan(threads, at_once, base + _lazy_bytes(load, at_once))
@@ -150,16 +155,25 @@ def _whole_bytes(load: Load, together: int) -> float:
     )
 
 
+def _waiting_bytes(load: Load) -> float:
+    """What words are made from on demand, and the latest of them."""
+    frames = sum(load.frames)
+    index = frames * (_MASK_BYTES if load.kind == "segments" else _INDEX_BYTES)
+    pieces = 3 * FRAMES_PER_PIECE * load.word_bytes * (len(load.frames) + 1)
+    return load.point_bytes(frames + load.kept_frames) + index + pieces
+
+
+def _block_bytes(load: Load, frames_at_once: int) -> float:
+    words = 0.0 if load.kind == "scores" else frames_at_once * load.word_bytes
+    engine = _ENGINE_BYTES + frames_at_once * load.engine_bytes
+    return words + engine * (load.kind in _ON_ALL_SEGMENTS)
+
+
 def _lazy_bytes(load: Load, frames_at_once: int) -> float:
-    frames, longest = sum(load.frames), max(load.frames)
-    waiting = load.point_bytes(frames + load.kept_frames) + frames * _INDEX_BYTES
-    waiting += 3 * FRAMES_PER_PIECE * load.word_bytes * (len(load.frames) + 1)
-    working = 0.0 if load.kind == "scores" else frames_at_once * load.word_bytes
-    if load.kind in _ON_ALL_SEGMENTS:
-        working += _ENGINE_BYTES + frames_at_once * load.engine_bytes
-    cutting = _cutting_bytes(load, longest) if load.kind == "events" else _ordered_bytes(load)
+    longest, working = max(load.frames), _block_bytes(load, frames_at_once)
+    cutting = _cutting_bytes(load, longest) if load.kind == "events" else 0.0
     after_words = _event_bytes(load, longest) if load.kind == "events" else 0.0
-    with_words = waiting + max(load.making_bytes, working, cutting)
+    with_words = _waiting_bytes(load) + max(load.making_bytes, working, cutting)
     return max(with_words, after_words, _fitting_bytes(load, 1), _ordered_bytes(load))
 
 
@@ -195,12 +209,13 @@ def _ordered_bytes(load: Load) -> float:
     if not load.traced_frames:
         return 0.0
     frames, longest = sum(load.frames), max(load.frames)
-    testing = frames * (3 * load.trace_bytes + 8) + longest * _TESTING_BYTES
-    if load.kind != "events":
-        return testing
+    testing = frames * (3 * load.trace_bytes + 24) + longest * _TESTING_BYTES
+    if load.kind != "events":  # a skewed trace has all its sums twice
+        return max(testing, frames * (7 * load.trace_bytes + 24))
     lengths = 34 * math.log(min(load.max_length or longest, longest) / load.min_length + 1)
     starts = min(_STARTS_PER_MIN_LENGTH / load.min_length, 1)
     tables = starts * (frames * (4 * lengths + 12 * load.trace_bytes + 80) + longest * 4 * lengths)
+    tables += 16 * frames  # counts of gaps
     return frames * (2 * load.trace_bytes + 16) + max(tables + longest * _TESTING_BYTES, testing)
 
 

@@ -18,7 +18,7 @@ from cedtool.core.lazy_weights import word_counts
 from cedtool.discover.look_alikes import fixed_track
 from cedtool.engine.blocks import Solver, problem_of
 from cedtool.engine.objective import TOLERANCE
-from cedtool.engine.problem import Criteria, Match, Outcome, TrackSegment
+from cedtool.engine.problem import Criteria, Match, Outcome, TrackSegment, rank_of
 from cedtool.engine.segments import Track
 
 _FEWEST_SEEDS = 10  # from each pair
@@ -77,11 +77,8 @@ class _Search:
             parts = [[self._tracks[index]] for index in pair]
             problem = problem_of(parts, criteria, effort, max_lag=self._max_lag)
             return [
-                (
-                    _level(match),
-                    tuple(one._replace(track=pair[one.track]) for one in match.segments),
-                )
-                for match in self._solve(problem, effort)
+                (ticks, tuple(one._replace(track=pair[one.track]) for one in segments))
+                for ticks, segments in map(rank_of, self._solve(problem, effort))
             ]
 
         found = (cluster() or in_parallel)(
@@ -177,7 +174,7 @@ class _Search:
         earned = sum(float(own[start]) for own, start in rewards if own is not None)
         score = scored.score + (len(members) - 1) * earned
         match = replace(scored, segments=members, score=score, exact=False, gap=np.nan)
-        return -len(members), _level(match), members, match
+        return -len(members), *rank_of(match), match
 
     def _is_nearer(self, counts: Floats, event: Floats, share: float = 1.0) -> bool:
         """Whether the distance to the event is below `share` of that to the background."""
@@ -202,10 +199,6 @@ class _Search:
         self.finished.append(outcome.finished)
         self.bounds.append(outcome.bounds_evaluated)
         return outcome.matches
-
-
-def _level(match: Match) -> int:
-    return -round(match.score / TOLERANCE)
 
 
 def _overlaps(one: TrackSegment, others: Members) -> bool:

@@ -14,7 +14,7 @@ from cedtool.core import progress
 from cedtool.core.durations import clock_time, describe_frames
 from cedtool.core.effort import Effort, seconds_compiling, thread_count
 from cedtool.core.errors import InputError
-from cedtool.core.lazy_weights import limited, missing_frames
+from cedtool.core.lazy_weights import limited
 from cedtool.core.lengths import SEGMENT_RANGE, Lengths, lengths_of
 from cedtool.core.recording import Recording
 from cedtool.discover.memory_plan import Kind, Load, plan_for
@@ -96,8 +96,9 @@ class SearchRun(Run):
     def track(self, words: Recording, lengths: Lengths) -> Track:
         """The words as the engine takes them."""
         weights = limited(words.values, self.wording.frames_at_once)
-        self.note_missing(words.name, missing_frames(weights))
-        return Track(weights, lengths.least, lengths.most, lengths.step, self.excluded(words.name))
+        track = Track(weights, lengths.least, lengths.most, lengths.step, self.excluded(words.name))
+        self.note_missing(words.name, track.missing)
+        return track
 
     def _notes_on(self, name: str) -> dict[str, Any]:
         known = self.wording.calibration

@@ -174,6 +174,8 @@ class Search:
 
     def _reopen_unsettled(self) -> None:
         """Open the parked nodes that can beat the leaders. One whose rival still leads cannot."""
+        if not any(worker.parked.size for worker in self._workers):
+            return
         leaders, opened = self._leaders(), []
         last = min(self._top - 1, len(self._entries))
         places = places_in(self._entries[:last], self._checked_against)

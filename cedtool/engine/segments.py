@@ -8,6 +8,7 @@ copying those would take longer than most searches.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -57,10 +58,13 @@ class Track:
         """The frames at which a segment may start or end."""
         return np.arange(0, len(self.weights) + 1, self.step)
 
+    @cached_property
+    def missing(self) -> Bools:
+        return missing_frames(self.weights)
+
     def blocked_frames(self) -> Bools:
         """Those that no segment may hold, being missing or excluded."""
-        missing = missing_frames(self.weights)
-        return missing if self.excluded is None else missing | self.excluded
+        return self.missing | (False if self.excluded is None else self.excluded)
 
 
 @by_reference

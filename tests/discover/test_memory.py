@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -122,20 +123,21 @@ def test_the_size_that_a_refusal_names_is_enough_and_is_kept(cedtool, takes, tmp
 
 
 @pytest.mark.parametrize("form", ["csv", "parquet"])
-def test_a_wide_table_keeps_every_limit_on_the_way_to_its_search(cedtool, takes, tmp_path, form):
+def test_a_wide_table_keeps_every_limit_on_the_way_to_its_search(
+    cedtool, takes, tmp_path, form, monkeypatch
+):
     values = np.random.default_rng(0).normal(size=(6000, 700)).cumsum(axis=0).round(2)
     table = pa.table(list(values.T), [f"ch{700 - number}" for number in range(700)])
     {"csv": arrow_csv.write_csv, "parquet": pq.write_table}[form](table, tmp_path / f"a.{form}")
     api.discover_ced(takes[:2])  # the compiler's memory does not count
     command = ["discover", "ced", f"a.{form}", "--fps", 25, "--stats", "stats.json"]
-    limit = "350MB"
-    while limit:
-        enough = limit
-        try:
-            limit = None
-            api.discover_ced(tmp_path / f"a.{form}", fps=25, max_memory=enough)
-        except InputError as error:
-            limit = re.search(r"needs about (\d+MB)", str(error))[1]
+    api.discover_ced(values[:, :8], fps=25)  # random walks need further kernels
+    monkeypatch.setattr(MemoryPlan, "state", Mock(side_effect=InputError("It fits.")))
+    needed = "350MB"
+    while needed:
+        with pytest.raises(InputError, match=r"needs about|It fits") as stop:
+            api.discover_ced(tmp_path / f"a.{form}", fps=25, max_memory=(enough := needed))
+        needed = "".join(re.findall(r"needs about (\d+MB)", str(stop.value)))
     cedtool(*command, "--max-memory", enough, fresh=True)
     peak = json.loads((tmp_path / "stats.json").read_text())["peak_bytes"]
     assert peak < memory.parse_size(enough, "") < 600e6
@@ -167,6 +169,16 @@ def test_ten_hours_fit_in_a_gigabyte_unless_they_cannot_be_cut():
         assert plan_for(load(kind, 10), 10**9, threads=2).peak_bytes <= 10**9
     with pytest.raises(InputError, match=r"Give --max-memory [\d.]+GB, or a --max-length"):
         plan_for(load("segments", 10, max_length=None), 10**9, threads=2)
+
+
+def test_blocks_are_never_tiny_and_the_test_against_chance_does_not_shrink_them():
+    """Each block meets all the others, so those of a few thousand frames would take days."""
+    judged = load("segments", 10, traced_frames=20 * HOUR)
+    assert plan_for(judged, 10**9, threads=2).frames_at_once > HOUR / 2
+    with pytest.raises(InputError) as refusal:
+        plan_for(judged, 5 * 10**8, threads=2)
+    least = memory.parse_size(re.search(r"needs about (\S+)", str(refusal.value))[1], "")
+    assert plan_for(judged, least, threads=2).frames_at_once > HOUR / 3
 
 
 def test_the_default_rises_for_a_search_that_needs_more():

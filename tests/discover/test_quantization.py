@@ -6,6 +6,7 @@ import pytest
 
 from cedtool import api
 from cedtool.core.errors import InputError, UsageError
+from cedtool.words.codebook_file import read_codebook, write_codebook
 
 
 @pytest.fixture(scope="module")
@@ -14,17 +15,22 @@ def tables(samples):
     return {name: pd.read_csv(samples / f"{name}.csv").drop(columns="time_s") for name in names}
 
 
-def test_a_frame_spreads_one_unit_over_words_that_run_from_still_to_lively(tables):
-    weights = api.quantize(tables, fps=25).words[0].values
+@pytest.fixture(scope="module")
+def usual(tables):
+    return api.quantize(tables, fps=25)
+
+
+def test_a_frame_spreads_one_unit_over_words_that_run_from_still_to_lively(usual):
+    weights = usual.words[0].values
     assert weights.sum(axis=1) == pytest.approx(1)
     places = weights @ np.arange(64)
     rest, jumping = places[5:35].mean(), places[740:880].mean()
     assert rest < 16 < 32 < jumping
 
 
-def test_the_order_of_the_inputs_does_not_matter(tables):
+def test_the_order_of_the_inputs_does_not_matter(tables, usual):
     turned = dict(reversed(tables.items()))
-    assert api.quantize(tables, fps=25).codebook.id == api.quantize(turned, fps=25).codebook.id
+    assert usual.codebook.id == api.quantize(turned, fps=25).codebook.id
 
 
 @pytest.mark.parametrize(
@@ -39,10 +45,9 @@ def test_a_saved_codebook_gives_the_same_words(tables, tmp_path, options):
 
 
 @pytest.mark.parametrize("scale", [1e-150, 1e150])
-def test_the_size_of_the_unit_does_not_matter(tables, scale):
-    usual = api.quantize(tables, fps=25).words[0].values
+def test_the_size_of_the_unit_does_not_matter(tables, usual, scale):
     scaled = api.quantize({name: one * scale for name, one in tables.items()}, fps=25)
-    assert scaled.words[0].values == pytest.approx(usual, abs=1e-3)
+    assert scaled.words[0].values == pytest.approx(usual.words[0].values, abs=1e-3)
 
 
 def test_another_sensor_matches_without_scaling_or_names(tables, samples):
@@ -67,9 +72,10 @@ def test_missing_frames_have_no_words(tables):
     "damage",
     [{"axes": [[1.0]]}, {"axes": 1}, {"anchors": [[], []]}, {"anchors": 1}, {"units": []}],
 )
-def test_a_damaged_codebook_is_refused(tables, tmp_path, damage):
-    api.quantize(tables, fps=25, output=tmp_path)
-    path = tmp_path / "codebook.json"
+def test_a_damaged_codebook_is_refused(tables, usual, tmp_path, damage):
+    with (path := tmp_path / "codebook.json").open("wb") as stream:
+        write_codebook(stream, usual.codebook, {})
+    assert read_codebook(path).id == usual.codebook.id
     path.write_text(json.dumps(json.loads(path.read_text()) | damage))
     with pytest.raises(InputError, match="no whole cedtool codebook"):
         api.quantize(tables, fps=25, codebook=path)
