@@ -38,6 +38,7 @@ _BINS_PER_BOUND, _INDEXED_PER_BOUND, _VECTORS_PER_BOUND = 500, 3, 100
 # Nothing tells how long the bounds will take. They get the first number, and these shares of a
 # scan's work on points and on pairs, before it takes over.
 _LEAST_BOUNDS, _POINT_SHARE, _PAIR_SHARE = 200_000, 0.6, 0.03
+_BOUNDS_PER_NODE = 150  # up to this many show progress, and earn the bounds up to twice their share
 _BOUNDS_PER_LISTED = 2  # a flood of pairs lies mostly under a leader, where the bounds do better
 _SAMPLED = 512  # segments, which give the axes and tell the work
 _FALL = 0.8  # of the reach, after which the work is estimated again
@@ -70,17 +71,18 @@ class Scan:
         self.reach, self.crowded, self.has_begun = math.inf, list[int](), False
         self._bounds, self._listed, self._wait, self._estimated_at = 0, 0, 0.0, 0.0
 
-    def is_due(self, reach: float, bounds: int) -> bool:
-        """Whether to take the next of the `steps` now, after so many `bounds`."""
+    def is_due(self, reach: float, bounds: int, nodes: int) -> bool:
+        """Whether to take the next of the `steps` now, after so many `bounds` on open `nodes`."""
         # Once all leaders cost nothing, only their order is open, and the bounds settle that.
         if bounds < _LEAST_BOUNDS or not 1 < (reach := min(self.reach, reach)) < math.inf:
             return False
         self.reach, self._bounds, (firsts, seconds) = reach, bounds, self._sizes
-        bins = math.ceil(seconds / _BLOCK_POINTS) * firsts * len(self._forest.objective.reference)
-        if bounds < _POINT_SHARE * (seconds / _INDEXED_PER_BOUND + bins / _BINS_PER_BOUND):
-            return False
         if self.has_begun:
             return bounds >= _BOUNDS_PER_LISTED * self._listed
+        bins = math.ceil(seconds / _BLOCK_POINTS) * firsts * len(self._forest.objective.reference)
+        stalled = max(bounds - _BOUNDS_PER_NODE * nodes, bounds / 2)
+        if stalled < _POINT_SHARE * (seconds / _INDEXED_PER_BOUND + bins / _BINS_PER_BOUND):
+            return False
         return bounds >= self._wait or reach < _FALL * self._estimated_at
 
     def steps(self, each: Callable[..., Any], threads: int) -> Iterator[Nodes]:

@@ -209,7 +209,9 @@ class Search:
                     return False
                 self._late_bounds += (budget := min(self._budget, _LATE_BOUNDS))
                 self._run_round(self._open.pop(), budget)
-            elif self._scan and self._scan.is_due(self._reach(), self.bounds_evaluated):
+            elif self._scan and self._scan.is_due(
+                self._reach(), self.bounds_evaluated, self._progress.searched
+            ):
                 self._scan_on(self._scan)
             else:
                 taken = self._run_round(self._open.pop(), self._budget)
@@ -317,11 +319,11 @@ class _Progress:
 
     def __init__(self, effort: Effort, top: int | None) -> None:
         self._tell, self._top = effort.on_match, top or 0
-        self._searched, self._told = 0, 0.0
+        self.searched, self._told = 0, 0.0
 
     def estimate(self, searched: int, still_open: int) -> None:
-        self._searched += searched
-        self.reach(self._top * self._searched / (self._searched + 2 * still_open + _BATCH / 8))
+        self.searched += searched
+        self.reach(self._top * self.searched / (self.searched + 2 * still_open + _BATCH / 8))
 
     def reach(self, matches: float) -> None:
         if matches > self._told:

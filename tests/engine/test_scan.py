@@ -27,7 +27,7 @@ def scans(monkeypatch):
     """Scan as soon as there are leaders, in tiny cells and blocks. Lists the scans that ended."""
     ended, steps = [], scan.Scan.steps
 
-    def is_due(self, reach, _bounds):
+    def is_due(self, reach, _bounds, _nodes):
         self.reach, self._bounds = min(self.reach, reach), np.inf
         return 0 < self.reach < np.inf
 
