@@ -29,7 +29,8 @@ _BLOCK_POINTS = (30 << 20) // AXES  # 135 MB
 # So many cells are looked up together, with room for so many pairs: at first, and again for those
 # that had more, once the leaders are better.
 _TRIES = (8, 1 << 16), (1, 1 << 19)
-_MOST_SHRINKS = 16
+# Of a squared radius that holds too many pairs. A probe keeps more, as it must find good leaders.
+_SHRINK, _PROBE_SHRINK, _MOST_SHRINKS = 3.0, 1.4, 32
 _MOST_BINS, _MOST_MASS = 512, 1e15  # the second keeps squares within float32
 _ROUNDING = 2.0**-13  # of a sum over the axes, and of their right angles
 
@@ -127,15 +128,15 @@ class Scan:
             yield pairs
 
     def _look_up(self, index: PointIndex, error: float, most: int, cells: Ints) -> _Found:
-        factor, vectors = self._projection.factor, 0
+        factor = self._projection.factor
         queries = self._projection.of(cells, int((4 ** starts_of(cells)[0]).sum()))
         near, error = Neighbours.with_room(most, queries.size, index.depth), error + queries.error
         radius = (math.sqrt(self.reach * TOLERANCE / factor) + error) / (1 - _ROUNDING)
         for shrinks in range(_MOST_SHRINKS):
-            count, work = find_near(
-                index, queries.points, queries.keys, radius**2 / 3**shrinks, self._in_order, near
+            limit = radius**2 / (_SHRINK if self.has_begun else _PROBE_SHRINK) ** shrinks
+            count, vectors = find_near(
+                index, queries.points, queries.keys, limit, self._in_order, near
             )
-            vectors += work
             if count < most:
                 break
         apart = np.sqrt(near.squares[:count], dtype=float) * (1 - _ROUNDING) - error

@@ -107,7 +107,8 @@ def test_a_scan_waits_for_the_bounds_where_pairs_flood(monkeypatch):
     for weights in tracks:
         weights[:120] = 1 + 1e-2 * weights[:120]
     problem = Problem([[Track(one, 20, 60)] for one in tracks], Criteria("l2", False), Effort())
-    monkeypatch.setattr(scan, "_TRIES", ((8, 1 << 12), (1, 1 << 18)))
+    monkeypatch.setattr(scan, "_LEVEL", 3)  # so that one step is small beside the whole search
+    monkeypatch.setattr(scan, "_TRIES", ((8, 1 << 12), (1, 1 << 14)))
     monkeypatch.setattr(scan, "_PAIR_SHARE", 0)  # as if the sample had missed them
     monkeypatch.setattr(search, "_BINS_PER_ROUND", 100_000)
     monkeypatch.setattr(scan, "_LEAST_BOUNDS", 0)
