@@ -86,7 +86,9 @@ def _search(
     clocks = [one.even.clock for one in everyone]
     largest = max(sessions, key=lambda session: sum(one.even.clock.frames for one in session))
     longest = max(one.frames for one in clocks)
-    kept = max(_FRAMES_KEPT // longest, 2 * size)
+    # A batch's worker needs another session's words again only for false partners.
+    is_reused = not cluster() or (options.surrogates and options.null != "shifts")
+    kept = max(_FRAMES_KEPT // longest if is_reused else 0, 2 * size)
     run.plan(
         "band",
         [one.even for one in largest],
