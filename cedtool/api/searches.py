@@ -60,9 +60,11 @@ def discover_sd(options: DiscoverSd) -> "pd.DataFrame":
         The match table, with `lag_s` and `leader`, and with `surrogates` also `p_value` and
         `effect_size`. `attrs["cedtool"]["sessions"]` has each pair's time in synchrony.
     """
+    from cedtool.core.effort import one_blas_thread
     from cedtool.synchrony.moments import moments_of_synchrony
 
-    return moments_of_synchrony(options)
+    with one_blas_thread():
+        return moments_of_synchrony(options)
 
 
 @command(Synchrony)
@@ -92,9 +94,11 @@ def discover_vs(options: DiscoverVs) -> "pd.DataFrame":
     pandas.DataFrame
         The match table, with one row per match.
     """
+    from cedtool.core.effort import one_blas_thread
     from cedtool.discover.query import search_for_query
 
-    return search_for_query(options)
+    with one_blas_thread():
+        return search_for_query(options)
 
 
 @command(Train)
