@@ -2,7 +2,7 @@
 
     python -m benchmarks.peer_speed [DATA]
 
-DATA is laid out as docs/reproduction.md says. Every tool gets arrays in memory and all cores, and
+DATA is laid out as benchmarks/SETS.md says. Every tool gets arrays in memory and all cores, and
 is compiled beforehand. Our times include making the words.
 """
 

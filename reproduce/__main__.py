@@ -17,7 +17,7 @@ def main() -> None:
         "--data",
         type=Path,
         metavar="DIR",
-        help="the public recordings (see docs/reproduction.md); default: sample_data/",
+        help="the public recordings (see benchmarks/SETS.md); default: sample_data/",
     )
     parser.add_argument("--out", type=Path, metavar="DIR", required=True, help="gets the results")
     parser.add_argument(

@@ -63,7 +63,7 @@ def hapt(data: Path) -> Dataset:
 
 def _files(folder: Path, pattern: str) -> list[Path]:
     if not (files := sorted(folder.glob(pattern))):
-        raise InputError(f"{folder} has no {pattern}. Lay out --data as docs/reproduction.md says.")
+        raise InputError(f"{folder} has no {pattern}. Lay out --data as benchmarks/SETS.md says.")
     return files
 
 
