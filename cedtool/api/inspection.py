@@ -7,11 +7,11 @@ from typing import Any
 
 from cedtool.api.remaking import remake_command
 from cedtool.core.errors import InputError
-from cedtool.io.files import read_start
 from cedtool.io.input_files import regular_file
 from cedtool.io.inputs import check_fps
 from cedtool.io.options import Info
 from cedtool.io.parquet import open_parquet
+from cedtool.io.preview import Preview
 from cedtool.io.provenance import as_loaded, stored_provenance
 from cedtool.io.registry import read_file
 from cedtool.words.codebook import Codebook
@@ -25,7 +25,8 @@ def facts_of(options: Info) -> dict[str, Any]:
     if (path / "model.json").is_file():  # the folder of `motifs fit`
         path /= "model.json"
     with regular_file(path, may_be_folder=True) as file:
-        contents = read_file(file, options)
+        preview = Preview(file, options.table)
+        contents = read_file(preview, options)
         kind = contents.kind
         facts: dict[str, Any] = {"kind": kind, "format": contents.format, **contents.facts()}
         if not contents.converts_fps and contents.applied is None:
@@ -34,7 +35,7 @@ def facts_of(options: Info) -> dict[str, Any]:
             facts |= _describe_model(file)
         elif kind == "codebook":
             facts |= _describe_codebook(read_codebook(file))
-        if not file.is_dir() and read_start(file, 4) == b"PAR1":
+        if preview.is_parquet:
             facts = _with_provenance(facts, file)
         elif kind in _JSON_KINDS:
             facts |= _json_provenance(file)

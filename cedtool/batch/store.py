@@ -134,18 +134,16 @@ class Store:
             suppress(OSError, LookupError, ValueError, TypeError, RuntimeError, AttributeError),
             (path := self._path(key)).open("rb") as stream,
         ):
-            if (
-                is_mapped := may_map
-                and len(_mapped) < _MOST_MAPPED
-                and path.stat().st_size > _LARGE
-            ):
+            is_mapped = may_map and len(_mapped) < _MOST_MAPPED and path.stat().st_size > _LARGE
+            if is_mapped:
                 _mapped.add(whole := mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_COPY))
                 data = np.frombuffer(whole, "B")
             else:
                 data = np.fromfile(stream, "B")
             start, total = data.view(np.uint64)[-2:]
             if (is_mapped and path in _checked) or _sum_of(data[:-8]) == total:
-                _checked.update([path] * is_mapped)
+                if is_mapped:  # summing it again would read all of it
+                    _checked.add(path)
                 return _decoded(json.loads(data[start:-16].tobytes().rstrip(b"\0")), data)
         return None
 

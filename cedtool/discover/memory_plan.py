@@ -34,9 +34,8 @@ _MASK_BYTES = 8  # the part of those that a search of any segments holds
 _STARTS_PER_MIN_LENGTH = 15  # of passages
 _TESTING_BYTES = 100  # for each frame of one recording: masks, changes and their spectra
 _CUTS_PER_MIN_LENGTH = 24  # on the first grid and a finer one
-_MOST_BLOCKS = (
-    48  # of a recording, where each meets all of another's and time grows as their square
-)
+# Of a recording, where each meets all of another's and time grows as their square.
+_MOST_BLOCKS = 48
 
 Kind = Literal["events", "segments", "band", "query", "scores"]
 _ON_ALL_SEGMENTS = ("segments", "band", "query")

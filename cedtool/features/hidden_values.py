@@ -28,7 +28,7 @@ def estimate_hidden(distances: Floats, in_view: Bools) -> float:
     unknown = gaps.copy()
     unknown[1:] |= gaps[:-1]
     unknown[:-1] |= gaps[1:]
-    with one_blas_thread():  # the same digits on any number of cores
+    with one_blas_thread():
         predicted = _predicted(given, unknown)
     estimates = predicted + interpolated(given - predicted)
     np.clip(estimates, np.fmin.reduce(given), np.fmax.reduce(given), out=estimates)

@@ -135,10 +135,10 @@ def format_of(path: "Path | Preview") -> Format:
     )
 
 
-def read_file(path: Path, options: "ReadOptions") -> "Contents":
+def read_file(path: "Path | Preview", options: "ReadOptions") -> "Contents":
     from cedtool.io.preview import Preview
 
-    file = Preview(path, options.table)
+    file = path if isinstance(path, Preview) else Preview(path, options.table)
     return format_of(file).read(file, options)
 
 
